@@ -1,0 +1,1 @@
+"""The gauge language, judges, metrics, sandbox, model client and statistics, free of Django."""

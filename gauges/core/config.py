@@ -1,0 +1,105 @@
+"""The shape of evalsite.toml."""
+
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+PROGRAM_KINDS = ("python", "exec", "prompt", "recorded")
+FieldType = Literal["string", "bool", "int", "float", "list", "object", "any"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class Price(Section):
+    """USD per million tokens. Cached input costs as much as other input unless it has a price."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+    cached_input: float | None = Field(None, ge=0)
+
+
+class ProviderConfig(Section):
+    base_url: str = Field(pattern=r"^https?://")
+    api_key_env: str | None = None
+    concurrency: int = Field(4, ge=1, le=1024)
+    timeout: float = Field(120, gt=0)
+    retries: int = Field(4, ge=0, le=20)
+    prices: dict[str, Price] = {}
+
+
+class DatasetConfig(Section):
+    file: str
+    id: str | None = None
+    split: str | None = None
+    input: list[str] | None = None
+    reference: list[str] | None = None
+
+
+class ModelSettings(Section):
+    """`extra` goes into the request's body as it is."""
+
+    model: str | None = None
+    temperature: float | None = Field(None, ge=0)
+    top_p: float | None = Field(None, ge=0, le=1)
+    max_tokens: int | None = Field(None, ge=1)
+    max_completion_tokens: int | None = Field(None, ge=1)
+    reasoning_effort: str | None = None
+    extra: dict[str, Any] = {}
+
+    def sampling(self) -> dict[str, Any]:
+        """The settings that were given, as the request takes them."""
+        named = set(ModelSettings.model_fields) - {"model", "extra"}
+        return self.model_dump(include=named, exclude_none=True) | self.extra
+
+
+class ProgramConfig(ModelSettings):
+    """On a python or exec program, `model` states what it calls; `model = "none"` says that it calls none."""
+
+    python: str | None = None
+    exec: str | None = None
+    prompt: str | None = None
+    recorded: str | None = None
+    system: str | None = None
+    returns: dict[str, FieldType] | None = None
+    args: dict[str, Any] | None = None
+    files: list[str] = []
+    interpreter: str | None = None
+    provider: str | None = None
+    timeout: float = Field(300, gt=0)
+    concurrency: int | None = Field(None, ge=1, le=1024)
+
+    @model_validator(mode="after")
+    def _has_one_kind(self) -> Self:
+        if sum(getattr(self, kind) is not None for kind in PROGRAM_KINDS) != 1:
+            raise ValueError(f"a program needs exactly one of {', '.join(PROGRAM_KINDS)}")
+        return self
+
+    @property
+    def kind(self) -> str:
+        return next(kind for kind in PROGRAM_KINDS if getattr(self, kind) is not None)
+
+
+class JudgeConfig(ModelSettings):
+    params: dict[str, FieldType]
+    returns: dict[str, FieldType]
+    prompt: str
+
+
+class SandboxConfig(Section):
+    use: Literal["auto", "bubblewrap", "landlock", "seatbelt"] = "auto"
+    allow_unsandboxed: bool = False
+    fork: bool = True
+    memory_mb: int = Field(2048, ge=64)
+
+
+class Config(Section):
+    exec_allow: list[str] = []
+    default_judge_model: str | None = None
+    sandbox: SandboxConfig = Field(default_factory=SandboxConfig)
+    datasets: dict[str, DatasetConfig] = {}
+    providers: dict[str, ProviderConfig] = {}
+    programs: dict[str, ProgramConfig] = {}
+    judges: dict[str, JudgeConfig] = {}
+    metrics: dict[str, dict[str, dict[str, Any]]] = {}

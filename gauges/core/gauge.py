@@ -1,0 +1,115 @@
+"""What a gauge declares, whether in a file or in the form."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal, TypeAlias
+
+DEFAULT_TIMEOUT = 60.0
+
+
+@dataclass(frozen=True)
+class BuiltIn:
+    unit: str
+    lower_is_better: bool
+
+
+BUILT_IN = {
+    "std.spend": BuiltIn("USD", lower_is_better=True),
+    "std.latency": BuiltIn("ms", lower_is_better=True),
+    "std.tokens": BuiltIn("tokens", lower_is_better=True),
+    "std.cache_hit": BuiltIn("", lower_is_better=False),
+}
+
+
+@dataclass(frozen=True)
+class ViaExec:
+    kind: ClassVar[str] = "exec"
+    command: str
+    streaming: bool = False
+
+
+@dataclass(frozen=True)
+class ViaLabels:
+    kind: ClassVar[str] = "labels"
+    file: str
+
+
+@dataclass(frozen=True)
+class ViaReview:
+    """Labels that a person gives to single runs on the review page."""
+
+    kind: ClassVar[str] = "review"
+
+
+@dataclass(frozen=True)
+class ViaMetric:
+    kind: ClassVar[str] = "metric"
+    name: str
+    version: str
+
+
+@dataclass(frozen=True)
+class Argument:
+    path: str
+    name: str | None = None
+
+
+@dataclass(frozen=True)
+class ViaCoerce:
+    kind: ClassVar[str] = "coerce"
+    name: str
+    arguments: tuple[Argument, ...]
+
+
+@dataclass(frozen=True)
+class ViaPrompt:
+    kind: ClassVar[str] = "prompt"
+    template: str
+    model: str | None = None
+
+
+Via: TypeAlias = ViaExec | ViaLabels | ViaReview | ViaMetric | ViaCoerce | ViaPrompt
+
+
+@dataclass(frozen=True)
+class Bar:
+    """`statistic` is "P" (a chance bar, on `field`), "mean", or a percentile such as "p90"."""
+
+    statistic: str
+    side: Literal["at least", "at most"]
+    threshold: float
+    field: str | None = None
+
+    @property
+    def text(self) -> str:
+        subject = f"P({self.field})" if self.statistic == "P" else self.statistic
+        return f"{subject} {self.side} {number_text(self.threshold)}"
+
+
+@dataclass(frozen=True)
+class GaugeSpec:
+    """`judge` is None only for a built-in gauge, which may declare nothing but a bar and `for`."""
+
+    name: str
+    judge: Via | None
+    bar: Bar | None = None
+    inputs: tuple[str, ...] = ()
+    programs: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    timeout: float = DEFAULT_TIMEOUT
+    range: tuple[float, float] | None = None
+    declares_lower: bool = False
+
+    @property
+    def chance_field(self) -> str | None:
+        return self.bar.field if self.bar else None
+
+    @property
+    def lower_is_better(self) -> bool:
+        if self.name in BUILT_IN:
+            return BUILT_IN[self.name].lower_is_better
+        return self.declares_lower or (self.bar is not None and self.bar.side == "at most")
+
+
+def number_text(number: float) -> str:
+    """The shortest text that reads back as the same number: 800, not 800.0."""
+    return repr(float(number)).removesuffix(".0")

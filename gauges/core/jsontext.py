@@ -1,0 +1,54 @@
+"""Strict JSON, and the fingerprints made from its canonical form."""
+
+import hashlib
+import json
+import math
+from typing import Any, NoReturn, TypeAlias
+
+JSON: TypeAlias = Any
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a JSON number")
+
+
+def _finite(text: str) -> float:
+    number = float(text)
+    if not math.isfinite(number):
+        raise ValueError(f"{text[:40]} is too large for a number")
+    return number
+
+
+_decoder = json.JSONDecoder(parse_constant=_refuse_constant, parse_float=_finite)
+# Escaping to ASCII lets NUL and lone surrogates through every pipe and database unchanged.
+_compact = json.JSONEncoder(separators=(",", ":"), allow_nan=False)
+_canonical = json.JSONEncoder(separators=(",", ":"), allow_nan=False, sort_keys=True)
+
+
+def loads(text: str) -> JSON:
+    """Parse one JSON value. Raises ValueError, also for NaN, Infinity and runaway nesting."""
+    try:
+        return _decoder.decode(text)
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None
+
+
+def dumps(value: JSON) -> str:
+    return _compact.encode(value)
+
+
+def canonical(value: JSON) -> str:
+    return _canonical.encode(value)
+
+
+def fingerprint(value: JSON) -> str:
+    return digest(canonical(value).encode())
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def as_text(value: JSON) -> str:
+    """A string as it is, and anything else as readable JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

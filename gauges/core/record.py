@@ -1,0 +1,74 @@
+"""The record that every judge receives, and the paths that name its parts."""
+
+from dataclasses import dataclass, field
+
+from gauges.core.jsontext import JSON
+
+CASE_ROOTS = ("input", "reference", "meta")
+ROOTS = ("record", "input", "output", "reference", "meta", "facts")
+
+
+class MissingPath(LookupError):
+    """A path names nothing."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(f"{path} names nothing on this run")
+        self.path = path
+
+
+@dataclass(slots=True)
+class Record:
+    scenario: str | None = None
+    status: str = "completed"
+    input: JSON = None
+    output: JSON = None
+    reference: JSON = None
+    meta: JSON = None
+    facts: list[dict[str, JSON]] = field(default_factory=list)
+    inputs: dict[str, float] = field(default_factory=dict)
+
+    def to_json(self) -> dict[str, JSON]:
+        return {
+            "scenario": self.scenario,
+            "status": self.status,
+            "input": self.input,
+            "output": self.output,
+            "reference": {} if self.reference is None else self.reference,
+            "meta": {} if self.meta is None else self.meta,
+            "facts": self.facts,
+            "inputs": self.inputs,
+        }
+
+    def at(self, path: str) -> JSON:
+        """The value at a path such as `input.ticket.title` or `facts.Reply.text`. Raises MissingPath."""
+        root, _, rest = path.partition(".")
+        if root == "record":
+            value = self.to_json()
+        elif root == "facts":
+            value = {fact["name"]: fact["value"] for fact in self.facts}
+        elif root in ROOTS:
+            value = getattr(self, root)
+        else:
+            raise MissingPath(path)
+        try:
+            return descend(value, rest)
+        except LookupError:
+            raise MissingPath(path) from None
+
+
+def descend(value: JSON, path: str) -> JSON:
+    """Follow a dotted path through objects and lists. A key may itself hold dots. Raises LookupError."""
+    if not path:
+        return value
+    if isinstance(value, dict):
+        if path in value:
+            return value[path]
+        steps = path.split(".")
+        for cut in range(1, len(steps)):
+            if (key := ".".join(steps[:cut])) in value:
+                return descend(value[key], ".".join(steps[cut:]))
+    elif isinstance(value, list):
+        index, _, rest = path.partition(".")
+        if index.isascii() and index.isdigit():
+            return descend(value[int(index)], rest)
+    raise KeyError(path)

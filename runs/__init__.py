@@ -1,0 +1,1 @@
+"""What happened: datasets, programs, runs, evaluations and their readings."""

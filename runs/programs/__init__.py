@@ -1,0 +1,1 @@
+"""Programs: the things that are measured."""

@@ -1,0 +1,75 @@
+"""What a kind of program provides.
+
+A kind that executes is a module, free of Django, with two functions:
+
+    freeze(program: ProgramConfig, workspace: Path, config: Config) -> Source     raises Refused
+    open_runner(program: ProgramConfig, launch: Launch) -> Runner                 raises Refused
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from gauges.core.config import Config
+from gauges.core.jsontext import JSON
+from gauges.core.usage import Usage
+
+if TYPE_CHECKING:
+    from gauges.core.providers.client import ModelClient
+
+
+@dataclass(frozen=True)
+class Source:
+    """A program's bytes, and what can be told of its model without running it.
+
+    `uses_model` is False only if the program is known to call none, and None if nobody can tell.
+    """
+
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    uses_model: bool | None = None
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One pass of a program. `verify` raises Unavailable if the source has changed: call it before loading any."""
+
+    workspace: Path
+    config: Config
+    models: "ModelClient"
+    concurrency: int
+    verify: Callable[[], None]
+    seed: int = 0
+    repeat: int = 1
+
+
+@dataclass(slots=True)
+class Outcome:
+    """One execution. It failed if `error` is set.
+
+    `settings` are the model settings seen while it ran, and `libraries` the versions of its model libraries.
+    """
+
+    output: JSON = None
+    error: str | None = None
+    facts: list[dict[str, JSON]] = field(default_factory=list)
+    eligible: bool = True
+    latency_ms: float | None = None
+    model: str | None = None
+    usage: Usage | None = None
+    spend: float | None = None
+    log: str = ""
+    settings: dict[str, JSON] | None = None
+    libraries: dict[str, str] | None = None
+
+
+class Runner(Protocol):
+    """Made outside the event loop, then used on one.
+
+    Many calls may wait at once: a runner holds to `Launch.concurrency`, and a timeout counts from a call's real start.
+    A fault of one case is an Outcome with an error. Only Unavailable is raised.
+    """
+
+    async def run(self, input: JSON) -> Outcome: ...
+
+    async def close(self) -> None: ...
