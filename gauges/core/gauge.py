@@ -1,7 +1,9 @@
 """What a gauge declares, whether in a file or in the form."""
 
-from dataclasses import dataclass
-from typing import ClassVar, Literal, TypeAlias
+from dataclasses import asdict, dataclass
+from typing import ClassVar, Literal, TypeAlias, get_args
+
+from gauges.core.jsontext import JSON
 
 DEFAULT_TIMEOUT = 60.0
 
@@ -113,3 +115,21 @@ class GaugeSpec:
 def number_text(number: float) -> str:
     """The shortest text that reads back as the same number: 800, not 800.0."""
     return repr(float(number)).removesuffix(".0")
+
+
+def spec_to_json(spec: GaugeSpec) -> dict[str, JSON]:
+    judge = spec.judge and asdict(spec.judge) | {"kind": spec.judge.kind}
+    return asdict(spec) | {"judge": judge}
+
+
+def spec_from_json(stored: dict[str, JSON]) -> GaugeSpec:
+    values: dict[str, JSON] = {key: tuple(value) if isinstance(value, list) else value for key, value in stored.items()}
+    bar, judge = values["bar"], values["judge"]
+    return GaugeSpec(**values | {"bar": bar and Bar(**bar), "judge": judge and _via_from_json(judge)})
+
+
+def _via_from_json(stored: dict[str, JSON]) -> Via:
+    values = {key: value for key, value in stored.items() if key != "kind"}
+    if "arguments" in values:
+        values["arguments"] = tuple(Argument(**argument) for argument in values["arguments"])
+    return next(via for via in get_args(Via) if via.kind == stored["kind"])(**values)

@@ -1,0 +1,80 @@
+"""Opening a workspace's store: `.evalsite/` is made and migrated on first use."""
+
+import fcntl
+import os
+import pkgutil
+import sqlite3
+import time
+from contextlib import closing
+from importlib import import_module
+from pathlib import Path
+
+import django
+from django.conf import settings
+from django.db import connection
+
+from gauges.core.errors import Refused
+
+APPS = ("gauges", "runs")
+
+
+def open_store() -> None:
+    """Set Django up on the workspace, and bring its store to this release's format."""
+    os.environ["DJANGO_SETTINGS_MODULE"] = "evalsite.settings"
+    if not settings.WORKSPACE.is_dir():
+        raise Refused(f"The workspace {settings.WORKSPACE} is not a folder. Check EVALSITE_WORKSPACE.")
+    settings.STATE.mkdir(mode=0o700, exist_ok=True)
+    if not (ignore := settings.STATE / ".gitignore").exists():
+        ignore.write_text("*\n")
+    django.setup()
+    # Two first commands at once must not both migrate, nor both switch SQLite's journal mode.
+    with open(settings.STATE / "migrate.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if _applied() != _shipped():
+            _migrate()
+
+
+def copy_sqlite(target: Path) -> None:
+    """A consistent copy of the SQLite store, also while others write to it."""
+    connection.ensure_connection()
+    with closing(sqlite3.connect(target)) as copy:
+        connection.connection.backup(copy)
+
+
+def _shipped() -> set[tuple[str, str]]:
+    """Listing the files is much quicker than loading Django's migration graph, and every command asks."""
+    return {
+        (app, module.name)
+        for app in APPS
+        for module in pkgutil.iter_modules(import_module(f"{app}.migrations").__path__)
+    }
+
+
+def _applied() -> set[tuple[str, str]]:
+    if "django_migrations" not in connection.introspection.table_names():
+        return set()
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT app, name FROM django_migrations")
+        return {(app, name) for app, name in cursor.fetchall() if app in APPS}
+
+
+def _migrate() -> None:
+    from django.core.management import call_command
+
+    from gauges.database import WRITE_LOCK
+    from gauges.declaring import add_built_in
+
+    applied = _applied()
+    if applied - _shipped():
+        raise Refused("This workspace was stored by a later release of evalsite. Upgrade evalsite to open it.")
+    if applied and connection.vendor == "sqlite":
+        copy_sqlite(settings.STATE / time.strftime("before-migration-%Y%m%d-%H%M%S.sqlite3"))
+    try:
+        if connection.vendor == "postgresql":
+            # Workers on other machines start at the same time. Closing the connection frees the lock.
+            with connection.cursor() as cursor:
+                cursor.execute("SELECT pg_advisory_lock(%s)", [WRITE_LOCK])
+        call_command("migrate", verbosity=0, skip_checks=True)
+        add_built_in()
+    finally:
+        connection.close()

@@ -1,0 +1,60 @@
+"""How the store is written: one writer at a time, and JSON kept as text."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import connection, models, transaction
+
+from gauges.core.jsontext import JSON, dumps
+
+WRITE_LOCK = 0x6576616C
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    """A short transaction that no other writer overlaps, so ids grow in the order of commits.
+
+    SQLite's IMMEDIATE transactions already behave so. Never call a program, judge or model inside one.
+    """
+    with transaction.atomic():
+        if connection.vendor == "postgresql":
+            with connection.cursor() as cursor:
+                cursor.execute("SELECT pg_advisory_xact_lock(%s)", [WRITE_LOCK])
+        yield
+
+
+def insert(model: type[models.Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Insert rows of database values, ten times as fast as bulk_create. A row that exists already is left as it is."""
+    quote = connection.ops.quote_name
+    names, marks = ", ".join(map(quote, columns)), ", ".join(["%s"] * len(columns))
+    sql = f"INSERT INTO {quote(model._meta.db_table)} ({names}) VALUES ({marks}) ON CONFLICT DO NOTHING"
+    with connection.cursor() as cursor:
+        cursor.executemany(sql, list(rows))
+
+
+def raw_rows(query: models.QuerySet, chunk: int = 20_000) -> Iterator[list[tuple[Any, ...]]]:
+    """The database values of a values_list, in chunks, without Django's per-value conversions."""
+    with connection.cursor() as cursor:
+        cursor.execute(*query.query.sql_with_params())
+        while rows := cursor.fetchmany(chunk):
+            yield rows
+
+
+def storable(text: str) -> str:
+    """Text for a plain column. PostgreSQL refuses NUL, and no database takes a lone surrogate."""
+    return text.replace("\0", "\ufffd").encode(errors="replace").decode()
+
+
+class JSONText(models.Field):
+    """JSON in a text column: PostgreSQL's jsonb would reorder keys and refuse NUL."""
+
+    def get_internal_type(self) -> str:
+        return "TextField"
+
+    def from_db_value(self, value: str | None, expression: object, connection: object) -> JSON:
+        return None if value is None else json.loads(value)
+
+    def get_prep_value(self, value: JSON) -> str | None:
+        return None if value is None else dumps(value)

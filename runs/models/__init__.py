@@ -1,0 +1,26 @@
+from runs.models.datasets import Case, Dataset, DatasetVersion
+from runs.models.evaluations import Baseline, Evaluation, EvaluationGauge, Slot, State
+from runs.models.evidence import Counter, Observation, Pin, Run, TraceSpan
+from runs.models.programs import Program, ProgramVersion
+from runs.models.work import Lease, Permit, Worker
+
+__all__ = [
+    "Baseline",
+    "Case",
+    "Counter",
+    "Dataset",
+    "DatasetVersion",
+    "Evaluation",
+    "EvaluationGauge",
+    "Lease",
+    "Observation",
+    "Permit",
+    "Pin",
+    "Program",
+    "ProgramVersion",
+    "Run",
+    "Slot",
+    "State",
+    "TraceSpan",
+    "Worker",
+]

@@ -1,0 +1,122 @@
+import uuid
+from functools import cached_property
+
+from django.db import models
+
+from gauges.core.gauge import GaugeSpec, spec_from_json
+from gauges.database import JSONText
+from gauges.models import GaugeVersion
+from runs.models.datasets import Case, Dataset, DatasetVersion
+from runs.models.evidence import Run
+from runs.models.programs import ProgramVersion
+
+
+class State(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    PAUSED = "paused"
+    FINISHED = "finished"
+    CANCELLED = "cancelled"
+    FAILED = "failed"
+
+
+OPEN = (State.QUEUED, State.RUNNING)
+
+
+class Evaluation(models.Model):
+    """A batch of work on runs. Without a dataset version it is a *scoring*: a gauge sent over chosen past runs.
+
+    `attended` means that a command does the work, so workers keep out. `revision` grows whenever a slot changes.
+    `observed` holds the model settings and libraries seen at run time, and `summary` the readings when work last ended.
+    `uid` is the evaluation's identity in other workspaces.
+    """
+
+    uid = models.UUIDField(default=uuid.uuid4, unique=True)
+    program_version = models.ForeignKey(ProgramVersion, models.PROTECT, null=True, related_name="evaluations")
+    dataset_version = models.ForeignKey(DatasetVersion, models.PROTECT, null=True, related_name="evaluations")
+    rescore_of = models.ForeignKey("self", models.SET_NULL, null=True, related_name="rescores")
+    split = models.TextField(null=True)
+    limit = models.PositiveIntegerField(null=True)
+    repeats = models.PositiveIntegerField(default=1)
+    seed = models.BigIntegerField(default=0)
+    concurrency = models.PositiveIntegerField(null=True)
+    spend_cap = models.FloatField(null=True)
+    program_spend = models.FloatField(default=0)
+    judge_spend = models.FloatField(default=0)
+    status = models.CharField(max_length=10, choices=State, default=State.QUEUED, db_index=True)
+    reason = models.TextField(default="")
+    cases = models.PositiveIntegerField()
+    total = models.PositiveIntegerField()
+    done = models.PositiveIntegerField(default=0)
+    revision = models.BigIntegerField(default=0)
+    attended = models.BooleanField(default=False)
+    imported = models.BooleanField(default=False)
+    archived = models.BooleanField(default=False)
+    protocol = JSONText(default=dict)
+    observed = JSONText(default=dict)
+    warnings = JSONText(default=list)
+    summary = JSONText(default=dict)
+    created_at = models.DateTimeField(auto_now_add=True)
+    finished_at = models.DateTimeField(null=True)
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN
+
+    @property
+    def is_scoring(self) -> bool:
+        return self.dataset_version_id is None
+
+    @property
+    def spent(self) -> float:
+        return self.program_spend + self.judge_spend
+
+
+class EvaluationGauge(models.Model):
+    """A gauge version that an evaluation uses, with the bar that stood at its start."""
+
+    evaluation = models.ForeignKey(Evaluation, models.CASCADE, related_name="gauges")
+    version = models.ForeignKey(GaugeVersion, models.PROTECT, related_name="uses")
+    declaration = JSONText()
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["evaluation", "version"], name="one_use_per_gauge_version")]
+
+    @cached_property
+    def spec(self) -> GaugeSpec:
+        return spec_from_json(self.declaration)
+
+
+class Slot(models.Model):
+    """One (case, repeat) of an evaluation, and the unit of work. Slots are worked in the order of their ids.
+
+    A slot without an evaluation is a live run that waits for the free gauges; it is removed when done.
+    `retry` asks for another attempt at the run's judge errors, and `replaces` is the failed run to attempt again.
+    """
+
+    evaluation = models.ForeignKey(Evaluation, models.CASCADE, null=True, related_name="slots", db_index=False)
+    case = models.ForeignKey(Case, models.PROTECT, null=True, related_name="+", db_index=False, db_constraint=False)
+    repeat = models.PositiveIntegerField()
+    run = models.ForeignKey(Run, models.CASCADE, null=True, related_name="slots")
+    done = models.BooleanField()
+    retry = models.BooleanField()
+    replaces = models.BigIntegerField(null=True)
+    lease = models.BigIntegerField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["evaluation", "case", "repeat"], name="one_slot_per_repeat")]
+        indexes = [
+            models.Index(fields=["evaluation", "lease", "id"], condition=models.Q(done=False), name="open_slots")
+        ]
+
+
+class Baseline(models.Model):
+    """`split` is empty for all cases, because NULLs would escape the constraint."""
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="baselines")
+    split = models.TextField(default="")
+    evaluation = models.ForeignKey(Evaluation, models.CASCADE, related_name="baseline_of")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["dataset", "split"], name="one_baseline_per_split")]

@@ -1,0 +1,131 @@
+"""Runs and observations. Both are append-only, and are written by runs.evidence.writing alone."""
+
+from datetime import UTC, datetime
+
+from django.db import models
+
+from gauges.core.decision import Status
+from gauges.core.record import Record
+from gauges.database import JSONText
+from gauges.models import GaugeVersion
+from runs.models.datasets import Case
+from runs.models.programs import ProgramVersion
+
+
+class Run(models.Model):
+    """A regen run takes its input, reference and meta from its case; a live run holds its own in `given`.
+
+    `unit` is equal for runs that repeat one case or scenario. `replaces` is the id of the attempt before this one.
+    Long columns come last, because SQLite reads a row from its start.
+    """
+
+    id = models.BigIntegerField(primary_key=True)
+    program_version = models.ForeignKey(ProgramVersion, models.CASCADE, related_name="runs", db_index=False)
+    case = models.ForeignKey(Case, models.CASCADE, null=True, related_name="runs")
+    live = models.BooleanField()
+    unit = models.BigIntegerField()
+    failed = models.BooleanField()
+    eligible = models.BooleanField()
+    started = models.FloatField()
+    latency_ms = models.FloatField(null=True)
+    input_tokens = models.BigIntegerField(null=True)
+    output_tokens = models.BigIntegerField(null=True)
+    cached_tokens = models.BigIntegerField(null=True)
+    spend = models.FloatField(null=True)
+    replaces = models.BigIntegerField(null=True)
+    external_id = models.TextField(null=True)
+    scenario = models.TextField(null=True)
+    model = models.TextField(null=True)
+    excerpt = models.TextField()
+    error = models.TextField()
+    given = JSONText(null=True)
+    facts = JSONText()
+    log = models.TextField()
+    output = JSONText(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["external_id"], condition=models.Q(external_id__isnull=False), name="one_run_per_external_id"
+            )
+        ]
+
+    @property
+    def provenance(self) -> str:
+        return "live" if self.live else "regen"
+
+    @property
+    def status(self) -> str:
+        return "failed" if self.failed else "completed"
+
+    @property
+    def started_at(self) -> datetime:
+        return datetime.fromtimestamp(self.started, UTC)
+
+    def record(self) -> Record:
+        given = self.case.data.to_json() if self.case else self.given
+        return Record(
+            self.scenario, self.status, given["input"], self.output, given["reference"], given["meta"], self.facts
+        )
+
+
+class Observation(models.Model):
+    id = models.BigIntegerField(primary_key=True)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="observations", db_index=False)
+    gauge_version = models.ForeignKey(GaugeVersion, models.CASCADE, related_name="observations", db_index=False)
+    attempt = models.PositiveIntegerField()
+    status = models.SmallIntegerField()
+    score = models.FloatField(null=True)
+    ok = models.BooleanField(null=True)
+    judged = models.FloatField()
+    spend = models.FloatField(null=True)
+    input_tokens = models.BigIntegerField(null=True)
+    output_tokens = models.BigIntegerField(null=True)
+    cached_tokens = models.BigIntegerField(null=True)
+    components = JSONText(null=True)
+    reason = models.TextField()
+    decision = JSONText(null=True)
+    evidence = JSONText(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["run", "gauge_version", "attempt"], name="one_observation_per_attempt")
+        ]
+        indexes = [models.Index(fields=["gauge_version", "id"], name="observations_in_order")]
+
+    @property
+    def outcome(self) -> str:
+        return Status(self.status).label
+
+    @property
+    def judged_at(self) -> datetime:
+        return datetime.fromtimestamp(self.judged, UTC)
+
+
+class Counter(models.Model):
+    """The last id given to a run or an observation, and the epoch, which changes when evidence is deleted."""
+
+    name = models.CharField(max_length=20, primary_key=True)
+    value = models.BigIntegerField()
+
+
+class Pin(models.Model):
+    """A live run that became the case `name` of the pinned dataset."""
+
+    name = models.CharField(max_length=100, unique=True)
+    run = models.ForeignKey(Run, models.PROTECT, related_name="pins")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+
+class TraceSpan(models.Model):
+    """Spans are kept because a trace may arrive in parts. `assembled` says that its trace's run includes this one."""
+
+    trace_id = models.CharField(max_length=32)
+    span_id = models.CharField(max_length=16)
+    assembled = models.BooleanField(default=False)
+    received = models.FloatField()
+    content = JSONText()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["trace_id", "span_id"], name="one_span_per_id")]
+        indexes = [models.Index(fields=["received"], condition=models.Q(assembled=False), name="loose_spans")]
