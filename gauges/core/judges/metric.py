@@ -1,0 +1,96 @@
+"""`judge via metric`: a frozen metric version as a judge."""
+
+from dataclasses import asdict
+
+from gauges.core.decision import Judgment, judge_error, read_decision
+from gauges.core.errors import Refused
+from gauges.core.gauge import GaugeSpec, ViaMetric
+from gauges.core.judges.contract import Frozen, Judge, Runtime, Sources
+from gauges.core.metrics.check import Unscorable
+from gauges.core.metrics.definition import MetricDefinition, Semantic
+from gauges.core.metrics.scorer import Scorer
+from gauges.core.metrics.text import is_blank, text_of
+from gauges.core.record import Record
+
+
+def freeze(gauge: GaugeSpec, sources: Sources) -> Frozen:
+    """The frozen definition is the metric version's own, with the default judge model filled in."""
+    assert isinstance(gauge.judge, ViaMetric)
+    label = f"{gauge.judge.name}@{gauge.judge.version}"
+    definition = sources.metric(gauge.judge.name, gauge.judge.version)
+    metric = MetricDefinition.model_validate(definition)
+    booleans = ("gate_passed",) if metric.pass_at is None else ("gate_passed", "ok", "passed")
+    if gauge.chance_field not in (None, *booleans):
+        raise Refused(
+            f'{label} gives no "{gauge.chance_field}" for the bar. Use P(gate_passed), a bar on the mean, '
+            "or P(ok) with a version that declares pass_at."
+        )
+    if metric.semantic is None:
+        return Frozen(definition, paths=metric.paths)
+    if (model := metric.semantic.model or sources.config.default_judge_model) is None:
+        raise Refused(
+            f"{label} has a semantic factor but no model. Name one in its semantic table, "
+            'or add default_judge_model = "provider/model" to evalsite.toml.'
+        )
+    return Frozen(definition | {"semantic": definition["semantic"] | {"model": model}}, model=model, paths=metric.paths)
+
+
+def open_judge(gauge: GaugeSpec, frozen: Frozen, runtime: Runtime) -> Judge:
+    metric = MetricDefinition.model_validate(frozen.definition)
+    if metric.semantic is None:
+        return MetricJudge(gauge, metric)
+    return SemanticJudge(gauge, metric, metric.semantic, runtime)
+
+
+class MetricJudge:
+    """The gate and the weights. It leaves out any semantic factor."""
+
+    def __init__(self, gauge: GaugeSpec, metric: MetricDefinition) -> None:
+        self._gauge = gauge
+        self._scorer = Scorer(metric)
+
+    async def judge(self, record: Record) -> Judgment:
+        try:
+            return read_decision(self._scorer.decide(record), self._gauge)
+        except Unscorable as fault:
+            return judge_error(str(fault))
+
+    async def close(self) -> None:
+        pass
+
+
+class SemanticJudge(MetricJudge):
+    def __init__(self, gauge: GaugeSpec, metric: MetricDefinition, semantic: Semantic, runtime: Runtime) -> None:
+        super().__init__(gauge, metric)
+        self._metric, self._semantic, self._runtime = metric, semantic, runtime
+
+    async def judge(self, record: Record) -> Judgment:
+        from gauges.core.judges.semantic import check_constraints
+
+        try:
+            decision = self._scorer.decide(record)
+        except Unscorable as fault:
+            return judge_error(str(fault))
+        if not decision["gate_passed"]:
+            return read_decision(decision | {"constraints": [], "semantic_factor": None}, self._gauge)
+        stated = record.at(self._semantic.constraints)
+        constraints = [text_of(one) for one in (stated if isinstance(stated, list) else [stated]) if not is_blank(one)]
+        if not constraints:
+            self._scorer.apply_verdicts(decision, [], self._semantic.cap)
+            return read_decision(decision, self._gauge)
+        assert self._semantic.model is not None
+        answer = await check_constraints(
+            self._runtime.models,
+            self._semantic.model,
+            source=text_of(record.at(self._metric.source)) if self._metric.source else "",
+            candidate=text_of(record.at(self._metric.candidate)),
+            constraints=constraints,
+            timeout=self._gauge.timeout,
+        )
+        if answer.error is None:
+            self._scorer.apply_verdicts(decision, [asdict(verdict) for verdict in answer.verdicts], self._semantic.cap)
+            judgment = read_decision(decision, self._gauge)
+        else:
+            judgment = judge_error(answer.error)
+        judgment.evidence, judgment.usage, judgment.spend = answer.evidence, answer.usage, answer.spend
+        return judgment

@@ -1,0 +1,30 @@
+"""The checks that the gauge form offers without a script."""
+
+from gauges.core.errors import Refused
+from gauges.core.jsontext import JSON
+
+COMMON_CHECKS = {
+    "equals": "Equals the reference, ignoring case and outer spaces",
+    "contains": "Contains the reference, ignoring case",
+    "number": "Gives the reference's number",
+    "json": "Is valid JSON",
+}
+
+_COMPONENTS: dict[str, dict[str, JSON]] = {
+    "equals": {"exact_match": {"weight": 1.0, "ignore_case": True}},
+    "contains": {"contains": {"weight": 1.0, "ignore_case": True}},
+    "number": {"numeric_match": 1.0},
+    "json": {"json_valid": 1.0},
+}
+
+
+def common_check(key: str, candidate: str, reference: str | None) -> dict[str, JSON]:
+    """A declaration for `resolve_versions` that scores 1 and passes, or scores 0 and fails."""
+    if key not in COMMON_CHECKS:
+        raise Refused(f'There is no common check "{key}". Choose from {", ".join(COMMON_CHECKS)}.', field="check")
+    declaration = {"candidate": candidate, "weights": _COMPONENTS[key], "pass_at": 1.0}
+    if key == "json":
+        return declaration
+    if not reference:
+        raise Refused("Choose the field that holds the expected answer.", field="reference")
+    return declaration | {"reference": reference}
