@@ -1,0 +1,1 @@
+"""Readings, comparisons, agreement and settling. docs/statistics.md gives the methods."""

@@ -1,0 +1,140 @@
+"""Where a bar stands on the evidence, and what the runs without a score could still do to it."""
+
+from bisect import bisect_left
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from gauges.core.gauge import Bar
+from gauges.core.jsontext import JSON
+from gauges.core.stats.estimates import Mean, Quantile, admits_rates
+from gauges.core.stats.intervals import TOLERANCE, Interval
+from gauges.core.stats.sample import Mask, Sample, is_binary
+
+BarState: TypeAlias = Literal["established", "met", "missed", "incomplete"]
+Estimate: TypeAlias = Mean | Quantile
+
+# Stands in for an unbounded score, and is small enough to be squared and summed.
+EXTREME = 1e140
+MOST_CASES = 10_000_000
+
+
+@dataclass(frozen=True)
+class BarReading:
+    text: str
+    value: float | None
+    state: BarState
+    interval: Interval | None
+    more_needed: int | None
+    explanation: str
+
+    def to_json(self) -> dict[str, JSON]:
+        return asdict(self) | {"interval": self.interval and list(self.interval)}
+
+
+class BarEvidence:
+    """A bar's statistic as observed, and with every unscored run at its worst or its best."""
+
+    def __init__(self, sample: Sample, bar: Bar, *, range: Interval | None, pass_rates: bool) -> None:
+        self.sample, self.bar = sample, bar
+        self.scored = int(np.count_nonzero(sample.scored))
+        self.unscored = int(np.count_nonzero(sample.unscored))
+        if bar.statistic == "P":
+            self._values, self._range, self._is_rate = (sample.ok == 1).astype(np.float64), None, True
+        else:
+            self._values, self._range = sample.score, range
+            self._is_rate = admits_rates(pass_rates, range) and bool(is_binary(sample.score[sample.scored]).all())
+        lo, hi = np.clip(self._range or ((0, 1) if self._is_rate else (-np.inf, np.inf)), -EXTREME, EXTREME)
+        self._worst_score, self._best_score = (lo, hi) if bar.side == "at least" else (hi, lo)
+
+    @cached_property
+    def observed(self) -> Estimate:
+        return self._estimate(self.sample.scored, self._values, self._is_rate)
+
+    @cached_property
+    def worst(self) -> Estimate:
+        return self._supposing(self._worst_score)
+
+    @cached_property
+    def best(self) -> Estimate:
+        return self._supposing(self._best_score)
+
+    def clears(self, value: float) -> bool:
+        margin = value - self.bar.threshold
+        return (margin if self.bar.side == "at least" else -margin) >= -TOLERANCE
+
+    def establishes(self, estimate: Estimate, cases: int | None = None) -> bool:
+        interval = estimate.interval(cases)
+        return interval is not None and all(map(self.clears, interval))
+
+    def refutes(self, estimate: Estimate) -> bool:
+        interval = estimate.interval()
+        return interval is not None and not any(map(self.clears, interval))
+
+    def more_needed(self) -> int | None:
+        """How many more cases would put the whole interval on the estimate's side, if they scored as these did."""
+        estimate = self.observed
+        side = self.clears(estimate.value)
+
+        def decides(more: int) -> bool:
+            interval = estimate.interval(estimate.cases + more)
+            return interval is not None and all(self.clears(end) == side for end in interval)
+
+        if not decides(MOST_CASES):
+            return None
+        return bisect_left(range(MOST_CASES), True, lo=1, key=decides)
+
+    def unscored_text(self) -> str:
+        return counted(self.unscored, "unscored run")
+
+    def no_interval_text(self) -> str:
+        """Why more cases like these would decide nothing."""
+        if self.observed.cases == 1:
+            return "one case gives no interval"
+        if self.observed.interval(MOST_CASES) is None:
+            return "scores that do not vary give no interval"
+        return "the value is too near the bar for more cases like these to decide"
+
+    def _supposing(self, score: float) -> Estimate:
+        if not self.unscored:
+            return self.observed
+        values = np.where(self.sample.scored, self._values, score)
+        return self._estimate(self.sample.scored | self.sample.unscored, values, self._is_rate and score in (0, 1))
+
+    def _estimate(self, runs: Mask, values: np.ndarray, is_rate: bool) -> Estimate:
+        unit, values = self.sample.unit[runs], values[runs]
+        if self.bar.statistic in ("P", "mean"):
+            return Mean.of(unit, values, is_rate=is_rate, range=self._range)
+        return Quantile.of(unit, values, level=float(self.bar.statistic[1:]) / 100)
+
+
+def read_bar(sample: Sample, bar: Bar, *, range: Interval | None, pass_rates: bool) -> BarReading:
+    evidence = BarEvidence(sample, bar, range=range, pass_rates=pass_rates)
+    if not evidence.scored:
+        return BarReading(bar.text, None, "incomplete", None, None, "No run has a score.")
+    state, more, explanation = _judge(evidence)
+    return BarReading(bar.text, evidence.observed.value, state, evidence.observed.interval(), more, explanation)
+
+
+def _judge(evidence: BarEvidence) -> tuple[BarState, int | None, str]:
+    holds = evidence.clears(evidence.observed.value)
+    if holds != evidence.clears((evidence.worst if holds else evidence.best).value):
+        scored = f"{evidence.scored:,} of {evidence.scored + evidence.unscored:,} scored"
+        return "incomplete", None, f"{scored}, and the {evidence.unscored_text()} could change the answer."
+    if not holds:
+        if evidence.refutes(evidence.observed):
+            return "missed", None, "The whole interval misses the bar."
+        return "missed", None, "The estimate misses the bar, though the evidence does not rule the bar out."
+    if evidence.establishes(evidence.observed):
+        if evidence.establishes(evidence.worst):
+            return "established", None, "The whole interval clears the bar."
+        return "met", None, f"The bar holds, but the {evidence.unscored_text()} could pull the interval across it."
+    if more := evidence.more_needed():
+        return "met", more, f"The estimate clears the bar; {counted(more, 'more case')} like these would establish it."
+    return "met", None, f"The estimate clears the bar, but {evidence.no_interval_text()}."
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

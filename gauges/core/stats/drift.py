@@ -1,0 +1,41 @@
+"""Drift: what moves a whole repeat at once, and so does not average out over cases."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gauges.core.stats.sample import Floats, Ints, case_means
+
+
+@dataclass(frozen=True)
+class Drift:
+    """The variance that drift adds to a side's mean, and its degrees of freedom."""
+
+    variance: float
+    freedom: int
+
+
+def measure_drift(case: Ints, repeat: Ints, score: Floats) -> Drift | None:
+    """None unless repeats can be told from noise. `case` counts from 0 without gaps.
+
+    This is the two-way analysis of variance, with repeats adjusted for cases so that the table may have holes.
+    On a full table it is max(0, MS_repeats - MS_residual) / (n R), with R - 1 degrees of freedom.
+    """
+    column = np.cumsum(np.bincount(repeat) > 0)[repeat] - 1
+    cases, repeats = int(case.max()) + 1, int(column.max()) + 1
+    means, runs = case_means(case, score)
+    within = score - means[case]
+    table = np.bincount(case * repeats + column, minlength=cases * repeats).reshape(cases, repeats).astype(np.float64)
+    shares = table / runs[:, None]
+    information = np.diag(table.sum(axis=0)) - table.T @ shares
+
+    strengths, contrasts = np.linalg.eigh(information)
+    estimable = strengths > 1e-9 * len(score)
+    freedom = int(np.count_nonzero(estimable))
+    residual_freedom = len(score) - cases - freedom
+    if freedom == 0 or residual_freedom == 0:
+        return None
+    between = np.sum((np.bincount(column, within) @ contrasts[:, estimable]) ** 2 / strengths[estimable])
+    excess = between / freedom - max(0.0, np.square(within).sum() - between) / residual_freedom
+    per_repeat = max(0.0, excess) / strengths[estimable].mean()
+    return Drift(float(per_repeat * np.square(shares.mean(axis=0)).sum()), freedom)

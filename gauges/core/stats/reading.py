@@ -1,0 +1,207 @@
+"""The one function that computes a reading, and the same figures by group, by repeat and by case."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from gauges.core.decision import Status
+from gauges.core.gauge import Bar
+from gauges.core.jsontext import JSON
+from gauges.core.stats.bars import BarReading, read_bar
+from gauges.core.stats.estimates import Mean, admits_rates, quantile
+from gauges.core.stats.intervals import TOLERANCE, Interval, mean_intervals
+from gauges.core.stats.sample import PENDING, Floats, Ints, Mask, Sample, case_means, is_binary, ratio
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`n` counts the runs with a score, `cases` their cases, and `total` every run that was asked about."""
+
+    version: str
+    n: int
+    live: int
+    regen: int
+    mean: float | None
+    interval: Interval | None
+    passes: int | None
+    p50: float | None
+    p90: float | None
+    program_errors: int
+    judge_errors: int
+    skipped: int
+    ineligible: int
+    pending: int
+    total: int
+    cases: int
+    lower_is_better: bool
+    bar: BarReading | None
+    by_provenance: "dict[str, Reading] | None" = field(default=None, repr=False)
+
+    def to_json(self) -> dict[str, JSON]:
+        sides = self.by_provenance
+        return vars(self) | {
+            "interval": self.interval and list(self.interval),
+            "bar": self.bar and self.bar.to_json(),
+            "by_provenance": sides and {name: side.to_json() for name, side in sides.items()},
+        }
+
+
+def read(
+    sample: Sample,
+    *,
+    version: str,
+    bar: Bar | None = None,
+    lower_is_better: bool = False,
+    range: Interval | None = None,
+    bar_on_live: bool = False,
+    pass_rates: bool = True,
+) -> Reading:
+    """`bar_on_live` judges the bar on the live runs, unless there are none or the gauge skipped them all.
+
+    `pass_rates=False` is for gauges whose 0s and 1s are amounts. Either end of `range` may be infinite.
+    """
+    summarise = partial(
+        _summarise, version=version, bar=bar, lower_is_better=lower_is_better, range=range, pass_rates=pass_rates
+    )
+    pooled = summarise(sample)
+    if not sample.live.any():
+        live, regen = summarise(Sample.empty()), pooled
+    elif sample.live.all():
+        live, regen = pooled, summarise(Sample.empty())
+    else:
+        live, regen = summarise(sample.where(sample.live)), summarise(sample.where(~sample.live))
+    judged = live if bar_on_live and live.total > live.skipped else pooled
+    return replace(pooled, bar=judged.bar, by_provenance={"live": live, "regen": regen})
+
+
+def _summarise(
+    sample: Sample, *, version: str, bar: Bar | None, lower_is_better: bool, range: Interval | None, pass_rates: bool
+) -> Reading:
+    scores = sample.score[sample.scored]
+    mean = p50 = p90 = None
+    if len(scores):
+        is_rate = admits_rates(pass_rates, range) and bool(is_binary(scores).all())
+        mean = Mean.of(sample.unit[sample.scored], scores, is_rate=is_rate, range=range)
+        scores.sort()
+        p50, p90 = quantile(scores, 0.5), quantile(scores, 0.9)
+    live = _count(sample.scored & sample.live)
+    return Reading(
+        version=version,
+        n=len(scores),
+        live=live,
+        regen=len(scores) - live,
+        mean=mean.value if mean else None,
+        interval=mean.interval() if mean else None,
+        passes=_count(sample.scored & (sample.ok == 1)) if _booleans(sample).any() else None,
+        p50=p50,
+        p90=p90,
+        program_errors=_count(sample.having(Status.PROGRAM_ERROR)),
+        judge_errors=_count(sample.having(Status.JUDGE_ERROR)),
+        skipped=_count(sample.having(Status.SKIPPED)),
+        ineligible=_count(~sample.eligible),
+        pending=_count(sample.having(PENDING)),
+        total=len(sample),
+        cases=mean.cases if mean else 0,
+        lower_is_better=lower_is_better,
+        bar=read_bar(sample, bar, range=range, pass_rates=pass_rates) if bar else None,
+    )
+
+
+def _count(mask: Mask) -> int:
+    return int(np.count_nonzero(mask))
+
+
+def _booleans(sample: Sample) -> Mask:
+    """The runs with an `ok`. A program error is never ok, which must not give "0 passes" to a gauge of mere scores."""
+    stated = sample.scored & (sample.ok >= 0)
+    judged = sample.having(Status.SCORED)
+    return stated if not judged.any() or (stated & judged).any() else stated & judged
+
+
+@dataclass(frozen=True, eq=False)
+class GroupStats:
+    """Arrays indexed by group. Where a reading has None, a float is NaN and `passes` is -1."""
+
+    cases: Ints
+    n: Ints
+    mean: Floats
+    lo: Floats
+    hi: Floats
+    passes: Ints
+    program_errors: Ints
+    judge_errors: Ints
+    minimum: Floats
+    maximum: Floats
+
+
+def read_groups(
+    sample: Sample, group: Ints, count: int, *, range: Interval | None = None, pass_rates: bool = True
+) -> GroupStats:
+    """`group` gives each run a code under `count`. A case's repeats may fall into different groups."""
+
+    def tally(mask: Mask) -> Ints:
+        return np.bincount(group[mask], minlength=count)
+
+    codes, scores = group[sample.scored].astype(np.int64), sample.score[sample.scored]
+    minimum, maximum = np.full(count, np.inf), np.full(count, -np.inf)
+    np.minimum.at(minimum, codes, scores)
+    np.maximum.at(maximum, codes, scores)
+
+    owner, means = _group_cases(codes, sample.unit[sample.scored], scores)
+    mean, cases = case_means(owner, means, count)
+    deviation = np.sqrt(ratio(np.bincount(owner, (means - mean[owner]) ** 2, count), cases - 1))
+    minimum[cases == 0] = maximum[cases == 0] = np.nan
+    mean = np.clip(mean, minimum, maximum)
+    is_rate = (tally(sample.scored & ~is_binary(sample.score)) == 0) & admits_rates(pass_rates, range)
+    lo, hi = mean_intervals(mean, deviation, cases, is_rate, range)
+
+    stated, judged = sample.scored & (sample.ok >= 0), sample.having(Status.SCORED)
+    has_booleans = np.where(tally(judged), tally(stated & judged), tally(stated)) > 0
+    return GroupStats(
+        cases=cases,
+        n=np.bincount(codes, minlength=count),
+        mean=mean,
+        lo=lo,
+        hi=hi,
+        passes=np.where(has_booleans, tally(sample.scored & (sample.ok == 1)), -1),
+        program_errors=tally(sample.having(Status.PROGRAM_ERROR)),
+        judge_errors=tally(sample.having(Status.JUDGE_ERROR)),
+        minimum=minimum,
+        maximum=maximum,
+    )
+
+
+def _group_cases(group: Ints, unit: Ints, scores: Floats) -> tuple[Ints, Floats]:
+    """The group and the mean of each distinct (group, case) pair."""
+    width = unit.max(initial=0) + 1
+    pairs, pair = np.unique(group * width + unit, return_inverse=True)
+    return pairs // width, case_means(pair, scores)[0]
+
+
+def repeat_means(sample: Sample) -> list[float | None]:
+    """The mean of repeat 1, of repeat 2, and so on."""
+    size = int(sample.repeat.max(initial=0)) + 1
+    means, count = case_means(sample.repeat[sample.scored], sample.score[sample.scored], size)
+    return [float(mean) if runs else None for mean, runs in zip(means[1:], count[1:], strict=True)]
+
+
+@dataclass(frozen=True, eq=False)
+class CaseRates:
+    """Parallel arrays over the units that have a score, in order of their codes."""
+
+    units: Ints
+    mean: Floats
+    count: Ints
+    flaky: Mask
+
+
+def case_rates(sample: Sample) -> CaseRates:
+    """A case is flaky if it both passed and failed or, on a gauge with no `ok`, if its scores differ."""
+    unit, scores = sample.unit[sample.scored], sample.score[sample.scored]
+    mean, count = case_means(unit, scores)
+    outcomes = (sample.ok[sample.scored] == 1).astype(np.float64) if _booleans(sample).any() else scores
+    usual, _ = case_means(unit, outcomes)
+    flaky = np.bincount(unit[np.abs(outcomes - usual[unit]) > TOLERANCE], minlength=len(count)) > 0
+    units = np.flatnonzero(count)
+    return CaseRates(units, mean[units], count[units], flaky[units])

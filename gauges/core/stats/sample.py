@@ -1,0 +1,81 @@
+"""One gauge's results over many runs, as parallel arrays."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gauges.core.decision import Status
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Mask: TypeAlias = NDArray[np.bool_]
+
+PENDING = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """One entry per run.
+
+    `unit` is the case, as a small non-negative code. `repeat` counts from 1. `status` is a Status, or PENDING.
+    `score` is NaN where there is none. `ok` is 1, 0, or -1 where there is none.
+    """
+
+    unit: Ints
+    repeat: Ints
+    live: Mask
+    eligible: Mask
+    status: NDArray[np.int8]
+    score: Floats
+    ok: NDArray[np.int8]
+
+    @classmethod
+    def empty(cls) -> Self:
+        return cls(
+            unit=np.empty(0, np.int64),
+            repeat=np.empty(0, np.int64),
+            live=np.empty(0, np.bool_),
+            eligible=np.empty(0, np.bool_),
+            status=np.empty(0, np.int8),
+            score=np.empty(0, np.float64),
+            ok=np.empty(0, np.int8),
+        )
+
+    def __len__(self) -> int:
+        return len(self.unit)
+
+    def where(self, mask: Mask) -> Self:
+        chosen = np.flatnonzero(mask)
+        return type(self)(*(getattr(self, column.name)[chosen] for column in fields(self)))
+
+    def having(self, status: int) -> Mask:
+        """The eligible runs with this status. An ineligible run is counted as that alone."""
+        # NumPy would widen the whole column to compare it with an IntEnum.
+        return self.eligible & (self.status == int(status))
+
+    @cached_property
+    def scored(self) -> Mask:
+        """The runs that are evidence: eligible, and scored by the judge or with the failure score."""
+        return (self.having(Status.SCORED) | self.having(Status.PROGRAM_ERROR)) & ~np.isnan(self.score)
+
+    @cached_property
+    def unscored(self) -> Mask:
+        """The runs that should have been evidence and are not. Nothing was expected of a skipped run."""
+        return ~(self.scored | self.having(Status.SKIPPED))
+
+
+def case_means(unit: Ints, values: Floats, size: int = 0) -> tuple[Floats, Ints]:
+    """Each unit's mean and count, indexed by its code. The mean is NaN where the count is 0."""
+    count = np.bincount(unit, minlength=size)
+    return ratio(np.bincount(unit, values, size), count), count
+
+
+def ratio(total: Floats | Ints, count: Ints) -> Floats:
+    return total / np.where(count > 0, count, np.nan)
+
+
+def is_binary(values: Floats) -> Mask:
+    return (values == 0) | (values == 1)
