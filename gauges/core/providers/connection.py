@@ -1,0 +1,87 @@
+"""HTTP to one provider. This module is slow to import, so its users import it late."""
+
+import asyncio
+import os
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+from yarl import URL
+
+from gauges.core.config import ProviderConfig
+from gauges.core.errors import Refused
+from gauges.core.jsontext import JSON, dumps
+
+CONNECT_TIMEOUT = 10.0
+
+
+@dataclass(slots=True)
+class Response:
+    status: int
+    headers: Mapping[str, str]
+    text: str
+    latency_ms: float
+
+
+class Connection:
+    """Made anywhere, then used on one event loop. It sends no credential but the provider's own."""
+
+    def __init__(self, name: str, provider: ProviderConfig) -> None:
+        try:
+            self._base = URL(provider.base_url)
+        except ValueError as fault:
+            raise Refused(f'The base_url of provider "{name}" is not a URL: {fault}') from None
+        self.address = str(self._base.with_user(None).with_query(None))
+        self._headers = {"Content-Type": "application/json", "User-Agent": "evalsite"}
+        if provider.api_key_env:
+            if self._base.user or self._base.password:
+                raise Refused(f'Provider "{name}" has both api_key_env and credentials in its base_url. Keep one.')
+            self._headers["Authorization"] = f"Bearer {_read_key(name, provider.api_key_env)}"
+        # aiohttp's own trust_env would look the proxy up for every request, and send ~/.netrc's passwords.
+        direct = self._base.host in ("localhost", "127.0.0.1", "::1") or proxy_bypass(urlsplit(self.address).netloc)
+        self._proxy = None if direct else getproxies().get(self._base.scheme)
+        self._session: aiohttp.ClientSession | None = None
+
+    async def send(self, path: str, body: JSON, timeout: float) -> Response:
+        """POST the body, or GET without one. Raises ConnectionError, or TimeoutError if the server is merely slow."""
+        if self._session is None:
+            self._session = aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0), headers=self._headers, cookie_jar=aiohttp.DummyCookieJar()
+            )
+        content = None if body is None else dumps(body).encode()
+        started = time.perf_counter()
+        try:
+            async with (
+                asyncio.timeout(timeout),
+                self._session.request(
+                    "GET" if body is None else "POST",
+                    self._base.with_path(f"{self._base.path.rstrip('/')}/{path}", keep_query=True),
+                    data=content,
+                    proxy=self._proxy,
+                    allow_redirects=False,
+                    timeout=aiohttp.ClientTimeout(connect=min(CONNECT_TIMEOUT, timeout * 0.9)),
+                ) as response,
+            ):
+                text = (await response.read()).decode(errors="replace")
+        except aiohttp.ClientError as fault:
+            raise ConnectionError(str(fault).replace(str(self._base), self.address) or type(fault).__name__) from None
+        return Response(response.status, response.headers, text, (time.perf_counter() - started) * 1000)
+
+    async def close(self) -> None:
+        if self._session is not None:
+            await self._session.close()
+            self._session = None
+
+
+def _read_key(provider: str, variable: str) -> str:
+    if not variable.isidentifier():
+        raise Refused(f'api_key_env of provider "{provider}" must be the name of an environment variable, not a key.')
+    key = os.environ.get(variable, "").strip()
+    if not key:
+        raise Refused(f'Provider "{provider}" needs a key: set {variable} in the environment that starts evalsite.')
+    if not (key.isascii() and key.isprintable()):
+        raise Refused(f"{variable} holds a character that no key has, such as a line break or a curly quote.")
+    return key

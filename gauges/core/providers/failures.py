@@ -1,0 +1,71 @@
+"""What a provider's failure means: wait and try again, stop all work, or blame this one input."""
+
+import re
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
+from typing import Literal
+
+from gauges.core import jsontext
+from gauges.core.config import ProviderConfig
+from gauges.core.record import descend
+
+_UNKNOWN_MODEL = re.compile(
+    r"model_not_found|(unknown|invalid|no such) model|not a valid model|model\b.{0,120}(not found|does not exist)", re.I
+)
+_UNSUPPORTED = re.compile(r"unsupported_(parameter|value)|unknown_parameter|unrecognized request argument", re.I)
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A "passing" failure is worth a retry, a "lasting" one is not, and one of the "input" costs only its call."""
+
+    kind: Literal["passing", "lasting", "input"]
+    what: str
+    advice: str = ""
+    retry_after: float | None = None
+
+
+def unreachable(fault: Exception) -> Failure:
+    return Failure("passing", f"cannot be reached: {fault}", "Start the server, or correct base_url in evalsite.toml.")
+
+
+def read_failure(status: int, headers: Mapping[str, str], text: str, provider: ProviderConfig) -> Failure:
+    """`text` is the response's body, with keys already hidden."""
+    what = f"answered {status}: {_message(text)}"
+    if status in (401, 403):
+        variable = provider.api_key_env
+        advice = f"Check the key in {variable}." if variable else "Name its key's variable as api_key_env."
+        return Failure("lasting", what, advice)
+    if status == 402 or (status == 429 and "insufficient_quota" in text):
+        return Failure("lasting", what, "Check the account's credit.")
+    if status == 429:
+        return Failure("passing", what, "Wait, or lower the provider's concurrency.", _retry_after(headers))
+    if status in (408, 409) or status >= 500:
+        return Failure("passing", what, "Check the server, or wait until it recovers.", _retry_after(headers))
+    if status < 400:
+        return Failure("lasting", what, "That is not a model's reply: check base_url, which usually ends in /v1.")
+    if status in (404, 405, 407, 410) or _UNKNOWN_MODEL.search(text[:2000]):
+        return Failure("lasting", what, "Check that it has this model, and that base_url is right (often with /v1).")
+    if _UNSUPPORTED.search(text[:2000]):
+        return Failure("lasting", what, "Change the setting that this model does not take.")
+    return Failure("input", what)
+
+
+def _message(text: str) -> str:
+    for path in ("error.message", "error", "message", "detail"):
+        try:
+            text = jsontext.as_text(descend(jsontext.loads(text), path))
+            break
+        except (ValueError, LookupError):
+            continue
+    return " ".join(text[:500].split()).rstrip(".") or "no message"
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        if re.fullmatch(r"\d{1,12}(\.\d+)?", headers.get(name, "")):
+            return float(headers[name]) / per_second
+    date = parsedate_tz(headers.get("retry-after", ""))
+    return max(0.0, mktime_tz(date) - time.time()) if date else None

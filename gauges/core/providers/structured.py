@@ -1,0 +1,117 @@
+"""Asking a model for a typed object, and finding that object in its reply."""
+
+import json
+import re
+from collections.abc import Mapping
+
+from gauges.core import jsontext
+from gauges.core.jsontext import JSON
+
+_TYPES: dict[str, tuple[str, type | tuple[type, ...]]] = {
+    "string": ("string", str),
+    "bool": ("boolean", bool),
+    "int": ("integer", int),
+    "float": ("number", (int, float)),
+    "list": ("array", list),
+    "object": ("object", dict),
+}
+_OBJECT_START = re.compile(r'\{\s*"')
+_PUNCTUATION = re.compile(r"""[\s\\"']+""")
+_MOST_FALSE_STARTS = 100
+
+
+def has_type(value: JSON, kind: str) -> bool:
+    if kind == "any":
+        return True
+    return isinstance(value, _TYPES[kind][1]) and isinstance(value, bool) == (kind == "bool")
+
+
+def require_fields(found: dict[str, JSON], fields: Mapping[str, str]) -> None:
+    """Raises ValueError unless each field is there, with its type."""
+    for name, kind in fields.items():
+        if name not in found:
+            raise ValueError(f'The model\'s reply has no "{name}".')
+        if not has_type(found[name], kind):
+            raise ValueError(f'"{name}" must be of type {kind}, but the model gave {jsontext.dumps(found[name]):.200}.')
+
+
+def object_schema(properties: dict[str, JSON]) -> dict[str, JSON]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def response_schema(fields: Mapping[str, str]) -> dict[str, JSON]:
+    """The `json_schema` of a request. Strict mode cannot express a list or object of unstated shape."""
+    properties: dict[str, JSON] = {}
+    for name, kind in fields.items():
+        properties[name] = {} if kind == "any" else {"type": _TYPES[kind][0]}
+        if kind == "list":
+            properties[name]["items"] = {}
+    strict = not {"list", "object", "any"} & set(fields.values())
+    return {"name": "reply", "strict": strict, "schema": object_schema(properties)}
+
+
+def format_instruction(fields: Mapping[str, str]) -> str:
+    """Servers enforce a schema without showing it to the model, so the prompt has to describe it too."""
+    listed = (f'"{name}" ({_TYPES[kind][0] if kind in _TYPES else "any JSON"})' for name, kind in fields.items())
+    return f"Reply with one JSON object and nothing else. Its keys: {', '.join(listed)}."
+
+
+def without_thinking(text: str) -> str:
+    """The reply after a leading <think> block. Raises ValueError if that is all there is."""
+    if not text.lstrip().startswith("<think>"):
+        return text
+    if not (answer := text.partition("</think>")[2].lstrip()):
+        raise ValueError("The model's reply was empty but for its thinking.")
+    return answer
+
+
+def find_object(text: str, fields: Mapping[str, str], *, judged: str = "") -> dict[str, JSON]:
+    """The one object in a reply that has any of the fields, and is not copied from `judged`. Raises ValueError."""
+    found = [candidate for candidate in _objects(without_thinking(text)) if candidate.keys() & fields.keys()]
+    if not found:
+        raise ValueError(f"The model's reply holds no JSON object with {', '.join(fields)}: {text:.200}")
+    source = _bare(judged)
+    own = [candidate for candidate in found if not _is_quoted(candidate, source)]
+    if not own:
+        raise ValueError(
+            "The model's reply only repeats JSON from the text that it judged, which is never taken for a verdict."
+        )
+    if any(candidate != own[0] for candidate in own):
+        raise ValueError("The model's reply holds several different JSON objects, so its answer is unclear.")
+    return own[0]
+
+
+def _objects(text: str) -> list[dict[str, JSON]]:
+    decoder = json.JSONDecoder(object_pairs_hook=_without_repeats)
+    objects: list[dict[str, JSON]] = []
+    position = false_starts = 0
+    while (start := _OBJECT_START.search(text, position)) and false_starts < _MOST_FALSE_STARTS:
+        # Some chat templates open the <think> block themselves, so that only its end is in the reply.
+        if "</think>" in text[position : start.start()]:
+            objects.clear()
+        try:
+            end = decoder.raw_decode(text, start.start())[1]
+            objects.append(jsontext.loads(text[start.start() : end]))
+            position = end
+        except (ValueError, RecursionError):
+            position = start.end()
+            false_starts += 1
+    return [] if "</think>" in text[position:] else objects
+
+
+def _without_repeats(pairs: list[tuple[str, JSON]]) -> dict[str, JSON]:
+    if len(found := dict(pairs)) < len(pairs):
+        raise ValueError("a key is repeated")
+    return found
+
+
+def _is_quoted(candidate: dict[str, JSON], source: str) -> bool:
+    """Field by field, since a model that quotes may respace or reorder."""
+    return all(
+        _bare(f"{key}:{json.dumps(value, ensure_ascii=False).removesuffix('.0')}") in source
+        for key, value in candidate.items()
+    )
+
+
+def _bare(text: str) -> str:
+    return _PUNCTUATION.sub("", text).lower()
