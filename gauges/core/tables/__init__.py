@@ -1,0 +1,1 @@
+"""Datasets, labels and recorded outputs, read from files as people save them."""

@@ -1,0 +1,166 @@
+"""Which fields of a file are a case's id, split, input and reference; and the cases that this gives."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from gauges.core.case import CaseData
+from gauges.core.errors import Refused
+from gauges.core.jsontext import JSON
+from gauges.core.tables.fields import find_field, key_text, listing, loose
+from gauges.core.tables.reader import read_rows
+from gauges.core.typed import quoted, suggestion
+
+FIELD_SAMPLE_ROWS = 1_000
+
+IDS = ("id", "case_id", "case", "scenario", "task_id", "sample_id", "example_id", "uid", "uuid")
+SPLITS = ("split", "partition")
+INPUTS = (
+    *("input", "inputs", "question", "prompt", "query", "instruction", "problem", "text", "sentence", "ticket"),
+    *("message", "messages", "context", "passage", "choices", "vars"),
+)
+REFERENCES = ("reference", "references", "target", "answer", "answers", "ideal", "gold", "goldanswer", "groundtruth")
+WEAK_REFERENCES = ("label", "canonical_solution", "solution", "correct_answer")
+REFERENCE_PREFIXES = ("expected", "reference")
+OUTPUTS = ("response", "completion", "generation", "actual", "modelanswer")
+
+
+@dataclass(frozen=True)
+class FieldMapping:
+    """`output` are the fields that look like recorded outputs. They stay in meta, like every other field."""
+
+    id: str | None
+    split: str | None
+    input: tuple[str, ...]
+    reference: tuple[str, ...]
+    output: tuple[str, ...] = ()
+
+    def describe(self) -> str:
+        return (
+            f"id: {self.id or 'the row number'} · split: {self.split or 'none'} · input: {', '.join(self.input)} · "
+            f"reference: {', '.join(self.reference) or 'none'} · meta: all other fields"
+        )
+
+
+@dataclass(frozen=True)
+class Preview:
+    fields: list[str]
+    rows: list[dict[str, JSON]]
+
+
+def preview(path: Path, name: str | None = None, rows: int = 5) -> Preview:
+    """The first rows, and the fields of many more, since JSON rows may leave some out."""
+    fields: dict[str, None] = {}
+    first: list[dict[str, JSON]] = []
+    for row in islice(read_rows(path, name), max(rows, FIELD_SAMPLE_ROWS)):
+        fields.update(dict.fromkeys(row.values))
+        if len(first) < rows:
+            first.append(row.values)
+    if not fields:
+        raise _no_cases(name or path.name)
+    return Preview(list(fields), first)
+
+
+def choose_mapping(
+    fields: Sequence[str],
+    *,
+    id: str | None = None,
+    split: str | None = None,
+    input: Sequence[str] | None = None,
+    reference: Sequence[str] | None = None,
+) -> FieldMapping:
+    """A part that is None is recognised from the usual names. An empty one means that no field has that part."""
+    id_field = _named(fields, id, "id") if id else None
+    split_field = _named(fields, split, "split") if split else None
+    inputs = list(dict.fromkeys(_named(fields, name, "input") for name in input or ()))
+    references = list(dict.fromkeys(_named(fields, name, "reference") for name in reference or ()))
+    if both := [field for field in inputs if field in references]:
+        problem = f"{listing(both)} cannot be both input and reference: the program would see the answer."
+        raise Refused(problem, field="reference")
+
+    if id is None:
+        id_field = find_field(fields, IDS[:1]) or find_field([field for field in fields if field not in inputs], IDS)
+    if split is None:
+        split_field = find_field(fields, SPLITS)
+    free = [field for field in fields if field not in (id_field, split_field, *inputs, *references)]
+    if reference is None:
+        references = _usual_references(free)
+    free = [field for field in free if field not in references]
+    outputs = [field for field in free if _looks_like_output(loose(field))]
+    if input is None:
+        free = [field for field in free if field not in outputs]
+        inputs = [field for field in free if loose(field) in INPUTS] or (free if len(free) == 1 else [])
+    if not inputs:
+        raise Refused(f"Say which fields are the input (--input). The fields are {listing(fields)}.", field="input")
+    return FieldMapping(id_field, split_field, tuple(inputs), tuple(references), tuple(outputs))
+
+
+def _named(fields: Sequence[str], name: str, part: str) -> str:
+    if (field := find_field(fields, [name])) is None:
+        problem = f"There is no field {quoted(name)} for the {part}. The fields are {listing(fields)}."
+        raise Refused(problem + suggestion(name, fields), field=part)
+    return field
+
+
+def _usual_references(fields: list[str]) -> list[str]:
+    usual = [field for field in fields if loose(field) in REFERENCES or loose(field).startswith(REFERENCE_PREFIXES)]
+    weak = find_field(fields, WEAK_REFERENCES)
+    return usual or ([weak] if weak else [])
+
+
+def _looks_like_output(name: str) -> bool:
+    return name in OUTPUTS or name.startswith(("output", "predict")) or name.endswith(("output", "prediction"))
+
+
+def read_cases(path: Path, mapping: FieldMapping, name: str | None = None) -> Iterator[CaseData]:
+    """A refusal can come after any number of cases, so the caller keeps none until the last is read."""
+    name = name or path.name
+    number = 0
+    # A nameless database spills to disk, so memory does not grow with the ids.
+    with closing(sqlite3.connect("")) as seen:
+        seen.execute("CREATE TABLE ids (id TEXT PRIMARY KEY, place TEXT) WITHOUT ROWID")
+        for number, row in enumerate(read_rows(path, name), 1):
+            where = f"{name}, {row.place}"
+            case = _case(row.values, mapping, number, where)
+            if (
+                mapping.id
+                and not seen.execute("INSERT OR IGNORE INTO ids VALUES (?, ?)", (case.id, row.place)).rowcount
+            ):
+                (first,) = seen.execute("SELECT place FROM ids WHERE id = ?", (case.id,)).fetchone()
+                problem = f"{quoted(case.id)} in the field {quoted(mapping.id)} is already the id on {first}."
+                raise Refused(f"{where}: {problem} Each case needs its own.", field=mapping.id)
+            yield case
+    if not number:
+        raise _no_cases(name)
+
+
+def _case(values: dict[str, JSON], mapping: FieldMapping, number: int, where: str) -> CaseData:
+    case_id = key_text(values.get(mapping.id), mapping.id, where) if mapping.id else str(number)
+    if not case_id:
+        raise Refused(f"{where}: the field {quoted(str(mapping.id))} has no id.", field=mapping.id)
+    split = key_text(values.get(mapping.split), mapping.split, where) if mapping.split else ""
+    inputs = {field: values[field] for field in mapping.input if field in values}
+    if not inputs:
+        problem = f"the input {listing(mapping.input)} is missing. This row has {listing(values) or 'no fields'}."
+        raise Refused(f"{where}: {problem}", field="input")
+    reference = {field: values[field] for field in mapping.reference if field in values}
+    mapped = (mapping.id, mapping.split, *mapping.input, *mapping.reference)
+    meta = {field: value for field, value in values.items() if field not in mapped}
+    return CaseData(
+        case_id, split or None, _opened(inputs, "input"), _opened(reference, "reference"), _opened(meta, "meta")
+    )
+
+
+def _opened(part: dict[str, JSON], name: str) -> dict[str, JSON]:
+    """An object named for its part, as in an exported case, gives that part its fields, unless they would clash."""
+    if not isinstance(inner := part.get(name), dict):
+        return part
+    others = {field: value for field, value in part.items() if field != name}
+    return inner | others if others.keys().isdisjoint(inner) else part
+
+
+def _no_cases(name: str) -> Refused:
+    return Refused(f"{name} holds no cases: it is empty, or has only a header.")

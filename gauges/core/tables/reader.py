@@ -1,0 +1,63 @@
+"""The one way in for every file of rows."""
+
+import gzip
+import tempfile
+import zlib
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+
+from gauges.core.errors import Refused
+from gauges.core.tables.rows import CHUNK, MAX_FILE_BYTES, Row, Source, unpacked_limit
+
+__all__ = ["SUFFIXES", "Row", "read_rows"]
+
+# Each module has read(source), and is imported only when it is needed.
+_FORMATS = {
+    ".csv": "delimited",
+    ".tsv": "delimited",
+    ".json": "json_rows",
+    ".jsonl": "json_rows",
+    ".ndjson": "json_rows",
+    ".yaml": "yaml_rows",
+    ".yml": "yaml_rows",
+    ".xlsx": "workbook",
+}
+SUFFIXES = (*_FORMATS, ".gz")
+
+
+def read_rows(path: Path, name: str | None = None) -> Iterator[Row]:
+    """The rows of a file, one at a time. `name` gives the format and is shown, where `path` is a temporary file."""
+    name = name or path.name
+    suffix = "." + name.lower().removesuffix(".gz").rpartition(".")[2]
+    if suffix not in _FORMATS:
+        raise Refused(f"{name} is of a kind that cannot be read. Save it as one of {', '.join(_FORMATS)}.")
+    read = import_module(f"gauges.core.tables.{_FORMATS[suffix]}").read
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise Refused(f"{name} is larger than the limit of {MAX_FILE_BYTES >> 30} GB.")
+        with path.open("rb") as file:
+            start = file.read(4)
+        if start.startswith(b"\x1f\x8b"):
+            with tempfile.TemporaryDirectory(prefix="evalsite-") as folder:
+                yield from read(_unpack(Source(path, name), Path(folder) / "rows"))
+        elif start == b"PK\x03\x04" and suffix != ".xlsx":
+            raise Refused(f"{name} is a workbook or a zip archive. Give it the ending .xlsx, or unpack it.")
+        else:
+            yield from read(Source(path, name))
+    except OSError as fault:
+        raise Refused(f"{name} cannot be read: {fault.strerror or fault}.") from None
+
+
+def _unpack(packed: Source, target: Path) -> Source:
+    """Unpacks to disk, since a table is read twice and a workbook out of order."""
+    limit = unpacked_limit(packed.path.stat().st_size)
+    try:
+        with gzip.open(packed.path) as stream, target.open("wb") as file:
+            while chunk := stream.read(CHUNK):
+                file.write(chunk)
+                if file.tell() > limit:
+                    raise Refused(f"{packed.name} unpacks to more than {limit >> 20} MB, the limit for its size.")
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise Refused(f"{packed.name} is a damaged or incomplete gzip file.") from None
+    return Source(target, packed.name)

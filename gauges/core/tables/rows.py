@@ -1,0 +1,101 @@
+"""What every format reads from and yields, and the limits that they share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+from gauges.core.errors import Refused
+from gauges.core.jsontext import JSON
+from gauges.core.typed import encoding_of, undecodable
+
+MAX_FILE_BYTES = 8 * 2**30
+MAX_ROW_CHARACTERS = 32_000_000
+MAX_COLUMNS = 5_000
+MAX_DEPTH = 100
+CHUNK = 2**20
+
+WRAPPERS = ("cases", "data", "examples", "items", "labels", "outputs", "records", "results", "rows", "samples", "tests")
+
+
+@dataclass(slots=True)
+class Row:
+    place: str
+    values: dict[str, JSON]
+
+
+@dataclass(frozen=True)
+class Source:
+    """An unpacked file, and the name that messages give it."""
+
+    path: Path
+    name: str
+
+    def refuse(self, place: str, problem: str, field: str | None = None) -> Refused:
+        return Refused(f"{self.name}, {place}: {problem}", field=field)
+
+    def too_long(self, place: str) -> Refused:
+        return self.refuse(place, f"a row or a cell may have {MAX_ROW_CHARACTERS:,} characters at most.")
+
+    def too_deep(self, place: str) -> Refused:
+        return self.refuse(place, f"values may be nested {MAX_DEPTH} levels deep at most.")
+
+    def row(self, place: str, value: JSON) -> Row:
+        if not isinstance(value, dict):
+            raise self.refuse(place, 'each row must be an object with named fields, such as {"question": "…"}.')
+        return Row(place, value)
+
+    def unwrap(self, place: str, document: JSON) -> Iterator[Row]:
+        """The rows of a file that is one object: the list under a key such as "cases", or else the object itself."""
+        row = self.row(place, document)
+        keys = [key for key in WRAPPERS if _holds_rows(row.values.get(key))]
+        if len(keys) != 1 or "id" in row.values or "input" in row.values:
+            yield row
+            return
+        for number, item in enumerate(row.values[keys[0]], 1):
+            yield self.row(f"item {number} of {keys[0]}", item)
+
+    @contextmanager
+    def text(self, newline: str | None = None) -> Iterator[TextIO]:
+        with self.path.open("rb") as file:
+            # Plain ASCII says nothing about the encoding, and may go on for any length.
+            while (sample := file.read(CHUNK)) and sample.isascii():
+                pass
+            sample += file.read(4).ljust(4, b"\n")
+        try:
+            with self.path.open(encoding=encoding_of(sample, self.name), newline=newline) as text:
+                if "\0" in text.read(2):
+                    raise undecodable(self.name)
+                text.seek(0)
+                yield text
+        except UnicodeError:
+            raise undecodable(self.name) from None
+
+    def lines(self, text: TextIO) -> Iterator[str]:
+        number = 0
+        while line := text.readline(MAX_ROW_CHARACTERS + 1):
+            number += 1
+            if len(line) > MAX_ROW_CHARACTERS:
+                raise self.too_long(f"line {number}")
+            yield line
+
+
+def _holds_rows(value: JSON) -> bool:
+    return isinstance(value, list) and all(isinstance(item, dict) for item in value[:1])
+
+
+def unpacked_limit(packed_bytes: int) -> int:
+    """Real data shrinks about tenfold when packed; a bomb shrinks a thousandfold."""
+    return min(MAX_FILE_BYTES, max(128 * 2**20, 200 * packed_bytes))
+
+
+def is_too_deep(value: JSON, text: str) -> bool:
+    """`text` is the value's JSON. Counting its brackets spares nearly every value the walk."""
+    if text.count("{") + text.count("[") <= MAX_DEPTH:
+        return False
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        children = (child for item in level for child in (item.values() if isinstance(item, dict) else item))
+        level = [child for child in children if isinstance(child, dict | list)]
+    return bool(level)

@@ -1,0 +1,80 @@
+"""Numbers, names and text as people type and save them."""
+
+import codecs
+import math
+import re
+from collections.abc import Iterable
+
+from gauges.core.errors import Refused
+
+MAX_NAME = 100
+NAME_PATTERN = r"\w[\w.-]*"
+
+_PLAIN = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}(?P<mark>[,. '])[0-9]{3}((?P=mark)[0-9]{3})*((?!(?P=mark))[.,][0-9]+)?")
+_AMBIGUOUS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+_LOOKALIKES = str.maketrans("−–\u00a0\u202f’", "--  '")
+
+
+def parse_number(text: str) -> float:
+    """A finite number, written with a decimal point or a decimal comma."""
+    typed = text.strip().translate(_LOOKALIKES)
+    if _AMBIGUOUS.fullmatch(typed):
+        raise Refused(f"{typed} is ambiguous. Write {typed.replace(',', '')} or {typed.replace(',', '.')}.")
+    if not _PLAIN.fullmatch(typed) and (grouped := _GROUPED.fullmatch(typed)):
+        typed = typed.replace(grouped["mark"], "")
+    typed = typed.replace(",", ".")
+    if typed.endswith("%"):
+        raise Refused(f"{quoted(text)} is a percentage. Write a plain number, such as 0.9 for 90%.")
+    if not _PLAIN.fullmatch(typed):
+        raise Refused(f"{quoted(text)} is not a number. Write one such as 0.9 or 800.")
+    if not math.isfinite(number := float(typed)):
+        raise Refused(f"{quoted(text)} is too large a number.")
+    return number
+
+
+def encoding_of(sample: bytes, name: str) -> str:
+    """The codec for a file that holds these bytes, which may stop in the middle of a character."""
+    try:
+        # Valid UTF-8 is never left to a guess.
+        codecs.getincrementaldecoder("utf-8")().decode(sample)
+    except UnicodeDecodeError:
+        from charset_normalizer import from_bytes
+
+        match = from_bytes(sample, cp_isolation=["utf_16", "utf_32", "cp1252"], preemptive_behaviour=False).best()
+        if match is None:
+            raise undecodable(name) from None
+        return match.encoding
+    return "utf-8-sig"
+
+
+def undecodable(name: str) -> Refused:
+    return Refused(f"{name} is not text in UTF-8, UTF-16 or Windows-1252, or it mixes them. Save it as UTF-8.")
+
+
+def decode(content: bytes, name: str) -> str:
+    """A file's text, without its byte-order mark. Line ends stay as they are."""
+    try:
+        # The added byte settles a last character that only looks like the start of a longer one.
+        return content.decode(encoding_of(content + b"\n" * 4, name))
+    except UnicodeError:
+        raise undecodable(name) from None
+
+
+def unix_lines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def quoted(text: str) -> str:
+    """Someone's text, made short and printable for a message."""
+    shown = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text[:60])
+    return f'"{shown}…"' if len(text) > 60 else f'"{shown}"'
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """A sentence, with a space before it, that offers the nearest choice; or nothing."""
+    from difflib import get_close_matches
+
+    by_lower = {choice.lower(): choice for choice in choices}
+    nearest = get_close_matches(word[:MAX_NAME].lower(), by_lower, n=1)
+    return f" Did you mean {quoted(by_lower[nearest[0]])}?" if nearest else ""
