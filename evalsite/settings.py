@@ -2,12 +2,22 @@
 
 import os
 import secrets
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import dj_database_url
 
 from evalsite import __version__
+
+
+def _folder_of(package: str) -> Path:
+    """Found without importing it: commands read these settings too, and ninja or plotly would slow their start."""
+    spec = find_spec(package)
+    assert spec and spec.origin, f"{package} is not installed"
+    return Path(spec.origin).parent
+
 
 VERSION = __version__
 PACKAGE = Path(__file__).resolve().parent
@@ -35,3 +45,68 @@ if database["ENGINE"].endswith("sqlite3"):
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
     }
 DATABASES = {"default": database}
+
+BROKER_URL = os.environ.get("EVALSITE_BROKER_URL") or None
+
+# The web server and the workers set up their own logging. Django's would load its mail and debug pages.
+LOGGING_CONFIG = None
+
+ROOT_URLCONF = "evalsite.urls"
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "evalsite.access.check_host",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "evalsite.access.require_token",
+    "django.middleware.common.CommonMiddleware",
+    "evalsite.access.CsrfUnlessBearer",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+]
+MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [
+            PACKAGE / "templates" if (PACKAGE / "templates").is_dir() else PACKAGE.parent / "templates",
+            _folder_of("ninja") / "templates",
+        ],
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.messages.context_processors.messages",
+            ],
+            "libraries": {"django_htmx": "django_htmx.templatetags.django_htmx"},
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [
+    PACKAGE / "static",
+    _folder_of("django_htmx") / "static",
+    _folder_of("ninja") / "static",
+    ("plotly", _folder_of("plotly") / "package_data"),
+]
+WHITENOISE_USE_FINDERS = True
+WHITENOISE_AUTOREFRESH = True
+WHITENOISE_ALLOW_ALL_ORIGINS = False
+
+# Plotly and htmx write styles into the page, and Plotly draws its image export through a blob.
+CONTENT_SECURITY_POLICY = (
+    "default-src 'self'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; "
+    "object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+)
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+ALLOWED_HOSTS += os.environ.get("EVALSITE_ALLOWED_HOSTS", "").replace(",", " ").split()
+PUBLIC_URL = os.environ.get("EVALSITE_PUBLIC_URL", "").rstrip("/")
+if PUBLIC_URL:
+    ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or PUBLIC_URL)
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+CSRF_COOKIE_NAME = "evalsite-csrf"
+CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+CSRF_FAILURE_VIEW = "evalsite.failures.csrf_failure"
+
+# A request with a file in it goes to disk. Any other is held in memory, so its limit is lower.
+MAX_UPLOAD_SIZE = 4 * 2**30
+DATA_UPLOAD_MAX_MEMORY_SIZE = 64 * 2**20
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000

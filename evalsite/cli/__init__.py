@@ -1,0 +1,89 @@
+"""The `evalsite` command.
+
+A command's module imports little at its top. The command calls `evalsite.store.open_store()`, then imports the domain.
+"""
+
+import os
+import pkgutil
+import re
+import signal
+import sys
+from pathlib import Path
+from typing import Any, NoReturn
+
+import click
+
+from evalsite import __version__
+
+# Each command's name, and its module and function in this package, in the order of `--help`.
+COMMANDS = {
+    "up": "serving:up",
+    "worker": "serving:worker",
+    "doctor": "serving:doctor",
+    "backup": "serving:backup",
+    "restore": "serving:restore",
+}
+REFUSED = 2
+
+
+class Commands(click.Group):
+    """Loads only the command that was asked for, and turns errors into messages."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return pkgutil.resolve_name(f"{__name__}.{COMMANDS[cmd_name]}") if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            try:
+                return super().invoke(ctx)
+            finally:
+                sys.stdout.flush()
+        except (click.ClickException, click.exceptions.Exit, click.Abort):
+            raise
+        except KeyboardInterrupt:
+            sys.exit(128 + signal.SIGINT)
+        except BrokenPipeError:
+            _discard_output()
+            sys.exit(128 + signal.SIGPIPE)
+        except Exception as error:
+            if os.environ.get("EVALSITE_DEBUG"):
+                raise
+            _refuse(error)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="evalsite")
+def cli() -> None:
+    """Evaluate programs built on language models.
+
+    The workspace is the current folder, or EVALSITE_WORKSPACE.
+    Exit codes: 0 fine, 1 the evidence says no, 2 refused.
+    """
+
+
+def main() -> None:
+    # `python -m` and PYTHONPATH put the workspace on the path, where a user's runs.py would be taken for our package.
+    theirs = {Path.cwd(), Path(os.environ.get("EVALSITE_WORKSPACE", "")).expanduser().resolve()}
+    theirs.discard(Path(__file__).resolve().parents[2])
+    sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() not in theirs]
+    cli(prog_name="evalsite")
+
+
+def _refuse(error: Exception) -> NoReturn:
+    from evalsite.trouble import explain
+    from gauges.core.errors import Refused, Unavailable
+
+    message = str(error) if isinstance(error, Refused | Unavailable) else explain(error)
+    message = message or f"evalsite failed with {type(error).__name__}: {error}\nEVALSITE_DEBUG=1 shows where."
+    # A message may quote a user's file, whose escape sequences must not reach the terminal.
+    click.echo("Error: " + re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", message), err=True)
+    _discard_output()
+    sys.exit(REFUSED)
+
+
+def _discard_output() -> None:
+    """Python flushes stdout at exit, and would report a closed pipe or a full disk again."""
+    sys.stdout = open(os.devnull, "w")  # noqa: SIM115

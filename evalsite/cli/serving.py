@@ -1,0 +1,78 @@
+"""The commands that run and look after a workspace's processes and store."""
+
+import json
+from pathlib import Path
+
+import click
+
+from evalsite.store import open_store
+
+workers_option = click.option(
+    "--workers",
+    type=click.IntRange(0, 64),
+    default=1,
+    show_default=True,
+    help="Workers for evaluations. One for live runs comes with them, and 0 starts neither.",
+)
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), default=8765, show_default=True, help="0 takes a free port.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--demo", is_flag=True, help="Put the demo into an empty workspace, and run its evaluations.")
+@click.option("--no-browser", is_flag=True, help="Print the sign-in link without opening it.")
+@workers_option
+def up(port: int, host: str, demo: bool, no_browser: bool, workers: int) -> None:
+    """Run the dashboard, its broker and its workers until Ctrl-C."""
+    from evalsite.up.starting import serve
+
+    serve(host=host, port=port, demo=demo, browser=not no_browser, workers=workers)
+
+
+@click.command()
+@workers_option
+def worker(workers: int) -> None:
+    """Run workers only, for a dashboard that runs elsewhere.
+
+    They reach it through EVALSITE_DATABASE_URL and EVALSITE_BROKER_URL.
+    """
+    from evalsite.up.starting import work
+
+    work(workers=workers)
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+def doctor(as_json: bool) -> None:
+    """Say what works here: store, sandbox, broker, workers and providers."""
+    from evalsite.doctor import examine
+
+    findings = examine()
+    if as_json:
+        click.echo(json.dumps({finding.subject: {"ok": finding.ok, "detail": finding.detail} for finding in findings}))
+        return
+    width = max(len(finding.subject) for finding in findings)
+    for finding in findings:
+        click.echo(f"{'ok' if finding.ok else 'no'}  {finding.subject:<{width}}  {finding.detail}")
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--force", is_flag=True, help="Replace FILE if it exists.")
+def backup(file: Path, force: bool) -> None:
+    """Copy the whole store to FILE, also while evalsite is running."""
+    open_store()
+    from evalsite.backup import back_up
+
+    back_up(file, replace=force)
+    click.echo(f"Backed up to {file} ({file.stat().st_size / 1e6:,.1f} MB).", err=True)
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+def restore(file: Path) -> None:
+    """Replace the store with the backup in FILE. What it held is kept in .evalsite/."""
+    from evalsite.backup import restore_from
+
+    kept = restore_from(file)
+    click.echo(f"Restored {file}." + (f" The store as it was is in {kept}." if kept else ""), err=True)

@@ -1,0 +1,46 @@
+"""The answer to a request that reaches no view, or breaks one: JSON for the API, a page for a browser."""
+
+import sys
+
+from django.conf import settings
+from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
+
+from evalsite.trouble import explain
+
+API_PREFIXES = ("/api/", "/v1/")
+
+
+def failure(request: HttpRequest, status: int, message: str) -> HttpResponse:
+    if request.path.startswith(API_PREFIXES):
+        return JsonResponse({"error": message, "field": None}, status=status)
+    if "HX-Request" in request.headers:
+        return HttpResponse(message, "text/plain; charset=utf-8", status)
+    # Rendered without the request: a stranger may be asking, and the store may be what broke.
+    return HttpResponse(render_to_string("failure.html", {"status": status, "message": message}), status=status)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if isinstance(exception, RequestDataTooBig):
+        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE // 2**20
+        return failure(request, 413, f"The request is larger than {limit} MiB. Send it in parts, or as a file.")
+    if isinstance(exception, TooManyFieldsSent):
+        return failure(request, 413, f"The request has more than {settings.DATA_UPLOAD_MAX_NUMBER_FIELDS:,} fields.")
+    return failure(request, 400, "The request is malformed.")
+
+
+def csrf_failure(request: HttpRequest, reason: str) -> HttpResponse:
+    advice = "Reload the page and try again. A script should send the token as `Authorization: Bearer TOKEN`."
+    return failure(request, 403, f"The request did not come from a page of this dashboard. {advice}")
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return failure(request, 404, f"There is nothing at {request.path}.")
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    """Django calls this while it handles the exception, and does not pass it."""
+    if cause := explain(sys.exception()):
+        return failure(request, 503, cause)
+    return failure(request, 500, "evalsite failed on this request. The terminal that runs `evalsite up` has the cause.")

@@ -1,0 +1,38 @@
+"""Plain words for what goes wrong around evalsite: the disk, the database, a file's permissions."""
+
+import errno
+import sqlite3
+
+FULL_DISK = "The disk is full. What was stored before is intact: free some space, then try again."
+POSTGRESQL_DISK_FULL = "53100"
+
+
+def explain(error: BaseException | None) -> str | None:
+    """None for an error that is a fault of evalsite's own."""
+    from django import db
+
+    if isinstance(error, OSError):
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return FULL_DISK
+        return f"{error.filename}: {error.strerror}." if error.filename else None
+    cause = error.__cause__ if isinstance(error, db.Error) else error
+    if isinstance(cause, sqlite3.Error):
+        return _explain_sqlite(cause)
+    if isinstance(error, db.OperationalError | db.InterfaceError):
+        if getattr(cause, "sqlstate", None) == POSTGRESQL_DISK_FULL:
+            return FULL_DISK
+        return f"The database of EVALSITE_DATABASE_URL cannot be used: {' '.join(str(error).split())}"
+    return None
+
+
+def _explain_sqlite(error: sqlite3.Error) -> str | None:
+    match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+        case sqlite3.SQLITE_FULL:
+            return FULL_DISK
+        case sqlite3.SQLITE_IOERR:
+            return "The store could not be written: the disk is full or failing. What was stored before is intact."
+        case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
+            return f"The store is damaged ({error}). `evalsite restore FILE` brings back a backup."
+        case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_READONLY:
+            return f"The store cannot be used: {error}."
+    return None

@@ -1,0 +1,107 @@
+"""The fixtures that all tests share.
+
+`workspace` and `client` work in this process. `cli`, `stack` and `page` drive real processes in another workspace.
+EVALSITE_TEST_DATABASE=postgresql puts both kinds on PostgreSQL.
+"""
+
+import os
+
+import pytest
+from django.db import connection
+
+from tests.support.browser import chromium, watched_page
+from tests.support.services import Postgres, Redis
+from tests.support.stack import Cli, Stack, Workspace
+
+ON_POSTGRESQL = os.environ.get("EVALSITE_TEST_DATABASE") == "postgresql"
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = Postgres()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def redis():
+    server = Redis()
+    yield server
+    server.stop()
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(request, tmp_path_factory):
+    """Each pytest process has a store of its own. SQLite's is a file, so that threads share it as they do in use."""
+    if ON_POSTGRESQL:
+        connection.settings_dict.update(
+            HOST="127.0.0.1", PORT=request.getfixturevalue("postgres").port, USER="postgres"
+        )
+    else:
+        file = str(tmp_path_factory.mktemp("store") / "evalsite.sqlite3")
+        connection.settings_dict["NAME"] = connection.settings_dict["TEST"]["NAME"] = file
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb():
+    """The store goes with its folder. Dropping it would fail while some thread still holds a connection."""
+    return True
+
+
+@pytest.fixture
+def workspace(transactional_db, settings, tmp_path):
+    """An empty workspace and store. `.path` is its folder, and `.write(path, text)` puts a file there."""
+    from gauges.declaring import add_built_in
+
+    folder = Workspace(tmp_path.resolve() / "workspace")
+    settings.WORKSPACE = folder.path
+    settings.STATE = folder.path / ".evalsite"
+    settings.STATE.mkdir(mode=0o700)
+    add_built_in()
+    return folder
+
+
+@pytest.fixture
+def client(workspace, client):
+    """Django's test client, signed in to `workspace`."""
+    from evalsite.access import sign_in_cookie
+
+    name, value = sign_in_cookie()
+    client.cookies[name] = value
+    return client
+
+
+@pytest.fixture(scope="session")
+def new_cli(request, tmp_path_factory):
+    """Makes a Cli in an empty workspace with an empty store, for a fixture of any scope."""
+
+    def make():
+        cli = Cli(tmp_path_factory.mktemp("workspace").resolve())
+        if ON_POSTGRESQL:
+            cli.env["EVALSITE_DATABASE_URL"] = request.getfixturevalue("postgres").new_database()
+        return cli
+
+    return make
+
+
+@pytest.fixture
+def cli(new_cli):
+    return new_cli()
+
+
+@pytest.fixture
+def stack(cli):
+    """`evalsite up` in `cli`'s workspace. To write files or pass flags first, use `with Stack(cli, "--demo")`."""
+    with Stack(cli) as running:
+        yield running
+
+
+@pytest.fixture
+def page(monkeypatch):
+    """Sign in with `page.goto(stack.link)`. A console error or a request off this machine fails the test."""
+    # Playwright runs an event loop in this thread, beside which Django would refuse every query.
+    monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+    with chromium() as browser:
+        watched = watched_page(browser)
+        yield watched
+        assert watched.problems == []
