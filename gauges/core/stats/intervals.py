@@ -1,6 +1,7 @@
 """The 95% intervals. Those of means take arrays, so that one reading and 100,000 groups share them."""
 
-import math
+from bisect import bisect_left, bisect_right
+from functools import partial
 from statistics import NormalDist
 from typing import TypeAlias
 
@@ -50,9 +51,13 @@ def mean_intervals(
 
 def quantile_ranks(level: float, n: int) -> tuple[int, int]:
     """The ranks, from 1, of the order statistics around a quantile. With too few cases they fall outside 1 to n."""
-    from scipy.special import bdtr
+    lower = bisect_right(range(n), ALPHA / 2, key=partial(at_most, n=n, chance=level))
+    upper = bisect_left(range(n), 1 - ALPHA / 2, key=partial(at_most, n=n, chance=level)) + 1
+    return lower, upper
 
-    reach = 3 * math.sqrt(n * level * (1 - level)) + 3
-    first = max(0, math.floor(n * level - reach))
-    below = bdtr(np.arange(first, min(n, math.ceil(n * level + reach)) + 1), n, level)
-    return first + int(np.sum(below <= ALPHA / 2)), first + int(np.sum(below < 1 - ALPHA / 2)) + 1
+
+def at_most(successes: int, *, n: int, chance: float) -> float:
+    """The binomial distribution function, for fewer successes than trials."""
+    from scipy.special import betainc
+
+    return float(betainc(n - successes, successes + 1, 1 - chance))

@@ -43,7 +43,7 @@ class Reading:
         return vars(self) | {
             "interval": self.interval and list(self.interval),
             "bar": self.bar and self.bar.to_json(),
-            "by_provenance": sides and {name: side.to_json() for name, side in sides.items()},
+            "by_provenance": {name: side.to_json() for name, side in sides.items()} if sides else None,
         }
 
 
