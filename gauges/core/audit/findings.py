@@ -39,7 +39,7 @@ def _with_scale(target: Target, scores: list[float]) -> Target:
     """Where a gauge declares no range, its scores may show one: they lie in 0 to 1, or they bottom out at 0."""
     if target.lower_is_better or not scores or min(scores) < 0:
         return target
-    if target.minimum is None and (min(scores) == 0 or max(scores) <= 1):
+    if target.minimum is None and (min(scores) == 0 or (target.maximum or max(scores)) <= 1):
         target = replace(target, minimum=0.0)
     if target.maximum is None and max(scores) in (0, 1):
         target = replace(target, maximum=1.0)

@@ -6,15 +6,18 @@ from gauges.core.decision import Judgment, judge_error, read_decision
 from gauges.core.errors import Refused
 from gauges.core.gauge import GaugeSpec, ViaMetric
 from gauges.core.judges.contract import Frozen, Judge, Runtime, Sources
+from gauges.core.judges.model import WORDING, choose_model
+from gauges.core.judges.semantic import check_constraints
 from gauges.core.metrics.check import Unscorable
 from gauges.core.metrics.definition import MetricDefinition, Semantic
 from gauges.core.metrics.scorer import Scorer
 from gauges.core.metrics.text import is_blank, text_of
+from gauges.core.providers.prices import split_model
 from gauges.core.record import Record
 
 
 def freeze(gauge: GaugeSpec, sources: Sources) -> Frozen:
-    """The frozen definition is the metric version's own, with the default judge model filled in."""
+    """The frozen definition is the metric version's own, with its semantic factor's model and wording filled in."""
     assert isinstance(gauge.judge, ViaMetric)
     label = f"{gauge.judge.name}@{gauge.judge.version}"
     definition = sources.metric(gauge.judge.name, gauge.judge.version)
@@ -27,18 +30,16 @@ def freeze(gauge: GaugeSpec, sources: Sources) -> Frozen:
         )
     if metric.semantic is None:
         return Frozen(definition, paths=metric.paths)
-    if (model := metric.semantic.model or sources.config.default_judge_model) is None:
-        raise Refused(
-            f"{label} has a semantic factor but no model. Name one in its semantic table, "
-            'or add default_judge_model = "provider/model" to evalsite.toml.'
-        )
-    return Frozen(definition | {"semantic": definition["semantic"] | {"model": model}}, model=model, paths=metric.paths)
+    model = choose_model(metric.semantic.model, sources.config, where=f"a model to the semantic table of {label}")
+    semantic = definition["semantic"] | {"model": model, "wording": WORDING}
+    return Frozen(definition | {"semantic": semantic}, model=model, paths=metric.paths)
 
 
 def open_judge(gauge: GaugeSpec, frozen: Frozen, runtime: Runtime) -> Judge:
     metric = MetricDefinition.model_validate(frozen.definition)
     if metric.semantic is None:
         return MetricJudge(gauge, metric)
+    runtime.models.prepare(split_model(runtime.config, metric.semantic.model or "")[0])
     return SemanticJudge(gauge, metric, metric.semantic, runtime)
 
 
@@ -65,8 +66,6 @@ class SemanticJudge(MetricJudge):
         self._metric, self._semantic, self._runtime = metric, semantic, runtime
 
     async def judge(self, record: Record) -> Judgment:
-        from gauges.core.judges.semantic import check_constraints
-
         try:
             decision = self._scorer.decide(record)
         except Unscorable as fault:
@@ -82,7 +81,7 @@ class SemanticJudge(MetricJudge):
         answer = await check_constraints(
             self._runtime.models,
             self._semantic.model,
-            source=text_of(record.at(self._metric.source)) if self._metric.source else "",
+            source=text_of(record.at(self._metric.source)) if self._metric.source else None,
             candidate=text_of(record.at(self._metric.candidate)),
             constraints=constraints,
             timeout=self._gauge.timeout,

@@ -2,7 +2,6 @@
 
 import difflib
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
@@ -11,12 +10,12 @@ from typing import Any, Self
 from pydantic import ConfigDict, Field, ValidationError, model_validator
 
 from gauges.core.config import Section
+from gauges.core.config_file import check_name
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, canonical, loads
 from gauges.core.metrics.check import ROLES, Check, RecordPath
 from gauges.core.metrics.registry import CHECKS
 
-_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}")
 _NOTHING: Mapping[str, dict[str, JSON]] = MappingProxyType({})
 
 
@@ -64,9 +63,12 @@ class Component(Use):
 
 
 class Semantic(Section):
+    """`wording` is set when a gauge is frozen: it numbers the prompt that asks for the verdicts."""
+
     constraints: RecordPath
     model: str | None = Field(None, pattern=r"^[^/\s]+/\S+$")
     cap: float = Field(0.3, ge=0, le=1)
+    wording: int | None = None
 
 
 class MetricDefinition(Section):
@@ -139,12 +141,12 @@ def resolve_versions(
     name: str, declared: Mapping[str, dict[str, JSON]], stored: Mapping[str, dict[str, JSON]] = _NOTHING
 ) -> dict[str, Resolved]:
     """Resolve each declared version. `extends` looks among the declared versions first, then the stored."""
-    for word in (name, *declared):
-        if not _NAME.fullmatch(word):
-            raise Refused(
-                f'"{word}" cannot name a metric or a version: use up to 100 letters, digits, "_", "-" and ".".',
-                field="name" if word is name else "version",
-            )
+    check_name(name, "metric")
+    for version in declared:
+        try:
+            check_name(version, "metric version")
+        except Refused as fault:
+            raise Refused(str(fault), field="version") from None
     if "latest" in declared:
         raise Refused(f'{name}@latest: a version never moves, so name it like "v1".', field="version")
     return {version: _resolve(name, version, declared, stored) for version in declared}
