@@ -1,0 +1,46 @@
+"""Turns the model calls that were seen inside a Python program into its outcome's model, settings, usage and spend."""
+
+from typing import TypeVar
+
+from gauges.core import jsontext
+from gauges.core.config import Config, ProgramConfig
+from gauges.core.jsontext import JSON
+from gauges.core.providers.prices import spend
+from gauges.core.providers.usage import read_usage
+from gauges.core.usage import Usage
+from runs.programs.contract import Outcome
+from runs.programs.envelope import price_of
+
+_Number = TypeVar("_Number", int, float)
+
+
+def account(outcome: Outcome, calls: list[dict[str, JSON]], program: ProgramConfig, config: Config) -> None:
+    """Each call is {model, settings, usage: [...]}. Usage that the program reported itself is left as it is."""
+    setups = sorted({jsontext.canonical({"model": call["model"]} | call["settings"]) for call in calls})
+    outcome.settings = calls[0]["settings"] if len(setups) == 1 else {"calls": list(map(jsontext.loads, setups))}
+    if outcome.usage is not None and outcome.model is not None:
+        return
+    outcome.model = " + ".join(sorted({call["model"] for call in calls}))
+    if outcome.usage is not None:
+        outcome.spend = spend(price_of(outcome.model, program, config), outcome.usage)
+    elif used := [(call["model"], _read(raw)) for call in calls for raw in call["usage"]]:
+        cached = [usage.cached_tokens for _, usage in used if usage.cached_tokens is not None]
+        total = Usage(
+            _total([usage.input_tokens for _, usage in used]),
+            _total([usage.output_tokens for _, usage in used]),
+            sum(cached) if cached else None,
+        )
+        outcome.usage = None if total.input_tokens is None else total
+        outcome.spend = _total([spend(price_of(model, program, config), usage) for model, usage in used])
+
+
+def _read(raw: JSON) -> Usage:
+    try:
+        return read_usage(raw) or Usage()
+    except ValueError:
+        return Usage()
+
+
+def _total(parts: list[_Number | None]) -> _Number | None:
+    """Unknown if any part is."""
+    return None if None in parts else sum(part for part in parts if part is not None)
