@@ -5,11 +5,14 @@ import pytest
 
 from gauges.core.audit.run import Target, audit
 from gauges.core.case import CaseData
+from gauges.core.config import Config
 from gauges.core.decision import judge_error, read_decision
 from gauges.core.errors import Refused
-from gauges.core.gauge import GaugeSpec
+from gauges.core.gauge import GaugeSpec, ViaExec
+from gauges.core.judges import exec as exec_judge
+from gauges.core.judges.contract import Runtime, Sources
 from gauges.core.metrics.common import common_check
-from tests.support.metrics import EDITORIAL, define, demo_cases, judge_of
+from tests.support.metrics import DEMO, EDITORIAL, define, demo_cases, judge_of
 
 ANSWER = Target("output", None, "reference.answer", None)
 SENTENCES = [
@@ -125,6 +128,29 @@ def test_two_solutions_with_one_answer_do_not_make_a_metric_blind_to_the_case():
 def test_a_planted_defect_is_found_and_nothing_else(defect, kinds):
     report = audit_function(lambda run: {"ok": defect(run["output"], run["reference"]["answer"])}, answers(*SENTENCES))
     assert set(by_kind(report)) == kinds
+
+
+def test_a_sandboxed_exec_judge_is_audited_like_a_metric(tmp_path):
+    (tmp_path / "judge_priority.py").write_text(
+        "import json, sys\n"
+        "run = json.load(sys.stdin)\n"
+        "print(json.dumps({'ok': run['output']['priority'] in run['reference']['priority']}))\n"
+    )
+    config, gauge = Config(exec_allow=["python3 *"]), GaugeSpec("g", ViaExec("python3 ./judge_priority.py"))
+    target = Target("output.priority", None, "reference.priority", None)
+
+    async def findings(workspace):
+        frozen = exec_judge.freeze(gauge, Sources(workspace, config, metric=None))
+        judge = exec_judge.open_judge(gauge, frozen, Runtime(config, None))
+        try:
+            report = await audit(demo_cases("tickets")[:6], target, judge.judge)
+        finally:
+            await judge.close()
+        assert (report.errors, report.skipped) == (0, 0), report.summary
+        return set(by_kind(report))
+
+    assert asyncio.run(findings(tmp_path)) == {"empty_scores"}
+    assert asyncio.run(findings(DEMO)) == set()
 
 
 @pytest.mark.parametrize(("right", "wrong", "lower"), [(5, 1, False), (0, 7, True), (0, -1, False)])

@@ -1,5 +1,6 @@
 """Golden values, worked out from each check's definition. A row never changes: stored versions depend on it."""
 
+import asyncio
 import json
 
 import pytest
@@ -9,7 +10,8 @@ from gauges.core.metrics import matching
 from gauges.core.metrics.common import common_check
 from gauges.core.metrics.registry import CHECKS
 from gauges.core.record import Record
-from tests.support.metrics import DEMO, judged
+from tests.support.metrics import DEMO, judge_of, judged
+from tests.support.needs import public_data
 
 ERROR = None
 PERSON = {"type": "object", "required": ["age"], "properties": {"age": {"$ref": "#/$defs/age"}}}
@@ -224,6 +226,22 @@ def test_a_runaway_pattern_is_a_judge_error(monkeypatch):
 def test_a_common_check_passes_or_fails(key, output, reference, ok):
     declaration = common_check(key, "output", None if reference is None else "reference.r")
     assert judged(declaration, Record(output=output, reference={"r": reference})).ok is ok
+
+
+def test_the_number_check_reproduces_the_published_gsm8k_labels():
+    lines = (public_data() / "gsm8k" / "example_model_solutions.jsonl").read_text().splitlines()
+    judge = judge_of(common_check("number", "output.solution", "reference.ground_truth"))
+    records = [
+        Record(output=row[model], reference=row)
+        for row in map(json.loads, lines)
+        for model in ("6b_finetuning", "6b_verification", "175b_finetuning", "175b_verification")
+    ]
+
+    async def labels():
+        return [(await judge(record)).ok for record in records]
+
+    assert len(records) == 5276
+    assert asyncio.run(labels()) == [record.output["is_correct"] for record in records]
 
 
 def test_the_manual_names_every_check_and_option():

@@ -1,6 +1,5 @@
 """Graded checks of the words that the candidate shares with the reference."""
 
-from collections import Counter
 from collections.abc import Callable
 from functools import cache
 
@@ -46,7 +45,14 @@ class TokenF1(Check):
 
     def measure(self, texts: Texts) -> Result:
         candidate, reference = texts[self.candidate].tokens, self.reference_tokens(texts)
-        return _f_measure((Counter(reference) & Counter(candidate)).total(), candidate, reference, "")
+        # Counter's intersection takes three times as long on sentences.
+        unmatched = dict.fromkeys(reference, 0)
+        for token in reference:
+            unmatched[token] += 1
+        for token in candidate:
+            if unmatched.get(token):
+                unmatched[token] -= 1
+        return _f_measure(len(reference) - sum(unmatched.values()), candidate, reference, "")
 
 
 class RougeL(Check):
