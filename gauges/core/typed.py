@@ -13,7 +13,7 @@ NAME_PATTERN = r"\w[\w.-]*"
 _PLAIN = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}(?P<mark>[,. '])[0-9]{3}((?P=mark)[0-9]{3})*((?!(?P=mark))[.,][0-9]+)?")
 _AMBIGUOUS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
-_LOOKALIKES = str.maketrans("−–\u00a0\u202f’", "--  '")
+_LOOKALIKES = str.maketrans("−–\u00a0\u202f’０１２３４５６７８９．", "--  '0123456789.")
 
 
 def parse_number(text: str) -> float:
@@ -41,7 +41,7 @@ def encoding_of(sample: bytes, name: str) -> str:
     except UnicodeDecodeError:
         from charset_normalizer import from_bytes
 
-        match = from_bytes(sample, cp_isolation=["utf_16", "utf_32", "cp1252"], preemptive_behaviour=False).best()
+        match = from_bytes(sample, cp_isolation=["utf_16", "cp1252"], preemptive_behaviour=False).best()
         if match is None:
             raise undecodable(name) from None
         return match.encoding

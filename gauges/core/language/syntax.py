@@ -78,7 +78,6 @@ def parse_tree(text: str, source: str) -> "Tree":
     seen: list[Token] = []
     try:
         for token in parser.lexer_thread.lex(parser.parser_state):
-            # A refused token can leave the parser half reduced, so the error replays the accepted ones.
             parser.feed_token(token)
             seen.append(token)
         return parser.feed_eof()
@@ -90,13 +89,15 @@ def parse_tree(text: str, source: str) -> "Tree":
 
 
 def _explain(rest: str, seen: "list[Token]") -> str:
+    # A refused token can leave the parser half reduced, so the accepted ones are fed to a new one.
     replay = _parser().parse_interactive("")
     starts = [index for index, token in enumerate(seen) if token.type == "GAUGE"]
     for token in seen[starts[-1] if starts else 0 :]:
         replay.feed_token(token)
     accepted = replay.accepts()
     words = sorted(_DESCRIPTIONS.get(kind) or _spelling(kind) for kind in accepted)
-    wanted = _CLAUSES if "JUDGE" in accepted else " or ".join(words)
+    shown = [word if word in _DESCRIPTIONS.values() else f'"{word}"' for word in words]
+    wanted = _CLAUSES if "JUDGE" in accepted else " or ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
     if not rest:
         return f"The text ends too soon. Add {wanted}."
     found = re.match(r"[\w.-]+|[<>=]+|```|.", rest, re.DOTALL)

@@ -54,7 +54,8 @@ def _separator(sample: str, usual: str) -> str:
         widths = [len(cells) for cells in _sample_rows(sample, separator, padded=True)] or [1]
         width, rows = Counter(width for width in widths if width > 1).most_common(1)[0] if max(widths) > 1 else (1, 0)
         share = rows / len(widths)
-        return share if share > 0.5 or widths[0] > 1 else 0, separator == usual, width
+        is_prose = widths[0] == 1 and (share <= 0.5 or _is_padded(sample, separator))
+        return 0 if is_prose else share, separator == usual, width
 
     return max(SEPARATORS, key=fit)
 

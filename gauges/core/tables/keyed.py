@@ -42,7 +42,7 @@ def read_outputs(content: bytes, name: str) -> dict[str, JSON]:
     """A recorded program's outputs by case id. An exported run that failed has none."""
     outputs: dict[str, JSON] = {}
     places: dict[str, str] = {}
-    for key, row in read_keyed(content, name, ("case", "id", "case_id", "scenario", "task_id"), bare="output"):
+    for key, row in read_keyed(content, name, ("id", "case", "case_id", "scenario", "task_id"), bare="output"):
         if (field := find_field(row.values, ["output"])) is None:
             problem = f'there is no field "output". The other fields are {listing(row.values) or "none"}.'
             raise Refused(f"{name}, {row.place}: {problem}", field="output")

@@ -15,6 +15,7 @@ from gauges.core.tables.reader import read_rows
 from gauges.core.typed import quoted, suggestion
 
 FIELD_SAMPLE_ROWS = 1_000
+MAX_SPLITS = 1_000
 
 IDS = ("id", "case_id", "case", "scenario", "task_id", "sample_id", "example_id", "uid", "uuid")
 SPLITS = ("split", "partition")
@@ -89,10 +90,10 @@ def choose_mapping(
     if reference is None:
         references = _usual_references(free)
     free = [field for field in free if field not in references]
-    outputs = [field for field in free if _looks_like_output(loose(field))]
     if input is None:
-        free = [field for field in free if field not in outputs]
-        inputs = [field for field in free if loose(field) in INPUTS] or (free if len(free) == 1 else [])
+        is_alone = len(free) == 1 and not references
+        inputs = free if is_alone else [field for field in free if loose(field) in INPUTS]
+    outputs = [field for field in free if field not in inputs and _looks_like_output(loose(field))]
     if not inputs:
         raise Refused(f"Say which fields are the input (--input). The fields are {listing(fields)}.", field="input")
     return FieldMapping(id_field, split_field, tuple(inputs), tuple(references), tuple(outputs))
@@ -119,6 +120,7 @@ def read_cases(path: Path, mapping: FieldMapping, name: str | None = None) -> It
     """A refusal can come after any number of cases, so the caller keeps none until the last is read."""
     name = name or path.name
     number = 0
+    splits: dict[str, str] = {}
     # A nameless database spills to disk, so memory does not grow with the ids.
     with closing(sqlite3.connect("")) as seen:
         seen.execute("CREATE TABLE ids (id TEXT PRIMARY KEY, place TEXT) WITHOUT ROWID")
@@ -132,9 +134,23 @@ def read_cases(path: Path, mapping: FieldMapping, name: str | None = None) -> It
                 (first,) = seen.execute("SELECT place FROM ids WHERE id = ?", (case.id,)).fetchone()
                 problem = f"{quoted(case.id)} in the field {quoted(mapping.id)} is already the id on {first}."
                 raise Refused(f"{where}: {problem} Each case needs its own.", field=mapping.id)
+            if case.split and case.split not in splits:
+                _add_split(splits, case.split, where, mapping.split)
             yield case
     if not number:
         raise _no_cases(name)
+
+
+def _add_split(splits: dict[str, str], split: str, where: str, field: str | None) -> None:
+    """A split spelt in two ways would leave cases out of an evaluation unnoticed."""
+    if len(splits) == MAX_SPLITS:
+        raise Refused(f"{where}: a dataset may have {MAX_SPLITS:,} splits at most.", field=field)
+    plain = loose(split).rstrip(".")
+    for other, other_plain in splits.items():
+        if plain == other_plain:
+            problem = f"the split {quoted(split)} is spelt {quoted(other)} above. Spell it in one way."
+            raise Refused(f"{where}: {problem}", field=field)
+    splits[split] = plain
 
 
 def _case(values: dict[str, JSON], mapping: FieldMapping, number: int, where: str) -> CaseData:

@@ -56,7 +56,7 @@ class _Builder:
             if isinstance(event, yaml.SequenceStartEvent):
                 self.has_list = True
                 yield from map(self.row, self.children())
-            elif isinstance(event, yaml.MappingStartEvent) or getattr(event, "value", ""):
+            elif isinstance(event, yaml.MappingStartEvent) or (isinstance(event, yaml.ScalarEvent) and event.value):
                 yield self.row(event)
 
     def children(self) -> Iterator[Any]:
