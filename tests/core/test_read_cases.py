@@ -128,3 +128,7 @@ def test_recorded_outputs_are_keyed_by_case(name, content):
 def test_faulty_recorded_outputs_are_refused(content, words):
     with pytest.raises(Refused, match=words):
         read_outputs(content, "a.csv")
+
+
+def test_a_split_is_the_same_however_its_accents_are_stored(cases):
+    assert [case.split for case in cases("a.csv", "split,text\n\u00e9t\u00e9,a\ne\u0301te\u0301,b\n")] == ["été", "été"]

@@ -1,6 +1,7 @@
 """Which fields of a file are a case's id, split, input and reference; and the cases that this gives."""
 
 import sqlite3
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -158,6 +159,7 @@ def _case(values: dict[str, JSON], mapping: FieldMapping, number: int, where: st
     if not case_id:
         raise Refused(f"{where}: the field {quoted(str(mapping.id))} has no id.", field=mapping.id)
     split = key_text(values.get(mapping.split), mapping.split, where) if mapping.split else ""
+    split = unicodedata.normalize("NFC", split)
     inputs = {field: values[field] for field in mapping.input if field in values}
     if not inputs:
         problem = f"the input {listing(mapping.input)} is missing. This row has {listing(values) or 'no fields'}."
