@@ -1,0 +1,1 @@
+"""OpenTelemetry traces, read as live runs."""
