@@ -1,0 +1,93 @@
+"""The calls that a program or an optimizer makes."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+from evalsite.client.outbox import Outbox
+from evalsite.client.recording import recorded
+from evalsite.client.results import Comparison, Evaluation, Reading
+from evalsite.client.transport import Transport
+from gauges.core.jsontext import dumps
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+FIRST_POLL, SLOWEST_POLL = 0.05, 1.0
+
+
+class Client:
+    """`url` defaults to EVALSITE_URL, and `token` to EVALSITE_TOKEN or the workspace's. `timeout` is per request."""
+
+    def __init__(self, url: str | None = None, token: str | None = None, *, timeout: float = 60) -> None:
+        self._transport = Transport(url, token, timeout)
+        self._outbox = Outbox(self._transport)
+
+    def record(self, program: str, *, scenario: Callable[..., object] | None = None) -> Callable[[Function], Function]:
+        """A decorator that sends each call as a live run. `scenario` gets the call's arguments and returns its key."""
+        if not isinstance(program, str):
+            raise TypeError('Name the program: @client.record(program="triage")')
+        return lambda function: recorded(function, program=program, scenario=scenario, outbox=self._outbox)
+
+    def flush(self, timeout: float | None = 10) -> bool:
+        """Wait for the recorded runs to be sent. False if some were still waiting when the time ran out."""
+        return self._outbox.flush(timeout)
+
+    @property
+    def dropped(self) -> int:
+        """How many calls will never be stored: refused, or recorded while the queue was full."""
+        return self._outbox.dropped
+
+    def start(
+        self,
+        program: str,
+        dataset: str,
+        split: str | None = None,
+        gauges: Sequence[str] = (),
+        metrics: Sequence[str] = (),
+        repeats: int = 1,
+        seed: int = 0,
+        limit: int | None = None,
+        spend_cap: float | None = None,
+        optimization_allowed: bool = False,
+    ) -> Evaluation:
+        """Queue an evaluation. An optimizer that reads its scores should pass `optimization_allowed=True`."""
+        request = {
+            "program": program,
+            "dataset": dataset,
+            "split": split,
+            "gauges": [gauges] if isinstance(gauges, str) else list(gauges),
+            "metrics": [metrics] if isinstance(metrics, str) else list(metrics),
+            "repeats": repeats,
+            "seed": seed,
+            "limit": limit,
+            "spend_cap": spend_cap,
+            "optimization_allowed": optimization_allowed,
+        }
+        return Evaluation.from_json(self._transport.request("evaluations", dumps(request)))
+
+    def read(self, id: int | str, group_by: str | None = None) -> Evaluation:
+        answer = self._transport.request(f"evaluations/{quote(str(id), safe='')}", group_by=group_by)
+        return Evaluation.from_json(answer)
+
+    def wait(self, id: int | str, timeout: float | None = None) -> Evaluation:
+        """Return once it is neither queued nor running, which includes paused. Raises TimeoutError."""
+        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+        pause = FIRST_POLL
+        while (evaluation := self.read(id)).status in ("queued", "running"):
+            if (left := deadline - time.monotonic()) <= 0:
+                raise TimeoutError(f"Evaluation {id} is still {evaluation.status} after {timeout:g} s, and goes on.")
+            time.sleep(min(pause, left))
+            pause = min(pause * 1.5, SLOWEST_POLL)
+        return evaluation
+
+    def evaluate(self, program: str, dataset: str, *args: Any, timeout: float | None = None, **more: Any) -> Evaluation:
+        """`start`, then `wait`."""
+        return self.wait(self.start(program, dataset, *args, **more).id, timeout)
+
+    def gauges(self, program: str | None = None) -> dict[str, Reading]:
+        answer = self._transport.request("gauges", program=program)
+        return {name: Reading.from_json(reading) for name, reading in answer.items()}
+
+    def compare(self, baseline: int | str, candidate: int | str) -> Comparison:
+        return Comparison.from_json(self._transport.request("compare", baseline=baseline, candidate=candidate))

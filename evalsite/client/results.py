@@ -1,0 +1,114 @@
+"""The API's answers as objects. Each keeps the whole answer in `raw`."""
+
+from dataclasses import dataclass, field, fields
+from typing import Literal, Self
+
+from gauges.core.jsontext import JSON
+
+
+@dataclass(frozen=True)
+class _Result:
+    raw: dict[str, JSON] = field(repr=False)
+
+    @classmethod
+    def from_json(cls, raw: dict[str, JSON]) -> Self:
+        return cls(**{part.name: _convert(part.name, raw.get(part.name), cls) for part in fields(cls)} | {"raw": raw})
+
+
+@dataclass(frozen=True)
+class Bar(_Result):
+    text: str
+    value: float | None
+    state: Literal["established", "met", "missed", "incomplete"]
+
+    @property
+    def holds(self) -> bool:
+        return self.state in ("established", "met")
+
+
+@dataclass(frozen=True)
+class Reading(_Result):
+    version: str
+    n: int
+    live: int
+    regen: int
+    cases: int
+    mean: float | None
+    interval: tuple[float, float] | None
+    passes: int | None
+    p50: float | None
+    p90: float | None
+    program_errors: int
+    judge_errors: int
+    skipped: int
+    ineligible: int
+    bar: Bar | None
+    by_provenance: "dict[str, Reading]"
+
+
+@dataclass(frozen=True)
+class Group(_Result):
+    value: JSON
+    cases: int
+    gauges: dict[str, Reading]
+
+
+@dataclass(frozen=True)
+class Evaluation(_Result):
+    id: int
+    status: Literal["queued", "running", "paused", "finished", "cancelled", "failed"]
+    cases: int
+    repeats: int
+    protocol: dict[str, JSON]
+    gauges: dict[str, Reading]
+    groups: list[Group]
+
+    @property
+    def bars(self) -> dict[str, Bar]:
+        return {name: reading.bar for name, reading in self.gauges.items() if reading.bar}
+
+    @property
+    def bars_hold(self) -> bool:
+        """It finished, and no bar is missed or incomplete."""
+        return self.status == "finished" and all(bar.holds for bar in self.bars.values())
+
+    @property
+    def bars_established(self) -> bool:
+        return self.status == "finished" and all(bar.state == "established" for bar in self.bars.values())
+
+
+@dataclass(frozen=True)
+class Difference(_Result):
+    verdict: Literal["improvement", "regression", "undecided"]
+    delta: float | None
+    interval: tuple[float, float] | None
+    p_value: float | None
+    p_better: float | None
+    pairs: int
+    wins: int
+    losses: int
+    ties: int
+    drift_measured: bool
+
+
+@dataclass(frozen=True)
+class Comparison(_Result):
+    """If the two are not `comparable`, `differences` names the parts of the protocol that differ."""
+
+    comparable: bool
+    differences: list[dict[str, JSON]]
+    gauges: dict[str, Difference]
+
+
+def _convert(name: str, value: JSON, owner: type) -> JSON:
+    match name:
+        case "interval":
+            return value and tuple(value)
+        case "bar":
+            return value and Bar.from_json(value)
+        case "groups":
+            return [Group.from_json(group) for group in value or []]
+        case "gauges" | "by_provenance":
+            result = Difference if owner is Comparison else Reading
+            return {key: result.from_json(item) for key, item in (value or {}).items()}
+    return value
