@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from urllib.parse import urlsplit
 import dj_database_url
 
 from evalsite import __version__
+from gauges.core.errors import Refused
 
 
 def _folder_of(package: str) -> Path:
@@ -17,6 +19,17 @@ def _folder_of(package: str) -> Path:
     spec = find_spec(package)
     assert spec and spec.origin, f"{package} is not installed"
     return Path(spec.origin).parent
+
+
+def _database_at(url: str) -> dict[str, Any]:
+    """The refusal leaves the URL out, since it may hold a password."""
+    with suppress(ValueError):
+        parsed: dict[str, Any] = dict(dj_database_url.parse(url))
+        if parsed["ENGINE"] == "django.db.backends.postgresql":
+            return parsed | {"OPTIONS": {"connect_timeout": 10} | parsed.get("OPTIONS", {})}
+        if parsed["ENGINE"] == "django.db.backends.sqlite3" and parsed["NAME"] not in ("", ":memory:"):
+            return parsed
+    raise Refused("EVALSITE_DATABASE_URL must look like postgresql://USER:PASSWORD@HOST:5432/NAME or sqlite:////PATH.")
 
 
 VERSION = __version__
@@ -35,7 +48,7 @@ TIME_ZONE = "UTC"
 
 database: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": STATE / "evalsite.sqlite3"}
 if url := os.environ.get("EVALSITE_DATABASE_URL"):
-    database = dict(dj_database_url.parse(url))
+    database = _database_at(url)
 database |= {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
 if database["ENGINE"].endswith("sqlite3"):
     # A deferred transaction that starts to write fails at once if another writer got in first.

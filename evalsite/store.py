@@ -7,41 +7,54 @@ import sqlite3
 import time
 from contextlib import closing
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import django
 from django.conf import settings
-from django.db import connection
+from django.db import connection, connections
 
 from gauges.core.errors import Refused
 
 APPS = ("gauges", "runs")
 
 
-def open_store() -> None:
-    """Set Django up on the workspace, and bring its store to this release's format."""
+def set_up() -> None:
+    """Set Django up on the workspace, without yet touching the database."""
     os.environ["DJANGO_SETTINGS_MODULE"] = "evalsite.settings"
     if not settings.WORKSPACE.is_dir():
         raise Refused(f"The workspace {settings.WORKSPACE} is not a folder. Check EVALSITE_WORKSPACE.")
+    if settings.DATABASES["default"]["ENGINE"].endswith("postgresql") and not find_spec("psycopg"):
+        raise Refused("PostgreSQL needs its driver: pip install 'psycopg[binary]'")
     settings.STATE.mkdir(mode=0o700, exist_ok=True)
-    if not (ignore := settings.STATE / ".gitignore").exists():
+    if not (ignore := settings.STATE / ".gitignore").exists() or not ignore.stat().st_size:
         ignore.write_text("*\n")
     django.setup()
+
+
+def open_store() -> None:
+    """Set Django up on the workspace, and bring its store to this release's format."""
+    set_up()
     # Two first commands at once must not both migrate, nor both switch SQLite's journal mode.
     with open(settings.STATE / "migrate.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if _applied() != _shipped():
+        if applied_migrations() != shipped_migrations():
             _migrate()
 
 
 def copy_sqlite(target: Path) -> None:
-    """A consistent copy of the SQLite store, also while others write to it."""
+    """A consistent copy of the SQLite store in one file, also while others write to it."""
     connection.ensure_connection()
-    with closing(sqlite3.connect(target)) as copy:
-        connection.connection.backup(copy)
+    try:
+        with closing(sqlite3.connect(target)) as copy:
+            connection.connection.backup(copy)
+            copy.execute("PRAGMA journal_mode=DELETE")
+    except BaseException:
+        target.unlink(missing_ok=True)
+        raise
 
 
-def _shipped() -> set[tuple[str, str]]:
+def shipped_migrations() -> set[tuple[str, str]]:
     """Listing the files is much quicker than loading Django's migration graph, and every command asks."""
     return {
         (app, module.name)
@@ -50,10 +63,11 @@ def _shipped() -> set[tuple[str, str]]:
     }
 
 
-def _applied() -> set[tuple[str, str]]:
-    if "django_migrations" not in connection.introspection.table_names():
+def applied_migrations(alias: str = "default") -> set[tuple[str, str]]:
+    database = connections[alias]
+    if "django_migrations" not in database.introspection.table_names():
         return set()
-    with connection.cursor() as cursor:
+    with database.cursor() as cursor:
         cursor.execute("SELECT app, name FROM django_migrations")
         return {(app, name) for app, name in cursor.fetchall() if app in APPS}
 
@@ -64,8 +78,8 @@ def _migrate() -> None:
     from gauges.database import WRITE_LOCK
     from gauges.declaring import add_built_in
 
-    applied = _applied()
-    if applied - _shipped():
+    applied = applied_migrations()
+    if applied - shipped_migrations():
         raise Refused("This workspace was stored by a later release of evalsite. Upgrade evalsite to open it.")
     if applied and connection.vendor == "sqlite":
         copy_sqlite(settings.STATE / time.strftime("before-migration-%Y%m%d-%H%M%S.sqlite3"))

@@ -1,7 +1,9 @@
-"""Plain words for what goes wrong around evalsite: the disk, the database, a file's permissions."""
+"""Plain words for what goes wrong around evalsite: bad input, the disk, the database, a file's permissions."""
 
 import errno
 import sqlite3
+
+from gauges.core.errors import Refused, Unavailable
 
 FULL_DISK = "The disk is full. What was stored before is intact: free some space, then try again."
 POSTGRESQL_DISK_FULL = "53100"
@@ -11,6 +13,8 @@ def explain(error: BaseException | None) -> str | None:
     """None for an error that is a fault of evalsite's own."""
     from django import db
 
+    if isinstance(error, Refused | Unavailable):
+        return str(error)
     if isinstance(error, OSError):
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             return FULL_DISK
@@ -25,14 +29,22 @@ def explain(error: BaseException | None) -> str | None:
     return None
 
 
+def is_damage(error: BaseException) -> bool:
+    return bool({_sqlite_code(error), _sqlite_code(error.__cause__)} & {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB})
+
+
+def _sqlite_code(error: BaseException | None) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
 def _explain_sqlite(error: sqlite3.Error) -> str | None:
-    match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+    if is_damage(error):
+        return f"The store is damaged ({error}). `evalsite restore FILE` brings back a backup."
+    match _sqlite_code(error):
         case sqlite3.SQLITE_FULL:
             return FULL_DISK
         case sqlite3.SQLITE_IOERR:
             return "The store could not be written: the disk is full or failing. What was stored before is intact."
-        case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
-            return f"The store is damaged ({error}). `evalsite restore FILE` brings back a backup."
         case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_READONLY:
             return f"The store cannot be used: {error}."
     return None

@@ -1,11 +1,10 @@
 """The dashboard as a WSGI application, for `evalsite up` or any other server."""
 
-import logging
-
 from django.core.handlers.wsgi import WSGIHandler
 
+from evalsite.logs import log_errors
 from evalsite.store import open_store
 
-logging.basicConfig(level=logging.ERROR, format="%(asctime)s %(name)s: %(message)s")
+log_errors()
 open_store()
 application = WSGIHandler()

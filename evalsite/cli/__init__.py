@@ -5,7 +5,6 @@ A command's module imports little at its top. The command calls `evalsite.store.
 
 import os
 import pkgutil
-import re
 import signal
 import sys
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import Any, NoReturn
 import click
 
 from evalsite import __version__
+from evalsite.console import say
 
 # Each command's name, and its module and function in this package, in the order of `--help`.
 COMMANDS = {
@@ -74,12 +74,9 @@ def main() -> None:
 
 def _refuse(error: Exception) -> NoReturn:
     from evalsite.trouble import explain
-    from gauges.core.errors import Refused, Unavailable
 
-    message = str(error) if isinstance(error, Refused | Unavailable) else explain(error)
-    message = message or f"evalsite failed with {type(error).__name__}: {error}\nEVALSITE_DEBUG=1 shows where."
-    # A message may quote a user's file, whose escape sequences must not reach the terminal.
-    click.echo("Error: " + re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", message), err=True)
+    message = explain(error) or f"evalsite failed with {type(error).__name__}: {error}\nEVALSITE_DEBUG=1 shows where."
+    say(f"Error: {message}")
     _discard_output()
     sys.exit(REFUSED)
 

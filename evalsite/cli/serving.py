@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from evalsite.store import open_store
+from evalsite.console import printable
+from evalsite.store import open_store, set_up
 
 workers_option = click.option(
     "--workers",
@@ -45,15 +46,16 @@ def worker(workers: int) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 def doctor(as_json: bool) -> None:
     """Say what works here: store, sandbox, broker, workers and providers."""
-    from evalsite.doctor import examine
+    from evalsite.doctor import examine, examine_providers
 
-    findings = examine()
+    findings, providers = examine(), examine_providers()
     if as_json:
-        click.echo(json.dumps({finding.subject: {"ok": finding.ok, "detail": finding.detail} for finding in findings}))
+        click.echo(json.dumps(findings | {"providers": providers}, default=vars))
         return
-    width = max(len(finding.subject) for finding in findings)
-    for finding in findings:
-        click.echo(f"{'ok' if finding.ok else 'no'}  {finding.subject:<{width}}  {finding.detail}")
+    findings |= {f"provider {name}": finding for name, finding in providers.items()}
+    width = max(map(len, findings))
+    for subject, finding in findings.items():
+        click.echo(printable(f"{'ok' if finding.ok else 'NO'}  {subject:<{width}}  {finding.detail}"))
 
 
 @click.command()
@@ -72,7 +74,8 @@ def backup(file: Path, force: bool) -> None:
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def restore(file: Path) -> None:
     """Replace the store with the backup in FILE. What it held is kept in .evalsite/."""
+    set_up()
     from evalsite.backup import restore_from
 
     kept = restore_from(file)
-    click.echo(f"Restored {file}." + (f" The store as it was is in {kept}." if kept else ""), err=True)
+    click.echo(f"Restored {file}. The store as it was is in {kept}.", err=True)

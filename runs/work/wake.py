@@ -1,23 +1,31 @@
 """Telling workers that the database has work for them. A message carries no work, so losing one only delays it."""
 
+from django.conf import settings
 from django.db import transaction
 
-EVALUATIONS = "evaluations"
-LIVE = "live"
+from runs.work.workers import EVALUATIONS, LIVE, alive
+
+BROKER_FILE = "broker.url"
 
 
 def wake_evaluation(evaluation_id: int) -> None:
-    transaction.on_commit(lambda: _wake(EVALUATIONS))
+    transaction.on_commit(lambda: _wake(EVALUATIONS, evaluation_id), robust=True)
 
 
 def wake_live() -> None:
-    transaction.on_commit(lambda: _wake(LIVE))
+    transaction.on_commit(lambda: _wake(LIVE), robust=True)
 
 
-def _wake(queue: str) -> None:
-    from runs.work.workers import alive
+def broker_url() -> str | None:
+    """The operator's broker, or else the private one of the `up` that runs in this workspace."""
+    try:
+        return settings.BROKER_URL or (settings.STATE / BROKER_FILE).read_text()
+    except FileNotFoundError:
+        return None
 
-    if count := alive()[queue]:
+
+def _wake(queue: str, *arguments: int) -> None:
+    if (url := broker_url()) and (workers := alive()[queue]):
         from runs.work.broker import send
 
-        send(queue, count)
+        send(url, queue, arguments, copies=workers)

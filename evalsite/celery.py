@@ -1,0 +1,74 @@
+"""A worker's process: `python -m evalsite.celery QUEUE NAME`, as `up` and `worker` start it.
+
+It is Celery on the solo pool, with a thread for the heartbeat and the sweep. Concurrency is inside the tasks.
+"""
+
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from types import FrameType
+
+from celery.worker import state
+from django.conf import settings
+
+from evalsite.logs import log_errors
+from evalsite.store import open_store
+
+SWEEP_EVERY = 2.0
+
+
+def run_worker(queue: str, name: str) -> None:
+    log_errors()
+    open_store()
+    from runs.tasks import stop
+    from runs.work.broker import celery_app
+
+    def on_terminate(number: int, frame: FrameType | None) -> None:
+        if not state.active_requests:
+            # Nothing is held, and Celery would first wait out its poll of the broker.
+            os._exit(0)
+        stop.ask()
+        state.should_terminate = 0
+
+    signal.signal(signal.SIGTERM, on_terminate)
+    app = celery_app(settings.BROKER_URL)
+    app.set_default()
+    threading.Thread(target=_keep_watch, args=(queue, name), daemon=True).start()
+    app.WorkController(
+        hostname=name,
+        queues=[queue],
+        pool_cls="solo",
+        concurrency=1,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    ).start()
+
+
+def _keep_watch(queue: str, name: str) -> None:
+    """Frees what dead holders left, and makes up for lost messages, so that work goes on by itself."""
+    from django.db import close_old_connections
+
+    from runs.work import broker, leases, waiting, workers
+
+    work_waits = waiting.live_runs_wait if queue == workers.LIVE else waiting.waiting_evaluations
+    beaten = float("-inf")
+    while True:
+        try:
+            close_old_connections()
+            if time.monotonic() - beaten >= workers.BEAT:
+                workers.beat(name, queue)
+                beaten = time.monotonic()
+            leases.sweep()
+            if not state.active_requests and work_waits():
+                broker.send(settings.BROKER_URL, queue, (), copies=1)
+        except Exception:
+            logging.getLogger(__name__).exception("The sweep failed")
+        time.sleep(SWEEP_EVERY)
+
+
+if __name__ == "__main__":
+    run_worker(*sys.argv[1:])

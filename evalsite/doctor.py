@@ -1,0 +1,108 @@
+"""What works on this machine, found by trying it."""
+
+import asyncio
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.db import connection
+
+from evalsite.store import open_store, set_up
+from evalsite.trouble import explain
+from evalsite.up.brokers import redis_program
+from gauges.core.config import Config
+from gauges.core.config_file import FILE_NAME, load_config
+from gauges.core.errors import Refused
+from gauges.core.providers import health
+from gauges.core.sandbox.launch import UNSANDBOXED
+from gauges.core.sandbox.probe import detect
+
+
+@dataclass(frozen=True)
+class Finding:
+    ok: bool
+    detail: str
+
+
+def examine() -> dict[str, Finding]:
+    """A part that fails is a finding, and the others are still tried."""
+    set_up()
+    findings = {"store": _tried(_store)}
+    try:
+        config = load_config(settings.WORKSPACE)
+    except Refused as refusal:
+        config, findings["config"] = Config(), Finding(False, str(refusal))
+    else:
+        there = (settings.WORKSPACE / FILE_NAME).exists()
+        findings["config"] = Finding(True, f"{FILE_NAME} is valid" if there else f"no {FILE_NAME}, which is optional")
+    findings["sandbox"] = _tried(lambda: _sandbox(config))
+    findings["broker"] = _tried(_broker)
+    findings["workers"] = _tried(_workers) if findings["store"].ok else Finding(False, "unknown without the store")
+    return findings
+
+
+def examine_providers() -> dict[str, Finding]:
+    try:
+        config = load_config(settings.WORKSPACE)
+    except Refused:
+        return {}
+
+    async def ask(name: str) -> tuple[str, Finding]:
+        problem = await health.check(config, name)
+        return name, Finding(problem is None, problem or "it lists its models")
+
+    async def ask_all() -> dict[str, Finding]:
+        return dict(await asyncio.gather(*map(ask, config.providers)))
+
+    return asyncio.run(ask_all())
+
+
+def _tried(check: Callable[[], Finding]) -> Finding:
+    try:
+        return check()
+    except Exception as error:
+        return Finding(False, explain(error) or str(error))
+
+
+def _store() -> Finding:
+    open_store()
+    place = connection.settings_dict
+    if connection.vendor == "postgresql":
+        return Finding(True, f"PostgreSQL, database {place['NAME']} on {place['HOST'] or 'this machine'}")
+    with connection.cursor() as cursor:
+        (verdict,) = cursor.execute("PRAGMA quick_check(1)").fetchone()
+    if verdict != "ok":
+        return Finding(False, f"{place['NAME']} is damaged ({verdict}). `evalsite restore FILE` brings back a backup.")
+    free = shutil.disk_usage(place["NAME"]).free
+    return Finding(True, f"SQLite at {place['NAME']}, with {free / 1e9:,.1f} GB free")
+
+
+def _sandbox(config: Config) -> Finding:
+    name = detect(config.sandbox).require()
+    if name == UNSANDBOXED:
+        return Finding(False, f"none works here, and {FILE_NAME} lets exec judges run unsandboxed")
+    return Finding(True, name)
+
+
+def _broker() -> Finding:
+    if not settings.BROKER_URL:
+        program = redis_program()
+        return Finding(True, f"a private Redis, from {program}" if program else "a private SQLite file")
+    from runs.work.broker import connect
+
+    with connect(settings.BROKER_URL) as broker:
+        try:
+            broker.connect()
+        except Exception as error:
+            return Finding(False, f"{broker.as_uri()} does not answer: {error}")
+        return Finding(True, broker.as_uri())
+
+
+def _workers() -> Finding:
+    from runs.work.workers import EVALUATIONS, LIVE, alive
+
+    counts = alive()
+    if not any(counts.values()):
+        return Finding(False, "none is alive. `evalsite up` starts them; commands such as `eval` need none.")
+    return Finding(all(counts.values()), f"{counts[EVALUATIONS]} for evaluations, {counts[LIVE]} for live runs")

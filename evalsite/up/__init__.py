@@ -1,0 +1,1 @@
+"""`evalsite up` and `evalsite worker`: the processes, and what keeps them running."""
