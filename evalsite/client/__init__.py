@@ -1,4 +1,7 @@
-"""evalsite from Python: record live runs, and start and read evaluations. Needs only the standard library."""
+"""evalsite from Python: record live runs, and start and read evaluations.
+
+It runs in the user's process, where their own gauges.py or runs.py may shadow ours, so it imports neither.
+"""
 
 from evalsite.client.client import Client
 from evalsite.client.results import Bar, Comparison, Difference, Evaluation, Group, Reading

@@ -1,5 +1,6 @@
 """The calls that a program or an optimizer makes."""
 
+import json
 import time
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -9,7 +10,6 @@ from evalsite.client.outbox import Outbox
 from evalsite.client.recording import recorded
 from evalsite.client.results import Comparison, Evaluation, Reading
 from evalsite.client.transport import Transport
-from gauges.core.jsontext import dumps
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -64,7 +64,7 @@ class Client:
             "spend_cap": spend_cap,
             "optimization_allowed": optimization_allowed,
         }
-        return Evaluation.from_json(self._transport.request("evaluations", dumps(request)))
+        return Evaluation.from_json(self._transport.request("evaluations", json.dumps(request)))
 
     def read(self, id: int | str, group_by: str | None = None) -> Evaluation:
         answer = self._transport.request(f"evaluations/{quote(str(id), safe='')}", group_by=group_by)

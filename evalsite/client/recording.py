@@ -1,6 +1,7 @@
 """Wrap a function so that each call becomes a live run. No fault in here reaches the caller."""
 
 import inspect
+import json
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,7 +12,6 @@ from uuid import uuid4
 
 from evalsite.client.outbox import Outbox, warn_once
 from evalsite.client.snapshot import snapshot
-from gauges.core.jsontext import JSON, dumps
 
 ENVELOPE = {"output", "facts", "usage", "model", "eligible"}
 
@@ -72,10 +72,10 @@ class _Run:
     def raised(self, fault: Exception) -> None:
         self._send(lambda: {"status": "failed", "error": f"{type(fault).__name__}: {fault}"})
 
-    def _send(self, outcome: Callable[[], dict[str, JSON]]) -> None:
+    def _send(self, outcome: Callable[[], dict[str, Any]]) -> None:
         latency = {"latency_ms": (time.perf_counter() - self._started) * 1000}
         try:
-            self._outbox.put(dumps(self._run | latency | outcome()))
+            self._outbox.put(json.dumps(self._run | latency | outcome()))
         except Exception as fault:
             self._outbox.drop(f"it could not be queued ({type(fault).__name__})")
 
@@ -88,6 +88,6 @@ def _by_name(signature: inspect.Signature, args: tuple[Any, ...], kwargs: dict[s
     return named
 
 
-def _unwrapped(result: JSON) -> dict[str, JSON]:
+def _unwrapped(result: Any) -> dict[str, Any]:
     is_envelope = isinstance(result, dict) and "output" in result and result.keys() <= ENVELOPE
     return result if is_envelope else {"output": result}

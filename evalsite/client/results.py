@@ -1,17 +1,15 @@
 """The API's answers as objects. Each keeps the whole answer in `raw`."""
 
 from dataclasses import dataclass, field, fields
-from typing import Literal, Self
-
-from gauges.core.jsontext import JSON
+from typing import Any, Literal, Self
 
 
 @dataclass(frozen=True)
 class _Result:
-    raw: dict[str, JSON] = field(repr=False)
+    raw: dict[str, Any] = field(repr=False)
 
     @classmethod
-    def from_json(cls, raw: dict[str, JSON]) -> Self:
+    def from_json(cls, raw: dict[str, Any]) -> Self:
         return cls(**{part.name: _convert(part.name, raw.get(part.name), cls) for part in fields(cls)} | {"raw": raw})
 
 
@@ -48,7 +46,7 @@ class Reading(_Result):
 
 @dataclass(frozen=True)
 class Group(_Result):
-    value: JSON
+    value: Any
     cases: int
     gauges: dict[str, Reading]
 
@@ -59,7 +57,7 @@ class Evaluation(_Result):
     status: Literal["queued", "running", "paused", "finished", "cancelled", "failed"]
     cases: int
     repeats: int
-    protocol: dict[str, JSON]
+    protocol: dict[str, Any]
     gauges: dict[str, Reading]
     groups: list[Group]
 
@@ -96,11 +94,11 @@ class Comparison(_Result):
     """If the two are not `comparable`, `differences` names the parts of the protocol that differ."""
 
     comparable: bool
-    differences: list[dict[str, JSON]]
+    differences: list[dict[str, Any]]
     gauges: dict[str, Difference]
 
 
-def _convert(name: str, value: JSON, owner: type) -> JSON:
+def _convert(name: str, value: Any, owner: type) -> Any:
     match name:
         case "interval":
             return value and tuple(value)

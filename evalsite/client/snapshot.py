@@ -10,12 +10,10 @@ from os import PathLike
 from typing import Any
 from uuid import UUID
 
-from gauges.core.jsontext import JSON
-
 DEEPEST = 50
 
 
-def snapshot(value: Any, within: tuple[int, ...] = ()) -> JSON:
+def snapshot(value: Any, within: tuple[int, ...] = ()) -> Any:
     """What has no JSON form becomes its type's name. A repr could be slow, or show a key that the object holds."""
     if value is None or type(value) in (str, int, bool):
         return value
@@ -27,7 +25,7 @@ def snapshot(value: Any, within: tuple[int, ...] = ()) -> JSON:
     return f"<{type(value).__name__}>"
 
 
-def _copy(value: Any, within: tuple[int, ...]) -> JSON:
+def _copy(value: Any, within: tuple[int, ...]) -> Any:
     match value:
         case Enum():
             return snapshot(value.value, within)

@@ -1,12 +1,12 @@
 """One request to the API."""
 
+import json
 import os
 from contextlib import closing
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlencode, urlsplit
-
-from gauges.core.jsontext import JSON, loads
 
 DEFAULT_URL = "http://127.0.0.1:8765"
 
@@ -31,7 +31,7 @@ class Transport:
         self._token_file = Path(os.environ.get("EVALSITE_WORKSPACE", "")).absolute() / ".evalsite" / "token"
         self._timeout = timeout
 
-    def request(self, path: str, body: str | None = None, **query: str | int | None) -> JSON:
+    def request(self, path: str, body: str | None = None, **query: str | int | None) -> Any:
         """A POST if there is a body, else a GET. Raises ClientError."""
         target = f"{self._address.path.rstrip('/')}/api/v1/{path}"
         if given := {key: value for key, value in query.items() if value is not None}:
@@ -54,9 +54,9 @@ class Transport:
         return {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
 
 
-def _answer(status: int, text: str) -> JSON:
+def _answer(status: int, text: str) -> Any:
     try:
-        answer = loads(text or "null")
+        answer = json.loads(text or "null")
     except ValueError:
         raise ClientError(f"HTTP {status}, and the answer is not JSON: {text[:200]!r}", status=status) from None
     if 200 <= status < 300:

@@ -187,6 +187,7 @@ def test_exit_gives_up_on_a_server_that_is_down_and_says_so(server):
     assert "could not be sent" in ended.stderr
 
 
-def test_the_client_imports_nothing_heavy(server):
+def test_the_client_imports_nothing_heavy_and_nothing_that_a_users_file_could_shadow(server):
     modules = script(server, "import sys; print(*sys.modules)").stdout.split()
-    assert "evalsite.client" in modules and not {"django", "celery", "numpy", "pydantic", "asyncio"} & set(modules)
+    assert "evalsite.client" in modules
+    assert not {"gauges", "runs", "django", "celery", "numpy", "pydantic", "asyncio"} & set(modules)
