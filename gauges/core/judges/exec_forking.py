@@ -36,14 +36,12 @@ class Script:
     def __init__(self, path: str, code: types.CodeType) -> None:
         self.code = code
         self.flush_c_streams = ctypes.CDLL(None).fflush
-        self.main = types.ModuleType("__main__")
-        vars(self.main).update(
-            __file__=path, __cached__=None, __loader__=SourceFileLoader("__main__", path), __builtins__=builtins
-        )
+        loader = SourceFileLoader("__main__", path)
+        self.names: dict = {"__file__": path, "__cached__": None, "__loader__": loader, "__builtins__": builtins}
         if sys.version_info < (3, 14):
-            self.main.__annotations__ = {}
-        self.supervisor, sys.modules["__main__"] = sys.modules["__main__"], self.main
-        self.module = sys.modules.pop(__name__)
+            self.names["__annotations__"] = {}
+        # Out of the judge's sight, but alive.
+        self.hidden = sys.modules.pop("__main__"), sys.modules.pop(__name__)
         self.preloaded = len(sys.modules)
 
     def run(self) -> None:
@@ -67,8 +65,10 @@ class Script:
         os._exit(status if flushed else 120)
 
     def execute(self) -> int:
+        main = sys.modules["__main__"] = types.ModuleType("__main__")
+        vars(main).update(self.names)
         try:
-            exec(self.code, vars(self.main))
+            exec(self.code, vars(main))
         except SystemExit as request:
             return _exit_status(request.code)
         except BaseException as raised:
@@ -85,10 +85,7 @@ class Script:
         """Let go of the modules that this case loaded, so that `__del__` runs and open files are flushed."""
         while len(sys.modules) > self.preloaded:
             sys.modules.popitem()
-        names = vars(self.main)
-        # From the last name back, so that a finalizer still finds the imports above it.
-        while names:
-            names.popitem()
+        sys.stdin, sys.stdout, sys.stderr = sys.__stdin__, sys.__stdout__, sys.__stderr__
         gc.collect()
 
 
@@ -101,7 +98,7 @@ def _exit_status(code: object) -> int:
 
 def _flush() -> bool:
     try:
-        for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
+        for stream in (sys.stdout, sys.stderr):
             if stream is not None and not getattr(stream, "closed", False):
                 stream.flush()
     except Exception:

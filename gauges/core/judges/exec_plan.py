@@ -64,7 +64,8 @@ def make_plan(frozen: Frozen, timeout: float, config: SandboxConfig, workspace: 
 
     folders = [os.path.dirname(each.executable) for each in needed]
     environment = _ENVIRONMENT | {"PATH": ":".join(dict.fromkeys([*folders, "/usr/local/bin", "/usr/bin", "/bin"]))}
-    environment |= {"PYTHONUSERBASE": each.user_base for each in needed if each.user_base}
+    if user_base := next((each.user_base for each in needed if each.user_base), None):
+        environment["PYTHONUSERBASE"] = user_base
     if streaming:
         environment["PYTHONUNBUFFERED"] = "1"
     return Plan(

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import marshal
+import os
 import py_compile
 import shutil
 import subprocess
@@ -117,8 +118,18 @@ class Runner(asyncio.Protocol):
             process.wait()
         with process.stderr as pipe:
             stderr = b"" if pipe.closed else pipe.read()
-        self._temporary.cleanup()
+        with contextlib.suppress(OSError, RecursionError):
+            _unlock(self._temporary.name)
+            self._temporary.cleanup()
         return stderr.decode(errors="replace")
+
+
+def _unlock(folder: str) -> None:
+    """A judge may leave folders that cannot be listed. Before 3.11.8, tempfile's own remedy follows links."""
+    os.chmod(folder, 0o700)
+    for entry in list(os.scandir(folder)):
+        if entry.is_dir(follow_symlinks=False):
+            _unlock(entry.path)
 
 
 def _store(plan: Plan, stored: Path, scratch: Path) -> None:

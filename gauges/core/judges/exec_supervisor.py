@@ -6,6 +6,7 @@ the plan. It reads a REQUEST and a record on stdin, and writes a REPLY, the judg
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import fcntl
 import gc
@@ -37,17 +38,21 @@ class Child:
     def __init__(self, pid: int, stdin: int, stdout: int, stderr: int) -> None:
         self.pid, self.stdin, self.stdout, self.stderr = pid, stdin, stdout, stderr
         self.status: int | None = None
+        self.has_answered = False
         self.output = {stdout: bytearray(), stderr: bytearray()}
         self.open = {stdin, stdout, stderr}
         self.events = select.poll()
         # With no events asked for, poll still tells when evalsite has gone.
         self.events.register(0, 0)
-        for pipe in self.open:
-            os.set_blocking(pipe, False)
+        os.set_blocking(stdin, False)
         for pipe in self.output:
             self.events.register(pipe, select.POLLIN)
 
     def exchange(self, record: bytes, timeout: float, streaming: bool) -> int:
+        if self.has_answered:
+            self.drain()
+            if self.output[self.stdout].strip():
+                return OUT_OF_TURN
         deadline = time.monotonic() + timeout
         unsent = self.write(memoryview(record), streaming)
         pause = 0.00005
@@ -67,6 +72,7 @@ class Child:
             if len(printed) > MAX_STDOUT:
                 return TOO_MUCH_OUTPUT
             if streaming and b"\n" in printed.lstrip():
+                self.has_answered = True
                 return OUT_OF_TURN if unsent or self.unread() > 1 else ANSWERED
             if self.has_exited():
                 return EXITED
@@ -88,17 +94,13 @@ class Child:
             self.close(self.stdin)
         return unsent
 
-    def read(self, pipe: int) -> bool:
-        try:
-            chunk = os.read(pipe, 2**16)
-        except BlockingIOError:
-            return False
+    def read(self, pipe: int) -> None:
+        chunk = os.read(pipe, 2**16)
         if not chunk:
             self.events.unregister(pipe)
             self.close(pipe)
         self.output[pipe] += chunk
         del self.output[self.stderr][:-STDERR_TAIL]
-        return bool(chunk)
 
     def unread(self) -> int:
         return int.from_bytes(fcntl.ioctl(self.stdin, termios.FIONREAD, bytes(4)), sys.byteorder)
@@ -110,11 +112,12 @@ class Child:
         return self.status is not None
 
     def drain(self) -> None:
-        for pipe in self.output:
-            # No pipe holds more than 16 reads' worth, unless something is still writing to it.
-            for _ in range(16):
-                if pipe not in self.open or not self.read(pipe):
-                    break
+        # No pipe holds more than 16 reads' worth, unless something is still writing to it.
+        for _ in range(16):
+            if not (ready := [pipe for pipe, _ in self.events.poll(0) if pipe in self.output]):
+                return
+            for pipe in ready:
+                self.read(pipe)
 
     def take_output(self) -> tuple[bytearray, bytearray]:
         taken, self.output = self.output, {pipe: bytearray() for pipe in self.output}
@@ -208,17 +211,15 @@ class Supervisor:
         os.execv(self.plan["arguments"][0], self.plan["arguments"])
 
     def end_child(self) -> None:
-        """End the judge and all its descendants, those in other sessions too."""
+        """End the judge and all its descendants, on Linux even those that left its process group."""
         child, self.child = self.child, None
         if child is None:
             return
         if not child.has_exited():
             os.kill(child.pid, signal.SIGKILL)
             os.waitpid(child.pid, 0)
-        try:
-            os.killpg(child.pid, signal.SIGKILL)
-        except (ProcessLookupError, PermissionError):
-            pass
+        if not self.prctl:
+            _end_group(child.pid)
         try:
             while True:
                 if os.waitpid(-1, os.WNOHANG)[0] == 0:
@@ -232,6 +233,7 @@ class Supervisor:
         with open(f"/proc/self/task/{os.getpid()}/children", "rb") as listing:
             orphans = [int(pid) for pid in listing.read().split()]
         for pid in orphans:
+            _end_group(os.getpgid(pid))
             os.kill(pid, signal.SIGKILL)
         for pid in orphans:
             os.waitpid(pid, 0)
@@ -246,6 +248,11 @@ class Supervisor:
         os.chdir(self.scratch)
         for name, target in self.plan["links"].items():
             os.symlink(target, name)
+
+
+def _end_group(group: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, signal.SIGKILL)
 
 
 def _empty(folder: str) -> None:

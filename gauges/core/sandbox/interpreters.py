@@ -40,6 +40,9 @@ def find(name: str, workspace: Path) -> Interpreter:
         return _ask_python(executable)
     real = Path(executable).resolve()
     beside = installation(real.parent.parent) if real.parent.name == "bin" else []
+    # An installed command, such as pytest, may be a script for the Python beside it.
+    if (python := real.with_name("python3")).exists() and real.parent.with_name("pyvenv.cfg").exists():
+        beside += _ask_python(str(python)).paths
     return Interpreter(executable, (Path(executable), *beside))
 
 
