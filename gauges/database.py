@@ -34,6 +34,14 @@ def insert(model: type[models.Model], columns: Sequence[str], rows: Iterable[Seq
         cursor.executemany(sql, list(rows))
 
 
+def remove(query: models.QuerySet) -> None:
+    """Delete rows in one statement. Unlike QuerySet.delete it loads none, and cascades to nothing."""
+    chosen, parameters = query.values("pk").query.sql_with_params()
+    with connection.cursor() as cursor:
+        table = connection.ops.quote_name(query.model._meta.db_table)
+        cursor.execute(f"DELETE FROM {table} WHERE id IN ({chosen})", parameters)
+
+
 def raw_rows(query: models.QuerySet, chunk: int = 20_000) -> Iterator[list[tuple[Any, ...]]]:
     """The database values of a values_list, in chunks, without Django's per-value conversions."""
     with connection.cursor() as cursor:

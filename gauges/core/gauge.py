@@ -125,7 +125,8 @@ def spec_to_json(spec: GaugeSpec) -> dict[str, JSON]:
 def spec_from_json(stored: dict[str, JSON]) -> GaugeSpec:
     values: dict[str, JSON] = {key: tuple(value) if isinstance(value, list) else value for key, value in stored.items()}
     bar, judge = values["bar"], values["judge"]
-    return GaugeSpec(**values | {"bar": bar and Bar(**bar), "judge": judge and _via_from_json(judge)})
+    values |= {"bar": bar and Bar(**bar), "judge": judge and _via_from_json(judge)}
+    return GaugeSpec(**values)
 
 
 def _via_from_json(stored: dict[str, JSON]) -> Via:

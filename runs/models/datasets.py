@@ -4,6 +4,8 @@ from gauges.core.case import CaseData
 from gauges.database import JSONText
 from gauges.models import Owner
 
+PINNED = "pinned"
+
 
 class Dataset(models.Model):
     """`synced` identifies the file and options last imported at sync, so that an unchanged file is not parsed again."""
@@ -13,6 +15,10 @@ class Dataset(models.Model):
     synced = models.CharField(max_length=64, default="")
     current = models.ForeignKey("DatasetVersion", models.SET_NULL, null=True, related_name="+")
     archived = models.BooleanField(default=False)
+
+    @property
+    def is_pinned(self) -> bool:
+        return self.name == PINNED
 
 
 class DatasetVersion(models.Model):

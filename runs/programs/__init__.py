@@ -1,1 +1,1 @@
-"""Programs: the things that are measured."""
+"""Programs: the things that are measured. Each kind is a module that keeps contract.py."""

@@ -1,0 +1,1 @@
+"""Did it get better? Paired comparisons, and gauges against each other."""

@@ -1,0 +1,1 @@
+"""Evaluations: starting, steering and reading them."""

@@ -1,0 +1,61 @@
+"""Warnings that an evaluation's numbers may flatter its program."""
+
+import json
+from collections.abc import Iterable, Iterator
+
+from django.db.models import QuerySet
+
+from gauges.core.jsontext import JSON
+from gauges.database import raw_rows
+from gauges.models import Blob, GaugeVersion
+from runs.models import Case, ProgramVersion
+from runs.programs.launching import config_of
+
+# Shorter texts, such as a label, belong in a program.
+SHORTEST_TEXT, FEWEST_WORDS, NAMED_CASES = 20, 4, 5
+
+
+def cautions(
+    program: ProgramVersion, cases: QuerySet[Case], gauges: Iterable[GaugeVersion], optimizing: bool
+) -> Iterator[str]:
+    declared = config_of(program)
+    if optimizing:
+        yield "An optimizer is reading these scores, so these cases no longer measure how the program generalises."
+    if (declared.recorded or "").startswith("reference."):
+        yield f"The recorded outputs are the cases' own references ({declared.recorded})."
+    for gauge in gauges:
+        if gauge.model and gauge.model == declared.model:
+            yield f"Gauge {gauge.spec.name} has {gauge.model} judge its own outputs, which it may favour."
+    if declared.recorded is None:
+        texts = [content.decode(errors="replace") for content in Blob.fetch(program.files).values()]
+        if seen := _seen("\n".join([*texts, *_texts(program.declaration)]), cases):
+            named = ", ".join(seen[:NAMED_CASES]) + (", …" if len(seen) > NAMED_CASES else "")
+            yield f"The program has seen the answers: its files hold the text of {len(seen):,} cases ({named})."
+
+
+def _seen(source: str, cases: QuerySet[Case]) -> list[str]:
+    words = set(source.split())
+
+    def appears(text: str) -> bool:
+        # Looking its inner words up first spares nearly every text the search of the whole source.
+        inner = text.split(maxsplit=FEWEST_WORDS)[1 : FEWEST_WORDS - 1]
+        if len(text) < SHORTEST_TEXT or not all(word in words for word in inner if word.isascii() and word.isalnum()):
+            return False
+        return (len(inner) > 1 or not text.isascii()) and (text in source or json.dumps(text)[1:-1] in source)
+
+    return [
+        key
+        for rows in raw_rows(cases.values_list("key", "input", "reference"), chunk=2000)
+        for key, input, reference in rows
+        if any(map(appears, _texts(json.loads(f"[{input},{reference}]"))))
+    ]
+
+
+def _texts(value: JSON) -> Iterator[str]:
+    waiting = [value]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, dict | list):
+            waiting.extend(value.values() if isinstance(value, dict) else value)

@@ -1,0 +1,51 @@
+"""The one way in which evidence is removed: an explicit delete of an evaluation."""
+
+from gauges.core.errors import Refused
+from gauges.database import remove, writing
+from runs.evidence.writing import new_epoch
+from runs.models import Evaluation, Observation, Run, Slot
+
+IDS_PER_QUERY = 5000
+
+
+def delete_evaluation(evaluation: Evaluation) -> None:
+    """Remove it, and the runs that it made, with their observations."""
+    with writing():
+        evaluation.refresh_from_db()
+        if evaluation.is_open or evaluation.leases.exists():
+            raise Refused(f"Evaluation {evaluation.pk} is still at work. Cancel it first.")
+        if rescores := list(evaluation.rescores.values_list("id", flat=True)):
+            named = ", ".join(map(str, rescores))
+            raise Refused(f"Evaluation {evaluation.pk} was rescored as {named}, on its runs. Delete those first.")
+        run_ids = [] if evaluation.rescore_of_id or evaluation.is_scoring else _attempts(evaluation)
+        remove(evaluation.slots.all())
+        for start in range(0, len(run_ids), IDS_PER_QUERY):
+            chunk = run_ids[start : start + IDS_PER_QUERY]
+            _shorten_scorings(chunk)
+            remove(Observation.objects.filter(run__in=chunk))
+            remove(Run.objects.filter(id__in=chunk))
+        evaluation.delete()
+        new_epoch()
+
+
+def _attempts(evaluation: Evaluation) -> list[int]:
+    """Its runs, and the failed attempts that they replaced."""
+    found = {id for pair in evaluation.slots.values_list("run_id", "replaces") for id in pair if id}
+    earlier = dict(Run.objects.filter(live=False, replaces__isnull=False).values_list("id", "replaces"))
+    for id in list(found):
+        while id := earlier.get(id) or 0:
+            found.add(id)
+    return sorted(found)
+
+
+def _shorten_scorings(run_ids: list[int]) -> None:
+    slots = Slot.objects.filter(run__in=run_ids)
+    scorings = list(Evaluation.objects.filter(id__in=slots.values("evaluation")))
+    if working := [scoring.pk for scoring in scorings if scoring.is_open]:
+        raise Refused(f"A gauge is judging some of these runs (scoring {working[0]}). Cancel that first.")
+    remove(slots)
+    for scoring in scorings:
+        scoring.total = scoring.cases = scoring.slots.count()
+        scoring.done = scoring.slots.filter(done=True).count()
+        scoring.revision += 1
+        scoring.save(update_fields=["total", "cases", "done", "revision"])

@@ -1,0 +1,68 @@
+"""An evaluation's slots as arrays, from which its readings, groups and comparisons are computed."""
+
+from functools import cached_property, lru_cache
+from uuid import UUID
+
+import numpy as np
+
+from gauges.core.errors import NotFound
+from gauges.core.jsontext import JSON
+from gauges.core.stats.reading import Reading
+from gauges.core.stats.sample import Ints, Sample
+from gauges.database import raw_rows
+from runs.evidence.readings import reading_of
+from runs.evidence.snapshot import Snapshot
+from runs.models import Evaluation, EvaluationGauge, Slot
+
+
+class Frame:
+    """Parallel arrays with one entry per slot, in the order of the dataset and then of the repeats.
+
+    `run_ids` is 0 and `rows` is -1 where the program has yet to run. `unit` is the index of the case in `case_ids`.
+    """
+
+    def __init__(self, evaluation: Evaluation, snapshot: Snapshot | None = None) -> None:
+        self.evaluation = evaluation
+        self.case_ids, self.unit, self.repeat, self.run_ids = _slots(evaluation.pk, evaluation.uid, evaluation.revision)
+        self.snapshot = snapshot or Snapshot()
+        self.rows = self.snapshot.rows_of(self.run_ids)
+        if evaluation.is_scoring:
+            self.unit = self.snapshot.units[self.rows]
+
+    @cached_property
+    def gauges(self) -> dict[str, EvaluationGauge]:
+        """By name, with the built-in gauges last."""
+        return {use.spec.name: use for use in self.evaluation.gauges.select_related("version__metric")}
+
+    def gauge(self, name: str) -> EvaluationGauge:
+        if name not in self.gauges:
+            known = ", ".join(self.gauges)
+            raise NotFound(f"Evaluation {self.evaluation.pk} has no gauge {name}. It has: {known}.", field="gauge")
+        return self.gauges[name]
+
+    def sample(self, name: str) -> Sample:
+        return self.snapshot.sample(self.gauge(name).version, self.rows, self.unit, self.repeat)
+
+    def stamp(self, name: str) -> tuple[object, ...]:
+        """A key for `Snapshot.remember` that changes whenever this gauge's sample does."""
+        return self.evaluation.uid, self.evaluation.revision, self.snapshot.stamp(self.gauge(name).version)
+
+    def reading(self, name: str) -> Reading:
+        use = self.gauge(name)
+        return self.snapshot.remember(self.stamp(name), lambda: reading_of(self.sample(name), use.spec, use.version))
+
+    def readings(self) -> dict[str, Reading]:
+        return {name: self.reading(name) for name in self.gauges}
+
+    def summary(self) -> dict[str, JSON]:
+        return {name: reading.to_json() for name, reading in self.readings().items()}
+
+
+@lru_cache(maxsize=8)
+def _slots(evaluation_id: int, uid: UUID, revision: int) -> tuple[Ints, Ints, Ints, Ints]:
+    query = Slot.objects.filter(evaluation=evaluation_id).values_list("case_id", "repeat", "run_id")
+    parts = [np.array(rows, dtype=float) for rows in raw_rows(query)]
+    case, repeat, run = np.nan_to_num(np.concatenate([np.empty((0, 3)), *parts])).astype(np.int64).T
+    order = np.lexsort((run, repeat, case))
+    case_ids, unit = np.unique(case[order], return_inverse=True)
+    return case_ids, unit, repeat[order], run[order]

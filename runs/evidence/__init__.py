@@ -1,0 +1,1 @@
+"""Runs and observations: the one way in, and the one way to a reading."""

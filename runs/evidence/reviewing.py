@@ -1,0 +1,23 @@
+"""Labels that a person gives to single runs. A changed label is a new attempt, so the history stays."""
+
+from django.db.models import Max
+
+from gauges.core.decision import Judgment, Status, skipped
+from gauges.core.errors import Refused
+from gauges.core.judges import REVIEW
+from gauges.database import writing
+from gauges.models import Gauge
+from runs.evidence.writing import NewObservation, append_observations
+from runs.models import Run
+
+
+def label_run(gauge: Gauge, run: Run, *, ok: bool | None, note: str = "") -> None:
+    """`ok=None` says that the reviewer cannot tell, which also withdraws an earlier label."""
+    if gauge.version.kind != REVIEW or gauge.archived:
+        raise Refused(f"Gauge {gauge.name} takes no labels. Declare one with `judge via review`.", field="gauge")
+    judgment = skipped(note or "The reviewer could not tell.")
+    if ok is not None:
+        judgment = Judgment(Status.SCORED, float(ok), ok, note, decision={"ok": ok})
+    with writing():
+        last = run.observations.filter(gauge_version=gauge.version).aggregate(last=Max("attempt"))["last"] or 0
+        append_observations([NewObservation(run.pk, gauge.version.pk, last + 1, judgment)])

@@ -1,0 +1,1 @@
+"""Live runs: true runs from real use."""

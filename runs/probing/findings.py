@@ -1,0 +1,77 @@
+"""What an evaluation's own rows show: groups that are pinned, and whose failure that is."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gauges.core.audit.pinned import Pinned, explain_pinned
+from gauges.core.audit.run import Target
+from gauges.core.errors import Refused
+from gauges.core.stats.intervals import TOLERANCE
+from gauges.core.stats.reading import read_groups
+from gauges.core.stats.sample import Ints, Sample
+from runs.evaluations.frame import Frame
+from runs.evaluations.grouping import Grouping
+from runs.evidence.scoring import Judging
+from runs.models import Run
+from runs.probing.auditing import metric_judge
+from runs.probing.judging import with_judge
+
+MOST_GROUPS, MOST_RUNS = 30, 40
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`group` indexes the grouping's values."""
+
+    group: int
+    pinned: Pinned
+
+
+def pinned_groups(frame: Frame, name: str, grouping: Grouping) -> list[Finding]:
+    """For a gauge that a metric judges, among its worst groups of two or more cases."""
+    if frame.gauge(name).version.metric is None:
+        return []
+    return frame.snapshot.remember(("pinned", frame.stamp(name), grouping.path), lambda: _find(frame, name, grouping))
+
+
+def _find(frame: Frame, name: str, grouping: Grouping) -> list[Finding]:
+    metric = frame.gauge(name).version.metric
+    assert metric is not None
+    try:
+        spec, frozen = metric_judge(metric)
+    except Refused:
+        return []
+    sample, of_slot = frame.sample(name), grouping.of_case[frame.unit]
+    slots = {
+        group: np.flatnonzero((of_slot == group) & sample.scored) for group in _suspects(sample, of_slot, grouping)
+    }
+    shown = {group: at[np.linspace(0, len(at) - 1, min(len(at), MOST_RUNS)).astype(int)] for group, at in slots.items()}
+    wanted = [id for at in shown.values() for id in frame.run_ids[at].tolist()]
+    records = {run.pk: run.record() for run in Run.objects.filter(id__in=wanted).select_related("case")}
+    target = Target.of_metric(frozen.definition)
+
+    async def explain(judge: Judging) -> list[Finding]:
+        findings = []
+        for group, at in shown.items():
+            rows = [
+                (records[id], score)
+                for id, score in zip(frame.run_ids[at].tolist(), sample.score[at].tolist(), strict=True)
+            ]
+            if pinned := await explain_pinned(rows, target, judge):
+                if len(at) < len(slots[group]):
+                    pinned = replace(
+                        pinned, text=f"{pinned.text} (Seen in {len(at)} of its {len(slots[group]):,} runs.)"
+                    )
+                findings.append(Finding(group, pinned))
+        return findings
+
+    return with_judge(spec, frozen, explain) if shown else []
+
+
+def _suspects(sample: Sample, of_slot: Ints, grouping: Grouping) -> list[int]:
+    """A group too large to read whole is a suspect only if all its scores are equal."""
+    stats = read_groups(sample, of_slot, len(grouping.values))
+    level = stats.maximum - stats.minimum <= TOLERANCE
+    suspects = np.flatnonzero((stats.cases >= 2) & (stats.maximum < 1 - TOLERANCE) & (level | (stats.n <= MOST_RUNS)))
+    return suspects[np.lexsort((stats.mean[suspects], ~level[suspects]))][:MOST_GROUPS].tolist()

@@ -1,0 +1,85 @@
+"""Starting a stored program version, but only while the workspace still holds its source."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import NoReturn
+
+from django.conf import settings
+
+from gauges.core.config import Config, ProgramConfig
+from gauges.core.errors import Refused, Unavailable
+from gauges.core.judges.contract import Runtime
+from gauges.core.record import Record
+from gauges.models import Blob
+from runs.models import ProgramVersion
+from runs.programs.contract import Launch, Outcome
+from runs.programs.declaring import draft_program, kind_module
+from runs.programs.recorded import Recording
+
+
+@dataclass(frozen=True)
+class Pass:
+    """One pass of a program over some cases. `provider` is the one whose concurrency and prices apply."""
+
+    run: Callable[[Record], Awaitable[Outcome]]
+    close: Callable[[], Awaitable[None]]
+    concurrency: int = 1
+    provider: str | None = None
+
+
+def config_of(version: ProgramVersion) -> ProgramConfig:
+    """A version's configuration, under the program's present limits on time and concurrency."""
+    program = version.program
+    return ProgramConfig.model_validate(
+        program.declaration if program.current_id == version.pk else version.declaration
+    )
+
+
+def launch(
+    version: ProgramVersion, runtime: Runtime, *, concurrency: int | None = None, seed: int = 0, repeat: int = 1
+) -> Pass:
+    program = config_of(version)
+    if program.kind == "recorded":
+        return _replay(Recording(program, Blob.fetch(version.files), runtime.config))
+    name = version.program.name
+    if program.kind != "prompt":
+        # What may execute is read from the operator's file, never from the store.
+        program = runtime.config.programs.get(name) or _changed(name)
+
+    def verify() -> None:
+        try:
+            if draft_program(name, program, runtime.config).fingerprint != version.fingerprint:
+                _changed(name)
+        except Refused as refusal:
+            raise Unavailable(f"Program {name} cannot start. {refusal}") from None
+
+    verify()
+    provider = provider_of(program, runtime.config)
+    shared = runtime.config.providers[provider].concurrency if provider and program.kind == "prompt" else 1
+    concurrency = concurrency or program.concurrency or shared
+    runner = kind_module(program).open_runner(
+        program, Launch(settings.WORKSPACE, runtime.config, runtime.models, concurrency, verify, seed, repeat)
+    )
+    return Pass(lambda case: runner.run(case.input), runner.close, concurrency, provider)
+
+
+def provider_of(program: ProgramConfig, config: Config) -> str | None:
+    name = program.provider or (program.model or "").partition("/")[0]
+    return name if name in config.providers else None
+
+
+def _changed(name: str) -> NoReturn:
+    raise Unavailable(
+        f"The source of program {name} is not what it was when this work was queued. "
+        "Restore it and resume, or start a new evaluation."
+    )
+
+
+def _replay(recording: Recording) -> Pass:
+    async def run(case: Record) -> Outcome:
+        return recording.play(case)
+
+    async def close() -> None:
+        """A recording holds nothing open."""
+
+    return Pass(run, close)

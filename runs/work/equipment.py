@@ -1,0 +1,101 @@
+"""Opening the programs and judges that a drain needs, once each, and closing them after."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+
+from django.conf import settings
+
+from gauges.choosing import free_gauges
+from gauges.core import judges
+from gauges.core.config_file import load_config
+from gauges.core.decision import Judgment, judge_error
+from gauges.core.errors import Refused
+from gauges.core.judges.contract import Runtime
+from gauges.core.providers.client import ModelClient
+from gauges.core.providers.limit import Limit
+from gauges.core.providers.prices import split_model
+from gauges.core.record import Record
+from gauges.models import GaugeVersion
+from runs.evaluations.spending import is_free, program_is_costly
+from runs.evidence.scoring import Judging, Scorer
+from runs.models import Evaluation
+from runs.programs.launching import config_of, launch
+from runs.work.pipeline import Meter, Step, Work
+
+
+def open_runtime() -> Runtime:
+    config = load_config(settings.WORKSPACE)
+    return Runtime(config, ModelClient(config))
+
+
+class Equipment:
+    """`gates` start shut: the drain opens each as far as its share of the provider goes."""
+
+    def __init__(self) -> None:
+        self.runtime = open_runtime()
+        self.gates: dict[str, Limit] = {}
+        self.closers: list[Callable[[], Awaitable[None]]] = [self.runtime.models.close]
+        self._steps: dict[int, Step] = {}
+        self._live: dict[str, Work] = {}
+
+    def for_live_runs(self, program: str) -> Work:
+        if program not in self._live:
+            versions = (gauge.version for gauge in free_gauges(program))
+            self._live[program] = Work(self._open_steps(versions, forgiving=True))
+        return self._live[program]
+
+    def for_judging(self, evaluation: Evaluation) -> Work:
+        uses = evaluation.gauges.select_related("version")
+        return Work(self._open_steps((use.version for use in uses), forgiving=False))
+
+    def for_pass(self, evaluation: Evaluation, repeat: int) -> Work:
+        """Each repeat gets a fresh program process, so that drift between passes can show."""
+        version = evaluation.program_version
+        assert version is not None
+        steps = self.for_judging(evaluation).steps
+        program = launch(version, self.runtime, concurrency=evaluation.concurrency, seed=evaluation.seed, repeat=repeat)
+        if program.provider is None and (evaluation.spend_cap is None or version.uses_model is False):
+            return Work(steps, program)
+        costly = program_is_costly(config_of(version), self.runtime.config)
+        meter = Meter(f"Program {version.program.name}", self._gate(program.provider), costly)
+        return Work(steps, program, meter, asyncio.Semaphore(program.concurrency))
+
+    def _open_steps(self, versions: Iterable[GaugeVersion], *, forgiving: bool) -> list[Step]:
+        steps = []
+        for version in versions:
+            if version.kind == judges.STD:
+                continue
+            if version.pk not in self._steps:
+                scorer = Scorer.of_version(version)
+                judge = self._open_judge(version, forgiving=forgiving)
+                self._steps[version.pk] = Step(version.pk, version.spec.name, scorer, judge, self._meter(version))
+            steps.append(self._steps[version.pk])
+        return steps
+
+    def _open_judge(self, version: GaugeVersion, *, forgiving: bool) -> Judging:
+        """An evaluation pauses for a judge that cannot start. Live runs cannot wait, so there it is a judge error."""
+        try:
+            judge = judges.open_judge(version.spec, version.frozen(), self.runtime)
+        except Refused as refusal:
+            reason = f"Gauge {version.spec.name} cannot judge. {refusal}"
+            if not forgiving:
+                raise Refused(reason) from None
+
+            async def refuse(record: Record) -> Judgment:
+                return judge_error(reason)
+
+            return refuse
+        self.closers.append(judge.close)
+        return judge.judge
+
+    def _meter(self, version: GaugeVersion) -> Meter | None:
+        if version.model is None:
+            return None
+        provider, _ = split_model(self.runtime.config, version.model)
+        self.runtime.models.prepare(provider)
+        return Meter(
+            f"Gauge {version.spec.name}", self._gate(provider), not is_free(self.runtime.config, version.model)
+        )
+
+    def _gate(self, provider: str | None) -> Limit | None:
+        return None if provider is None else self.gates.setdefault(provider, Limit(0))

@@ -1,0 +1,165 @@
+"""Claiming slots as jobs, and storing what came of them."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from django.db import connection
+from django.db.models import F
+
+from gauges.core.decision import Judgment, Status
+from gauges.core.jsontext import JSON
+from gauges.core.record import Record
+from gauges.database import raw_rows, remove, writing
+from runs.evidence.scoring import outcome_of
+from runs.evidence.writing import NewObservation, NewRun, append_observations, append_runs, unit_of
+from runs.models import Case, Evaluation, Lease, Observation, Run, Slot
+from runs.programs.contract import Outcome
+from runs.work import leases
+
+MOST_OBSERVED_MODELS = 20
+
+
+@dataclass(slots=True)
+class Job:
+    """A slot in progress. It has an outcome once its program has run, and `earlier` attempts by gauge version id.
+
+    `from_use` says that its input came from real use, live or pinned, where a reference is not to be expected.
+    """
+
+    slot_id: int
+    repeat: int
+    case_id: int | None
+    run_id: int | None
+    retry: bool
+    replaces: int | None
+    record: Record = field(default_factory=Record)
+    outcome: Outcome | None = None
+    started: float = 0.0
+    from_use: bool = False
+    program: str = ""
+    earlier: dict[int, tuple[int, Judgment]] = field(default_factory=dict)
+
+
+@dataclass
+class Results:
+    """What has finished since the last store. A job's run comes no later than its judgments."""
+
+    ran: list[Job] = field(default_factory=list)
+    judged: list[tuple[Job, int, int, Judgment]] = field(default_factory=list)
+    done: list[Job] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.ran or self.judged or self.done)
+
+
+def claim(lease: Lease, count: int, *, from_run: int = 0) -> list[Job]:
+    """Take up to `count` free slots, all of one repeat."""
+    free = Slot.objects.filter(evaluation=lease.evaluation_id, done=False, lease=None)
+    if from_run:
+        free = free.filter(run_id__gte=from_run)
+    with writing():
+        leases.renew(lease)
+        slots = free.order_by("id").values_list("id", "repeat", "case_id", "run_id", "retry", "replaces")[:count]
+        jobs = [Job(*slot) for slots in raw_rows(slots) for slot in slots]
+        jobs = [job for job in jobs if job.repeat == jobs[0].repeat]
+        if jobs:
+            free.filter(id__range=(jobs[0].slot_id, jobs[-1].slot_id), repeat=jobs[0].repeat).update(lease=lease.pk)
+    _load_cases({job.case_id: job for job in jobs if job.run_id is None})
+    _load_runs([job for job in jobs if job.run_id is not None])
+    if (evaluation := lease.evaluation) and evaluation.dataset_version and evaluation.dataset_version.dataset.is_pinned:
+        for job in jobs:
+            job.from_use = True
+    return jobs
+
+
+def _load_cases(jobs: dict[int | None, Job]) -> None:
+    if not jobs:
+        return
+    for rows in raw_rows(Case.objects.filter(id__in=jobs).values_list("id", "key", "input", "reference", "meta")):
+        for id, key, *parts in rows:
+            input, reference, meta = json.loads(f"[{','.join(parts)}]")
+            jobs[id].record = Record(key, input=input, reference=reference, meta=meta)
+
+
+def _load_runs(jobs: Sequence[Job]) -> None:
+    by_run = {job.run_id: job for job in jobs}
+    runs = Run.objects.filter(id__in=by_run).select_related("case").annotate(name=F("program_version__program__name"))
+    for run in runs:
+        job = by_run[run.pk]
+        job.record, job.outcome, job.program, job.from_use = run.record(), outcome_of(run), run.name, run.live
+    attempts = Observation.objects.filter(run__in=by_run).order_by("attempt")
+    for run_id, version, attempt, status, score, ok, reason in attempts.values_list(
+        "run_id", "gauge_version_id", "attempt", "status", "score", "ok", "reason"
+    ):
+        by_run[run_id].earlier[version] = attempt, Judgment(Status(status), score, ok, reason)
+
+
+def store(results: Results, evaluation: Evaluation | None) -> None:
+    """Call inside `writing`, under a lease that was just renewed."""
+    if evaluation is not None:
+        _store_runs(results.ran, evaluation)
+    append_observations(
+        [
+            NewObservation(job.run_id or 0, version, attempt, judgment)
+            for job, version, attempt, judgment in results.judged
+        ]
+    )
+    if evaluation is None:
+        if results.done:
+            remove(Slot.objects.filter(id__in=[job.slot_id for job in results.done]))
+        return
+    done = {job.slot_id for job in results.done}
+    changed = {job.slot_id: (job.run_id, job.slot_id in done, job.slot_id) for job in results.ran + results.done}
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            f"UPDATE {Slot._meta.db_table} SET run_id = %s, done = %s WHERE id = %s", list(changed.values())
+        )
+    Evaluation.objects.filter(pk=evaluation.pk).update(
+        done=F("done") + len(done),
+        revision=F("revision") + 1,
+        program_spend=F("program_spend") + sum(job.outcome.spend or 0 for job in results.ran if job.outcome),
+        judge_spend=F("judge_spend") + sum(judgment.spend or 0 for *_, judgment in results.judged),
+    )
+
+
+def _store_runs(jobs: Sequence[Job], evaluation: Evaluation) -> None:
+    if not (evaluation.program_version_id and evaluation.dataset_version):
+        return
+    dataset = evaluation.dataset_version.dataset.name
+    runs = [
+        NewRun(
+            evaluation.program_version_id,
+            job.outcome,
+            job.started,
+            unit_of(job.record.scenario, dataset),
+            job.record.scenario,
+            case_id=job.case_id,
+            replaces=job.replaces,
+        )
+        for job in jobs
+        if job.outcome
+    ]
+    for job, run_id in zip(jobs, append_runs(runs), strict=True):
+        job.run_id = run_id
+    _note_models([run.outcome for run in runs], evaluation)
+
+
+def _note_models(outcomes: Sequence[Outcome], evaluation: Evaluation) -> None:
+    """Record the model settings that showed only at run time, for comparisons to check."""
+    models: list[dict[str, JSON]] = []
+    libraries: dict[str, str] = {}
+    for outcome in outcomes:
+        seen = {"model": outcome.model, "settings": outcome.settings}
+        counts = outcome.error is None and outcome.eligible and len(models) < MOST_OBSERVED_MODELS
+        if counts and (outcome.model or outcome.settings or outcome.usage) and seen not in models:
+            models.append(seen)
+        libraries |= outcome.libraries or {}
+    if not (models or libraries):
+        return
+    row = Evaluation.objects.filter(pk=evaluation.pk)
+    known = row.values_list("observed", flat=True).get()
+    models = known.get("models", []) + [seen for seen in models if seen not in known.get("models", [])]
+    observed = {"models": models[:MOST_OBSERVED_MODELS], "libraries": known.get("libraries", {}) | libraries}
+    if observed != known:
+        row.update(observed=observed)

@@ -1,0 +1,82 @@
+"""Leases: a process holds its slots only while it keeps saying that it is alive."""
+
+import os
+import socket
+from contextlib import suppress
+from datetime import timedelta
+from functools import cache
+
+import psutil
+from django.db.models import BooleanField, ExpressionWrapper, Q
+from django.db.models.functions import Now
+
+from gauges.database import writing
+from runs.models import Evaluation, Lease, Slot, State
+
+LEASE_SECONDS = 30.0
+RENEWALS_PER_LEASE = 6
+
+
+class LeaseLost(Exception):
+    """The lease ran out and its slots went to others, so what was done under it must not be stored."""
+
+
+@cache
+def this_host() -> str:
+    """Containers may share a host name but not their process ids, so the process namespace is part of it."""
+    with suppress(OSError):
+        return f"{socket.gethostname()} {os.readlink('/proc/self/ns/pid')}"
+    return socket.gethostname()
+
+
+def take(evaluation: Evaluation | None) -> Lease:
+    # Times come from the database, so that machines need not agree on the clock.
+    return Lease.objects.create(
+        evaluation=evaluation, host=this_host(), pid=os.getpid(), born=_born(os.getpid()), renewed_at=Now()
+    )
+
+
+def renew(lease: Lease) -> None:
+    """Call inside `writing`, before storing anything."""
+    if not Lease.objects.filter(pk=lease.pk).update(renewed_at=Now()):
+        raise LeaseLost
+
+
+def release(lease: Lease) -> None:
+    """Call inside `writing`."""
+    Slot.objects.filter(evaluation=lease.evaluation_id, done=False, lease=lease.pk).update(lease=None)
+    Lease.objects.filter(pk=lease.pk).delete()
+
+
+def sweep() -> int:
+    """Free the slots of holders that died or fell silent, and queue their evaluations for whoever can go on."""
+    if not _lapsed():
+        return 0
+    with writing():
+        lapsed = _lapsed()
+        for lease in lapsed:
+            release(lease)
+        abandoned = Evaluation.objects.filter(id__in=[lease.evaluation_id for lease in lapsed], leases=None)
+        abandoned.filter(status__in=(State.QUEUED, State.RUNNING)).update(status=State.QUEUED, attended=False)
+    return len(lapsed)
+
+
+def _lapsed() -> list[Lease]:
+    silent = ExpressionWrapper(Q(renewed_at__lt=Now() - timedelta(seconds=LEASE_SECONDS)), BooleanField())
+    return [lease for lease in Lease.objects.annotate(silent=silent) if lease.silent or _died(lease)]
+
+
+def _died(lease: Lease) -> bool:
+    if lease.host != this_host():
+        return False
+    try:
+        return psutil.Process(lease.pid).status() == psutil.STATUS_ZOMBIE or abs(_born(lease.pid) - lease.born) > 2
+    except psutil.NoSuchProcess:
+        return True
+    except psutil.AccessDenied:
+        return False
+
+
+def _born(pid: int) -> float:
+    """Tells a process from a later one with its id. It counts from boot, so setting the clock does not move it."""
+    return psutil.Process(pid).create_time() - psutil.boot_time()
