@@ -1,7 +1,6 @@
 """Start a command in a sandbox that is given by name."""
 
-import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from subprocess import PIPE, Popen
 
 from gauges.core.sandbox import bubblewrap, landlock, seatbelt
@@ -14,7 +13,17 @@ UNSANDBOXED = "unsandboxed"
 
 def start(sandbox: str, arguments: list[str], access: Access, environment: Mapping[str, str]) -> Process:
     """The process has three pipes, and a session of its own, so that it cannot reach the terminal."""
-    spawn = functools.partial(
-        Popen, stdin=PIPE, stdout=PIPE, stderr=PIPE, cwd=access.writable, env=environment, start_new_session=True
-    )
+
+    def spawn(command: list[str], pass_fds: Sequence[int] = ()) -> Process:
+        return Popen(
+            command,
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=PIPE,
+            cwd=access.writable,
+            env=environment,
+            pass_fds=pass_fds,
+            start_new_session=True,
+        )
+
     return spawn(arguments) if sandbox == UNSANDBOXED else SANDBOXES[sandbox].start(arguments, access, spawn)

@@ -53,7 +53,7 @@ class Probe:
 
 
 def detect(config: SandboxConfig) -> Probe:
-    reasons = {}
+    reasons: dict[str, str] = {}
     for name in launch.SANDBOXES if config.use == "auto" else [config.use]:
         if (reason := _rejection(name)) is None:
             return Probe(name, reasons)
