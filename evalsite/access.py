@@ -4,6 +4,7 @@ import hmac
 import os
 import secrets
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -76,7 +77,8 @@ class CsrfUnlessBearer(CsrfViewMiddleware):
     def process_view(self, request: HttpRequest, callback: Any, callback_args: Any, callback_kwargs: Any) -> Any:
         if _has_bearer(request):
             return None
-        return super().process_view(request, self.get_response, callback_args, callback_kwargs)
+        unmarked = partial(callback)
+        return super().process_view(request, unmarked, callback_args, callback_kwargs)
 
 
 def _sign_in(request: HttpRequest) -> HttpResponse:

@@ -16,6 +16,17 @@ from tests.support.stack import Cli, Stack, Workspace
 ON_POSTGRESQL = os.environ.get("EVALSITE_TEST_DATABASE") == "postgresql"
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "store: works on the store in this process, so CI runs it on both databases")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"transactional_db", "db"} & set(item.fixturenames) and "page" not in item.fixturenames:
+            item.add_marker("store")
+
+
 @pytest.fixture(scope="session")
 def postgres():
     server = Postgres()

@@ -14,6 +14,7 @@ from evalsite.console import say
 from evalsite.store import open_store
 from evalsite.up.address import host_names, is_loopback, listen
 from evalsite.up.brokers import open_broker
+from evalsite.up.demo import TOURED, install
 from evalsite.up.lock import running_alone
 from evalsite.up.supervisor import Child, Supervisor, python_module
 
@@ -24,7 +25,6 @@ SYNC_PATIENCE = 10.0
 def serve(*, host: str, port: int, demo: bool, browser: bool, workers: int) -> None:
     open_store()
     from evalsite.access import token
-    from evalsite.up import demo as demonstration
     from runs.work.wake import BROKER_FILE
 
     with ExitStack() as cleanup:
@@ -34,7 +34,7 @@ def serve(*, host: str, port: int, demo: bool, browser: bool, workers: int) -> N
         url = settings.PUBLIC_URL or f"http://{names[0]}:{listener.getsockname()[1]}"
         print(url, file=lock, flush=True)
         if demo:
-            demonstration.install()
+            install()
         link = f"{url}/?token={quote(token(), safe='')}"
 
         supervisor, broker_url = _supervise(cleanup, "broker", workers)
@@ -46,7 +46,8 @@ def serve(*, host: str, port: int, demo: bool, browser: bool, workers: int) -> N
         supervisor.add(Child("The web server", command, env, [listener.fileno()]))
         if not is_loopback(listener):
             say("Other machines can reach this dashboard, and plain HTTP shows them the token. Put HTTPS in front.")
-        threading.Thread(target=_welcome, args=(link, demo, browser), daemon=True).start()
+        tour = demo and not (settings.STATE / TOURED).exists()
+        threading.Thread(target=_welcome, args=(supervisor, link, browser, tour), daemon=True).start()
         supervisor.run()
         say("Stopping.")
 
@@ -86,7 +87,7 @@ def _forget(names: list[str]) -> None:
         forget(names)
 
 
-def _welcome(link: str, demo: bool, browser: bool) -> None:
+def _welcome(supervisor: Supervisor, link: str, browser: bool, tour: bool) -> None:
     from evalsite.up.watching import Watcher
 
     watcher = Watcher()
@@ -95,8 +96,6 @@ def _welcome(link: str, demo: bool, browser: bool) -> None:
     print(f"\nevalsite runs in {settings.WORKSPACE} until Ctrl-C. This link signs you in:\n\n  {link}\n", flush=True)
     if browser:
         threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
-    if demo:
-        from evalsite.up.tour import run_tour
-
+    if tour:
         watcher.sound.wait()
-        run_tour()
+        supervisor.add(Child("The demo", python_module("evalsite.up.demo"), once=True))

@@ -1,5 +1,6 @@
 """Child processes that are restarted when they die, and never outlive their parent."""
 
+import math
 import signal
 import subprocess
 import sys
@@ -26,13 +27,14 @@ def python_module(module: str, *arguments: object) -> list[str]:
 
 @dataclass
 class Child:
-    """A `gentle` child is asked to stop, and given a moment. Any other is killed once those have gone."""
+    """A `gentle` child is asked to stop, and any other is killed after those. One that runs `once` is not restarted."""
 
     title: str
     command: list[str]
     env: Mapping[str, str] | None = None
     descriptors: Sequence[int] = ()
     gentle: bool = True
+    once: bool = False
     process: subprocess.Popen[bytes] | None = field(default=None, init=False)
     started: float = field(default=0, init=False)
     due: float = field(default=0, init=False)
@@ -54,6 +56,9 @@ class Child:
         now = time.monotonic()
         if self.process and (code := self.process.poll()) is not None:
             self.end()
+            if self.once:
+                self.due = math.inf
+                return
             self.pause = 0 if now - self.started > STEADY else min(2 * self.pause + 0.25, LONGEST_PAUSE)
             self.due = now + self.pause
             say(f"{self.title} ended ({f'signal {-code}' if code < 0 else f'exit {code}'}) and is started again.")

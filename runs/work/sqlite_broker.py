@@ -50,4 +50,4 @@ class Transport(virtual.Transport):
     can_parse_url = True
     driver_type = driver_name = "sqlite"
     polling_interval = 0.08
-    connection_errors = (*virtual.Transport.connection_errors, sqlite3.Error)
+    connection_errors = (sqlite3.Error,)

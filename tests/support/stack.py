@@ -2,15 +2,31 @@
 
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import urllib.request
+from contextlib import closing
 from pathlib import Path
+
+import psutil
 
 from tests.support.services import free_port, until
 
 EVALSITE = str(Path(sys.executable).with_name("evalsite"))
+
+
+def running(processes):
+    """Those of some psutil processes that have not ended. A container may leave the dead unreaped."""
+    return [process for process in processes if process.is_running() and _command(process)]
+
+
+def _command(process):
+    try:
+        return " ".join(process.cmdline())
+    except psutil.NoSuchProcess:
+        return ""
 
 
 class Workspace:
@@ -51,6 +67,18 @@ class Cli(Workspace):
     def json(self, *arguments, code=0):
         return json.loads(self(*arguments, "--json", code=code).stdout)
 
+    def query(self, sql):
+        """Rows straight from the store, past all of the product's code."""
+        if url := self.env.get("EVALSITE_DATABASE_URL"):
+            import psycopg
+
+            database = psycopg.connect(url, autocommit=True)
+        else:
+            database = sqlite3.connect(self.path / ".evalsite/evalsite.sqlite3", timeout=30, isolation_level=None)
+        with closing(database):
+            cursor = database.execute(sql)
+            return cursor.fetchall() if cursor.description else None
+
     def start(self, *arguments, **options):
         """The command's Popen, in a process group of its own, as a shell would start it."""
         command = [EVALSITE, *map(str, arguments)]
@@ -89,6 +117,11 @@ class Stack:
         )
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=60) as response:
             return json.load(response)
+
+    def child(self, word):
+        """The supervised process with this word in its command, such as "redis", "up.web" or "celery live"."""
+        children = psutil.Process(self.process.pid).children
+        return until(lambda: next((child for child in children() if word in _command(child)), None))
 
     def stop(self):
         self.process.terminate()

@@ -1,0 +1,52 @@
+"""The demo's first evaluations and live runs, really made, in a process of their own.
+
+What is left to do is read from the store, so an interrupted tour goes on where it stopped.
+"""
+
+import json
+import time
+import tomllib
+from typing import Any
+
+from django.conf import settings
+
+from evalsite.console import say
+from evalsite.up.demo import FOLDER, TOUR, TOURED
+from runs.evaluations.control import set_baseline
+from runs.evaluations.starting import Request, start
+from runs.live.running import run_live
+from runs.models import Evaluation, Run, State
+
+
+def run_tour() -> None:
+    tour = tomllib.loads((FOLDER / TOUR).read_text())
+    evaluations = [(step, _evaluation(step)) for step in tour["evaluations"]]
+    for step in tour["live"]:
+        _run_live(step["program"], step["file"])
+    for step, evaluation in evaluations:
+        while evaluation.is_open:
+            time.sleep(0.2)
+            evaluation.refresh_from_db()
+        if evaluation.status != State.FINISHED:
+            say(f"The demo's evaluation {evaluation.pk} is {evaluation.status}. {evaluation.reason}")
+        elif step.get("baseline"):
+            set_baseline(evaluation)
+    (settings.STATE / TOURED).touch()
+    say("The demo is ready.")
+
+
+def _evaluation(step: dict[str, Any]) -> Evaluation:
+    request = Request(step["program"], step["dataset"], split=step.get("split"))
+    earlier = Evaluation.objects.filter(
+        program_version__program__name=request.program,
+        dataset_version__dataset__name=request.dataset,
+        split=request.split,
+    )
+    return earlier.first() or start(request)
+
+
+def _run_live(program: str, file: str) -> None:
+    made = set(Run.objects.filter(live=True, program_version__program__name=program).values_list("scenario", flat=True))
+    for row in map(json.loads, (FOLDER / file).read_text().splitlines()):
+        if row["scenario"] not in made:
+            run_live(program=program, **row)

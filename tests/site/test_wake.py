@@ -1,0 +1,50 @@
+import socket
+from datetime import timedelta
+
+import pytest
+from django.db import transaction
+from django.utils import timezone
+
+from runs.models import Worker
+from runs.work import broker, workers
+from runs.work.wake import wake_evaluation, wake_live
+from tests.support.services import free_port
+
+
+@pytest.fixture(params=["redis", "sqlite"])
+def url(request, workspace, settings):
+    private = f"sqlite://{settings.STATE}/broker.sqlite3"
+    settings.BROKER_URL = request.getfixturevalue("redis").url if request.param == "redis" else private
+    return settings.BROKER_URL
+
+
+def take_all(url, queue):
+    with broker.connect(url) as connection:
+        messages = iter(lambda: connection.default_channel.basic_get(queue, no_ack=True), None)
+        return [message.decode()[0] for message in messages]
+
+
+def test_each_living_worker_gets_one_message_after_the_commit(url):
+    workers.beat("a", "evaluations")
+    workers.beat("b", "evaluations")
+    workers.beat("c", "live")
+    Worker.objects.create(name="silent", queue="evaluations", seen_at=timezone.now() - timedelta(minutes=1))
+    assert workers.alive() == {"evaluations": 2, "live": 1}
+
+    with transaction.atomic():
+        wake_evaluation(7)
+        wake_live()
+        assert take_all(url, "evaluations") == []
+
+    assert take_all(url, "evaluations") == [[7], [7]]
+    assert take_all(url, "live") == [[]]
+
+
+@pytest.mark.parametrize("hangs", [False, True])
+def test_a_broker_that_is_down_or_hangs_is_given_up_on(workspace, settings, hangs):
+    workers.beat("a", "live")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"redis://127.0.0.1:{silent.getsockname()[1] if hangs else free_port()}"
+        settings.BROKER_URL = url
+        wake_live()
+    assert url in broker._failed_at
