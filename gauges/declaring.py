@@ -10,6 +10,7 @@ from gauges.core.config_file import load_config
 from gauges.core.errors import NotFound, Refused
 from gauges.core.gauge import BUILT_IN, GaugeSpec, ViaMetric, spec_to_json
 from gauges.core.graph import inputs_first
+from gauges.core.jsontext import JSON
 from gauges.core.judges import kind_of
 from gauges.core.judges.contract import Sources
 from gauges.database import storable, writing
@@ -30,21 +31,26 @@ def find_gauge(name: str, field: str = "gauges") -> Gauge:
     raise NotFound(f"There is no gauge {name}. The gauges are: {known}.", field=field)
 
 
-def stored_sources(uploads: Mapping[str, bytes] | None = None) -> Sources:
+def stored_sources(uploads: Mapping[str, bytes] | None = None, metric: dict[str, JSON] | None = None) -> Sources:
     return Sources(
         settings.WORKSPACE,
         load_config(settings.WORKSPACE),
-        lambda name, version: find_metric(f"{name}@{version}").definition,
+        lambda name, version: metric or find_metric(f"{name}@{version}").definition,
         uploads or {},
     )
 
 
-def draft_from_page(spec: GaugeSpec, uploads: Mapping[str, bytes] | None = None) -> GaugeDraft:
-    """Check a gauge from the form or the API against those stored. Without `uploads` it keeps those that it had."""
+def draft_from_page(
+    spec: GaugeSpec, uploads: Mapping[str, bytes] | None = None, metric: dict[str, JSON] | None = None
+) -> GaugeDraft:
+    """Check a gauge from the form or the API against those stored. Without `uploads` it keeps those that it had.
+
+    `metric` is the definition of the gauge's metric version, if that is not stored yet.
+    """
     stored = Gauge.objects.select_related("current").filter(name=spec.name).first()
     if uploads is None:
         uploads = Blob.fetch(stored.uploads) if stored else {}
-    draft = draft_gauge(spec, stored_sources(uploads), owner=Owner.DASHBOARD, stored=stored)
+    draft = draft_gauge(spec, stored_sources(uploads, metric), owner=Owner.DASHBOARD, stored=stored)
     inputs_first({gauge.name: gauge.spec for gauge in active_gauges()} | {spec.name: spec})
     return draft
 

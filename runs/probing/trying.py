@@ -7,6 +7,7 @@ from gauges.core import judges
 from gauges.core.decision import Judgment, Status, skipped
 from gauges.core.errors import Refused
 from gauges.core.gauge import GaugeSpec
+from gauges.core.jsontext import JSON
 from gauges.core.judges.contract import Frozen
 from gauges.core.record import Record
 from gauges.declaring import draft_from_page, find_gauge
@@ -17,11 +18,16 @@ from runs.probing.judging import with_judge
 from runs.programs.contract import Outcome
 
 
-def try_gauge(spec: GaugeSpec, subject: Run | Record, uploads: Mapping[str, bytes] | None = None) -> Judgment:
+def try_gauge(
+    spec: GaugeSpec,
+    subject: Run | Record,
+    uploads: Mapping[str, bytes] | None = None,
+    metric: dict[str, JSON] | None = None,
+) -> Judgment:
     """A model judge makes one call. Free inputs are judged as needed; a paid input counts only if it is stored."""
     if judges.kind_of(spec) not in judges.KINDS:
         raise Refused(f"Gauge {spec.name} has no judge to try.")
-    frozen = draft_from_page(spec, uploads).frozen
+    frozen = draft_from_page(spec, uploads, metric).frozen
     run = subject if isinstance(subject, Run) else None
     record = subject.record() if isinstance(subject, Run) else subject
     outcome = outcome_of(run) if run else Outcome(record.output, facts=record.facts)
