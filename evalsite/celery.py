@@ -52,6 +52,7 @@ def _keep_watch(queue: str, name: str) -> None:
     """Frees what dead holders left, and makes up for lost messages, so that work goes on by itself."""
     from django.db import close_old_connections
 
+    from runs.traces.storing import settle_quiet_traces
     from runs.work import broker, leases, waiting, workers
 
     work_waits = waiting.live_runs_wait if queue == workers.LIVE else waiting.waiting_evaluations
@@ -63,6 +64,8 @@ def _keep_watch(queue: str, name: str) -> None:
                 workers.beat(name, queue)
                 beaten = time.monotonic()
             leases.sweep()
+            if queue == workers.LIVE:
+                settle_quiet_traces()
             if not state.active_requests and work_waits():
                 broker.send(settings.BROKER_URL, queue, (), copies=1)
         except Exception:

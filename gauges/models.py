@@ -28,7 +28,7 @@ class Blob(models.Model):
     @classmethod
     def keep(cls, files: Mapping[str, bytes]) -> dict[str, str]:
         blobs = {path: cls(digest(content), content) for path, content in files.items()}
-        cls.objects.bulk_create(blobs.values(), ignore_conflicts=True)
+        cls.objects.bulk_create(list(blobs.values()), ignore_conflicts=True)
         return {path: blob.digest for path, blob in blobs.items()}
 
     @classmethod

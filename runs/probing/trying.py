@@ -49,4 +49,4 @@ def try_gauge(
 
 def _stored(run: Run | None, version: GaugeVersion) -> Judgment | None:
     found = run.observations.filter(gauge_version=version).order_by("attempt").last() if run else None
-    return found and Judgment(Status(found.status), found.score, found.ok, found.reason)
+    return Judgment(Status(found.status), found.score, found.ok, found.reason) if found else None

@@ -65,15 +65,15 @@ def claim(lease: Lease, count: int, *, from_run: int = 0) -> list[Job]:
         jobs = [job for job in jobs if job.repeat == jobs[0].repeat]
         if jobs:
             free.filter(id__range=(jobs[0].slot_id, jobs[-1].slot_id), repeat=jobs[0].repeat).update(lease=lease.pk)
-    _load_cases({job.case_id: job for job in jobs if job.run_id is None})
-    _load_runs([job for job in jobs if job.run_id is not None])
+    _load_cases({job.case_id: job for job in jobs if job.case_id and job.run_id is None})
+    _load_runs({job.run_id: job for job in jobs if job.run_id})
     if (evaluation := lease.evaluation) and evaluation.dataset_version and evaluation.dataset_version.dataset.is_pinned:
         for job in jobs:
             job.from_use = True
     return jobs
 
 
-def _load_cases(jobs: dict[int | None, Job]) -> None:
+def _load_cases(jobs: dict[int, Job]) -> None:
     if not jobs:
         return
     for rows in raw_rows(Case.objects.filter(id__in=jobs).values_list("id", "key", "input", "reference", "meta")):
@@ -82,8 +82,7 @@ def _load_cases(jobs: dict[int | None, Job]) -> None:
             jobs[id].record = Record(key, input=input, reference=reference, meta=meta)
 
 
-def _load_runs(jobs: Sequence[Job]) -> None:
-    by_run = {job.run_id: job for job in jobs}
+def _load_runs(by_run: dict[int, Job]) -> None:
     runs = Run.objects.filter(id__in=by_run).select_related("case").annotate(name=F("program_version__program__name"))
     for run in runs:
         job = by_run[run.pk]
