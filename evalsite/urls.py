@@ -2,6 +2,8 @@ from django.db import connection
 from django.http import HttpRequest, JsonResponse
 from django.urls import include, path
 
+from evalsite.api import root
+
 
 def healthz(request: HttpRequest) -> JsonResponse:
     """Anyone may ask, so it says no more than that the server and its store answer."""
@@ -12,7 +14,7 @@ def healthz(request: HttpRequest) -> JsonResponse:
 
 urlpatterns = [
     path("healthz", healthz),
-    path("", include("gauges.urls")),
+    path("api/v1/", root.urls),
     path("", include("runs.urls")),
 ]
 

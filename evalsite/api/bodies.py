@@ -1,0 +1,58 @@
+"""What a request may hold: strict JSON, known keys, and names that a database can look up."""
+
+from typing import Annotated
+
+from django.http import HttpRequest
+from ninja.parser import Parser
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from gauges.core.jsontext import JSON, loads
+from gauges.core.tables.rows import MAX_DEPTH, is_too_deep
+from gauges.database import storable
+
+
+class Malformed(Exception):
+    """A body that is not JSON."""
+
+
+def read_json(request: HttpRequest) -> JSON:
+    try:
+        text = request.body.decode("utf-8-sig")
+        value = loads(text)
+    except ValueError as fault:
+        raise Malformed(f"The body is not valid JSON in UTF-8: {fault}.") from None
+    if is_too_deep(value, text):
+        raise Malformed(f"The body is nested more than {MAX_DEPTH} levels deep.")
+    return value
+
+
+class StrictParser(Parser):
+    def parse_body(self, request: HttpRequest) -> JSON:
+        return read_json(request)
+
+
+def _plain(text: str) -> str:
+    if storable(text) != text:
+        raise ValueError("it cannot hold a NUL character or half of a surrogate pair")
+    return text
+
+
+Text = Annotated[str, AfterValidator(_plain)]
+Name = Annotated[str, Field(max_length=1000), AfterValidator(_plain)]
+Names = Annotated[list[Name], Field(max_length=1000)]
+Id = Annotated[int, Field(ge=1, le=2**53)]
+Dollars = Annotated[float, Field(ge=0, description="The most that may be spent, in USD. A paid judge needs it.")]
+
+
+class Body(BaseModel):
+    """A misspelt key is refused, since ignoring it would run another experiment than the one that was meant."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Capped(Body):
+    spend_cap: Dollars | None = None
+
+
+class Archiving(Body):
+    archived: bool = True

@@ -1,0 +1,69 @@
+"""The API as one whole, and its OpenAPI page."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import URLPattern
+from ninja import NinjaAPI, Swagger
+from ninja.renderers import JSONRenderer
+
+from evalsite import __version__
+from evalsite.api import comparisons, evaluations, gauges, runs, shapes
+from evalsite.api.bodies import StrictParser
+from evalsite.api.errors import answer_errors, guarded
+from gauges.core.jsontext import JSON, dumps
+
+NOUNS = (runs, gauges, evaluations, comparisons)
+
+
+class StrictRenderer(JSONRenderer):
+    json_dumps_params = {"allow_nan": False, "separators": (",", ":")}
+
+
+class LocalSwagger(Swagger):
+    """ninja's own page turns to a CDN unless ninja is an installed app, which every command would have to import."""
+
+    def render_page(self, request: HttpRequest, api: NinjaAPI, **parts: Any) -> HttpResponse:
+        settings = self.settings | {"url": self.get_openapi_url(api, parts), "validatorUrl": None}
+        return render(request, self.template, {"api": api, "swagger_settings": dumps(settings), "add_csrf": True})
+
+
+class Api(NinjaAPI):
+    def get_openapi_schema(self, **options: Any) -> Any:
+        """The token and the errors are the same on every route, so no route states them."""
+        document = super().get_openapi_schema(**options)
+        document["components"]["schemas"]["Error"] = shapes.Error.model_json_schema()
+        document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        document["security"] = [{"token": []}]
+        content: JSON = {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}}
+        for path in document["paths"].values():
+            for operation in path.values():
+                operation["responses"]["4XX"] = {"description": "Refused", "content": content}
+                operation["responses"][503] = {
+                    "description": "A provider, the disk or the store is out",
+                    "content": content,
+                }
+        return document
+
+    def get_openapi_operation_id(self, operation: Any) -> str:
+        return operation.view_func.__name__
+
+
+api = Api(
+    title="evalsite",
+    version=__version__,
+    description="Send the token from `.evalsite/token` as `Authorization: Bearer TOKEN`. A signed-in browser needs none.",
+    urls_namespace="api",
+    parser=StrictParser(),
+    renderer=StrictRenderer(),
+    docs=LocalSwagger({"docExpansion": "list", "defaultModelsExpandDepth": 0}),
+)
+answer_errors(api)
+for noun in NOUNS:
+    api.add_router("", noun.router)
+
+urls = api.urls
+for pattern in urls[0]:
+    assert isinstance(pattern, URLPattern)
+    pattern.callback = guarded(pattern.callback)

@@ -1,0 +1,87 @@
+"""Runs: sending live ones, and reading all of them."""
+
+from typing import Literal
+
+from django.http import HttpRequest
+from ninja import Query, Router
+
+from evalsite.api import shapes
+from evalsite.api.bodies import read_json
+from evalsite.api.errors import TooLarge
+from evalsite.api.paging import Page, Paging
+from gauges.core.config_file import validate
+from gauges.core.errors import Refused
+from gauges.core.jsontext import JSON
+from runs.evidence.showing import find_run, latest_runs, show_runs
+from runs.live.ingesting import ingest
+from runs.live.shape import LiveRun
+from runs.programs.declaring import find_program
+from runs.work.wake import wake_live
+
+MOST_RUNS = 10_000
+
+router = Router(tags=["runs"])
+
+
+class Stored(shapes.Shape):
+    """`ids` and `duplicate` have an entry for each run that was sent, in order."""
+
+    ids: list[int]
+    duplicate: list[bool]
+    stored: int
+
+
+class RunFilter(Paging):
+    program: str | None = None
+    provenance: Literal["live", "regen"] | None = None
+
+
+def _one_or_many() -> JSON:
+    one = LiveRun.model_json_schema()
+    schema = {"anyOf": [one, {"type": "array", "items": one, "maxItems": MOST_RUNS}]}
+    example = {"program": "triage", "scenario": "T-1", "input": {"title": "No login"}, "output": {"priority": "high"}}
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema, "example": example}}}}
+
+
+@router.post("/runs", response=Stored, openapi_extra=_one_or_many())
+def send_runs(request: HttpRequest) -> JSON:
+    """One live run or a list. All are stored before the answer, or none is. Workers then score them."""
+    found = ingest(_live_runs(read_json(request)))
+    if found.fresh:
+        wake_live()
+    first = {id: index for index, id in reversed(list(enumerate(found.ids)))}
+    new = {first[id] for id in found.fresh}
+    return {"ids": found.ids, "duplicate": [index not in new for index in range(len(found.ids))], "stored": len(new)}
+
+
+def _live_runs(body: JSON) -> list[LiveRun]:
+    if not isinstance(body, list):
+        return [_live_run(body, "The run", None)]
+    if len(body) > MOST_RUNS:
+        raise TooLarge(f"That is {len(body):,} runs, and one request holds at most {MOST_RUNS:,}.")
+    return [_live_run(item, f"The run at index {index}", str(index)) for index, item in enumerate(body)]
+
+
+def _live_run(stated: JSON, where: str, index: str | None) -> LiveRun:
+    try:
+        return validate(LiveRun, stated, where)
+    except Refused as refusal:
+        refusal.field = ".".join(filter(None, [index, refusal.field])) or "body"
+        raise
+
+
+@router.get("/runs", response=Page[shapes.Run])
+def list_runs(request: HttpRequest, query: Query[RunFilter]) -> JSON:
+    """Newest first."""
+    runs = latest_runs().select_related("program_version__program", "case").defer("log")
+    if query.program:
+        runs = runs.filter(program_version__program=find_program(query.program))
+    if query.provenance:
+        runs = runs.filter(live=query.provenance == "live")
+    return query.page(runs, show_runs)
+
+
+@router.get("/runs/{run}", response=shapes.Run)
+def get_run(request: HttpRequest, run: str) -> JSON:
+    """By its number, or by the id that its sender gave it."""
+    return show_runs([find_run(run)])[0]
