@@ -78,19 +78,21 @@ class Comparison:
         text = "; ".join(parts)
         return f"{text[0].upper()}{text[1:]}."
 
-    def difference(self, name: str, within: Mask | None = None) -> Difference:
-        """One gauge's difference. `within` picks among the candidate's cases, for a group's exploratory verdict."""
+    def samples(self, name: str) -> tuple[Sample, Sample]:
+        """The baseline's and the candidate's runs on the cases that both have, under the candidate's units."""
         old = self.baseline.sample(name)
         old = replace(old, unit=self.pairing.partner[old.unit])
         # The extra last entry answers for the unit -1: a baseline case that has no partner.
         shared = np.zeros(len(self.candidate.case_ids) + 1, bool)
         shared[self.pairing.partner] = True
-        shared[:-1] &= True if within is None else within
         shared[-1] = False
+        return _among(old, shared), _among(self.candidate.sample(name), shared)
+
+    def difference(self, name: str, samples: tuple[Sample, Sample] | None = None) -> Difference:
+        """One gauge's difference. A part of its `samples` gives a group's exploratory verdict."""
         spec = self.candidate.gauge(name).spec
         return compare(
-            _among(old, shared),
-            _among(self.candidate.sample(name), shared),
+            *(samples or self.samples(name)),
             lower_is_better=spec.lower_is_better,
             baseline_uses_model=matching.may_call_model(self.baseline.evaluation),
             candidate_uses_model=matching.may_call_model(self.candidate.evaluation),

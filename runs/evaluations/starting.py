@@ -74,7 +74,7 @@ def plan(request: Request) -> Plan:
     dataset = find_version(request.dataset, request.version)
     selected = select_cases(dataset, split=request.split, limit=request.limit, ids=request.case_ids)
     gauges = chosen_gauges(request.program, request.gauges, request.metrics)
-    require_fields(dataset, _program_paths(program), f"Program {request.program}")
+    require_fields(dataset, program_paths(program), f"Program {request.program}")
     require_gauge_fields(dataset, gauges)
     cases = selected.count()
     if (runs := cases * request.repeats) > MOST_RUNS:
@@ -147,7 +147,7 @@ def _without_bar(gauge: Gauge) -> GaugeSpec:
     return replace(gauge.spec, bar=None, declares_lower=gauge.spec.lower_is_better and not gauge.built_in)
 
 
-def _program_paths(program: ProgramVersion) -> Sequence[str]:
+def program_paths(program: ProgramVersion) -> Sequence[str]:
     declared = config_of(program)
     if declared.kind == "prompt":
         return prompt.paths(declared)
