@@ -6,7 +6,7 @@ import tempfile
 import time
 from collections.abc import Iterable
 from pathlib import Path
-from typing import IO
+from typing import IO, NoReturn
 
 from gauges.core import commands, jsontext, sourcefiles
 from gauges.core.config import Config, ProgramConfig
@@ -26,7 +26,8 @@ def freeze(program: ProgramConfig, workspace: Path, config: Config) -> Source:
         require_provider(config, program.provider)
     files = sourcefiles.collect(workspace, arguments=arguments, globs=program.files)
     script = os.path.normpath(arguments[1]) if len(arguments) > 1 and sourcefiles.is_python(arguments[0]) else ""
-    return Source(files, inspection.uses_model(program, files, complete=script.endswith(".py") and script in files))
+    root = os.path.dirname(script) if script.endswith(".py") and script in files else None
+    return Source(files, inspection.uses_model(program, files, root=root))
 
 
 def open_runner(program: ProgramConfig, launch: Launch) -> Runner:
@@ -70,6 +71,8 @@ class _ExecRunner:
                     await process.wait()
                 if self._closed:
                     raise Unavailable("The program was stopped.")
+                if process.returncode == os.EX_TEMPFAIL:
+                    self._pause(log)
                 stdout.seek(0)
                 printed = stdout.read(envelope.MAX_OUTPUT_BYTES).decode("utf-8-sig", errors="replace")
                 outcome = Outcome(error=error) if error else self._read(printed)
@@ -83,6 +86,12 @@ class _ExecRunner:
         await self._processes.close()
         while self._slots.in_flight:
             await asyncio.sleep(0.005)
+
+    def _pause(self, log: Log) -> NoReturn:
+        said = self._secrets.hide(log.tail())[-2000:]
+        reason = f"The program asked for a pause, by exit status {os.EX_TEMPFAIL}. {said}".strip()
+        self._slots.turn_away(reason)
+        raise Unavailable(reason)
 
     def _verify(self) -> None:
         """Every case loads the source afresh, so it is verified again whenever a file has been touched."""

@@ -26,15 +26,15 @@ _OPEN_ENDED_CALL = re.compile(
 _LOADERS = ("load", "loads", "load_state", "safe_load")
 
 
-def uses_model(program: ProgramConfig, files: Mapping[str, bytes], *, complete: bool) -> bool | None:
-    """`complete` says that the program starts in one of these Python files, so that they are all its own code."""
+def uses_model(program: ProgramConfig, files: Mapping[str, bytes], *, root: str | None) -> bool | None:
+    """`root` is the folder that the program imports from, or None if it does not start in one of these files."""
     if program.model == "none":
         return False
     if program.model or program.provider:
         return True
     trees = _parse(files)
-    local = {part for name in trees for part in name.removesuffix(".py").split("/")}
-    harmless = complete and None not in trees.values()
+    local = {posixpath.relpath(name, root or ".").removesuffix(".py").partition("/")[0] for name in trees}
+    harmless = root is not None and None not in trees.values()
     for node in (node for tree in trees.values() if tree for node in ast.walk(tree)):
         for module in _imported(node):
             package = module.partition(".")[0]

@@ -27,7 +27,7 @@ def freeze(program: ProgramConfig, workspace: Path, config: Config) -> Source:
     files = sourcefiles.collect(workspace, modules=[module], globs=program.files)
     stem = module.replace(".", "/")
     local = f"{stem}.py" in files or f"{stem}/__init__.py" in files
-    uses_model = inspection.uses_model(program, files, complete=local)
+    uses_model = inspection.uses_model(program, files, root="" if local else None)
     for path in {*_strings(program.args), *inspection.loaded_paths(files)}:
         files |= _state(workspace, path)
     return Source(dict(sorted(files.items())), uses_model)

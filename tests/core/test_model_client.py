@@ -182,3 +182,24 @@ def test_health_says_what_is_wrong_and_spends_nothing(server):
     with refusing_url() as url:
         assert "Start the server" in asyncio.run(health.check(configure(url), "p"))
     assert server.requests == []
+
+
+def test_an_error_that_names_a_default_by_chance_does_not_drop_it(server):
+    server.reply = lambda request: Answer("bad input: temperature", status=400) if request.text == "bad" else "ok"
+
+    async def work(client):
+        return [await chat(client, text, defaults={"temperature": 0}) for text in ("bad", "good")]
+
+    assert [reply.error is None for reply in with_models(configure(server.url), work)] == [False, True]
+    assert server.requests[-1].body["temperature"] == 0
+
+
+def test_a_rate_limited_call_keeps_trying_while_others_get_through(server):
+    def reply(request):
+        tries = sum(earlier.text == "0" for earlier in server.requests)
+        if request.text == "0" and tries <= 4:
+            return Answer("busy", status=429, headers={"Retry-After": "0.05"})
+        return Answer(delay=0.01)
+
+    server.reply = reply
+    assert [reply.text for reply in with_models(configure(server.url, concurrency=2), many(30))] == ["ok"] * 30

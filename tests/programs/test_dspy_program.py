@@ -17,7 +17,7 @@ pytestmark = pytest.mark.skipif(not PYTHON, reason="EVALSITE_DSPY_PYTHON does no
 APP = """
 import os, dspy
 
-server = {"api_base": os.environ["URL"], "api_key": "sk-in-source", "num_retries": 0}
+server = {"api_base": os.environ["URL"], "api_key": "sk-in-source", "num_retries": 0, "model_type": "chat"}
 lm = dspy.LM("openai/small", temperature=0.3, max_tokens=99, **server)
 dspy.configure(lm=lm, track_usage=True)
 dspy.configure_cache(enable_disk_cache=False, enable_memory_cache=True)
@@ -50,7 +50,9 @@ QUESTION = {"question": "Why?"}
 
 def numbered(request):
     usage = {"prompt_tokens": 100, "completion_tokens": 7, "prompt_tokens_details": {"cached_tokens": 40}}
-    return Answer(f"[[ ## answer ## ]]\nreply {request.number}\n\n[[ ## completed ## ]]", usage=usage)
+    # DSPy's default format differs between versions.
+    form = "<answer>\n{}\n</answer>" if "<answer>" in request.text else "[[ ## answer ## ]]\n{}\n[[ ## completed ## ]]"
+    return Answer(form.format(f"reply {request.number}"), usage=usage)
 
 
 @pytest.fixture
@@ -111,4 +113,5 @@ def test_an_outage_pauses_it(call, status):
 
 def test_a_refused_connection_pauses_it(call):
     with refusing_url() as url:
-        assert isinstance(call(url, [QUESTION])[0], Unavailable)
+        [result] = call(url, [QUESTION])
+    assert isinstance(result, Unavailable) and "Start it" in str(result)

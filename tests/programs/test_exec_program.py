@@ -65,3 +65,8 @@ def test_an_edit_between_cases_is_noticed(tmp_path):
 
     with pytest.raises(Unavailable, match="changed"):
         with_runner(tmp_path, work, verify=verify, exec=COMMAND)
+
+
+def test_exit_status_75_pauses_it(tmp_path):
+    result = call(tmp_path, "sys.stderr.write('the server is down'); sys.exit(75)")
+    assert isinstance(result, Unavailable) and "the server is down" in str(result)

@@ -1,3 +1,4 @@
+import asyncio
 import os
 import py_compile
 import subprocess
@@ -8,7 +9,7 @@ import pytest
 from gauges.core.errors import Unavailable
 from gauges.core.usage import Usage
 from tests.support.model_server import Answer, ModelServer, refusing_url
-from tests.support.programs import run
+from tests.support.programs import run, with_runner
 
 UNRULY = """
 import os, sys, time
@@ -207,3 +208,21 @@ def test_a_refused_connection_inside_the_program_pauses_it(call, client):
     with refusing_url() as url:
         [result] = call(wrapping(client), [url])
     assert isinstance(result, Unavailable) and "refused" in str(result)
+
+
+def test_cancelled_cases_are_not_called_and_closing_does_not_wait_for_a_running_one(tmp_path):
+    (tmp_path / "app.py").write_text(UNRULY)
+
+    async def work(runner):
+        stuck = {"n": 2, "does": "open('stuck', 'w').close(); time.sleep(600)"}
+        calls = [asyncio.create_task(runner.run(given)) for given in ({"n": 0}, {"n": 1}, stuck, {"n": 3})]
+        await asyncio.sleep(0)
+        calls[1].cancel()
+        while not (tmp_path / "stuck").exists():
+            await asyncio.sleep(0.01)
+        await runner.close()
+        return await asyncio.gather(*calls, return_exceptions=True)
+
+    results = with_runner(tmp_path, work, python="app:f")
+    assert [type(result).__name__ for result in results] == ["Outcome", "CancelledError", "Unavailable", "Unavailable"]
+    assert (tmp_path / "calls").read_text().split() == ["0", "2"]

@@ -61,3 +61,12 @@ def test_state_too_large_to_store_counts_by_its_hash(tmp_path, monkeypatch):
 def test_a_malformed_reference_is_refused_with_the_fix(tmp_path, reference):
     with pytest.raises(Refused, match='"app:function"'):
         freeze(tmp_path, python=reference)
+
+
+def test_a_module_of_ones_own_is_not_mistaken_for_a_library_or_the_reverse(tmp_path):
+    (tmp_path / "backends").mkdir()
+    (tmp_path / "backends/openai.py").write_text("import openai")
+    (tmp_path / "llm.py").write_text("")
+    (tmp_path / "app.py").write_text("import llm")
+    assert freeze(tmp_path, python="app:f").uses_model is False
+    assert freeze(tmp_path, python="backends.openai:f").uses_model is True

@@ -94,16 +94,20 @@ class _Provider:
     async def call(self, body: dict[str, JSON], optional: dict[str, JSON], timeout: float | None) -> Reply:
         outage, retries = self._outage, 0
         rejected = self._rejected[body["model"]]
+        suspects: set[str] = set()
         # A call keeps its place while it waits to retry, which eases the load on a struggling server.
         async with self._limit:
             answered = self._answered
             while not outage.found.is_set():
-                offered = {key: value for key, value in optional.items() if key not in rejected and key not in body}
+                offered = {key: value for key, value in optional.items() if key not in {*body, *rejected, *suspects}}
                 status, result = await self._attempt(offered | body, timeout)
                 if isinstance(result, Reply):
+                    # An error may name a setting by chance, so only an answer without it proves the blame.
+                    if status == 200:
+                        rejected |= suspects
                     return result
                 if status in (400, 422) and (named := _named_in(result.what, offered)):
-                    rejected |= named
+                    suspects |= named
                     continue
                 if result.kind == "input":
                     return Reply(error=f'Provider "{self._name}" {result.what}.')
