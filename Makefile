@@ -3,7 +3,18 @@
 
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
-INSTALL := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check --no-compile
+
+# uv installs several times as fast as pip, but reads none of pip's settings. So it is given pip's index,
+# and pip takes over where that is not enough.
+define install
+	index=$${PIP_INDEX_URL:-$$(.venv/bin/python -m pip config get global.index-url 2>/dev/null)}; \
+	.venv/bin/uv pip install --quiet --compile-bytecode --python .venv $${index:+--default-index "$$index"} $(1) \
+		|| .venv/bin/python -m pip install --quiet $(1)
+	.venv/bin/python -m compileall -q evalsite gauges runs
+endef
+
+# Tests start hundreds of processes, which would each compile our source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test lint
 
@@ -24,12 +35,15 @@ lint: .venv/test.stamp
 .venv/made.stamp:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("evalsite needs Python 3.11 or later. Name one with PYTHON=.")'
 	$(PYTHON) -m venv .venv
+	-.venv/bin/python -m pip install -qq uv
 	@touch $@
 
 .venv/run.stamp: .venv/made.stamp requirements.txt pyproject.toml
-	$(INSTALL) -r requirements.txt -e .
+	@echo "Installing the requirements into .venv"
+	@$(call install,-r requirements.txt -e .)
 	@touch $@
 
 .venv/test.stamp: .venv/made.stamp requirements.txt pyproject.toml
-	$(INSTALL) -e '.[dev]'
+	@echo "Installing the requirements and the test tools into .venv"
+	@$(call install,-e '.[dev]')
 	@touch $@ .venv/run.stamp
