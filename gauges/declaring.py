@@ -31,6 +31,12 @@ def find_gauge(name: str, field: str = "gauges") -> Gauge:
     raise NotFound(f"There is no gauge {name}. The gauges are: {known}.", field=field)
 
 
+def require_new_name(name: str) -> None:
+    """Declaring a gauge again replaces it, so whoever means to add one asks this first."""
+    if active_gauges().filter(name=storable(name), owner=Owner.DASHBOARD).exists():
+        raise Refused(f"There is a gauge {name} already. Edit it on its page, or take another name.", field="name")
+
+
 def stored_sources(uploads: Mapping[str, bytes] | None = None, metric: dict[str, JSON] | None = None) -> Sources:
     return Sources(
         settings.WORKSPACE,

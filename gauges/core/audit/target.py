@@ -57,8 +57,8 @@ class Target:
     def with_output(self, record: Record, value: JSON) -> Record:
         """A copy of the record, as if the program had given this value."""
         for candidate, reference in self.others:
-            record = _placed(record, candidate, filled(record, reference))
-        return _placed(record, self.candidate, value)
+            record = placed(record, candidate, filled(record, reference))
+        return placed(record, self.candidate, value)
 
 
 def filled(record: Record, path: str | None) -> JSON:
@@ -70,7 +70,7 @@ def filled(record: Record, path: str | None) -> JSON:
     return None if is_blank(value) else value
 
 
-def _placed(record: Record, path: str, value: JSON) -> Record:
+def placed(record: Record, path: str, value: JSON) -> Record:
     root, *steps = path.removeprefix("record.").split(".")
     if root != "facts":
         return replace(record, **{root: _within(getattr(record, root), steps, value)})
