@@ -66,6 +66,8 @@ def _keep_watch(queue: str, name: str) -> None:
             leases.sweep()
             if queue == workers.LIVE:
                 settle_quiet_traces()
+            if queue == workers.LIVE:
+                settle_quiet_traces()
             if not state.active_requests and work_waits():
                 broker.send(settings.BROKER_URL, queue, (), copies=1)
         except Exception:
