@@ -133,8 +133,8 @@ def compare_evaluations(
             raise Refused(f"{evaluation.pk} is a scoring of past runs, not an evaluation.", field=side)
         if evaluation.status != State.FINISHED:
             raise Refused(
-                f"Evaluation {evaluation.pk} is {evaluation.status}, at {evaluation.done:,} of {evaluation.total:,} runs. "
-                "Only finished evaluations are compared.",
+                f"Evaluation {evaluation.pk} is {evaluation.status}, at {evaluation.done:,} of {evaluation.total:,} "
+                "runs. Only finished evaluations are compared.",
                 field=side,
             )
     new = Frame(candidate)

@@ -25,7 +25,7 @@ from runs.work.pipeline import Meter, Step, Work
 
 def open_runtime() -> Runtime:
     config = load_config(settings.WORKSPACE)
-    return Runtime(config, ModelClient(config))
+    return Runtime(config, ModelClient(config), settings.WORKSPACE)
 
 
 class Equipment:
@@ -54,7 +54,7 @@ class Equipment:
         assert version is not None
         steps = self.for_judging(evaluation).steps
         program = launch(version, self.runtime, concurrency=evaluation.concurrency, seed=evaluation.seed, repeat=repeat)
-        if program.provider is None and (evaluation.spend_cap is None or version.uses_model is False):
+        if program.provider is None and evaluation.spend_cap is None:
             return Work(steps, program)
         costly = program_is_costly(config_of(version), self.runtime.config)
         meter = Meter(f"Program {version.program.name}", self._gate(program.provider), costly)

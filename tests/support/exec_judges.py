@@ -24,7 +24,6 @@ class Workspace:
         self.folder = folder.resolve() / "workspace"
         self.folder.mkdir()
         self.sandbox = found.name
-        monkeypatch.setenv("EVALSITE_WORKSPACE", str(self.folder))
         monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
 
     def write(self, name, text):
@@ -37,7 +36,7 @@ class Workspace:
         config = Config(exec_allow=["*"], sandbox=SandboxConfig(use=self.sandbox, fork=fork, memory_mb=memory_mb))
         gauge = GaugeSpec("checked", ViaExec(command, streaming), **clauses)
         frozen = exec_judge.freeze(gauge, Sources(self.folder, config, metric=None))
-        return exec_judge.open_judge(gauge, frozen, Runtime(config, models=None))
+        return exec_judge.open_judge(gauge, frozen, Runtime(config, None, self.folder))
 
     def judge(self, source, outputs=(None,), **options):
         """Judges the outputs one after another, so that they share a sandbox."""

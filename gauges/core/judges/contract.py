@@ -51,6 +51,7 @@ class Frozen:
 class Runtime:
     config: Config
     models: "ModelClient"
+    workspace: Path = field(default_factory=Path.cwd)
 
 
 class Judge(Protocol):

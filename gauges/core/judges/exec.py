@@ -30,8 +30,7 @@ def freeze(gauge: GaugeSpec, sources: Sources) -> Frozen:
 def open_judge(gauge: GaugeSpec, frozen: Frozen, runtime: Runtime) -> Judge:
     assert isinstance(gauge.judge, ViaExec)
     commands.require_allowed(gauge.judge.command, runtime.config.exec_allow)
-    workspace = Path(os.environ.get("EVALSITE_WORKSPACE") or ".").expanduser().resolve()
-    return ExecJudge(gauge, make_plan(frozen, gauge.timeout, runtime.config.sandbox, workspace))
+    return ExecJudge(gauge, make_plan(frozen, gauge.timeout, runtime.config.sandbox, runtime.workspace))
 
 
 def _in_stored_copy(argument: str, workspace: Path, files: dict[str, bytes]) -> str:

@@ -1,0 +1,150 @@
+import shutil
+
+import pytest
+
+from gauges.core.language import parse
+from gauges.declaring import declare_gauge, find_gauge
+from runs.evaluations.rescoring import plan_scoring, score_runs
+from runs.evidence import columns
+from runs.evidence.readings import Scope, gauge_reading, gauge_readings
+from runs.evidence.reviewing import label_run
+from runs.evidence.snapshot import Snapshot
+from runs.live.ingesting import ingest
+from runs.live.running import run_live
+from runs.live.shape import LiveRun
+from runs.models import Observation, Run
+from runs.sync import require_sync
+from runs.work.attending import attend, score_now
+from tests.support.evaluating import CORRECT, evaluate, set_up
+
+
+def send(*runs):
+    stored = ingest([LiveRun(**{"program": "app"} | run) for run in runs])
+    score_now(min(stored.ids), max(stored.ids))
+    return stored
+
+
+def graded(output, **more):
+    return {"output": output, "reference": {"answer": "A"}} | more
+
+
+@pytest.fixture
+def ready(workspace):
+    set_up(workspace)
+    require_sync()
+    return workspace
+
+
+def test_readings_keep_live_and_regen_apart_and_judge_the_bar_on_live(ready):
+    evaluate()
+    send(graded("A"), graded("B"))
+    found = gauge_readings()["correct"]
+    assert (found.n, found.live, found.regen, found.passes) == (6, 2, 4, 5)
+    assert (found.by_provenance["live"].mean, found.by_provenance["regen"].mean) == (0.5, 1)
+    assert (found.bar.value, found.bar.state) == (0.5, "missed")
+    assert gauge_readings("upper")["correct"].n == 4
+
+
+def test_a_gauge_that_binds_the_reference_skips_a_live_run_without_one(ready):
+    run = run_live(program="upper", input={"text": "a"})
+    found = gauge_readings()["correct"]
+    assert (run.output, found.n, found.skipped, found.mean) == ("A", 0, 1, None)
+
+
+def test_the_same_id_is_stored_once(ready):
+    first = send(graded("A", id="007"), graded("B", id="007"))
+    again = send(graded("B", id="007"), graded("B", id=7))
+    assert (first.ids[1], again.ids[0], len(again.fresh)) == (first.ids[0], first.ids[0], 1)
+    assert Run.objects.get(external_id="007").output == "A"
+
+
+def test_a_judge_that_may_no_longer_run_is_a_judge_error_and_the_run_stands(ready):
+    ready.write("all.gauges", CORRECT + 'gauge checked {\n judge via exec "python3 judge.py"\n}\n')
+    require_sync()
+    ready.write("evalsite.toml", "")
+    send(graded("A"))
+    found = gauge_readings()
+    assert (found["checked"].judge_errors, found["correct"].passes, Run.objects.get().status) == (1, 1, "completed")
+
+
+def test_a_new_gauge_scores_past_runs_only_on_request(ready):
+    send(graded("A"), graded("B"))
+    evaluate()
+    gauge = declare_gauge(parse("gauge late {\n judge via metric exact@v1\n}", "the form")[0].spec)
+    assert gauge_readings()["late"].n == 0
+    attend(score_runs(plan_scoring(gauge), attended=True))
+    found = gauge_readings()["late"]
+    assert (found.live, found.regen, found.passes) == (2, 4, 5)
+    assert plan_scoring(gauge).run_ids == []
+
+
+def test_runs_of_one_scenario_are_one_case(ready):
+    send(*[graded("A", scenario="T-1")] * 40)
+    found = gauge_readings()["correct"]
+    assert (found.n, found.cases, found.bar.state) == (40, 1, "met")
+
+
+def test_the_ledger_is_priced_and_read_by_the_built_in_gauges(ready):
+    prices = "prices.small = { input = 2.0, cached_input = 0.5, output = 10.0 }"
+    ready.write("evalsite.toml", f'[providers.p]\nbase_url = "http://provider.invalid"\n{prices}\n')
+    usage = {"prompt_tokens": 17903, "completion_tokens": 100, "prompt_tokens_details": {"cached_tokens": 17817}}
+    send({"model": "small", "usage": usage, "latency_ms": 412}, {"model": "other"})
+    means = {name: (found.n, found.mean) for name, found in gauge_readings().items() if name.startswith("std.")}
+    assert means == {
+        "std.spend": (1, pytest.approx((86 * 2 + 17817 * 0.5 + 100 * 10) / 1e6)),
+        "std.tokens": (1, 18003),
+        "std.cache_hit": (1, pytest.approx(17817 / 17903)),
+        "std.latency": (1, 412),
+    }
+
+
+def test_a_time_filter_that_matches_nothing_gives_no_data(ready):
+    send(graded("A", started_at="2026-03-01T00:30:00Z"))
+    midnight = 1772323200
+    before, after = (
+        gauge_reading(Snapshot(), find_gauge("correct"), scope)
+        for scope in (Scope(until=midnight), Scope(since=midnight))
+    )
+    assert (before.n, before.mean, before.bar.state, after.n) == (0, None, "incomplete", 1)
+
+
+def test_a_label_belongs_to_its_run_and_keeps_its_history(ready):
+    gauge = declare_gauge(parse("gauge people {\n judge via review\n}", "the form")[0].spec)
+    run = Run.objects.get(pk=send(graded("A", scenario="T-1")).ids[0])
+    label_run(gauge, run, ok=True)
+    label_run(gauge, run, ok=False, note="On second thoughts")
+    send(graded("A", scenario="T-1"))
+    found = gauge_readings()["people"]
+    assert (found.n, found.passes) == (1, 0)
+    assert list(
+        run.observations.filter(gauge_version=gauge.version).order_by("attempt").values_list("ok", flat=True)
+    ) == [True, False]
+
+
+def test_nul_and_lone_surrogates_survive_in_values(ready):
+    odd = "a\0b\ud83d 你好"
+    send(graded(odd, input={"z": odd, "a": 1}))
+    run = Run.objects.get()
+    assert (run.output, list(run.given["input"].items())) == (odd, [("z", odd), ("a", 1)])
+
+
+@pytest.mark.parametrize("mishap", ["nothing", "deleted", "damaged", "ahead"])
+def test_the_cache_on_disk_never_changes_a_reading(ready, monkeypatch, settings, mishap):
+    monkeypatch.setattr(columns, "SAVE_AFTER_ROWS", 1)
+    ids = send(graded("A"), graded("B"), graded("B")).ids
+    assert gauge_readings()["correct"].n == 3
+    files = list((settings.STATE / "cache").glob("*.npz"))
+    assert files
+    if mishap == "deleted":
+        shutil.rmtree(settings.STATE / "cache")
+    elif mishap == "damaged":
+        for file in files:
+            file.write_bytes(file.read_bytes()[:100])
+    elif mishap == "ahead":
+        # As when an older copy of the store is put back by hand.
+        Observation.objects.filter(run=ids[-1]).delete()
+        Run.objects.filter(pk=ids[-1]).delete()
+    monkeypatch.setattr(columns, "_tables", {})
+    send(graded("A"))
+    found = gauge_readings()["correct"]
+    assert (found.n, found.passes) == (3 if mishap == "ahead" else 4, 2)

@@ -1,0 +1,60 @@
+"""Small workspaces, evaluated in the test's own process."""
+
+import json
+
+from runs.evaluations.frame import Frame
+from runs.evaluations.starting import Request, start
+from runs.sync import require_sync
+from runs.work.attending import attend
+
+DATASET = '[datasets.cases]\nfile = "cases.jsonl"\ninput = ["text"]\nreference = ["answer"]\n'
+UPPER = '[programs.upper]\npython = "program:run"\n'
+EXACT = """
+[metrics.exact.v1]
+candidate = "output"
+reference = "reference.answer"
+weights = { exact_match = 1 }
+pass_at = 1
+"""
+CORRECT = "gauge correct {\n judge via metric exact@v1\n expect P(ok) at least 0.9\n}\n"
+EXEC_JUDGE = """import json, sys
+record = json.load(sys.stdin)
+print(json.dumps({"ok": record["output"] == record["reference"].get("answer")}))
+"""
+
+
+def write_cases(workspace, count, **fields):
+    """Case c<i> has the text "w<i>" and the answer "W<i>". Each further field is a function of i."""
+    rows = (
+        {"id": f"c{i}", "text": f"w{i}", "answer": f"W{i}"} | {name: value(i) for name, value in fields.items()}
+        for i in range(count)
+    )
+    workspace.write("cases.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+
+
+def set_up(workspace, *, cases=4, program="def run(text):\n    return text.upper()\n", toml="", gauges=CORRECT):
+    write_cases(workspace, cases)
+    workspace.write("program.py", program)
+    workspace.write("judge.py", EXEC_JUDGE)
+    workspace.write("evalsite.toml", 'exec_allow = ["python3 *"]\n' + DATASET + EXACT + UPPER + toml)
+    workspace.write("all.gauges", gauges)
+
+
+def provider(server, *, concurrency=4, price="{ input = 1000.0, output = 0.0 }", retries=0):
+    """At this price a call of the mock's usual 10 input tokens costs one cent."""
+    prices = f"prices.small = {price}\n" if price else ""
+    return f'\n[providers.mock]\nbase_url = "{server}"\nconcurrency = {concurrency}\nretries = {retries}\n{prices}'
+
+
+def queue(program="upper", **options):
+    require_sync()
+    return start(Request(program, "cases", **options), attended=True)
+
+
+def evaluate(program="upper", **options):
+    return attend(queue(program, **options))
+
+
+def reading(evaluation, gauge="correct"):
+    evaluation.refresh_from_db()
+    return Frame(evaluation).reading(gauge)
