@@ -82,8 +82,8 @@ def test_a_model_with_no_price_is_refused_under_a_cap_and_has_no_spend_without(w
 
 
 def test_an_unpriced_model_that_shows_only_at_run_time_pauses_a_capped_evaluation(workspace):
-    program = "def run(text):\n    return {'output': text, 'model': 'big', 'usage': {'input_tokens': 1, 'output_tokens': 1}}\n"
-    set_up(workspace, cases=20, program=program)
+    envelope = {"output": "A", "model": "big", "usage": {"input_tokens": 1, "output_tokens": 1}}
+    set_up(workspace, cases=20, program=f"def run(text):\n    return {envelope}\n")
     evaluation = evaluate(spend_cap=1)
     assert (evaluation.status, Run.objects.count()) == ("paused", 1)
     assert "big, which has no price" in evaluation.reason
@@ -130,7 +130,9 @@ extends = "v1"
 semantic = { model = "mock/small", constraints = "reference.constraints", cap = 0.3 }
 """
     gauges = (
-        f"{CORRECT}{TONE}gauge typed {{\n judge via coerce Tone(output)\n}}\ngauge v2 {{\n judge via metric exact@v2\n}}\n"
+        f"{CORRECT}{TONE}"
+        "gauge typed {\n judge via coerce Tone(output)\n}\n"
+        "gauge v2 {\n judge via metric exact@v2\n}\n"
         'gauge derived {\n judge via exec "python3 judge.py"\n inputs tone\n}\n'
         'gauge twice {\n judge via exec "python3 judge.py"\n inputs derived\n}\n'
     )

@@ -1,0 +1,53 @@
+"""Run the benchmarks, or those named, and print a Markdown table."""
+
+import argparse
+import os
+import shlex
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import evaluating, growth, live, pages, scale_out, starting
+from benchmarks.measuring import Bench
+
+BENCHMARKS = {
+    "w1": evaluating.instant_program,
+    "w2": evaluating.model_calls,
+    "w3": evaluating.exec_judge,
+    "live": live.live_runs,
+    "pages": pages.large_workspace,
+    "up": starting.first_page,
+    "growth": growth.ten_times,
+    "workers": scale_out.three_workers,
+}
+ISOLATED = "EVALSITE_BENCH_ISOLATED"
+
+
+def isolate() -> None:
+    """Start again with loopback as the only network: promptfoo reports usage, and its viewer listens everywhere."""
+    as_root = [] if os.geteuid() == 0 else ["--map-root-user"]
+    again = shlex.join([sys.executable, "-m", "benchmarks", *sys.argv[1:]])
+    command = ["unshare", "--net", *as_root, "sh", "-c", f"ip link set lo up && exec {again}"]
+    os.execvpe("unshare", command, os.environ | {ISOLATED: "1"})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+    parser.add_argument("--peers", type=Path, help="the folder that benchmarks/peers/install.sh filled")
+    parser.add_argument("--rounds", type=int, default=3, help="a time is the median of this many runs")
+    parser.add_argument("--keep", type=Path, help="leave the workspaces in this folder")
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(BENCHMARKS):
+        parser.error(f"there is no benchmark {min(unknown)}")
+    if options.peers and ISOLATED not in os.environ:
+        isolate()
+    print("| Work | Measure | Result |\n|---|---|---|")
+    with tempfile.TemporaryDirectory(prefix="evalsite-bench-") as scratch:
+        bench = Bench(options.keep or Path(scratch), options.peers, options.rounds)
+        for name in options.names or BENCHMARKS:
+            for measure, result in BENCHMARKS[name](bench):
+                print(f"| {name} | {measure} | {result} |", flush=True)
+
+
+main()
