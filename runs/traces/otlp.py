@@ -48,9 +48,15 @@ def decode(body: bytes, content_type: str, content_encoding: str) -> list[Span]:
     return spans
 
 
-def success(content_type: str) -> tuple[bytes, str]:
-    """The body and content type of the answer: an empty ExportTraceServiceResponse, encoded as the request was."""
-    return (b"{}", JSON_TYPE) if _media_type(content_type) == JSON_TYPE else (b"", PROTOBUF)
+def success(content_type: str, warning: str = "") -> tuple[bytes, str]:
+    """The body and content type of the answer: an ExportTraceServiceResponse, encoded as the request was."""
+    from google.protobuf import json_format
+    from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
+
+    answer = ExportTraceServiceResponse(partial_success={"error_message": warning} if warning else None)
+    if _media_type(content_type) == JSON_TYPE:
+        return json_format.MessageToJson(answer, indent=None).encode(), JSON_TYPE
+    return answer.SerializeToString(), PROTOBUF
 
 
 def _media_type(content_type: str) -> str:
