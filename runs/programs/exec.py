@@ -1,10 +1,12 @@
 """A program that is a command: the input as JSON on stdin, one JSON value on stdout."""
 
 import asyncio
+import glob
 import os
 import tempfile
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, NoReturn
 
@@ -98,6 +100,7 @@ class _ExecRunner:
         stamps = [(status.st_ctime_ns, status.st_size) for path in self._files if (status := _status(path))]
         if stamps != self._verified:
             self._launch.verify()
+            _drop_bytecode(self._files)
             self._verified = stamps
 
     async def _wait(self, process: asyncio.subprocess.Process, stdout: IO[bytes], log: Log) -> str | None:
@@ -127,6 +130,15 @@ class _ExecRunner:
                 error=f"The program must print one JSON value on stdout, and anything else on stderr: {cause}."
             )
         return envelope.to_outcome(returned, self._program, self._launch.config)
+
+
+def _drop_bytecode(files: Iterable[Path]) -> None:
+    """A .pyc passes for current if its source has the same size and was saved within the same second."""
+    for path in files:
+        if path.suffix == ".py":
+            for cached in path.parent.glob(f"__pycache__/{glob.escape(path.stem)}.*.pyc"):
+                with suppress(OSError):
+                    cached.unlink()
 
 
 def _status(path: Path) -> os.stat_result | None:

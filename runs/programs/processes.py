@@ -28,7 +28,6 @@ class Processes:
         self._workspace = launch.workspace
         self._environment = {name: value for name, value in os.environ.items() if name not in _WITHHELD}
         self._environment |= {"EVALSITE_SEED": str(launch.seed), "EVALSITE_REPEAT": str(launch.repeat)}
-        self._environment["PYTHONDONTWRITEBYTECODE"] = "1"
         if self._environment.get("DJANGO_SETTINGS_MODULE", "").startswith("evalsite."):
             del self._environment["DJANGO_SETTINGS_MODULE"]
         self._live: set[int] = set()

@@ -8,7 +8,6 @@ from gauges.core.decision import Status
 from gauges.core.errors import Refused
 from gauges.core.gauge import Argument, Bar, GaugeSpec, ViaCoerce, ViaPrompt
 from gauges.core.judges.coerce import check_rebinding
-from gauges.core.judges.model import self_judging
 from gauges.core.judges.semantic import Verdict, check_constraints
 from gauges.core.record import MissingPath, Record
 from gauges.core.usage import Usage
@@ -138,11 +137,6 @@ def test_the_model_is_required_and_is_part_of_the_definition(gauge):
         freeze(gauge, configure(default=None))
     assert freeze(gauge, configure()).model == "p/m"
     assert freeze(gauge, configure()).definition != freeze(gauge, configure(default="p/other")).definition
-
-
-def test_a_model_that_judges_itself_gets_a_warning():
-    assert "its own outputs" in self_judging("local/qwen3", "openai/qwen3")
-    assert self_judging("local/qwen3", "local/llama") is None
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from gauges.core.config import Config
@@ -70,3 +72,11 @@ def test_an_edit_between_cases_is_noticed(tmp_path):
 def test_exit_status_75_pauses_it(tmp_path):
     result = call(tmp_path, "sys.stderr.write('the server is down'); sys.exit(75)")
     assert isinstance(result, Unavailable) and "the server is down" in str(result)
+
+
+def test_stale_bytecode_does_not_stand_in_for_an_edit(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    for number in (1, 2):
+        (tmp_path / "rules.py").write_text(f"n = {number}")
+        os.utime(tmp_path / "rules.py", (0, 0))
+        assert call(tmp_path, "import rules; print(rules.n)").output == number

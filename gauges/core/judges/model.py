@@ -64,13 +64,6 @@ def choose_model(named: str | None, config: Config, *, where: str) -> str:
     return model
 
 
-def self_judging(judge_model: str | None, program_model: str | None) -> str | None:
-    """A warning if the two are one model, through whichever provider or vendor prefix."""
-    if judge_model and program_model and judge_model.rpartition("/")[2] == program_model.rpartition("/")[2]:
-        return f"{judge_model} judges its own outputs, and models tend to favour their own. Prefer another judge."
-    return None
-
-
 def score_guidance(low: float, high: float) -> str:
     return f'"score" is a number from {number_text(low)} to {number_text(high)}.'
 
