@@ -9,6 +9,7 @@ from evalsite.console import printable
 from evalsite.trouble import explain
 
 SAID_AGAIN_AFTER = 60.0
+BROKER_LOGGERS = ("kombu", "celery.worker")
 
 
 class Log(logging.StreamHandler):
@@ -28,8 +29,9 @@ class Log(logging.StreamHandler):
 
     def format(self, record: logging.LogRecord) -> str:
         error = record.exc_info[1] if record.exc_info else None
-        known = str(error) if isinstance(error, SuspiciousOperation) else explain(error)
-        return printable(f"{time.strftime('%H:%M:%S')} {(known or super().format(record)).strip()}")
+        foreign = isinstance(error, SuspiciousOperation) or record.name.startswith(BROKER_LOGGERS)
+        text = record.getMessage() if foreign else explain(error) or super().format(record)
+        return printable(f"{time.strftime('%H:%M:%S')} {text.strip()}")
 
 
 def log_errors() -> None:

@@ -23,7 +23,8 @@ def celery_app(url: str) -> Celery:
     app.conf.update(
         task_ignore_result=True,
         task_publish_retry=False,
-        worker_prefetch_multiplier=1,
+        # A solo worker takes one message at a time anyway. Under a limit, one failed ack would stop it for good.
+        worker_prefetch_multiplier=0,
         worker_enable_remote_control=False,
         worker_hijack_root_logger=False,
         worker_redirect_stdouts=False,
