@@ -74,6 +74,7 @@ MIDDLEWARE = [
     "evalsite.access.CsrfUnlessBearer",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "gauges.pages.PageMiddleware",
 ]
 MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"
 TEMPLATES = [
@@ -87,6 +88,10 @@ TEMPLATES = [
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.messages.context_processors.messages",
+                "runs.views.shell.shell",
+            ],
+            "builtins": [
+                f"gauges.templatetags.{name}" for name in ("badges", "charts", "controls", "readings", "texts")
             ],
             "libraries": {"django_htmx": "django_htmx.templatetags.django_htmx"},
         },

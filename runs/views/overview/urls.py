@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from runs.views.shell import workers
+
+urlpatterns = [path("workers/", workers, name="workers")]

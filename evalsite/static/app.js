@@ -1,0 +1,242 @@
+// What every page does in the browser. Markup opts in through data- attributes, since the policy forbids inline script.
+"use strict";
+
+const root = document.documentElement;
+const one = (selector, within = document) => within.querySelector(selector);
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+const chartsUrl = document.currentScript.dataset.charts;
+
+function on(type, selector, handle, capture = false) {
+  document.addEventListener(type, (event) => {
+    const element = event.target.closest?.(selector);
+    if (element) handle(element, event);
+  }, capture);
+}
+
+// Zone and theme are cookies, so that the server draws the page right the first time.
+
+function remember(name, value) {
+  document.cookie = `evalsite-${name}=${value}; path=/; max-age=31536000; samesite=lax`;
+}
+
+const zoneCookie = () => document.cookie.match(/(?:^|; )evalsite-zone=([^;]*)/)?.[1];
+const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+if (zone && zoneCookie() !== zone) {
+  remember("zone", zone);
+  if (zoneCookie() === zone && root.dataset.zone !== zone) location.reload();
+}
+
+const systemDark = matchMedia("(prefers-color-scheme: dark)");
+on("click", "[data-toggle-theme]", () => {
+  const system = systemDark.matches ? "dark" : "light";
+  const next = (root.dataset.theme || system) === "dark" ? "light" : "dark";
+  root.dataset.theme = next === system ? "" : next;
+  remember("theme", root.dataset.theme);
+  drawCharts(true);
+});
+systemDark.addEventListener("change", () => drawCharts(true));
+
+function drawCharts(again = false) {
+  if (!one("[data-chart]")) return;
+  import(chartsUrl).then((charts) => charts.draw(again)).catch(() => toast("A chart could not be drawn.", "bad"));
+}
+
+// Messages
+
+function toast(text, tone = "good") {
+  const shelf = one("#toasts");
+  all(".notice", shelf).find((shown) => one(".message", shown).textContent === text)?.remove();
+  const notice = one(`#toast-${tone}`).content.firstElementChild.cloneNode(true);
+  one(".message", notice).textContent = text;
+  shelf.append(notice);
+  if (tone === "good") setTimeout(() => notice.remove(), 4000);
+  return notice;
+}
+
+let unreachable;
+on("click", "[data-dismiss]", (button) => button.closest(".notice").remove());
+document.addEventListener("toast", (event) => toast(event.detail.text));
+document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
+  const explained = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain") && xhr.responseText;
+  toast(explained || `The request failed with status ${xhr.status}.`, "bad");
+});
+document.addEventListener("htmx:sendError", () => {
+  unreachable = toast("evalsite does not answer. Check that `evalsite up` is still running.", "bad");
+});
+document.addEventListener("htmx:afterOnLoad", () => unreachable?.remove());
+document.addEventListener("htmx:configRequest", ({ detail }) => {
+  if (detail.verb !== "get") detail.headers["X-CSRFToken"] = document.body.dataset.csrf;
+});
+
+on("click", "[data-copy]", async (button) => {
+  const source = one("pre", button.parentElement);
+  try {
+    await navigator.clipboard.writeText(source.textContent);
+    toast("Copied.");
+  } catch {
+    // Only a secure origin has a clipboard.
+    getSelection().selectAllChildren(source);
+    toast("The text is selected. Copy it with the keyboard.");
+  }
+});
+
+// Asking first, and sending a form only once
+
+function ask(question, proceed) {
+  const dialog = one("#confirm");
+  one("p", dialog).textContent = question;
+  dialog.returnValue = "";
+  dialog.addEventListener("close", () => dialog.returnValue === "yes" && proceed(), { once: true });
+  dialog.showModal();
+}
+
+let confirmed;
+on("submit", "form", (form, event) => {
+  const question = event.submitter?.dataset.confirm || form.dataset.confirm;
+  if (!question || confirmed === form) return;
+  event.preventDefault();
+  event.stopPropagation();
+  ask(question, () => {
+    confirmed = form;
+    form.requestSubmit(event.submitter);
+    confirmed = null;
+  });
+}, true);
+document.addEventListener("htmx:confirm", (event) => {
+  if (!event.detail.question) return;
+  event.preventDefault();
+  ask(event.detail.question, () => event.detail.issueRequest(true));
+});
+on("submit", "form[method=post]", (form, event) => {
+  if (event.defaultPrevented) return;
+  if (form.hasAttribute("aria-busy")) event.preventDefault();
+  form.setAttribute("aria-busy", "true");
+});
+addEventListener("pageshow", () => all("form[aria-busy]").forEach((form) => form.removeAttribute("aria-busy")));
+on("change", "[data-submit]", (control) => control.form.requestSubmit());
+
+// Regions: a link or a filter replaces one part of the page, and the address follows.
+
+function swap(region, url) {
+  region.setAttribute("aria-busy", "true");
+  const done = () => region.removeAttribute("aria-busy");
+  htmx.ajax("GET", url, { source: "#swapper", target: region, select: `#${region.id}`, swap: "outerHTML" }).then(done, done);
+}
+
+const isPlainClick = (event) => !(event.metaKey || event.ctrlKey || event.shiftKey || event.altKey);
+on("click", "a[data-swap]", (link, event) => {
+  const region = link.dataset.swap ? one(link.dataset.swap) : link.closest("[data-region]");
+  if (!region || !isPlainClick(event)) return;
+  event.preventDefault();
+  swap(region, link.getAttribute("href"));
+});
+
+let typing;
+function filter(form) {
+  clearTimeout(typing);
+  const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value !== "")).toString();
+  swap(one(form.dataset.filter), location.pathname + (query && `?${query}`));
+}
+on("input", "form[data-filter]", (form, event) => {
+  clearTimeout(typing);
+  typing = setTimeout(filter, event.target.matches("select, [type=radio], [type=checkbox]") ? 0 : 250, form);
+});
+on("submit", "form[data-filter]", (form, event) => {
+  event.preventDefault();
+  filter(form);
+});
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  // A poll may have replaced the region while its request was under way.
+  if (detail.requestConfig.elt.id === "swapper") detail.target = one(`#${detail.target.id}`) ?? detail.target;
+});
+
+function isInUse(element) {
+  const selection = getSelection();
+  const selecting = !selection.isCollapsed && element.contains(selection.anchorNode);
+  return selecting || one("dialog[open]") || one(".menu[open], [data-tick]:checked", element);
+}
+function holdPoll(event) {
+  const element = event.detail.requestConfig.elt;
+  if (element.matches("[data-poll]") && (document.hidden || isInUse(element))) event.preventDefault();
+}
+document.addEventListener("htmx:beforeRequest", holdPoll);
+document.addEventListener("htmx:beforeSwap", holdPoll);
+
+// Tables
+
+on("click", "tr[data-href]", (row, event) => {
+  if (event.target.closest("a, button, input, label, summary, td:has(> input)") || !getSelection().isCollapsed) return;
+  if (isPlainClick(event)) location.assign(row.dataset.href);
+  else open(row.dataset.href);
+});
+
+function countTicks() {
+  for (const form of all("form:has([data-tick])")) {
+    const count = all("[data-tick]:checked", form).length;
+    all("[data-tick-count]", form).forEach((label) => (label.textContent = count));
+    for (const control of all("[data-needs-ticks]", form)) {
+      const wanted = Number(control.dataset.needsTicks);
+      control.disabled = wanted ? count !== wanted : !count;
+    }
+  }
+}
+on("change", "[data-tick-all]", (box) => all("[data-tick]", box.form).forEach((tick) => (tick.checked = box.checked)));
+on("change", "[data-tick], [data-tick-all]", countTicks);
+
+// Menus and keys
+
+document.addEventListener("click", (event) => {
+  for (const menu of all(".menu[open]")) menu.open = menu.contains(event.target) && !event.target.closest("a");
+});
+on("toggle", ".menu[open]", (menu) => {
+  const panel = one(":scope > div", menu);
+  panel.style.translate = "";
+  panel.style.translate = `${Math.max(0, 12 - panel.getBoundingClientRect().left)}px`;
+}, true);
+
+const shortcuts = () => all("[data-key]").filter((element) => element.checkVisibility() && !element.disabled);
+let prefix = "";
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") {
+    for (const menu of all(".menu[open]")) {
+      menu.open = false;
+      one("summary", menu).focus();
+    }
+  }
+  const writing = event.target.closest("textarea, select, input:not([type=checkbox], [type=radio])");
+  if (writing || event.metaKey || event.ctrlKey || event.altKey || event.repeat || one("dialog[open]")) return;
+  const pressed = prefix + event.key;
+  prefix = pressed === "g" ? "g " : "";
+  const element = shortcuts().find((candidate) => candidate.dataset.key === pressed);
+  if (!element) return;
+  event.preventDefault();
+  if (element.matches("textarea, select, input:not([type=checkbox], [type=radio])")) element.focus();
+  else element.click();
+});
+on("click", "[data-shortcuts]", () => {
+  one("#shortcuts dl").replaceChildren(...shortcuts().reverse().flatMap((element) => {
+    const [term, key, meaning] = ["dt", "kbd", "dd"].map((name) => document.createElement(name));
+    const words = element.cloneNode(true);
+    one("kbd", words)?.remove();
+    key.textContent = element.dataset.key;
+    meaning.textContent = element.getAttribute("aria-label") || words.textContent || element.labels?.[0]?.textContent;
+    term.append(key);
+    return [term, meaning];
+  }));
+  one("#shortcuts").showModal();
+});
+
+// Whatever scrolls must be within reach of the keyboard.
+function settle() {
+  for (const box of all(".scroll, .value, .code pre")) {
+    if (box.scrollWidth > box.clientWidth || box.scrollHeight > box.clientHeight) box.tabIndex = 0;
+  }
+  countTicks();
+  drawCharts();
+}
+document.addEventListener("htmx:afterSettle", settle);
+document.addEventListener("toggle", settle, true);
+addEventListener("resize", settle);
+settle();
+const current = one(".side [aria-current]");
+if (current) current.parentElement.scrollLeft = current.offsetLeft - innerWidth / 3;
