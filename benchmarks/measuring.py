@@ -41,7 +41,10 @@ class Bench:
         return Path(tempfile.mkdtemp(prefix=f"{label}-", dir=self.scratch)).resolve()
 
     def workspace(self, label: str) -> Cli:
-        return Cli(self.folder(label))
+        cli = Cli(self.folder(label))
+        # An installed package has its bytecode, as the peers do.
+        cli.env.pop("PYTHONDONTWRITEBYTECODE", None)
+        return cli
 
     def typical(self, run: Callable[[], Timed]) -> Timed:
         runs = sorted((run() for _ in range(self.rounds)), key=lambda timed: timed.seconds)

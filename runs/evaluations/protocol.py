@@ -7,7 +7,6 @@ import hashlib
 import platform
 import subprocess
 from collections.abc import Iterable, Mapping
-from importlib.metadata import version as installed
 
 from django.conf import settings
 from django.db.models import QuerySet
@@ -26,7 +25,6 @@ PARTS = ("cases", "gauges", "model", "program", "optimization", "dataset", "sett
 def build(evaluation: Evaluation, cases: QuerySet[Case], gauges: Iterable[GaugeVersion], optimizing: bool) -> Part:
     program, dataset = evaluation.program_version, evaluation.dataset_version
     assert program is not None and dataset is not None
-    libraries = {"openai": installed("openai")} if program.kind == "prompt" else {}
     return sealed(
         {
             "cases": _cases(cases),
@@ -41,7 +39,7 @@ def build(evaluation: Evaluation, cases: QuerySet[Case], gauges: Iterable[GaugeV
                 "limit": evaluation.limit,
             },
             "settings": {"seed": evaluation.seed, "repeats": evaluation.repeats, "spend_cap": evaluation.spend_cap},
-            "environment": {"evalsite": settings.VERSION, "python": platform.python_version()} | libraries,
+            "environment": {"evalsite": settings.VERSION, "python": platform.python_version()},
         }
     )
 
