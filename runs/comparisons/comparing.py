@@ -128,15 +128,8 @@ class Comparison:
 def compare_evaluations(
     baseline: Evaluation, candidate: Evaluation, *, vary_model: bool = False, shared_cases: bool = False
 ) -> Comparison:
-    for side, evaluation in (("baseline", baseline), ("candidate", candidate)):
-        if evaluation.is_scoring:
-            raise Refused(f"{evaluation.pk} is a scoring of past runs, not an evaluation.", field=side)
-        if evaluation.status != State.FINISHED:
-            raise Refused(
-                f"Evaluation {evaluation.pk} is {evaluation.status}, at {evaluation.done:,} of {evaluation.total:,} "
-                "runs. Only finished evaluations are compared.",
-                field=side,
-            )
+    require_finished(baseline, "baseline")
+    require_finished(candidate, "candidate")
     new = Frame(candidate)
     old = Frame(baseline, new.snapshot)
     found = Comparison(old, new, pair_cases(old, new), notes=list(matching.notes(baseline, candidate)))
@@ -153,6 +146,17 @@ def compare_evaluations(
     if found.comparable:
         _compare_gauges(found)
     return found
+
+
+def require_finished(evaluation: Evaluation, side: str) -> None:
+    if evaluation.is_scoring:
+        raise Refused(f"{evaluation.pk} is a scoring of past runs, not an evaluation.", field=side)
+    if evaluation.status != State.FINISHED:
+        raise Refused(
+            f"Evaluation {evaluation.pk} is {evaluation.status}, at {evaluation.done:,} of {evaluation.total:,} runs. "
+            "Only finished evaluations are compared.",
+            field=side,
+        )
 
 
 def _match_cases(found: Comparison, shared_cases: bool) -> None:

@@ -1,0 +1,23 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+split = click.option("--split", metavar="NAME", help="Only the cases of this split.")
+gauges = click.option("--gauge", "gauges", metavar="NAME", multiple=True, help="A gauge to judge by. Repeatable.")
+metrics = click.option(
+    "--metric", "metrics", metavar="M@V", multiple=True, help="A metric version to judge by. Repeatable."
+)
+repeats = click.option("--repeats", type=int, default=1, show_default=True, help="Passes over the cases.")
+spend_cap = click.option("--spend-cap", type=float, metavar="USD", help="Pause when this much is spent in all.")
+vary = click.option("--vary", type=click.Choice(["model"]), help="Say that the model is what is being tested.")
+shared_cases = click.option("--shared-cases", is_flag=True, help="Compare only the unchanged cases that both have.")
+max_drop = click.option(
+    "--max-drop", type=float, metavar="X", help="Exit 1 if a mean gets worse by more than X, whatever the verdict."
+)
+only_program = click.option("--program", metavar="NAME", help="Only this program's runs.")

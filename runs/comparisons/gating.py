@@ -1,0 +1,225 @@
+"""The gate: may this evaluation ship? It asks of its bars, and of its comparison with a baseline."""
+
+import math
+import shlex
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Literal
+
+from gauges.choosing import applies, free_gauges
+from gauges.core.errors import Refused
+from gauges.core.gauge import BUILT_IN, Bar, GaugeSpec
+from gauges.core.jsontext import JSON
+from gauges.core.stats.intervals import TOLERANCE
+from gauges.core.stats.precision import interval_text
+from gauges.declaring import active_gauges
+from gauges.models import MetricVersion
+from runs.comparisons import matching
+from runs.comparisons.comparing import Comparison, compare_evaluations, require_finished
+from runs.comparisons.matching import Mismatch, may_call_model
+from runs.evaluations import protocol
+from runs.evaluations.frame import Frame
+from runs.evaluations.starting import Plan, Request
+from runs.exports import wording
+from runs.models import Evaluation, State
+
+SETTLING_REPEATS = 3
+Kind = Literal["finished", "bar", "experiment", "regression", "drop"]
+
+
+@dataclass(frozen=True)
+class Check:
+    kind: Kind
+    gauge: str | None
+    passed: bool
+    text: str
+
+
+@dataclass(frozen=True)
+class Gate:
+    """A different experiment is neither a pass nor a no: it is refused."""
+
+    evaluation: Evaluation
+    checks: list[Check]
+    comparison: Comparison | None = None
+    advice: list[str] = field(default_factory=list)
+
+    @property
+    def failures(self) -> list[Check]:
+        return [check for check in self.checks if not check.passed]
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures
+
+    @property
+    def exit_code(self) -> int:
+        return 2 if any(check.kind == "experiment" for check in self.failures) else 0 if self.passed else 1
+
+    def to_json(self) -> dict[str, JSON]:
+        checks = [asdict(check) for check in self.checks]
+        return {"passed": self.passed, "exit_code": self.exit_code, "checks": checks, "advice": self.advice}
+
+
+def gate(
+    evaluation: Evaluation,
+    baseline: Evaluation | None = None,
+    *,
+    vary_model: bool = False,
+    shared_cases: bool = False,
+    max_drop: float | None = None,
+) -> Gate:
+    if evaluation.status != State.FINISHED:
+        stopped = f"The evaluation is {evaluation.status}, at {evaluation.done:,} of {evaluation.total:,} runs."
+        return Gate(evaluation, [Check("finished", None, False, f"{stopped} {evaluation.reason}".strip())])
+    frame = Frame(evaluation)
+    checks = [Check("finished", None, True, f"All {evaluation.total:,} runs are done."), *_bar_checks(frame)]
+    if baseline is None:
+        return Gate(evaluation, checks)
+    comparison = compare_evaluations(baseline, evaluation, vary_model=vary_model, shared_cases=shared_cases)
+    weakened = _weakened(baseline, {name: use.spec for name, use in frame.gauges.items()})
+    checks += [Check("experiment", name, False, text) for name, text in weakened]
+    return Gate(evaluation, checks + comparison_checks(comparison, max_drop), comparison, advice(comparison))
+
+
+def comparison_checks(comparison: Comparison, max_drop: float | None = None) -> list[Check]:
+    require_max_drop(max_drop)
+    checks = [Check("experiment", None, False, _mismatch_text(found)) for found in comparison.differences]
+    for name, found in comparison.gauges.items():
+        if not comparison.binds(name):
+            continue
+        if found.delta is None:
+            # A judge that now fails on every run must not pass for "no regression".
+            silent = bool(found.only_baseline)
+            checks.append(Check("regression", name, not silent, f"{name}: no case has a score on both sides."))
+            continue
+        change = wording.change_text(found)
+        evidence = f"{change} ({interval_text(found.interval)}), p = {wording.p_text(found.p_value)}"
+        checks.append(Check("regression", name, found.verdict != "regression", f"{name}: {found.verdict}, {evidence}."))
+        if max_drop is not None:
+            drop = found.delta if comparison.candidate.gauge(name).spec.lower_is_better else -found.delta
+            within = drop <= max_drop + TOLERANCE
+            moved = f"got worse by {drop:.4g}" if drop > 0 else "did not get worse"
+            checks.append(Check("drop", name, within, f"{name} {moved}, and --max-drop allows {max_drop:g}."))
+    return checks
+
+
+def require_max_drop(max_drop: float | None) -> None:
+    if max_drop is not None and not (math.isfinite(max_drop) and max_drop >= 0):
+        raise Refused("--max-drop is a number of 0 or more, in the gauge's own units.", field="max_drop")
+
+
+def with_gauges_of(baseline: Evaluation, request: Request) -> Request:
+    """A request that names no gauge takes the baseline's, where they are declared here, beside the free ones."""
+    if request.gauges or request.metrics:
+        return request
+    theirs = [use.spec.name for use in baseline.gauges.all() if use.spec.name not in BUILT_IN]
+    usable = {gauge.name for gauge in active_gauges() if "@" not in gauge.name and applies(gauge, request.program)}
+    usable |= {metric.key for metric in MetricVersion.objects.filter(archived=False)}
+    free = [gauge.name for gauge in free_gauges(request.program) if applies(gauge, request.program)]
+    return replace(request, gauges=list(dict.fromkeys([name for name in theirs if name in usable] + free)))
+
+
+def require_same_experiment(
+    baseline: Evaluation, request: Request, planned: Plan, *, vary_model: bool = False, shared_cases: bool = False
+) -> None:
+    """Refuse, before anything runs or is paid for, what the gate would refuse afterwards."""
+    require_finished(baseline, "baseline")
+    unsaved = Evaluation(
+        program_version=planned.program, dataset_version=planned.dataset, split=request.split, limit=request.limit
+    )
+    unsaved.protocol = protocol.build(unsaved, planned.selected, [gauge.version for gauge in planned.gauges], False)
+    specs = {
+        gauge.name: gauge.spec if applies(gauge, request.program) else replace(gauge.spec, bar=None)
+        for gauge in planned.gauges
+    }
+    weakened = [text for _, text in _weakened(baseline, specs)]
+    mismatches = [
+        found for found in matching.gauge_mismatches(baseline, unsaved) if found.field != "gauges" or not weakened
+    ]
+    if not (shared_cases and _shares_a_case(baseline, planned)):
+        mismatches += matching.case_mismatches(baseline, unsaved)
+    if not vary_model:
+        # What a program calls at run time is known only afterwards.
+        mismatches += [
+            found for found in matching.model_mismatches(baseline, unsaved) if found.field != "model.observed"
+        ]
+    if mismatches or weakened:
+        ways = dict.fromkeys(found.way for found in mismatches if found.way != "shared_cases" or not shared_cases)
+        rescoring = f"evalsite rescore {baseline.pk}, then give --against the new id"
+        lines = [
+            f"This would be a different experiment from evaluation {baseline.pk}, so nothing was run.",
+            *(f"  {text}" for text in [*map(_mismatch_text, mismatches), *weakened]),
+            *(wording.WAYS[way].format(rescores=rescoring) for way in ways),
+            "If the change is meant, evaluate without --against and make that the baseline.",
+        ]
+        raise Refused("\n".join(lines), field="against")
+
+
+def advice(comparison: Comparison) -> list[str]:
+    """The ways out of a different experiment, and the commands that would settle a withheld gain."""
+    sides = comparison.baseline.evaluation, comparison.candidate.evaluation
+    rescores = " and ".join(f"evalsite rescore {side.pk}" for side in sides)
+    lines = [wording.WAYS[way].format(rescores=rescores) for way in comparison.ways]
+    withheld = {found.withheld for name, found in comparison.gauges.items() if comparison.binds(name)}
+    if "one_repeat" in withheld:
+        lines += [
+            f"To settle the gain, repeat the {role}: {_repeat_command(side)}"
+            for role, side in zip(("baseline", "candidate"), sides, strict=True)
+            if may_call_model(side) and side.repeats == 1
+        ]
+    if "program_errors" in withheld:
+        lines.append(f"To settle the gain, attempt the errors again: evalsite retry {sides[1].pk}")
+    return lines
+
+
+def _repeat_command(evaluation: Evaluation) -> str:
+    assert evaluation.program_version and evaluation.dataset_version
+    version, cap = evaluation.program_version, evaluation.spend_cap
+    words = ["evalsite", "eval", version.program.name, "--dataset", evaluation.dataset_version.dataset.name]
+    for flag, value in (("--split", evaluation.split), ("--limit", evaluation.limit)):
+        words += [flag, str(value)] if value else []
+    for name in evaluation.protocol["gauges"]["versions"]:
+        words += ["--metric" if "@" in name else "--gauge", name]
+    words += ["--repeats", str(SETTLING_REPEATS)]
+    words += [] if cap is None else ["--spend-cap", f"{cap * SETTLING_REPEATS:g}"]
+    outdated = version.pk != version.program.current_id
+    return shlex.join(words) + ("  # with the program as it was then" if outdated else "")
+
+
+def _bar_checks(frame: Frame) -> Iterator[Check]:
+    for name, reading in frame.readings().items():
+        if bar := reading.bar:
+            yield Check("bar", name, bar.state in ("established", "met"), f"{name}: {wording.bar_text(bar.to_json())}")
+
+
+def _weakened(baseline: Evaluation, specs: Mapping[str, GaugeSpec]) -> Iterator[tuple[str, str]]:
+    """Dropping a gauge or lowering a bar is the easiest way through a gate."""
+    for old in (use.spec for use in baseline.gauges.all()):
+        if old.name not in specs:
+            yield old.name, f"The baseline's gauge {old.name} is missing."
+        elif old.bar and not _as_strict(new := specs[old.name].bar, old.bar):
+            fate = f"loosened or changed to {new.text}" if new else "removed"
+            yield old.name, f"The bar of {old.name}, {old.bar.text} in the baseline, is {fate}."
+
+
+def _as_strict(new: Bar | None, old: Bar) -> bool:
+    """Whether all evidence that clears `new` clears `old`. A higher percentile is never under a lower one."""
+    if new is None or (new.side, new.field) != (old.side, old.field):
+        return False
+    sign = 1 if old.side == "at least" else -1
+    if new.statistic != old.statistic:
+        if not (new.statistic.startswith("p") and old.statistic.startswith("p")):
+            return False
+        if sign * (float(old.statistic[1:]) - float(new.statistic[1:])) < 0:
+            return False
+    return sign * (new.threshold - old.threshold) >= 0
+
+
+def _shares_a_case(baseline: Evaluation, planned: Plan) -> bool:
+    return planned.selected.filter(digest__in=baseline.slots.values("case__digest")).exists()
+
+
+def _mismatch_text(found: Mismatch) -> str:
+    before, after = wording.value_text(found.baseline), wording.value_text(found.candidate)
+    return f"{found.field}: {before} in the baseline, {after} here."

@@ -1,0 +1,1 @@
+"""Evidence on its way out: rows, reports and bundles."""
