@@ -66,7 +66,7 @@ def claim(lease: Lease, count: int, *, from_run: int = 0) -> list[Job]:
         if jobs:
             free.filter(id__range=(jobs[0].slot_id, jobs[-1].slot_id), repeat=jobs[0].repeat).update(lease=lease.pk)
     _load_cases({job.case_id: job for job in jobs if job.case_id and job.run_id is None})
-    _load_runs({job.run_id: job for job in jobs if job.run_id})
+    _load_runs([job for job in jobs if job.run_id])
     if (evaluation := lease.evaluation) and evaluation.dataset_version and evaluation.dataset_version.dataset.is_pinned:
         for job in jobs:
             job.from_use = True
@@ -82,16 +82,21 @@ def _load_cases(jobs: dict[int, Job]) -> None:
             jobs[id].record = Record(key, input=input, reference=reference, meta=meta)
 
 
-def _load_runs(by_run: dict[int, Job]) -> None:
-    runs = Run.objects.filter(id__in=by_run).select_related("case").annotate(name=F("program_version__program__name"))
-    for run in runs:
-        job = by_run[run.pk]
-        job.record, job.outcome, job.program, job.from_use = run.record(), outcome_of(run), run.name, run.live
-    attempts = Observation.objects.filter(run__in=by_run).order_by("attempt")
+def _load_runs(jobs: list[Job]) -> None:
+    """A live run may be queued again while it still waits, so two jobs can share one."""
+    ids = {job.run_id for job in jobs}
+    runs = Run.objects.select_related("case").annotate(name=F("program_version__program__name"))
+    by_id = {run.pk: run for run in runs.filter(id__in=ids)}
+    earlier: dict[int, dict[int, tuple[int, Judgment]]] = {id: {} for id in by_id}
+    attempts = Observation.objects.filter(run__in=by_id).order_by("attempt")
     for run_id, version, attempt, status, score, ok, reason in attempts.values_list(
         "run_id", "gauge_version_id", "attempt", "status", "score", "ok", "reason"
     ):
-        by_run[run_id].earlier[version] = attempt, Judgment(Status(status), score, ok, reason)
+        earlier[run_id][version] = attempt, Judgment(Status(status), score, ok, reason)
+    for job in jobs:
+        run = by_id[job.run_id or 0]
+        job.record, job.outcome, job.program, job.from_use = run.record(), outcome_of(run), run.name, run.live
+        job.earlier = earlier[run.pk]
 
 
 def store(results: Results, evaluation: Evaluation | None) -> None:
