@@ -1,6 +1,7 @@
 """Opening a workspace's store: `.evalsite/` is made and migrated on first use."""
 
 import fcntl
+import gc
 import os
 import pkgutil
 import sqlite3
@@ -29,6 +30,8 @@ def set_up() -> None:
     settings.STATE.mkdir(mode=0o700, exist_ok=True)
     if not (ignore := settings.STATE / ".gitignore").exists() or not ignore.stat().st_size:
         ignore.write_text("*\n")
+    # By default the collector runs every 700 objects, which takes a fifth of an evaluation of instant cases.
+    gc.set_threshold(50_000, 20, 20)
     django.setup()
 
 

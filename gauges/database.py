@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain, islice
 from typing import Any
 
 from django.db import connection, models, transaction
@@ -10,6 +11,7 @@ from django.db import connection, models, transaction
 from gauges.core.jsontext import JSON, dumps
 
 WRITE_LOCK = 0x6576616C
+ROWS_PER_STATEMENT = 100
 
 
 @contextmanager
@@ -28,10 +30,20 @@ def writing() -> Iterator[None]:
 def insert(model: type[models.Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Insert rows of database values, ten times as fast as bulk_create. A row that exists already is left as it is."""
     quote = connection.ops.quote_name
-    names, marks = ", ".join(map(quote, columns)), ", ".join(["%s"] * len(columns))
-    sql = f"INSERT INTO {quote(model._meta.db_table)} ({names}) VALUES ({marks}) ON CONFLICT DO NOTHING"
+    target = f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
+    execute_on_values(f"INSERT INTO {target} VALUES {{}} ON CONFLICT DO NOTHING", rows)
+
+
+def execute_on_values(sql: str, rows: Iterable[Sequence[Any]]) -> None:
+    """Run a statement whose `{}` stands for a list of VALUES, on many rows at a time.
+
+    executemany would give the interpreter's lock up for every row, and wait for it while another thread computes.
+    """
+    rows = iter(rows)
     with connection.cursor() as cursor:
-        cursor.executemany(sql, list(rows))
+        while chunk := list(islice(rows, ROWS_PER_STATEMENT)):
+            values = ",".join([f"({','.join(['%s'] * len(chunk[0]))})"] * len(chunk))
+            cursor.execute(sql.format(values), list(chain.from_iterable(chunk)))
 
 
 def remove(query: models.QuerySet) -> None:

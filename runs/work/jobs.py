@@ -4,13 +4,12 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from django.db import connection
 from django.db.models import F
 
 from gauges.core.decision import Judgment, Status
 from gauges.core.jsontext import JSON
 from gauges.core.record import Record
-from gauges.database import raw_rows, remove, writing
+from gauges.database import execute_on_values, raw_rows, remove, writing
 from runs.evidence.scoring import outcome_of
 from runs.evidence.writing import NewObservation, NewRun, append_observations, append_runs, unit_of
 from runs.models import Case, Evaluation, Lease, Observation, Run, Slot
@@ -115,10 +114,11 @@ def store(results: Results, evaluation: Evaluation | None) -> None:
         return
     done = {job.slot_id for job in results.done}
     changed = {job.slot_id: (job.run_id, job.slot_id in done, job.slot_id) for job in results.ran + results.done}
-    with connection.cursor() as cursor:
-        cursor.executemany(
-            f"UPDATE {Slot._meta.db_table} SET run_id = %s, done = %s WHERE id = %s", list(changed.values())
-        )
+    execute_on_values(
+        f"WITH changed (run, finished, slot) AS (VALUES {{}}) UPDATE {Slot._meta.db_table} "
+        "SET run_id = changed.run, done = changed.finished FROM changed WHERE id = changed.slot",
+        changed.values(),
+    )
     Evaluation.objects.filter(pk=evaluation.pk).update(
         done=F("done") + len(done),
         revision=F("revision") + 1,
