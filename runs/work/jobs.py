@@ -83,7 +83,7 @@ def _load_cases(jobs: dict[int, Job]) -> None:
 
 def _load_runs(jobs: list[Job]) -> None:
     """A live run may be queued again while it still waits, so two jobs can share one."""
-    ids = {job.run_id for job in jobs}
+    ids = {job.run_id or 0 for job in jobs}
     runs = Run.objects.select_related("case").annotate(name=F("program_version__program__name"))
     by_id = {run.pk: run for run in runs.filter(id__in=ids)}
     earlier: dict[int, dict[int, tuple[int, Judgment]]] = {id: {} for id in by_id}
