@@ -2,7 +2,7 @@ from django.db import connection
 from django.http import HttpRequest, JsonResponse
 from django.urls import include, path
 
-from evalsite.api import root
+from evalsite.api import root, traces
 
 
 def healthz(request: HttpRequest) -> JsonResponse:
@@ -15,6 +15,7 @@ def healthz(request: HttpRequest) -> JsonResponse:
 urlpatterns = [
     path("healthz", healthz),
     path("api/v1/", root.urls),
+    path("v1/traces", traces.receive_traces),
     path("", include("runs.urls")),
 ]
 

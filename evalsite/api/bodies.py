@@ -54,5 +54,5 @@ class Capped(Body):
     spend_cap: Dollars | None = None
 
 
-class Archiving(Body):
-    archived: bool = True
+class Defect(Body):
+    text: Text

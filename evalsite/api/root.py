@@ -9,12 +9,41 @@ from ninja import NinjaAPI, Swagger
 from ninja.renderers import JSONRenderer
 
 from evalsite import __version__
-from evalsite.api import comparisons, evaluations, gauges, runs, shapes
+from evalsite.api import (
+    comparisons,
+    datasets,
+    evaluations,
+    exports,
+    gauges,
+    metrics,
+    pins,
+    probing,
+    programs,
+    review,
+    runs,
+    shapes,
+    steering,
+    workspace,
+)
 from evalsite.api.bodies import StrictParser
 from evalsite.api.errors import answer_errors, guarded
 from gauges.core.jsontext import JSON, dumps
 
-NOUNS = (runs, gauges, evaluations, comparisons)
+NOUNS = (
+    runs,
+    gauges,
+    evaluations,
+    steering,
+    comparisons,
+    datasets,
+    programs,
+    metrics,
+    probing,
+    pins,
+    review,
+    exports,
+    workspace,
+)
 
 
 class StrictRenderer(JSONRenderer):
@@ -53,7 +82,7 @@ class Api(NinjaAPI):
 api = Api(
     title="evalsite",
     version=__version__,
-    description="Send the token from `.evalsite/token` as `Authorization: Bearer TOKEN`. A signed-in browser needs none.",
+    description="Send the token from `.evalsite/token` as `Authorization: Bearer TOKEN`. A signed-in page needs none.",
     urls_namespace="api",
     parser=StrictParser(),
     renderer=StrictRenderer(),

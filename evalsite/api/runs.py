@@ -1,6 +1,6 @@
 """Runs: sending live ones, and reading all of them."""
 
-from typing import Literal
+from typing import Any
 
 from django.http import HttpRequest
 from ninja import Query, Router
@@ -9,13 +9,16 @@ from evalsite.api import shapes
 from evalsite.api.bodies import read_json
 from evalsite.api.errors import TooLarge
 from evalsite.api.paging import Page, Paging
+from evalsite.api.scopes import RunScope
 from gauges.core.config_file import validate
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON
-from runs.evidence.showing import find_run, latest_runs, show_runs
+from runs.evidence.readings import rows_in
+from runs.evidence.showing import find_run, latest_observations, observation_json, show_runs
+from runs.evidence.snapshot import Snapshot
 from runs.live.ingesting import ingest
 from runs.live.shape import LiveRun
-from runs.programs.declaring import find_program
+from runs.models import Run
 from runs.work.wake import wake_live
 
 MOST_RUNS = 10_000
@@ -31,9 +34,14 @@ class Stored(shapes.Shape):
     stored: int
 
 
-class RunFilter(Paging):
-    program: str | None = None
-    provenance: Literal["live", "regen"] | None = None
+class Evidence(shapes.Shape):
+    log: str
+    record: dict[str, Any]
+    observations: dict[str, shapes.Judgment]
+
+
+class RunFilter(RunScope, Paging):
+    pass
 
 
 def _one_or_many() -> JSON:
@@ -73,15 +81,28 @@ def _live_run(stated: JSON, where: str, index: str | None) -> LiveRun:
 @router.get("/runs", response=Page[shapes.Run])
 def list_runs(request: HttpRequest, query: Query[RunFilter]) -> JSON:
     """Newest first."""
-    runs = latest_runs().select_related("program_version__program", "case").defer("log")
-    if query.program:
-        runs = runs.filter(program_version__program=find_program(query.program))
-    if query.provenance:
-        runs = runs.filter(live=query.provenance == "live")
-    return query.page(runs, show_runs)
+    snapshot = Snapshot()
+    return query.page(snapshot.ids_of(rows_in(snapshot, query.scope()))[::-1], _runs_json)
+
+
+def _runs_json(ids: list[int]) -> list[JSON]:
+    runs = Run.objects.filter(id__in=ids).select_related("program_version__program", "case").defer("log")
+    return show_runs(runs.order_by("-id"))
 
 
 @router.get("/runs/{run}", response=shapes.Run)
 def get_run(request: HttpRequest, run: str) -> JSON:
     """By its number, or by the id that its sender gave it."""
     return show_runs([find_run(run)])[0]
+
+
+@router.get("/runs/{run}/evidence", response=Evidence)
+def get_run_evidence(request: HttpRequest, run: str) -> JSON:
+    """What the program printed, the record that judges got, and each judge's whole answer."""
+    found = find_run(run)
+    observations = {
+        name: observation_json(judged)
+        | {"decision": judged.decision, "evidence": judged.evidence or {}, "spend": judged.spend}
+        for name, judged in latest_observations([found.pk])[found.pk].items()
+    }
+    return {"log": found.log, "record": found.record().to_json(), "observations": observations}

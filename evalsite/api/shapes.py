@@ -1,13 +1,16 @@
 """The answers that several nouns share. They are the JSON that the commands print."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from gauges.core.jsontext import JSON
 from gauges.core.stats.bars import BarState
 from gauges.core.stats.comparison import Verdict
+from gauges.models import Gauge
+from runs.evaluations import spending
 
-Interval = tuple[float, float] | None
+Interval = Annotated[list[float], Field(min_length=2, max_length=2)] | None
 State = Literal["queued", "running", "paused", "finished", "cancelled", "failed"]
 
 
@@ -77,13 +80,14 @@ class Observation(Shape):
     reason: str
 
 
-class Run(Shape):
+class Judgment(Observation):
+    decision: dict[str, Any] | None
+    evidence: dict[str, Any] = Field(description="Such as the judge's stdout and stderr, or its prompt and reply.")
+    spend: float | None
+
+
+class RunContent(Shape):
     id: int
-    external_id: str | None = Field(description="The id that the run's sender gave it.")
-    program: str
-    program_version: int
-    provenance: Literal["live", "regen"]
-    scenario: str | None
     status: Literal["completed", "failed"]
     input: Any
     output: Any
@@ -98,6 +102,14 @@ class Run(Shape):
     error: str | None
     started_at: str
     observations: dict[str, Observation]
+
+
+class Run(RunContent):
+    external_id: str | None = Field(description="The id that the run's sender gave it.")
+    program: str
+    program_version: int
+    provenance: Literal["live", "regen"]
+    scenario: str | None
 
 
 class EvaluationEntry(Shape):
@@ -149,3 +161,9 @@ class Estimate(Shape):
     usd: float | None
     needs_cap: bool
     charges: list[Charge]
+
+
+def estimate_json(estimate: spending.Estimate, runs: int, gauges: list[Gauge]) -> JSON:
+    totals = {"calls": estimate.calls, "usd": estimate.usd, "needs_cap": estimate.needs_cap}
+    charges = [vars(charge) for charge in estimate.charges]
+    return {"runs": runs, "gauges": [gauge.name for gauge in gauges], "charges": charges} | totals

@@ -89,5 +89,11 @@ class Client:
         answer = self._transport.request("gauges", program=program)
         return {name: Reading.from_json(reading) for name, reading in answer.items()}
 
-    def compare(self, baseline: int | str, candidate: int | str) -> Comparison:
-        return Comparison.from_json(self._transport.request("compare", baseline=baseline, candidate=candidate))
+    def compare(
+        self, baseline: int | str, candidate: int | str, *, vary_model: bool = False, shared_cases: bool = False
+    ) -> Comparison:
+        """`vary_model` makes the model the subject. `shared_cases` keeps to the unchanged cases that both have."""
+        ways = {"vary": "model" if vary_model else None, "shared_cases": "true" if shared_cases else None}
+        return Comparison.from_json(
+            self._transport.request("compare", None, baseline=baseline, candidate=candidate, **ways)
+        )

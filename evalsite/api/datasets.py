@@ -1,0 +1,200 @@
+"""Datasets: their versions and cases, and new versions from a file or from JSON."""
+
+from dataclasses import asdict
+from typing import Annotated, Any
+
+from django.http import HttpRequest
+from ninja import File, Form, Query, Router, UploadedFile
+from pydantic import BaseModel, Field
+
+from evalsite.api.bodies import Body, Name, Text
+from evalsite.api.errors import blaming
+from evalsite.api.paging import Listing, Page, Paging
+from evalsite.api.shapes import Shape
+from evalsite.api.uploads import on_disk
+from gauges.core.config import ProgramConfig
+from gauges.core.config_file import check_name
+from gauges.core.errors import Refused
+from gauges.core.jsontext import JSON, dumps
+from gauges.core.tables.fields import find_field, listing
+from gauges.core.tables.mapping import FieldMapping, choose_mapping, preview
+from gauges.models import Owner
+from runs import models
+from runs.datasets import importing
+from runs.datasets.importing import Imported, import_file
+from runs.datasets.selecting import find_dataset, find_version, select_cases
+from runs.programs.declaring import declare_program, require_unclaimed
+
+AS_EXPORTED = FieldMapping("id", "split", ("input",), ("reference",))
+VersionNumber = Annotated[int | None, Field(ge=1, lt=2**31, description="Without it, the current version.")]
+
+router = Router(tags=["datasets"])
+
+
+class DatasetVersion(Shape):
+    number: int
+    fingerprint: str
+    cases: int
+    splits: dict[str, int]
+    fields: dict[str, int] = Field(description="How many cases have each path.")
+    origin: str
+    created_at: str
+
+
+class Dataset(Shape):
+    name: str
+    owner: Owner
+    archived: bool
+    current: DatasetVersion
+
+
+class ImportedDataset(Dataset):
+    created: bool = Field(description="False if a version with this content was stored already.")
+    programs: list[str] = Field(description="The recorded programs that the output columns became.")
+
+
+class Case(Shape):
+    id: str
+    split: str | None
+    input: dict[str, Any]
+    reference: dict[str, Any]
+    meta: dict[str, Any]
+
+
+class NewCase(Body):
+    """Without an id, a case takes its number from 1."""
+
+    id: Text | int | None = None
+    split: Text | None = None
+    input: dict[str, Any]
+    reference: dict[str, Any] = {}
+    meta: dict[str, Any] = {}
+
+
+class NewDataset(Body):
+    name: Name
+    cases: list[NewCase] = Field(min_length=1)
+
+
+class Columns(BaseModel):
+    """A part that is left out is recognised from the usual names. An empty value says that the file has none."""
+
+    id: Name | None = None
+    split: Name | None = None
+    input: list[Name] = []
+    reference: list[Name] = []
+
+    def mapping(self, fields: list[str]) -> FieldMapping:
+        input, reference = (list(filter(None, part)) if part else None for part in (self.input, self.reference))
+        return choose_mapping(fields, id=self.id, split=self.split, input=input, reference=reference)
+
+
+class Upload(Columns):
+    output: list[Name] = Field([], description="COLUMN or PROGRAM=COLUMN: outputs that become a recorded program.")
+
+
+class Preview(Shape):
+    """`mapping` is null if no input was recognised, and `problem` then says so."""
+
+    fields: list[str]
+    rows: list[dict[str, Any]]
+    mapping: dict[str, Any] | None
+    problem: str | None
+
+
+class CaseFilter(Paging):
+    version: VersionNumber = None
+    split: str | None = None
+
+
+def _version_json(version: models.DatasetVersion) -> JSON:
+    stated = {key: getattr(version, key) for key in ("number", "fingerprint", "splits", "fields", "origin")}
+    return stated | {"cases": version.size, "created_at": version.created_at.isoformat()}
+
+
+def _dataset_json(dataset: models.Dataset) -> JSON:
+    assert dataset.current is not None
+    stated = {"name": dataset.name, "owner": dataset.owner, "archived": dataset.archived}
+    return stated | {"current": _version_json(dataset.current)}
+
+
+def _imported_json(imported: Imported, programs: list[str]) -> JSON:
+    dataset = find_dataset(imported.version.dataset.name)
+    return _dataset_json(dataset) | {"created": imported.created, "programs": programs}
+
+
+@router.get("/datasets", response=Page[Dataset])
+def list_datasets(request: HttpRequest, query: Query[Listing]) -> JSON:
+    datasets = models.Dataset.objects.filter(archived=query.archived).exclude(current=None)
+    return query.each(datasets.select_related("current").order_by("name"), _dataset_json)
+
+
+@router.post("/datasets", response={201: ImportedDataset})
+def create_dataset(request: HttpRequest, body: NewDataset) -> JSON:
+    """A new version from cases in the shape that an export has. They pass the checks that a file's would."""
+    cases = [vars(case) | {"id": number if case.id is None else case.id} for number, case in enumerate(body.cases, 1)]
+    with on_disk([dumps(cases).encode()]) as path, blaming("cases"):
+        return _imported_json(import_file(path, name=body.name, mapping=AS_EXPORTED, file_name="cases.json"), [])
+
+
+@router.post("/preview", response=Preview)
+def preview_file(request: HttpRequest, file: File[UploadedFile], columns: Form[Columns]) -> JSON:
+    """A file's first rows, and how an upload would map its fields. Nothing is stored."""
+    with on_disk(file.chunks()) as path, blaming("file"):
+        seen = preview(path, file.name)
+    try:
+        return vars(seen) | {"mapping": asdict(columns.mapping(seen.fields)), "problem": None}
+    except Refused as refusal:
+        return vars(seen) | {"mapping": None, "problem": str(refusal)}
+
+
+@router.post("/datasets/{name}/upload", response={201: ImportedDataset})
+def upload_dataset(request: HttpRequest, name: str, file: File[UploadedFile], columns: Form[Upload]) -> JSON:
+    """A new version from a file of any kind that `evalsite import` reads."""
+    with on_disk(file.chunks()) as path, blaming("file"):
+        fields = preview(path, file.name).fields
+        mapping = columns.mapping(fields)
+        recorded = dict(_recorded(stated, fields, mapping) for stated in columns.output if stated)
+        imported = import_file(path, name=name, mapping=mapping, file_name=file.name)
+    for program, column in recorded.items():
+        declare_program(program, ProgramConfig(recorded=f"meta.{column}"))
+    return _imported_json(imported, list(recorded))
+
+
+def _recorded(stated: str, fields: list[str], mapping: FieldMapping) -> tuple[str, str]:
+    """A program's name and its column, checked before the import so that a refusal stores nothing."""
+    program, _, wanted = stated.partition("=")
+    free = [field for field in fields if field not in (mapping.id, mapping.split, *mapping.input, *mapping.reference)]
+    if (column := find_field(free, [wanted or program])) is None:
+        known = listing(free) or "none"
+        raise Refused(f"{wanted or program} is not a column that is left for outputs: {known}.", field="output")
+    try:
+        require_unclaimed(check_name(program, "program"), Owner.DASHBOARD)
+    except Refused as refusal:
+        raise Refused(f"{refusal} To name the program, send PROGRAM=COLUMN.", field="output") from None
+    return program, column
+
+
+@router.get("/datasets/{name}", response=Dataset)
+def get_dataset(request: HttpRequest, name: str) -> JSON:
+    return _dataset_json(find_dataset(name))
+
+
+@router.get("/datasets/{name}/versions", response=Page[DatasetVersion])
+def list_dataset_versions(request: HttpRequest, name: str, query: Query[Paging]) -> JSON:
+    """Newest first."""
+    return query.each(find_dataset(name).versions.exclude(number=None).order_by("-number"), _version_json)
+
+
+@router.get("/datasets/{name}/cases", response=Page[Case])
+def list_cases(request: HttpRequest, name: str, query: Query[CaseFilter]) -> JSON:
+    """In the order of the file."""
+    cases = select_cases(find_version(name, query.version), split=query.split)
+    return query.each(cases, lambda case: case.data.to_json())
+
+
+@router.post("/datasets/{name}/archive", response=Dataset)
+def archive_dataset(request: HttpRequest, name: str) -> JSON:
+    """Its versions are kept, and a new one brings it back."""
+    importing.archive_dataset(find_dataset(name))
+    return _dataset_json(find_dataset(name))

@@ -1,0 +1,56 @@
+"""Evaluations, datasets and comparisons as files, and a bundle back in."""
+
+from django.http import HttpRequest, StreamingHttpResponse
+from django.utils.http import content_disposition_header
+from ninja import File, Query, Router, UploadedFile
+
+from evalsite.api import shapes
+from evalsite.api.comparisons import Pair
+from evalsite.api.datasets import VersionNumber
+from evalsite.api.errors import blaming
+from evalsite.api.uploads import on_disk
+from gauges.core.jsontext import JSON
+from runs.datasets.selecting import find_version
+from runs.evaluations.showing import find_evaluation, show
+from runs.exports import bundle, formats
+
+router = Router(tags=["exports"])
+
+
+def _file_in(*known: str) -> JSON:
+    content: JSON = {formats.CONTENT_TYPES[format].partition(";")[0]: {} for format in known}
+    return {"responses": {200: {"description": "The file", "content": content}}}
+
+
+def _download(export: formats.Export) -> StreamingHttpResponse:
+    headers = {"Content-Disposition": content_disposition_header(True, export.file_name)}
+    return StreamingHttpResponse(export.chunks, content_type=export.content_type, headers=headers)
+
+
+@router.get("/evaluations/{int:id}/export", openapi_extra=_file_in(*formats.FORMATS))
+def export_evaluation(
+    request: HttpRequest, id: int, format: str = "jsonl", group_by: str | None = None
+) -> StreamingHttpResponse:
+    """`format` is jsonl, csv, html or bundle. `group_by` adds a table of groups to html."""
+    return _download(formats.export_evaluation(find_evaluation(id), format, group_by=group_by))
+
+
+@router.get("/datasets/{name}/export", openapi_extra=_file_in(*formats.DATASET_FORMATS))
+def export_dataset(
+    request: HttpRequest, name: str, format: str = "jsonl", version: VersionNumber = None
+) -> StreamingHttpResponse:
+    """`format` is jsonl or csv."""
+    return _download(formats.export_dataset(find_version(name, version), format))
+
+
+@router.get("/compare/report", openapi_extra=_file_in("html"))
+def export_comparison(request: HttpRequest, pair: Query[Pair]) -> StreamingHttpResponse:
+    """One HTML file that needs no other."""
+    return _download(formats.export_comparison(pair.compared()))
+
+
+@router.post("/bundles", response={201: shapes.Evaluation})
+def import_bundle(request: HttpRequest, file: File[UploadedFile]) -> JSON:
+    """Another workspace's evaluation, to compare with. One that is here already is not stored again."""
+    with on_disk(file.chunks()) as path, blaming("file"):
+        return show(bundle.import_bundle(path, file.name))

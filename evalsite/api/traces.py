@@ -1,0 +1,20 @@
+"""POST /v1/traces. OTLP fixes its path and its answers, so it stands outside the OpenAPI document."""
+
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_POST
+
+from evalsite.api.errors import error, guarded
+from gauges.core.errors import Refused
+from runs.traces import otlp
+from runs.traces.storing import receive
+
+
+@guarded
+@require_POST
+def receive_traces(request: HttpRequest) -> HttpResponse:
+    content_type = request.headers.get("Content-Type", "")
+    try:
+        spans = otlp.decode(request.body, content_type, request.headers.get("Content-Encoding", ""))
+    except Refused as refusal:
+        return error(415 if refusal.field in ("Content-Type", "Content-Encoding") else 400, str(refusal), refusal.field)
+    return HttpResponse(*otlp.success(content_type, " ".join(receive(spans)[:5])))
