@@ -12,7 +12,6 @@ import time
 from types import FrameType
 
 from celery.worker import state
-from django.conf import settings
 
 from evalsite.logs import log_errors
 from evalsite.store import open_store
@@ -23,6 +22,7 @@ SWEEP_EVERY = 2.0
 def run_worker(queue: str, name: str) -> None:
     log_errors()
     open_store()
+    url = os.environ["EVALSITE_BROKER_URL"]
     from runs.tasks import stop
     from runs.work.broker import celery_app
 
@@ -34,9 +34,9 @@ def run_worker(queue: str, name: str) -> None:
         state.should_terminate = 0
 
     signal.signal(signal.SIGTERM, on_terminate)
-    app = celery_app(settings.BROKER_URL)
+    app = celery_app(url)
     app.set_default()
-    threading.Thread(target=_keep_watch, args=(queue, name), daemon=True).start()
+    threading.Thread(target=_keep_watch, args=(url, queue, name), daemon=True).start()
     app.WorkController(
         hostname=name,
         queues=[queue],
@@ -48,7 +48,7 @@ def run_worker(queue: str, name: str) -> None:
     ).start()
 
 
-def _keep_watch(queue: str, name: str) -> None:
+def _keep_watch(url: str, queue: str, name: str) -> None:
     """Frees what dead holders left, and makes up for lost messages, so that work goes on by itself."""
     from django.db import close_old_connections
 
@@ -69,7 +69,7 @@ def _keep_watch(queue: str, name: str) -> None:
             if queue == workers.LIVE:
                 settle_quiet_traces()
             if not state.active_requests and work_waits():
-                broker.send(settings.BROKER_URL, queue, (), copies=1)
+                broker.send(url, queue, (), copies=1)
         except Exception:
             logging.getLogger(__name__).exception("The sweep failed")
         time.sleep(SWEEP_EVERY)

@@ -8,13 +8,7 @@ import click
 from evalsite.console import printable
 from evalsite.store import open_store, set_up
 
-workers_option = click.option(
-    "--workers",
-    type=click.IntRange(0, 64),
-    default=1,
-    show_default=True,
-    help="Workers for evaluations. One for live runs comes with them, and 0 starts neither.",
-)
+WORKERS = "Workers for evaluations. One for live runs comes with them."
 
 
 @click.command()
@@ -22,7 +16,7 @@ workers_option = click.option(
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--demo", is_flag=True, help="Put the demo into an empty workspace, and run its evaluations.")
 @click.option("--no-browser", is_flag=True, help="Print the sign-in link without opening it.")
-@workers_option
+@click.option("--workers", type=click.IntRange(0, 64), default=1, show_default=True, help=f"{WORKERS} 0 starts none.")
 def up(port: int, host: str, demo: bool, no_browser: bool, workers: int) -> None:
     """Run the dashboard, its broker and its workers until Ctrl-C."""
     from evalsite.up.starting import serve
@@ -31,7 +25,7 @@ def up(port: int, host: str, demo: bool, no_browser: bool, workers: int) -> None
 
 
 @click.command()
-@workers_option
+@click.option("--workers", type=click.IntRange(1, 64), default=1, show_default=True, help=WORKERS)
 def worker(workers: int) -> None:
     """Run workers only, for a dashboard that runs elsewhere.
 

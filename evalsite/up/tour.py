@@ -14,7 +14,7 @@ from evalsite.console import say
 from evalsite.up.demo import FOLDER, TOUR, TOURED
 from runs.evaluations.control import set_baseline
 from runs.evaluations.starting import Request, start
-from runs.live.running import run_live
+from runs.live.running import Call, run_each_live
 from runs.models import Evaluation, Run, State
 
 
@@ -47,6 +47,6 @@ def _evaluation(step: dict[str, Any]) -> Evaluation:
 
 def _run_live(program: str, file: str) -> None:
     made = set(Run.objects.filter(live=True, program_version__program__name=program).values_list("scenario", flat=True))
-    for row in map(json.loads, (FOLDER / file).read_text().splitlines()):
-        if row["scenario"] not in made:
-            run_live(program=program, **row)
+    calls = [Call(**json.loads(line)) for line in (FOLDER / file).read_text().splitlines()]
+    if left := [call for call in calls if call.scenario not in made]:
+        run_each_live(program, left)

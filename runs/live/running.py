@@ -1,7 +1,9 @@
-"""Running a program once, for real."""
+"""Running a program for real."""
 
 import asyncio
 import time
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from gauges.core.config_file import validate
 from gauges.core.errors import Refused
@@ -12,35 +14,53 @@ from runs.evidence.writing import NewRun, unit_of
 from runs.live.ingesting import store_live
 from runs.live.shape import LiveRun
 from runs.models import Run
-from runs.programs.contract import Outcome
 from runs.programs.declaring import runnable_version
 from runs.programs.launching import launch
 from runs.work.attending import score_now
 from runs.work.equipment import open_runtime
 
 
+@dataclass(frozen=True)
+class Call:
+    input: JSON
+    scenario: str | None = None
+    reference: JSON = None
+
+
 def run_live(*, program: str, input: JSON, scenario: str | None = None, reference: JSON = None) -> Run:
     """Returns when the free gauges have scored the run. Raises Unavailable, storing nothing, if it could not start."""
+    (run_id,) = run_each_live(program, [Call(input, scenario, reference)])
+    return Run.objects.get(pk=run_id)
+
+
+def run_each_live(program: str, calls: Sequence[Call]) -> Sequence[int]:
+    """One run after another from one start of the program. Returns their ids."""
     version = runnable_version(program)
     if version.kind == "recorded":
         raise Refused(f"Program {program} replays recorded outputs, so it has no live runs.", field="program")
-    if not isinstance(input, dict):
+    if not all(isinstance(call.input, dict) for call in calls):
         raise Refused('The input is a JSON object with a key for each field, such as {"text": "…"}.', field="input")
-    scenario = validate(LiveRun, {"program": program, "scenario": scenario or None}, "The run").scenario
+    scenarios = [
+        validate(LiveRun, {"program": program, "scenario": call.scenario or None}, "The run").scenario for call in calls
+    ]
     runtime = open_runtime()
     launched = launch(version, runtime, concurrency=1)
 
-    async def once() -> Outcome:
+    async def once(call: Call, scenario: str | None) -> NewRun:
+        started = time.time()
+        outcome = await launched.run(Record(scenario, input=call.input))
+        given = {"input": call.input, "reference": call.reference, "meta": None}
+        return NewRun(version.pk, outcome, started, unit_of(scenario), scenario, given=given)
+
+    async def each() -> list[NewRun]:
         try:
-            return await launched.run(Record(scenario, input=input))
+            return [await once(call, scenario) for call, scenario in zip(calls, scenarios, strict=True)]
         finally:
             await launched.close()
             await runtime.models.close()
 
-    started = time.time()
-    outcome = asyncio.run(once())
-    given = {"input": input, "reference": reference, "meta": None}
+    runs = asyncio.run(each())
     with writing():
-        (run_id,) = store_live([NewRun(version.pk, outcome, started, unit_of(scenario), scenario, given=given)])
-    score_now(run_id, run_id)
-    return Run.objects.get(pk=run_id)
+        ids = store_live(runs)
+    score_now(ids[0], ids[-1])
+    return ids

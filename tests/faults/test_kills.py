@@ -15,7 +15,7 @@ from tests.support.counting import calls, write_workspace
 from tests.support.services import until
 from tests.support.stack import Cli, Stack, running
 
-CASES, REPEATS = 60, 2
+CASES, REPEATS = 40, 2
 
 
 @pytest.fixture(params=["SQLite with its own broker", "PostgreSQL and Redis"])

@@ -13,7 +13,7 @@ LIVE_RUNS = "SELECT count(*) FROM runs_run WHERE live"
 def test_an_interrupted_demo_goes_on_and_makes_everything_once(cli):
     steps = tomllib.loads((demo.FOLDER / "tour.toml").read_text())["evaluations"]
     with Stack(cli, "--demo"):
-        until(lambda: cli.query(LIVE_RUNS) != [(0,)])
+        until(lambda: cli.query("SELECT id FROM runs_evaluation"))
     with Stack(cli, "--demo") as stack:
         until(lambda: "The demo is ready" in stack.log(), 180)
 
