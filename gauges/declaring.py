@@ -127,6 +127,10 @@ def _store(draft: GaugeDraft, inputs: Mapping[str, GaugeVersion]) -> tuple[Gauge
     }
     gauge, _ = Gauge.objects.update_or_create(name=spec.name, defaults=stated)
     identity = draft.fingerprint({name: version.fingerprint for name, version in inputs.items()})
+    metric = find_metric(f"{spec.judge.name}@{spec.judge.version}") if isinstance(spec.judge, ViaMetric) else None
+    if metric:
+        # A bundle may have brought this version before its metric was declared here.
+        gauge.versions.filter(fingerprint=identity, metric=None).update(metric=metric)
     version = gauge.versions.filter(fingerprint=identity).first() or GaugeVersion.objects.create(
         gauge=gauge,
         number=(gauge.versions.aggregate(last=Max("number"))["last"] or 0) + 1,
@@ -139,7 +143,7 @@ def _store(draft: GaugeDraft, inputs: Mapping[str, GaugeVersion]) -> tuple[Gauge
         inputs={name: version.pk for name, version in inputs.items()},
         model=draft.frozen.model,
         paid=draft.frozen.model is not None or any(version.paid for version in inputs.values()),
-        metric=find_metric(f"{spec.judge.name}@{spec.judge.version}") if isinstance(spec.judge, ViaMetric) else None,
+        metric=metric,
     )
     changed = gauge.current_id != version.pk
     gauge.current = version
