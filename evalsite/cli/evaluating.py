@@ -107,6 +107,7 @@ def resume(id: str, spend_cap: float | None, as_json: bool) -> None:
     evaluation = find_evaluation(id)
     working.synced()
     control.resume(evaluation, spend_cap=spend_cap, attended=True)
+    working.announce_rest(evaluation)
     working.work_on(evaluation)
     working.conclude(evaluation, as_json)
 
@@ -126,6 +127,7 @@ def retry(id: str, spend_cap: float | None, as_json: bool) -> None:
     working.synced()
     count = retry_errors(evaluation, spend_cap=spend_cap, attended=True)
     say(f"Attempting {count:,} of {evaluation.total:,} runs again.")
+    working.announce_rest(evaluation)
     working.work_on(evaluation)
     working.conclude(evaluation, as_json)
 

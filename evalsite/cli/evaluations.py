@@ -94,7 +94,13 @@ def cancel(id: str, as_json: bool) -> None:
 @click.command()
 @click.argument("id", required=False)
 @click.option("--dataset", metavar="NAME", help="Export this dataset's cases instead, as jsonl or csv.")
-@click.option("--format", type=click.Choice(["jsonl", "csv", "html", "bundle"]), default="jsonl", show_default=True)
+@click.option(
+    "--format",
+    type=click.Choice(["jsonl", "csv", "html", "bundle"]),
+    default="jsonl",
+    show_default=True,
+    help="A bundle is a whole evaluation, for --against.",
+)
 @click.option("--group-by", metavar="PATH", help="Add a table of groups to the HTML report.")
 @click.option("--output", "-o", type=options.NEW_FILE, help="Write to this file, not to stdout.")
 def export(id: str | None, dataset: str | None, format: str, group_by: str | None, output: Path | None) -> None:

@@ -139,6 +139,7 @@ def suppose(
     evaluation = pinning.suppose(
         name, program=program, gauges=gauges, repeats=repeats, spend_cap=spend_cap, attended=True
     )
+    working.announce_rest(evaluation)
     working.work_on(evaluation)
     if evaluation.status != State.FINISHED:
         working.conclude(evaluation, as_json)
@@ -192,6 +193,7 @@ def settle(gauge: str, program: str, split: str | None, repeats: int, spend_cap:
     evaluation = start_settling(
         gauge, program=program, split=split, repeats=repeats, spend_cap=spend_cap, attended=True
     )
+    working.announce_rest(evaluation)
     working.work_on(evaluation)
     found, reading = settlement(evaluation, gauge), Frame(evaluation).reading(gauge).to_json()
     if as_json:

@@ -8,14 +8,17 @@ from contextlib import contextmanager
 from typing import NoReturn
 
 import click
+from django.conf import settings
 
 from evalsite.cli.presenting import print_evaluation
 from evalsite.cli.printing import print_json
 from evalsite.console import say
+from gauges.core.config_file import load_config
 from gauges.core.stats.bars import counted
 from runs.comparisons.gating import gate
 from runs.evaluations.showing import show
-from runs.evaluations.spending import Estimate
+from runs.evaluations.spending import Estimate, estimate
+from runs.evaluations.starting import typical_length
 from runs.exports.wording import dollars
 from runs.models import Evaluation, State
 from runs.sync import require_sync
@@ -32,13 +35,23 @@ def synced() -> None:
         say(line)
 
 
-def announce(estimate: Estimate, cap: float | None) -> None:
-    for charge in estimate.charges:
+def announce(expected: Estimate, cap: float | None) -> None:
+    for charge in expected.charges:
         cost = "cost unknown" if charge.usd is None else f"about {dollars(charge.usd)}"
         model = f" to {charge.model}" if charge.model else ""
         say(f"{charge.who}: {counted(charge.calls, 'call')}{model}, {cost} ({charge.basis}).")
-    if estimate.charges and estimate.usd != 0:
+    if expected.charges and expected.usd != 0:
         say("No spend cap is set." if cap is None else f"Work pauses at the spend cap of ${cap:g}.")
+
+
+def announce_rest(evaluation: Evaluation) -> None:
+    """The estimate for what is left of an evaluation that is stored already."""
+    if evaluation.is_open:
+        dataset, versions = evaluation.dataset_version, [use.version for use in evaluation.gauges.all()]
+        length = typical_length(dataset.cases.all()) if dataset else 0
+        program = None if evaluation.rescore_of_id else evaluation.program_version
+        rest = estimate(load_config(settings.WORKSPACE), evaluation.total - evaluation.done, versions, length, program)
+        announce(rest, evaluation.spend_cap)
 
 
 def work_on(evaluation: Evaluation) -> None:

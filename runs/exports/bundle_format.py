@@ -42,8 +42,9 @@ class BundledObservation(Tokens):
     evidence: dict[str, Any] | None
 
 
-class Fact(BaseModel, extra="allow"):
+class Fact(BaseModel):
     name: str
+    key: Any = None
     value: Any
 
 

@@ -122,7 +122,7 @@ def comparison_notes(comparison: Comparison, most_cases: int) -> list[str]:
 
 
 def _table(columns: Sequence[str], rows: list[list[str]]) -> str:
-    lines = [columns, ["---"] * len(columns), *([_text(cell) for cell in row] for row in rows)]
+    lines = [columns, ["---"] * len(columns), *([_text(cell).replace("|", "\\|") for cell in row] for row in rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines) if rows else ""
 
 
@@ -137,10 +137,10 @@ def _text(text: str) -> str:
 
 def _word(word: str) -> str:
     if (
-        re.fullmatch(r"\(?(?:[-+]{0,2}[^\W_]+(?:[-_.,'(][^\W_]+)*%?|·|–|=)\)?[.,:;]?", word)
+        re.fullmatch(r"\(?(?:(?:[-+]{0,2}|[<>](?=\d))[^\W_]+(?:[-_.,'(][^\W_]+)*%?|·|–|=)\)?[.,:;]?", word)
         and "www." not in word.lower()
     ):
         return word
     fence = "`" * (1 + max(map(len, re.findall("`+", word)), default=0))
     padding = " " if "`" in word else ""
-    return fence + padding + word.replace("|", "\\|") + padding + fence
+    return fence + padding + word + padding + fence

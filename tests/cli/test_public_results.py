@@ -1,0 +1,55 @@
+"""The commands against results that the data's publishers state."""
+
+import csv
+
+import pytest
+
+from tests.support.needs import public_data
+
+MODELS = ("6b_finetuning", "6b_verification", "175b_finetuning", "175b_verification")
+FINAL_ANSWER = """
+import json, sys
+
+def final(text):
+    return text.rpartition("A:")[2].replace(",", "").strip()
+
+for record in map(json.loads, sys.stdin):
+    print(json.dumps({"ok": final(record["output"]) == final(record["reference"]["ground_truth"])}), flush=True)
+"""
+
+
+def test_gsm8k_gives_the_published_counts_and_the_paired_verdict(command):
+    command("import", public_data() / "gsm8k/example_model_solutions.jsonl", "--name", "gsm8k")
+    programs = "".join(f'[programs.m{model}]\nrecorded = "meta.{model}.solution"\n' for model in MODELS)
+    command.write("evalsite.toml", f'exec_allow = ["python3 *"]\n{programs}')
+    command.write("final.py", FINAL_ANSWER)
+    command.write("math.gauges", 'gauge correct { judge via exec "python3 final.py" streaming }')
+    shown = [command.json("eval", f"m{model}", "--dataset", "gsm8k") for model in MODELS]
+    readings = [one["gauges"]["correct"] for one in shown]
+    assert [(reading["passes"], reading["n"]) for reading in readings] == [(n, 1319) for n in (286, 515, 458, 742)]
+    assert readings[3]["interval"] == pytest.approx([0.5356, 0.5891], abs=5e-5)
+
+    groups = command.json("show", shown[3]["id"], "--group-by", "meta.6b_finetuning.is_correct")["groups"]
+    counts = [(group["value"], group["gauges"]["correct"]["passes"], group["cases"]) for group in groups]
+    assert counts == [(False, 499, 1033), (True, 243, 286)]
+
+    found = command.json("compare", shown[2]["id"], shown[1]["id"])["gauges"]["correct"]
+    assert (found["verdict"], found["wins"], found["losses"]) == ("improvement", 209, 152)
+    figures = [found["delta"], *found["interval"], found["p_value"], found["p_better"]]
+    assert figures == pytest.approx([0.04321, 0.01504, 0.07139, 0.003151, 0.99867], abs=5e-6)
+    assert command("compare", shown[1]["id"], shown[2]["id"], code=1).stdout.startswith("Regression on correct.")
+
+
+def test_llmbar_gives_the_published_agreement(command):
+    source = public_data() / "llmbar/natural-gpt4.csv"
+    rows = list(csv.DictReader(source.read_text().splitlines()))
+    for name in ("gold", "gpt4"):
+        labels = "".join(f"{row['id']},{str(row[f'{name}_winner'] == '1').lower()}\n" for row in rows)
+        command.write(f"{name}.csv", f"scenario,ok\n{labels}")
+        command.write(f"{name}.gauges", f'gauge {name} {{ judge via labels "{name}.csv" }}')
+    command.write("evalsite.toml", '[programs.judge]\nrecorded = "meta.gpt4_winner"')
+    command("import", source, "--name", "llmbar", "--input", "gold_winner")
+    command("eval", "judge", "--dataset", "llmbar")
+    found = command.json("agreement", "gold", "--with", "gpt4")
+    assert (found["agreed"], found["n"], found["kappa"]) == (95, 100, pytest.approx(0.8977, abs=5e-5))
+    assert found["confusion"] == {"both_pass": 40, "only_a": 2, "only_b": 3, "both_fail": 55}
