@@ -1,12 +1,12 @@
 """What a request may hold: strict JSON, known keys, and names that a database can look up."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from django.http import HttpRequest
 from ninja.parser import Parser
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from gauges.core.jsontext import JSON, loads
+from gauges.core.jsontext import JSON, as_text, loads
 from gauges.core.tables.rows import MAX_DEPTH, is_too_deep
 from gauges.database import storable
 
@@ -37,6 +37,12 @@ def _plain(text: str) -> str:
     return text
 
 
+def _writable(table: dict[str, JSON]) -> dict[str, JSON]:
+    _plain(as_text(table))
+    return table
+
+
+Table = Annotated[dict[str, Any], AfterValidator(_writable)]
 Text = Annotated[str, AfterValidator(_plain)]
 Name = Annotated[str, Field(max_length=1000), AfterValidator(_plain)]
 Names = Annotated[list[Name], Field(max_length=1000)]

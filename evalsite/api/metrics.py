@@ -6,7 +6,7 @@ from django.http import HttpRequest
 from ninja import Query, Router
 from pydantic import Field
 
-from evalsite.api.bodies import Body, Defect, Name
+from evalsite.api.bodies import Body, Defect, Name, Table
 from evalsite.api.errors import blaming
 from evalsite.api.paging import Listing, Page
 from evalsite.api.shapes import Shape
@@ -34,7 +34,7 @@ class Metric(Shape):
 class NewMetric(Body):
     name: Name
     version: Name
-    definition: dict[str, Any] = Field(description="A [metrics.NAME.VERSION] table, as JSON.", examples=[EXAMPLE])
+    definition: Table = Field(description="A [metrics.NAME.VERSION] table, as JSON.", examples=[EXAMPLE])
 
 
 def _metric_json(metric: models.MetricVersion) -> JSON:

@@ -7,7 +7,7 @@ from ninja import Query, Router
 from pydantic import Field
 
 from evalsite.api import shapes
-from evalsite.api.bodies import Body, Name, Text
+from evalsite.api.bodies import Body, Name, Table, Text
 from evalsite.api.errors import blaming
 from evalsite.api.paging import Listing, Page, Paging
 from gauges.core.config import FieldType, ModelSettings, ProgramConfig
@@ -48,7 +48,9 @@ class NewProgram(ModelSettings):
     model: Name | None = None
     prompt: Text | None = None
     system: Text | None = None
-    returns: dict[str, FieldType] | None = None
+    reasoning_effort: Name | None = None
+    extra: Table = {}
+    returns: dict[Name, FieldType] | None = None
     recorded: Name | None = Field(None, description="The case field that holds the outputs, such as meta.answer.")
     timeout: float = 300
     concurrency: int | None = None

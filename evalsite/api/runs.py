@@ -1,9 +1,11 @@
 """Runs: sending live ones, and reading all of them."""
 
-from typing import Any
+from typing import Any, Literal
 
+import numpy as np
 from django.http import HttpRequest
 from ninja import Query, Router
+from pydantic import Field
 
 from evalsite.api import shapes
 from evalsite.api.bodies import read_json
@@ -11,8 +13,11 @@ from evalsite.api.errors import TooLarge
 from evalsite.api.paging import Page, Paging
 from evalsite.api.scopes import RunScope
 from gauges.core.config_file import validate
+from gauges.core.decision import Status
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON
+from gauges.core.stats.sample import Ints
+from gauges.declaring import find_gauge
 from runs.evidence.readings import rows_in
 from runs.evidence.showing import find_run, latest_observations, observation_json, show_runs
 from runs.evidence.snapshot import Snapshot
@@ -22,6 +27,7 @@ from runs.models import Run
 from runs.work.wake import wake_live
 
 MOST_RUNS = 10_000
+ON_GAUGE = "Of the observation by `gauge`."
 
 router = Router(tags=["runs"])
 
@@ -41,7 +47,24 @@ class Evidence(shapes.Shape):
 
 
 class RunFilter(RunScope, Paging):
-    pass
+    gauge: str | None = Field(None, description="Only the runs that its current version has judged.")
+    outcome: Literal["scored", "program_error", "judge_error", "skipped"] | None = Field(None, description=ON_GAUGE)
+    ok: bool | None = Field(None, description=ON_GAUGE)
+
+    def run_ids(self) -> Ints:
+        snapshot = Snapshot()
+        if self.gauge is None:
+            if self.outcome or self.ok is not None:
+                raise Refused("Name the gauge whose result is meant.", field="gauge")
+            return snapshot.ids_of(rows_in(snapshot, self.scope()))
+        version = find_gauge(self.gauge, "gauge").version
+        rows = rows_in(snapshot, self.scope(), version)
+        sample, wanted = snapshot.sample(version, rows), np.ones(len(rows), bool)
+        if self.outcome:
+            wanted &= sample.having(Status[self.outcome.upper()])
+        if self.ok is not None:
+            wanted &= sample.ok == self.ok
+        return snapshot.ids_of(rows[wanted])
 
 
 def _one_or_many() -> JSON:
@@ -81,8 +104,7 @@ def _live_run(stated: JSON, where: str, index: str | None) -> LiveRun:
 @router.get("/runs", response=Page[shapes.Run])
 def list_runs(request: HttpRequest, query: Query[RunFilter]) -> JSON:
     """Newest first."""
-    snapshot = Snapshot()
-    return query.page(snapshot.ids_of(rows_in(snapshot, query.scope()))[::-1], _runs_json)
+    return query.page(query.run_ids()[::-1], _runs_json)
 
 
 def _runs_json(ids: list[int]) -> list[JSON]:

@@ -17,7 +17,7 @@ State = Literal["queued", "running", "paused", "finished", "cancelled", "failed"
 class Shape(BaseModel):
     """A key that the domain layer adds is passed on, whether or not it is described here."""
 
-    model_config = ConfigDict(extra="allow")
+    model_config = ConfigDict(extra="allow", json_schema_extra=lambda schema: schema.pop("additionalProperties"))
 
 
 class Error(Shape):

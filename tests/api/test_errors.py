@@ -12,6 +12,7 @@ import pytest
         ("evaluations", {"program": "good", "dataset": "quiz", "repeats": 0}, 422, "repeats"),
         ("evaluations", {"program": "good", "dataset": "quiz", "gauges": ["a\0"]}, 422, "gauges.0"),
         ("evaluations", {"program": "god", "dataset": "quiz"}, 404, "program"),
+        ("metrics", {"name": "m", "version": "v1", "definition": {"candidate": "\ud800"}}, 422, "definition"),
         ("evaluations/99/cancel", None, 404, "id"),
         ("gauges/right/archive", None, 409, None),
         ("gauges/a%00/archive", None, 422, "name"),
