@@ -91,7 +91,8 @@ TEMPLATES = [
                 "runs.views.shell.shell",
             ],
             "builtins": [
-                f"gauges.templatetags.{name}" for name in ("badges", "charts", "controls", "readings", "texts")
+                f"gauges.templatetags.{name}"
+                for name in ("advice", "badges", "charts", "controls", "readings", "texts")
             ],
             "libraries": {"django_htmx": "django_htmx.templatetags.django_htmx"},
         },
@@ -106,7 +107,7 @@ STATICFILES_DIRS = [
     ("plotly", _folder_of("plotly") / "package_data"),
 ]
 WHITENOISE_USE_FINDERS = True
-WHITENOISE_AUTOREFRESH = True
+WHITENOISE_AUTOREFRESH = bool(os.environ.get("EVALSITE_DEBUG"))
 WHITENOISE_ALLOW_ALL_ORIGINS = False
 
 # Plotly and htmx write styles into the page, and Plotly draws its image export through a blob.

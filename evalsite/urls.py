@@ -16,6 +16,7 @@ urlpatterns = [
     path("healthz", healthz),
     path("api/v1/", root.urls),
     path("v1/traces", traces.receive_traces),
+    path("", include("gauges.urls")),
     path("", include("runs.urls")),
 ]
 

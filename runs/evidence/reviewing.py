@@ -2,13 +2,25 @@
 
 from django.db.models import Max
 
+from gauges.core import language
+from gauges.core.config_file import check_name
 from gauges.core.decision import Judgment, Status, skipped
 from gauges.core.errors import Refused
+from gauges.core.gauge import GaugeSpec, ViaReview
 from gauges.core.judges import REVIEW
 from gauges.database import writing
+from gauges.declaring import declare_gauge
 from gauges.models import Gauge
 from runs.evidence.writing import NewObservation, append_observations
 from runs.models import Run
+
+
+def review_gauge(name: str) -> Gauge:
+    """The gauge of that name. If there is none, it is declared with `judge via review`."""
+    if found := Gauge.objects.select_related("current").filter(name=check_name(name, "gauge")).first():
+        return found
+    (declared,) = language.parse(language.render(GaugeSpec(name, ViaReview())), "name")
+    return declare_gauge(declared.spec)
 
 
 def label_run(gauge: Gauge, run: Run, *, ok: bool | None, note: str = "") -> None:

@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from runs.views.review import agreeing, labelling
+
+urlpatterns = [
+    path("review/", labelling.review, name="review"),
+    path("agreement/", agreeing.agreement, name="agreement"),
+]

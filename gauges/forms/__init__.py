@@ -1,0 +1,1 @@
+"""The forms that declare gauges and metric versions."""

@@ -1,0 +1,57 @@
+"""Form fields that take values as people type and paste them."""
+
+from typing import Any
+
+from django import forms
+
+from gauges.core.errors import Refused
+from gauges.core.gauge import number_text
+from gauges.core.typed import parse_number, unix_lines
+
+STRAIGHT = str.maketrans("“”„‘’\u00a0", '"""\'\' ')
+
+
+class NumberField(forms.CharField):
+    """Takes 0,9 as well as 0.9, which a browser's own number input does not in every language."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(required=False, widget=forms.TextInput({"inputmode": "decimal"}), **options)
+
+    def prepare_value(self, value: Any) -> Any:
+        return number_text(value) if isinstance(value, int | float) else value
+
+    def clean(self, value: Any) -> float | None:
+        text = super().clean(value)
+        try:
+            return parse_number(text) if text else None
+        except Refused as refusal:
+            raise forms.ValidationError(str(refusal)) from None
+
+
+class WordField(forms.CharField):
+    """A name, path or file, without the quotes that it may have been pasted in."""
+
+    def __init__(self, *, placeholder: str = "", offers: str = "", **options: Any) -> None:
+        attributes = {"placeholder": placeholder, "list": offers, "autocomplete": "off", "spellcheck": "false"}
+        widget = forms.TextInput({key: value for key, value in attributes.items() if value})
+        super().__init__(required=False, widget=widget, **options)
+
+    def to_python(self, value: Any) -> str:
+        return unquoted(super().to_python(value) or "")
+
+
+class CodeField(forms.CharField):
+    """Several lines, kept as typed but for the line ends that a browser adds."""
+
+    def __init__(self, *, rows: int, placeholder: str = "", **options: Any) -> None:
+        attributes = {"rows": rows, "placeholder": placeholder, "class": "mono", "spellcheck": "false"}
+        super().__init__(required=False, strip=False, widget=forms.Textarea(attributes), **options)
+
+    def to_python(self, value: Any) -> str:
+        return unix_lines(super().to_python(value) or "")
+
+
+def unquoted(text: str) -> str:
+    text = text.strip()
+    ends = (text[:1] + text[-1:]).translate(STRAIGHT)
+    return text[1:-1].strip() if len(text) > 1 and ends in ('""', "''") else text

@@ -1,0 +1,1 @@
+"""The pages that need no runs or datasets."""

@@ -1,0 +1,38 @@
+"""Known defects: notes on a metric version or a gauge version."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from gauges.core.errors import NotFound
+from gauges.declaring import find_gauge
+from gauges.metric_versions import find_metric, note_defect
+from gauges.models import KnownDefect, Owner
+from gauges.pages import go, is_htmx
+
+
+@require_POST
+def defect_new(request: HttpRequest) -> HttpResponse:
+    """`subject` is a gauge's name or M@V. The audit's button is answered in place."""
+    name = request.POST.get("subject", "")
+    defect = note_defect(find_metric(name) if "@" in name else find_gauge(name).version, request.POST.get("text", ""))
+    if is_htmx(request):
+        return render(request, "gauges/defect_recorded.html")
+    return go(request, _page_of(defect), "The defect is noted. It shows wherever these scores do.")
+
+
+@require_POST
+def defect_remove(request: HttpRequest, id: int) -> HttpResponse:
+    if (defect := KnownDefect.objects.filter(pk=id, owner=Owner.DASHBOARD).first()) is None:
+        raise NotFound("That note is gone already, or it belongs to evalsite.toml.")
+    page = _page_of(defect)
+    defect.delete()
+    return go(request, page, "The note is removed.")
+
+
+def _page_of(defect: KnownDefect) -> str:
+    if defect.metric:
+        return reverse("metric", args=[defect.metric.name], query={"version": defect.metric.version})
+    assert defect.gauge_version is not None
+    return reverse("gauge", args=[defect.gauge_version.gauge.name])

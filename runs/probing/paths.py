@@ -1,0 +1,52 @@
+"""The paths that this workspace's records really have, for forms to offer."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from django.db.models import Max
+
+from gauges.core.jsontext import JSON
+from gauges.core.record import CASE_ROOTS
+from runs.models import Dataset, Run
+
+MOST_PATHS, RECENT_RUNS, MOST_PROGRAMS, DEPTH = 60, 5000, 8, 3
+
+
+@dataclass(frozen=True)
+class Paths:
+    """`case` has the references first."""
+
+    output: list[str]
+    case: list[str]
+
+    @property
+    def references(self) -> list[str]:
+        return [path for path in self.case if path.partition(".")[0] == "reference"]
+
+
+def known_paths(dataset: str = "", program: str = "") -> Paths:
+    """From the datasets, newest first, and from the latest run of each program that has run lately."""
+    datasets = Dataset.objects.filter(archived=False).exclude(current=None).select_related("current").order_by("-id")
+    chosen = [each for each in datasets if each.name == dataset] or datasets
+    found = [path for each in chosen if each.current for path in each.current.fields]
+    newest = Run.objects.aggregate(id=Max("id"))["id"] or 0
+    recent = Run.objects.filter(id__gt=newest - RECENT_RUNS, failed=False)
+    if program:
+        recent = recent.filter(program_version__program__name=program)
+    latest = recent.values("program_version").annotate(last=Max("id")).order_by("-last")[:MOST_PROGRAMS]
+    outputs = ["output"]
+    for run in Run.objects.filter(id__in=[row["last"] for row in latest]).defer("log").order_by("-id"):
+        outputs += _leaves("output", run.output, DEPTH)
+        outputs += [path for fact in run.facts for path in _leaves(f"facts.{fact['name']}", fact["value"], DEPTH)]
+        if run.given and not dataset:
+            found += [path for root in CASE_ROOTS if run.given[root] for path in _leaves(root, run.given[root], DEPTH)]
+    found.sort(key=lambda path: not path.startswith("reference"))
+    return Paths(list(dict.fromkeys(outputs))[:MOST_PATHS], list(dict.fromkeys(found))[:MOST_PATHS])
+
+
+def _leaves(path: str, value: JSON, depth: int) -> Iterator[str]:
+    if not (isinstance(value, dict) and value and depth):
+        yield path
+        return
+    for key in list(value)[:MOST_PATHS]:
+        yield from _leaves(f"{path}.{key}", value[key], depth - 1)

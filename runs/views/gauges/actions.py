@@ -1,0 +1,74 @@
+"""What a gauge's page can start: scoring past runs, settling its bar, and archiving it."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from gauges.core.errors import Refused
+from gauges.declaring import archive_gauge, find_gauge
+from gauges.forms.typed_fields import NumberField
+from gauges.pages import errors_into, go, query_ints
+from runs.evaluations.rescoring import Judging, plan_scoring, score_runs
+from runs.evaluations.starting import MOST_REPEATS
+from runs.live.pinning import start_settling
+from runs.sync import require_sync
+from runs.views.gauges.scopes import program_names, scope_of
+
+
+class CapForm(forms.Form):
+    spend_cap = NumberField(
+        label="Spend cap, in US dollars", help_text="The work pauses there, and can be resumed under a higher cap."
+    )
+
+
+class SettleForm(CapForm):
+    program = forms.CharField()
+    repeats = forms.IntegerField(min_value=1, max_value=MOST_REPEATS)
+
+
+def gauge_score(request: HttpRequest, name: str) -> HttpResponse:
+    chosen = query_ints(request, "run") if "run" in request.GET else None
+
+    def plan() -> Judging:
+        return plan_scoring(find_gauge(name), run_ids=chosen, scope=scope_of(request))
+
+    form = CapForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        with errors_into(form):
+            require_sync()
+            scoring = score_runs(plan(), spend_cap=form.cleaned_data["spend_cap"])
+            return go(request, reverse("evaluation", args=[scoring.pk]))
+    gauge, planned = find_gauge(name), plan()
+    context: dict[str, Any] = {
+        "gauge": gauge,
+        "form": form,
+        "chosen": chosen and len(set(chosen)),
+        "count": len(planned.run_ids),
+        "inputs": [each.name for each in planned.gauges if each != gauge and not each.built_in],
+        "estimate": planned.estimate(),
+        "programs": program_names(gauge),
+    }
+    return render(request, "runs/gauges/score.html", context)
+
+
+@require_POST
+def gauge_settle(request: HttpRequest, name: str) -> HttpResponse:
+    form = SettleForm(request.POST)
+    if not form.is_valid():
+        raise Refused(" ".join(f"{field.label}: {error}" for field in form for error in field.errors))
+    require_sync()
+    evaluation = start_settling(name, **form.cleaned_data)
+    return go(request, reverse("evaluation", args=[evaluation.pk]))
+
+
+@require_POST
+def gauge_archive(request: HttpRequest, name: str) -> HttpResponse:
+    gauge = find_gauge(name)
+    archive_gauge(gauge)
+    if gauge.built_in:
+        return go(request, reverse("gauge", args=[name]), f"{name} has no bar now.")
+    return go(request, reverse("gauges"), f"Gauge {name} is archived. Its evidence is kept.")
