@@ -21,6 +21,7 @@ register = template.Library()
 
 MOST_COMPARED = 20_000
 MOST_LINES = 3000
+MOST_FIELDS = 12
 # Scripts that are written without spaces are compared by character.
 WORDS = re.compile(r"\s+|[^\W\u2e80-\u9fff]+|.", re.DOTALL)
 
@@ -128,3 +129,10 @@ def when(moment: datetime | float | str | None, style: str = "") -> str:
     short = f"{day}, {local:%H:%M}" if local.year == timezone.localdate().year else f"{day} {local:%Y, %H:%M}"
     shown = full if style == "full" else short
     return format_html('<time datetime="{}" title="{}">{}</time>', local.isoformat(timespec="seconds"), full, shown)
+
+
+@register.inclusion_tag("parts/fields.html")
+def by_field(content: JSON, limit: int = 4000, more: str = "") -> dict[str, JSON]:
+    """Like `value`, but a small object is laid out as its names and values, without JSON's quotes and escapes."""
+    fields = list(content.items()) if isinstance(content, dict) and len(content) <= MOST_FIELDS else []
+    return {"fields": fields, "content": None if content == {} else content, "limit": limit, "more": more}

@@ -1,0 +1,103 @@
+"""Choosing runs for a list, newest first, without loading them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from django.db.models import Q
+
+from gauges.core.decision import Status
+from gauges.core.jsontext import dumps
+from gauges.core.stats.sample import Ints, Mask, Sample
+from gauges.database import raw_rows
+from gauges.models import GaugeVersion
+from runs.evidence.readings import Scope, rows_in
+from runs.evidence.snapshot import Snapshot
+from runs.models import Run
+
+SEARCHED_AT_ONCE = 40_000
+RESULTS = ("passed", "failed", "scored", "program_error", "judge_error", "skipped", "unjudged")
+
+
+@dataclass(frozen=True)
+class RunFilter:
+    """Without `gauges`, only a program error is a result. With several, any one of them may give the result.
+
+    Text is searched in one stretch of the runs at a time; `stretch` counts them from the newest.
+    """
+
+    scope: Scope
+    gauges: tuple[GaugeVersion, ...] = ()
+    result: str = ""
+    text: str = ""
+    stretch: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Listed:
+    """`older` counts the runs beyond the stretch that was searched."""
+
+    ids: Ints
+    searched: int
+    older: int
+
+
+def list_runs(snapshot: Snapshot, wanted: RunFilter) -> Listed:
+    order = snapshot.remember("newest first", lambda: np.argsort(snapshot.runs["started"], kind="stable")[::-1])
+    rows, chosen = rows_in(snapshot, wanted.scope), np.zeros(len(order), bool)
+    chosen[rows[_having_result(snapshot, rows, wanted)]] = True
+    ids = snapshot.ids_of(order[chosen[order]])
+    if not wanted.text:
+        return Listed(ids, len(ids), 0)
+    start = min(wanted.stretch * SEARCHED_AT_ONCE, len(ids))
+    searched = ids[start : start + SEARCHED_AT_ONCE]
+    return Listed(_holding(searched, wanted), len(searched), len(ids) - start - len(searched))
+
+
+def _having_result(snapshot: Snapshot, rows: Ints, wanted: RunFilter) -> Mask:
+    if wanted.result == "program_error":
+        return snapshot.runs["failed"][rows] == 1
+    if not wanted.result and not wanted.gauges:
+        return np.ones(len(rows), bool)
+    judged, found = np.zeros(len(rows), bool), np.zeros(len(rows), bool)
+    for version in wanted.gauges:
+        judged |= snapshot.judged(version)[rows]
+        if wanted.result not in ("", "unjudged"):
+            found |= _gives(snapshot.sample(version, rows), wanted.result)
+    return {"": judged, "unjudged": ~judged}.get(wanted.result, found)
+
+
+def _gives(sample: Sample, result: str) -> Mask:
+    if result in ("passed", "failed"):
+        return sample.ok == (result == "passed")
+    return sample.status == Status[result.upper()]
+
+
+def _holding(ids: Ints, wanted: RunFilter) -> Ints:
+    """Outputs are searched by their excerpts, since one of them may be megabytes long."""
+    if not len(ids):
+        return ids
+    text, scope = wanted.text, wanted.scope
+    # JSON is stored with escapes, whose case no database folds.
+    spellings = dict.fromkeys([text] if text.isascii() else [text, text.lower(), text.capitalize(), text.upper()])
+    plain = [
+        (f"{name}__icontains", each) for name in ("scenario", "external_id", "excerpt", "error") for each in spellings
+    ]
+    encoded = [(f"{name}__icontains", dumps(each)[1:-1]) for name in ("given", "case__input") for each in spellings]
+    runs = Run.objects.filter(id__range=(int(ids.min()), int(ids.max())))
+    if scope.live is not None:
+        runs = runs.filter(live=scope.live)
+    if scope.program_versions:
+        runs = runs.filter(program_version__in=scope.program_versions)
+    chunks = raw_rows(runs.filter(Q(*plain, *encoded, _connector=Q.OR)).values_list("id"))
+    return ids[np.isin(ids, np.fromiter((id for chunk in chunks for (id,) in chunk), np.int64))]
+
+
+def run_counts(snapshot: Snapshot) -> dict[int, tuple[int, int]]:
+    """The live and the regen runs of each program version that has any."""
+
+    def count() -> dict[int, tuple[int, int]]:
+        versions = snapshot.runs["program_version_id"][snapshot.latest].astype(np.int64)
+        total, live = np.bincount(versions), np.bincount(versions, snapshot.runs["live"][snapshot.latest])
+        return {int(id): (int(live[id]), int(total[id] - live[id])) for id in np.flatnonzero(total)}
+
+    return snapshot.remember("run counts", count)
