@@ -11,17 +11,17 @@ from gauges.core.typed import parse_number, unix_lines
 STRAIGHT = str.maketrans("“”„‘’\u00a0", '"""\'\' ')
 
 
-class NumberField(forms.CharField):
+class NumberField(forms.Field):
     """Takes 0,9 as well as 0.9, which a browser's own number input does not in every language."""
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(required=False, widget=forms.TextInput({"inputmode": "decimal"}), **options)
+    def __init__(self, *, required: bool = False, **options: Any) -> None:
+        super().__init__(required=required, widget=forms.TextInput({"inputmode": "decimal"}), **options)
 
     def prepare_value(self, value: Any) -> Any:
         return number_text(value) if isinstance(value, int | float) else value
 
-    def clean(self, value: Any) -> float | None:
-        text = super().clean(value)
+    def to_python(self, value: Any) -> float | None:
+        text = "" if value is None else str(value).strip()
         try:
             return parse_number(text) if text else None
         except Refused as refusal:

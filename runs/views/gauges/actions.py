@@ -10,19 +10,13 @@ from django.views.decorators.http import require_POST
 
 from gauges.core.errors import Refused
 from gauges.declaring import archive_gauge, find_gauge
-from gauges.forms.typed_fields import NumberField
 from gauges.pages import errors_into, go, query_ints
 from runs.evaluations.rescoring import Judging, plan_scoring, score_runs
 from runs.evaluations.starting import MOST_REPEATS
 from runs.live.pinning import start_settling
 from runs.sync import require_sync
+from runs.views.evaluations.forms import CapForm, first_error
 from runs.views.gauges.scopes import program_names, scope_of
-
-
-class CapForm(forms.Form):
-    spend_cap = NumberField(
-        label="Spend cap, in US dollars", help_text="The work pauses there, and can be resumed under a higher cap."
-    )
 
 
 class SettleForm(CapForm):
@@ -59,7 +53,7 @@ def gauge_score(request: HttpRequest, name: str) -> HttpResponse:
 def gauge_settle(request: HttpRequest, name: str) -> HttpResponse:
     form = SettleForm(request.POST)
     if not form.is_valid():
-        raise Refused(" ".join(f"{field.label}: {error}" for field in form for error in field.errors))
+        raise Refused(first_error(form))
     require_sync()
     evaluation = start_settling(name, **form.cleaned_data)
     return go(request, reverse("evaluation", args=[evaluation.pk]))
