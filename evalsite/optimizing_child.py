@@ -19,6 +19,7 @@ ANY_PROGRAM, NO_PRICES = ProgramConfig(python="caller:program"), Config()
 
 def serve() -> None:
     scorer = None
+    answer: JSON
     for question in map(json.loads, sys.stdin):
         try:
             if scorer:

@@ -69,7 +69,7 @@ def compare(
     else:
         print_comparison(comparison)
     for check in gate.failures:
-        if as_json or check.kind == "drop":
+        if as_json or check.kind != "experiment":
             say(check.text)
     sys.exit(gate.exit_code)
 

@@ -80,6 +80,7 @@ def evaluate(
     if not gated:
         working.conclude(evaluation, as_json)
     gate = gating.gate(evaluation, baseline, max_drop=max_drop, **allowed)
+    verdicts.write_reports(gate, junit, summary)
     if as_json:
         print_json(
             show(evaluation) | {"gate": gate.to_json(), "comparison": gate.comparison and gate.comparison.to_json()}
@@ -89,7 +90,6 @@ def evaluate(
     else:
         presenting.print_evaluation(evaluation)
         verdicts.print_gate(gate)
-    verdicts.write_reports(gate, junit, summary)
     sys.exit(gate.exit_code)
 
 

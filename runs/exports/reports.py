@@ -25,7 +25,7 @@ def evaluation_report(evaluation: Evaluation, group_by: str | None = None) -> st
     names = [name for name, reading in shown["gauges"].items() if wording.worth_showing(name, reading)]
     judged = [name for name in names if name not in BUILT_IN]
     slots = _worst_first(frame, judged)
-    context = {
+    context: dict[str, object] = {
         "title": wording.title(evaluation),
         "side": _side(frame),
         "readings": [_reading(name, shown["gauges"][name]) for name in names],
@@ -48,7 +48,7 @@ def evaluation_report(evaluation: Evaluation, group_by: str | None = None) -> st
 
 def comparison_report(comparison: Comparison) -> str:
     old, new = comparison.baseline, comparison.candidate
-    context = {
+    context: dict[str, object] = {
         "title": f"Evaluation {new.evaluation.pk} against {old.evaluation.pk}",
         "comparison": comparison,
         "sides": {"Baseline": _side(old), "Candidate": _side(new)},

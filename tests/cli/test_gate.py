@@ -107,3 +107,10 @@ def test_a_models_gain_on_one_repeat_is_withheld_until_the_printed_command_is_ru
         (advice,) = shown["gate"]["advice"]
         repeated = command.json(*shlex.split(advice.partition(": evalsite ")[2]))
     assert command.json("compare", baseline, repeated["id"])["gauges"]["right"]["verdict"] == "improvement"
+
+
+def test_a_gauge_that_no_longer_scores_anything_does_not_pass(command):
+    write_quiz(command)
+    command.write("quiz.jsonl", jsonl(case | {"poor": {"output": "2", "eligible": False}} for case in quiz_cases()))
+    printed = command(*EVAL_POOR, "--against", command.evaluate("good"), code=1).stdout
+    assert "The gate fails.\n  right: no case has a score on both sides." in printed
