@@ -129,7 +129,7 @@ class GaugeForm(forms.Form):
         self.config, self.edited = config, edited
         self.proposal = Proposal(edited.spec if edited else GaugeSpec(UNNAMED, None))
         self.draft: GaugeDraft | None = None
-        self.name_matters = True
+        self.needs_name = True
         used = self.initial.get("metric")
         metrics = [metric.key for metric in MetricVersion.objects.order_by("name", "id") if not metric.archived]
         others = [g.name for g in active_gauges() if g != edited and g.version.kind != REVIEW and "@" not in g.name]
@@ -158,13 +158,12 @@ class GaugeForm(forms.Form):
     def has_limits(self) -> bool:
         """Whether the fields that are folded away at first hold anything to see."""
         folded = [self[name] for name in ("programs", "inputs", "lowest", "highest", "lower")]
-        return any(each.value() or each.errors for each in folded) or str(self["timeout"].value()) != number_text(
-            DEFAULT_TIMEOUT
-        )
+        usual_timeout = self["timeout"].value() == number_text(DEFAULT_TIMEOUT)
+        return any(each.value() or each.errors for each in folded) or not usual_timeout
 
     def clean(self) -> None:
         values = self.cleaned_data
-        self._name = (values.get("name") if self.name_matters or self.edited else None) or UNNAMED
+        self._name = values.get("name") or UNNAMED
         self._uploads: Mapping[str, bytes] = {}
         self._check: CommonCheck | None = None
         self._forget_hidden_errors()
@@ -213,7 +212,9 @@ class GaugeForm(forms.Form):
         return value
 
     def _check_name(self) -> None:
-        if self.edited or not self.name_matters or not (name := self._needed("name", "Give the gauge a name.")):
+        if self.edited or not (self.needs_name or self.cleaned_data.get("name")):
+            return
+        if not (name := self._needed("name", "Give the gauge a name.")):
             return
         try:
             if name in BUILT_IN:

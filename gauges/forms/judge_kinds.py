@@ -28,7 +28,7 @@ OFFERS = (
 SCRIPT_TEMPLATE = """import json
 import sys
 
-record = json.load(sys.stdin)  # scenario, input, output, reference, meta, facts, inputs
+record = json.load(sys.stdin)
 output, reference = record["output"], record["reference"]
 
 if not reference:

@@ -42,7 +42,10 @@ class LinesField(CodeField):
 
 
 def _option_field(name: str, option: FieldInfo) -> forms.Field:
-    kind, words = option.annotation, {"label": name, "help_text": option.description or ""}
+    kind, words = (
+        option.annotation,
+        {"label": name.replace("_", " ").capitalize(), "help_text": option.description or ""},
+    )
     if kind is bool:
         return forms.BooleanField(required=False, label=option.description)
     if kind is float:
@@ -66,15 +69,15 @@ class CheckForm(forms.Form):
         given = {key: as_text(value) if isinstance(value, dict) else value for key, value in (initial or {}).items()}
         super().__init__(data, prefix=f"check{number}", initial=given)
         self.number, self.part, self.check, self.description = number, part, check, CHECKS[check].description
-        if part == GATE:
-            self.fields["at_least"] = NumberField(label="Passes at", initial=1)
-        else:
+        if part == WEIGHTS:
             self.fields["weight"] = NumberField()
         options = CHECKS[check].model.model_fields
         self.fields |= {o.alias or n: _option_field(o.alias or n, o) for n, o in options.items() if n not in ROLES}
         self.main = list(self.fields)
         if part == WEIGHTS:
             self.fields["title"] = WordField(label="Component's name", placeholder=check)
+        else:
+            self.fields["at_least"] = NumberField(label="Passes at", help_text="1, unless you give a lower value.")
         self.fields |= {role: WordField(label=f"Its own {role}", offers="all-paths") for role in ROLES}
 
     @property
@@ -129,7 +132,7 @@ class MetricForm(forms.Form):
         for check in self.checks:
             for name, errors in check.errors.items():
                 self.add_error(None, f"{check.check}, {name}: {errors[0]}")
-        if self.errors:
+        if self.errors or not all(check.is_bound for check in self.checks):
             return
         values = self.cleaned_data
         try:

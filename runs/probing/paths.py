@@ -7,7 +7,7 @@ from django.db.models import Max
 
 from gauges.core.jsontext import JSON
 from gauges.core.record import CASE_ROOTS
-from runs.models import Dataset, Run
+from runs.models import Dataset, Program, Run
 
 MOST_PATHS, RECENT_RUNS, MOST_PROGRAMS, DEPTH = 60, 5000, 8, 3
 
@@ -26,9 +26,8 @@ class Paths:
 
 def known_paths(dataset: str = "", program: str = "") -> Paths:
     """From the datasets, newest first, and from the latest run of each program that has run lately."""
-    datasets = Dataset.objects.filter(archived=False).exclude(current=None).select_related("current").order_by("-id")
-    chosen = [each for each in datasets if each.name == dataset] or datasets
-    found = [path for each in chosen if each.current for path in each.current.fields]
+    fields = _dataset_fields()
+    found = fields.get(dataset) or [path for paths in fields.values() for path in paths]
     newest = Run.objects.aggregate(id=Max("id"))["id"] or 0
     recent = Run.objects.filter(id__gt=newest - RECENT_RUNS, failed=False)
     if program:
@@ -42,6 +41,29 @@ def known_paths(dataset: str = "", program: str = "") -> Paths:
             found += [path for root in CASE_ROOTS if run.given[root] for path in _leaves(root, run.given[root], DEPTH)]
     found.sort(key=lambda path: not path.startswith("reference"))
     return Paths(list(dict.fromkeys(outputs))[:MOST_PATHS], list(dict.fromkeys(found))[:MOST_PATHS])
+
+
+def datasets_by_field(path: str) -> tuple[list[str], list[str]]:
+    """The datasets that have a field of the cases, and those that lack it. Both are empty for another path."""
+    fields = _dataset_fields() if path.partition(".")[0] in CASE_ROOTS else {}
+    having = [
+        name
+        for name, paths in fields.items()
+        if any(f"{known}.".startswith(f"{path}.") or path.startswith(f"{known}.") for known in paths)
+    ]
+    return having, [name for name in fields if name not in having]
+
+
+def recorded_in(dataset: str) -> list[str]:
+    """The recorded programs whose outputs are a field of this dataset."""
+    fields = _dataset_fields().get(dataset, [])
+    recorded = Program.objects.filter(archived=False, current__kind="recorded").values_list("name", "declaration")
+    return [name for name, declaration in recorded if declaration["recorded"] in fields]
+
+
+def _dataset_fields() -> dict[str, list[str]]:
+    datasets = Dataset.objects.filter(archived=False).exclude(current=None).order_by("-id")
+    return {name: list(fields) for name, fields in datasets.values_list("name", "current__fields")}
 
 
 def _leaves(path: str, value: JSON, depth: int) -> Iterator[str]:

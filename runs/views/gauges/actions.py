@@ -1,14 +1,18 @@
-"""What a gauge's page can start: scoring past runs, settling its bar, and archiving it."""
+"""What a gauge's page can start: scoring past runs, settling its bar, checking its provider, and archiving it."""
 
+import asyncio
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from gauges.core.config_file import load_config
 from gauges.core.errors import Refused
+from gauges.core.providers import health
 from gauges.declaring import archive_gauge, find_gauge
 from gauges.pages import errors_into, go, query_ints
 from runs.evaluations.rescoring import Judging, plan_scoring, score_runs
@@ -57,6 +61,16 @@ def gauge_settle(request: HttpRequest, name: str) -> HttpResponse:
     require_sync()
     evaluation = start_settling(name, **form.cleaned_data)
     return go(request, reverse("evaluation", args=[evaluation.pk]))
+
+
+@require_POST
+def gauge_provider(request: HttpRequest, name: str) -> HttpResponse:
+    """Asks the judge's provider for its list of models, which costs nothing."""
+    if (model := find_gauge(name).version.model) is None:
+        raise Refused(f"Gauge {name} calls no model.")
+    provider = model.partition("/")[0]
+    problem = asyncio.run(health.check(load_config(settings.WORKSPACE), provider))
+    return render(request, "runs/gauges/gauge_provider.html", {"problem": problem, "provider": provider})
 
 
 @require_POST

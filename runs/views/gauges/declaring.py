@@ -10,7 +10,6 @@ from django.urls import reverse
 from gauges.core.config import Config
 from gauges.core.config_file import load_config, to_toml
 from gauges.core.errors import Refused, Unavailable
-from gauges.core.record import CASE_ROOTS
 from gauges.declaring import find_gauge
 from gauges.forms.gauge import GaugeForm, Proposal
 from gauges.forms.gauge_text import GaugeTextForm
@@ -19,7 +18,7 @@ from gauges.forms.judge_kinds import OFFERS
 from gauges.models import Gauge, GaugeVersion, Owner
 from gauges.pages import go, is_htmx, query_text
 from runs.models import Program, Run
-from runs.probing.paths import known_paths
+from runs.probing.paths import datasets_by_field, known_paths, recorded_in
 from runs.probing.trying import try_gauge
 from runs.views.gauges.subject_form import SubjectForm
 
@@ -86,10 +85,14 @@ def _form(request: HttpRequest, config: Config, edited: Gauge | None, values: An
 
 
 def _defaults(request: HttpRequest) -> dict[str, Any]:
+    """A gauge is for all programs, unless that would put it in the way of other datasets' evaluations."""
     if metric := query_text(request, "metric"):
         return {"kind": "metric", "metric": metric}
-    references = known_paths(query_text(request, "dataset"), query_text(request, "program")).references
-    return {"reference": references[0]} if references else {}
+    dataset, program = query_text(request, "dataset"), query_text(request, "program")
+    if not (references := known_paths(dataset, program).references):
+        return {}
+    narrowed = program and datasets_by_field(references[0])[1]
+    return {"reference": references[0], "programs": [program, *recorded_in(dataset)] if narrowed else []}
 
 
 def _as_if_sent(request: HttpRequest, blank: Form, config: Config) -> Form:
@@ -109,7 +112,7 @@ def _preview(form: Form) -> dict[str, Any]:
         "problems": [message for fault in faults for message in fault.messages],
         "model": form.draft and form.draft.frozen.model,
         "outcome": _outcome(form),
-        "unknown_paths": _unknown_paths(form),
+        "misfits": _misfits(form),
     }
 
 
@@ -127,16 +130,25 @@ def _outcome(form: Form) -> str:
     return f"{revived}Saving {verb} version {same.number} and its evidence."
 
 
-def _unknown_paths(form: Form) -> list[str]:
-    bound = [path for path in (form.draft.frozen.paths if form.draft else ()) if path.partition(".")[0] in CASE_ROOTS]
-    known = known_paths().case if bound else []
-    return [p for p in bound if known and not any(f"{k}.".startswith(f"{p}.") or p.startswith(f"{k}.") for k in known)]
+def _misfits(form: Form) -> list[str]:
+    """An evaluation is refused if one of its gauges reads a field that the dataset lacks."""
+    notes = []
+    for path in form.draft.frozen.paths if form.draft else ():
+        having, lacking = datasets_by_field(path)
+        if lacking and not having:
+            notes.append(f"No dataset has {path}.")
+        elif lacking and not form.proposal.spec.programs:
+            notes.append(
+                f"{path} is missing from {', '.join(lacking[:5])}, so this gauge cannot judge evaluations there. "
+                "Under Programs, tick those that it is for."
+            )
+    return notes
 
 
 def _trial(form: Form, chosen: SubjectForm) -> dict[str, Any]:
     """A gauge can be tried before it has a name."""
     if isinstance(form, GaugeForm):
-        form.name_matters = False
+        form.needs_name = False
     if not form.is_valid():
         return {"problems": [message for errors in form.errors.values() for message in errors]}
     proposal = form.proposal
@@ -158,4 +170,5 @@ def _save(request: HttpRequest, proposal: Proposal, edited: Gauge | None) -> Htt
         news = f"is saved. It keeps version {gauge.version.number} and its evidence"
     else:
         news = f"is now at version {gauge.version.number}"
-    return go(request, reverse("gauge", args=[gauge.name]), f"Gauge {gauge.name} {news}.")
+    onward = {f"next_{key}": value for key in ("dataset", "program") if (value := query_text(request, key))}
+    return go(request, reverse("gauge", args=[gauge.name], query=onward), f"Gauge {gauge.name} {news}.")

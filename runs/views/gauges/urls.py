@@ -9,6 +9,7 @@ urlpatterns = [
     path("gauges/<name>/edit/", declaring.gauge_edit, name="gauge_edit"),
     path("gauges/<name>/score/", actions.gauge_score, name="gauge_score"),
     path("gauges/<name>/settle/", actions.gauge_settle, name="gauge_settle"),
+    path("gauges/<name>/provider/", actions.gauge_provider, name="gauge_provider"),
     path("gauges/<name>/archive/", actions.gauge_archive, name="gauge_archive"),
     path("offered-paths/", declaring.offered_paths, name="offered_paths"),
     path("audit/", auditing.audit, name="audit"),
