@@ -1,6 +1,7 @@
 """Fields, pagers, sortable headers and the other controls that pages share."""
 
 from typing import Any
+from urllib.parse import urlencode
 
 from django import template
 from django.forms import BoundField
@@ -67,3 +68,10 @@ def segment(context: RequestContext, label: str, parameter: str, choice: str, cu
         label,
         "" if count is None else format_html(' <span class="num muted">{}</span>', f"{count:,}"),
     )
+
+
+@register.simple_tag
+def query(**parameters: object) -> str:
+    """A query string for another page. Django's `querystring` would carry this page's parameters along."""
+    given = {name: value for name, value in parameters.items() if value not in (None, "")}
+    return f"?{urlencode(given)}" if given else ""

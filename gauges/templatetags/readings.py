@@ -70,7 +70,7 @@ def duration(milliseconds: Any) -> str:
     if _known(milliseconds) is None:
         return "–"
     if milliseconds < 1000:
-        return f"{milliseconds:.{1 if milliseconds < 10 else 0}f} ms"
+        return f"{milliseconds:.{2 if milliseconds < 10 else 0}f} ms"
     return f"{milliseconds / 1000:.1f} s" if milliseconds < 120_000 else f"{milliseconds / 60_000:,.0f} min"
 
 

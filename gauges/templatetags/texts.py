@@ -135,4 +135,12 @@ def when(moment: datetime | float | str | None, style: str = "") -> str:
 def by_field(content: JSON, limit: int = 4000, more: str = "") -> dict[str, JSON]:
     """Like `value`, but a small object is laid out as its names and values, without JSON's quotes and escapes."""
     fields = list(content.items()) if isinstance(content, dict) and len(content) <= MOST_FIELDS else []
+    if len(opened := [pair for name, part in fields for pair in _opened(name, part)]) <= MOST_FIELDS:
+        fields = opened
     return {"fields": fields, "content": None if content == {} else content, "limit": limit, "more": more}
+
+
+def _opened(name: str, part: JSON) -> list[tuple[str, JSON]]:
+    if part and isinstance(part, dict):
+        return [(f"{name}.{key}", inner) for key, inner in part.items()]
+    return [(name, part)]

@@ -30,7 +30,7 @@ def overview(request: HttpRequest) -> HttpResponse:
     readings = {gauge.name: gauge_reading(snapshot, gauge) for gauge in gauges}
     cards = [
         {"name": gauge.name, "reading": reading, "trend": trend(snapshot, gauge)}
-        for gauge in gauges
+        for gauge in sorted(gauges, key=lambda gauge: (not readings[gauge.name].total, not gauge.spec.bar))
         if (reading := readings[gauge.name]).bar or not gauge.built_in
     ]
     context = {

@@ -6,9 +6,9 @@ from django import forms
 
 from gauges.core.config import ProgramConfig
 from gauges.core.config_file import validate
-from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, loads
-from gauges.core.typed import parse_number, unix_lines
+from gauges.core.typed import unix_lines
+from gauges.forms.typed_fields import NumberField
 
 
 class Lines(forms.CharField):
@@ -37,17 +37,11 @@ class PromptForm(ProgramForm):
     system = Lines(2, label="System message", required=False)
     returns = forms.CharField(
         required=False,
-        help_text="For an object as the output, its fields, such as priority: string, urgent: bool. Else it is the text.",
+        help_text="Optional. The fields of a structured output, such as priority: string, urgent: bool.",
     )
-    temperature = forms.CharField(required=False, widget=forms.TextInput({"inputmode": "decimal"}))
+    temperature = NumberField()
     max_tokens = forms.IntegerField(label="Most tokens", required=False, min_value=1)
     reasoning_effort = forms.CharField(required=False)
-
-    def clean_temperature(self) -> float | None:
-        try:
-            return parse_number(text) if (text := self.cleaned_data["temperature"]) else None
-        except Refused as refusal:
-            raise forms.ValidationError(str(refusal)) from None
 
     def clean_returns(self) -> dict[str, str] | None:
         parts = [part.partition(":") for part in self.cleaned_data["returns"].split(",") if part.strip()]

@@ -6,7 +6,6 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from gauges.core.errors import Refused
-from gauges.core.typed import parse_number
 from gauges.database import storable
 from gauges.declaring import find_gauge
 from gauges.pages import go
@@ -14,14 +13,15 @@ from runs.evidence.reviewing import label_run, review_gauge
 from runs.evidence.showing import find_run
 from runs.live.pinning import pin, suppose
 from runs.sync import require_sync
+from runs.views.evaluations.forms import Dollars
 
 VERDICTS = {"pass": True, "fail": False, "unsure": None}
 
 
 class SupposeForm(forms.Form):
     program = forms.CharField()
-    repeats = forms.IntegerField(min_value=1, required=False)
-    spend_cap = forms.CharField(required=False)
+    repeats = forms.IntegerField(min_value=1)
+    spend_cap = Dollars()
 
 
 def _back(request: HttpRequest, id: int, message: str = "") -> HttpResponse:
@@ -41,10 +41,8 @@ def suppose_run(request: HttpRequest, id: int) -> HttpResponse:
     form = SupposeForm(request.POST)
     if not form.is_valid():
         raise Refused(" ".join(f"{form[name].label}: {errors[0]}" for name, errors in form.errors.items()))
-    given = form.cleaned_data
-    cap = parse_number(given["spend_cap"].removeprefix("$")) if given["spend_cap"] else None
     require_sync()
-    evaluation = suppose(pinned.name, program=given["program"], repeats=given["repeats"] or 1, spend_cap=cap)
+    evaluation = suppose(pinned.name, **form.cleaned_data)
     return go(request, reverse("evaluation", args=[evaluation.pk]))
 
 

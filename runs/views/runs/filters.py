@@ -16,8 +16,10 @@ def chosen_filter(request: HttpRequest) -> RunFilter:
     result, gauge = query_choice(request, "result", RESULTS), query_text(request, "gauge")
     if gauge:
         gauges = [find_gauge(gauge)]
+    elif result:
+        gauges = [each for each in listed_gauges() if not each.built_in]
     else:
-        gauges = [each for each in listed_gauges() if not each.built_in] if result else []
+        gauges = []
     versions = tuple(each.version for each in gauges)
     return RunFilter(_scope(request), versions, result, query_text(request, "q"), query_int(request, "stretch", 0))
 

@@ -65,6 +65,7 @@ def _rows(ids: list[int]) -> list[Row]:
     for row in found.values():
         given = preview(row["asked"])
         row["input"] = excerpt(given.get("input") if row["live"] and isinstance(given, dict) else given, 140)
+        row["names_itself"] = row["scenario"] in row["input"].split()[:2]
     return [found[id] for id in ids if id in found]
 
 

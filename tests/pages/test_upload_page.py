@@ -1,0 +1,76 @@
+import os
+
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from runs.models import Case, Dataset, Program
+from tests.support.pages import words
+
+TICKETS = "id,title,expected_priority,predicted_priority,category\n007,Nobody can sign in,high,low,login\n"
+
+
+def upload(client, text=TICKETS, name="tickets.csv"):
+    return client.post("/new/dataset/", {"file": SimpleUploadedFile(name, text.encode())}, follow=True)
+
+
+def submit(client, preview, **changes):
+    offered = {field.name: field.value() or "" for field in preview.context["form"]}
+    return client.post(preview.request["PATH_INFO"], offered | changes, follow=True)
+
+
+def waiting(workspace):
+    return list((workspace.path / ".evalsite/uploads").iterdir())
+
+
+def test_a_csv_with_predictions_needs_no_typing(client, workspace):
+    response = submit(client, upload(client))
+    case = Case.objects.get(version__dataset__name="tickets")
+    assert (case.key, case.input) == ("007", {"title": "Nobody can sign in"})
+    assert case.reference == {"expected_priority": "high"}
+    assert Program.objects.get(name="predicted_priority").declaration == {"recorded": "meta.predicted_priority"}
+    assert "/new/gauge/?dataset=tickets&amp;program=predicted_priority" in response.text
+    assert waiting(workspace) == []
+
+
+def test_a_refused_mapping_keeps_the_file_and_what_was_typed(client, workspace):
+    preview = upload(client)
+    for changes, reason in (
+        ({"role_1": "meta"}, "Mark at least one field as the input"),
+        ({"role_4": "id"}, "Only one field can be the id"),
+        ({"program_3": "a b"}, "Try a_b"),
+    ):
+        response = submit(client, preview, name="mine", **changes)
+        assert reason in words(response) and 'value="mine"' in response.text
+    assert not Dataset.objects.exists() and len(waiting(workspace)) == 1
+
+
+def test_a_bad_row_imports_nothing(client):
+    response = submit(client, upload(client, TICKETS + "007,Again,low,low,web\n"))
+    assert "is already the id on line 2" in words(response)
+    assert not Case.objects.exists() and not Program.objects.exists()
+
+
+def test_a_new_version_keeps_the_roles_of_the_last(client):
+    submit(client, upload(client), role_4="input")
+    submit(client, upload(client, TICKETS.replace("login", "access")))
+    assert Dataset.objects.get().current.cases.get().input == {"title": "Nobody can sign in", "category": "access"}
+
+
+def test_unreadable_discarded_and_abandoned_files_are_removed(client, workspace):
+    assert "cannot be read" in words(upload(client, name="notes.pdf"))
+    preview = upload(client)
+    submit(client, preview, discard="")
+    assert waiting(workspace) == []
+    assert "This upload is gone" in words(submit(client, preview))
+    upload(client)
+    os.utime(waiting(workspace)[0], (0, 0))
+    client.get("/new/dataset/")
+    assert waiting(workspace) == []
+
+
+def test_hostile_names_and_cells_stay_text(client):
+    row = '{"<script>alert(1)\\u0000": "=1+1 <script>alert(2) \\u0000 \\ud83d"}\n'
+    preview = upload(client, row, "odd.jsonl")
+    submit(client, preview)
+    for response in (preview, client.get("/datasets/odd/?case=1"), client.get("/datasets/odd/?tab=fields")):
+        assert "&lt;script&gt;alert(1)" in response.text
+        assert "<script>alert" not in response.text and "\0" not in response.text
