@@ -17,7 +17,8 @@ PREFIX = "sqlite://"
 class Channel(virtual.Channel):
     @cached_property
     def database(self) -> sqlite3.Connection:
-        database = sqlite3.connect(self.connection.client.hostname.removeprefix(PREFIX), 1, isolation_level=None)
+        file = self.connection.client.hostname.removeprefix(PREFIX)
+        database = sqlite3.connect(file, timeout=1, isolation_level=None)
         database.execute("PRAGMA synchronous=OFF")
         database.execute("CREATE TABLE IF NOT EXISTS messages (id INTEGER PRIMARY KEY, queue TEXT, body TEXT)")
         return database
