@@ -84,9 +84,14 @@ def proposed_program(programs: list[Program], dataset: Dataset | None) -> Progra
 
 
 def proposed_cases(program: Program, datasets: list[Dataset]) -> tuple[Dataset, str | None]:
-    """The dataset and split of the program's last evaluation, or else the newest dataset that fits it."""
+    """The dataset and split last used by the program, or else by its gauges, or else the newest dataset that fits."""
     by_id = {dataset.pk: dataset for dataset in datasets if not dataset.is_pinned}
-    earlier = listed_evaluations().filter(program_version__program=program, dataset_version__dataset__in=by_id).first()
+    evaluations = listed_evaluations().filter(dataset_version__dataset__in=by_id)
+    own = [gauge.pk for gauge in active_gauges() if program.name in gauge.spec.programs]
+    earlier = (
+        evaluations.filter(program_version__program=program).first()
+        or evaluations.filter(gauges__version__gauge__in=own).first()
+    )
     if earlier and earlier.dataset_version:
         return by_id[earlier.dataset_version.dataset_id], earlier.split
     newest = sorted(datasets, key=lambda dataset: (dataset.is_pinned, -dataset.pk))

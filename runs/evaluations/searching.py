@@ -30,17 +30,17 @@ def search_cases(frame: Frame, text: str) -> Found:
 
 
 def _search(frame: Frame, text: str) -> Found:
-    cases = Case.objects.filter(_holding(text, ["key"], ["input", "reference", "meta"]))
-    found = _among(frame.case_ids, cases)
+    cases = Case.objects.filter(holding(text, ["key"], ["input", "reference", "meta"]))
+    found = among(frame.case_ids, cases)
     made = frame.run_ids[frame.run_ids > 0]
     measured = Run.objects.filter(id__in=made[:: len(made) // MEASURED_RUNS + 1].tolist())
     whole = (measured.aggregate(mean=Avg(Length("output")))["mean"] or 0) * len(made) <= MOST_SEARCHED_CHARACTERS
-    wanted = _holding(text, ["error"], ["output"]) if whole else _holding(text, ["excerpt", "error"], [])
-    found[frame.unit[_among(frame.run_ids, Run.objects.filter(wanted))]] = True
+    wanted = holding(text, ["error"], ["output"]) if whole else holding(text, ["excerpt", "error"], [])
+    found[frame.unit[among(frame.run_ids, Run.objects.filter(wanted))]] = True
     return Found(found, whole)
 
 
-def _holding(text: str, plain: list[str], encoded: list[str]) -> Q:
+def holding(text: str, plain: list[str], encoded: list[str]) -> Q:
     """JSON is stored with escapes, which no database folds the case of, so the usual spellings are each tried."""
     spellings = [text] if text.isascii() else dict.fromkeys([text, text.lower(), text.capitalize(), text.upper()])
     lookups = [(f"{column}__icontains", storable(spelling)) for column in plain for spelling in spellings]
@@ -48,7 +48,7 @@ def _holding(text: str, plain: list[str], encoded: list[str]) -> Q:
     return Q(*lookups, _connector=Q.OR)
 
 
-def _among(ids: Ints, query: QuerySet) -> Mask:
+def among(ids: Ints, query: QuerySet) -> Mask:
     """Which of the ids a query gives. It reads only the stretch of the table that they span; 0 is no row."""
     if not (stored := ids[ids > 0]).size:
         return np.zeros(len(ids), bool)

@@ -36,13 +36,14 @@ def test_five_broken_cases_of_eleven_are_undecided_and_listed_first(client, work
 
 
 def test_a_gain_on_one_repeat_of_a_model_comes_with_the_command_that_settles_it(client, workspace):
-    set_up(workspace, toml=RECORDED)
-    write_cases(workspace, 8, old=lambda i: "no", new=lambda i: "no")
-    old, new = evaluate("old"), evaluate("upper")
+    with ModelServer(lambda request: request.text.upper()) as server:
+        ask = '[programs.ask]\nprompt = "{{ input.text }}"\nmodel = "mock/small"\n'
+        set_up(workspace, cases=8, toml='[programs.echo]\nrecorded = "input.text"\n' + ask + provider(server.url))
+        old, new = evaluate("echo"), evaluate("ask")
 
     text = words(compared(client, old, new))
     assert "gain withheld" in text
-    assert "evalsite eval upper --dataset cases --gauge correct --repeats 3" in text
+    assert "evalsite eval ask --dataset cases --gauge correct --repeats 3" in text
     assert "Regression on correct" in words(compared(client, new, old))
 
 

@@ -125,12 +125,14 @@ def new_form(client, **query):
 
 def test_the_form_proposes_free_gauges_and_three_repeats_where_a_model_may_be_called(client, paid, workspace):
     workspace.write(
-        "evalsite.toml", (workspace.path / "evalsite.toml").read_text() + '[programs.echo]\nrecorded = "input.text"\n'
+        "evalsite.toml",
+        (workspace.path / "evalsite.toml").read_text()
+        + '[programs.ask]\nprompt = "{{ input.text }}"\nmodel = "mock/small"\n',
     )
-    form = new_form(client, program="upper")
+    form = new_form(client, program="ask")
     assert (form["gauges"].value(), form["repeats"].value()) == (["correct"], "3")
 
-    switched = {"was_program": "upper", "program": "echo", "dataset": "cases", "gauges": "tone", "seed": "7"}
+    switched = {"was_program": "ask", "program": "upper", "dataset": "cases", "gauges": "tone", "seed": "7"}
     form = new_form(client, **switched, repeats="3")
     assert (form["gauges"].value(), form["repeats"].value(), form["seed"].value()) == (["correct"], "1", "7")
     assert new_form(client, **switched, repeats="5")["repeats"].value() == "5"

@@ -26,7 +26,7 @@ def page_of(client, evaluation, **query):
 def test_the_demo_blames_the_metric_for_one_group_and_the_program_for_another(client, workspace):
     shutil.copytree(Path(evalsite.__file__).with_name("demo"), workspace.path, dirs_exist_ok=True)
     require_sync()
-    html = page_of(client, attend(start(Request("mechanical", "editorial", split="dev"), attended=True)))
+    html = page_of(client, attend(start(Request("editor_cautious", "editorial", split="dev"), attended=True)))
 
     groups = rows(html, "group")
     assert [row for row in groups if row.startswith("unnecessary_edit the metric's failure 2 0.650 no interval")]

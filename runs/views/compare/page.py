@@ -83,9 +83,9 @@ def _verdict(request: HttpRequest, comparison: Comparison) -> dict[str, Any]:
     withheld = any(
         found.withheld == "one_repeat" for name, found in comparison.gauges.items() if comparison.binds(name)
     )
-    improved = any(map(comparison.binds, comparison.having("improvement")))
+    hopeful = "good" if any(map(comparison.binds, comparison.having("improvement"))) else "neutral"
     context = {
-        "tone": "bad" if comparison.regressed else "good" if improved else "neutral",
+        "tone": "bad" if comparison.regressed else "warn" if comparison.having("regression") else hopeful,
         "rows": difference_rows(comparison.candidate, comparison.gauges),
         "notes": _merged((name, note) for name, found in comparison.gauges.items() for note in found.notes),
         "not_compared": _merged(comparison.not_compared.items()),

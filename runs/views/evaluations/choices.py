@@ -35,14 +35,15 @@ def build_form(data: QueryDict, programs: list[Program], datasets: list[Dataset]
     by_name = {program.name: program for program in programs}
     dataset = next((each for each in datasets if each.name == values.get("dataset")), None)
     program = by_name.get(values.get("program", "")) or proposing.proposed_program(programs, dataset)
-    if "program" in changed:
-        if (was := by_name.get(str(data["was_program"]))) and values.get("repeats") == str(
-            proposing.proposed_repeats(was)
-        ):
+    # What was merely proposed for the previous program gives way. What somebody chose stays, if it can.
+    if "program" in changed and (was := by_name.get(str(data["was_program"]))):
+        if values.get("repeats") == str(proposing.proposed_repeats(was)):
             del values["repeats"]
-        if dataset and dataset.current and "dataset" not in changed and not proposing.fits(program, dataset.current):
-            del values["dataset"]
-            dataset, changed = None, changed | {"dataset"}
+        if dataset and dataset.current and "dataset" not in changed:
+            before, after = (proposing.proposed_cases(each, datasets)[0] for each in (was, program))
+            if dataset != after and (dataset == before or not proposing.fits(program, dataset.current)):
+                del values["dataset"]
+                dataset, changed = None, changed | {"dataset"}
     for name in ["gauges"] * bool(changed) + ["version", "split"] * ("dataset" in changed):
         values.pop(name, None)
     split = None

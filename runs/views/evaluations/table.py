@@ -155,6 +155,11 @@ class Table:
         return self.browser.scores[self.focus].has_passes
 
     @cached_property
+    def has_gate(self) -> bool:
+        metric = self.frame.gauge(self.focus).version.metric
+        return bool(metric and metric.definition.get("gate"))
+
+    @cached_property
     def columns(self) -> int:
         return 5 + (self.show != "all") + self.has_passes + len(self.components)
 
