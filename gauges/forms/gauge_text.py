@@ -9,7 +9,7 @@ from gauges.core.errors import Refused
 from gauges.core.gauge import GaugeSpec
 from gauges.declaring import require_new_name
 from gauges.drafts import GaugeDraft
-from gauges.forms.gauge import UNNAMED, Proposal
+from gauges.forms.proposal import UNNAMED, Proposal
 from gauges.forms.typed_fields import CodeField
 from gauges.models import Blob, Gauge
 

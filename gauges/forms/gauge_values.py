@@ -6,7 +6,7 @@ from gauges.common_checks import common_check_of
 from gauges.core.config import Config
 from gauges.core.gauge import BUILT_IN, Bar, ViaCoerce, ViaExec, ViaLabels, ViaMetric, ViaPrompt
 from gauges.core.language import render
-from gauges.forms.gauge import binding, typed_script
+from gauges.forms.judge_fields import binding, typed_script
 from gauges.forms.judge_kinds import COMMON
 from gauges.models import Blob, Gauge
 

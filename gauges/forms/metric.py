@@ -42,6 +42,7 @@ class LinesField(CodeField):
 
 
 def _option_field(name: str, option: FieldInfo) -> forms.Field:
+    words: dict[str, Any]
     kind, words = (
         option.annotation,
         {"label": name.replace("_", " ").capitalize(), "help_text": option.description or ""},
@@ -198,8 +199,8 @@ def _posted_checks(data: QueryDict) -> list[CheckForm]:
             case [number, "gate" | "weights" as part, check] if number.isdecimal() and len(number) < 6:
                 if check in CHECKS and key != data.get("remove"):
                     checks.append(CheckForm(data, number=int(number), part=part, check=check))
-    if (part := data.get("add", "")) in (GATE, WEIGHTS) and (check := data.get(f"new_{part}", "")) in CHECKS:
-        number = max((each.number for each in checks), default=-1) + 1
+    if (target := data.get("add", "")) in (GATE, WEIGHTS) and (check := data.get(f"new_{target}", "")) in CHECKS:
+        free = max((each.number for each in checks), default=-1) + 1
         alone = not any(each.part == WEIGHTS for each in checks)
-        checks.append(CheckForm(None, number=number, part=part, check=check, initial={"weight": 1} if alone else {}))
+        checks.append(CheckForm(None, number=free, part=target, check=check, initial={"weight": 1} if alone else {}))
     return checks

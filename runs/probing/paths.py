@@ -58,7 +58,7 @@ def recorded_in(dataset: str) -> list[str]:
     """The recorded programs whose outputs are a field of this dataset."""
     fields = _dataset_fields().get(dataset, [])
     recorded = Program.objects.filter(archived=False, current__kind="recorded").values_list("name", "declaration")
-    return [name for name, declaration in recorded if declaration["recorded"] in fields]
+    return [name for name, declaration in recorded if declaration and declaration["recorded"] in fields]
 
 
 def _dataset_fields() -> dict[str, list[str]]:

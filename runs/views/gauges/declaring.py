@@ -11,10 +11,11 @@ from gauges.core.config import Config
 from gauges.core.config_file import load_config, to_toml
 from gauges.core.errors import Refused, Unavailable
 from gauges.declaring import find_gauge
-from gauges.forms.gauge import GaugeForm, Proposal
+from gauges.forms.gauge import GaugeForm
 from gauges.forms.gauge_text import GaugeTextForm
 from gauges.forms.gauge_values import values_of
 from gauges.forms.judge_kinds import OFFERS
+from gauges.forms.proposal import Proposal
 from gauges.models import Gauge, GaugeVersion, Owner
 from gauges.pages import go, is_htmx, query_text
 from runs.models import Program, Run

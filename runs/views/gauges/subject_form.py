@@ -92,4 +92,4 @@ def _typed_record(text: str) -> Record:
         raise Refused(f"The record is not JSON: {fault}.") from None
     if not isinstance(typed, dict) or set(typed) - set(RECORD_KEYS):
         raise Refused(f"The record is a JSON object with some of {', '.join(RECORD_KEYS)}.")
-    return Record(**typed | {"scenario": None if typed.get("scenario") is None else str(typed["scenario"])})
+    return replace(Record(**typed), scenario=None if typed.get("scenario") is None else str(typed["scenario"]))

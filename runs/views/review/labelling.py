@@ -38,7 +38,7 @@ def review(request: HttpRequest) -> HttpResponse:
     evaluation = find_evaluation(asked) if (asked := query_text(request, "evaluation")) else None
     queue = review_queue(snapshot, gauge, scope, evaluation, judge)
     run = find_run(id) if (id := query_text(request, "run") or queue.next) else None
-    context = {
+    context: dict[str, Any] = {
         "name": name,
         "gauge": gauge,
         "names": list(dict.fromkeys([*own, name])),
