@@ -3,18 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
-from django.db.models import Q
 
 from gauges.core.decision import Status
-from gauges.core.jsontext import dumps
 from gauges.core.stats.sample import Ints, Mask, Sample
-from gauges.database import raw_rows
 from gauges.models import GaugeVersion
+from runs.evaluations.searching import among, holding
 from runs.evidence.readings import Scope, rows_in
 from runs.evidence.snapshot import Snapshot
 from runs.models import Run
 
-SEARCHED_AT_ONCE = 40_000
+SEARCHED_AT_ONCE = 20_000
 RESULTS = ("passed", "failed", "scored", "program_error", "judge_error", "skipped", "unjudged")
 
 
@@ -50,7 +48,7 @@ def list_runs(snapshot: Snapshot, wanted: RunFilter) -> Listed:
         return Listed(ids, len(ids), 0)
     start = min(wanted.stretch * SEARCHED_AT_ONCE, len(ids))
     searched = ids[start : start + SEARCHED_AT_ONCE]
-    return Listed(_holding(searched, wanted), len(searched), len(ids) - start - len(searched))
+    return Listed(_with_text(searched, wanted), len(searched), len(ids) - start - len(searched))
 
 
 def _having_result(snapshot: Snapshot, rows: Ints, wanted: RunFilter) -> Mask:
@@ -72,24 +70,15 @@ def _gives(sample: Sample, result: str) -> Mask:
     return sample.status == Status[result.upper()]
 
 
-def _holding(ids: Ints, wanted: RunFilter) -> Ints:
+def _with_text(ids: Ints, wanted: RunFilter) -> Ints:
     """Outputs are searched by their excerpts, since one of them may be megabytes long."""
-    if not len(ids):
-        return ids
-    text, scope = wanted.text, wanted.scope
-    # JSON is stored with escapes, whose case no database folds.
-    spellings = dict.fromkeys([text] if text.isascii() else [text, text.lower(), text.capitalize(), text.upper()])
-    plain = [
-        (f"{name}__icontains", each) for name in ("scenario", "external_id", "excerpt", "error") for each in spellings
-    ]
-    encoded = [(f"{name}__icontains", dumps(each)[1:-1]) for name in ("given", "case__input") for each in spellings]
-    runs = Run.objects.filter(id__range=(int(ids.min()), int(ids.max())))
+    plain, scope = ["scenario", "external_id", "excerpt", "error"], wanted.scope
+    runs = Run.objects.filter(holding(wanted.text, plain, ["given", "case__input"]))
     if scope.live is not None:
         runs = runs.filter(live=scope.live)
     if scope.program_versions:
         runs = runs.filter(program_version__in=scope.program_versions)
-    chunks = raw_rows(runs.filter(Q(*plain, *encoded, _connector=Q.OR)).values_list("id"))
-    return ids[np.isin(ids, np.fromiter((id for chunk in chunks for (id,) in chunk), np.int64))]
+    return ids[among(ids, runs)]
 
 
 def run_counts(snapshot: Snapshot) -> dict[int, tuple[int, int]]:

@@ -2,15 +2,14 @@
 
 from typing import Any
 
-from django.db.models import Q
 from django.http import HttpRequest
 
-from gauges.core.jsontext import dumps
 from gauges.core.record import CASE_ROOTS
 from gauges.pages import paginate, query_choice, query_text
 from runs.datasets.changes import changes_between
 from runs.datasets.selecting import select_cases
 from runs.evaluations.previews import preview, start_of
+from runs.evaluations.searching import holding
 from runs.excerpts import excerpt
 from runs.models import Case, DatasetVersion
 
@@ -23,7 +22,7 @@ def cases_tab(request: HttpRequest, version: DatasetVersion) -> Context:
     cases = select_cases(version, split=split)
     ids: Any = cases.values_list("id", flat=True)
     if text:
-        ids = list(ids.filter(_holding(text)))
+        ids = list(ids.filter(holding(text, ["key"], list(CASE_ROOTS))))
     page = paginate(request, len(ids) if text else version.splits[split] if split else version.size)
     rows = _previews(list(ids[page.rows]))
     opened = version.cases.filter(key=key).first() if (key := query_text(request, "case")) else None
@@ -38,13 +37,6 @@ def cases_tab(request: HttpRequest, version: DatasetVersion) -> Context:
         else []
     )
     return {"page": page, "rows": rows, "split": split, "text": text, "opened": opened, "runs": runs[:RECENT_RUNS]}
-
-
-def _holding(text: str) -> Q:
-    """JSON is stored with escapes, whose case no database folds."""
-    spellings = {text} if text.isascii() else {text, text.lower(), text.capitalize(), text.upper()}
-    lookups = [(f"{root}__icontains", dumps(each)[1:-1]) for root in CASE_ROOTS for each in spellings]
-    return Q(("key__icontains", text), *lookups, _connector=Q.OR)
 
 
 def _previews(ids: list[int]) -> list[Context]:

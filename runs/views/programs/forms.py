@@ -57,7 +57,7 @@ class RecordedForm(ProgramForm):
 
 
 class RunForm(forms.Form):
-    input = Lines(6, help_text="A JSON object with a key for each field.")
+    input = Lines(9, help_text="A JSON object with a key for each field.")
     reference = Lines(
         2, required=False, help_text="Optional JSON. Gauges that need a reference skip a run without one."
     )
