@@ -13,6 +13,7 @@ from gauges.core.config_file import load_config
 from gauges.core.decision import Status
 from gauges.core.errors import Refused
 from gauges.core.stats.sample import PENDING
+from gauges.database import raw_rows
 from gauges.declaring import active_gauges
 from gauges.models import Gauge
 from runs.evaluations import protocol, spending
@@ -56,7 +57,7 @@ def plan_rescore(source: Evaluation, *, gauges: Sequence[str] = (), metrics: Seq
     """With none named: the present versions of the source's free gauges, and every other free gauge."""
     if source.program_version is None or source.dataset_version is None:
         raise Refused(f"{source.pk} is a scoring of past runs. Start another from the gauge's page.")
-    run_ids = list(source.slots.order_by("id").values_list("run_id", flat=True))
+    run_ids = [id for rows in raw_rows(source.slots.values_list("run_id")) for (id,) in rows]
     if None in run_ids:
         raise Refused(
             f"Evaluation {source.pk} has cases with no output yet. Finish it first: evalsite resume {source.pk}"
