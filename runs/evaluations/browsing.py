@@ -57,7 +57,7 @@ class Browser:
         errors = stats.program_errors + stats.judge_errors
         badness = self._badness(stats.mean, errors > 0)
         if order == "name":
-            key: Floats | Ints = alphabetical_ranks(self.frame, grouping)
+            key: np.ndarray = alphabetical_ranks(self.frame, grouping)
         else:
             key = {"worst": -badness, "best": badness, "size": -grouping.sizes, "errors": -errors}[order]
         groups = np.flatnonzero(np.bincount(grouping.of_case[chosen]))

@@ -1,6 +1,6 @@
 """The beginnings of stored JSON values, so that a page of rows never loads a huge one whole."""
 
-from django.db.models import TextField
+from django.db.models import CharField
 from django.db.models.functions import Substr
 from pydantic_core import from_json
 
@@ -11,7 +11,7 @@ STORED_CHARACTERS, SHOWN_CHARACTERS = 12_000, 1200
 
 
 def start_of(column: str) -> Substr:
-    return Substr(column, 1, STORED_CHARACTERS, output_field=TextField())
+    return Substr(column, 1, STORED_CHARACTERS, output_field=CharField())
 
 
 def preview(stored: str | None) -> JSON:

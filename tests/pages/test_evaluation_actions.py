@@ -45,6 +45,11 @@ def test_a_paused_evaluation_shows_the_judges_spend_and_resumes_only_under_a_hig
     assert (work_off().status, len(paid.requests)) == ("finished", 6)
 
 
+def test_an_unfinished_repeat_has_no_mean(client, paid):
+    evaluation = evaluate(gauges=["tone"], repeats=2, spend_cap=0.075)
+    assert "finished repeat: 1.000, –" in words(fetch(client, f"/evaluations/{evaluation.pk}/"))
+
+
 def test_retry_attempts_the_errors_again(client, workspace):
     set_up(
         workspace, program="import os\ndef run(text):\n    assert os.path.exists('fixed')\n    return text.upper()\n"

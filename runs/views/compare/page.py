@@ -31,7 +31,8 @@ MOST_OFFERED, MOST_NAMED = 100, 30
 def compare(request: HttpRequest) -> HttpResponse:
     if "ticked" in request.GET:
         return _from_ticks(request)
-    chosen = {side: find_evaluation(id) if (id := query_text(request, side)) else None for side in SIDES}
+    named = {side: query_text(request, side) for side in SIDES}
+    chosen = {side: find_evaluation(text) if text else None for side, text in named.items()}
     sides = [evaluation for evaluation in chosen.values() if evaluation]
     unfinished = [evaluation for evaluation in sides if evaluation.status != State.FINISHED]
     waiting = any(evaluation.is_open for evaluation in unfinished)

@@ -10,7 +10,7 @@ from django.http import HttpRequest
 from gauges.core.audit.pinned import Pinned
 from gauges.core.stats.intervals import Interval
 from gauges.core.stats.reading import repeat_means
-from gauges.core.stats.sample import Ints, Mask
+from gauges.core.stats.sample import PENDING, Ints, Mask
 from gauges.pages import Page, paginate, query_choice, query_int, query_ints, query_text, query_with
 from runs.evaluations.browsing import ORDERS, Browser, default_focus
 from runs.evaluations.case_rows import case_rows, open_case
@@ -167,7 +167,10 @@ class Table:
     def repeats(self) -> dict[str, Any] | None:
         if self.frame.evaluation.repeats == 1:
             return None
-        means = repeat_means(self.frame.sample(self.focus))
+        sample = self.frame.sample(self.focus)
+        # The mean of a repeat's first few runs would pass for drift.
+        unfinished = set(np.unique(sample.repeat[sample.having(PENDING)]).tolist())
+        means = [None if repeat in unfinished else mean for repeat, mean in enumerate(repeat_means(sample), 1)]
         scored = [mean for mean in means if mean is not None]
         return {"means": means, "span": max(scored) - min(scored) if len(scored) > 1 else None}
 
