@@ -63,7 +63,7 @@ def _never_failed(snapshot: Snapshot, gauge: Gauge) -> Iterator[Hint]:
     if (bar := gauge.spec.bar) is None or gauge.built_in:
         return
     reading = gauge_reading(snapshot, gauge)
-    if reading.n < MANY_RUNS:
+    if reading.n < MANY_RUNS or (reading.bar and reading.bar.state == "missed"):
         return
 
     def all_clear() -> bool:

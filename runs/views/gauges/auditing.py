@@ -66,6 +66,7 @@ def audit_report(request: HttpRequest) -> HttpResponse:
     context = {
         "audit": done,
         "subject": name,
+        "unmoved": bool(roles) and len(set(done.report.probes.values())) == 1,
         "known": set(done.subject.defects.values_list("text", flat=True)),
         "probes": [(PROBES[probe], probe, mean) for probe, mean in done.report.probes.items()],
     }

@@ -93,7 +93,7 @@ def _defaults(request: HttpRequest) -> dict[str, Any]:
     if not (references := known_paths(dataset, program).references):
         return {}
     narrowed = program and datasets_by_field(references[0])[1]
-    return {"reference": references[0], "programs": [program, *recorded_in(dataset)] if narrowed else []}
+    return {"reference": references[0], "programs": sorted({program, *recorded_in(dataset)}) if narrowed else []}
 
 
 def _as_if_sent(request: HttpRequest, blank: Form, config: Config) -> Form:
