@@ -12,6 +12,7 @@ from django.db.models.functions import Now
 
 from gauges.database import writing
 from runs.models import Evaluation, Lease, Slot, State
+from runs.models.evaluations import OPEN
 
 LEASE_SECONDS = 30.0
 RENEWALS_PER_LEASE = 6
@@ -48,17 +49,19 @@ def release(lease: Lease) -> None:
     Lease.objects.filter(pk=lease.pk).delete()
 
 
-def sweep() -> int:
+def sweep() -> None:
     """Free the slots of holders that died or fell silent, and queue their evaluations for whoever can go on."""
-    if not _lapsed():
-        return 0
+    unheld = Evaluation.objects.filter(status__in=OPEN, leases=None)
+    # A command that died between storing its evaluation and taking its first lease left no lease to lapse.
+    never_held = Q(attended=True, revision=0, created_at__lt=Now() - timedelta(seconds=LEASE_SECONDS))
+    if not (_lapsed() or unheld.filter(never_held).exists()):
+        return
     with writing():
         lapsed = _lapsed()
         for lease in lapsed:
             release(lease)
-        abandoned = Evaluation.objects.filter(id__in=[lease.evaluation_id for lease in lapsed], leases=None)
-        abandoned.filter(status__in=(State.QUEUED, State.RUNNING)).update(status=State.QUEUED, attended=False)
-    return len(lapsed)
+        abandoned = Q(id__in=[lease.evaluation_id for lease in lapsed]) | never_held
+        unheld.filter(abandoned).update(status=State.QUEUED, attended=False)
 
 
 def _lapsed() -> list[Lease]:

@@ -11,6 +11,7 @@ from runs.models import Observation, Run
 from runs.work import leases
 from runs.work.attending import attend
 from runs.work.draining import drain_evaluation
+from runs.work.waiting import waiting_evaluations
 from tests.support.evaluating import evaluate, queue, reading, set_up, write_cases
 
 LOGGING = """import os, time
@@ -200,3 +201,13 @@ def test_the_program_sees_the_input_alone_and_a_long_id_reaches_the_judge_unchan
     evaluate()
     assert Run.objects.get().output == {"text": "a"}
     assert Observation.objects.get().reason == "107505301260286111"
+
+
+def test_an_evaluation_whose_command_died_before_any_work_goes_to_the_workers(workspace, monkeypatch):
+    set_up(workspace)
+    evaluation = queue()
+    leases.sweep()
+    assert waiting_evaluations() == []
+    monkeypatch.setattr(leases, "LEASE_SECONDS", -1)
+    leases.sweep()
+    assert waiting_evaluations() == [evaluation.pk]
