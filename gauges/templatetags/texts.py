@@ -27,7 +27,10 @@ WORDS = re.compile(r"\s+|[^\W\u2e80-\u9fff]+|.", re.DOTALL)
 
 
 def readable(content: JSON) -> str:
-    return content if isinstance(content, str) else json.dumps(content, ensure_ascii=False, indent=2, default=str)
+    if isinstance(content, str):
+        return content
+    is_flat = isinstance(content, list) and not any(isinstance(item, dict | list) for item in content)
+    return json.dumps(content, ensure_ascii=False, indent=None if is_flat else 2, default=str)
 
 
 @register.filter

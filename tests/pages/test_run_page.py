@@ -36,6 +36,14 @@ def test_a_model_judge_shows_its_prompt_as_sent_and_its_raw_reply(client, worksp
     assert server.requests[0].text in page and " ".join(reply.split()) in page
 
 
+def test_a_semantic_metric_shows_each_constraints_verdict(client, workspace):
+    semantic = '[metrics.exact.v2]\nextends = "v1"\nsemantic = { model = "mock/small", constraints = "input.text" }\n'
+    with ModelServer({"constraint_1": {"reason": "It shouts.", "upheld": False}}) as server:
+        set_up(workspace, cases=1, toml=semantic + provider(server.url))
+        run_id = evaluate(metrics=["exact@v2"], spend_cap=1).slots.get().run_id
+    assert "w0 violated It shouts." in words(client.get(f"/runs/{run_id}/"))
+
+
 def test_the_record_is_the_one_that_the_judge_read(client, workspace):
     set_up(workspace, cases=1, gauges='gauge echo {\n judge via exec "python3 judge.py"\n inputs std.latency\n}\n')
     workspace.write("judge.py", 'import json, sys\nprint(json.dumps({"ok": True, "got": json.load(sys.stdin)}))')

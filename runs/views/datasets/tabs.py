@@ -31,12 +31,11 @@ def cases_tab(request: HttpRequest, version: DatasetVersion) -> Context:
         rows = _previews([opened.pk]) + rows
     for row in rows:
         row["cells"] = [excerpt(row[root], 160) for root in CASE_ROOTS]
-    runs = (
-        opened.runs.order_by("-id").values("id", "excerpt", "failed", "program_version__program__name")
-        if opened
-        else []
-    )
-    return {"page": page, "rows": rows, "split": split, "text": text, "opened": opened, "runs": runs[:RECENT_RUNS]}
+    context: Context = {"page": page, "rows": rows, "split": split, "text": text, "opened": opened}
+    if opened:
+        runs = opened.runs.order_by("-id").values("id", "excerpt", "failed", "program_version__program__name")
+        context["runs"] = runs[:RECENT_RUNS]
+    return context
 
 
 def _previews(ids: list[int]) -> list[Context]:

@@ -19,7 +19,7 @@ def run_part(request: HttpRequest, id: int, part: str) -> HttpResponse:
     parts = record.to_json() | {"error": run.error, "log": run.log}
     if observation := run.observations.filter(pk=query_int(request, "observation", 0)).first():
         parts |= (observation.evidence or {}) | {"decision": observation.decision, "reason": observation.reason}
-        record = replace(record, inputs=parts["inputs"])
+        record = replace(record, inputs=(observation.evidence or {}).get("inputs", {}))
     parts["record"] = record.to_json()
     if part not in parts:
         raise NotFound(f"Run {id} has no {part}.")
