@@ -18,6 +18,7 @@ from runs.evidence.readings import scale_of
 from runs.models import Case, Evaluation, State
 
 NAMED_CASES = 200
+VERDICTS = ("regression", "improvement", "undecided")
 
 
 @dataclass(eq=False)
@@ -59,24 +60,26 @@ class Comparison:
 
     @property
     def sentence(self) -> str:
-        """Regressions come first, so that no gain can hide one."""
+        """Regressions come first, so that no gain can hide one. Built-in gauges without a bar follow the verdict."""
         if not self.comparable:
-            return (
-                f"A different experiment: {', '.join(difference.field for difference in self.differences)} must match."
-            )
-        worse, better = self.having("regression"), self.having("improvement")
-        parts = [f"regression on {', '.join(worse)}"] * bool(worse) + [f"improvement on {', '.join(better)}"] * bool(
-            better
-        )
-        if not parts:
-            withheld = any(difference.withheld for difference in self.gauges.values())
-            return "Undecided: " + (
-                "there is a gain, but it cannot be trusted yet." if withheld else "no change stands out from the noise."
-            )
-        if open := [name for name in self.having("undecided") if self.binds(name)]:
-            parts.append(f"undecided on {', '.join(open)}")
-        text = "; ".join(parts)
-        return f"{text[0].upper()}{text[1:]}."
+            fields = ", ".join(difference.field for difference in self.differences)
+            return f"A different experiment: {fields} must match."
+        moved = [
+            f"{name} got {word}"
+            for verdict, word in (("regression", "worse"), ("improvement", "better"))
+            for name in self.having(verdict)
+            if not self.binds(name)
+        ]
+        return self._verdict() + (f" In the ledger, {', '.join(moved)}." if moved else "")
+
+    def _verdict(self) -> str:
+        named = {verdict: ", ".join(filter(self.binds, self.having(verdict))) for verdict in VERDICTS}
+        if named["regression"] or named["improvement"]:
+            text = "; ".join(f"{verdict} on {names}" for verdict, names in named.items() if names)
+            return f"{text[0].upper()}{text[1:]}."
+        if any(found.withheld for name, found in self.gauges.items() if self.binds(name)):
+            return "Undecided: there is a gain, but it cannot be trusted yet."
+        return "Undecided: no change stands out from the noise."
 
     def samples(self, name: str) -> tuple[Sample, Sample]:
         """The baseline's and the candidate's runs on the cases that both have, under the candidate's units."""
