@@ -65,7 +65,7 @@ class Breakdown:
     def of_groups(self, grouping: Grouping, groups: list[int]) -> list[Difference]:
         old, new = self.comparison.baseline, self.comparison.candidate
         key = ("group differences", old.stamp(self.name), new.stamp(self.name), grouping.path, tuple(groups))
-        return new.snapshot.remember(key, partial(self._of_groups, grouping, groups))
+        return new.remember(key, partial(self._of_groups, grouping, groups))
 
     def _of_groups(self, grouping: Grouping, groups: list[int]) -> list[Difference]:
         codes = [grouping.of_case[side.unit] for side in self.samples]

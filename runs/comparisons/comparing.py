@@ -185,7 +185,7 @@ def _compare_gauges(found: Comparison) -> None:
             found.not_compared[name] = "Its labels ignore the output, so no program can move them."
         else:
             key = ("difference", old.stamp(name), new.stamp(name))
-            difference = new.snapshot.remember(key, partial(found.difference, name))
+            difference = new.remember(key, partial(found.difference, name))
             if name in BUILT_IN and not difference.pairs:
                 found.not_compared[name] = "The ledgers do not report it on both sides."
             else:

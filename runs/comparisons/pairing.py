@@ -28,7 +28,7 @@ def pair_cases(baseline: Frame, candidate: Frame) -> Pairing:
     if np.array_equal(baseline.case_ids, candidate.case_ids):
         return Pairing(np.arange(len(baseline.case_ids)))
     key = ("pairing", baseline.evaluation.uid, candidate.evaluation.uid)
-    return candidate.snapshot.remember(key, lambda: _by_content(_cases(baseline), _cases(candidate)))
+    return candidate.remember(key, lambda: _by_content(_cases(baseline), _cases(candidate)))
 
 
 def _by_content(old: dict[str, str], new: dict[str, str]) -> Pairing:

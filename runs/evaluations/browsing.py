@@ -47,7 +47,7 @@ class Browser:
             badness = self._badness(scores.mean, scores.erred)
             return np.argsort(badness if order == "best" else -badness, kind="stable")
 
-        ranked = self.frame.snapshot.remember(("case order", self.frame.stamp(self.focus), order == "best"), rank)
+        ranked = self.frame.remember(("case order", self.frame.stamp(self.focus), order == "best"), rank)
         ranked = ranked[chosen[ranked]]
         return ranked[np.argsort(~self.kinds["errors"][ranked], kind="stable")] if order == "errors" else ranked
 

@@ -62,7 +62,7 @@ class CaseScores:
 
 
 def case_scores(frame: Frame, name: str) -> CaseScores:
-    return frame.snapshot.remember(("case scores", frame.stamp(name)), lambda: _fold(frame, name))
+    return frame.remember(("case scores", frame.stamp(name)), lambda: _fold(frame, name))
 
 
 def _fold(frame: Frame, name: str) -> CaseScores:

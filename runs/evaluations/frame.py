@@ -1,6 +1,8 @@
 """An evaluation's slots as arrays, from which its readings, groups and comparisons are computed."""
 
+from collections.abc import Callable
 from functools import cached_property, lru_cache
+from typing import TypeVar
 from uuid import UUID
 
 import numpy as np
@@ -10,9 +12,13 @@ from gauges.core.jsontext import JSON
 from gauges.core.stats.reading import Reading
 from gauges.core.stats.sample import Ints, Sample
 from gauges.database import raw_rows
+from runs.evidence.memo import Memo
 from runs.evidence.readings import reading_of
 from runs.evidence.snapshot import Snapshot
 from runs.models import Evaluation, EvaluationGauge, Slot
+
+T = TypeVar("T")
+_memo = Memo(96)
 
 
 class Frame:
@@ -26,6 +32,9 @@ class Frame:
         self.case_ids, self.unit, self.repeat, self.run_ids = _slots(evaluation.pk, evaluation.uid, evaluation.revision)
         self.snapshot = snapshot or Snapshot()
         self.rows = self.snapshot.rows_of(self.run_ids)
+        self._stamps: dict[str, tuple[object, ...]] = {}
+        # A snapshot that is older than the slots lacks some of their runs.
+        self._unseen = int(np.count_nonzero(self.rows < 0))
         if evaluation.is_scoring:
             self.unit = self.snapshot.units[self.rows]
 
@@ -44,12 +53,19 @@ class Frame:
         return self.snapshot.sample(self.gauge(name).version, self.rows, self.unit, self.repeat)
 
     def stamp(self, name: str) -> tuple[object, ...]:
-        """A key for `Snapshot.remember` that changes whenever this gauge's sample does."""
-        return self.evaluation.uid, self.evaluation.revision, self.snapshot.stamp(self.gauge(name).version)
+        """A key for `remember` that changes whenever this gauge's sample does."""
+        if name not in self._stamps:
+            judged = self.snapshot.stamp_of(self.gauge(name).version, self.rows)
+            self._stamps[name] = self.evaluation.uid, self.evaluation.revision, judged
+        return self._stamps[name]
+
+    def remember(self, key: object, compute: Callable[[], T]) -> T:
+        """Keep a result about this evaluation, however many other runs arrive. The key says what it depends on."""
+        return _memo.get((self.snapshot.epoch, self.evaluation.pk, self._unseen, key), compute)
 
     def reading(self, name: str) -> Reading:
         use = self.gauge(name)
-        return self.snapshot.remember(self.stamp(name), lambda: reading_of(self.sample(name), use.spec, use.version))
+        return self.remember(self.stamp(name), lambda: reading_of(self.sample(name), use.spec, use.version))
 
     def readings(self) -> dict[str, Reading]:
         return {name: self.reading(name) for name in self.gauges}

@@ -34,7 +34,7 @@ class GroupScores:
 
 def group_scores(frame: Frame, name: str, grouping: Grouping) -> GroupScores:
     key = ("group scores", frame.stamp(name), grouping.path)
-    return frame.snapshot.remember(key, lambda: _read(frame, name, grouping))
+    return frame.remember(key, lambda: _read(frame, name, grouping))
 
 
 def _read(frame: Frame, name: str, grouping: Grouping) -> GroupScores:
@@ -69,4 +69,4 @@ def alphabetical_ranks(frame: Frame, grouping: Grouping) -> Ints:
         return (False, value, "") if isinstance(value, int | float) else (True, 0, str(value).casefold())
 
     key = ("alphabetical", frame.evaluation.uid, grouping.path)
-    return frame.snapshot.remember(key, lambda: np.argsort(sorted(range(len(grouping.values)), key=place)))
+    return frame.remember(key, lambda: np.argsort(sorted(range(len(grouping.values)), key=place)))

@@ -26,7 +26,7 @@ class Found:
 def search_cases(frame: Frame, text: str) -> Found:
     """The cases with the text in their id or fields, or in an output or error of theirs."""
     key = ("search", frame.evaluation.uid, frame.evaluation.revision, text)
-    return frame.snapshot.remember(key, lambda: _search(frame, text))
+    return frame.remember(key, lambda: _search(frame, text))
 
 
 def _search(frame: Frame, text: str) -> Found:

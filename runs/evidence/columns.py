@@ -20,6 +20,7 @@ from django.db.models import QuerySet
 
 from gauges.core.stats.sample import Floats
 from gauges.database import raw_rows
+from runs.evidence.memo import Memo
 
 SAVE_AFTER_ROWS, SAVE_AFTER_SHARE = 20_000, 0.05
 
@@ -31,7 +32,7 @@ class Table:
     columns: dict[str, Floats]
     epoch: int
     saved: int = 0
-    memo: dict[object, Any] = field(default_factory=dict)
+    memo: Memo = field(default_factory=lambda: Memo(256))
 
     def __len__(self) -> int:
         return len(self.columns["id"])

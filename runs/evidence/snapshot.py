@@ -23,7 +23,6 @@ RUN_COLUMNS = (
 )
 OBSERVATION_COLUMNS = ("id", "judged", "run_id", "status", "score", "ok")
 COMPONENT = "component:"
-MOST_REMEMBERED = 256
 
 
 class Snapshot:
@@ -36,15 +35,16 @@ class Snapshot:
 
     def remember(self, key: object, compute: Callable[[], T]) -> T:
         """Keep a result until a run is added. Put `stamp` of each gauge version that it depends on into the key."""
-        memo = self.runs.memo
-        if (found := memo.get(key)) is None:
-            if len(memo) > MOST_REMEMBERED:
-                memo.clear()
-            found = memo[key] = compute()
-        return found
+        return self.runs.memo.get(key, compute)
 
     def stamp(self, version: GaugeVersion) -> tuple[int, int]:
         return version.pk, 0 if version.kind == STD else len(self.observations(version))
+
+    def stamp_of(self, version: GaugeVersion, rows: Ints) -> tuple[int, int]:
+        """Like `stamp`, but judgments of other runs leave it alone."""
+        if version.kind == STD:
+            return version.pk, 0
+        return version.pk, int(self._attempts(self.observations(version), rows).max(initial=-1))
 
     def rows_of(self, run_ids: Ints) -> Ints:
         return _find(self.remember("rows", lambda: _positions(self.runs["id"])), run_ids)
@@ -104,9 +104,7 @@ class Snapshot:
         return {name.removeprefix(COMPONENT): take(table[name], at) for name in found[:MOST_COMPONENTS]}
 
     def _attempts(self, table: Table, rows: Ints) -> Ints:
-        if "by_run" not in table.memo:
-            table.memo["by_run"] = _positions(table["run_id"])
-        return _find(table.memo["by_run"], self.ids_of(rows))
+        return _find(table.memo.get("by run", lambda: _positions(table["run_id"])), self.ids_of(rows))
 
     def _judgments(self, version: GaugeVersion, rows: Ints) -> tuple[Floats, Floats, Floats]:
         table = self.observations(version)

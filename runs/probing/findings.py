@@ -32,7 +32,7 @@ def pinned_groups(frame: Frame, name: str, grouping: Grouping) -> list[Finding]:
     """For a gauge that a metric judges, among its worst groups of two or more cases."""
     if frame.gauge(name).version.metric is None:
         return []
-    return frame.snapshot.remember(("pinned", frame.stamp(name), grouping.path), lambda: _find(frame, name, grouping))
+    return frame.remember(("pinned", frame.stamp(name), grouping.path), lambda: _find(frame, name, grouping))
 
 
 def _find(frame: Frame, name: str, grouping: Grouping) -> list[Finding]:
