@@ -25,10 +25,10 @@ class Blob(models.Model):
     digest = models.CharField(max_length=64, primary_key=True)
     content = models.BinaryField()
 
-    @classmethod
-    def keep(cls, files: Mapping[str, bytes]) -> dict[str, str]:
-        blobs = {path: cls(digest(content), content) for path, content in files.items()}
-        cls.objects.bulk_create(list(blobs.values()), ignore_conflicts=True)
+    @staticmethod
+    def keep(files: Mapping[str, bytes]) -> dict[str, str]:
+        blobs = {path: Blob(digest(content), content) for path, content in files.items()}
+        Blob.objects.bulk_create(blobs.values(), ignore_conflicts=True)
         return {path: blob.digest for path, blob in blobs.items()}
 
     @classmethod
