@@ -53,7 +53,9 @@ def success(content_type: str, warning: str = "") -> tuple[bytes, str]:
     from google.protobuf import json_format
     from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-    answer = ExportTraceServiceResponse(partial_success={"error_message": warning} if warning else None)
+    answer = ExportTraceServiceResponse()
+    if warning:
+        answer.partial_success.error_message = warning
     if _media_type(content_type) == JSON_TYPE:
         return json_format.MessageToJson(answer, indent=None).encode(), JSON_TYPE
     return answer.SerializeToString(), PROTOBUF
