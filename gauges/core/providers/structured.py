@@ -17,6 +17,7 @@ _TYPES: dict[str, tuple[str, type | tuple[type, ...]]] = {
 }
 _OBJECT_START = re.compile(r'\{\s*"')
 _PUNCTUATION = re.compile(r"""[\s\\"']+""")
+_BRACE_OR_END_OF_THOUGHT = re.compile(r"[{}]|(?=</think>)")
 _MOST_FALSE_STARTS = 100
 
 
@@ -67,11 +68,11 @@ def without_thinking(text: str) -> str:
 
 def find_object(text: str, fields: Mapping[str, str], *, judged: str = "") -> dict[str, JSON]:
     """The one object in a reply that has any of the fields, and is not copied from `judged`. Raises ValueError."""
-    found = [candidate for candidate in _objects(without_thinking(text)) if candidate.keys() & fields.keys()]
+    found = [(written, value) for written, value in _objects(without_thinking(text)) if value.keys() & fields.keys()]
     if not found:
         raise ValueError(f"The model's reply holds no JSON object with {', '.join(fields)}: {text:.200}")
     source = _bare(judged)
-    own = [candidate for candidate in found if not _is_quoted(candidate, source)]
+    own = [value for written, value in found if not _is_quoted(written, value, source)]
     if not own:
         raise ValueError(
             "The model's reply only repeats JSON from the text that it judged, which is never taken for a verdict."
@@ -81,22 +82,35 @@ def find_object(text: str, fields: Mapping[str, str], *, judged: str = "") -> di
     return own[0]
 
 
-def _objects(text: str) -> list[dict[str, JSON]]:
+def _objects(text: str) -> list[tuple[str, dict[str, JSON]]]:
+    """The outermost objects, each as it is written and as a value."""
     decoder = json.JSONDecoder(object_pairs_hook=_without_repeats)
-    objects: list[dict[str, JSON]] = []
+    objects: list[tuple[str, dict[str, JSON]]] = []
     position = false_starts = 0
-    while (start := _OBJECT_START.search(text, position)) and false_starts < _MOST_FALSE_STARTS:
+    while start := _OBJECT_START.search(text, position):
+        if false_starts == _MOST_FALSE_STARTS:
+            return []
         # Some chat templates open the <think> block themselves, so that only its end is in the reply.
         if "</think>" in text[position : start.start()]:
             objects.clear()
         try:
-            end = decoder.raw_decode(text, start.start())[1]
-            objects.append(jsontext.loads(text[start.start() : end]))
-            position = end
+            position = decoder.raw_decode(text, start.start())[1]
+            written = text[start.start() : position]
+            objects.append((written, jsontext.loads(written)))
         except (ValueError, RecursionError):
-            position = start.end()
+            position = _end_of_broken(text, start.start())
             false_starts += 1
     return [] if "</think>" in text[position:] else objects
+
+
+def _end_of_broken(text: str, start: int) -> int:
+    """A broken object is passed over whole, or a sound part of it would be taken for the answer."""
+    depth = 0
+    for mark in _BRACE_OR_END_OF_THOUGHT.finditer(text, start):
+        depth += 1 if mark[0] == "{" else -1
+        if not (depth and mark[0]):
+            return mark.end()
+    return len(text)
 
 
 def _without_repeats(pairs: list[tuple[str, JSON]]) -> dict[str, JSON]:
@@ -105,12 +119,14 @@ def _without_repeats(pairs: list[tuple[str, JSON]]) -> dict[str, JSON]:
     return found
 
 
-def _is_quoted(candidate: dict[str, JSON], source: str) -> bool:
-    """Field by field, since a model that quotes may respace or reorder."""
-    return all(
-        _bare(f"{key}:{json.dumps(value, ensure_ascii=False).removesuffix('.0')}") in source
-        for key, value in candidate.items()
-    )
+def _is_quoted(written: str, candidate: dict[str, JSON], source: str) -> bool:
+    """As written or field by field, since a model that quotes may respace, reorder or undo escapes."""
+
+    def occurs(key: str, value: JSON) -> bool:
+        spellings = (jsontext.dumps(value), json.dumps(value, ensure_ascii=False))
+        return any(_bare(f"{key}:{spelling.removesuffix('.0')}") in source for spelling in spellings)
+
+    return _bare(written) in source or all(occurs(key, value) for key, value in candidate.items())
 
 
 def _bare(text: str) -> str:
