@@ -168,6 +168,8 @@ def test_a_case_cannot_harm_the_next(workspace):
         "os.kill(os.getppid(), 9)",
         "os.kill(os.getppid(), 19)",
         "os.kill(os.getppid(), 2)",
+        "import fcntl; r, w = os.pipe(); fcntl.fcntl(r, fcntl.F_SETOWN, os.getppid());"
+        "fcntl.fcntl(r, fcntl.F_SETFL, os.O_ASYNC); os.write(w, b'.')",
         "import resource; resource.prlimit(os.getppid(), resource.RLIMIT_NOFILE, (0, 0))",
         "open(f'/proc/{os.getppid()}/fd/1', 'w').write('x' * 99)",
         "os.unlink('judge.py')",

@@ -28,7 +28,7 @@ _NUMBERS: dict[str, tuple[int, int | None]] = {
     "setxattr": (188, 5), "lsetxattr": (189, 6), "fsetxattr": (190, 7),
     "removexattr": (197, 14), "lremovexattr": (198, 15), "fremovexattr": (199, 16),
     "truncate": (76, 45), "open": (2, None), "openat": (257, 56), "openat2": (437, 437), "ioctl": (16, 29),
-    "inotify_add_watch": (254, 27), "fanotify_init": (300, 262),
+    "inotify_add_watch": (254, 27), "fanotify_init": (300, 262), "fcntl": (72, 25),
 }
 _DENIED = (
     "socket", "connect", "bind", "io_uring_setup", "bpf", "perf_event_open", "ptrace", "process_vm_readv",
@@ -52,6 +52,8 @@ _ALLOW, _ERRNO, _KILL = 0x7FFF0000, 0x00050000, 0x80000000
 _WORD = 0xFFFFFFFF
 _SOCK_DGRAM, _SOCK_RAW, _CLONE_NEWUSER = 2, 3, 0x10000000
 _FS_IOC_SETFLAGS, _FS_IOC_FSSETXATTR = 0x40086602, 0x401C5820
+# F_SETOWN and F_SETOWN_EX; FIOSETOWN and SIOCSPGRP.
+_SET_OWNER = {"fcntl": (8, 15), "ioctl": (0x8901, 0x8902)}
 
 
 def program(machine: str, *, spared: tuple[int, ...], guard_metadata: bool) -> bytes:
@@ -69,6 +71,10 @@ def program(machine: str, *, spared: tuple[int, ...], guard_metadata: bool) -> b
         for name in _SIGNALS:
             rules.deny_when(name, 0, pid)
     rules.deny_when("kill", 0, -1)
+    # The kernel itself signals whichever process is made a descriptor's owner.
+    for name, requests in _SET_OWNER.items():
+        for request in requests:
+            rules.deny_when(name, 1, request)
     for name in _ON_SELF_ONLY:
         rules.deny_when(name, 0, 0, equal=False)
     rules.deny_when("setpriority", 0, os.PRIO_PROCESS, equal=False)
