@@ -106,6 +106,11 @@ class GaugeSpec:
         return self.bar.field if self.bar else None
 
     @property
+    def ok_is_failure(self) -> bool:
+        """Under `P(toxic) at most`, a judgment's `ok` holds that field, and true is the bad answer."""
+        return self.bar is not None and self.bar.field is not None and self.bar.side == "at most"
+
+    @property
     def lower_is_better(self) -> bool:
         if self.name in BUILT_IN:
             return BUILT_IN[self.name].lower_is_better
