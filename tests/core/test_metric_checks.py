@@ -209,6 +209,18 @@ def test_a_runaway_pattern_is_a_judge_error(monkeypatch):
     runaway, text = r"^(a|aa)+$", "a" * 80 + "b"
     assert "ran for more than" in measure("regex", text, {"pattern": runaway}).reason
     assert "ran for more than" in measure("json_schema", json.dumps(text), {"schema": {"pattern": runaway}}).reason
+    nested = {"$schema": "http://json-schema.org/draft-07/schema#", "items": {"$ref": "#"}}
+    for schema in ({"additionalProperties": False}, nested):
+        keyed = {"schema": schema | {"patternProperties": {runaway: {}}}}
+        assert (
+            "ran for more than" in measure("json_schema", [{text: 1}] if schema is nested else {text: 1}, keyed).reason
+        )
+
+
+@pytest.mark.parametrize(("output", "score"), [({"n1": 1, "id": "a"}, 1), ({"n1": "one"}, 0), ({"other": 1}, 0)])
+def test_a_schema_may_name_keys_by_pattern(output, score):
+    schema = {"properties": {"id": {}}, "patternProperties": {"^n": {"type": "integer"}}, "additionalProperties": False}
+    assert measure("json_schema", output, {"schema": schema}).score == score
 
 
 @pytest.mark.parametrize(

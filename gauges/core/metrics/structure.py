@@ -1,6 +1,6 @@
 """Checks of JSON."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -42,8 +42,14 @@ class JsonSchema(JsonValid):
             _dialect(schema).check_schema(schema)
         except (TypeError, AttributeError, SchemaError) as fault:
             raise ValueError(f"not a JSON Schema: {getattr(fault, 'message', fault)}") from None
-        if outside := next(_outside_references(schema), None):
-            raise ValueError(f"$ref {quoted(outside)} is never fetched; put that schema under $defs")
+        parts = list(_objects_in(schema))
+        for part in parts:
+            if isinstance(target := part.get("$ref"), str) and not target.startswith("#"):
+                raise ValueError(f"$ref {quoted(target)} is never fetched; put that schema under $defs")
+            if part is not schema and isinstance(part.get("$schema"), str):
+                raise ValueError("$schema may stand only at the top")
+        if {"patternProperties", "unevaluatedProperties"} <= {keyword for part in parts for keyword in part}:
+            raise ValueError("beside patternProperties, use additionalProperties in place of unevaluatedProperties")
         return schema
 
     @cached_property
@@ -51,8 +57,11 @@ class JsonSchema(JsonValid):
         from jsonschema.validators import extend
         from referencing import Registry
 
+        dialect = _dialect(self.json_schema)
+        # Wherever the library meets a $schema, it goes back to its own keywords.
+        schema = {keyword: value for keyword, value in self.json_schema.items() if keyword != "$schema"}
         # An empty registry fetches nothing; the library's default one would.
-        return extend(_dialect(self.json_schema), {"pattern": _timed_pattern})(self.json_schema, registry=Registry())
+        return extend(dialect, _timed_keywords(dialect.VALIDATORS))(schema, registry=Registry())
 
     def measure_value(self, value: JSON) -> Result:
         from referencing.exceptions import Unresolvable
@@ -72,18 +81,33 @@ def _dialect(schema: JSON) -> Any:
     return validator_for(schema, default=Draft202012Validator)
 
 
-def _outside_references(schema: JSON) -> Iterator[str]:
-    if isinstance(schema, dict):
-        if isinstance(target := schema.get("$ref"), str) and not target.startswith("#"):
-            yield target
-        schema = list(schema.values())
-    if isinstance(schema, list):
-        for part in schema:
-            yield from _outside_references(part)
+def _objects_in(value: JSON) -> Iterator[dict[str, JSON]]:
+    if isinstance(value, dict):
+        yield value
+        value = list(value.values())
+    if isinstance(value, list):
+        for part in value:
+            yield from _objects_in(part)
 
 
-def _timed_pattern(validator: Any, pattern: str, instance: JSON, schema: JSON) -> Iterator[Exception]:
+def _timed_keywords(own: Mapping[str, Any]) -> dict[str, Any]:
+    """The keywords that search with a pattern. The library's searches have no time limit."""
     from jsonschema import ValidationError
 
-    if isinstance(instance, str) and not search(compile_pattern(pattern), instance):
-        yield ValidationError(f"{quoted(instance)} does not match {quoted(pattern)}")
+    def matching(expression: str, instance: JSON) -> list[str]:
+        return [key for key in instance if search(compile_pattern(expression), key)] if type(instance) is dict else []
+
+    def pattern(validator: Any, expression: str, instance: JSON, schema: JSON) -> Iterator[Exception]:
+        if isinstance(instance, str) and not search(compile_pattern(expression), instance):
+            yield ValidationError(f"{quoted(instance)} does not match {quoted(expression)}")
+
+    def by_pattern(validator: Any, rules: JSON, instance: JSON, schema: JSON) -> Iterator[Exception]:
+        for expression, rule in rules.items():
+            yield from own["properties"](validator, dict.fromkeys(matching(expression, instance), rule), instance, {})
+
+    def additional(validator: Any, rule: JSON, instance: JSON, schema: JSON) -> Iterator[Exception]:
+        matched = {key for expression in schema.get("patternProperties", ()) for key in matching(expression, instance)}
+        known = {"properties": dict.fromkeys({*schema.get("properties", ()), *matched})}
+        yield from own["additionalProperties"](validator, rule, instance, known)
+
+    return {"pattern": pattern, "patternProperties": by_pattern, "additionalProperties": additional}
