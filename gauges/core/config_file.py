@@ -49,7 +49,7 @@ def load_config(workspace: Path) -> Config:
 def _read(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_BYTES:
-            raise Refused(f"{FILE_NAME} is larger than the limit of {MAX_BYTES >> 20} MB.")
+            raise Refused(f"{FILE_NAME} is larger than the limit of {MAX_BYTES >> 20} MiB.")
         text = unix_lines(decode(path.read_bytes(), FILE_NAME))
     except FileNotFoundError:
         return {}

@@ -1,6 +1,6 @@
 """Numbers, names and text as people type and save them."""
 
-import codecs
+import json
 import math
 import re
 from collections.abc import Iterable
@@ -33,32 +33,18 @@ def parse_number(text: str) -> float:
     return number
 
 
-def encoding_of(sample: bytes, name: str) -> str:
-    """The codec for a file that holds these bytes, which may stop in the middle of a character."""
-    try:
-        # Valid UTF-8 is never left to a guess.
-        codecs.getincrementaldecoder("utf-8")().decode(sample)
-    except UnicodeDecodeError:
-        from charset_normalizer import from_bytes
-
-        match = from_bytes(sample, cp_isolation=["utf_16", "cp1252"], preemptive_behaviour=False).best()
-        if match is None:
-            raise undecodable(name) from None
-        return match.encoding
-    return "utf-8-sig"
-
-
-def undecodable(name: str) -> Refused:
-    return Refused(f"{name} is not text in UTF-8, UTF-16 or Windows-1252, or it mixes them. Save it as UTF-8.")
-
-
 def decode(content: bytes, name: str) -> str:
     """A file's text, without its byte-order mark. Line ends stay as they are."""
     try:
-        # The added byte settles a last character that only looks like the start of a longer one.
-        return content.decode(encoding_of(content + b"\n" * 4, name))
-    except UnicodeError:
-        raise undecodable(name) from None
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as fault:
+        raise undecodable(name, fault) from None
+
+
+def undecodable(name: str, fault: UnicodeDecodeError) -> Refused:
+    """A code page is never guessed: the bytes of Czech "ř" are those of Danish "ø"."""
+    near = fault.object[max(0, fault.start - 20) : fault.end + 20].decode(errors="replace")
+    return Refused(f'{name} is not UTF-8 text, near {quoted(near)}. Save it as UTF-8, which in Excel is "CSV UTF-8".')
 
 
 def unix_lines(text: str) -> str:

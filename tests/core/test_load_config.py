@@ -30,7 +30,7 @@ def test_without_a_file_nothing_is_allowed(tmp_path):
     assert load_config(tmp_path).exec_allow == []
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_saved_on_windows_loads(tmp_path, encoding):
     config = load(tmp_path, FILE.replace("\n", "\r\n"), encoding)
     assert config.programs["qwen"].prompt == "Résumé:\n{{ input.text }}"

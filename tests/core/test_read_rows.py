@@ -44,7 +44,7 @@ def read(tmp_path):
 SAVED = {
     "clean.csv": CSV,
     "bom.CSV": CSV.encode("utf-8-sig"),
-    "windows.csv": separated(";").encode("cp1252"),
+    "windows.csv": separated(";").encode("utf-8-sig"),
     "unicode.tsv": separated("\t").encode("utf-16"),
     "old-mac.csv": CSV.replace("\n", "\r"),
     "hint.csv": "sep=|\n" + separated("|"),
@@ -100,6 +100,7 @@ FAULTY = {
     "same-name.csv": ("a,A\n1,2\n", 'both named "a"'),
     "two-headers.csv": ("Ticket,,Result\nid,title,ok\n1,a,yes\n", "one header row"),
     "totals.csv": ("id,n\na,1\nTotal,1\n", "line 3: .* totals"),
+    "czech.csv": (("name\n" + "Smith\n" * 9000 + "Dvořák\n").encode("cp1250"), "Dvo��k.*CSV UTF-8"),
     "binary.csv": (bytes(range(256)), "UTF-8"),
     "cut.csv.gz": (gzip.compress(CSV.encode())[:-9], "incomplete gzip"),
     "text.xlsx": (CSV, "not a readable .xlsx"),
@@ -115,7 +116,7 @@ def test_a_faulty_file_is_refused_with_its_place_and_cause(read, name):
 
 
 def test_a_gzip_bomb_is_refused(read):
-    with pytest.raises(Refused, match="unpacks to more than 128 MB"):
+    with pytest.raises(Refused, match="unpacks to more than 128 MiB"):
         read("bomb.jsonl.gz", gzip.compress(b" " * 2**20) * 200)
 
 
@@ -130,11 +131,6 @@ def test_json_rows_keep_their_lines_across_reads(tmp_path):
     (tmp_path / "a.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     found = [(row.place, row.values) for row in read_rows(tmp_path / "a.jsonl")]
     assert found == [(f"line {row['n'] + 1}", row) for row in rows]
-
-
-def test_a_windows_letter_after_much_ascii_is_read(read):
-    content = "text\n" + ("word " * 200 + "\n") * 1100 + "The café is closed\n"
-    assert read("a.csv", content.encode("cp1252"))[-1] == {"text": "The café is closed"}
 
 
 def test_a_column_is_json_only_if_every_filled_cell_is(read):

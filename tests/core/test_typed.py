@@ -36,12 +36,13 @@ def test_other_numbers_are_refused(text, words):
         parse_number(text)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("text", ["Meet me at the café", "“Größe” costs 5 € – a naïve price\r\n", "id\nJosé\n"])
 def test_text_is_decoded(text, encoding):
     assert decode(text.encode(encoding), "a.txt") == text
 
 
-def test_binary_content_is_refused():
+@pytest.mark.parametrize("content", ["Dvořák".encode("cp1250"), "café".encode("cp1252"), bytes(range(256))])
+def test_a_code_page_is_never_guessed(content):
     with pytest.raises(Refused, match=r"a\.txt.*UTF-8"):
-        decode(bytes(range(256)), "a.txt")
+        decode(content, "a.txt")

@@ -35,7 +35,7 @@ def read_rows(path: Path, name: str | None = None) -> Iterator[Row]:
     read = import_module(f"gauges.core.tables.{_FORMATS[suffix]}").read
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
-            raise Refused(f"{name} is larger than the limit of {MAX_FILE_BYTES >> 30} GB.")
+            raise Refused(f"{name} is larger than the limit of {MAX_FILE_BYTES >> 30} GiB.")
         with path.open("rb") as file:
             start = file.read(4)
         if start.startswith(b"\x1f\x8b"):
@@ -57,7 +57,7 @@ def _unpack(packed: Source, target: Path) -> Source:
             while chunk := stream.read(CHUNK):
                 file.write(chunk)
                 if file.tell() > limit:
-                    raise Refused(f"{packed.name} unpacks to more than {limit >> 20} MB, the limit for its size.")
+                    raise Refused(f"{packed.name} unpacks to more than {limit >> 20} MiB, the limit for its size.")
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise Refused(f"{packed.name} is a damaged or incomplete gzip file.") from None
     return Source(target, packed.name)

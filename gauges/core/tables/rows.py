@@ -1,5 +1,6 @@
 """What every format reads from and yields, and the limits that they share."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import TextIO
 
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON
-from gauges.core.typed import encoding_of, undecodable
+from gauges.core.typed import undecodable
 
 MAX_FILE_BYTES = 8 * 2**30
 MAX_ROW_CHARACTERS = 32_000_000
@@ -59,18 +60,12 @@ class Source:
     @contextmanager
     def text(self, newline: str | None = None) -> Iterator[TextIO]:
         with self.path.open("rb") as file:
-            # Plain ASCII says nothing about the encoding, and may go on for any length.
-            while (sample := file.read(CHUNK)) and sample.isascii():
-                pass
-            sample += file.read(4).ljust(4, b"\n")
+            encoding = json.detect_encoding(file.read(4))
         try:
-            with self.path.open(encoding=encoding_of(sample, self.name), newline=newline) as text:
-                if "\0" in text.read(2):
-                    raise undecodable(self.name)
-                text.seek(0)
+            with self.path.open(encoding=encoding, newline=newline) as text:
                 yield text
-        except UnicodeError:
-            raise undecodable(self.name) from None
+        except UnicodeDecodeError as fault:
+            raise undecodable(self.name, fault) from None
 
     def lines(self, text: TextIO) -> Iterator[str]:
         number = 0

@@ -29,7 +29,7 @@ def read(source: Source) -> Iterator[Row]:
         with _refusing_damage(source):
             limit = min(MAX_UNPACKED_BYTES, unpacked_limit(source.path.stat().st_size))
             if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > limit:
-                raise Refused(f"{source.name} unpacks to more than {limit >> 20} MB. Save it as CSV.")
+                raise Refused(f"{source.name} unpacks to more than {limit >> 20} MiB. Save it as CSV.")
             book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
         with closing(book):
             sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]

@@ -97,7 +97,7 @@ class _Builder:
         if self.size - self.row_start > MAX_ROW_CHARACTERS:
             raise self.source.too_long(_place(event))
         if self.size > self.max_size:
-            raise self.source.refuse(_place(event), f"the aliases expand to more than {self.max_size >> 20} MB.")
+            raise self.source.refuse(_place(event), f"the aliases expand to more than {self.max_size >> 20} MiB.")
 
     def mapping(self, depth: int) -> dict[str, JSON]:
         own: dict[str, JSON] = {}
