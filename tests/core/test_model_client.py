@@ -56,6 +56,12 @@ def test_only_the_providers_own_key_is_ever_sent(server, monkeypatch):
     assert [request.headers.get("authorization") for request in server.requests] == [None, f"Bearer {KEY}"]
 
 
+def test_a_key_that_is_typed_in_place_of_its_variable_is_not_repeated():
+    with pytest.raises(Refused, match="not a key") as refusal:
+        ModelClient(configure("http://localhost/v1", api_key_env="gsk_" + "a1B2" * 8)).prepare("p")
+    assert "a1B2" not in str(refusal.value)
+
+
 def test_a_missing_key_is_named_before_any_request(server):
     config = configure(server.url, api_key_env="NOT_SET_ANYWHERE")
     with pytest.raises(Refused, match="NOT_SET_ANYWHERE"):

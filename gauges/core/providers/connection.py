@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -77,7 +78,8 @@ class Connection:
 
 
 def _read_key(provider: str, variable: str) -> str:
-    if not variable.isidentifier():
+    # Keys such as gsk_3fA9… would pass for names, and the next refusal would show them.
+    if not variable.isidentifier() or (variable not in os.environ and re.search(r"[^\W_]{24}", variable)):
         raise Refused(f'api_key_env of provider "{provider}" must be the name of an environment variable, not a key.')
     key = os.environ.get(variable, "").strip()
     if not key:
