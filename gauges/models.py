@@ -108,7 +108,8 @@ class GaugeVersion(models.Model):
         return spec_from_json(self.declaration)
 
     def frozen(self) -> Frozen:
-        return Frozen(self.definition, Blob.fetch(self.files), self.model, tuple(self.paths))
+        from_page = self.kind == "exec" and bool(self.gauge.uploads)
+        return Frozen(self.definition, Blob.fetch(self.files), self.model, tuple(self.paths), from_page)
 
 
 class KnownDefect(models.Model):

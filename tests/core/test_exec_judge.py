@@ -2,6 +2,7 @@ import gzip
 import json
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -140,14 +141,16 @@ def test_the_allow_list_is_checked_when_freezing_and_when_opening():
 def test_without_a_sandbox_a_judge_runs_only_after_opting_out():
     absent = "seatbelt" if sys.platform == "linux" else "landlock"
 
-    def opened(**options):
+    def opened(from_page=False, **options):
         config = Config(exec_allow=["python3 *"], sandbox=SandboxConfig(use=absent, **options))
-        return open_judge(GAUGE, typed(PASS), Runtime(config, models=None))
+        return open_judge(GAUGE, replace(typed(PASS), from_page=from_page), Runtime(config, models=None))
 
     with pytest.raises(Refused, match=r"it needs (.|\n)*\[sandbox\]\nallow_unsandboxed = true"):
         opened()
     [judgment] = judge_in_turn(opened(allow_unsandboxed=True))
     assert (judgment.ok, judgment.evidence["sandbox"]) == (True, "unsandboxed")
+    with pytest.raises(Refused, match="only in a sandbox"):
+        opened(from_page=typed(PASS).from_page, allow_unsandboxed=True)
 
 
 def test_humaneval_solutions_pass_and_empty_bodies_fail(workspace):

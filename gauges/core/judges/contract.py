@@ -39,12 +39,14 @@ class Frozen:
     """All that decides a judge's judgments, equal on any machine: no secret, time or absolute path.
 
     `model` is the provider/model that it calls, which makes it paid. `paths` are the record's paths that it binds.
+    `from_page` says that a file was typed or uploaded. It decides where a judge may run, and is no part of a version.
     """
 
     definition: dict[str, JSON]
     files: Mapping[str, bytes] = field(default_factory=dict)
     model: str | None = None
     paths: tuple[str, ...] = ()
+    from_page: bool = False
 
 
 @dataclass(frozen=True)

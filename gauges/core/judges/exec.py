@@ -24,7 +24,7 @@ def freeze(gauge: GaugeSpec, sources: Sources) -> Frozen:
     arguments = commands.split(gauge.judge.command)
     files = sourcefiles.collect(sources.workspace, arguments=arguments, globs=gauge.files, uploads=sources.uploads)
     portable = [_in_stored_copy(argument, sources.workspace, files) for argument in arguments]
-    return Frozen({"arguments": portable, "streaming": gauge.judge.streaming}, files)
+    return Frozen({"arguments": portable, "streaming": gauge.judge.streaming}, files, from_page=bool(sources.uploads))
 
 
 def open_judge(gauge: GaugeSpec, frozen: Frozen, runtime: Runtime) -> Judge:

@@ -15,6 +15,7 @@ from gauges.core.judges.contract import Frozen
 from gauges.core.sandbox import interpreters, probe
 from gauges.core.sandbox.access import around, system_paths
 from gauges.core.sandbox.interpreters import Interpreter
+from gauges.core.sandbox.launch import UNSANDBOXED
 
 _ENVIRONMENT = {
     "LANG": "C.UTF-8",
@@ -49,6 +50,8 @@ class Plan:
 
 def make_plan(frozen: Frozen, timeout: float, config: SandboxConfig, workspace: Path) -> Plan:
     sandbox = probe.detect(config).require()
+    if sandbox == UNSANDBOXED and frozen.from_page:
+        raise Refused("A script typed on a page runs only in a sandbox, and none works here. Save it in the workspace.")
     arguments, streaming = list(frozen.definition["arguments"]), frozen.definition["streaming"]
     script = None
     if "/" in arguments[0] and (own := posixpath.normpath(arguments[0])) in frozen.files:
