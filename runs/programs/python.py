@@ -2,6 +2,7 @@
 
 import glob
 import hashlib
+import importlib.util
 import os
 import sys
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from gauges.core.config import Config, ProgramConfig
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON
 from gauges.core.providers.prices import require_provider
+from gauges.core.typed import suggestion
 from runs.programs import inspection
 from runs.programs.contract import Launch, Runner, Source
 from runs.programs.pool import Pool
@@ -27,6 +29,8 @@ def freeze(program: ProgramConfig, workspace: Path, config: Config) -> Source:
     files = sourcefiles.collect(workspace, modules=[module], globs=program.files)
     stem = module.replace(".", "/")
     local = f"{stem}.py" in files or f"{stem}/__init__.py" in files
+    if not local:
+        _require_importable(module, workspace, own_python=program.interpreter is None)
     uses_model = inspection.uses_model(program, files, root="" if local else None)
     for path in {*_strings(program.args), *inspection.loaded_paths(files)}:
         files |= _state(workspace, path)
@@ -47,6 +51,21 @@ def _module(program: ProgramConfig) -> str:
             f'python = "{program.python}" must name a module and a callable, as in "{guess}".', field="python"
         )
     return module
+
+
+def _require_importable(module: str, workspace: Path, *, own_python: bool) -> None:
+    """Refuse a module that is certainly missing. What another interpreter has installed shows only when it runs."""
+    package, _, name = module.rpartition(".")
+    folder = workspace / package.replace(".", "/")
+    beside = {path.name.partition(".")[0] for path in folder.glob("*") if path.suffix in ("", ".py", ".pyc", ".so")}
+    if name in beside:
+        return
+    if not (package and (folder / "__init__.py").is_file()):
+        top = module.partition(".")[0]
+        if not own_python or top in sys.modules or importlib.util.find_spec(top):
+            return
+    advice = suggestion(name, beside) or " If another Python has it, name that one as `interpreter`."
+    raise Refused(f"There is no module {module} in the workspace, and none is installed.{advice}", field="python")
 
 
 def _strings(value: JSON) -> Iterator[str]:

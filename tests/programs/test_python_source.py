@@ -30,7 +30,17 @@ def test_whether_it_uses_a_model_is_told_from_its_imports(tmp_path, source, decl
 
 
 def test_an_installed_callable_may_use_a_model(tmp_path):
-    assert freeze(tmp_path, python="somewhere:f").uses_model is None
+    assert freeze(tmp_path, python="textwrap:dedent").uses_model is None
+    assert freeze(tmp_path, python="somewhere:f", interpreter="python3").uses_model is None
+
+
+@pytest.mark.parametrize(("module", "meant"), [("triaeg", "triage"), ("app.rulse", "rules")])
+def test_a_misspelt_module_is_refused_before_it_runs(tmp_path, module, meant):
+    (tmp_path / "app").mkdir()
+    for name in ("triage.py", "app/__init__.py", "app/rules.py"):
+        (tmp_path / name).touch()
+    with pytest.raises(Refused, match=f'no module {module} .* mean "{meant}"'):
+        freeze(tmp_path, python=f"{module}:f")
 
 
 @pytest.mark.parametrize(
@@ -52,6 +62,7 @@ def test_loaded_state_is_part_of_the_version(tmp_path, source, args):
 
 def test_state_too_large_to_store_counts_by_its_hash(tmp_path, monkeypatch):
     monkeypatch.setattr(sourcefiles, "MAX_FILE_BYTES", 2)
+    (tmp_path / "app.py").touch()
     (tmp_path / "weights.bin").write_text("abc")
     files = freeze(tmp_path, python="app:f", args={"state": "weights.bin"}).files
     assert files["weights.bin.sha256"].startswith(b"ba7816bf")
