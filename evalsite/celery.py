@@ -66,8 +66,6 @@ def _keep_watch(url: str, queue: str, name: str) -> None:
             leases.sweep()
             if queue == workers.LIVE:
                 settle_quiet_traces()
-            if queue == workers.LIVE:
-                settle_quiet_traces()
             if not state.active_requests and work_waits():
                 broker.send(url, queue, (), copies=1)
         except Exception:

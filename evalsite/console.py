@@ -4,10 +4,13 @@ import re
 
 import click
 
+# Control characters, halves of surrogate pairs, and changes of direction, which would reorder the figures after them.
+UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+
 
 def printable(text: str) -> str:
     """A message may quote a user's file, whose escape sequences must not reach the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
+    return UNPRINTABLE.sub("\ufffd", text)
 
 
 def say(message: str) -> None:

@@ -40,15 +40,19 @@ def draft_metrics(name: str, declared: Mapping[str, dict[str, JSON]], owner: Own
         check_name(version, "metric version")
         if (metric := stored.get(version)) is None:
             continue
-        if metric.fingerprint != fingerprint(fresh.definition):
-            raise Refused(
-                f"{metric.key} is stored with another definition, and scores depend on it. "
-                "Restore it, and declare the change as a new version.",
-                field="version",
-            )
+        _require_unchanged(metric, fresh.definition)
         if owner == Owner.DASHBOARD and metric.owner == Owner.FILE and not metric.archived:
             raise Refused(f"{metric.key} is declared in evalsite.toml already.", field="version")
     return [MetricDraft(name, version, fresh.definition, fresh.known_defects) for version, fresh in resolved.items()]
+
+
+def _require_unchanged(metric: MetricVersion, definition: dict[str, JSON]) -> None:
+    if metric.fingerprint != fingerprint(definition):
+        raise Refused(
+            f"{metric.key} is stored with another definition, and scores depend on it. "
+            "Restore it, and declare the change as a new version.",
+            field="version",
+        )
 
 
 def store_metric(draft: MetricDraft, owner: Owner) -> tuple[MetricVersion, bool]:
@@ -58,6 +62,7 @@ def store_metric(draft: MetricDraft, owner: Owner) -> tuple[MetricVersion, bool]
         version=draft.version,
         defaults={"definition": draft.definition, "fingerprint": fingerprint(draft.definition), "owner": owner},
     )
+    _require_unchanged(metric, draft.definition)
     if metric.archived or metric.owner != owner:
         metric.archived, metric.owner = False, owner
         metric.save(update_fields=["archived", "owner"])
@@ -83,6 +88,14 @@ def note_defect(subject: MetricVersion | GaugeVersion, text: str, owner: Owner =
         subject = subject.metric
     with writing():
         return subject.defects.get_or_create(text=storable(text.strip()), defaults={"owner": owner})[0]
+
+
+def remove_defect(id: int) -> KnownDefect:
+    """Returns the note as it was."""
+    if (defect := KnownDefect.objects.filter(pk=id, owner=Owner.DASHBOARD).first()) is None:
+        raise NotFound("That note is gone already, or it belongs to evalsite.toml.", field="id")
+    defect.delete()
+    return defect
 
 
 def defects_of(version: GaugeVersion) -> list[KnownDefect]:

@@ -15,7 +15,7 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.utils.cache import patch_vary_headers
 from django.utils.http import url_has_allowed_host_and_scheme
-from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
+from django_htmx.http import HttpResponseClientRedirect
 
 from gauges.core.errors import NotFound, Refused, Unavailable
 from gauges.database import storable
@@ -69,10 +69,6 @@ def go(request: HttpRequest, url: str, message: str = "") -> HttpResponse:
     if message:
         messages.success(request, storable(message))
     return HttpResponseClientRedirect(url) if is_htmx(request) else HttpResponseRedirect(url)
-
-
-def toast(response: HttpResponse, text: str) -> HttpResponse:
-    return trigger_client_event(response, "toast", {"text": text})
 
 
 @contextmanager

@@ -12,6 +12,12 @@ def excerpt(value: JSON, length: int = LENGTH) -> str:
     return storable(text if len(text) <= length else text[: length - 1] + "…")
 
 
+def led_by(line: str, key: str) -> str:
+    """An object's excerpt from the value of `key` on, without that key. What stood before it follows."""
+    before, found, rest = f" · {line}".partition(f" · {key}: ")
+    return rest + before if key and found else line
+
+
 def _plain(value: JSON, length: int, depth: int) -> str:
     if value is None:
         return ""

@@ -11,9 +11,6 @@ from evalsite.api.bodies import Body, Name, Text
 from evalsite.api.errors import blaming
 from evalsite.api.paging import Listing, Page, Paging
 from evalsite.api.shapes import Shape
-from evalsite.api.uploads import on_disk
-from gauges.core.config import ProgramConfig
-from gauges.core.config_file import check_name
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, dumps
 from gauges.core.tables.fields import find_field, listing
@@ -21,9 +18,11 @@ from gauges.core.tables.mapping import FieldMapping, choose_mapping, preview
 from gauges.models import Owner
 from runs import models
 from runs.datasets import importing
+from runs.datasets.changes import changes_between, version_before
 from runs.datasets.importing import Imported, import_file
+from runs.datasets.recording import add_output, import_with_outputs
 from runs.datasets.selecting import find_dataset, find_version, select_cases
-from runs.programs.declaring import declare_program, require_unclaimed
+from runs.datasets.uploads import on_disk
 
 AS_EXPORTED = FieldMapping("id", "split", ("input",), ("reference",))
 VersionNumber = Annotated[int | None, Field(ge=1, lt=2**31, description="Without it, the current version.")]
@@ -107,6 +106,19 @@ class CaseFilter(Paging):
     split: str | None = None
 
 
+class ChangeFilter(Paging):
+    version: VersionNumber = None
+    since: int | None = Field(None, ge=1, lt=2**31, description="Without it, the version before.")
+
+
+class Change(Shape):
+    """`old` is null for a case that was added, and `new` for one that was removed."""
+
+    id: str
+    old: Case | None
+    new: Case | None
+
+
 def _version_json(version: models.DatasetVersion) -> JSON:
     stated = {key: getattr(version, key) for key in ("number", "fingerprint", "splits", "fields", "origin")}
     return stated | {"cases": version.size, "created_at": version.created_at.isoformat()}
@@ -154,25 +166,23 @@ def upload_dataset(request: HttpRequest, name: str, file: File[UploadedFile], co
     with on_disk(file.chunks()) as path, blaming("file"):
         fields = preview(path, file.name).fields
         mapping = columns.mapping(fields)
-        recorded = dict(_recorded(stated, fields, mapping) for stated in columns.output if stated)
-        imported = import_file(path, name=name, mapping=mapping, file_name=file.name)
-    for program, column in recorded.items():
-        declare_program(program, ProgramConfig(recorded=f"meta.{column}"))
-    return _imported_json(imported, list(recorded))
+        outputs = _outputs(columns.output, fields, mapping)
+        imported = import_with_outputs(path, name=name, mapping=mapping, file_name=file.name, outputs=outputs)
+    return _imported_json(imported, list(outputs))
 
 
-def _recorded(stated: str, fields: list[str], mapping: FieldMapping) -> tuple[str, str]:
-    """A program's name and its column, checked before the import so that a refusal stores nothing."""
-    program, _, wanted = stated.partition("=")
+def _outputs(stated: list[str], fields: list[str], mapping: FieldMapping) -> dict[str, str]:
     free = [field for field in fields if field not in (mapping.id, mapping.split, *mapping.input, *mapping.reference)]
-    if (column := find_field(free, [wanted or program])) is None:
-        known = listing(free) or "none"
-        raise Refused(f"{wanted or program} is not a column that is left for outputs: {known}.", field="output")
-    try:
-        require_unclaimed(check_name(program, "program"), Owner.DASHBOARD)
-    except Refused as refusal:
-        raise Refused(f"{refusal} To name the program, send PROGRAM=COLUMN.", field="output") from None
-    return program, column
+    outputs: dict[str, str] = {}
+    for program, _, wanted in (text.partition("=") for text in stated if text):
+        if (column := find_field(free, [wanted or program])) is None:
+            known = listing(free) or "none"
+            raise Refused(f"{wanted or program} is not a column that is left for outputs: {known}.", field="output")
+        try:
+            add_output(outputs, program, column, field="output")
+        except Refused as refusal:
+            raise Refused(f"{refusal} To name the program, send PROGRAM=COLUMN.", field="output") from None
+    return outputs
 
 
 @router.get("/datasets/{name}", response=Dataset)
@@ -191,6 +201,24 @@ def list_cases(request: HttpRequest, name: str, query: Query[CaseFilter]) -> JSO
     """In the order of the file."""
     cases = select_cases(find_version(name, query.version), split=query.split)
     return query.each(cases, lambda case: case.data.to_json())
+
+
+@router.get("/datasets/{name}/changes", response=Page[Change])
+def list_changes(request: HttpRequest, name: str, query: Query[ChangeFilter]) -> JSON:
+    """The cases that differ between two versions: the changed ones, then the added, then the removed."""
+    new = find_version(name, query.version)
+    if (old := find_version(name, query.since) if query.since else version_before(new)) is None:
+        raise Refused(f"Version {new.number} is the first of dataset {name}.", field="version")
+    changes = changes_between(old, new)
+
+    def present(ids: list[int]) -> list[JSON]:
+        keys = dict(models.Case.objects.filter(id__in=ids).values_list("id", "key"))
+        before, after = (
+            {case.key: case.data.to_json() for case in side.cases.filter(key__in=keys.values())} for side in (old, new)
+        )
+        return [{"id": keys[id], "old": before.get(keys[id]), "new": after.get(keys[id])} for id in ids]
+
+    return query.page(changes.changed + changes.added + changes.removed, present)
 
 
 @router.post("/datasets/{name}/archive", response=Dataset)

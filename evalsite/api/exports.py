@@ -1,18 +1,18 @@
 """Evaluations, datasets and comparisons as files, and a bundle back in."""
 
 from django.http import HttpRequest, StreamingHttpResponse
-from django.utils.http import content_disposition_header
 from ninja import File, Query, Router, UploadedFile
 
 from evalsite.api import shapes
 from evalsite.api.comparisons import Pair
 from evalsite.api.datasets import VersionNumber
 from evalsite.api.errors import blaming
-from evalsite.api.uploads import on_disk
 from gauges.core.jsontext import JSON
 from runs.datasets.selecting import find_version
+from runs.datasets.uploads import on_disk
 from runs.evaluations.showing import find_evaluation, show
 from runs.exports import bundle, formats
+from runs.views.downloads import download
 
 router = Router(tags=["exports"])
 
@@ -22,17 +22,12 @@ def _file_in(*known: str) -> JSON:
     return {"responses": {200: {"description": "The file", "content": content}}}
 
 
-def _download(export: formats.Export) -> StreamingHttpResponse:
-    headers = {"Content-Disposition": content_disposition_header(True, export.file_name)}
-    return StreamingHttpResponse(export.chunks, content_type=export.content_type, headers=headers)
-
-
 @router.get("/evaluations/{int:id}/export", openapi_extra=_file_in(*formats.FORMATS))
 def export_evaluation(
     request: HttpRequest, id: int, format: str = "jsonl", group_by: str | None = None
 ) -> StreamingHttpResponse:
     """`format` is jsonl, csv, html or bundle. `group_by` adds a table of groups to html."""
-    return _download(formats.export_evaluation(find_evaluation(id), format, group_by=group_by))
+    return download(formats.export_evaluation(find_evaluation(id), format, group_by=group_by))
 
 
 @router.get("/datasets/{name}/export", openapi_extra=_file_in(*formats.DATASET_FORMATS))
@@ -40,13 +35,13 @@ def export_dataset(
     request: HttpRequest, name: str, format: str = "jsonl", version: VersionNumber = None
 ) -> StreamingHttpResponse:
     """`format` is jsonl or csv."""
-    return _download(formats.export_dataset(find_version(name, version), format))
+    return download(formats.export_dataset(find_version(name, version), format))
 
 
 @router.get("/compare/report", openapi_extra=_file_in("html"))
 def export_comparison(request: HttpRequest, pair: Query[Pair]) -> StreamingHttpResponse:
     """One HTML file that needs no other."""
-    return _download(formats.export_comparison(pair.compared()))
+    return download(formats.export_comparison(pair.compared()))
 
 
 @router.post("/bundles", response={201: shapes.Evaluation})

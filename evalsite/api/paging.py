@@ -18,7 +18,7 @@ class Paging(BaseModel):
     limit: int = Field(100, ge=1, le=MOST_ITEMS)
     offset: int = Field(0, ge=0, le=2**53)
 
-    def page(self, whole: QuerySet | Ints, present: Callable[[list[Any]], Iterable[JSON]]) -> JSON:
+    def page(self, whole: QuerySet | Ints | list[int], present: Callable[[list[Any]], Iterable[JSON]]) -> JSON:
         """`present` gets the page's items together, so that it can fetch what they need in one query."""
         total = whole.count() if isinstance(whole, QuerySet) else len(whole)
         end = self.offset + self.limit

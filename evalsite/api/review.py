@@ -12,8 +12,11 @@ from evalsite.api.scopes import RunScope
 from gauges.core.jsontext import JSON
 from gauges.declaring import find_gauge
 from runs.comparisons.agreeing import side_by_side
+from runs.evaluations.showing import find_evaluation
 from runs.evidence import reviewing
+from runs.evidence.review_queue import review_queue
 from runs.evidence.showing import find_run, show_runs
+from runs.evidence.snapshot import Snapshot
 
 router = Router(tags=["review"])
 
@@ -30,6 +33,21 @@ class TwoGauges(RunScope):
     threshold: float | None = Field(None, allow_inf_nan=False, description="Where a score without `ok` passes.")
 
 
+class Reviewing(RunScope):
+    gauge: str | None = Field(None, description="The review gauge, whose labelled runs are passed over.")
+    evaluation: int | None = Field(None, description="Only its runs.")
+    judge: str | None = Field(None, description="Only the runs that this gauge has scored.")
+
+
+class Unlabelled(shapes.Shape):
+    """`run` and `record` are null once every run has a label."""
+
+    total: int
+    labelled: int
+    run: int | None
+    record: dict[str, Any] | None
+
+
 class Agreement(shapes.Shape):
     n: int
     agreed: int
@@ -38,6 +56,17 @@ class Agreement(shapes.Shape):
     kappa: float | None
     confusion: dict[str, int]
     disagreements: list[dict[str, Any]]
+
+
+@router.get("/review/next", response=Unlabelled)
+def next_to_review(request: HttpRequest, query: Query[Reviewing]) -> JSON:
+    """In the Review page's shuffled order, and like it without any judge's verdict."""
+    gauge = reviewing.require_review(find_gauge(query.gauge, "gauge")) if query.gauge else None
+    evaluation = None if query.evaluation is None else find_evaluation(query.evaluation)
+    judge = find_gauge(query.judge, "judge") if query.judge else None
+    queue = review_queue(Snapshot(), gauge, query.scope(), evaluation, judge)
+    record = find_run(queue.next).record().to_json() if queue.next else None
+    return {"total": queue.total, "labelled": len(queue.labelled), "run": queue.next, "record": record}
 
 
 @router.post("/runs/{run}/labels", response={201: shapes.Run})

@@ -12,6 +12,7 @@ from evalsite import __version__
 from evalsite.api import (
     comparisons,
     datasets,
+    defects,
     evaluations,
     exports,
     gauges,
@@ -38,6 +39,7 @@ NOUNS = (
     datasets,
     programs,
     metrics,
+    defects,
     probing,
     pins,
     review,

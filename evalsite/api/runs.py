@@ -1,8 +1,7 @@
 """Runs: sending live ones, and reading all of them."""
 
-from typing import Any, Literal
+from typing import Any
 
-import numpy as np
 from django.http import HttpRequest
 from ninja import Query, Router
 from pydantic import Field
@@ -13,12 +12,10 @@ from evalsite.api.errors import TooLarge
 from evalsite.api.paging import Page, Paging
 from evalsite.api.scopes import RunScope
 from gauges.core.config_file import validate
-from gauges.core.decision import Status
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON
-from gauges.core.stats.sample import Ints
-from gauges.declaring import find_gauge
-from runs.evidence.readings import rows_in
+from runs.evidence import listing
+from runs.evidence.listing import Result
 from runs.evidence.showing import find_run, latest_observations, observation_json, show_runs
 from runs.evidence.snapshot import Snapshot
 from runs.live.ingesting import ingest
@@ -27,7 +24,6 @@ from runs.models import Run
 from runs.work.wake import wake_live
 
 MOST_RUNS = 10_000
-ON_GAUGE = "Of the observation by `gauge`."
 
 router = Router(tags=["runs"])
 
@@ -46,25 +42,15 @@ class Evidence(shapes.Shape):
     observations: dict[str, shapes.Judgment]
 
 
-class RunFilter(RunScope, Paging):
-    gauge: str | None = Field(None, description="Only the runs that its current version has judged.")
-    outcome: Literal["scored", "program_error", "judge_error", "skipped"] | None = Field(None, description=ON_GAUGE)
-    ok: bool | None = Field(None, description=ON_GAUGE)
+class RunQuery(RunScope, Paging):
+    gauge: str | None = Field(None, description="Without `result`, the runs that its current version has judged.")
+    result: Result | None = Field(None, description="By `gauge`, or without one by any gauge but the built-in ones.")
+    search: str = Field("", max_length=1000, description="Text in the scenario, id, input, error or start of output.")
+    stretch: int = Field(0, ge=0, le=2**31, description="Which stretch of the runs to search, from the newest.")
 
-    def run_ids(self) -> Ints:
-        snapshot = Snapshot()
-        if self.gauge is None:
-            if self.outcome or self.ok is not None:
-                raise Refused("Name the gauge whose result is meant.", field="gauge")
-            return snapshot.ids_of(rows_in(snapshot, self.scope()))
-        version = find_gauge(self.gauge, "gauge").version
-        rows = rows_in(snapshot, self.scope(), version)
-        sample, wanted = snapshot.sample(version, rows), np.ones(len(rows), bool)
-        if self.outcome:
-            wanted &= sample.having(Status[self.outcome.upper()])
-        if self.ok is not None:
-            wanted &= sample.ok == self.ok
-        return snapshot.ids_of(rows[wanted])
+
+class Runs(Page[shapes.Run]):
+    unsearched: int = Field(description="The older runs that `search` did not reach. The next `stretch` goes on.")
 
 
 def _one_or_many() -> JSON:
@@ -101,15 +87,20 @@ def _live_run(stated: JSON, where: str, index: str | None) -> LiveRun:
         raise
 
 
-@router.get("/runs", response=Page[shapes.Run])
-def list_runs(request: HttpRequest, query: Query[RunFilter]) -> JSON:
-    """Newest first."""
-    return query.page(query.run_ids()[::-1], _runs_json)
+@router.get("/runs", response=Runs)
+def list_runs(request: HttpRequest, query: Query[RunQuery]) -> JSON:
+    """The latest start first."""
+    result = query.result or ""
+    wanted = listing.RunFilter(
+        query.scope(), listing.deciding_gauges(query.gauge, result), result, query.search, query.stretch
+    )
+    listed = listing.list_runs(Snapshot(), wanted)
+    return query.page(listed.ids, _runs_json) | {"unsearched": listed.older}
 
 
 def _runs_json(ids: list[int]) -> list[JSON]:
-    runs = Run.objects.filter(id__in=ids).select_related("program_version__program", "case").defer("log")
-    return show_runs(runs.order_by("-id"))
+    runs = Run.objects.select_related("program_version__program", "case").defer("log").in_bulk(ids)
+    return show_runs([runs[id] for id in ids if id in runs])
 
 
 @router.get("/runs/{run}", response=shapes.Run)

@@ -47,6 +47,7 @@ def cancel_evaluation(request: HttpRequest, id: int) -> JSON:
 @router.post("/evaluations/{int:id}/resume", response=shapes.Evaluation)
 def resume_evaluation(request: HttpRequest, id: int, body: Capped = SAME_CAP) -> JSON:
     """`spend_cap` is the new total, which includes what is spent already."""
+    require_sync()
     control.resume(find_evaluation(id), spend_cap=body.spend_cap)
     return show(find_evaluation(id))
 
@@ -54,6 +55,7 @@ def resume_evaluation(request: HttpRequest, id: int, body: Capped = SAME_CAP) ->
 @router.post("/evaluations/{int:id}/retry", response=shapes.Evaluation)
 def retry_errors(request: HttpRequest, id: int, body: Capped = SAME_CAP) -> JSON:
     """Attempt its program errors and judge errors again."""
+    require_sync()
     control.retry_errors(find_evaluation(id), spend_cap=body.spend_cap)
     return show(find_evaluation(id))
 

@@ -1,5 +1,7 @@
 """The workspace as a whole."""
 
+import asyncio
+
 from django.conf import settings
 from django.http import HttpRequest
 from ninja import Router
@@ -9,6 +11,7 @@ from evalsite import __version__
 from evalsite.api.shapes import Shape
 from gauges.core.config_file import load_config
 from gauges.core.jsontext import JSON
+from gauges.core.providers import health
 from gauges.core.sandbox.probe import detect
 from runs.models import Slot
 from runs.sync import sync
@@ -37,6 +40,10 @@ class Status(Shape):
     sandbox: Sandbox
 
 
+class Health(Shape):
+    problem: str | None = Field(description="Null if the provider lists its models.")
+
+
 @router.post("/sync", response=Synced)
 def sync_workspace(request: HttpRequest, check: bool = False) -> JSON:
     """Load evalsite.toml and the *.gauges files, or with `check` only check them."""
@@ -51,3 +58,9 @@ def status(request: HttpRequest) -> JSON:
         "unscored_live_runs": Slot.objects.filter(evaluation=None, done=False).count(),
         "sandbox": vars(detect(load_config(settings.WORKSPACE).sandbox)),
     }
+
+
+@router.post("/providers/{name}/check", response=Health)
+def check_provider(request: HttpRequest, name: str) -> JSON:
+    """Asks a provider of evalsite.toml for its list of models, which costs nothing."""
+    return {"problem": asyncio.run(health.check(load_config(settings.WORKSPACE), name))}

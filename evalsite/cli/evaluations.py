@@ -17,8 +17,7 @@ from evalsite.store import open_store
 def list_evaluations(archived: bool, as_json: bool) -> None:
     """List the evaluations, newest first."""
     open_store()
-    from gauges.core.gauge import BUILT_IN
-    from runs.evaluations.showing import all_evaluations, brief, listed_evaluations
+    from runs.evaluations.showing import all_evaluations, brief, leading_readings, listed_evaluations
     from runs.exports import wording
     from runs.models import Baseline
     from runs.work.leases import sweep
@@ -36,8 +35,8 @@ def list_evaluations(archived: bool, as_json: bool) -> None:
     for evaluation, entry in zip(evaluations, entries, strict=True):
         first = [
             ", ".join([f"{name} {wording.mean_text(name, reading)}", *wording.shortfalls(reading)])
-            for name, reading in evaluation.summary.items()
-            if name not in BUILT_IN and not evaluation.is_open
+            for name, reading in leading_readings(evaluation)
+            if not evaluation.is_open
         ][:1]
         rows.append(
             [

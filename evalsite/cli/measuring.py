@@ -90,7 +90,7 @@ def agreement(gauge: str, other: str, threshold: float | None, program: str | No
         tell(f"No run has a score from both {gauge} and {other}. `evalsite score GAUGE` sends past runs to a gauge.")
         return
     rate = f"{rounded(agreed.rate, agreed.interval)} ({interval_text(agreed.interval)})"
-    kappa = "undefined" if agreed.kappa is None else f"{agreed.kappa:.4f}"
+    kappa = "undefined" if agreed.kappa is None else f"{agreed.kappa:.2f}"
     tell(f"{gauge} and {other} agree on {agreed.agreed:,} of {agreed.n:,} runs: {rate} · kappa {kappa}", bold=True)
     for side in sides:
         tell(f"{side.gauge.name} passes when {side.rule}.")

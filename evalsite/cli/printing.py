@@ -49,13 +49,7 @@ def shortened(text: str, most: int = WIDEST_CELL) -> str:
 
 
 def _one_line(text: str) -> str:
-    plain = printable(" ".join(text.replace("\t", " ").splitlines()))
-    return "".join("\ufffd" if _misleads(character) else character for character in plain)
-
-
-def _misleads(character: str) -> bool:
-    """Half a surrogate pair cannot be written, and a change of direction would reorder the figures after it."""
-    return "\ud800" <= character <= "\udfff" or "\u202a" <= character <= "\u202e" or "\u2066" <= character <= "\u2069"
+    return printable(" ".join(text.replace("\t", " ").splitlines()))
 
 
 def _coloured(cell: str) -> str:

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import click
 
-from evalsite.console import printable
+from evalsite.cli import options
+from evalsite.cli.printing import print_json
+from evalsite.console import printable, say
 from evalsite.store import open_store, set_up
 
 WORKERS = "Workers for evaluations. One for live runs comes with them."
@@ -37,7 +39,7 @@ def worker(workers: int) -> None:
 
 
 @click.command()
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+@options.as_json
 def doctor(as_json: bool) -> None:
     """Say what works here: store, sandbox, broker, workers and providers."""
     from evalsite.doctor import examine, examine_providers
@@ -55,21 +57,25 @@ def doctor(as_json: bool) -> None:
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
-def backup(file: Path, force: bool) -> None:
+@options.as_json
+def backup(file: Path, force: bool, as_json: bool) -> None:
     """Copy the whole store to FILE, also while evalsite is running."""
     open_store()
     from evalsite.backup import back_up
 
     back_up(file, replace=force)
-    click.echo(f"Backed up to {file} ({file.stat().st_size / 1e6:,.1f} MB).", err=True)
+    size = file.stat().st_size
+    say(f"Backed up to {file} ({size / 1e6:,.1f} MB).")
+    if as_json:
+        print_json({"file": str(file), "bytes": size})
 
 
 @click.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=options.FILE)
 def restore(file: Path) -> None:
     """Replace the store with the backup in FILE. What it held is kept in .evalsite/."""
     set_up()
     from evalsite.backup import restore_from
 
     kept = restore_from(file)
-    click.echo(f"Restored {file}. The store as it was is in {kept}.", err=True)
+    say(f"Restored {file}. The store as it was is in {kept}.")

@@ -55,7 +55,6 @@ function toast(text, tone = "good") {
 
 let unreachable;
 on("click", "[data-dismiss]", (button) => button.closest(".notice").remove());
-document.addEventListener("toast", (event) => toast(event.detail.text));
 document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
   const explained = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain") && xhr.responseText;
   toast(explained || `The request failed with status ${xhr.status}.`, "bad");
@@ -161,6 +160,12 @@ function holdPoll(event) {
 }
 document.addEventListener("htmx:beforeRequest", holdPoll);
 document.addEventListener("htmx:beforeSwap", holdPoll);
+// A click may replace a polled region while its poll is under way. That answer is then for an address that is gone.
+document.addEventListener("htmx:beforeRequest", ({ detail: { elt } }) => {
+  if (!elt.matches("[data-poll]")) return;
+  // The event of a detached element never reaches the document.
+  elt.addEventListener("htmx:beforeSwap", (event) => elt.isConnected || event.preventDefault(), { once: true });
+});
 
 // Tables
 

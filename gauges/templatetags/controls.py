@@ -1,4 +1,4 @@
-"""Fields, pagers, sortable headers and the other controls that pages share."""
+"""Fields, pagers and the other controls that pages share."""
 
 from typing import Any
 from urllib.parse import urlencode
@@ -11,7 +11,6 @@ from django.utils.safestring import SafeString
 from django.utils.text import slugify
 
 from gauges.pages import Page, query_with
-from gauges.templatetags.badges import icon
 
 register = template.Library()
 
@@ -38,23 +37,6 @@ def pager(context: RequestContext, page: Page, noun: str = "row") -> dict[str, A
         return query_with(context.request, **{page.parameter: number}) if 1 <= number <= page.last else ""
 
     return {"page": page, "noun": noun, "previous": link(page.number - 1), "next": link(page.number + 1)}
-
-
-@register.simple_tag(takes_context=True)
-def sort_header(
-    context: RequestContext, label: str, key: str, current: str, css: str = "", parameter: str = "sort"
-) -> SafeString:
-    """`current` is the order in force: a key, with a minus before it when descending."""
-    order = {key: "ascending", f"-{key}": "descending"}.get(current)
-    return format_html(
-        '<th scope="col" class="{}"{}><a id="{}" href="{}" data-swap>{}{}</a></th>',
-        css,
-        format_html(' aria-sort="{}"', order) if order else "",
-        slugify(f"{parameter}-{key}"),
-        query_with(context.request, **{parameter: f"-{key}" if current == key else key, "page": None}),
-        label,
-        icon("up" if current == key else "down") if order else "",
-    )
 
 
 @register.simple_tag(takes_context=True)

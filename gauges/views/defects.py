@@ -5,10 +5,9 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from gauges.core.errors import NotFound
 from gauges.declaring import find_gauge
-from gauges.metric_versions import find_metric, note_defect
-from gauges.models import KnownDefect, Owner
+from gauges.metric_versions import find_metric, note_defect, remove_defect
+from gauges.models import KnownDefect
 from gauges.pages import go, is_htmx
 
 
@@ -24,11 +23,7 @@ def defect_new(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def defect_remove(request: HttpRequest, id: int) -> HttpResponse:
-    if (defect := KnownDefect.objects.filter(pk=id, owner=Owner.DASHBOARD).first()) is None:
-        raise NotFound("That note is gone already, or it belongs to evalsite.toml.")
-    page = _page_of(defect)
-    defect.delete()
-    return go(request, page, "The note is removed.")
+    return go(request, _page_of(remove_defect(id)), "The note is removed.")
 
 
 def _page_of(defect: KnownDefect) -> str:

@@ -1,7 +1,6 @@
 """The gate: may this evaluation ship? It asks of its bars, and of its comparison with a baseline."""
 
 import math
-import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Literal
@@ -19,11 +18,11 @@ from runs.comparisons.comparing import Comparison, compare_evaluations, require_
 from runs.comparisons.matching import Mismatch, may_call_model
 from runs.evaluations import protocol
 from runs.evaluations.frame import Frame
+from runs.evaluations.proposing import DRIFT_REPEATS, command_for, request_like
 from runs.evaluations.starting import Plan, Request
 from runs.exports import wording
 from runs.models import Evaluation, State
 
-SETTLING_REPEATS = 3
 Kind = Literal["finished", "bar", "experiment", "regression", "drop"]
 
 
@@ -175,16 +174,12 @@ def advice(comparison: Comparison) -> list[str]:
 
 def _repeat_command(evaluation: Evaluation) -> str:
     assert evaluation.program_version and evaluation.dataset_version
-    version, cap = evaluation.program_version, evaluation.spend_cap
-    words = ["evalsite", "eval", version.program.name, "--dataset", evaluation.dataset_version.dataset.name]
-    for flag, value in (("--split", evaluation.split), ("--limit", evaluation.limit)):
-        words += [flag, str(value)] if value else []
-    for name in evaluation.protocol["gauges"]["versions"]:
-        words += ["--metric" if "@" in name else "--gauge", name]
-    words += ["--repeats", str(SETTLING_REPEATS)]
-    words += [] if cap is None else ["--spend-cap", f"{cap * SETTLING_REPEATS:g}"]
-    outdated = version.pk != version.program.current_id
-    return shlex.join(words) + ("  # with the program as it was then" if outdated else "")
+    cap = None if evaluation.spend_cap is None else round(evaluation.spend_cap * DRIFT_REPEATS, 9)
+    command = command_for(replace(request_like(evaluation), repeats=DRIFT_REPEATS, spend_cap=cap))
+    program, dataset = evaluation.program_version, evaluation.dataset_version
+    changed = ["program"] * (program.pk != program.program.current_id)
+    changed += ["dataset"] * (dataset.pk != dataset.dataset.current_id)
+    return command + "".join(f"  # with the {part} as it was then" for part in changed)
 
 
 def _bar_checks(frame: Frame) -> Iterator[Check]:

@@ -18,6 +18,10 @@ class Changes:
     removed: list[int]
 
 
+def version_before(version: DatasetVersion) -> DatasetVersion | None:
+    return version.dataset.versions.filter(number__lt=version.number).order_by("-number").first()
+
+
 def changes_between(old: DatasetVersion, new: DatasetVersion) -> Changes:
     return _changes(old, new, new.created_at)
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from gauges.core.jsontext import as_text
 from gauges.core.tables.mapping import Preview, choose_mapping
-from runs.models import Program
+from runs.datasets.recording import is_other_program
 
 ROLES = {"input": "Input", "reference": "Reference", "output": "Output", "meta": "Meta", "id": "Id", "split": "Split"}
 
@@ -35,8 +35,3 @@ def program_name_for(field: str, dataset: str) -> str:
     """The field's own name, unless a different program has it."""
     name = name_from(field, "recorded")
     return f"{dataset}_{name}" if is_other_program(name, field) else name
-
-
-def is_other_program(name: str, field: str) -> bool:
-    taken = Program.objects.filter(name=name, archived=False).first()
-    return taken is not None and (taken.declaration or {}).get("recorded") != f"meta.{field}"

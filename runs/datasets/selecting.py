@@ -10,6 +10,10 @@ from gauges.database import storable
 from runs.models import Case, Dataset, DatasetVersion
 
 
+def active_datasets() -> QuerySet[Dataset]:
+    return Dataset.objects.filter(archived=False).exclude(current=None)
+
+
 def find_dataset(name: str) -> Dataset:
     stored = Dataset.objects.exclude(current=None)
     if found := stored.select_related("current").filter(name=storable(name)).first():

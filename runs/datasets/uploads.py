@@ -1,11 +1,12 @@
-"""A file that waits in the workspace's state between its preview and its import."""
+"""Files that came with a request: kept for that request alone, or between a preview and its import."""
 
 import re
 import secrets
 import shutil
+import tempfile
 import time
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,7 +38,17 @@ class Upload:
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
+@contextmanager
+def on_disk(chunks: Iterable[bytes]) -> Iterator[Path]:
+    """The readers take a path, and Django keeps a small upload in memory."""
+    with tempfile.NamedTemporaryFile(dir=settings.STATE) as file:
+        file.writelines(chunks)
+        file.flush()
+        yield Path(file.name)
+
+
 def keep_upload(file_name: str, chunks: Iterable[bytes]) -> Upload:
+    _discard_abandoned()
     upload = Upload(secrets.token_hex(12))
     upload.folder.mkdir(parents=True)
     try:
@@ -56,7 +67,7 @@ def find_upload(token: str) -> Upload:
     raise NotFound("This upload is gone: it was imported or discarded, or it waited over a day. Choose the file again.")
 
 
-def discard_abandoned() -> None:
+def _discard_abandoned() -> None:
     for folder in (settings.STATE / "uploads").glob("*"):
         with suppress(FileNotFoundError):
             if folder.stat().st_mtime < time.time() - KEPT_SECONDS:

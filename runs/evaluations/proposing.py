@@ -126,5 +126,5 @@ def command_for(request: Request) -> str:
     plain = Request(request.program, request.dataset)
     for option in ("repeats", "seed", "limit", "concurrency", "spend_cap"):
         if (value := getattr(request, option)) != getattr(plain, option):
-            words += [f"--{option.replace('_', '-')}", str(value)]
+            words += [f"--{option.replace('_', '-')}", str(value).removesuffix(".0")]
     return shlex.join(words + ["--optimization-allowed"] * request.optimization_allowed)

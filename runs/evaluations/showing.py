@@ -6,6 +6,7 @@ import numpy as np
 from django.db.models import QuerySet
 
 from gauges.core.errors import NotFound, Refused
+from gauges.core.gauge import BUILT_IN
 from gauges.core.jsontext import JSON
 from gauges.core.stats.sample import Sample
 from runs.evaluations.frame import Frame
@@ -30,6 +31,12 @@ def find_evaluation(id: int | str) -> Evaluation:
     if text.isascii() and text.isdigit() and len(text) < 19 and (found := all_evaluations().filter(pk=text).first()):
         return found
     raise NotFound(f"There is no evaluation {id}. `evalsite list` shows them.", field="id")
+
+
+def leading_readings(evaluation: Evaluation) -> list[tuple[str, JSON]]:
+    """For lists, as of when work last ended. Gauges with a bar come first, and a built-in one only if it has one."""
+    kept = [(name, reading) for name, reading in evaluation.summary.items() if name not in BUILT_IN or reading["bar"]]
+    return sorted(kept, key=lambda named: not named[1]["bar"])
 
 
 def brief(evaluation: Evaluation) -> dict[str, JSON]:

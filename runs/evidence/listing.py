@@ -1,19 +1,22 @@
 """Choosing runs for a list, newest first, without loading them."""
 
 from dataclasses import dataclass
+from typing import Literal, get_args
 
 import numpy as np
 
 from gauges.core.decision import Status
 from gauges.core.stats.sample import Ints, Mask, Sample
+from gauges.declaring import find_gauge
 from gauges.models import GaugeVersion
 from runs.evaluations.searching import among, holding
-from runs.evidence.readings import Scope, rows_in
+from runs.evidence.readings import Scope, listed_gauges, rows_in
 from runs.evidence.snapshot import Snapshot
 from runs.models import Run
 
 SEARCHED_AT_ONCE = 20_000
-RESULTS = ("passed", "failed", "scored", "program_error", "judge_error", "skipped", "unjudged")
+Result = Literal["passed", "failed", "scored", "program_error", "judge_error", "skipped", "unjudged"]
+RESULTS = get_args(Result)
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,13 @@ class Listed:
     ids: Ints
     searched: int
     older: int
+
+
+def deciding_gauges(name: str | None, result: str) -> tuple[GaugeVersion, ...]:
+    """The named gauge. With none named, a result may come from any gauge but the built-in ones."""
+    if name:
+        return (find_gauge(name, "gauge").version,)
+    return tuple(gauge.version for gauge in listed_gauges() if not gauge.built_in) if result else ()
 
 
 def list_runs(snapshot: Snapshot, wanted: RunFilter) -> Listed:

@@ -23,10 +23,15 @@ def review_gauge(name: str) -> Gauge:
     return declare_gauge(declared.spec)
 
 
-def label_run(gauge: Gauge, run: Run, *, ok: bool | None, note: str = "") -> None:
-    """`ok=None` says that the reviewer cannot tell, which also withdraws an earlier label."""
+def require_review(gauge: Gauge) -> Gauge:
     if gauge.version.kind != REVIEW or gauge.archived:
         raise Refused(f"Gauge {gauge.name} takes no labels. Declare one with `judge via review`.", field="gauge")
+    return gauge
+
+
+def label_run(gauge: Gauge, run: Run, *, ok: bool | None, note: str = "") -> None:
+    """`ok=None` says that the reviewer cannot tell, which also withdraws an earlier label."""
+    require_review(gauge)
     judgment = skipped(note or "The reviewer could not tell.")
     if ok is not None:
         judgment = Judgment(Status.SCORED, float(ok), ok, note, decision={"ok": ok})

@@ -7,7 +7,8 @@ from django.db.models import Max
 
 from gauges.core.jsontext import JSON
 from gauges.core.record import CASE_ROOTS
-from runs.models import Dataset, Program, Run
+from runs.datasets.selecting import active_datasets
+from runs.models import Program, Run
 
 MOST_PATHS, RECENT_RUNS, MOST_PROGRAMS, DEPTH = 60, 5000, 8, 3
 
@@ -62,7 +63,7 @@ def recorded_in(dataset: str) -> list[str]:
 
 
 def _dataset_fields() -> dict[str, list[str]]:
-    datasets = Dataset.objects.filter(archived=False).exclude(current=None).order_by("-id")
+    datasets = active_datasets().order_by("-id")
     return {name: list(fields) for name, fields in datasets.values_list("name", "current__fields")}
 
 

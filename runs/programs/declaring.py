@@ -6,7 +6,7 @@ from importlib import import_module
 from types import ModuleType
 
 from django.conf import settings
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 
 from gauges.core.config import Config, ProgramConfig
 from gauges.core.config_file import check_name, load_config
@@ -46,6 +46,10 @@ class ProgramDraft:
 
 def kind_module(program: ProgramConfig) -> ModuleType:
     return import_module(f"runs.programs.{program.kind}")
+
+
+def runnable_programs() -> QuerySet[Program]:
+    return Program.objects.filter(archived=False).exclude(current=None).order_by("name")
 
 
 def find_program(name: str) -> Program:

@@ -87,3 +87,10 @@ def test_a_provider_that_is_down_is_a_503_and_no_run(api, workspace):
 def test_no_program_that_runs_code_or_reads_a_file_can_be_declared(api, quiz, how):
     assert api.post("programs", {"name": "p"} | how, status=422)["field"] in how
     api.get("programs/p", status=404)
+
+
+def test_a_known_defect_is_listed_and_removed(api, quiz, client):
+    api.post("gauges/right/defects", {"text": "It minds spaces."})
+    (noted,) = api.get("defects")["items"]
+    assert (noted["subject"], noted["text"]) == ("exact@v1", "It minds spaces.")
+    assert [client.delete(f"/api/v1/defects/{noted['id']}").status_code for _ in range(2)] == [204, 404]

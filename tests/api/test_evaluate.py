@@ -79,3 +79,13 @@ def test_a_comparison_needs_the_same_cases_or_leave_to_use_the_shared_ones(api, 
     assert api.get("compare", baseline=poor, candidate=fewer)["comparable"] is False
     assert api.get("compare", baseline=poor, candidate=fewer, shared_cases=True)["gauges"]["right"]["pairs"] == 6
     assert api.get("compare", baseline=poor, candidate=999, status=404)["field"] == "candidate"
+
+
+def test_the_gate_asks_of_the_bars_and_of_the_baseline(api, quiz):
+    good, poor = (api.evaluate(program)["id"] for program in ("good", "poor"))
+    api.post(f"evaluations/{good}/baseline")
+    assert api.get(f"evaluations/{good}/gate", against=poor)["exit_code"] == 0
+    gate = api.get(f"evaluations/{poor}/gate", against="baseline", max_drop=0.5)
+    assert [check["kind"] for check in gate["checks"] if not check["passed"]] == ["bar", "regression", "drop"]
+    assert (gate["exit_code"], gate["comparison"]["gauges"]["right"]["losses"]) == (1, 8)
+    assert api.get(f"evaluations/{poor}/gate", max_drop=0.5, status=422)["field"] == "against"

@@ -47,3 +47,18 @@ def test_cases_from_json_make_versions_and_come_back_as_sent(api):
     )
     assert api.post("datasets/d/archive")["archived"] is True
     assert api.get("datasets")["total"] == 0
+
+
+def test_the_changes_between_two_versions_hold_both_sides(api):
+    for inputs in ({"same": 1, "edited": 2, "gone": 3}, {"same": 1, "edited": 20, "fresh": 4}):
+        api.post("datasets", {"name": "d", "cases": [{"id": id, "input": {"q": q}} for id, q in inputs.items()]})
+    changes = api.get("datasets/d/changes")["items"]
+    sides = [(each["id"], *(each[side] and each[side]["input"]["q"] for side in ("old", "new"))) for each in changes]
+    assert sides == [("edited", 2, 20), ("fresh", None, 4), ("gone", 3, None)]
+    assert api.get("datasets/d/changes", version=1, status=422)["field"] == "version"
+
+
+def test_an_output_column_never_replaces_another_program(api):
+    api.post("programs", {"name": "first", "recorded": "meta.other"})
+    refusal = api.upload("datasets/sums/upload", table(), status=422, output="first=Model A", **COLUMNS)
+    assert "Another program is named first" in refusal["error"]

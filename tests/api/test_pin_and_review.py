@@ -33,3 +33,17 @@ def test_labels_are_set_against_a_judge(api, quiz):
     assert (agreement["n"], agreement["agreement"], agreement["kappa"]) == (4, 0.75, 0.5)
     assert [each["run"] for each in agreement["disagreements"]] == [ids[2]]
     assert api.post(f"runs/{ids[0]}/labels", {"gauge": "right", "ok": True}, status=422)["field"] == "gauge"
+
+
+def test_each_run_is_put_up_for_review_once_and_without_verdicts(api, quiz):
+    ids = api.post("runs", [live(1), live(2, "wrong")])["ids"]
+    score_now(ids[0], ids[-1])
+    api.post("gauges", {"text": "gauge person {\n judge via review\n}"})
+    seen = []
+    for _ in ids:
+        asked = api.get("review/next", gauge="person")
+        assert "right" not in str(asked)
+        api.post(f"runs/{asked['run']}/labels", {"gauge": "person", "ok": True})
+        seen.append(asked["run"])
+    assert sorted(seen) == ids
+    assert api.get("review/next", gauge="person") == {"total": 2, "labelled": 2, "run": None, "record": None}

@@ -73,7 +73,7 @@ def test_runs_are_listed_newest_first_a_page_at_a_time(api):
     assert api.get("runs", provenance="regen")["items"] == []
 
 
-def test_runs_are_filtered_by_a_gauges_result_and_by_time(api, quiz):
+def test_runs_are_filtered_by_a_gauges_result_by_text_and_by_time(api, quiz):
     sent = [live(1), live(2, "wrong"), live(3, reference=None), live(4, started_at="2020-01-01T00:00:00+02:00")]
     ids = api.post("runs", sent)["ids"]
     score_now(ids[0], ids[-1])
@@ -81,8 +81,8 @@ def test_runs_are_filtered_by_a_gauges_result_and_by_time(api, quiz):
     def scenarios(**query):
         return [run["scenario"] for run in api.get("runs", **query)["items"]]
 
-    assert scenarios(gauge="right", ok=True) == ["s4", "s1"]
-    assert scenarios(gauge="right", ok=False) == ["s2"]
-    assert scenarios(gauge="right", outcome="skipped") == ["s3"]
+    assert scenarios(gauge="right", result="passed") == ["s1", "s4"]
+    assert scenarios(result="failed") == ["s2"]
+    assert scenarios(gauge="right", result="skipped") == ["s3"]
     assert scenarios(since="2019-12-31T22:00:00", until="2019-12-31T23:00:00") == ["s4"]
-    assert api.get("runs?ok=false", status=422)["field"] == "gauge"
+    assert scenarios(search="WRONG") == ["s2"]

@@ -3,7 +3,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from gauges.declaring import find_gauge
 from runs.evaluations.rescoring import plan_scoring, score_runs
-from runs.models import Evaluation, Run
+from runs.models import Evaluation, Program, Run
 from runs.sync import require_sync
 from tests.support.evaluating import CORRECT, evaluate, provider, queue, set_up
 from tests.support.evaluation_pages import fetch, rows, words, work_off
@@ -22,6 +22,14 @@ def paid(workspace):
 
 def act(client, evaluation, action, **data):
     return client.post(f"/evaluations/{evaluation.pk}/{action}/", data, headers=HTMX)
+
+
+def test_a_link_from_another_site_syncs_nothing(client, workspace):
+    workspace.write("evalsite.toml", '[programs.old]\nrecorded = "meta.old"\n')
+    client.get("/new/evaluation/", headers={"Sec-Fetch-Site": "cross-site"})
+    assert not Program.objects.exists()
+    client.get("/new/evaluation/", headers={"Sec-Fetch-Site": "same-origin"})
+    assert Program.objects.exists()
 
 
 def test_cancel_then_resume(client, workspace):
@@ -47,7 +55,7 @@ def test_a_paused_evaluation_shows_the_judges_spend_and_resumes_only_under_a_hig
 
 def test_an_unfinished_repeat_has_no_mean(client, paid):
     evaluation = evaluate(gauges=["tone"], repeats=2, spend_cap=0.075)
-    assert "finished repeat: 1.000, –" in words(fetch(client, f"/evaluations/{evaluation.pk}/"))
+    assert "finished repeat: 1.00, –" in words(fetch(client, f"/evaluations/{evaluation.pk}/"))
 
 
 def test_retry_attempts_the_errors_again(client, workspace):

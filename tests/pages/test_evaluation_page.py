@@ -29,10 +29,18 @@ def test_the_demo_blames_the_metric_for_one_group_and_the_program_for_another(cl
     html = page_of(client, attend(start(Request("editor_cautious", "editorial", split="dev"), attended=True)))
 
     groups = rows(html, "group")
-    assert [row for row in groups if row.startswith("unnecessary_edit the metric's failure 2 0.650 no interval")]
+    assert [row for row in groups if row.startswith("unnecessary_edit the metric's failure 2 0.65 no interval")]
     assert [row for row in groups if "the program's failure" in row]
     assert "The program left every source unedited" in words(html)
     assert "Word order does not count." in words(html)
+
+
+def test_an_output_cell_starts_with_the_field_that_the_metric_reads(client, workspace):
+    metric = '[metrics.m.v1]\ncandidate = "output.said"\nweights = { json_valid = 1 }\n'
+    set_up(workspace, cases=1, program="def run(text):\n    return {'why': 'so', 'said': 'it'}\n", toml=metric)
+    html = page_of(client, evaluate(metrics=["m@v1"]), group="-")
+    assert "Output (said)" in words(html)
+    assert rows(html, "case")[0].startswith("c0 w0 it · why: so")
 
 
 def test_groups_come_worst_first_and_open_into_their_cases_by_address(client, workspace):
@@ -102,7 +110,7 @@ def run(text):
         "w1 first time [flaky] 1 of 2 [failed]",
         "w2 W2 2 of 2 [passed]",
     ]
-    assert "span 0.250" in words(html)
+    assert "span 0.25 " in words(html)
     assert "N 8 on 4 cases" in words(html)
     assert len(rows(page_of(client, evaluation, show="flaky"), "case")) == 1
 

@@ -102,19 +102,22 @@ def test_a_note_is_added_as_text_and_removed(client, editorial):
 
 
 def test_the_audit_finds_the_cap_and_a_finding_is_recorded(client, editorial):
-    assert "dataset=sentences" in client.get("/audit/?subject=editorial@v1").content.decode()
-    url = "/audit/report/?subject=editorial@v1&dataset=sentences&split=dev"
-    report = client.get(url)
+    assert client.get("/audit/?subject=editorial@v1").context["dataset"].name == "sentences"
+    asked = {"subject": "editorial@v1", "dataset": "sentences", "split": "dev"}
+    report = client.post("/audit/report/", asked)
     assert "The reference itself scores 0.65" in words(report)
     assert b"<script>alert" not in report.content
     client.post("/defects/", {"subject": "editorial@v1", "text": report.context["audit"].report.findings[0].text})
-    assert words(client.get(url)).count("Recorded as a known defect") == 1
+    assert words(client.post("/audit/report/", asked)).count("Recorded as a known defect") == 1
     assert "The reference itself scores 0.65" in words(client.get("/metrics/editorial@v1/"))
 
 
 def test_an_exec_gauge_is_audited_once_its_fields_are_named(client, workspace, editorial):
     workspace.write("evalsite.toml", 'exec_allow = ["python3 *"]')
     declare_gauge(GaugeSpec("easy", ViaExec("python3 ./easy.py")), {"easy.py": b"print('{\"ok\": true}')"})
-    url = "/audit/report/?subject=easy&dataset=sentences"
-    assert "name the path" in words(client.get(url))
-    assert "An empty output earns 1" in words(client.get(f"{url}&reference=reference.reference_rewrite"))
+    asked = {"subject": "easy", "dataset": "sentences"}
+    assert "name the path" in words(client.post("/audit/report/", asked))
+    asked["reference"] = "reference.reference_rewrite"
+    assert client.get("/audit/report/", asked).status_code == 405
+    assert 'hx-trigger="load"' not in client.get("/audit/", asked).text
+    assert "An empty output earns 1" in words(client.post("/audit/report/", asked))

@@ -65,9 +65,9 @@ def test_previous_and_next_follow_an_evaluations_cases(client, workspace):
 
 def test_the_first_label_declares_its_gauge_and_a_change_keeps_the_history(client):
     (run,) = send({"output": "A"})
-    client.post(f"/runs/{run.pk}/label/", {"verdict": "pass"})
+    client.post(f"/runs/{run.pk}/label/", {"answer": "pass"})
     response = client.post(
-        f"/runs/{run.pk}/label/", {"verdict": "fail", "gauge": "review", "note": "Rude."}, follow=True
+        f"/runs/{run.pk}/label/", {"answer": "fail", "gauge": "review", "note": "Rude."}, follow=True
     )
     labels = run.observations.order_by("attempt").values_list("gauge_version__gauge__name", "ok")
     assert list(labels) == [("review", True), ("review", False)]

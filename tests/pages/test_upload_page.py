@@ -63,8 +63,13 @@ def test_unreadable_discarded_and_abandoned_files_are_removed(client, workspace)
     assert "This upload is gone" in words(submit(client, preview))
     upload(client)
     os.utime(waiting(workspace)[0], (0, 0))
-    client.get("/new/dataset/")
+    upload(client, name="notes.pdf")
     assert waiting(workspace) == []
+
+
+def test_a_link_cannot_put_its_own_words_into_the_command_to_copy(client):
+    assert "<pre>evalsite import cases.csv --name cases</pre>" in client.get("/new/dataset/", {"name": "a; ls"}).text
+    assert "<pre>evalsite import cases.csv --name sums</pre>" in client.get("/new/dataset/", {"name": "sums"}).text
 
 
 def test_hostile_names_and_cells_stay_text(client):

@@ -14,6 +14,7 @@ from runs.comparisons.aligning import plan_alignment
 from runs.comparisons.comparing import Comparison, compare_evaluations
 from runs.comparisons.gating import advice
 from runs.comparisons.matching import may_call_model
+from runs.evaluations.proposing import DRIFT_REPEATS
 from runs.evaluations.showing import find_evaluation, listed_evaluations
 from runs.exports.formats import export_comparison
 from runs.exports.wording import some_of
@@ -21,7 +22,7 @@ from runs.models import Baseline, Evaluation, State
 from runs.sync import require_sync
 from runs.views.compare.breakdown import breakdown_context
 from runs.views.compare.rows import difference_rows
-from runs.views.evaluations.actions import download
+from runs.views.downloads import download
 from runs.views.evaluations.forms import CapForm
 
 SIDES = ("baseline", "candidate")
@@ -91,6 +92,7 @@ def _verdict(request: HttpRequest, comparison: Comparison) -> dict[str, Any]:
         "notes": _merged((name, note) for name, found in comparison.gauges.items() for note in found.notes),
         "not_compared": _merged(comparison.not_compared.items()),
         "advice": [line.split(": ", 1) for line in advice(comparison)],
+        "repeats": DRIFT_REPEATS,
         "to_repeat": [side for side in sides if withheld and side.repeats == 1 and may_call_model(side)],
     }
     return context | (breakdown_context(request, comparison) if comparison.gauges else {})

@@ -4,7 +4,6 @@ from django.db.models import Count
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.urls import reverse
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST, require_safe
 
 from gauges.choosing import free_gauges
@@ -14,6 +13,7 @@ from runs.datasets.selecting import find_dataset, find_version
 from runs.exports.formats import export_dataset
 from runs.models import Dataset, DatasetVersion
 from runs.views.datasets.tabs import TABS
+from runs.views.downloads import download
 
 
 @require_safe
@@ -49,9 +49,7 @@ def dataset(request: HttpRequest, name: str) -> HttpResponse:
 
 @require_safe
 def export(request: HttpRequest, name: str) -> StreamingHttpResponse:
-    exported = export_dataset(_version(request, name), query_text(request, "format", "jsonl"))
-    headers = {"Content-Disposition": content_disposition_header(True, exported.file_name)}
-    return StreamingHttpResponse(exported.chunks, exported.content_type, headers=headers)
+    return download(export_dataset(_version(request, name), query_text(request, "format", "jsonl")))
 
 
 @require_POST

@@ -5,14 +5,14 @@ from typing import Any
 
 from django import forms
 
-from gauges.core.config_file import check_name
 from gauges.core.errors import Refused
 from gauges.core.tables.fields import listing
 from gauges.core.tables.mapping import FieldMapping, Preview, choose_mapping
 from gauges.core.tables.reader import SUFFIXES
 from gauges.database import storable
-from runs.datasets.roles import ROLES, guess_roles, is_other_program, name_from, program_name_for
-from runs.models import Dataset
+from runs.datasets.recording import add_output
+from runs.datasets.roles import ROLES, guess_roles, name_from, program_name_for
+from runs.datasets.selecting import active_datasets
 
 MOST_MAPPED = 300
 
@@ -33,7 +33,7 @@ class MappingForm(forms.Form):
         name = name or name_from(PurePath(file_name.removesuffix(".gz")).stem, "cases")
         super().__init__(data, initial={"name": name})
         self.seen, self.columns = seen, seen.fields[:MOST_MAPPED]
-        self.existing = Dataset.objects.filter(name=name, archived=False).exclude(current=None).first()
+        self.existing = active_datasets().filter(name=name).first()
         roles = guess_roles(seen, self.existing.current.fields if self.existing and self.existing.current else ())
         for place, column in enumerate(self.columns):
             role = forms.ChoiceField(choices=list(ROLES.items()), initial=roles[column])
@@ -71,11 +71,5 @@ class MappingForm(forms.Form):
         found: dict[str, str] = {}
         for column in self.having("output"):
             field = f"program_{self.columns.index(column)}"
-            try:
-                name = check_name(self.cleaned_data[field], "program")
-            except Refused as refusal:
-                raise Refused(str(refusal), field=field) from None
-            if name in found or is_other_program(name, column):
-                raise Refused(f"Another program is named {name}. Take another name.", field=field)
-            found[name] = column
+            add_output(found, self.cleaned_data[field], column, field=field)
         return found

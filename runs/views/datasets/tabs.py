@@ -6,7 +6,7 @@ from django.http import HttpRequest
 
 from gauges.core.record import CASE_ROOTS
 from gauges.pages import paginate, query_choice, query_text
-from runs.datasets.changes import changes_between
+from runs.datasets.changes import changes_between, version_before
 from runs.datasets.selecting import select_cases
 from runs.evaluations.previews import preview, start_of
 from runs.evaluations.searching import holding
@@ -56,7 +56,7 @@ def versions_tab(request: HttpRequest, version: DatasetVersion) -> Context:
     stored = version.dataset.versions.exclude(number=None).order_by("-number")
     versions_page = paginate(request, stored.count(), 10, "versions")
     context: Context = {"versions": stored[versions_page.rows], "versions_page": versions_page}
-    if (before := stored.filter(number__lt=version.number).first()) is None:
+    if (before := version_before(version)) is None:
         return context
     changes = changes_between(before, version)
     kinds = {"changed": changes.changed, "added": changes.added, "removed": changes.removed}

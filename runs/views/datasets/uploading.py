@@ -1,25 +1,23 @@
 """Uploading a file: choose it, then check what each field is for."""
 
+import re
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
-from gauges.core.config import ProgramConfig
 from gauges.core.errors import Refused
 from gauges.core.tables.mapping import preview
-from gauges.models import Owner
+from gauges.core.typed import NAME_PATTERN
 from gauges.pages import errors_into, go, query_text
-from runs.datasets.importing import import_file
-from runs.datasets.uploads import Upload, discard_abandoned, find_upload, keep_upload
-from runs.models import Program
-from runs.programs.declaring import declare_program
+from runs.datasets.recording import import_with_outputs
+from runs.datasets.uploads import Upload, find_upload, keep_upload
 from runs.views.datasets.forms import FileForm, MappingForm
 
 SAMPLES = 3
 
 
 def choose_file(request: HttpRequest) -> HttpResponse:
-    discard_abandoned()
     form = FileForm(request.POST, request.FILES) if request.method == "POST" else FileForm()
     if form.is_valid():
         file = form.cleaned_data["file"]
@@ -31,7 +29,10 @@ def choose_file(request: HttpRequest) -> HttpResponse:
             form.add_error("file", str(refusal))
         else:
             return go(request, reverse("dataset_mapping", args=[upload.token], query=request.GET))
-    return render(request, "runs/datasets/upload.html", {"form": form, "name": query_text(request, "name")})
+    name = query_text(request, "name")
+    # Any link can set the name, and the command is there to be pasted into a shell.
+    command = f"evalsite import cases.csv --name {name if re.fullmatch(NAME_PATTERN, name) else 'cases'}"
+    return render(request, "runs/datasets/upload.html", {"form": form, "name": name, "command": command})
 
 
 def map_fields(request: HttpRequest, token: str) -> HttpResponse:
@@ -49,10 +50,9 @@ def map_fields(request: HttpRequest, token: str) -> HttpResponse:
 
 def _import(request: HttpRequest, upload: Upload, form: MappingForm) -> HttpResponse:
     name, mapping, programs = form.cleaned_data["name"], form.mapping(), form.programs()
-    imported = import_file(upload.path, name=name, mapping=mapping, file_name=upload.file_name)
-    in_file = set(Program.objects.filter(owner=Owner.FILE, archived=False).values_list("name", flat=True))
-    for program in programs.keys() - in_file:
-        declare_program(program, ProgramConfig(recorded=f"meta.{programs[program]}"))
+    imported = import_with_outputs(
+        upload.path, name=name, mapping=mapping, file_name=upload.file_name, outputs=programs
+    )
     upload.discard()
     replayed = f" Its outputs are replayed by {', '.join(programs)}." if programs else ""
     query = {"program": next(iter(programs))} if programs else {}

@@ -3,7 +3,6 @@
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.urls import reverse
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
 from gauges.core.stats.bars import counted
@@ -11,7 +10,9 @@ from gauges.pages import go, query_text
 from runs.evaluations import control
 from runs.evaluations.deleting import delete_evaluation
 from runs.evaluations.showing import find_evaluation
-from runs.exports.formats import Export, export_evaluation
+from runs.exports.formats import export_evaluation
+from runs.sync import require_sync
+from runs.views.downloads import download
 from runs.views.evaluations.forms import CapForm
 
 
@@ -23,12 +24,14 @@ def cancel(request: HttpRequest, id: int) -> HttpResponse:
 
 @require_POST
 def resume(request: HttpRequest, id: int) -> HttpResponse:
+    require_sync()
     control.resume(find_evaluation(id), spend_cap=CapForm(request.POST).cap())
     return _back(request, id)
 
 
 @require_POST
 def retry(request: HttpRequest, id: int) -> HttpResponse:
+    require_sync()
     count = control.retry_errors(find_evaluation(id), spend_cap=CapForm(request.POST).cap())
     return _back(request, id, f"Trying {counted(count, 'run')} again.")
 
@@ -57,11 +60,6 @@ def delete(request: HttpRequest, id: int) -> HttpResponse:
 def export(request: HttpRequest, id: int) -> StreamingHttpResponse:
     format, group = query_text(request, "format", "jsonl"), query_text(request, "group")
     return download(export_evaluation(find_evaluation(id), format, group_by=group or None))
-
-
-def download(export: Export) -> StreamingHttpResponse:
-    headers = {"Content-Disposition": content_disposition_header(True, export.file_name)}
-    return StreamingHttpResponse(export.chunks, content_type=export.content_type, headers=headers)
 
 
 def _back(request: HttpRequest, id: int, message: str = "") -> HttpResponse:

@@ -15,16 +15,6 @@ from runs.views.evaluations.forms import EvaluationForm
 LEADING = ("program", "dataset", "version")
 
 
-def runnable_programs() -> list[Program]:
-    programs = Program.objects.filter(archived=False).exclude(current=None)
-    return list(programs.select_related("current").order_by("name"))
-
-
-def usable_datasets() -> list[Dataset]:
-    datasets = Dataset.objects.filter(archived=False).exclude(current=None)
-    return list(datasets.select_related("current__dataset").order_by("name"))
-
-
 def changed_choices(data: QueryDict) -> set[str]:
     """The leading choices that differ from those for which the rest of the form was drawn."""
     return {name for name in LEADING if data.get(f"was_{name}", data.get(name)) != data.get(name)}

@@ -1,4 +1,4 @@
-"""The forms that start, rescore and resume an evaluation."""
+"""The forms that start, rescore and resume evaluations."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from django import forms
 from gauges.core.errors import Refused
 from gauges.forms.typed_fields import NumberField
 from runs.evaluations.proposing import Offer
-from runs.evaluations.starting import Request
+from runs.evaluations.starting import MOST_REPEATS, Request
 
 
 class Dollars(NumberField):
@@ -31,6 +31,13 @@ class CapForm(forms.Form):
         if not self.is_valid():
             raise Refused(first_error(self))
         return self.cleaned_data["spend_cap"]
+
+
+class PinnedRunForm(CapForm):
+    """For suppose and settle."""
+
+    program = forms.CharField()
+    repeats = forms.IntegerField(min_value=1, max_value=MOST_REPEATS)
 
 
 class JudgingForm(CapForm):

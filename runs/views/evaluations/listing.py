@@ -1,9 +1,5 @@
 """The Evaluations page."""
 
-import tempfile
-from pathlib import Path
-
-from django.conf import settings
 from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -11,9 +7,9 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from gauges.core.errors import Refused
-from gauges.core.gauge import BUILT_IN
 from gauges.pages import go, paginate, query_choice, query_text
-from runs.evaluations.showing import all_evaluations, listed_evaluations
+from runs.datasets.uploads import on_disk
+from runs.evaluations.showing import all_evaluations, leading_readings, listed_evaluations
 from runs.exports.bundle import import_bundle
 from runs.models import Baseline, State
 
@@ -40,10 +36,7 @@ def evaluations(request: HttpRequest) -> HttpResponse:
     shown = list(query.annotate(is_baseline=Exists(Baseline.objects.filter(evaluation=OuterRef("pk"))))[page.rows])
     rows = []
     for evaluation in shown:
-        readings = [
-            (name, reading) for name, reading in evaluation.summary.items() if name not in BUILT_IN or reading["bar"]
-        ]
-        readings.sort(key=lambda named: not named[1]["bar"])
+        readings = leading_readings(evaluation)
         rows.append((evaluation, readings[:MOST_READINGS], len(readings[MOST_READINGS:])))
     context = {
         "rows": rows,
@@ -60,8 +53,6 @@ def evaluations(request: HttpRequest) -> HttpResponse:
 def import_evaluation(request: HttpRequest) -> HttpResponse:
     if not (uploads := request.FILES.getlist("file")):
         raise Refused("Choose a bundle, as made by `evalsite export ID --format bundle`.")
-    with tempfile.NamedTemporaryFile(dir=settings.STATE) as file:
-        file.writelines(uploads[0].chunks())
-        file.flush()
-        evaluation = import_bundle(Path(file.name), uploads[0].name)
+    with on_disk(uploads[0].chunks()) as path:
+        evaluation = import_bundle(path, uploads[0].name)
     return go(request, reverse("evaluation", args=[evaluation.pk]), f"The bundle is evaluation {evaluation.pk}.")

@@ -9,18 +9,21 @@ from django.urls import reverse
 
 from gauges.core.errors import Refused
 from gauges.pages import errors_into, go, is_htmx
+from runs.datasets.selecting import active_datasets
 from runs.evaluations import proposing
 from runs.evaluations.rescoring import plan_rescore, rescore
 from runs.evaluations.showing import find_evaluation
 from runs.evaluations.starting import plan, start
+from runs.programs.declaring import runnable_programs
 from runs.sync import SyncReport, sync
-from runs.views.evaluations.choices import build_form, changed_choices, runnable_programs, usable_datasets
+from runs.views.evaluations.choices import build_form, changed_choices
 from runs.views.evaluations.forms import JudgingForm, first_error
 
 
 def new_evaluation(request: HttpRequest) -> HttpResponse:
     report = _synced(request)
-    programs, datasets = runnable_programs(), usable_datasets()
+    programs = list(runnable_programs().select_related("current"))
+    datasets = list(active_datasets().select_related("current__dataset").order_by("name"))
     context: dict[str, Any] = {"report": report, "programs": programs, "datasets": datasets}
     if programs and datasets:
         data = request.POST if request.method == "POST" else request.GET
@@ -63,8 +66,9 @@ def rescore_evaluation(request: HttpRequest, id: int) -> HttpResponse:
 
 
 def _synced(request: HttpRequest) -> SyncReport:
-    """On arriving and on starting, but not for every key that is typed."""
-    return SyncReport() if is_htmx(request) and request.method == "GET" else sync()
+    """On arriving and on starting, but not for every key that is typed, nor because another site links here."""
+    from_elsewhere = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
+    return SyncReport() if request.method != "POST" and (is_htmx(request) or from_elsewhere) else sync()
 
 
 def _previewed(form: JudgingForm, preview: Callable[[], dict[str, Any]]) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from runs.evaluations.frame import Frame
 from runs.evaluations.group_scores import GroupScores, group_label, group_scores, known
 from runs.evaluations.grouping import Grouping, group_cases
 from runs.evaluations.searching import search_cases
+from runs.excerpts import led_by
 from runs.probing.findings import pinned_groups
 from runs.views.evaluations import figures
 
@@ -151,6 +152,20 @@ class Table:
         ]
 
     @cached_property
+    def precision(self) -> Interval | None:
+        """The widest interval on the page. It rounds whole columns, so that their digits line up."""
+        return max(
+            filter(None, (row.interval for row in self.groups)), key=lambda ends: ends[1] - ends[0], default=None
+        )
+
+    @cached_property
+    def judged_key(self) -> str:
+        """The key of the output that the gauge's metric reads, if it reads just one."""
+        metric = self.frame.gauge(self.focus).version.metric
+        root, _, key = (metric.definition.get("candidate", "") if metric else "").partition(".")
+        return key if root == "output" and "." not in key else ""
+
+    @cached_property
     def has_passes(self) -> bool:
         return self.browser.scores[self.focus].has_passes
 
@@ -172,7 +187,8 @@ class Table:
         unfinished = set(np.unique(sample.repeat[sample.having(PENDING)]).tolist())
         means = [None if repeat in unfinished else mean for repeat, mean in enumerate(repeat_means(sample), 1)]
         scored = [mean for mean in means if mean is not None]
-        return {"means": means, "span": max(scored) - min(scored) if len(scored) > 1 else None}
+        span = max(scored) - min(scored) if len(scored) > 1 else None
+        return {"means": means, "span": span, "interval": self.frame.reading(self.focus).interval}
 
     @cached_property
     def dot_plot(self) -> dict[str, Any] | None:
@@ -196,6 +212,7 @@ class Table:
         return [
             {
                 "row": row,
+                "output": led_by(row.output, self.judged_key),
                 "group": group_label(grouping.values[grouping.of_case[row.unit]]) if grouping else "",
                 "cells": [scores.cell(row.unit) for scores in self.browser.scores.values()],
                 "toggle": query_with(self.request, case=None if row.unit == opened else row.unit),

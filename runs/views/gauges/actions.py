@@ -3,7 +3,6 @@
 import asyncio
 from typing import Any
 
-from django import forms
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -16,16 +15,10 @@ from gauges.core.providers import health
 from gauges.declaring import archive_gauge, find_gauge
 from gauges.pages import errors_into, go, query_ints
 from runs.evaluations.rescoring import Judging, plan_scoring, score_runs
-from runs.evaluations.starting import MOST_REPEATS
 from runs.live.pinning import start_settling
 from runs.sync import require_sync
-from runs.views.evaluations.forms import CapForm, first_error
-from runs.views.gauges.scopes import program_names, scope_of
-
-
-class SettleForm(CapForm):
-    program = forms.CharField()
-    repeats = forms.IntegerField(min_value=1, max_value=MOST_REPEATS)
+from runs.views.evaluations.forms import CapForm, PinnedRunForm, first_error
+from runs.views.scopes import program_names, scope_of
 
 
 def gauge_score(request: HttpRequest, name: str) -> HttpResponse:
@@ -55,7 +48,7 @@ def gauge_score(request: HttpRequest, name: str) -> HttpResponse:
 
 @require_POST
 def gauge_settle(request: HttpRequest, name: str) -> HttpResponse:
-    form = SettleForm(request.POST)
+    form = PinnedRunForm(request.POST)
     if not form.is_valid():
         raise Refused(first_error(form))
     require_sync()

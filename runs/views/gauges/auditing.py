@@ -4,12 +4,15 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.views.decorators.http import require_POST
 
 from gauges.core.errors import Refused, Unavailable
 from gauges.core.record import CASE_ROOTS
+from gauges.database import storable
 from gauges.declaring import active_gauges
 from gauges.models import MetricVersion
 from gauges.pages import query_choice, query_text
+from runs.datasets.selecting import active_datasets
 from runs.models import Dataset
 from runs.probing.auditing import audit_subject
 from runs.probing.paths import known_paths
@@ -29,7 +32,7 @@ ROLES = ("candidate", "source", "reference")
 
 
 def audit(request: HttpRequest) -> HttpResponse:
-    """The report is fetched after the page, since an exec judge can take seconds."""
+    """A metric's report is fetched after the page. An exec judge waits for the button."""
     metrics = {each.key: each for each in MetricVersion.objects.filter(archived=False).order_by("name", "id")}
     gauges = [gauge for gauge in active_gauges().select_related("current__metric") if "@" not in gauge.name]
     judged = {gauge.name: gauge.version.metric for gauge in gauges if gauge.version.metric}
@@ -37,7 +40,7 @@ def audit(request: HttpRequest) -> HttpResponse:
     subject = query_text(request, "subject") or next(iter([*metrics, *scripts]), "")
     if subject in judged:
         subject = judged[subject].key
-    datasets = list(Dataset.objects.filter(archived=False).exclude(current=None).select_related("current"))
+    datasets = list(active_datasets().select_related("current"))
     dataset = next((each for each in datasets if each.name == request.GET.get("dataset")), None)
     dataset = dataset or max(datasets, key=lambda each: _fit(each, metrics.get(subject)), default=None)
     splits = dataset.current.splits if dataset and dataset.current else {}
@@ -56,9 +59,11 @@ def audit(request: HttpRequest) -> HttpResponse:
     return render(request, "runs/gauges/audit.html", context)
 
 
+@require_POST
 def audit_report(request: HttpRequest) -> HttpResponse:
-    name, dataset, split = (query_text(request, key) for key in ("subject", "dataset", "split"))
-    roles: dict[str, Any] = {role: query_text(request, role) for role in ROLES if "@" not in name}
+    """A POST, so that no link can make an exec judge run."""
+    name, dataset, split = (_posted(request, key) for key in ("subject", "dataset", "split"))
+    roles: dict[str, Any] = {role: _posted(request, role) for role in ROLES if "@" not in name}
     try:
         done = audit_subject(name, dataset=dataset, split=split or None, **roles)
     except (Refused, Unavailable) as refusal:
@@ -71,6 +76,10 @@ def audit_report(request: HttpRequest) -> HttpResponse:
         "probes": [(PROBES[probe], probe, mean) for probe, mean in done.report.probes.items()],
     }
     return render(request, "runs/gauges/audit_report.html", context)
+
+
+def _posted(request: HttpRequest, name: str) -> str:
+    return storable(request.POST.get(name, "")).strip()
 
 
 def _fit(dataset: Dataset, metric: MetricVersion | None) -> tuple[int, int]:

@@ -15,7 +15,7 @@ from gauges.forms.gauge import GaugeForm
 from gauges.forms.gauge_text import GaugeTextForm
 from gauges.forms.gauge_values import values_of
 from gauges.forms.judge_kinds import OFFERS
-from gauges.forms.proposal import Proposal
+from gauges.forms.proposal import UNNAMED, Proposal
 from gauges.models import Gauge, GaugeVersion, Owner
 from gauges.pages import go, is_htmx, query_text
 from runs.models import Program, Run
@@ -54,6 +54,9 @@ def _page(request: HttpRequest, edited: Gauge | None) -> HttpResponse:
     dataset, program = query_text(request, "dataset"), query_text(request, "program")
     form, action = _form(request, config, edited), request.POST.get("action", "save")
     context: dict[str, Any] = {"form": form, "edited": edited}
+    if isinstance(form, GaugeForm):
+        # A gauge can be tried before it has a name, so its preview must say by then whether that is paid.
+        form.needs_name = action not in ("preview", "try")
     if data and action == "preview":
         form.full_clean()
         return render(request, "runs/gauges/form_preview.html", context | _preview(form))
@@ -120,7 +123,8 @@ def _preview(form: Form) -> dict[str, Any]:
 def _outcome(form: Form) -> str:
     """What saving would do to the gauge's versions."""
     spec = form.proposal.spec
-    if form.draft is None or (stored := Gauge.objects.filter(name=spec.name).first()) is None:
+    is_unnamed = spec.name == UNNAMED and not form.edited
+    if is_unnamed or form.draft is None or (stored := Gauge.objects.filter(name=spec.name).first()) is None:
         return ""
     inputs = {name: find_gauge(name).version.fingerprint for name in spec.inputs}
     same = GaugeVersion.objects.filter(gauge=stored, fingerprint=form.draft.fingerprint(inputs)).first()
@@ -147,9 +151,6 @@ def _misfits(form: Form) -> list[str]:
 
 
 def _trial(form: Form, chosen: SubjectForm) -> dict[str, Any]:
-    """A gauge can be tried before it has a name."""
-    if isinstance(form, GaugeForm):
-        form.needs_name = False
     if not form.is_valid():
         return {"problems": [message for errors in form.errors.values() for message in errors]}
     proposal = form.proposal

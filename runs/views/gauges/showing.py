@@ -22,9 +22,10 @@ from runs.evidence.hints import gauge_hints
 from runs.evidence.profile import Profile, gauge_profile, judge_spend
 from runs.evidence.readings import EVERYTHING, gauge_reading, listed_gauges
 from runs.evidence.snapshot import Snapshot
-from runs.models import Observation, Pin, Program, ProgramVersion, Run
+from runs.models import Observation, Pin, ProgramVersion, Run
+from runs.programs.declaring import runnable_programs
 from runs.views.gauges.figures import distribution_figure, history_figure
-from runs.views.gauges.scopes import program_names, scope_of
+from runs.views.scopes import program_names, scope_of
 
 TABS = ("evidence", "versions", "declaration")
 VERSIONS_ON_A_PAGE, LONGEST_SHOWN_FILE = 10, 100_000
@@ -65,7 +66,7 @@ def gauge(request: HttpRequest, name: str) -> HttpResponse:
         "defects": defects_of(version),
         "version_count": found.versions.count(),
         "pins": Pin.objects.count(),
-        "runnable": Program.objects.filter(name__in=program_names(found), archived=False).exclude(current=None),
+        "runnable": runnable_programs().filter(name__in=program_names(found)),
     }
     part = {"evidence": _evidence, "versions": _versions, "declaration": _declaration}[tab]
     return render(request, "runs/gauges/gauge.html", context | part(request, snapshot, found))

@@ -13,9 +13,9 @@ from gauges.core.record import Record
 from gauges.forms.metric_trial import typed_value
 from gauges.forms.typed_fields import STRAIGHT, CodeField, WordField
 from gauges.models import Blob
-from runs.datasets.selecting import find_version, select_cases
+from runs.datasets.selecting import active_datasets, find_version, select_cases
 from runs.evidence.showing import find_run
-from runs.models import Dataset, Program, Run
+from runs.models import Program, Run
 from runs.programs.declaring import runnable_version
 from runs.programs.launching import config_of
 from runs.programs.recorded import Recording
@@ -38,7 +38,7 @@ class SubjectForm(forms.Form):
 
     def __init__(self, *data: Any, dataset: str = "", program: str = "") -> None:
         super().__init__(*data)
-        stored = Dataset.objects.filter(archived=False).exclude(current=None).order_by("-id")
+        stored = active_datasets().order_by("-id")
         datasets = list(stored.values_list("name", flat=True))
         played = Program.objects.filter(archived=False, current__kind="recorded").order_by("-id")
         recorded = list(played.values_list("name", flat=True))

@@ -5,13 +5,14 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from gauges.core.gauge import BUILT_IN
-from gauges.core.jsontext import JSON, fingerprint
+from gauges.core.jsontext import fingerprint
 from gauges.core.judges import KINDS
-from runs.evaluations.showing import listed_evaluations
+from runs.datasets.selecting import active_datasets
+from runs.evaluations.showing import leading_readings, listed_evaluations
 from runs.evidence.readings import gauge_reading, listed_gauges
 from runs.evidence.snapshot import Snapshot
 from runs.evidence.trend import trend
-from runs.models import Dataset, Evaluation, Program
+from runs.programs.declaring import runnable_programs
 from runs.views.arrivals import evidence_stamp, has_seen
 from runs.views.overview.attention import concerns
 
@@ -38,19 +39,13 @@ def overview(request: HttpRequest) -> HttpResponse:
         "cards": cards,
         "ledger": [(name, known.unit, readings[name]) for name, known in BUILT_IN.items() if name in readings],
         "concerns": list(concerns(readings)),
-        "recent": [(evaluation, _first_readings(evaluation)) for evaluation in recent],
+        "recent": [(evaluation, leading_readings(evaluation)[:READINGS_IN_A_ROW]) for evaluation in recent],
         "has_runs": len(snapshot.runs) > 0,
     }
     if not recent:
         context["steps"] = {
-            "dataset": Dataset.objects.filter(archived=False).exclude(current=None).last(),
-            "program": Program.objects.filter(archived=False).exclude(current=None).last(),
+            "dataset": active_datasets().last(),
+            "program": runnable_programs().order_by("id").last(),
             "gauge": next((gauge for gauge in gauges if gauge.version.kind in KINDS), None),
         }
     return render(request, "runs/overview/page.html", context)
-
-
-def _first_readings(evaluation: Evaluation) -> list[tuple[str, JSON]]:
-    """Gauges with a bar come first."""
-    own = [(name, reading) for name, reading in evaluation.summary.items() if name not in BUILT_IN]
-    return sorted(own, key=lambda pair: pair[1]["bar"] is None)[:READINGS_IN_A_ROW]

@@ -10,7 +10,8 @@ from gauges.core.config_file import load_config
 from gauges.core.errors import Refused
 from gauges.models import Owner
 from gauges.pages import errors_into, go, query_choice
-from runs.models import Dataset, Program
+from runs.datasets.selecting import active_datasets
+from runs.models import Program
 from runs.programs.declaring import archive_program, declare_program, find_program
 from runs.views.programs.forms import PromptForm, RecordedForm
 
@@ -54,7 +55,7 @@ def _page(request: HttpRequest, kind: str, edited: Program | None) -> HttpRespon
             version = declare_program(name, form.config(earlier)).current
             assert version is not None
             return go(request, reverse("program", args=[name]), f"Program {name} is at version {version.number}.")
-    stored = Dataset.objects.filter(archived=False).exclude(current=None).values_list("current__fields", flat=True)
+    stored = active_datasets().values_list("current__fields", flat=True)
     root = "input." if kind == "prompt" else "meta."
     paths = sorted({path for fields in stored for path in fields if path.startswith(root)})
     return render(request, "runs/programs/declare.html", context | {"form": form, "models": models, "paths": paths})

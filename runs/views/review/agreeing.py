@@ -16,7 +16,7 @@ from runs.comparisons.agreeing import SideBySide, side_by_side
 from runs.evidence.readings import Scope, listed_gauges
 from runs.evidence.snapshot import Snapshot
 from runs.models import Observation, Run
-from runs.views.gauges.scopes import program_names, scope_of
+from runs.views.scopes import program_names, scope_of
 
 
 def agreement(request: HttpRequest) -> HttpResponse:

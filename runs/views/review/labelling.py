@@ -5,26 +5,21 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from gauges.core.errors import Refused
-from gauges.core.jsontext import JSON
 from gauges.core.judges import KINDS, REVIEW
-from gauges.database import storable
 from gauges.declaring import find_gauge
 from gauges.models import Gauge
 from gauges.pages import go, query_int, query_text, query_with
 from runs.evaluations.showing import find_evaluation, listed_evaluations
 from runs.evidence.readings import listed_gauges
 from runs.evidence.review_queue import review_queue
-from runs.evidence.reviewing import label_run, review_gauge
 from runs.evidence.showing import find_run, latest_observations
 from runs.evidence.snapshot import Snapshot
 from runs.models import Run
-from runs.views.gauges.scopes import program_names, scope_of
 from runs.views.review.agreeing import remembered_pairs
+from runs.views.review.answers import FIRST_NAME, store_answer
+from runs.views.scopes import program_names, scope_of
 
-FIRST_NAME = "review"
-ANSWERS = {"pass": True, "fail": False, "unsure": None}
-OFFERED_EVALUATIONS, MOST_FIELDS = 30, 12
+OFFERED_EVALUATIONS = 30
 
 
 def review(request: HttpRequest) -> HttpResponse:
@@ -51,7 +46,6 @@ def review(request: HttpRequest) -> HttpResponse:
         "done": len(queue.labelled),
         "run": run,
         "record": run and run.record(),
-        "parts": run and {name: _readable(getattr(run.record(), name)) for name in ("input", "output", "reference")},
         "back": queue.before(run.pk if run else None),
     }
     if gauge:
@@ -61,19 +55,9 @@ def review(request: HttpRequest) -> HttpResponse:
     return render(request, "runs/review/review.html", context)
 
 
-def _readable(content: JSON) -> dict[str, JSON]:
-    """A small object is shown field by field, since prose is hard to read inside JSON."""
-    if isinstance(content, dict) and 0 < len(content) <= MOST_FIELDS:
-        return {"fields": list(content.items())}
-    return {"whole": content}
-
-
 def _label(request: HttpRequest) -> HttpResponse:
-    if (answer := request.POST.get("answer", "")) not in ANSWERS:
-        raise Refused("Answer with pass, fail or cannot tell.")
     run = find_run(request.POST.get("run", ""))
-    gauge = review_gauge(request.POST.get("gauge", "").strip())
-    label_run(gauge, run, ok=ANSWERS[answer], note=storable(request.POST.get("note", "").strip()))
+    gauge = store_answer(request, run)
     return go(request, request.path + query_with(request, gauge=gauge.name, run=None, after=run.pk))
 
 

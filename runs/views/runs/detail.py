@@ -17,7 +17,8 @@ from runs.evaluations.showing import find_evaluation
 from runs.evidence.listing import list_runs
 from runs.evidence.showing import find_run
 from runs.evidence.snapshot import Snapshot
-from runs.models import Program, Run
+from runs.models import Run
+from runs.programs.declaring import runnable_programs
 from runs.views.arrivals import evidence_stamp, has_seen
 from runs.views.runs.filters import chosen_filter, filter_query
 from runs.views.runs.observations import diff_pairs, judgments
@@ -37,7 +38,7 @@ def run(request: HttpRequest, id: int) -> HttpResponse:
     else:
         ids, query = list_runs(snapshot, chosen_filter(request)).ids, filter_query(request)
     record, judged = shown.record(), judgments(shown, evaluation)
-    runnable = Program.objects.filter(archived=False).exclude(current=None).exclude(current__kind="recorded")
+    runnable = runnable_programs().exclude(current__kind="recorded")
     context = {
         "run": shown,
         "stamp": stamp,
@@ -52,7 +53,7 @@ def run(request: HttpRequest, id: int) -> HttpResponse:
         "slots": shown.slots.exclude(evaluation=None).order_by("-evaluation")[:MOST_EVALUATIONS],
         "successor": next(iter(snapshot.ids_of(np.flatnonzero(snapshot.runs["replaces"] == shown.pk))), None),
         "pin": shown.pins.first(),
-        "runnable": runnable.order_by("name").values_list("name", flat=True),
+        "runnable": runnable.values_list("name", flat=True),
         "reviews": _reviews(shown),
     }
     return render(request, "runs/runs/run.html", context)

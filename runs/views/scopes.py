@@ -1,4 +1,4 @@
-"""The runs that a query string selects, for the pages about gauges."""
+"""The runs that a query string selects."""
 
 from dataclasses import replace
 

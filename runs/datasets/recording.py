@@ -1,0 +1,41 @@
+"""Importing a file whose columns of outputs become recorded programs."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from gauges.core.config import ProgramConfig
+from gauges.core.config_file import check_name
+from gauges.core.errors import Refused
+from gauges.core.tables.mapping import FieldMapping
+from gauges.models import Owner
+from runs.datasets.importing import Imported, import_file
+from runs.models import Program
+from runs.programs.declaring import declare_program
+
+
+def is_other_program(name: str, column: str) -> bool:
+    taken = Program.objects.filter(name=name, archived=False).first()
+    return taken is not None and (taken.declaration or {}).get("recorded") != f"meta.{column}"
+
+
+def add_output(outputs: dict[str, str], program: str, column: str, *, field: str) -> None:
+    """Note that `program` replays `column`. The name is checked now, so that a refusal stores nothing."""
+    try:
+        check_name(program, "program")
+    except Refused as refusal:
+        raise Refused(str(refusal), field=field) from None
+    if program in outputs or is_other_program(program, column):
+        raise Refused(f"Another program is named {program}. Take another name.", field=field)
+    outputs[program] = column
+
+
+def import_with_outputs(
+    path: Path, *, name: str, mapping: FieldMapping, file_name: str | None, outputs: Mapping[str, str]
+) -> Imported:
+    """`outputs` comes from `add_output`. A program that evalsite.toml declares on the same column stays the file's."""
+    imported = import_file(path, name=name, mapping=mapping, file_name=file_name)
+    in_file = set(Program.objects.filter(owner=Owner.FILE, archived=False).values_list("name", flat=True))
+    for program, column in outputs.items():
+        if program not in in_file:
+            declare_program(program, ProgramConfig(recorded=f"meta.{column}"))
+    return imported
