@@ -47,7 +47,7 @@ def ingest(file: Path, as_json: bool) -> None:
     """Store the live runs in FILE, and score them. A run whose id is known is left out."""
     open_store()
     from evalsite.cli import working
-    from gauges.core.stats.bars import counted
+    from gauges.core.wording import counted
     from runs.live.ingesting import ingest_file
     from runs.work.attending import score_now
 

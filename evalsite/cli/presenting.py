@@ -6,9 +6,9 @@ from evalsite.cli.printing import print_table, shortened, tell
 from gauges.core.decision import Status
 from gauges.core.gauge import BUILT_IN
 from gauges.core.jsontext import JSON, as_text
-from gauges.core.stats.bars import counted
 from gauges.core.stats.precision import interval_text, rounded
 from gauges.core.stats.reading import case_rates, repeat_means
+from gauges.core.wording import counted
 from gauges.metric_versions import defects_of
 from runs.evaluations.frame import Frame
 from runs.evaluations.grouping import group_cases

@@ -14,7 +14,7 @@ from evalsite.cli.presenting import print_evaluation
 from evalsite.cli.printing import print_json
 from evalsite.console import say
 from gauges.core.config_file import load_config
-from gauges.core.stats.bars import counted
+from gauges.core.wording import counted
 from runs.comparisons.gating import gate
 from runs.evaluations.showing import show
 from runs.evaluations.spending import Estimate, estimate

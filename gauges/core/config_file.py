@@ -11,7 +11,8 @@ from pydantic import BaseModel, ValidationError
 
 from gauges.core.config import Config
 from gauges.core.errors import Refused
-from gauges.core.typed import MAX_NAME, NAME_PATTERN, decode, quoted, suggestion, unix_lines
+from gauges.core.typed import MAX_NAME, NAME_PATTERN, decode, unix_lines
+from gauges.core.wording import quoted, suggestion
 
 FILE_NAME = "evalsite.toml"
 MAX_BYTES = 10 * 2**20

@@ -60,6 +60,15 @@ def is_python(executable: str) -> bool:
     return _PYTHON.fullmatch(posixpath.basename(executable)) is not None
 
 
+def parse_python(source: bytes) -> ast.Module | None:
+    """None if the source is broken, or is written for a newer Python."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
 def collect(
     workspace: Path,
     *,
@@ -197,12 +206,7 @@ class _Collection:
 
 def _imports(source: bytes) -> Iterator[tuple[int, str]]:
     """Each name that may be a module, with its count of leading dots."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        # The file may be for a newer Python. If it is broken, running it shows the error.
-        tree = ast.Module([node for line in source.splitlines() for node in _import_line(line)], [])
+    tree = parse_python(source) or ast.Module([node for line in source.splitlines() for node in _import_line(line)], [])
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from ((0, alias.name) for alias in node.names)
@@ -214,7 +218,5 @@ def _import_line(line: bytes) -> list[ast.stmt]:
     line = line.strip()
     if not line.startswith((b"import ", b"from ")):
         return []
-    try:
-        return ast.parse(line + b"_)" if line.endswith(b"(") else line).body
-    except (SyntaxError, ValueError):
-        return []
+    tree = parse_python(line + b"_)" if line.endswith(b"(") else line)
+    return tree.body if tree else []

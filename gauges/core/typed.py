@@ -3,9 +3,9 @@
 import json
 import math
 import re
-from collections.abc import Iterable
 
 from gauges.core.errors import Refused
+from gauges.core.wording import quoted
 
 MAX_NAME = 100
 NAME_PATTERN = r"\w[\w.-]*"
@@ -49,18 +49,3 @@ def undecodable(name: str, fault: UnicodeDecodeError) -> Refused:
 
 def unix_lines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def quoted(text: str) -> str:
-    """Someone's text, made short and printable for a message."""
-    shown = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text[:60])
-    return f'"{shown}…"' if len(text) > 60 else f'"{shown}"'
-
-
-def suggestion(word: str, choices: Iterable[str]) -> str:
-    """A sentence, with a space before it, that offers the nearest choice; or nothing."""
-    from difflib import get_close_matches
-
-    by_lower = {choice.lower(): choice for choice in choices}
-    nearest = get_close_matches(word[:MAX_NAME].lower(), by_lower, n=1)
-    return f" Did you mean {quoted(by_lower[nearest[0]])}?" if nearest else ""

@@ -9,7 +9,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from gauges.core.stats import precision
-from gauges.core.stats.bars import counted
+from gauges.core.wording import counted
 from gauges.templatetags.badges import state_icon
 
 register = template.Library()

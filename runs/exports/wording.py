@@ -2,9 +2,9 @@
 
 from gauges.core.gauge import BUILT_IN
 from gauges.core.jsontext import JSON, as_text
-from gauges.core.stats.bars import counted
 from gauges.core.stats.comparison import Difference
 from gauges.core.stats.precision import interval_text, rounded
+from gauges.core.wording import counted
 from runs.models import Evaluation
 
 DIFFERENCE_COLUMNS = ("gauge", "verdict", "baseline", "candidate", "change", "95% interval", "p", "P(better)", "cases")

@@ -4,10 +4,10 @@ import ast
 import posixpath
 import re
 import sys
-import warnings
 from collections.abc import Iterator, Mapping
 
 from gauges.core.config import ProgramConfig
+from gauges.core.sourcefiles import parse_python
 
 _MODEL_LIBRARY = re.compile(
     r"(openai|anthropic|litellm|dspy|ollama|cohere|mistralai|groq|together|instructor|llm|vllm|llama_cpp|llama_index"
@@ -70,15 +70,7 @@ def loaded_paths(files: Mapping[str, bytes]) -> Iterator[str]:
 
 
 def _parse(files: Mapping[str, bytes]) -> dict[str, ast.Module | None]:
-    trees: dict[str, ast.Module | None] = {}
-    for name, content in files.items():
-        if name.endswith(".py"):
-            try:
-                with warnings.catch_warnings(action="ignore"):
-                    trees[name] = ast.parse(content)
-            except (SyntaxError, ValueError, RecursionError, MemoryError):
-                trees[name] = None
-    return trees
+    return {name: parse_python(content) for name, content in files.items() if name.endswith(".py")}
 
 
 def _imported(node: ast.AST) -> list[str]:

@@ -13,7 +13,7 @@ from gauges.core.config import Config, ProgramConfig
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON
 from gauges.core.providers.prices import require_provider
-from gauges.core.typed import suggestion
+from gauges.core.wording import suggestion
 from runs.programs import inspection
 from runs.programs.contract import Launch, Runner, Source
 from runs.programs.pool import Pool

@@ -11,7 +11,7 @@ from gauges.core.audit.target import Target
 from gauges.core.audit.trial import Trial, score_text
 from gauges.core.case import CaseData
 from gauges.core.jsontext import JSON, as_text
-from gauges.core.metrics.text import counted, quoted
+from gauges.core.wording import counted, quoted
 
 EXAMPLE_LENGTH = 2000
 

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 
 from gauges.core.jsontext import JSON
-from gauges.core.metrics.text import counted
+from gauges.core.wording import counted
 
 
 @dataclass(frozen=True)

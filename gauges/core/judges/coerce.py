@@ -11,6 +11,7 @@ from gauges.core.judges.contract import Frozen, Judge, Runtime, Sources
 from gauges.core.providers.prices import split_model
 from gauges.core.providers.structured import has_type, require_fields
 from gauges.core.record import ROOTS, Record
+from gauges.core.wording import counted
 
 
 def freeze(gauge: GaugeSpec, sources: Sources) -> Frozen:
@@ -63,8 +64,9 @@ def _bind(via: ViaCoerce, declared: JudgeConfig) -> list[dict[str, JSON]]:
     params = declared.params
     signature = f"{via.name}({', '.join(f'{name}: {kind}' for name, kind in params.items())})"
     if len(via.arguments) != len(params):
-        noun = "argument" if len(params) == 1 else "arguments"
-        raise Refused(f"{signature} takes {len(params)} {noun}, but the gauge gives {len(via.arguments)}.")
+        raise Refused(
+            f"{signature} takes {counted(len(params), 'argument')}, but the gauge gives {len(via.arguments)}."
+        )
     bindings: dict[str, dict[str, JSON]] = {}
     for argument, positional in zip(via.arguments, params, strict=True):
         name = argument.name or positional

@@ -3,8 +3,9 @@
 import ast
 import posixpath
 import sys
-import warnings
 from collections.abc import Iterator, Mapping
+
+from gauges.core.sourcefiles import parse_python
 
 # Libraries whose import starts no thread, holds no file open, and seeds no random stream but numpy.random's.
 _LIBRARIES = {"numpy", "scipy", "pandas", "sklearn", "pydantic", "jsonschema", "yaml", "regex", "rapidfuzz"}
@@ -45,12 +46,8 @@ def statements(script: str, files: Mapping[str, bytes]) -> list[str]:
 
 def _opening_imports(source: bytes) -> Iterator[tuple[str, str]]:
     """Stops at the first other statement, which could change what a later import does."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            body = ast.parse(source).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return
-    for node in body:
+    tree = parse_python(source)
+    for node in tree.body if tree else ():
         if isinstance(node, ast.Import):
             yield from ((alias.name, f"import {alias.name}") for alias in node.names)
         elif isinstance(node, ast.ImportFrom):

@@ -11,7 +11,8 @@ from gauges.core.judges.contract import Frozen, Judge, Runtime, Sources
 from gauges.core.record import Record
 from gauges.core.tables.fields import find_field, listing
 from gauges.core.tables.keyed import read_keyed
-from gauges.core.typed import parse_number, quoted
+from gauges.core.typed import parse_number
+from gauges.core.wording import quoted
 
 STORED_FILE = "labels.json"
 

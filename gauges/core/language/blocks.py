@@ -22,7 +22,8 @@ from gauges.core.gauge import (
 from gauges.core.language.strings import unquote
 from gauges.core.language.syntax import LanguageError, parse_tree
 from gauges.core.record import ROOTS
-from gauges.core.typed import MAX_NAME, parse_number, quoted, suggestion, unix_lines
+from gauges.core.typed import MAX_NAME, parse_number, unix_lines
+from gauges.core.wording import quoted, suggestion
 
 if TYPE_CHECKING:
     from lark import Token, Tree

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from gauges.core.errors import Refused
 from gauges.core.language import strings
-from gauges.core.typed import NAME_PATTERN, quoted, suggestion
+from gauges.core.typed import NAME_PATTERN
+from gauges.core.wording import quoted, suggestion
 
 if TYPE_CHECKING:
     from lark import Lark, Token, Tree

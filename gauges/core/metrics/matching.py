@@ -8,7 +8,8 @@ from pydantic import Field, field_validator
 
 from gauges.core.jsontext import JSON
 from gauges.core.metrics.check import PASSED, Check, Result, Unscorable
-from gauges.core.metrics.text import Texts, is_blank, quoted, text_of
+from gauges.core.metrics.text import Texts, is_blank, text_of
+from gauges.core.wording import quoted
 
 REGEX_TIMEOUT = 1.0
 

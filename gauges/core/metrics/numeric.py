@@ -7,7 +7,8 @@ from typing import Literal
 from pydantic import Field
 
 from gauges.core.metrics.check import PASSED, Check, Result, Unscorable
-from gauges.core.metrics.text import Text, Texts, quoted
+from gauges.core.metrics.text import Text, Texts
+from gauges.core.wording import quoted
 
 # A hyphen that follows a word or a number, as in "3-5", is no minus sign.
 _NUMBER = re.compile(

@@ -6,7 +6,8 @@ from typing import ClassVar, Self
 from pydantic import Field, model_validator
 
 from gauges.core.metrics.check import PASSED, Check, Result
-from gauges.core.metrics.text import Texts, quoted
+from gauges.core.metrics.text import Texts
+from gauges.core.wording import quoted
 
 _CLOSERS = "\"'”’»)] \t\r\n"
 _SENTENCE_BREAK = re.compile(r"(?<!\w)(\w*)([.!?…。！？])[\"'”’»)]*(\s*)[\"'“‘«(]*(?=(\w))")

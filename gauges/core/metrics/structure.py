@@ -9,7 +9,8 @@ from pydantic import Field, field_validator
 from gauges.core.jsontext import JSON, dumps, loads
 from gauges.core.metrics.check import PASSED, Check, Result, Unscorable
 from gauges.core.metrics.matching import compile_pattern, search
-from gauges.core.metrics.text import Texts, quoted
+from gauges.core.metrics.text import Texts
+from gauges.core.wording import quoted
 
 
 class JsonValid(Check):

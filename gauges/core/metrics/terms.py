@@ -7,7 +7,8 @@ from pydantic import Field
 
 from gauges.core.jsontext import JSON
 from gauges.core.metrics.check import PASSED, Check, RecordPath, Result, Unscorable
-from gauges.core.metrics.text import Texts, quoted, text_of
+from gauges.core.metrics.text import Texts, text_of
+from gauges.core.wording import quoted
 
 _LIST_IN_A_CELL = re.compile(r"^\s*\[|[;|\n]|,(?!\d)")
 # A letter or digit of a script that puts spaces between words: not Thai, Lao, Myanmar, Khmer, Chinese or Japanese.

@@ -28,14 +28,6 @@ def is_blank(value: JSON) -> bool:
     return not value.strip() if isinstance(value, str) else value in (None, [], {})
 
 
-def quoted(text: str, limit: int = 60) -> str:
-    return f'"{text}"' if len(text) <= limit else f'"{text[:limit]}…"'
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
-
-
 class Text:
     __slots__ = ("_tokens", "text", "value")
 

@@ -12,6 +12,7 @@ from gauges.core.jsontext import JSON
 from gauges.core.stats.estimates import Mean, Quantile, admits_rates
 from gauges.core.stats.intervals import TOLERANCE, Interval
 from gauges.core.stats.sample import Mask, Sample, is_binary
+from gauges.core.wording import counted
 
 BarState: TypeAlias = Literal["established", "met", "missed", "incomplete"]
 Estimate: TypeAlias = Mean | Quantile
@@ -134,7 +135,3 @@ def _judge(evidence: BarEvidence) -> tuple[BarState, int | None, str]:
     if more := evidence.more_needed():
         return "met", more, f"The estimate clears the bar; {counted(more, 'more case')} like these would establish it."
     return "met", None, f"The estimate clears the bar, but {evidence.no_interval_text()}."
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -9,12 +9,12 @@ import numpy as np
 
 from gauges.core.decision import Status
 from gauges.core.jsontext import JSON
-from gauges.core.stats.bars import counted
 from gauges.core.stats.drift import Drift, measure_drift
 from gauges.core.stats.intervals import ALPHA, ROUNDING, TOLERANCE, Interval
 from gauges.core.stats.precision import rounded
 from gauges.core.stats.sample import Floats, Ints, Mask, Sample, case_means, is_binary
 from gauges.core.stats.signflip import sign_flip
+from gauges.core.wording import counted
 
 Verdict: TypeAlias = Literal["improvement", "regression", "undecided"]
 Withheld: TypeAlias = Literal["one_repeat", "ineligible", "program_errors"]

@@ -5,9 +5,10 @@ from typing import Literal, TypeAlias
 
 from gauges.core.gauge import Bar
 from gauges.core.jsontext import JSON
-from gauges.core.stats.bars import BarEvidence, counted
+from gauges.core.stats.bars import BarEvidence
 from gauges.core.stats.intervals import Interval
 from gauges.core.stats.sample import Sample
+from gauges.core.wording import counted
 
 State: TypeAlias = Literal["established", "refuted", "undetermined"]
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, as_text
-from gauges.core.typed import quoted
+from gauges.core.wording import quoted
 
 MAX_KEY = 500
 

@@ -9,7 +9,7 @@ from typing import TypeAlias
 from gauges.core.jsontext import JSON
 from gauges.core.tables.cells import as_json, unguard
 from gauges.core.tables.rows import MAX_COLUMNS, Row, Source, is_too_deep
-from gauges.core.typed import quoted
+from gauges.core.wording import quoted
 
 Line: TypeAlias = tuple[str, list[str]]
 

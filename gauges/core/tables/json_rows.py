@@ -9,7 +9,7 @@ from typing import TextIO
 
 from gauges.core.jsontext import JSON
 from gauges.core.tables.rows import CHUNK, MAX_ROW_CHARACTERS, Row, Source, is_too_deep
-from gauges.core.typed import quoted
+from gauges.core.wording import quoted
 
 _SPACE = re.compile(r"[\s\ufeff]*")
 _HINTS = (

@@ -8,7 +8,7 @@ from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON
 from gauges.core.tables.fields import find_field, key_text, listing
 from gauges.core.tables.reader import Row, read_rows
-from gauges.core.typed import quoted
+from gauges.core.wording import quoted
 
 
 def read_keyed(content: bytes, name: str, keys: Sequence[str], *, bare: str) -> Iterator[tuple[str, Row]]:

@@ -13,7 +13,7 @@ from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON
 from gauges.core.tables.fields import find_field, key_text, listing, loose
 from gauges.core.tables.reader import read_rows
-from gauges.core.typed import quoted, suggestion
+from gauges.core.wording import quoted, suggestion
 
 FIELD_SAMPLE_ROWS = 1_000
 MAX_SPLITS = 1_000

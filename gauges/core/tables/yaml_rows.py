@@ -10,7 +10,7 @@ import yaml
 
 from gauges.core.jsontext import JSON
 from gauges.core.tables.rows import MAX_DEPTH, MAX_ROW_CHARACTERS, Row, Source, unpacked_limit
-from gauges.core.typed import quoted
+from gauges.core.wording import quoted
 
 # Only what JSON would read alike gets a type, so that 007, no, 12:30 and 2024-01-31 stay text.
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}

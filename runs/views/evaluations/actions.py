@@ -5,7 +5,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from gauges.core.stats.bars import counted
+from gauges.core.wording import counted
 from gauges.pages import go, query_text
 from runs.evaluations import control
 from runs.evaluations.deleting import delete_evaluation

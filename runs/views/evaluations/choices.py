@@ -6,7 +6,7 @@ from typing import Any
 from django.http import QueryDict
 
 from gauges.core.errors import Refused
-from gauges.core.stats.bars import counted
+from gauges.core.wording import counted
 from runs.evaluations import proposing
 from runs.evaluations.showing import find_evaluation
 from runs.models import Dataset, Program

@@ -14,9 +14,9 @@ from gauges.core.config_file import load_config
 from gauges.core.errors import Refused
 from gauges.core.sandbox.launch import UNSANDBOXED
 from gauges.core.sandbox.probe import OPT_OUT, detect
-from gauges.core.stats.bars import counted
 from gauges.core.stats.precision import rounded
 from gauges.core.stats.reading import Reading
+from gauges.core.wording import counted
 from gauges.declaring import active_gauges
 from runs.evaluations.showing import all_evaluations
 from runs.models.evaluations import State
