@@ -4,14 +4,15 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import connection, models, transaction
 
 from gauges.core.jsontext import JSON, dumps
 
 WRITE_LOCK = 0x6576616C
-ROWS_PER_STATEMENT = 100
+ROWS_PER_STATEMENT, IDS_PER_QUERY = 100, 5000
+T = TypeVar("T")
 
 
 @contextmanager
@@ -39,11 +40,21 @@ def execute_on_values(sql: str, rows: Iterable[Sequence[Any]]) -> None:
 
     executemany would give the interpreter's lock up for every row, and wait for it while another thread computes.
     """
-    rows = iter(rows)
     with connection.cursor() as cursor:
-        while chunk := list(islice(rows, ROWS_PER_STATEMENT)):
+        for chunk in in_chunks(rows, ROWS_PER_STATEMENT):
             values = ",".join([f"({','.join(['%s'] * len(chunk[0]))})"] * len(chunk))
             cursor.execute(sql.format(values), list(chain.from_iterable(chunk)))
+
+
+def in_chunks(values: Iterable[T], size: int = IDS_PER_QUERY) -> Iterator[list[T]]:
+    values = iter(values)
+    while chunk := list(islice(values, size)):
+        yield chunk
+
+
+def next_number(versions: models.QuerySet) -> int:
+    """Call inside `writing`."""
+    return (versions.aggregate(last=models.Max("number"))["last"] or 0) + 1
 
 
 def remove(query: models.QuerySet) -> None:

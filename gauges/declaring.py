@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from django.conf import settings
-from django.db.models import Max, QuerySet
+from django.db.models import QuerySet
 
 from gauges.core.config_file import load_config
 from gauges.core.errors import NotFound, Refused
@@ -13,8 +13,8 @@ from gauges.core.graph import inputs_first
 from gauges.core.jsontext import JSON
 from gauges.core.judges import kind_of
 from gauges.core.judges.contract import Sources
-from gauges.database import storable, writing
-from gauges.drafts import GaugeDraft, built_in_drafts, draft_gauge
+from gauges.database import next_number, storable, writing
+from gauges.drafts import GaugeDraft, built_in_drafts, draft_gauge, require_unclaimed
 from gauges.metric_versions import find_metric
 from gauges.models import Blob, Gauge, GaugeVersion, Owner
 
@@ -110,6 +110,8 @@ def store_gauges(drafts: Mapping[str, GaugeDraft]) -> list[str]:
             draft = GaugeDraft(derived.spec, derived.version.frozen(), derived.owner, derived.file)
             draft = replace(draft, uploads=Blob.fetch(derived.uploads))
         if draft:
+            # The other owner may have taken the name since the draft was checked.
+            require_unclaimed(gauges.get(name), draft.owner)
             gauges[name], changed = _store(draft, inputs)
             if changed and name not in BUILT_IN:
                 changes.append(f"Gauge {name} is now at version {gauges[name].version.number}.")
@@ -133,7 +135,7 @@ def _store(draft: GaugeDraft, inputs: Mapping[str, GaugeVersion]) -> tuple[Gauge
         gauge.versions.filter(fingerprint=identity, metric=None).update(metric=metric)
     version = gauge.versions.filter(fingerprint=identity).first() or GaugeVersion.objects.create(
         gauge=gauge,
-        number=(gauge.versions.aggregate(last=Max("number"))["last"] or 0) + 1,
+        number=next_number(gauge.versions.all()),
         fingerprint=identity,
         kind=kind_of(spec),
         declaration=gauge.declaration,

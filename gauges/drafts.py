@@ -25,6 +25,9 @@ class GaugeDraft:
 
     def fingerprint(self, inputs: Mapping[str, str]) -> str:
         """The version's identity, given its inputs'. The name, `for`, and a bar's statistic and threshold stay out."""
+        if judges.kind_of(self.spec) == judges.REVIEW:
+            # No clause changes what a person's label says, and a new version would leave all of them behind.
+            return fingerprint({"kind": judges.REVIEW})
         content: dict[str, JSON] = {
             "kind": judges.kind_of(self.spec),
             "definition": self.frozen.definition,
@@ -40,15 +43,19 @@ class GaugeDraft:
 
 def draft_gauge(spec: GaugeSpec, sources: Sources, *, owner: str, file: str = "", stored: Gauge | None) -> GaugeDraft:
     """Check one gauge by itself. `stored` is the gauge that has its name, if any."""
-    if stored and not stored.archived and stored.owner not in (owner, Owner.PRODUCT):
-        elsewhere = f"in {stored.file}: edit it there" if stored.file else "on the dashboard: archive it there first"
-        raise Refused(f"Gauge {spec.name} is declared {elsewhere}, or take another name.", field="name")
+    require_unclaimed(stored, owner)
     frozen = judges.freeze(spec, sources)
     if stored and isinstance(spec.judge, ViaCoerce) and stored.spec.judge == spec.judge and not stored.archived:
         from gauges.core.judges.coerce import check_rebinding
 
         check_rebinding(spec, stored.version.definition, frozen.definition)
     return GaugeDraft(spec, frozen, owner, file, sources.uploads)
+
+
+def require_unclaimed(stored: Gauge | None, owner: str) -> None:
+    if stored and not stored.archived and {stored.owner, owner} == {Owner.FILE, Owner.DASHBOARD}:
+        elsewhere = f"in {stored.file}: edit it there" if stored.file else "on the dashboard: archive it there first"
+        raise Refused(f"Gauge {stored.name} is declared {elsewhere}, or take another name.", field="name")
 
 
 def built_in_drafts() -> dict[str, GaugeDraft]:

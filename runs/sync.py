@@ -1,4 +1,4 @@
-"""Loading the workspace's declarations. They are all checked first, and a check error stores none of them."""
+"""Loading the workspace's declarations. A check error leaves every gauge, metric and program as it was."""
 
 import hashlib
 from collections.abc import Iterator
@@ -113,11 +113,8 @@ def _warnings(config: Config, gauges: dict[str, GaugeDraft]) -> Iterator[str]:
         for program in sorted(set(gauge.spec.programs) - known):
             yield f"Gauge {name} is for {program}, which is not declared and has sent no run."
         for program, declared in config.programs.items():
-            if (
-                gauge.frozen.model
-                and gauge.frozen.model == declared.model
-                and program in (gauge.spec.programs or known)
-            ):
+            judged = program in (gauge.spec.programs or known)
+            if judged and declared.model and declared.model == gauge.frozen.model:
                 yield f"Gauge {name} has {declared.model} judge its own outputs from {program}, which it may favour."
 
 
@@ -158,13 +155,13 @@ def _store(
             gone = model.objects.filter(owner=Owner.FILE, archived=False).exclude(name__in=list(names))
             changes += [f"{model.__name__} {name} is archived." for name in gone.values_list("name", flat=True)]
             gone.update(archived=True)
-        # A gauge that was edited on a page while this sync was checking it keeps that edit.
-        edited = {
-            gauge.name
-            for gauge in Gauge.objects.filter(owner=Owner.DASHBOARD)
-            if (fresh := gauges.get(gauge.name)) and fresh.owner != Owner.FILE and not fresh.matches(gauge)
-        }
+        edited = {gauge.name for gauge in Gauge.objects.filter(name__in=gauges) if _edited(gauge, gauges[gauge.name])}
         changes += store_gauges({name: draft for name, draft in gauges.items() if name not in edited})
         for program in drafts:
             changes += programs.store_program(program, Owner.FILE)
     return changes
+
+
+def _edited(gauge: Gauge, draft: GaugeDraft) -> bool:
+    """Whether a page changed the gauge while this sync was checking it. That edit stands."""
+    return draft.owner != Owner.FILE and Owner.DASHBOARD in (gauge.owner, draft.owner) and not draft.matches(gauge)

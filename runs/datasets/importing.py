@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import IO
 
 from django.conf import settings
-from django.db.models import Max
 from django.utils import timezone
 
 from gauges.core.case import CaseData
@@ -20,7 +19,7 @@ from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, dumps, fingerprint
 from gauges.core.record import CASE_ROOTS
 from gauges.core.tables.mapping import FieldMapping, choose_mapping, preview, read_cases
-from gauges.database import insert, remove, storable, writing
+from gauges.database import insert, next_number, remove, storable, writing
 from gauges.models import Owner
 from runs.models import Case, Dataset, DatasetVersion
 from runs.models.datasets import PINNED
@@ -82,9 +81,12 @@ def import_cases(cases: Iterable[CaseData], *, name: str, origin: str, owner: Ow
         if _equal_version(version) is None:
             _store_cases(version, spool)
     with writing():
+        if owner != Owner.PRODUCT:
+            # The other owner may have taken the name while the cases were read.
+            require_unclaimed(name, owner)
         equal = _equal_version(version)
         if equal is None:
-            version.number = (version.dataset.versions.aggregate(last=Max("number"))["last"] or 0) + 1
+            version.number = next_number(version.dataset.versions.all())
             version.save(update_fields=["number"])
         dataset = Dataset.objects.filter(pk=version.dataset_id)
         if adopt:

@@ -6,14 +6,14 @@ from importlib import import_module
 from types import ModuleType
 
 from django.conf import settings
-from django.db.models import Max, QuerySet
+from django.db.models import QuerySet
 
 from gauges.core.config import Config, ProgramConfig
 from gauges.core.config_file import check_name, load_config
 from gauges.core.errors import NotFound, Refused
 from gauges.core.jsontext import JSON, digest, fingerprint
 from gauges.core.record import CASE_ROOTS
-from gauges.database import storable, writing
+from gauges.database import next_number, storable, writing
 from gauges.models import Blob, Owner
 from runs.models import Program, ProgramVersion
 from runs.models.programs import EXTERNAL
@@ -33,9 +33,9 @@ class ProgramDraft:
     @property
     def fingerprint(self) -> str:
         """Limits on running it stay out, and so does an interpreter's absolute path, which differs by machine."""
-        left_out = {"timeout", "concurrency"} | (
-            {"interpreter"} if os.path.isabs(self.config.interpreter or "") else set()
-        )
+        left_out = {"timeout", "concurrency"}
+        if os.path.isabs(self.config.interpreter or ""):
+            left_out.add("interpreter")
         return fingerprint(
             {
                 "config": {key: value for key, value in self.declaration.items() if key not in left_out},
@@ -94,7 +94,6 @@ def declare_program(name: str, program: ProgramConfig) -> Program:
         raise Refused("Name the case field that holds the outputs, such as meta.answer.", field="recorded")
     draft = draft_program(name, program, load_config(settings.WORKSPACE))
     with writing():
-        require_unclaimed(name, Owner.DASHBOARD)
         store_program(draft, Owner.DASHBOARD)
     return find_program(name)
 
@@ -107,10 +106,11 @@ def archive_program(program: Program) -> None:
 
 def store_program(draft: ProgramDraft, owner: Owner) -> list[str]:
     """Call inside `writing`. Returns a sentence if the version changed."""
+    require_unclaimed(draft.name, owner)
     stated = {"owner": owner, "declaration": draft.declaration, "archived": False}
     program, _ = Program.objects.update_or_create(name=draft.name, defaults=stated)
     version = program.versions.filter(fingerprint=draft.fingerprint).first() or program.versions.create(
-        number=(program.versions.aggregate(last=Max("number"))["last"] or 0) + 1,
+        number=next_number(program.versions.all()),
         fingerprint=draft.fingerprint,
         kind=draft.config.kind,
         declaration=draft.declaration,

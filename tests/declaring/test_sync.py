@@ -1,14 +1,17 @@
 import pytest
 
+from gauges.core.config import ProgramConfig
 from gauges.core.errors import Refused
 from gauges.core.language import parse
 from gauges.declaring import archive_gauge, declare_gauge, find_gauge
+from gauges.metric_versions import declare_metric
 from gauges.models import Gauge, MetricVersion
+from runs import sync as syncing
 from runs.evidence.readings import gauge_readings
 from runs.models import Case, Dataset, DatasetVersion
+from runs.programs.declaring import declare_program
 from runs.sync import require_sync, sync
-from tests.support.evaluating import CORRECT, evaluate, provider, set_up, write_cases
-from tests.work.test_protocol import edit
+from tests.support.evaluating import CORRECT, edit, evaluate, provider, set_up, write_cases
 
 EXEC = 'gauge checked {\n judge via exec "python3 judge.py"\n expect P(ok) at least 0.9\n}\n'
 DERIVED = 'gauge derived {\n judge via exec "python3 program.py"\n inputs checked\n}\n'
@@ -156,3 +159,26 @@ def test_equal_content_makes_no_new_dataset_version_and_a_bad_file_makes_none(wo
     write_cases(workspace, 6000, id=lambda i: f"c{i % 5999}")
     assert "6000" in sync().errors[0]
     assert (DatasetVersion.objects.count(), Case.objects.count(), Dataset.objects.get().current.number) == (2, 9, 1)
+
+
+@pytest.mark.parametrize(
+    "on_a_page",
+    [
+        lambda: declare_gauge(spec("gauge correct { judge via review }")),
+        lambda: declare_program("upper", ProgramConfig(recorded="meta.old")),
+        lambda: declare_metric(name="exact", version="v1", declaration={"gate": ["json_valid"]}),
+    ],
+    ids=["gauge", "program", "metric"],
+)
+def test_a_name_that_a_page_takes_during_a_sync_is_a_clash(workspace, monkeypatch, on_a_page):
+    set_up(workspace)
+    monkeypatch.setattr(syncing, "_warnings", lambda *_: on_a_page() and [])
+    assert len(sync().errors) == 1
+    assert not Gauge.objects.filter(owner="file").exists()
+
+
+def test_a_bar_that_a_page_removes_during_a_sync_stays_removed(workspace, monkeypatch):
+    declare_gauge(spec("gauge std.latency { expect p90 at most 800 }"))
+    monkeypatch.setattr(syncing, "_warnings", lambda *_: archive_gauge(find_gauge("std.latency")) or [])
+    require_sync()
+    assert find_gauge("std.latency").spec.bar is None

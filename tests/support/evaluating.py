@@ -1,6 +1,9 @@
 """Small workspaces, evaluated in the test's own process."""
 
 import json
+import threading
+
+from django.db import connection
 
 from runs.evaluations.frame import Frame
 from runs.evaluations.starting import Request, start
@@ -17,6 +20,8 @@ weights = { exact_match = 1 }
 pass_at = 1
 """
 CORRECT = "gauge correct {\n judge via metric exact@v1\n expect P(ok) at least 0.9\n}\n"
+TONE = 'gauge tone {\n judge via prompt "Is it fine? {{ output }}"\n model "mock/small"\n}\n'
+VERDICT = {"ok": True, "score": 1.0, "reason": "fine"}
 EXEC_JUDGE = """import json, sys
 record = json.load(sys.stdin)
 print(json.dumps({"ok": record["output"] == record["reference"].get("answer")}))
@@ -58,3 +63,23 @@ def evaluate(program="upper", **options):
 def reading(evaluation, gauge="correct"):
     evaluation.refresh_from_db()
     return Frame(evaluation).reading(gauge)
+
+
+def in_threads(*actions):
+    def act(action):
+        try:
+            action()
+        finally:
+            connection.close()
+
+    threads = [threading.Thread(target=act, args=[action]) for action in actions]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+
+
+def edit(workspace, path, old, new):
+    text = (workspace.path / path).read_text()
+    assert old in text
+    workspace.write(path, text.replace(old, new))

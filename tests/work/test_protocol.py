@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.support.evaluating import provider, queue, set_up, write_cases
+from tests.support.evaluating import edit, provider, queue, set_up, write_cases
 
 TOML = """
 [metrics.mixed.v1]
@@ -31,12 +31,6 @@ def ready(workspace):
     workspace.write("judge.py", "import shared\nprint(shared.DECISION)\n")
     workspace.write("shared.py", "DECISION = '{\"ok\": true}'\n")
     return workspace
-
-
-def edit(workspace, path, old, new):
-    text = (workspace.path / path).read_text()
-    assert old in text
-    workspace.write(path, text.replace(old, new))
 
 
 def changed_parts(before, after):
