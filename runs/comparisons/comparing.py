@@ -137,9 +137,8 @@ def compare_evaluations(
     new = Frame(candidate)
     old = Frame(baseline, new.snapshot)
     found = Comparison(old, new, pair_cases(old, new), notes=list(matching.notes(baseline, candidate)))
-    found.warnings = [f"Baseline: {text}" for text in baseline.warnings] + [
-        f"Candidate: {text}" for text in candidate.warnings
-    ]
+    found.warnings += (f"Baseline: {text}" for text in baseline.warnings)
+    found.warnings += (f"Candidate: {text}" for text in candidate.warnings)
     _match_cases(found, shared_cases)
     found.differences += matching.gauge_mismatches(baseline, candidate)
     models = list(matching.model_mismatches(baseline, candidate))

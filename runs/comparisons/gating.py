@@ -19,6 +19,7 @@ from runs.comparisons.matching import Mismatch, may_call_model
 from runs.evaluations import protocol
 from runs.evaluations.frame import Frame
 from runs.evaluations.proposing import DRIFT_REPEATS, command_for, request_like
+from runs.evaluations.queueing import spec_for
 from runs.evaluations.starting import Plan, Request
 from runs.exports import wording
 from runs.models import Evaluation, State
@@ -128,10 +129,7 @@ def require_same_experiment(
         program_version=planned.program, dataset_version=planned.dataset, split=request.split, limit=request.limit
     )
     unsaved.protocol = protocol.build(unsaved, planned.selected, [gauge.version for gauge in planned.gauges], False)
-    specs = {
-        gauge.name: gauge.spec if applies(gauge, request.program) else replace(gauge.spec, bar=None)
-        for gauge in planned.gauges
-    }
+    specs = {gauge.name: spec_for(gauge, request.program) for gauge in planned.gauges}
     weakened = [text for _, text in _weakened(baseline, specs)]
     mismatches = [
         found for found in matching.gauge_mismatches(baseline, unsaved) if found.field != "gauges" or not weakened

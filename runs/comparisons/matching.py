@@ -10,7 +10,7 @@ from runs.models import Evaluation
 Way = Literal["shared_cases", "rescore", "vary_model"]
 NOTED = {
     "dataset": {"name": "dataset", "version": "dataset version"},
-    "settings": {"seed": "seed", "repeats": "repeats", "spend_cap": "spend cap"},
+    "settings": {key: key.replace("_", " ") for key in ("seed", "repeats", "spend_cap", "timeout", "concurrency")},
 }
 
 
@@ -77,7 +77,7 @@ def model_is_unknown(evaluation: Evaluation) -> bool:
 def notes(baseline: Evaluation, candidate: Evaluation) -> Iterator[str]:
     """What differs without making it another experiment."""
     old, new = baseline.protocol, candidate.protocol
-    pairs = [(label, old[part][key], new[part][key]) for part, keys in NOTED.items() for key, label in keys.items()]
+    pairs = [(label, old[part].get(key), new[part].get(key)) for part in NOTED for key, label in NOTED[part].items()]
     old_tools, new_tools = (
         {key: value for key, value in side.protocol["environment"].items() if key != "fingerprint"}
         | side.observed.get("libraries", {})

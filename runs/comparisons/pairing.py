@@ -44,7 +44,6 @@ def _by_content(old: dict[str, str], new: dict[str, str]) -> Pairing:
 def _cases(frame: Frame) -> dict[str, str]:
     """Each case's digest by its id, in the frame's order."""
     wanted = set(frame.case_ids.tolist())
-    query = (
-        Case.objects.filter(version=frame.evaluation.dataset_version).order_by("id").values_list("id", "key", "digest")
-    )
+    cases = Case.objects.filter(version=frame.evaluation.dataset_version)
+    query = cases.order_by("id").values_list("id", "key", "digest")
     return {key: digest for rows in raw_rows(query) for id, key, digest in rows if id in wanted}

@@ -23,14 +23,18 @@ def cautions(
         yield "An optimizer is reading these scores, so these cases no longer measure how the program generalises."
     if (declared.recorded or "").startswith("reference."):
         yield f"The recorded outputs are the cases' own references ({declared.recorded})."
-    for gauge in gauges:
-        if gauge.model and gauge.model == declared.model:
-            yield f"Gauge {gauge.spec.name} has {gauge.model} judge its own outputs, which it may favour."
+    yield from self_judging(program, gauges)
     if declared.recorded is None:
         texts = [content.decode(errors="replace") for content in Blob.fetch(program.files).values()]
         if seen := _seen("\n".join([*texts, *_texts(program.declaration)]), cases):
             named = ", ".join(seen[:NAMED_CASES]) + (", …" if len(seen) > NAMED_CASES else "")
             yield f"The program has seen the answers: its files hold the text of {len(seen):,} cases ({named})."
+
+
+def self_judging(program: ProgramVersion, gauges: Iterable[GaugeVersion]) -> Iterator[str]:
+    for gauge in gauges:
+        if gauge.model and gauge.model == program.declaration.get("model"):
+            yield f"Gauge {gauge.spec.name} has {gauge.model} judge its own outputs, which it may favour."
 
 
 def _seen(source: str, cases: QuerySet[Case]) -> list[str]:

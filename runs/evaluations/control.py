@@ -7,16 +7,15 @@ from django.db.models import F
 from gauges.core.config_file import load_config
 from gauges.core.decision import Status
 from gauges.core.errors import NotFound, Refused
-from gauges.database import writing
+from gauges.database import in_chunks, writing
 from runs.evaluations import spending
 from runs.evaluations.frame import Frame
+from runs.evaluations.queueing import require_sole_caller
 from runs.evaluations.showing import all_evaluations
 from runs.evaluations.status import stop
 from runs.models import Baseline, Evaluation, Run, State
 from runs.work import leases
 from runs.work.wake import wake_evaluation
-
-IDS_PER_QUERY = 5000
 
 
 def cancel(evaluation: Evaluation) -> None:
@@ -31,9 +30,9 @@ def cancel(evaluation: Evaluation) -> None:
 def resume(evaluation: Evaluation, *, spend_cap: float | None = None, attended: bool = False) -> None:
     """Go on with the slots that are not done. `spend_cap` is the new total, with what is spent already counted in."""
     leases.sweep()
-    evaluation.refresh_from_db()
-    if evaluation.status != State.FINISHED:
-        with writing():
+    with writing():
+        evaluation.refresh_from_db()
+        if evaluation.status != State.FINISHED:
             _reopen(evaluation, spend_cap, attended)
 
 
@@ -52,10 +51,8 @@ def retry_errors(evaluation: Evaluation, *, spend_cap: float | None = None, atte
         if not (evaluation.rescore_of_id or evaluation.is_scoring):
             failed = slots.filter(run__in=Run.objects.filter(slots__evaluation=evaluation, failed=True))
             count += failed.update(replaces=F("run"), run=None, done=False, lease=None)
-        for start in range(0, len(unjudged), IDS_PER_QUERY):
-            count += slots.filter(run__in=unjudged[start : start + IDS_PER_QUERY]).update(
-                retry=True, done=False, lease=None
-            )
+        for chunk in in_chunks(unjudged):
+            count += slots.filter(run__in=chunk).update(retry=True, done=False, lease=None)
         if not count:
             raise Refused(f"Evaluation {evaluation.pk} has no errors that it could retry.")
         Evaluation.objects.filter(pk=evaluation.pk).update(done=F("done") - count, revision=F("revision") + 1)
@@ -76,8 +73,9 @@ def _reopen(evaluation: Evaluation, spend_cap: float | None, attended: bool) -> 
             "Give a higher total (--spend-cap USD).",
             field="spend_cap",
         )
+    require_sole_caller(evaluation)
     row = Evaluation.objects.filter(pk=evaluation.pk)
-    row.update(spend_cap=cap)
+    row.update(spend_cap=cap, archived=False)
     if not (evaluation.is_open and evaluation.leases.exists()):
         row.update(status=State.QUEUED, reason="", finished_at=None, attended=attended)
     evaluation.refresh_from_db()

@@ -1,11 +1,9 @@
 """The one way in which evidence is removed: an explicit delete of an evaluation."""
 
 from gauges.core.errors import Refused
-from gauges.database import remove, writing
+from gauges.database import in_chunks, remove, writing
 from runs.evidence.writing import new_epoch
 from runs.models import Evaluation, Observation, Run, Slot
-
-IDS_PER_QUERY = 5000
 
 
 def delete_evaluation(evaluation: Evaluation) -> None:
@@ -17,14 +15,21 @@ def delete_evaluation(evaluation: Evaluation) -> None:
         if rescores := list(evaluation.rescores.values_list("id", flat=True)):
             named = ", ".join(map(str, rescores))
             raise Refused(f"Evaluation {evaluation.pk} was rescored as {named}, on its runs. Delete those first.")
-        run_ids = [] if evaluation.rescore_of_id or evaluation.is_scoring else _attempts(evaluation)
-        remove(evaluation.slots.all())
-        for start in range(0, len(run_ids), IDS_PER_QUERY):
-            chunk = run_ids[start : start + IDS_PER_QUERY]
-            _shorten_scorings(chunk)
-            remove(Observation.objects.filter(run__in=chunk))
-            remove(Run.objects.filter(id__in=chunk))
-        evaluation.delete()
+        discard(evaluation)
+
+
+def discard(evaluation: Evaluation) -> None:
+    """Call inside `writing`. A run that another evaluation holds too, as bundles may, stays for that one."""
+    run_ids = [] if evaluation.rescore_of_id or evaluation.is_scoring else _attempts(evaluation)
+    remove(evaluation.slots.all())
+    for chunk in in_chunks(run_ids):
+        held = Slot.objects.filter(run__in=chunk, case__isnull=False).values_list("run_id", flat=True)
+        if unshared := list(set(chunk).difference(held)):
+            _shorten_scorings(unshared)
+            remove(Observation.objects.filter(run__in=unshared))
+            remove(Run.objects.filter(id__in=unshared))
+    evaluation.delete()
+    if run_ids:
         new_epoch()
 
 
@@ -41,7 +46,7 @@ def _attempts(evaluation: Evaluation) -> list[int]:
 def _shorten_scorings(run_ids: list[int]) -> None:
     slots = Slot.objects.filter(run__in=run_ids)
     scorings = list(Evaluation.objects.filter(id__in=slots.values("evaluation")))
-    if working := [scoring.pk for scoring in scorings if scoring.is_open]:
+    if working := [scoring.pk for scoring in scorings if scoring.is_open or scoring.leases.exists()]:
         raise Refused(f"A gauge is judging some of these runs (scoring {working[0]}). Cancel that first.")
     remove(slots)
     for scoring in scorings:

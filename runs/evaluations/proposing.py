@@ -102,12 +102,14 @@ def request_like(earlier: Evaluation) -> Request:
     """The same cases, gauges and settings, for the program as it is now."""
     protocol, dataset = earlier.protocol, earlier.dataset_version
     assert dataset is not None, "a scoring cannot be started again"
+    # An input that is for other programs cannot be named. It comes along with the gauge that needs it.
+    specs = [use.spec for use in earlier.gauges.all() if use.spec.name in protocol["gauges"]["versions"]]
     return Request(
         program=protocol["program"]["name"],
         dataset=dataset.dataset.name,
         version=dataset.number,
         split=earlier.split,
-        gauges=list(protocol["gauges"]["versions"]),
+        gauges=[spec.name for spec in specs if not spec.programs or protocol["program"]["name"] in spec.programs],
         repeats=earlier.repeats,
         seed=earlier.seed,
         limit=earlier.limit,

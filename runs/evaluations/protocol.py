@@ -25,9 +25,10 @@ PARTS = ("cases", "gauges", "model", "program", "optimization", "dataset", "sett
 def build(evaluation: Evaluation, cases: QuerySet[Case], gauges: Iterable[GaugeVersion], optimizing: bool) -> Part:
     program, dataset = evaluation.program_version, evaluation.dataset_version
     assert program is not None and dataset is not None
+    declared = config_of(program)
     return sealed(
         {
-            "cases": _cases(cases),
+            "cases": cases_part(cases.values_list("digest", flat=True).iterator()),
             "gauges": gauges_part(gauges),
             "model": _model(program),
             "program": {"name": program.program.name, "version": program.fingerprint} | _git(),
@@ -38,7 +39,13 @@ def build(evaluation: Evaluation, cases: QuerySet[Case], gauges: Iterable[GaugeV
                 "split": evaluation.split,
                 "limit": evaluation.limit,
             },
-            "settings": {"seed": evaluation.seed, "repeats": evaluation.repeats, "spend_cap": evaluation.spend_cap},
+            "settings": {
+                "seed": evaluation.seed,
+                "repeats": evaluation.repeats,
+                "spend_cap": evaluation.spend_cap,
+                "timeout": float(declared.timeout),
+                "concurrency": evaluation.concurrency or declared.concurrency,
+            },
             "environment": {"evalsite": settings.VERSION, "python": platform.python_version()},
         }
     )
@@ -65,9 +72,9 @@ def gauges_part(gauges: Iterable[GaugeVersion]) -> Part:
     return {"versions": versions, "failure_score": FAILURE_SCORE}
 
 
-def _cases(cases: QuerySet[Case]) -> Part:
+def cases_part(case_digests: Iterable[str]) -> Part:
     """Their order is left out: it changes no number."""
-    digests = sorted(map(bytes.fromhex, cases.values_list("digest", flat=True).iterator()))
+    digests = sorted(map(bytes.fromhex, case_digests))
     return {"count": len(digests), "content": hashlib.sha256(b"".join(digests)).hexdigest()}
 
 

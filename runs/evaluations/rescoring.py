@@ -8,32 +8,23 @@ from django.conf import settings
 from django.db.models import Avg
 from django.db.models.functions import Length
 
-from gauges.choosing import chosen_gauges, require_judge, with_inputs
+from gauges.choosing import applies, chosen_gauges, require_judge, with_inputs
 from gauges.core.config_file import load_config
 from gauges.core.decision import Status
 from gauges.core.errors import Refused
 from gauges.core.stats.sample import PENDING
 from gauges.database import raw_rows
 from gauges.declaring import active_gauges
-from gauges.models import Gauge
+from gauges.models import Gauge, GaugeVersion
 from runs.evaluations import protocol, spending
-from runs.evaluations.starting import MOST_RUNS, enqueue, require_gauge_fields
+from runs.evaluations.cautions import self_judging
+from runs.evaluations.queueing import enqueue
+from runs.evaluations.starting import MOST_RUNS, require_gauge_fields
 from runs.evidence.readings import EVERYTHING, Scope, rows_in
 from runs.evidence.snapshot import Snapshot
 from runs.models import Evaluation, ProgramVersion, Run
 
-KEPT = (
-    "program_version",
-    "dataset_version",
-    "split",
-    "limit",
-    "repeats",
-    "seed",
-    "cases",
-    "total",
-    "observed",
-    "warnings",
-)
+KEPT = ("program_version", "dataset_version", "split", "limit", "repeats", "seed", "cases", "total", "observed")
 
 
 @dataclass(frozen=True)
@@ -58,15 +49,13 @@ def plan_rescore(source: Evaluation, *, gauges: Sequence[str] = (), metrics: Seq
     if source.program_version is None or source.dataset_version is None:
         raise Refused(f"{source.pk} is a scoring of past runs. Start another from the gauge's page.")
     run_ids = [id for rows in raw_rows(source.slots.values_list("run_id")) for (id,) in rows]
-    if None in run_ids:
-        raise Refused(
-            f"Evaluation {source.pk} has cases with no output yet. Finish it first: evalsite resume {source.pk}"
-        )
+    _require_outputs(source, run_ids)
     program = source.program_version.program.name
     chosen = chosen_gauges(program, gauges, metrics)
     if not (gauges or metrics):
         used = active_gauges().filter(versions__uses__evaluation=source, name__contains="@", current__paid=False)
-        chosen = chosen_gauges(program, [gauge.name for gauge in [*chosen, *used] if not gauge.built_in], ())
+        names = [gauge.name for gauge in [*chosen, *used] if applies(gauge, program) and not gauge.built_in]
+        chosen = chosen_gauges(program, names, ())
     require_gauge_fields(source.dataset_version, chosen)
     return Judging(chosen, run_ids)
 
@@ -82,15 +71,33 @@ def rescore(
     """A new evaluation that shares the source's runs. What a gauge version has judged stands, unless it erred."""
     planned = plan_rescore(source, gauges=gauges, metrics=metrics)
     planned.require_cap(spend_cap)
+    versions = [gauge.version for gauge in planned.gauges]
     evaluation = Evaluation(
         **{name: getattr(source, name) for name in KEPT},
         rescore_of_id=source.rescore_of_id or source.pk,
         spend_cap=spend_cap,
         attended=attended,
-        protocol=protocol.sealed(source.protocol | {"gauges": protocol.gauges_part(g.version for g in planned.gauges)}),
+        protocol=protocol.sealed(source.protocol | {"gauges": protocol.gauges_part(versions)}),
+        warnings=_warnings(source, versions),
     )
     slots = list(source.slots.order_by("id").values_list("case_id", "repeat", "run_id"))
+    # A retry may have emptied some slots since the plan, and an empty slot would call the program.
+    _require_outputs(source, [run_id for *_, run_id in slots])
     return enqueue(evaluation, planned.gauges, slots)
+
+
+def _require_outputs(source: Evaluation, run_ids: Sequence[int | None]) -> None:
+    if None in run_ids:
+        finish = f"Finish it first: evalsite resume {source.pk}"
+        raise Refused(f"Evaluation {source.pk} has cases with no output yet. {finish}")
+
+
+def _warnings(source: Evaluation, versions: Sequence[GaugeVersion]) -> list[str]:
+    """The source's, with those about its gauges made anew."""
+    program = source.program_version
+    assert program is not None
+    dropped = set(self_judging(program, (use.version for use in source.gauges.select_related("version"))))
+    return [*(text for text in source.warnings if text not in dropped), *self_judging(program, versions)]
 
 
 def plan_scoring(gauge: Gauge, *, run_ids: Sequence[int] | None = None, scope: Scope = EVERYTHING) -> Judging:
@@ -105,8 +112,11 @@ def plan_scoring(gauge: Gauge, *, run_ids: Sequence[int] | None = None, scope: S
     if gauge.spec.programs:
         versions = ProgramVersion.objects.filter(program__name__in=gauge.spec.programs).values_list("id", flat=True)
         rows = rows[np.isin(snapshot.runs["program_version_id"][rows], list(versions))]
-    rows = rows[np.isin(snapshot.sample(gauge.version, rows).status, (PENDING, int(Status.JUDGE_ERROR)))]
-    return Judging(with_inputs([gauge]), snapshot.ids_of(rows[-MOST_RUNS:]).tolist())
+    # A run that was skipped because an input erred is still to be judged, too.
+    gauges = with_inputs([gauge])
+    statuses = [snapshot.sample(each.version, rows).status for each in gauges]
+    rows = rows[np.isin(statuses, (PENDING, int(Status.JUDGE_ERROR))).any(axis=0)]
+    return Judging(gauges, snapshot.ids_of(rows[-MOST_RUNS:]).tolist())
 
 
 def score_runs(planned: Judging, *, spend_cap: float | None = None, attended: bool = False) -> Evaluation:

@@ -9,6 +9,7 @@ from gauges.core.errors import NotFound, Refused
 from gauges.core.gauge import BUILT_IN
 from gauges.core.jsontext import JSON
 from gauges.core.stats.sample import Sample
+from runs.comparisons.matching import may_call_model
 from runs.evaluations.frame import Frame
 from runs.evaluations.grouping import group_cases
 from runs.evidence.readings import reading_of
@@ -63,13 +64,21 @@ def show(evaluation: Evaluation, group_by: str | None = None) -> dict[str, JSON]
         "cases": evaluation.cases,
         "repeats": evaluation.repeats,
         "rescore_of": evaluation.rescore_of_id,
-        "spend": {"cap": evaluation.spend_cap, "program": evaluation.program_spend, "judges": evaluation.judge_spend},
+        "spend": {"cap": evaluation.spend_cap, "program": _program_spend(frame), "judges": evaluation.judge_spend},
         "protocol": evaluation.protocol,
         "observed": evaluation.observed,
         "warnings": evaluation.warnings,
         "gauges": frame.summary(),
         "groups": _groups(frame, group_by) if group_by else [],
     }
+
+
+def _program_spend(frame: Frame) -> float | None:
+    """None if the program may have called a model, and no run has a price."""
+    evaluation = frame.evaluation
+    if evaluation.program_spend or evaluation.is_scoring or evaluation.rescore_of_id:
+        return evaluation.program_spend
+    return None if may_call_model(evaluation) and not frame.reading("std.spend").n else 0.0
 
 
 def _groups(frame: Frame, path: str) -> list[dict[str, JSON]]:

@@ -111,9 +111,8 @@ def _per_call(price: Price | None, earlier: QuerySet, characters: int) -> tuple[
     if price is None:
         return None, "it has no price"
     guess = Usage(characters // CHARACTERS_PER_TOKEN, GUESSED_REPLY_TOKENS)
-    return spend(
-        price, guess
-    ), f"a guess of {guess.input_tokens:,} tokens in and {GUESSED_REPLY_TOKENS} out for each call"
+    basis = f"a guess of {guess.input_tokens:,} tokens in and {GUESSED_REPLY_TOKENS} out for each call"
+    return spend(price, guess), basis
 
 
 def _costs(price: Price) -> bool:

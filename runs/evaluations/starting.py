@@ -2,29 +2,26 @@
 
 import random
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from django.conf import settings
 from django.db.models import Avg, QuerySet
 from django.db.models.functions import Length
 
-from gauges.choosing import applies, chosen_gauges
+from gauges.choosing import chosen_gauges
 from gauges.core.config_file import load_config
 from gauges.core.errors import Refused
-from gauges.core.gauge import GaugeSpec, spec_to_json
-from gauges.database import insert, writing
 from gauges.models import Gauge
 from runs.datasets.selecting import find_version, require_fields, select_cases
 from runs.evaluations import protocol, spending
 from runs.evaluations.cautions import cautions
-from runs.models import Case, DatasetVersion, Evaluation, EvaluationGauge, ProgramVersion, Slot
+from runs.evaluations.queueing import enqueue
+from runs.models import Case, DatasetVersion, Evaluation, ProgramVersion
 from runs.programs import prompt
 from runs.programs.declaring import runnable_version
 from runs.programs.launching import config_of
-from runs.work.wake import wake_evaluation
 
 MOST_REPEATS, MOST_RUNS, MOST_CONCURRENCY = 100, 2_000_000, 1024
-SLOT_COLUMNS = ("evaluation_id", "case_id", "repeat", "run_id", "done", "retry")
 
 
 @dataclass(frozen=True)
@@ -72,6 +69,8 @@ def plan(request: Request) -> Plan:
     _require_within("version", request.version, 1, 2**31 - 1)
     program = runnable_version(request.program)
     dataset = find_version(request.dataset, request.version)
+    if dataset.dataset.archived and not dataset.dataset.is_pinned:
+        raise Refused(f"Dataset {request.dataset} is archived. Declare or import it again to use it.", field="dataset")
     selected = select_cases(dataset, split=request.split, limit=request.limit, ids=request.case_ids)
     gauges = chosen_gauges(request.program, request.gauges, request.metrics)
     require_fields(dataset, program_paths(program), f"Program {request.program}")
@@ -111,23 +110,6 @@ def start(request: Request, *, attended: bool = False) -> Evaluation:
     return enqueue(evaluation, planned.gauges, slots)
 
 
-def enqueue(
-    evaluation: Evaluation, gauges: Iterable[Gauge], slots: Iterable[tuple[int | None, int, int | None]]
-) -> Evaluation:
-    """`slots` are (case id, repeat, run id), in the order of work. A slot that has its run already is only judged."""
-    program = evaluation.program_version.program.name if evaluation.program_version else None
-    with writing():
-        evaluation.save()
-        EvaluationGauge.objects.bulk_create(
-            EvaluationGauge(evaluation=evaluation, version=gauge.version, declaration=_declaration(gauge, program))
-            for gauge in gauges
-        )
-        insert(Slot, SLOT_COLUMNS, ((evaluation.pk, *slot, False, slot[2] is not None) for slot in slots))
-    if not evaluation.attended:
-        wake_evaluation(evaluation.pk)
-    return evaluation
-
-
 def require_gauge_fields(dataset: DatasetVersion, gauges: Iterable[Gauge]) -> None:
     """Pinned cases are let off: like the live runs that they were, they may have no reference."""
     for gauge in () if dataset.dataset.is_pinned else gauges:
@@ -136,15 +118,6 @@ def require_gauge_fields(dataset: DatasetVersion, gauges: Iterable[Gauge]) -> No
 
 def typical_length(cases: QuerySet[Case]) -> int:
     return round(cases[:100].aggregate(length=Avg(Length("input")))["length"] or 0)
-
-
-def _declaration(gauge: Gauge, program: str | None) -> object:
-    """A gauge that is for other programs is here as an input or as a built-in gauge, and its bar does not bind."""
-    return spec_to_json(gauge.spec if program is None or applies(gauge, program) else _without_bar(gauge))
-
-
-def _without_bar(gauge: Gauge) -> GaugeSpec:
-    return replace(gauge.spec, bar=None, declares_lower=gauge.spec.lower_is_better and not gauge.built_in)
 
 
 def program_paths(program: ProgramVersion) -> Sequence[str]:

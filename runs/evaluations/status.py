@@ -1,11 +1,14 @@
 """How an evaluation's work ends."""
 
-from django.db.models import Q
+from collections.abc import Iterable
+
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from gauges.core.judges import STD
 from gauges.database import storable, writing
 from runs.evaluations.frame import Frame
-from runs.models import Evaluation, State
+from runs.models import Evaluation, Slot, State
 from runs.models.evaluations import OPEN
 
 
@@ -20,12 +23,11 @@ def conclude(evaluation_id: int, halt: str | None) -> None:
         row.filter(revision=evaluation.revision).exclude(status=State.FINISHED).update(
             summary=Frame(evaluation).summary(), **finished
         )
-        for relative in relatives(evaluation):
-            summarise(relative)
+        _summarise(_relatives(evaluation))
     elif halt:
         pause(evaluation_id, halt)
     elif not evaluation.is_open:
-        summarise(evaluation)
+        _summarise([evaluation, *_relatives(evaluation)])
 
 
 def pause(evaluation_id: int, reason: str) -> None:
@@ -41,14 +43,19 @@ def stop(evaluation_id: int, state: State, reason: str) -> None:
         row = Evaluation.objects.filter(pk=evaluation_id)
         row.filter(status__in=OPEN).update(status=state, reason=storable(reason), attended=False)
     for evaluation in row:
-        summarise(evaluation)
+        _summarise([evaluation, *_relatives(evaluation)])
 
 
-def summarise(evaluation: Evaluation) -> None:
-    Evaluation.objects.filter(pk=evaluation.pk).update(summary=Frame(evaluation).summary())
+def _summarise(evaluations: Iterable[Evaluation]) -> None:
+    for evaluation in evaluations:
+        Evaluation.objects.filter(pk=evaluation.pk).update(summary=Frame(evaluation).summary())
 
 
-def relatives(evaluation: Evaluation) -> list[Evaluation]:
-    """The evaluations that share this one's runs, whose readings a new attempt at a judgment also changes."""
-    origin = evaluation.rescore_of_id or evaluation.pk
-    return list(Evaluation.objects.filter(Q(pk=origin) | Q(rescore_of=origin)).exclude(pk=evaluation.pk))
+def _relatives(evaluation: Evaluation) -> QuerySet[Evaluation]:
+    """Those that share runs and a gauge version with this one, so that its judgments change their readings too."""
+    sharing = Slot.objects.filter(run__in=evaluation.slots.values("run")).values("evaluation")
+    versions = evaluation.gauges.exclude(version__kind=STD).values("version")
+    alike = Evaluation.objects.filter(gauges__version__in=versions).exclude(pk=evaluation.pk)
+    if not (evaluation.rescore_of_id or evaluation.is_scoring):
+        return alike.filter(rescore_of=evaluation).distinct()
+    return alike.filter(id__in=sharing).distinct()

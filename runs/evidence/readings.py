@@ -78,8 +78,8 @@ def rows_in(snapshot: Snapshot, scope: Scope, version: GaugeVersion | None = Non
 
 
 def gauge_scope(gauge: Gauge, scope: Scope = EVERYTHING) -> Scope:
-    """Every run has a ledger, so a built-in gauge's `for` is applied when it is read."""
-    if not (gauge.built_in and gauge.spec.programs):
+    """`for` also applies when a gauge is read: every run has a ledger, and an input judges other programs' runs."""
+    if not gauge.spec.programs:
         return scope
     versions = ProgramVersion.objects.filter(program__name__in=gauge.spec.programs)
     if scope.program_versions is not None:

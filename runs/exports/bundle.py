@@ -1,7 +1,6 @@
 """A whole finished evaluation as one file, for another workspace to compare with."""
 
 import base64
-import hashlib
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
@@ -12,7 +11,6 @@ from gauges.core.errors import Refused
 from gauges.core.gauge import spec_from_json
 from gauges.core.jsontext import JSON, fingerprint
 from gauges.core.judges import STD, kind_of
-from gauges.database import writing
 from gauges.models import Blob
 from runs.comparisons import matching
 from runs.evaluations import protocol
@@ -50,8 +48,7 @@ def import_bundle(path: Path, file_name: str | None = None) -> Evaluation:
         _check_header(header, name)
     except (LookupError, TypeError, ValueError, AttributeError, StopIteration):
         raise damaged(name, "its header is incomplete") from None
-    with writing():
-        evaluation = Evaluation.objects.filter(uid=header.evaluation.uid).first() or store_bundle(header, path, name)
+    evaluation = Evaluation.objects.filter(uid=header.evaluation.uid).first() or store_bundle(header, path, name)
     if evaluation.revision != header.evaluation.revision:
         raise Refused(
             f"{name} holds evaluation {evaluation.pk}, but one of the two has been retried since. "
@@ -93,8 +90,8 @@ def _check_cases(header: shapes.Header, cases: Iterable[shapes.BundledCase], nam
             raise damaged(name, f"case {case.id} does not have one run for each repeat")
         if any(run.observations.keys() - gauges for run in case.runs):
             raise damaged(name, f"case {case.id} is judged by a gauge that the bundle does not hold")
-        digests[case.id] = bytes.fromhex(fingerprint(case.data.to_json()))
-    found = {"count": len(digests), "content": hashlib.sha256(b"".join(sorted(digests.values()))).hexdigest()}
+        digests[case.id] = fingerprint(case.data.to_json())
+    found = protocol.cases_part(digests.values())
     stated = header.evaluation.protocol.get("cases")
     if stated != found | {"fingerprint": fingerprint(found)} or len(digests) != header.evaluation.cases:
         raise damaged(name, "its cases do not match their fingerprint")

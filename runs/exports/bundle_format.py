@@ -66,8 +66,8 @@ class BundledCase(BaseModel):
     id: Text
     split: Text | None
     input: dict[Any, Any]
-    reference: dict[Any, Any]
-    meta: dict[Any, Any]
+    reference: Any
+    meta: Any
     runs: list[BundledRun]
 
     @property

@@ -1,10 +1,6 @@
 """Storing a checked bundle beside a workspace's own declarations. It changes none of them, and declares nothing."""
 
-from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
-
-from django.db.models import Max, QuerySet
 
 from gauges.core.config import ProgramConfig
 from gauges.core.decision import Judgment, Status
@@ -14,18 +10,21 @@ from gauges.core.jsontext import fingerprint
 from gauges.core.judges import kind_of
 from gauges.core.judges.contract import Frozen
 from gauges.core.usage import Usage
-from gauges.database import insert
+from gauges.database import in_chunks, insert, next_number, writing
 from gauges.drafts import GaugeDraft
 from gauges.models import Blob, Gauge, GaugeVersion, MetricVersion, Owner
 from runs.datasets.importing import import_cases
-from runs.evaluations.starting import SLOT_COLUMNS
-from runs.evaluations.status import summarise
+from runs.evaluations.deleting import discard
+from runs.evaluations.frame import Frame
+from runs.evaluations.queueing import SLOT_COLUMNS, storing
 from runs.evidence.writing import NewObservation, NewRun, append_observations, append_runs, unit_of
 from runs.exports import bundle_format as shapes
-from runs.models import DatasetVersion, Evaluation, Program, ProgramVersion, Slot, State
+from runs.models import DatasetVersion, Evaluation, Observation, Program, ProgramVersion, Run, Slot, State
+from runs.models.evaluations import STORING
 from runs.programs.contract import Outcome
 
-RUNS_PER_INSERT = 100
+RUNS_PER_TRANSACTION = 100
+Page = list[tuple[shapes.BundledCase, shapes.BundledRun]]
 
 
 def draft_of(gauge: shapes.BundledGauge) -> GaugeDraft:
@@ -34,32 +33,30 @@ def draft_of(gauge: shapes.BundledGauge) -> GaugeDraft:
 
 
 def store_bundle(header: shapes.Header, path: Path, name: str) -> Evaluation:
-    """Call inside `writing`, so that all of it is stored or none."""
-    stated = header.evaluation
-    total = stated.cases * stated.repeats
-    evaluation = Evaluation.objects.create(
-        **dict(stated),
-        program_version=_program_version(header),
-        dataset_version=_dataset_version(header, path, name),
-        status=State.FINISHED,
-        total=total,
-        done=total,
-        imported=True,
-    )
-    Evaluation.objects.filter(pk=evaluation.pk).update(created_at=stated.created_at)
-    gauges = {gauge.name: gauge for gauge in header.gauges}
+    """Each step may be done twice, so an import that was killed is completed by the next."""
+    stated, gauges = header.evaluation, {gauge.name: gauge for gauge in header.gauges}
+    dataset, total = _dataset_version(header, path, name), stated.cases * stated.repeats
+    partial = Evaluation.with_partial.filter(uid=stated.uid, status=STORING)
     versions: dict[str, GaugeVersion] = {}
-    for gauge in inputs_first({gauge.name: draft_of(gauge).spec for gauge in header.gauges}):
-        versions[gauge] = _gauge_version(gauges[gauge], versions)
-    for gauge, bundled in gauges.items():
-        evaluation.gauges.create(version=versions[gauge], declaration=bundled.in_force)
-    _store_runs(evaluation, shapes.read_bundle(path, name)[1], versions, name)
-    summarise(evaluation)
-    return evaluation
-
-
-def _next_number(versions: QuerySet) -> int:
-    return (versions.aggregate(last=Max("number"))["last"] or 0) + 1
+    with writing():
+        for other in partial.exclude(revision=stated.revision, dataset_version=dataset):
+            discard(other)
+        program = _program_version(header)
+        for gauge in inputs_first({gauge.name: draft_of(gauge).spec for gauge in header.gauges}):
+            versions[gauge] = _gauge_version(gauges[gauge], versions)
+    evaluation = Evaluation(
+        **dict(stated), program_version=program, dataset_version=dataset, total=total, done=total, imported=True
+    )
+    with storing(evaluation):
+        runs = ((case, run) for case in shapes.read_bundle(path, name)[1] for run in case.runs)
+        for page in in_chunks(runs, RUNS_PER_TRANSACTION):
+            with writing():
+                _store_page(evaluation, page, versions, name)
+        with writing():
+            for gauge, bundled in gauges.items():
+                evaluation.gauges.get_or_create(version=versions[gauge], defaults={"declaration": bundled.in_force})
+        partial.update(status=State.FINISHED, created_at=stated.created_at, summary=Frame(evaluation).summary())
+    return Evaluation.objects.get(pk=evaluation.pk)
 
 
 def _program_version(header: shapes.Header) -> ProgramVersion:
@@ -68,7 +65,7 @@ def _program_version(header: shapes.Header) -> ProgramVersion:
     program, _ = Program.objects.get_or_create(name=bundled.name, defaults={"owner": Owner.PRODUCT})
     foreign = fingerprint({"bundled": original})
     return program.versions.filter(fingerprint__in=[original, foreign]).first() or program.versions.create(
-        number=_next_number(program.versions.all()),
+        number=next_number(program.versions.all()),
         fingerprint=foreign,
         kind=ProgramConfig.model_validate(bundled.declaration).kind,
         declaration=bundled.declaration,
@@ -99,7 +96,7 @@ def _gauge_version(bundled: shapes.BundledGauge, earlier: dict[str, GaugeVersion
         named = MetricVersion.objects.filter(name=spec.judge.name, version=spec.judge.version)
         metric = named.filter(fingerprint=bundled.metric or "").first()
     version = gauge.versions.create(
-        number=_next_number(gauge.versions.all()),
+        number=next_number(gauge.versions.all()),
         fingerprint=bundled.fingerprint,
         kind=kind_of(spec),
         declaration=bundled.declaration,
@@ -115,38 +112,41 @@ def _gauge_version(bundled: shapes.BundledGauge, earlier: dict[str, GaugeVersion
     return version
 
 
-def _store_runs(
-    evaluation: Evaluation, cases: Iterator[shapes.BundledCase], versions: dict[str, GaugeVersion], name: str
-) -> None:
+def _store_page(evaluation: Evaluation, page: Page, versions: dict[str, GaugeVersion], name: str) -> None:
+    """A run is known by its case and its start. One that is here, as from a rescore's bundle, is shared."""
     dataset, program = evaluation.dataset_version, evaluation.program_version
     assert dataset is not None and program is not None
-    waiting = ((case, run) for case in cases for run in case.runs)
-    while page := list(islice(waiting, RUNS_PER_INSERT)):
-        keys = {case.id for case, _ in page}
-        case_ids = dict(dataset.cases.filter(key__in=keys).values_list("key", "id"))
-        if len(case_ids) < len(keys):
-            raise shapes.damaged(name, "its cases are not those of its dataset version")
-        new_runs = [
-            NewRun(
-                program.pk,
-                _outcome(run),
-                run.started,
-                unit_of(case.id, dataset.dataset.name),
-                case.id,
-                case_ids[case.id],
-            )
-            for case, run in page
-        ]
-        stored = list(zip(append_runs(new_runs), page, strict=True))
-        append_observations(
-            [
-                NewObservation(id, versions[gauge].pk, 1, _judgment(observation))
-                for id, (_, run) in stored
-                for gauge, observation in run.observations.items()
-            ]
+    keys = {case.id for case, _ in page}
+    case_ids = dict(dataset.cases.filter(key__in=keys).values_list("key", "id"))
+    if len(case_ids) < len(keys):
+        raise shapes.damaged(name, "its cases are not those of its dataset version")
+    here = Run.objects.filter(case__in=case_ids.values(), program_version=program)
+    ids = {(key, started): id for key, started, id in here.values_list("scenario", "started", "id")}
+    fresh = {
+        (case.id, run.started): NewRun(
+            program.pk, _outcome(run), run.started, unit_of(case.id, dataset.dataset.name), case.id, case_ids[case.id]
         )
-        slots = ((evaluation.pk, case_ids[case.id], run.repeat, id, True, False) for id, (case, run) in stored)
-        insert(Slot, SLOT_COLUMNS, slots)
+        for case, run in page
+        if (case.id, run.started) not in ids
+    }
+    ids |= zip(fresh, append_runs(list(fresh.values())), strict=True)
+    stored = [(ids[case.id, run.started], case_ids[case.id], run) for case, run in page]
+    _store_observations({id: run for id, _, run in stored}, versions)
+    insert(Slot, SLOT_COLUMNS, ((evaluation.pk, case, run.repeat, id, True, False) for id, case, run in stored))
+
+
+def _store_observations(runs: dict[int, shapes.BundledRun], versions: dict[str, GaugeVersion]) -> None:
+    """A judgment that is here stands, unless it has no score and the bundle's has. `versions` has inputs first."""
+    here = Observation.objects.filter(run__in=runs).order_by("attempt")
+    latest = {row[:2]: row[2:] for row in here.values_list("run_id", "gauge_version_id", "attempt", "score")}
+    fresh = []
+    for id, run in runs.items():
+        for gauge, version in versions.items():
+            attempt, score = latest.get((id, version.pk), (0, None))
+            found = run.observations.get(gauge)
+            if found and (not attempt or (score is None and found.score is not None)):
+                fresh.append(NewObservation(id, version.pk, attempt + 1, _judgment(found)))
+    append_observations(fresh)
 
 
 def _usage(tokens: shapes.Tokens) -> Usage:

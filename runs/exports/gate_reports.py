@@ -52,9 +52,8 @@ def _xml(suite: ElementTree.Element) -> str:
     root = ElementTree.Element("testsuites", {key: suite.attrib[key] for key in ("tests", "failures", "errors")})
     root.append(suite)
     ElementTree.indent(root)
-    return (
-        '<?xml version="1.0" encoding="UTF-8"?>\n' + NOT_XML.sub("\ufffd", ElementTree.tostring(root, "unicode")) + "\n"
-    )
+    text = NOT_XML.sub("\ufffd", ElementTree.tostring(root, "unicode"))
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'
 
 
 def _broke(comparison: Comparison, name: str) -> str:

@@ -1,11 +1,11 @@
 """An evaluation's runs and a dataset's cases, one at a time, so that memory does not grow with their number."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 from gauges.core.jsontext import JSON, dumps
 from gauges.core.judges import STD
 from gauges.core.tables.writer import csv_lines
+from gauges.database import in_chunks
 from runs.evidence.showing import latest_observations, run_json
 from runs.models import DatasetVersion, Evaluation, Observation, Run, Slot
 
@@ -25,7 +25,7 @@ def judged_runs(evaluation: Evaluation) -> Iterator[tuple[int, Run, dict[str, Ob
     versions = list(evaluation.gauges.values_list("version_id", flat=True))
     order = ("case_id", "repeat", "id")
     filled = evaluation.slots.exclude(run=None).order_by(*order).values_list("id", "run_id").iterator()
-    while page := dict(islice(filled, SLOTS_PER_QUERY)):
+    for page in map(dict, in_chunks(filled, SLOTS_PER_QUERY)):
         observations = latest_observations(page.values(), versions)
         slots = Slot.objects.filter(id__in=list(page)).select_related("run__case").order_by(*order)
         for slot in slots.iterator(ROWS_PER_FETCH):

@@ -21,6 +21,13 @@ class State(models.TextChoices):
 
 
 OPEN = (State.QUEUED, State.RUNNING)
+# The status of an evaluation whose slots are still being written. Users never meet it.
+STORING = "storing"
+
+
+class WholeEvaluations(models.Manager["Evaluation"]):
+    def get_queryset(self) -> models.QuerySet["Evaluation"]:
+        return super().get_queryset().exclude(status=STORING)
 
 
 class Evaluation(models.Model):
@@ -59,6 +66,9 @@ class Evaluation(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     finished_at = models.DateTimeField(null=True)
 
+    objects = WholeEvaluations()
+    with_partial = models.Manager()
+
     @property
     def is_open(self) -> bool:
         return self.status in OPEN
@@ -66,6 +76,11 @@ class Evaluation(models.Model):
     @property
     def is_scoring(self) -> bool:
         return self.dataset_version_id is None
+
+    @property
+    def replays(self) -> bool:
+        """Recorded outputs may carry a ledger, but that was spent when they were made."""
+        return self.program_version is not None and self.program_version.kind == "recorded"
 
     @property
     def spent(self) -> float:

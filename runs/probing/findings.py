@@ -60,9 +60,8 @@ def _find(frame: Frame, name: str, grouping: Grouping) -> list[Finding]:
             ]
             if pinned := await explain_pinned(rows, target, judge):
                 if len(at) < len(slots[group]):
-                    pinned = replace(
-                        pinned, text=f"{pinned.text} (Seen in {len(at)} of its {len(slots[group]):,} runs.)"
-                    )
+                    seen = f"Seen in {len(at)} of its {len(slots[group]):,} runs."
+                    pinned = replace(pinned, text=f"{pinned.text} ({seen})")
                 findings.append(Finding(group, pinned))
         return findings
 

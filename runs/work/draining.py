@@ -146,7 +146,7 @@ class _Drain:
         if not self._held or (self._held[0].repeat != self._repeat and not idle):
             return False
         try:
-            work = [(job, self._work_for(job)) for job in self._held]
+            work = self._assign(self._held)
         except (Refused, Unavailable) as fault:
             pipeline.halt = str(fault)
             return False
@@ -157,15 +157,19 @@ class _Drain:
         pipeline.submit(work)
         return True
 
-    def _work_for(self, job: Job) -> Work:
-        if self.evaluation is None:
-            return self.equipment.for_live_runs(job.program)
+    def _assign(self, held: list[Job]) -> list[tuple[Job, Work]]:
+        if self.evaluation is not None:
+            return [(job, self._work_for(job, self.evaluation)) for job in held]
+        work = {program: self.equipment.for_live_runs(program) for program in {job.program for job in held}}
+        return [(job, work[job.program]) for job in held]
+
+    def _work_for(self, job: Job, evaluation: Evaluation) -> Work:
         if job.repeat != self._repeat:
             self._end_pass()
             self._repeat = job.repeat
         if job.outcome is None and not (self._pass and self._pass.program):
-            self._pass = self.equipment.for_pass(self.evaluation, job.repeat)
-        self._pass = self._pass or self.equipment.for_judging(self.evaluation)
+            self._pass = self.equipment.for_pass(evaluation, job.repeat)
+        self._pass = self._pass or self.equipment.for_judging(evaluation)
         return self._pass
 
     def _end_pass(self) -> None:

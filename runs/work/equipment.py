@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import replace
 
 from django.conf import settings
 
@@ -36,13 +37,13 @@ class Equipment:
         self.gates: dict[str, Limit] = {}
         self.closers: list[Callable[[], Awaitable[None]]] = [self.runtime.models.close]
         self._steps: dict[int, Step] = {}
-        self._live: dict[str, Work] = {}
 
     def for_live_runs(self, program: str) -> Work:
-        if program not in self._live:
-            versions = (gauge.version for gauge in free_gauges(program))
-            self._live[program] = Work(self._open_steps(versions, forgiving=True))
-        return self._live[program]
+        """By the gauges as they are now: under steady traffic a drain outlives edits to them and to the settings."""
+        versions = [gauge.version for gauge in free_gauges(program) if not gauge.built_in]
+        if any(version.pk not in self._steps for version in versions):
+            self.runtime = replace(self.runtime, config=load_config(settings.WORKSPACE))
+        return Work(self._open_steps(versions, forgiving=True))
 
     def for_judging(self, evaluation: Evaluation) -> Work:
         uses = evaluation.gauges.select_related("version")
@@ -54,10 +55,11 @@ class Equipment:
         assert version is not None
         steps = self.for_judging(evaluation).steps
         program = launch(version, self.runtime, concurrency=evaluation.concurrency, seed=evaluation.seed, repeat=repeat)
-        if program.provider is None and evaluation.spend_cap is None:
+        if evaluation.replays or (program.provider is None and evaluation.spend_cap is None):
             return Work(steps, program)
         costly = program_is_costly(config_of(version), self.runtime.config)
-        meter = Meter(f"Program {version.program.name}", self._gate(program.provider), costly)
+        has_spent = evaluation.program_spend > 0
+        meter = Meter(f"Program {version.program.name}", self._gate(program.provider), costly, has_spent)
         return Work(steps, program, meter, asyncio.Semaphore(program.concurrency))
 
     def _open_steps(self, versions: Iterable[GaugeVersion], *, forgiving: bool) -> list[Step]:
@@ -93,9 +95,8 @@ class Equipment:
             return None
         provider, _ = split_model(self.runtime.config, version.model)
         self.runtime.models.prepare(provider)
-        return Meter(
-            f"Gauge {version.spec.name}", self._gate(provider), not is_free(self.runtime.config, version.model)
-        )
+        costly = not is_free(self.runtime.config, version.model)
+        return Meter(f"Gauge {version.spec.name}", self._gate(provider), costly)
 
     def _gate(self, provider: str | None) -> Limit | None:
         return None if provider is None else self.gates.setdefault(provider, Limit(0))

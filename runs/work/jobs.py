@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from django.db.models import F
 
@@ -17,6 +18,14 @@ from runs.programs.contract import Outcome
 from runs.work import leases
 
 MOST_OBSERVED_MODELS = 20
+
+
+class Attempt(NamedTuple):
+    """A stored observation. Ids grow, so the one with the greater id was made later."""
+
+    id: int
+    number: int
+    judgment: Judgment
 
 
 @dataclass(slots=True)
@@ -37,7 +46,7 @@ class Job:
     started: float = 0.0
     from_use: bool = False
     program: str = ""
-    earlier: dict[int, tuple[int, Judgment]] = field(default_factory=dict)
+    earlier: dict[int, Attempt] = field(default_factory=dict)
 
 
 @dataclass
@@ -86,12 +95,11 @@ def _load_runs(jobs: list[Job]) -> None:
     ids = {job.run_id or 0 for job in jobs}
     runs = Run.objects.select_related("case").annotate(name=F("program_version__program__name"))
     by_id = {run.pk: run for run in runs.filter(id__in=ids)}
-    earlier: dict[int, dict[int, tuple[int, Judgment]]] = {id: {} for id in by_id}
+    earlier: dict[int, dict[int, Attempt]] = {id: {} for id in by_id}
     attempts = Observation.objects.filter(run__in=by_id).order_by("attempt")
-    for run_id, version, attempt, status, score, ok, reason in attempts.values_list(
-        "run_id", "gauge_version_id", "attempt", "status", "score", "ok", "reason"
-    ):
-        earlier[run_id][version] = attempt, Judgment(Status(status), score, ok, reason)
+    columns = ("run_id", "gauge_version_id", "id", "attempt", "status", "score", "ok", "reason")
+    for run_id, version, id, number, status, score, ok, reason in attempts.values_list(*columns):
+        earlier[run_id][version] = Attempt(id, number, Judgment(Status(status), score, ok, reason))
     for job in jobs:
         run = by_id[job.run_id or 0]
         job.record, job.outcome, job.program, job.from_use = run.record(), outcome_of(run), run.name, run.live
@@ -119,10 +127,11 @@ def store(results: Results, evaluation: Evaluation | None) -> None:
         "SET run_id = changed.run, done = changed.finished FROM changed WHERE id = changed.slot",
         changed.values(),
     )
+    ran = [] if evaluation.replays else results.ran
     Evaluation.objects.filter(pk=evaluation.pk).update(
         done=F("done") + len(done),
         revision=F("revision") + 1,
-        program_spend=F("program_spend") + sum(job.outcome.spend or 0 for job in results.ran if job.outcome),
+        program_spend=F("program_spend") + sum(job.outcome.spend or 0 for job in ran if job.outcome),
         judge_spend=F("judge_spend") + sum(judgment.spend or 0 for *_, judgment in results.judged),
     )
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import threading
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -16,24 +17,25 @@ from gauges.core.record import MissingPath, Record
 from runs.evidence.scoring import Judging, Scorer
 from runs.programs.contract import Outcome
 from runs.programs.launching import Pass
-from runs.work.jobs import Job, Results
+from runs.work.jobs import Attempt, Job, Results
 
 T = TypeVar("T", Outcome, Judgment)
 UNLIMITED = nullcontext()
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Meter:
     """What stands between work and a model. `gate` is this process's share of the provider's concurrency.
 
     Under a spend cap a `costly` call keeps its place until its spend is stored, so the cap is overshot by no more
-    than the calls in flight.
+    than the calls in flight. A program that declares no price is held likewise once it `has_spent`.
     """
 
     who: str
     gate: Limit | None = None
     costly: bool = False
+    has_spent: bool = False
 
 
 @dataclass(frozen=True)
@@ -153,14 +155,14 @@ class Pipeline:
         if job.outcome is None:
             await self._run(job, work)
         judgments: dict[str, Judgment] = {}
-        fresh: set[str] = set()
+        made: dict[str, float] = {}
         for step in work.steps:
-            attempt, judgment = job.earlier.get(step.version_id, (0, None))
-            stale = fresh.intersection(step.scorer.spec.inputs)
-            if judgment is None or (job.retry and (judgment.status == Status.JUDGE_ERROR or stale)):
-                judgment = await self._judge(job, step, attempt + 1, judgments)
-                fresh.add(step.name)
-            judgments[step.name] = judgment
+            last = job.earlier.get(step.version_id)
+            if last and _stands(last, job.retry, [made.get(name, 0) for name in step.scorer.spec.inputs]):
+                judgments[step.name], made[step.name] = last.judgment, last.id
+            else:
+                judgments[step.name] = await self._judge(job, step, last.number + 1 if last else 1, judgments)
+                made[step.name] = math.inf
         with self._lock:
             self._results.done.append(job)
 
@@ -207,7 +209,7 @@ class Pipeline:
             keep(result := await call())
             return result
         async with meter.gate or UNLIMITED:
-            if meter.costly and self.cap is not None and self.spent >= self.cap:
+            if (meter.costly or meter.has_spent) and self.cap is not None and self.spent >= self.cap:
                 self.halt = self.halt or f"The spend cap of ${self.cap:g} is reached. Resume with a higher one."
             if self.halt:
                 raise _Halted
@@ -218,7 +220,8 @@ class Pipeline:
                 raise
             if self.cap is not None:
                 self.halt = self.halt or _unknown_spend(meter, result)
-                if meter.costly:
+                meter.has_spent = meter.has_spent or bool(result.spend)
+                if meter.costly or meter.has_spent:
                     await self._stored()
             return result
 
@@ -228,6 +231,11 @@ class Pipeline:
             self._waiting.append(stored)
         self.attention.set()
         await stored
+
+
+def _stands(last: Attempt, retrying: bool, inputs_made: Sequence[float]) -> bool:
+    """A judgment is made again if an input was judged after it, or if it erred and a retry is asked for."""
+    return max(inputs_made, default=0) < last.id and not (retrying and last.judgment.status == Status.JUDGE_ERROR)
 
 
 def _unknown_spend(meter: Meter, result: Outcome | Judgment) -> str | None:

@@ -5,6 +5,10 @@ import json
 import pytest
 
 from gauges.models import Gauge, GaugeVersion, MetricVersion
+from runs.evaluations import queueing
+from runs.evaluations.deleting import delete_evaluation
+from runs.exports import bundle_storing
+from runs.exports.bundle import import_bundle
 from runs.models import Dataset, Evaluation, Program, Run
 from tests.support.commands import jsonl, quiz_cases, write_quiz
 
@@ -118,3 +122,35 @@ def test_a_damaged_file_is_refused_and_stores_nothing(command, original):
         command.write("bad.bundle", text)
         assert cause in command("baseline", "bad.bundle", code=2).stderr
     assert not (Evaluation.objects.exists() or Dataset.objects.exists() or Program.objects.exists())
+
+
+def test_the_bundles_of_an_evaluation_and_of_its_rescore_share_their_runs(command):
+    write_quiz(command)
+    first = command.evaluate("poor")
+    second = command.json("rescore", first, "--metric", "same@v1")["id"]
+    for id in (second, first):
+        command.write(f"{id}.bundle", command("export", id, "--format", "bundle").stdout)
+        delete_evaluation(Evaluation.objects.get(pk=id))
+    first, second = (import_bundle(command.path / f"{id}.bundle") for id in (first, second))
+    assert command.json("gauges")["right"]["n"] == Run.objects.count() == 11
+    delete_evaluation(first)
+    assert command.json("show", second.pk)["gauges"]["same@v1"]["passes"] == 6
+    delete_evaluation(second)
+    assert not Run.objects.exists()
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_an_import_that_was_cut_off_shows_nothing_and_the_next_is_whole(command, original, monkeypatch, killed):
+    def cut_off(evaluation):
+        raise KeyboardInterrupt
+
+    command.write("main.bundle", original[1])
+    monkeypatch.setattr(bundle_storing, "RUNS_PER_TRANSACTION", 5)
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr(bundle_storing, "Frame", cut_off)
+        if killed:
+            patched.setattr(queueing, "discard", lambda evaluation: None)
+        import_bundle(command.path / "main.bundle")
+    assert (command.json("list"), Run.objects.count()) == ([], 12 if killed else 0)
+    assert import_bundle(command.path / "main.bundle").summary == original[0]["gauges"]
+    assert Run.objects.count() == 12

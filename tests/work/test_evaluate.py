@@ -1,18 +1,19 @@
 import threading
 
 import pytest
-from django.db import connection
 
 from gauges.core.errors import Refused
-from runs.evaluations import control
+from gauges.database import insert
+from runs.evaluations import control, queueing
 from runs.evaluations.showing import show
 from runs.evidence.readings import gauge_readings
-from runs.models import Observation, Run
+from runs.models import Evaluation, Observation, Run, Slot
+from runs.sync import require_sync
 from runs.work import leases
 from runs.work.attending import attend
 from runs.work.draining import drain_evaluation
 from runs.work.waiting import waiting_evaluations
-from tests.support.evaluating import evaluate, queue, reading, set_up, write_cases
+from tests.support.evaluating import EXACT, UPPER, evaluate, in_threads, queue, reading, set_up, write_cases
 
 LOGGING = """import os, time
 def run(text):
@@ -26,20 +27,6 @@ EXEC = 'gauge correct {\n judge via exec "python3 judge.py"\n expect P(ok) at le
 
 def calls(workspace):
     return [line.split() for line in (workspace.path / "calls.log").read_text().splitlines()]
-
-
-def in_threads(*actions):
-    def act(action):
-        try:
-            action()
-        finally:
-            connection.close()
-
-    threads = [threading.Thread(target=act, args=[action]) for action in actions]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
 
 
 def test_a_program_error_and_a_judge_error_are_counted_apart(workspace):
@@ -137,7 +124,7 @@ def test_two_drains_and_calls_slower_than_the_lease_make_one_run_each(workspace,
             leases.sweep()
 
     def drain():
-        attend(type(evaluation).objects.get(pk=evaluation.pk))
+        attend(Evaluation.objects.get(pk=evaluation.pk))
         finished.set()
 
     in_threads(drain, drain, sweep)
@@ -211,3 +198,29 @@ def test_an_evaluation_whose_command_died_before_any_work_goes_to_the_workers(wo
     monkeypatch.setattr(leases, "LEASE_SECONDS", -1)
     leases.sweep()
     assert waiting_evaluations() == [evaluation.pk]
+
+
+def test_a_dataset_that_is_no_longer_declared_is_not_evaluated_on(workspace):
+    set_up(workspace)
+    require_sync()
+    workspace.write("evalsite.toml", EXACT + UPPER)
+    with pytest.raises(Refused, match="Dataset cases is archived"):
+        queue()
+
+
+def test_an_evaluation_is_out_of_sight_until_its_last_slot_is_stored(workspace, monkeypatch):
+    monkeypatch.setattr(queueing, "SLOTS_PER_TRANSACTION", 1)
+    set_up(workspace)
+    seen = []
+
+    def cut_off(*arguments):
+        seen.append((Slot.objects.count(), Evaluation.objects.count(), waiting_evaluations()))
+        if len(seen) == 3:
+            raise KeyboardInterrupt
+        insert(*arguments)
+
+    monkeypatch.setattr(queueing, "insert", cut_off)
+    with pytest.raises(KeyboardInterrupt):
+        queue()
+    assert seen == [(0, 0, []), (1, 0, []), (2, 0, [])]
+    assert not (Evaluation.with_partial.exists() or Slot.objects.exists())

@@ -1,15 +1,18 @@
 import pytest
 
 from gauges.core.errors import Refused
+from gauges.declaring import find_gauge
 from runs.evaluations import control
 from runs.evaluations.deleting import delete_evaluation
-from runs.evaluations.rescoring import rescore
+from runs.evaluations.proposing import request_like
+from runs.evaluations.rescoring import plan_scoring, rescore, score_runs
 from runs.evidence.readings import gauge_readings
 from runs.models import Observation, Run
 from runs.work.attending import attend
-from tests.support.evaluating import evaluate, provider, reading, set_up
+from tests.support.evaluating import TONE, VERDICT, evaluate, provider, reading, set_up
 from tests.support.model_server import Answer, ModelServer
 
+DERIVED = "gauge derived {{\n judge via metric exact@v1\n inputs {}\n}}\n"
 LOOSE = '[metrics.loose.v1]\ncandidate = "output"\nreference = "input.text"\nweights = { token_f1 = 1 }\n'
 
 
@@ -33,10 +36,8 @@ def test_rescoring_under_the_same_gauge_counts_no_run_twice(workspace):
 
 
 def test_retrying_judge_errors_pays_only_for_those(workspace):
-    verdict = {"ok": True, "score": 1.0, "reason": "fine"}
-    with ModelServer([Answer("no verdict here"), verdict]) as server:
-        gauges = 'gauge tone {\n judge via prompt "Fine?"\n model "mock/small"\n}\n'
-        set_up(workspace, toml=provider(server.url), gauges=gauges)
+    with ModelServer([Answer("no verdict here"), VERDICT]) as server:
+        set_up(workspace, toml=provider(server.url), gauges=TONE)
         evaluation = evaluate(gauges=["tone"], spend_cap=1)
         assert reading(evaluation, "tone").judge_errors == 1
         control.retry_errors(evaluation, attended=True)
@@ -56,3 +57,32 @@ def test_archiving_keeps_evidence_and_deleting_removes_it(workspace):
     assert gauge_readings()["correct"].n == 8
     delete_evaluation(first)
     assert gauge_readings()["correct"].n == Run.objects.count() == reading(second).n == 4
+
+
+def test_a_judge_error_that_a_scoring_mends_reaches_the_list_and_then_what_derives_from_it(workspace):
+    with ModelServer([Answer("no verdict here"), VERDICT]) as server:
+        set_up(workspace, toml=provider(server.url), gauges=TONE + DERIVED.format("tone"))
+        evaluation = evaluate(gauges=["derived"], spend_cap=1)
+        attend(score_runs(plan_scoring(find_gauge("tone")), spend_cap=1, attended=True))
+        evaluation.refresh_from_db()
+        listed = evaluation.summary["tone"]
+        again = attend(rescore(evaluation, gauges=["derived"], spend_cap=1, attended=True))
+    assert (listed["judge_errors"], reading(again, "derived").skipped, len(server.requests)) == (0, 0, 5)
+
+
+def test_an_input_that_is_for_another_program_neither_stops_a_rescore_nor_reads_these_runs(workspace):
+    other = "gauge other {\n judge via metric exact@v1\n for elsewhere\n}\n"
+    set_up(workspace, gauges=other + DERIVED.format("other"))
+    first = evaluate()
+    assert reading(attend(rescore(first, attended=True)), "derived").n == 4
+    assert request_like(first).gauges == ["derived"]
+    assert gauge_readings()["other"].n == 0
+
+
+def test_a_rescore_warns_of_a_model_that_judges_itself_only_while_it_does(workspace):
+    with ModelServer(VERDICT) as server:
+        program = '[programs.model]\nprompt = "{{ input.text }}"\nmodel = "mock/small"\n'
+        set_up(workspace, cases=1, toml=program + provider(server.url), gauges=TONE)
+        judged = attend(rescore(evaluate("model"), gauges=["tone"], spend_cap=1, attended=True))
+    assert ["its own outputs" in warning for warning in judged.warnings] == [True]
+    assert rescore(judged, metrics=["exact@v1"], attended=True).warnings == []

@@ -3,6 +3,7 @@ import pytest
 from gauges.core.errors import Refused
 from gauges.declaring import find_gauge
 from runs.evaluations import control, rescoring
+from runs.evaluations.showing import show
 from runs.evaluations.starting import Request, plan
 from runs.evidence.readings import gauge_readings
 from runs.live.ingesting import ingest
@@ -10,13 +11,21 @@ from runs.live.shape import LiveRun
 from runs.models import Evaluation, Observation, Run
 from runs.sync import require_sync
 from runs.work.attending import attend, score_now
-from tests.support.evaluating import CORRECT, evaluate, provider, queue, reading, set_up
+from tests.support.evaluating import (
+    CORRECT,
+    TONE,
+    VERDICT,
+    evaluate,
+    in_threads,
+    provider,
+    queue,
+    reading,
+    set_up,
+    write_cases,
+)
 from tests.support.model_server import Answer, ModelServer, refusing_url
-from tests.work.test_evaluate import in_threads
 
 PROMPT = '[programs.model]\nprompt = "{{ input.text }}"\nmodel = "mock/small"\n'
-TONE = 'gauge tone {\n judge via prompt "Is it fine? {{ output }}"\n model "mock/small"\n}\n'
-VERDICT = {"ok": True, "score": 1.0, "reason": "fine"}
 
 
 @pytest.fixture
@@ -79,6 +88,7 @@ def test_a_model_with_no_price_is_refused_under_a_cap_and_has_no_spend_without(w
         queue("model", spend_cap=5)
     evaluation = evaluate("model")
     assert [reading(evaluation, name).n for name in ("std.spend", "std.cache_hit", "std.tokens")] == [0, 0, 4]
+    assert show(evaluation)["spend"]["program"] is None
 
 
 def test_an_unpriced_model_that_shows_only_at_run_time_pauses_a_capped_evaluation(workspace):
@@ -149,3 +159,35 @@ semantic = { model = "mock/small", constraints = "reference.constraints", cap = 
         rescoring.score_runs(chosen, attended=True)
     attend(rescoring.score_runs(chosen, spend_cap=1, attended=True))
     assert len(server.requests) == gauge_readings()["derived"].live == 3
+
+
+def test_the_cap_holds_a_program_that_names_its_priced_model_only_at_run_time(workspace, server):
+    envelope = {"output": "A", "model": "mock/small", "usage": {"input_tokens": 10, "output_tokens": 1}}
+    set_up(workspace, cases=40, toml=provider(server.url), program=f"def run(text):\n    return {envelope}\n")
+    evaluation = evaluate(spend_cap=0.045)
+    assert (evaluation.status, Run.objects.count()) == ("paused", 5)
+
+
+@pytest.mark.parametrize("model", ["mock/small", "unpriced"])
+def test_what_recorded_outputs_once_cost_is_not_spent_again(workspace, server, model):
+    set_up(workspace, toml='[programs.old]\nrecorded = "meta.old"\n' + provider(server.url), gauges=TONE)
+    usage = {"input_tokens": 1000, "output_tokens": 1}
+    write_cases(workspace, 4, old=lambda i: {"output": "A", "model": model, "usage": usage})
+    evaluation = evaluate("old", gauges=["tone"], spend_cap=0.1)
+    assert (evaluation.status, evaluation.spent) == ("finished", pytest.approx(0.04))
+
+
+def test_a_paid_judge_is_not_sent_to_runs_that_wait_for_it_already(workspace, server):
+    set_up(workspace, toml=provider(server.url), gauges=TONE)
+    source = evaluate()
+    first = rescoring.rescore(source, gauges=["tone"], spend_cap=1, attended=True)
+    with pytest.raises(Refused, match=f"{first.pk} .* twice"):
+        rescoring.score_runs(rescoring.plan_scoring(find_gauge("tone")), spend_cap=1, attended=True)
+    assert Evaluation.objects.count() == 2
+    control.cancel(first)
+    second = rescoring.rescore(source, gauges=["tone"], spend_cap=1, attended=True)
+    with pytest.raises(Refused, match="twice"):
+        control.resume(first, attended=True)
+    attend(second)
+    control.resume(first, attended=True)
+    assert reading(attend(first), "tone").n == len(server.requests) == 4
