@@ -36,13 +36,12 @@ class Scorer:
         self, judge: Judging, record: Record, outcome: Outcome, *, from_use: bool, earlier: Mapping[str, Judgment]
     ) -> Judgment:
         """`earlier` has this run's judgments by the gauges that this one is derived from."""
-        if from_use and self.binds_reference and not record.reference:
+        if from_use and self.binds_reference and record.reference in (None, {}, [], ""):
             return skipped("This gauge needs a reference, and this run has none.")
         if outcome.error is not None:
             if self.spec.lower_is_better:
-                return Judgment(
-                    Status.PROGRAM_ERROR, reason="The program failed. A 0 would count as good, so no score."
-                )
+                reason = "The program failed. A 0 would count as good, so no score."
+                return Judgment(Status.PROGRAM_ERROR, reason=reason)
             return Judgment(Status.PROGRAM_ERROR, FAILURE_SCORE, ok=False, reason="The program failed.")
         if self.calls_model and not outcome.eligible:
             return skipped("The run is ineligible, so no model was paid to judge it.")

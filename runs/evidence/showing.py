@@ -28,13 +28,17 @@ def find_run(id: int | str) -> Run:
 def latest_observations(
     run_ids: Iterable[int], version_ids: Collection[int] | None = None
 ) -> dict[int, dict[str, Observation]]:
-    """By run and gauge name: the latest attempt by the newest of the gauge's versions that judged the run."""
-    query = Observation.objects.filter(run__in=list(run_ids)).annotate(gauge_name=F("gauge_version__gauge__name"))
+    """By run and gauge name: the latest attempt by the gauge's current version, or else by its newest that has one."""
+    query = Observation.objects.filter(run__in=list(run_ids))
+    query = query.annotate(gauge_name=F("gauge_version__gauge__name"), current=F("gauge_version__gauge__current"))
     if version_ids is not None:
         query = query.filter(gauge_version__in=version_ids)
     found: dict[int, dict[str, Observation]] = defaultdict(dict)
     for observation in query.order_by("gauge_version", "attempt"):
-        found[observation.run_id][observation.gauge_name] = observation
+        kept = found[observation.run_id].get(observation.gauge_name)
+        outdated = observation.gauge_version_id != observation.current
+        if not (outdated and kept and kept.gauge_version_id == observation.current):
+            found[observation.run_id][observation.gauge_name] = observation
     return found
 
 

@@ -4,20 +4,20 @@ import pickle
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 from django.conf import settings
 
 from gauges.core.config import Config, Price
 from gauges.core.config_file import load_config, validate
 from gauges.core.errors import Refused
+from gauges.core.jsontext import JSON, dumps
 from gauges.core.providers.prices import find_price, spend
 from gauges.core.providers.secrets import Secrets
 from gauges.core.tables.reader import read_rows
 from gauges.core.usage import Usage
-from gauges.database import insert, writing
+from gauges.database import in_chunks, insert, writing
 from runs.evidence.writing import NewRun, append_runs, unit_of
 from runs.live.shape import LiveRun
 from runs.models import Run, Slot
@@ -59,6 +59,7 @@ def ingest(sent: Sequence[LiveRun]) -> Ingested:
     secrets = Secrets(config)
     runs = [new_run(run, config, secrets) for run in sent]
     with writing():
+        _require_own_ids(sent, {})
         versions = {name: external_version(name).pk for name in {run.program for run in sent}}
         known = Run.objects.filter(external_id__in=[run.id for run in sent if run.id])
         ids: dict[object, int] = dict(known.values_list("external_id", "id"))
@@ -78,7 +79,9 @@ def ingest_file(path: Path) -> Ingested:
     fresh: list[int] = []
     with tempfile.TemporaryFile(dir=settings.STATE) as spool:
         chunks = 0
-        for chunk in _chunks(_read(path)):
+        senders: dict[str, str] = {}
+        for chunk in in_chunks(_read(path), CHUNK):
+            _require_own_ids(chunk, senders)
             pickle.dump(chunk, spool)
             chunks += 1
         spool.seek(0)
@@ -89,22 +92,37 @@ def ingest_file(path: Path) -> Ingested:
     return Ingested(ids, fresh)
 
 
+def _require_own_ids(sent: Sequence[LiveRun], senders: dict[str, str]) -> None:
+    """Another program's run under a known id would be lost as a repeat. `senders` gathers each id's program."""
+    known = Run.objects.filter(external_id__in=[run.id for run in sent if run.id])
+    senders |= known.values_list("external_id", "program_version__program__name")
+    for run in sent:
+        if run.id and (first := senders.setdefault(run.id, run.program)) != run.program:
+            advice = f'Ids are shared by all programs: send this one as "{run.program}-{run.id}".'
+            raise Refused(f"The id {run.id} belongs to a run of {first}, not of {run.program}. {advice}", field="id")
+
+
 def new_run(sent: LiveRun, config: Config, secrets: Secrets) -> NewRun:
     """Its program version is set when it is stored."""
     usage = cast(Usage | None, sent.usage)
     failed = sent.status == "failed" or ("status" not in sent.model_fields_set and bool(sent.error))
+    given = {"input": sent.input, "reference": sent.reference, "meta": sent.meta}
+    given, output, facts = without_secrets([given, sent.output, sent.facts], secrets)
     outcome = Outcome(
-        output=sent.output,
+        output=output,
         error=secrets.hide(sent.error or "The sender marked this run as failed.") if failed else None,
-        facts=cast(list[Any], sent.facts),
+        facts=facts,
         eligible=sent.eligible,
         latency_ms=sent.latency_ms,
         model=sent.model,
         usage=usage,
         spend=spend(price_for(config, sent.program, sent.model), usage) if usage else None,
     )
-    given = {"input": sent.input, "reference": sent.reference, "meta": sent.meta}
     return NewRun(0, outcome, sent.started, unit_of(sent.scenario), sent.scenario, given=given, external_id=sent.id)
+
+
+def without_secrets(value: JSON, secrets: Secrets) -> JSON:
+    return secrets.hide_within(value) if secrets.appear_in(dumps(value)) else value
 
 
 def store_live(runs: Sequence[NewRun]) -> range:
@@ -123,8 +141,3 @@ def _read(path: Path) -> Iterator[LiveRun]:
     for row in read_rows(path):
         stated = {key: value for key, value in row.values.items() if value != "" or key in ("input", "output")}
         yield validate(LiveRun, stated, f"{path.name}, {row.place}")
-
-
-def _chunks(runs: Iterator[LiveRun]) -> Iterator[list[LiveRun]]:
-    while chunk := list(islice(runs, CHUNK)):
-        yield chunk

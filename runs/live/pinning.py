@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
+from django.db.models import QuerySet
 
 from gauges.core.case import CaseData
 from gauges.core.errors import NotFound, Refused
+from gauges.core.jsontext import fingerprint
 from gauges.core.stats.comparison import Difference, compare
 from gauges.core.stats.settling import Settlement, settle
 from gauges.database import storable, writing
@@ -39,14 +41,17 @@ def pin(run: Run, name: str) -> Pin:
         if twin := run.pins.exclude(name=name).first():
             raise Refused(f"Run {run.pk} is pinned as {twin.name}. A second case would count it twice.", field="run")
         pinned = taken or Pin.objects.create(name=name, run=run)
-        pins = Pin.objects.select_related("run__program_version__program").order_by("id")
-        import_cases(map(_case, pins), name=PINNED, origin="pinned runs", owner=Owner.PRODUCT)
+        import_cases(map(_case, _pins()), name=PINNED, origin="pinned runs", owner=Owner.PRODUCT)
     return pinned
+
+
+def _pins() -> QuerySet[Pin]:
+    return Pin.objects.select_related("run__program_version__program").defer("run__output", "run__log").order_by("id")
 
 
 def _case(pinned: Pin) -> CaseData:
     given = pinned.run.given
-    parts = (given["input"], given["reference"] or {}, given["meta"] or {})
+    parts = ({} if given[root] is None else given[root] for root in ("input", "reference", "meta"))
     return CaseData(pinned.name, pinned.run.program_version.program.name, *parts)
 
 
@@ -76,9 +81,10 @@ def against_pins(evaluation: Evaluation) -> dict[str, Difference]:
     if not (evaluation.dataset_version and evaluation.dataset_version.dataset.is_pinned):
         raise Refused(f"Evaluation {evaluation.pk} did not run on pinned cases.")
     frame = Frame(evaluation)
-    names = dict(Case.objects.filter(version=evaluation.dataset_version).values_list("id", "key"))
-    pinned = dict(Pin.objects.values_list("name", "run_id"))
-    rows = frame.snapshot.rows_of(np.array([pinned.get(names[id], 0) for id in frame.case_ids.tolist()], np.int64))
+    # By content, since a bundle may hold another workspace's pin of the same name.
+    digests = dict(Case.objects.filter(version=evaluation.dataset_version).values_list("id", "digest"))
+    pinned = {fingerprint(_case(each).to_json()): each.run_id for each in _pins()}
+    rows = frame.snapshot.rows_of(np.array([pinned.get(digests[id], 0) for id in frame.case_ids.tolist()], np.int64))
     return {
         name: compare(
             frame.snapshot.sample(use.version, rows, np.arange(len(rows))),

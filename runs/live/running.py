@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from gauges.core.config_file import validate
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON
+from gauges.core.providers.secrets import Secrets
 from gauges.core.record import Record
 from gauges.database import writing
 from runs.evidence.writing import NewRun, unit_of
-from runs.live.ingesting import store_live
+from runs.live.ingesting import store_live, without_secrets
 from runs.live.shape import LiveRun
 from runs.models import Run
 from runs.programs.declaring import runnable_version
@@ -44,12 +45,13 @@ def run_each_live(program: str, calls: Sequence[Call]) -> Sequence[int]:
         validate(LiveRun, {"program": program, "scenario": call.scenario or None}, "The run").scenario for call in calls
     ]
     runtime = open_runtime()
+    secrets = Secrets(runtime.config)
     launched = launch(version, runtime, concurrency=1)
 
     async def once(call: Call, scenario: str | None) -> NewRun:
         started = time.time()
         outcome = await launched.run(Record(scenario, input=call.input))
-        given = {"input": call.input, "reference": call.reference, "meta": None}
+        given = without_secrets({"input": call.input, "reference": call.reference, "meta": None}, secrets)
         return NewRun(version.pk, outcome, started, unit_of(scenario), scenario, given=given)
 
     async def each() -> list[NewRun]:

@@ -17,7 +17,7 @@ from gauges.core.jsontext import dumps
 from gauges.core.providers.prices import spend
 from gauges.core.providers.secrets import Secrets
 from gauges.core.providers.usage import read_usage
-from gauges.database import insert, writing
+from gauges.database import in_chunks, insert, writing
 from runs.evidence.scoring import outcome_of
 from runs.evidence.writing import NewRun
 from runs.live.ingesting import new_run, operator_config, price_for, store_live
@@ -39,17 +39,15 @@ def receive(spans: Sequence[Span]) -> list[str]:
     with writing():
         insert(TraceSpan, ("trace_id", "span_id", "assembled", "received", "content"), rows)
     traces = sorted({span.trace_id for span in spans})
-    chunks = (traces[start : start + TRACES_AT_ONCE] for start in range(0, len(traces), TRACES_AT_ONCE))
-    return [reason for chunk in chunks for reason in _settle(chunk, needs_root=True)]
+    return [reason for chunk in in_chunks(traces, TRACES_AT_ONCE) for reason in _settle(chunk, needs_root=True)]
 
 
 def settle_quiet_traces() -> None:
     """A trace that began in another service never sends its root here."""
     loose = TraceSpan.objects.filter(assembled=False).values("trace_id").annotate(last=Max("received"))
-    if quiet := list(
-        loose.filter(last__lt=time.time() - QUIET_SECONDS).values_list("trace_id", flat=True)[:TRACES_AT_ONCE]
-    ):
-        _settle(quiet, needs_root=False)
+    quiet = loose.filter(last__lt=time.time() - QUIET_SECONDS).values_list("trace_id", flat=True)
+    if trace_ids := list(quiet[:TRACES_AT_ONCE]):
+        _settle(trace_ids, needs_root=False)
 
 
 def _settle(trace_ids: Collection[str], *, needs_root: bool) -> list[str]:
@@ -68,7 +66,7 @@ def _settle(trace_ids: Collection[str], *, needs_root: bool) -> list[str]:
             except Refused as refusal:
                 reasons.append(str(refusal))
                 continue
-            if (old := earlier.get(trace_id)) is not None:
+            if old := earlier.get(trace_id):
                 if _says_the_same(old, run):
                     continue
                 run.replaces = old.pk

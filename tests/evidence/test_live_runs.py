@@ -2,12 +2,14 @@ import shutil
 
 import pytest
 
+from gauges.core.errors import Refused
 from gauges.core.language import parse
 from gauges.declaring import declare_gauge, find_gauge
 from runs.evaluations.rescoring import plan_scoring, score_runs
 from runs.evidence import columns
 from runs.evidence.readings import Scope, gauge_reading, gauge_readings
 from runs.evidence.reviewing import label_run
+from runs.evidence.showing import latest_observations
 from runs.evidence.snapshot import Snapshot
 from runs.live.ingesting import ingest
 from runs.live.running import run_live
@@ -15,6 +17,7 @@ from runs.live.shape import LiveRun
 from runs.models import Observation, Run
 from runs.sync import require_sync
 from runs.work.attending import attend, score_now
+from runs.work.draining import drain_live
 from tests.support.evaluating import CORRECT, evaluate, set_up
 
 
@@ -148,3 +151,58 @@ def test_the_cache_on_disk_never_changes_a_reading(ready, monkeypatch, settings,
     send(graded("A"))
     found = gauge_readings()["correct"]
     assert (found.n, found.passes) == (3 if mishap == "ahead" else 4, 2)
+
+
+def test_another_programs_run_under_a_known_id_is_refused_rather_than_dropped(ready):
+    send(graded("A", id="r1"))
+    with pytest.raises(Refused, match="r1 belongs to a run of app"):
+        send(graded("A", id="r2"), graded("B", id="r1", program="shadow"))
+    assert Run.objects.count() == 1
+
+
+def test_a_reference_of_zero_is_a_reference(ready):
+    zero = '[metrics.zero.v1]\nreference = "reference"\nweights = { numeric_match = 1 }\n'
+    set_up(ready, toml=zero, gauges="gauge zero { judge via metric zero@v1 }")
+    require_sync()
+    send({"output": "0", "reference": 0})
+    assert gauge_readings()["zero"].mean == 1
+
+
+def test_a_key_in_a_live_run_reaches_no_row(ready, monkeypatch):
+    key = "sk-very-secret-123456"
+    monkeypatch.setenv("SOME_API_KEY", key)
+    send({"input": {"header": key}, "output": f"Bearer {key}", "meta": [key], "facts": {"A": key}})
+    run_live(program="upper", input={"text": key})
+    assert key not in str(list(Run.objects.values()))
+
+
+def test_a_gauge_saved_during_a_backlog_scores_the_runs_that_arrive_after_it(ready, monkeypatch):
+    def arrive(count):
+        ingest([LiveRun(program="app", **graded("A"))] * count)
+
+    def meanwhile():
+        if "late" not in gauge_readings():
+            declare_gauge(parse("gauge late { judge via metric exact@v1 }", "the form")[0].spec)
+            arrive(1)
+
+    monkeypatch.setattr("runs.work.draining.CHECK_EVERY", 0)
+    arrive(200)
+    drain_live(should_yield=meanwhile)
+    assert Run.objects.order_by("id").last().observations.count() == 2
+
+
+def test_a_bar_on_a_review_gauge_keeps_its_labels(ready):
+    gauge = declare_gauge(parse("gauge people { judge via review }", "the form")[0].spec)
+    label_run(gauge, Run.objects.get(pk=send(graded("A")).ids[0]), ok=True)
+    declare_gauge(parse("gauge people {\n judge via review\n expect P(ok) at least 0.9\n}", "the form")[0].spec)
+    assert gauge_readings()["people"].bar.value == 1
+
+
+def test_a_run_shows_the_judgment_of_the_version_in_force(ready):
+    (run,) = send(graded("A")).ids
+    ready.write("all.gauges", CORRECT.replace("}", "timeout 5\n}"))
+    require_sync()
+    attend(score_runs(plan_scoring(find_gauge("correct")), attended=True))
+    ready.write("all.gauges", CORRECT)
+    require_sync()
+    assert latest_observations([run])[run]["correct"].gauge_version.number == 1
