@@ -4,6 +4,7 @@ import pytest
 
 from gauges.core.case import CaseData
 from gauges.core.errors import Refused
+from gauges.core.jsontext import fingerprint
 from gauges.core.tables.keyed import read_outputs
 from gauges.core.tables.mapping import FieldMapping, choose_mapping, preview, read_cases
 from gauges.core.tables.writer import csv_lines
@@ -21,6 +22,15 @@ def cases(tmp_path):
         return cases_of(tmp_path / name, **flags)
 
     return cases
+
+
+def test_a_csv_as_a_spreadsheet_saves_it_has_the_clean_files_fingerprint(cases):
+    clean = cases("clean.csv", 'id,question,answer\n007,"Café; open?",yes\n8,Why,no\n')
+    saved = cases(
+        "saved.csv", '\ufeffTickets;;\r\n;;\r\nID;Question;ANSWER\r\n007;"Café; open?";yes\r\n;;\r\n8;Why;no\r\n'
+    )
+    assert saved[0] == CaseData("007", None, {"question": "Café; open?"}, {"answer": "yes"}, {})
+    assert [fingerprint(case.to_json()) for case in saved] == [fingerprint(case.to_json()) for case in clean]
 
 
 def test_usual_names_are_recognised():
