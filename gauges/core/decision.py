@@ -8,6 +8,9 @@ from gauges.core.gauge import GaugeSpec
 from gauges.core.jsontext import JSON, as_text
 from gauges.core.usage import Usage
 
+# Scores this close are equal.
+TOLERANCE = 1e-9
+
 
 class Status(IntEnum):
     SCORED = 0

@@ -21,7 +21,7 @@ def _finite(text: str) -> float:
 
 _decoder = json.JSONDecoder(parse_constant=_refuse_constant, parse_float=_finite)
 # Escaping to ASCII lets NUL and lone surrogates through every pipe and database unchanged.
-_compact = json.JSONEncoder(separators=(",", ":"), allow_nan=False)
+_compact = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False)
 _canonical = json.JSONEncoder(separators=(",", ":"), allow_nan=False, sort_keys=True)
 
 

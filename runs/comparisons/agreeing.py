@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gauges.core.decision import Status
+from gauges.core.decision import TOLERANCE, Status
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON
 from gauges.core.stats.agreement import Agreement, agree
-from gauges.core.stats.intervals import TOLERANCE
 from gauges.core.stats.sample import Floats, Ints, Mask, Sample, is_binary
 from gauges.models import Gauge
 from runs.evidence.readings import EVERYTHING, Scope, rows_in

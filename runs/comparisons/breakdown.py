@@ -5,8 +5,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from gauges.core.decision import TOLERANCE
 from gauges.core.stats.comparison import Difference
-from gauges.core.stats.intervals import TOLERANCE
 from gauges.core.stats.sample import Floats, Ints, Mask, Sample, case_means
 from runs.comparisons.comparing import Comparison
 from runs.evaluations.case_rows import slots_of

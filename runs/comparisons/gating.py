@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Literal
 
 from gauges.choosing import applies, free_gauges
+from gauges.core.decision import TOLERANCE
 from gauges.core.errors import Refused
 from gauges.core.gauge import BUILT_IN, Bar, GaugeSpec
 from gauges.core.jsontext import JSON
-from gauges.core.stats.intervals import TOLERANCE
 from gauges.core.stats.precision import interval_text
 from gauges.declaring import active_gauges
 from gauges.models import MetricVersion

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gauges.core.decision import Status
+from gauges.core.decision import TOLERANCE, Status
 from gauges.core.gauge import GaugeSpec, number_text
-from gauges.core.stats.intervals import TOLERANCE
 from gauges.core.stats.reading import case_rates
 from gauges.core.stats.sample import PENDING, Floats, Ints, Mask, Sample, case_means, is_binary
 from runs.evaluations.frame import Frame

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gauges.core.decision import TOLERANCE
 from gauges.core.jsontext import JSON
-from gauges.core.stats.intervals import TOLERANCE, Interval
+from gauges.core.stats.intervals import Interval
 from gauges.core.stats.reading import GroupStats, read_groups
 from gauges.core.stats.sample import Floats, Ints, Mask, case_means
 from runs.evaluations.frame import Frame

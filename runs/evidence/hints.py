@@ -9,12 +9,12 @@ from django.conf import settings
 from gauges.choosing import applies
 from gauges.core import commands
 from gauges.core.config_file import load_config
+from gauges.core.decision import TOLERANCE
 from gauges.core.errors import Refused
 from gauges.core.gauge import ViaExec
 from gauges.core.providers.client import ModelClient
 from gauges.core.providers.prices import split_model
 from gauges.core.sandbox.launch import UNSANDBOXED
-from gauges.core.stats.intervals import TOLERANCE
 from gauges.models import Gauge
 from runs.evaluations.spending import require_cap
 from runs.evidence.readings import EVERYTHING, gauge_reading, gauge_scope, listed_gauges, rows_in

@@ -6,8 +6,8 @@ import numpy as np
 
 from gauges.core.audit.pinned import Pinned, explain_pinned
 from gauges.core.audit.run import Target
+from gauges.core.decision import TOLERANCE
 from gauges.core.errors import Refused
-from gauges.core.stats.intervals import TOLERANCE
 from gauges.core.stats.reading import read_groups
 from gauges.core.stats.sample import Ints, Sample
 from runs.evaluations.frame import Frame

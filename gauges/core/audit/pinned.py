@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 from gauges.core.audit.probes import empty_like, make_probes, same
 from gauges.core.audit.target import Target, filled
 from gauges.core.audit.trial import JudgeFunction, Trial, score_text, try_output
-from gauges.core.metrics.scorer import TOLERANCE
+from gauges.core.decision import TOLERANCE
 from gauges.core.record import Record
 
 Rows: TypeAlias = Sequence[tuple[Record, float]]

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
+from gauges.core.decision import TOLERANCE
 from gauges.core.jsontext import JSON
 from gauges.core.metrics.definition import MetricDefinition
-from gauges.core.metrics.scorer import TOLERANCE
 from gauges.core.metrics.text import is_blank
 from gauges.core.record import MissingPath, Record
 

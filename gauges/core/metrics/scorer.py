@@ -2,13 +2,12 @@
 
 from math import fsum
 
+from gauges.core.decision import TOLERANCE
 from gauges.core.jsontext import JSON
 from gauges.core.metrics.check import Unscorable
 from gauges.core.metrics.definition import MetricDefinition
 from gauges.core.metrics.text import Texts
 from gauges.core.record import Record
-
-TOLERANCE = 1e-9
 
 
 class Scorer:

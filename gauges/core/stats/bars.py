@@ -7,10 +7,11 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from gauges.core.decision import TOLERANCE
 from gauges.core.gauge import Bar
 from gauges.core.jsontext import JSON
 from gauges.core.stats.estimates import Mean, Quantile, admits_rates
-from gauges.core.stats.intervals import TOLERANCE, Interval
+from gauges.core.stats.intervals import Interval
 from gauges.core.stats.sample import Mask, Sample, is_binary
 from gauges.core.wording import counted
 

@@ -7,10 +7,10 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from gauges.core.decision import Status
+from gauges.core.decision import TOLERANCE, Status
 from gauges.core.jsontext import JSON
 from gauges.core.stats.drift import Drift, measure_drift
-from gauges.core.stats.intervals import ALPHA, ROUNDING, TOLERANCE, Interval
+from gauges.core.stats.intervals import ALPHA, ROUNDING, Interval
 from gauges.core.stats.precision import rounded
 from gauges.core.stats.sample import Floats, Ints, Mask, Sample, case_means, is_binary
 from gauges.core.stats.signflip import sign_flip

@@ -13,7 +13,6 @@ from gauges.core.stats.sample import Floats
 Interval: TypeAlias = tuple[float, float]
 
 ALPHA = 0.05
-TOLERANCE = 1e-9
 # Values closer than this share of their size differ only by floating-point rounding.
 ROUNDING = 1e-12
 Z = NormalDist().inv_cdf(1 - ALPHA / 2)

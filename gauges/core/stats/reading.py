@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from gauges.core.decision import Status
+from gauges.core.decision import TOLERANCE, Status
 from gauges.core.gauge import Bar
 from gauges.core.jsontext import JSON
 from gauges.core.stats.bars import BarReading, read_bar
 from gauges.core.stats.estimates import Mean, admits_rates, quantile
-from gauges.core.stats.intervals import TOLERANCE, Interval, mean_intervals
+from gauges.core.stats.intervals import Interval, mean_intervals
 from gauges.core.stats.sample import PENDING, Floats, Ints, Mask, Sample, case_means, is_binary, ratio
 
 

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from gauges.core.stats.intervals import ROUNDING, TOLERANCE, at_most
+from gauges.core.decision import TOLERANCE
+from gauges.core.stats.intervals import ROUNDING, at_most
 from gauges.core.stats.sample import Floats, Ints
 
 MOST_ENUMERATED = 30

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from gauges.core.decision import TOLERANCE
 from gauges.core.gauge import BUILT_IN, GaugeSpec
-from gauges.core.stats.intervals import TOLERANCE, Interval
+from gauges.core.stats.intervals import Interval
 from gauges.core.stats.precision import interval_text, rounded
 from gauges.core.stats.sample import Floats, is_binary
 from gauges.templatetags.charts import category_axis, plain
