@@ -1,5 +1,6 @@
 """Opening a workspace's store: `.evalsite/` is made and migrated on first use."""
 
+import atexit
 import fcntl
 import gc
 import os
@@ -32,6 +33,8 @@ def set_up() -> None:
         ignore.write_text("*\n")
     # By default the collector runs every 700 objects, which takes a fifth of an evaluation of instant cases.
     gc.set_threshold(50_000, 20, 20)
+    # Nor need it go through every module once more on the way out.
+    atexit.register(gc.freeze)
     django.setup()
 
 

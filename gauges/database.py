@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import chain, compress, cycle, islice
 from typing import Any, TypeVar
 
 from django.db import connection, models, transaction
@@ -40,10 +40,14 @@ def execute_on_values(sql: str, rows: Iterable[Sequence[Any]]) -> None:
 
     executemany would give the interpreter's lock up for every row, and wait for it while another thread computes.
     """
+    mark = "?" if connection.vendor == "sqlite" else "%s"
     with connection.cursor() as cursor:
         for chunk in in_chunks(rows, ROWS_PER_STATEMENT):
-            values = ",".join([f"({','.join(['%s'] * len(chunk[0]))})"] * len(chunk))
-            cursor.execute(sql.format(values), list(chain.from_iterable(chunk)))
+            # sqlite3 takes ten times as long to bind None as a number, so an empty column is written as NULL.
+            filled = [column.count(None) < len(chunk) for column in zip(*chunk, strict=True)]
+            row = f"({','.join(mark if bound else 'NULL' for bound in filled)})"
+            values = compress(chain.from_iterable(chunk), cycle(filled))
+            cursor.execute(sql.format(",".join([row] * len(chunk))), list(values))
 
 
 def in_chunks(values: Iterable[T], size: int = IDS_PER_QUERY) -> Iterator[list[T]]:
