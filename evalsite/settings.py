@@ -70,6 +70,7 @@ MIDDLEWARE = [
     "evalsite.access.check_host",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "evalsite.access.require_token",
+    "evalsite.routing.choose_urls",
     "django.middleware.common.CommonMiddleware",
     "evalsite.access.CsrfUnlessBearer",
     "django.contrib.messages.middleware.MessageMiddleware",

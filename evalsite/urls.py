@@ -2,8 +2,6 @@ from django.db import connection
 from django.http import HttpRequest, JsonResponse
 from django.urls import include, path
 
-from evalsite.api import root, traces
-
 
 def healthz(request: HttpRequest) -> JsonResponse:
     """Anyone may ask, so it says no more than that the server and its store answer."""
@@ -14,8 +12,6 @@ def healthz(request: HttpRequest) -> JsonResponse:
 
 urlpatterns = [
     path("healthz", healthz),
-    path("api/v1/", root.urls),
-    path("v1/traces", traces.receive_traces),
     path("", include("gauges.urls")),
     path("", include("runs.urls")),
 ]

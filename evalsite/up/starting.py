@@ -20,6 +20,8 @@ from evalsite.up.supervisor import Child, Supervisor, python_module
 
 # A long import goes on behind the dashboard.
 SYNC_PATIENCE = 10.0
+# On few cores, workers that load beside the web server would hold up the first page.
+HEAD_START = 1.0
 
 
 def serve(*, host: str, port: int, demo: bool, browser: bool, workers: int) -> None:
@@ -37,7 +39,7 @@ def serve(*, host: str, port: int, demo: bool, browser: bool, workers: int) -> N
             install()
         link = f"{url}/?token={quote(token(), safe='')}"
 
-        supervisor, broker_url = _supervise(cleanup, "broker", workers)
+        supervisor, broker_url = _supervise(cleanup, "broker", workers, after=HEAD_START)
         if not settings.BROKER_URL:
             (settings.STATE / BROKER_FILE).write_text(broker_url)
             cleanup.callback((settings.STATE / BROKER_FILE).unlink, missing_ok=True)
@@ -61,7 +63,7 @@ def work(*, workers: int) -> None:
         say("Stopping.")
 
 
-def _supervise(cleanup: ExitStack, broker_folder: str, count: int) -> tuple[Supervisor, str]:
+def _supervise(cleanup: ExitStack, broker_folder: str, count: int, after: float = 0) -> tuple[Supervisor, str]:
     """Starts the broker and the workers. Returns their supervisor and the broker's URL."""
     from runs.work.workers import EVALUATIONS, LIVE, beat
 
@@ -76,7 +78,8 @@ def _supervise(cleanup: ExitStack, broker_folder: str, count: int) -> tuple[Supe
         # It counts as alive while it loads: the broker keeps its messages, and no page says that workers are missing.
         beat(name, queue)
         command = python_module("evalsite.celery", queue, name)
-        supervisor.add(Child(f"A worker for {queue}", command, os.environ | {"EVALSITE_BROKER_URL": broker.url}))
+        env = os.environ | {"EVALSITE_BROKER_URL": broker.url}
+        supervisor.add(Child(f"A worker for {queue}", command, env), after=after)
     return supervisor, broker.url
 
 

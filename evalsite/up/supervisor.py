@@ -85,8 +85,9 @@ class Supervisor:
             signal.signal(signal.SIGHUP, self._count)
         return self
 
-    def add(self, child: Child) -> None:
-        child.start()
+    def add(self, child: Child, *, after: float = 0) -> None:
+        child.due = time.monotonic() + after
+        child.tend()
         self.children.append(child)
 
     def run(self) -> None:

@@ -6,13 +6,21 @@ import threading
 from importlib import import_module
 
 from django.conf import settings
+from django.core.signals import request_finished
 from waitress import serve
 
+from evalsite.routing import API_URLS
 from evalsite.wsgi import application
+
+FIRST_PAGE_SECONDS = 1.0
 
 
 def _warm_up() -> None:
-    """Otherwise the first live run would wait for Celery's import."""
+    """After the first page, load what the first live run would otherwise wait for: the API, and Celery."""
+    served = threading.Event()
+    request_finished.connect(lambda **_: served.set(), weak=False)
+    served.wait(FIRST_PAGE_SECONDS)
+    import_module(API_URLS)
     from runs.work.broker import send
     from runs.work.wake import broker_url
     from runs.work.workers import LIVE
@@ -23,9 +31,7 @@ def _warm_up() -> None:
 
 if __name__ == "__main__":
     import_module(settings.ROOT_URLCONF)
-    warming = threading.Timer(0.5, _warm_up)
-    warming.daemon = True
-    warming.start()
+    threading.Thread(target=_warm_up, daemon=True).start()
     serve(
         application,
         sockets=[socket.socket(fileno=int(sys.argv[1]))],

@@ -30,8 +30,9 @@ urlpatterns = [
 
 
 @pytest.fixture
-def stranger(workspace, settings):
+def stranger(workspace, settings, monkeypatch):
     settings.ROOT_URLCONF = __name__
+    monkeypatch.setattr("evalsite.routing.API_URLS", __name__)
     return Client(enforce_csrf_checks=True, raise_request_exception=False, headers={"Host": "127.0.0.1:8765"})
 
 
