@@ -116,9 +116,18 @@ on("change", "[data-submit]", (control) => control.form.requestSubmit());
 
 // Regions: a link or a filter replaces one part of the page, and the address follows.
 
+// One at a time, and only the last that was asked for meanwhile: htmx reports an aborted request as an error.
+let swapping, nextSwap;
 function swap(region, url) {
+  nextSwap = swapping && [region.id, url];
+  if (swapping) return;
+  swapping = true;
   region.setAttribute("aria-busy", "true");
-  const done = () => region.removeAttribute("aria-busy");
+  const done = () => {
+    swapping = false;
+    region.removeAttribute("aria-busy");
+    if (nextSwap && one(`#${nextSwap[0]}`)) swap(one(`#${nextSwap[0]}`), nextSwap[1]);
+  };
   htmx.ajax("GET", url, { source: "#swapper", target: region, select: `#${region.id}`, swap: "outerHTML" }).then(done, done);
 }
 
