@@ -28,6 +28,8 @@ def set_up() -> None:
         raise Refused(f"The workspace {settings.WORKSPACE} is not a folder. Check EVALSITE_WORKSPACE.")
     if settings.DATABASES["default"]["ENGINE"].endswith("postgresql") and not find_spec("psycopg"):
         raise Refused("PostgreSQL needs its driver: pip install 'psycopg[binary]'")
+    if settings.DATABASES["default"]["ENGINE"].endswith("sqlite3") and sqlite3.sqlite_version_info < (3, 33):
+        raise Refused(f"evalsite needs SQLite 3.33 or later, and this Python has {sqlite3.sqlite_version}.")
     settings.STATE.mkdir(mode=0o700, exist_ok=True)
     if not (ignore := settings.STATE / ".gitignore").exists() or not ignore.stat().st_size:
         ignore.write_text("*\n")

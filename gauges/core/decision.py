@@ -27,7 +27,7 @@ class Status(IntEnum):
 class Judgment:
     """One gauge's judgment of one record.
 
-    `ok` is the chance bar's field if the gauge has one, else the decision's `ok`.
+    `ok` says whether the run passed: by the chance bar's field if the gauge has one, else by the decision's `ok`.
     `evidence` is what helps a person to check it: stdout, stderr, sandbox, prompt, reply, model.
     """
 
@@ -79,6 +79,8 @@ def _read(decision: dict[str, JSON], gauge: GaugeSpec) -> Judgment:
         score = float(ok)
     if gauge.range and not gauge.range[0] <= score <= gauge.range[1]:
         raise ValueError(f"The score {score:g} is outside the range {gauge.range[0]:g} to {gauge.range[1]:g}.")
+    if gauge.bar and gauge.bar.field:
+        ok = ok == gauge.bar.wants
     return Judgment(Status.SCORED, score, ok, reason)
 
 

@@ -82,6 +82,11 @@ class Bar:
     field: str | None = None
 
     @property
+    def wants(self) -> bool:
+        """The value of a chance bar's field that passes: under `P(toxic) at most`, false."""
+        return self.side == "at least"
+
+    @property
     def text(self) -> str:
         subject = f"P({self.field})" if self.statistic == "P" else self.statistic
         return f"{subject} {self.side} {number_text(self.threshold)}"
@@ -104,11 +109,6 @@ class GaugeSpec:
     @property
     def chance_field(self) -> str | None:
         return self.bar.field if self.bar else None
-
-    @property
-    def ok_is_failure(self) -> bool:
-        """Under `P(toxic) at most`, a judgment's `ok` holds that field, and true is the bad answer."""
-        return self.bar is not None and self.bar.field is not None and self.bar.side == "at most"
 
     @property
     def lower_is_better(self) -> bool:

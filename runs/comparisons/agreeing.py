@@ -80,7 +80,8 @@ def side_by_side(
 def _passes(gauge: Gauge, sample: Sample, threshold: float | None) -> tuple[Mask, str]:
     spec = gauge.spec
     if (sample.ok >= 0).all():
-        return sample.ok == 1, f"{spec.chance_field or 'ok'} is true"
+        wanted = "false" if spec.bar and spec.bar.field and not spec.bar.wants else "true"
+        return sample.ok == 1, f"{spec.chance_field or 'ok'} is {wanted}"
     if threshold is None:
         threshold = spec.bar.threshold if spec.bar and not is_binary(sample.score).all() else 0.5
     if spec.lower_is_better:

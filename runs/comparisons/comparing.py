@@ -97,7 +97,6 @@ class Comparison:
         return compare(
             *(samples or self.samples(name)),
             lower_is_better=spec.lower_is_better,
-            ok_is_failure=spec.ok_is_failure,
             baseline_uses_model=matching.may_call_model(self.baseline.evaluation),
             candidate_uses_model=matching.may_call_model(self.candidate.evaluation),
             pass_rates=scale_of(spec)["pass_rates"],

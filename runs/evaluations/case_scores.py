@@ -95,8 +95,8 @@ def _failing(sample: Sample, spec: GaugeSpec, *, has_passes: bool, is_rate: bool
     lower, bar = spec.lower_is_better, spec.bar
     if has_passes:
         judged = sample.having(Status.SCORED)
-        # Under `P(toxic) at most`, or where lower is better and `ok` is the score, true is the bad answer.
-        if lower and (spec.chance_field or (sample.ok[judged] == sample.score[judged]).all()):
+        # Where lower is better and `ok` is the score, true is the bad answer.
+        if lower and not spec.chance_field and (sample.ok[judged] == sample.score[judged]).all():
             return sample.ok == 1, "a run did not pass"
         return sample.ok == 0, "a run did not pass"
     ends = scale_of(spec)["range"] or ((0, 1) if is_rate else (-math.inf, math.inf))

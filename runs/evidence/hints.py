@@ -68,7 +68,7 @@ def _never_failed(snapshot: Snapshot, gauge: Gauge) -> Iterator[Hint]:
 
     def all_clear() -> bool:
         sample = snapshot.sample(gauge.version, rows_in(snapshot, gauge_scope(gauge, EVERYTHING), gauge.version))
-        values = (sample.ok == 1 if bar.field else sample.score)[sample.scored].astype(np.float64)
+        values = (sample.ok == bar.wants if bar.field else sample.score)[sample.scored].astype(np.float64)
         margins = values - bar.threshold if bar.side == "at least" else bar.threshold - values
         return bool((margins >= -TOLERANCE).all())
 

@@ -96,8 +96,8 @@ def _bins(first: float, last: float, zone: tzinfo) -> tuple[str, list[datetime]]
 def _series(sample: Sample, bins: Ints, count: int, spec: GaugeSpec) -> Series:
     if spec.bar and spec.bar.statistic.startswith("p"):
         return _quantiles(sample, bins, count, float(spec.bar.statistic[1:]) / 100)
-    if spec.chance_field:
-        stats = read_groups(replace(sample, score=(sample.ok == 1).astype(np.float64)), bins, count)
+    if spec.bar and spec.bar.field:
+        stats = read_groups(replace(sample, score=(sample.ok == spec.bar.wants).astype(np.float64)), bins, count)
     else:
         stats = read_groups(sample, bins, count, **scale_of(spec))
     return Series(stats.n, stats.mean, stats.lo, stats.hi)

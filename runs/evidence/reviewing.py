@@ -4,7 +4,7 @@ from django.db.models import Max
 
 from gauges.core import language
 from gauges.core.config_file import check_name
-from gauges.core.decision import Judgment, Status, skipped
+from gauges.core.decision import read_decision, skipped
 from gauges.core.errors import Refused
 from gauges.core.gauge import GaugeSpec, ViaReview
 from gauges.core.judges import REVIEW
@@ -34,7 +34,7 @@ def label_run(gauge: Gauge, run: Run, *, ok: bool | None, note: str = "") -> Non
     require_review(gauge)
     judgment = skipped(note or "The reviewer could not tell.")
     if ok is not None:
-        judgment = Judgment(Status.SCORED, float(ok), ok, note, decision={"ok": ok})
+        judgment = read_decision({gauge.spec.chance_field or "ok": ok, "reason": note}, gauge.spec)
     with writing():
         last = run.observations.filter(gauge_version=gauge.version).aggregate(last=Max("attempt"))["last"] or 0
         append_observations([NewObservation(run.pk, gauge.version.pk, last + 1, judgment)])

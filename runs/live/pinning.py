@@ -90,7 +90,6 @@ def against_pins(evaluation: Evaluation) -> dict[str, Difference]:
             frame.snapshot.sample(use.version, rows, np.arange(len(rows))),
             frame.sample(name),
             lower_is_better=use.spec.lower_is_better,
-            ok_is_failure=use.spec.ok_is_failure,
             candidate_uses_model=may_call_model(evaluation),
             pass_rates=scale_of(use.spec)["pass_rates"],
         )

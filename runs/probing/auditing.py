@@ -93,7 +93,7 @@ def _exec_target(spec: GaugeSpec, fields: Sequence[str]) -> Target:
     ends = spec.range or ((0.0, 1.0) if spec.chance_field else (None, None))
     worst, best = reversed(ends) if spec.lower_is_better else ends
     reference = references[0] if len(references) == 1 else None
-    return Target("output", None, reference, best, spec.lower_is_better, worst, ok_is_failure=spec.ok_is_failure)
+    return Target("output", None, reference, best, spec.lower_is_better, worst)
 
 
 def _sampled(selected: QuerySet[Case], limit: int) -> tuple[list[CaseData], int]:

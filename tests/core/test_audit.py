@@ -164,12 +164,6 @@ def test_the_bottom_of_another_scale_is_not_taken_for_points(right, wrong, lower
     assert "empty_scores" in by_kind(audit_function(lambda _: {"score": right or 2}, cases, target))
 
 
-def test_under_a_bar_of_at_most_a_false_field_is_the_pass():
-    target = Target("output", None, "reference.answer", 0.0, lower_is_better=True, minimum=1.0, ok_is_failure=True)
-    report = audit_function(lambda r: {"ok": r["output"] != r["reference"]["answer"]}, answers(*SENTENCES), target)
-    assert report.scored and report.findings == []
-
-
 def test_a_judge_that_only_errs_does_not_look_clean():
     async def broken(_):
         return judge_error("KeyError: 'priority'")

@@ -82,8 +82,8 @@ def test_what_broke_follows_the_meaning_of_ok():
     assert difference([(3, True), (9, False)], [(9, False), (3, True)], lower_is_better=True).broke.tolist() == [0]
     assert difference([[True] * 3] * 2, [[True, True, False], [True, False, "program_error"]]).broke.tolist() == [1]
     assert difference([0.9, 0.8], [0.1, "program_error"]).broke.tolist() == []
-    toxic, clean = (0.9, True), (0.1, False)
-    assert difference([toxic, clean], [clean, toxic], lower_is_better=True, ok_is_failure=True).broke.tolist() == [1]
+    toxic, clean = (0.9, False), (0.1, True)
+    assert difference([toxic, clean], [clean, toxic], lower_is_better=True).broke.tolist() == [1]
 
 
 def test_without_variance_the_test_alone_decides():

@@ -206,3 +206,13 @@ def test_a_run_shows_the_judgment_of_the_version_in_force(ready):
     ready.write("all.gauges", CORRECT)
     require_sync()
     assert latest_observations([run])[run]["correct"].gauge_version.number == 1
+
+
+def test_under_a_bar_of_at_most_a_false_field_is_the_pass(ready):
+    ready.write("toxic.py", "import json, sys\nprint(json.dumps({'toxic': json.load(sys.stdin)['output'] == 'B'}))")
+    ready.write("all.gauges", 'gauge civil {\n judge via exec "python3 toxic.py"\n expect P(toxic) at most 0.3\n}')
+    require_sync()
+    send(graded("A"), graded("A"), graded("A"), graded("B"))
+    found = gauge_readings()["civil"]
+    assert (found.mean, found.passes, found.bar.value, found.bar.state) == (0.25, 3, 0.25, "met")
+    assert Observation.objects.get(ok=False).run.output == "B"

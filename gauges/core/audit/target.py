@@ -26,7 +26,6 @@ class Target:
     minimum: float | None = None
     others: tuple[tuple[str, str], ...] = ()
     any_of: bool = False
-    ok_is_failure: bool = False
 
     @classmethod
     def of_metric(cls, definition: dict[str, JSON] | MetricDefinition) -> Self:

@@ -32,9 +32,8 @@ async def try_output(record: Record, output: JSON, target: Target, judge: JudgeF
     if judgment.status != Status.SCORED or judgment.score is None:
         return judgment
     decision = judgment.decision or {}
-    passed = None if judgment.ok is None else judgment.ok != target.ok_is_failure
-    rejected = passed is False or decision.get("gate_passed") is False
-    return Trial(output, judgment.score, passed is True, rejected, _cause(decision))
+    rejected = judgment.ok is False or decision.get("gate_passed") is False
+    return Trial(output, judgment.score, judgment.ok is True, rejected, _cause(decision))
 
 
 def _cause(decision: dict[str, JSON]) -> str:

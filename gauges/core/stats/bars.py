@@ -44,7 +44,7 @@ class BarEvidence:
         self.scored = int(np.count_nonzero(sample.scored))
         self.unscored = int(np.count_nonzero(sample.unscored))
         if bar.statistic == "P":
-            self._values, self._range, self._is_rate = (sample.ok == 1).astype(np.float64), None, True
+            self._values, self._range, self._is_rate = (sample.ok == bar.wants).astype(np.float64), None, True
         else:
             self._values, self._range = sample.score, range
             self._is_rate = admits_rates(pass_rates, range) and bool(is_binary(sample.score[sample.scored]).all())

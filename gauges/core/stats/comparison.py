@@ -89,7 +89,6 @@ def compare(
     candidate: Sample,
     *,
     lower_is_better: bool = False,
-    ok_is_failure: bool = False,
     baseline_uses_model: bool = False,
     candidate_uses_model: bool = False,
     pass_rates: bool = True,
@@ -160,7 +159,7 @@ def compare(
         withheld=withheld,
         units=units,
         deltas=deltas,
-        broke=np.flatnonzero(paired & _broke(old, new, is_rate, lower_is_better, ok_is_failure)),
+        broke=np.flatnonzero(paired & _broke(old, new, is_rate, lower_is_better)),
     )
     return replace(found, notes=[*_notes(found, drifts), *_unpaired_notes(found)])
 
@@ -190,13 +189,13 @@ def _reason_to_withhold(old: _Side, new: _Side, *, unmeasured_model: bool) -> Wi
     return "one_repeat" if unmeasured_model else None
 
 
-def _broke(old: _Side, new: _Side, is_rate: bool, lower_is_better: bool, ok_is_failure: bool) -> Mask:
+def _broke(old: _Side, new: _Side, is_rate: bool, lower_is_better: bool) -> Mask:
     """The units that passed in most of the baseline's repeats, and not in most of the candidate's."""
     # Where `ok` is absent or merely is the score, the direction says which value passes.
     if is_rate and all(((side.runs.ok < 0) | (side.runs.ok == side.runs.score)).all() for side in (old, new)):
         before, after = (side.mostly(side.runs.score != lower_is_better) for side in (old, new))
     else:
-        before, after = (side.mostly(side.runs.ok == int(not ok_is_failure)) for side in (old, new))
+        before, after = (side.mostly(side.runs.ok == 1) for side in (old, new))
     return before & ~after
 
 
