@@ -13,7 +13,7 @@ View = Callable[[HttpRequest], HttpResponse]
 def choose_urls(get_response: View) -> View:
     def route(request: HttpRequest) -> HttpResponse:
         if request.path_info.startswith(API_PREFIXES):
-            request.urlconf = API_URLS  # type: ignore[attr-defined]
+            request.urlconf = API_URLS
         return get_response(request)
 
     return route

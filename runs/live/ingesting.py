@@ -95,7 +95,7 @@ def ingest_file(path: Path) -> Ingested:
 def _require_own_ids(sent: Sequence[LiveRun], senders: dict[str, str]) -> None:
     """Another program's run under a known id would be lost as a repeat. `senders` gathers each id's program."""
     known = Run.objects.filter(external_id__in=[run.id for run in sent if run.id])
-    senders |= known.values_list("external_id", "program_version__program__name")
+    senders |= {str(id): name for id, name in known.values_list("external_id", "program_version__program__name")}
     for run in sent:
         if run.id and (first := senders.setdefault(run.id, run.program)) != run.program:
             advice = f'Ids are shared by all programs: send this one as "{run.program}-{run.id}".'

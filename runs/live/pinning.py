@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from gauges.core.case import CaseData
 from gauges.core.errors import NotFound, Refused
 from gauges.core.jsontext import fingerprint
+from gauges.core.jsontext import JSON
 from gauges.core.stats.comparison import Difference, compare
 from gauges.core.stats.settling import Settlement, settle
 from gauges.database import storable, writing
@@ -51,7 +52,7 @@ def _pins() -> QuerySet[Pin]:
 
 def _case(pinned: Pin) -> CaseData:
     given = pinned.run.given
-    parts = ({} if given[root] is None else given[root] for root in ("input", "reference", "meta"))
+    parts: list[JSON] = [{} if given[root] is None else given[root] for root in ("input", "reference", "meta")]
     return CaseData(pinned.name, pinned.run.program_version.program.name, *parts)
 
 
