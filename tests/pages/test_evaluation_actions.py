@@ -5,7 +5,7 @@ from gauges.declaring import find_gauge
 from runs.evaluations.rescoring import plan_scoring, score_runs
 from runs.models import Evaluation, Program, Run
 from runs.sync import require_sync
-from tests.support.evaluating import CORRECT, evaluate, provider, queue, set_up
+from tests.support.evaluating import CORRECT, DATASET, UPPER, evaluate, provider, queue, set_up
 from tests.support.evaluation_pages import fetch, rows, words, work_off
 from tests.support.model_server import ModelServer
 
@@ -174,3 +174,11 @@ def test_a_check_error_is_shown_and_nothing_starts(client, workspace):
     workspace.write("all.gauges", "gauge broken {")
     assert "all.gauges:1" in client.post("/new/evaluation/", {"program": "upper", "dataset": "cases"}).text
     assert not Evaluation.objects.exists()
+
+
+def test_with_no_gauge_the_form_links_to_declaring_one_for_these_cases(client, workspace):
+    set_up(workspace, gauges="")
+    workspace.write("evalsite.toml", DATASET + UPPER)
+    require_sync()
+    page = fetch(client, "/new/evaluation/", program="upper", dataset="cases", split="")
+    assert 'href="/new/gauge/?dataset=cases&amp;program=upper"' in page
