@@ -79,3 +79,17 @@ def test_hostile_names_and_cells_stay_text(client):
     for response in (preview, client.get("/datasets/odd/?case=1"), client.get("/datasets/odd/?tab=fields")):
         assert "&lt;script&gt;alert(1)" in response.text
         assert "<script>alert" not in response.text and "\0" not in response.text
+
+
+def test_a_new_version_keeps_id_and_split_columns_of_unusual_names(client):
+    text = "nr,part,question\n41,dev,Why?\n42,test,How?\n"
+    submit(client, upload(client, text), role_0="id", role_1="split")
+    submit(client, upload(client, text.replace("41,", "40,dev,Who?\n41,")))
+    cases = Dataset.objects.get().current.cases.order_by("id")
+    assert list(cases.values_list("key", "split")) == [("40", "dev"), ("41", "dev"), ("42", "test")]
+
+
+def test_a_new_column_of_small_numbers_is_not_taken_for_the_row_numbers(client):
+    submit(client, upload(client, "question\nWhy?\nHow?\n"))
+    submit(client, upload(client, "question,stars\nWhy?,2\nHow?,1\n"))
+    assert Dataset.objects.get().current.cases.get(key="1").meta == {"stars": "2"}

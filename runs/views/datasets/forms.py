@@ -34,7 +34,7 @@ class MappingForm(forms.Form):
         super().__init__(data, initial={"name": name})
         self.seen, self.columns = seen, seen.fields[:MOST_MAPPED]
         self.existing = active_datasets().filter(name=name).first()
-        roles = guess_roles(seen, self.existing.current.fields if self.existing and self.existing.current else ())
+        roles = guess_roles(seen, self.existing.current if self.existing else None)
         for place, column in enumerate(self.columns):
             role = forms.ChoiceField(choices=list(ROLES.items()), initial=roles[column])
             role.widget.attrs["aria-label"] = f"Role of {storable(column)[:80]}"
