@@ -11,6 +11,8 @@ from gauges.core.errors import Refused
 from gauges.core.gauge import BUILT_IN, Bar, GaugeSpec
 from gauges.core.jsontext import JSON
 from gauges.core.stats.precision import interval_text
+from gauges.core.tables.fields import listing
+from gauges.core.wording import counted
 from gauges.declaring import active_gauges
 from gauges.models import MetricVersion
 from runs.comparisons import matching
@@ -134,19 +136,23 @@ def require_same_experiment(
     mismatches = [
         found for found in matching.gauge_mismatches(baseline, unsaved) if found.field != "gauges" or not weakened
     ]
-    if not (shared_cases and _shares_a_case(baseline, planned)):
-        mismatches += matching.case_mismatches(baseline, unsaved)
+    other_cases = list(matching.case_mismatches(baseline, unsaved))
+    shares = bool(other_cases) and _shares_a_case(baseline, planned)
+    if shared_cases and shares:
+        other_cases = []
+    mismatches += other_cases
     if not vary_model:
         # What a program calls at run time is known only afterwards.
         mismatches += [
             found for found in matching.model_mismatches(baseline, unsaved) if found.field != "model.observed"
         ]
     if mismatches or weakened:
-        ways = dict.fromkeys(found.way for found in mismatches if found.way != "shared_cases" or not shared_cases)
+        ways = dict.fromkeys(found.way for found in mismatches if found.way != "shared_cases" or shares)
+        causes = [*map(_mismatch_text, mismatches), *(_case_changes(baseline, planned) if other_cases else ())]
         rescoring = f"evalsite rescore {baseline.pk}, then give --against the new id"
         lines = [
             f"This would be a different experiment from evaluation {baseline.pk}, so nothing was run.",
-            *(f"  {text}" for text in [*map(_mismatch_text, mismatches), *weakened]),
+            *(f"  {text}" for text in [*causes, *weakened]),
             *(wording.WAYS[way].format(rescores=rescoring) for way in ways),
             "If the change is meant, evaluate without --against and make that the baseline.",
         ]
@@ -211,6 +217,17 @@ def _as_strict(new: Bar | None, old: Bar) -> bool:
 
 def _shares_a_case(baseline: Evaluation, planned: Plan) -> bool:
     return planned.selected.filter(digest__in=baseline.slots.values("case__digest")).exists()
+
+
+def _case_changes(baseline: Evaluation, planned: Plan) -> Iterator[str]:
+    before = dict(baseline.slots.values_list("case__key", "case__digest"))
+    now = dict(planned.selected.values_list("key", "digest"))
+    both = [key for key in now if key in before]
+    if edited := [key for key in both if now[key] != before[key]]:
+        yield f"{counted(len(edited), 'case')} edited since the baseline: {listing(edited)}."
+    if len(edited) == len(both):
+        reason = "" if both else " They have no id in common."
+        yield f"No case is unchanged in both, so there is nothing to compare.{reason}"
 
 
 def _mismatch_text(found: Mismatch) -> str:

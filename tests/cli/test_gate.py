@@ -114,3 +114,17 @@ def test_a_gauge_that_no_longer_scores_anything_does_not_pass(command):
     command.write("quiz.jsonl", jsonl(case | {"poor": {"output": "2", "eligible": False}} for case in quiz_cases()))
     printed = command(*EVAL_POOR, "--against", command.evaluate("good"), code=1).stdout
     assert "The gate fails.\n  right: no case has a score on both sides." in printed
+
+
+def test_edited_cases_are_named_and_shared_cases_are_advised_only_if_there_are_any(command):
+    write_quiz(command)
+    against = (*EVAL_POOR, "--against", command.evaluate("good"))
+    cases = quiz_cases()
+    cases[2]["answer"] = "six"
+    command.write("quiz.jsonl", jsonl(cases))
+    said = command(*against, code=2).stderr
+    assert '1 case edited since the baseline: "q3".' in said and "add --shared-cases" in said
+    command.write("quiz.jsonl", jsonl(case | {"id": f"new-{case['id']}"} for case in cases))
+    for flags in ((), ("--shared-cases",)):
+        said = command(*against, *flags, code=2).stderr
+        assert "No case is unchanged in both" in said and "no id in common" in said and "--shared-cases" not in said
