@@ -32,8 +32,9 @@ def resume(request: HttpRequest, id: int) -> HttpResponse:
 @require_POST
 def retry(request: HttpRequest, id: int) -> HttpResponse:
     require_sync()
-    count = control.retry_errors(find_evaluation(id), spend_cap=CapForm(request.POST).cap())
-    return _back(request, id, f"Trying {counted(count, 'run')} again.")
+    evaluation = find_evaluation(id)
+    count = control.retry_errors(evaluation, spend_cap=CapForm(request.POST).cap())
+    return _back(request, id, f"Trying {counted(count, 'run')} again. {control.outdated_warning(evaluation)}".strip())
 
 
 @require_POST
