@@ -81,6 +81,8 @@ def validate(model: type[T], data: object, where: str) -> T:
 def _explain(model: type[BaseModel], error: Mapping[str, Any]) -> str:
     place = _dotted(error["loc"])
     if error["type"] == "extra_forbidden":
+        if model is Config and error["loc"][-1] in Config.model_fields:
+            return f"unknown key {place}. Move {error['loc'][-1]} above the first [table], as it belongs to none."
         known = _keys_at(model, error["loc"][:-1])
         advice = suggestion(str(error["loc"][-1]), known) or (f" The keys are {', '.join(known)}." if known else "")
         return f"unknown key {place}.{advice}"

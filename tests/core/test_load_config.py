@@ -83,3 +83,8 @@ def test_other_names_are_refused(name):
 def test_a_declaration_is_written_as_toml(prompt):
     text = to_toml(["programs", "gpt-4.1"], {"prompt": prompt, "system": None, "returns": {"ok": "bool"}})
     assert tomllib.loads(text) == {"programs": {"gpt-4.1": {"prompt": prompt, "returns": {"ok": "bool"}}}}
+
+
+def test_a_top_level_key_pasted_at_the_end_is_told_where_to_go(tmp_path):
+    with pytest.raises(Refused, match=r"Move exec_allow above the first \[table\]"):
+        load(tmp_path, '[datasets.cases]\nfile = "cases.csv"\nexec_allow = ["python3 *"]\n')

@@ -52,3 +52,10 @@ def test_input_that_is_not_json_runs_nothing(client, workspace):
     assert "curly quotes" in words(client.post("/programs/upper/", {"input": "{“text”: 1}"}))
     assert "is a JSON object" in words(client.post("/programs/upper/", {"input": "[]"}))
     assert not Run.objects.exists()
+
+
+def test_the_pages_for_declaring_fetch_the_check_errors(client):
+    for path in ("/programs/", "/new/program/", "/gauges/", "/new/gauge/"):
+        assert 'hx-get="/problems/"' in client.get(path).text
+    assert "hx-swap-oob" not in client.get("/problems/").text
+    assert 'id="warnings" hx-swap-oob' in client.get("/problems/?warnings").text
