@@ -7,6 +7,7 @@ COMMON_CHECKS = {
     "equals": "Equals the reference, ignoring case and outer spaces",
     "contains": "Contains the reference, ignoring case",
     "number": "Gives the reference's number",
+    "number_comma": "Gives the reference's number, both with a decimal comma (1.234,5)",
     "json": "Is valid JSON",
 }
 
@@ -14,6 +15,7 @@ _COMPONENTS: dict[str, dict[str, JSON]] = {
     "equals": {"exact_match": {"weight": 1.0, "ignore_case": True}},
     "contains": {"contains": {"weight": 1.0, "ignore_case": True}},
     "number": {"numeric_match": 1.0},
+    "number_comma": {"numeric_match": {"weight": 1.0, "decimal_comma": True}},
     "json": {"json_valid": 1.0},
 }
 

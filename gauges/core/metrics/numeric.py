@@ -55,6 +55,8 @@ class NumericMatch(Check):
         divisor = Decimal(match["divisor"] or 1)
         if len(match[0]) > _LONGEST_NUMBER or not _WELL_FORMED.fullmatch(digits) or not divisor:
             style = "1.234,5" if self.decimal_comma else "1,234.5"
+            if not self.decimal_comma and "," in digits and _WELL_FORMED.fullmatch(digits.translate(_SWAP_MARKS)):
+                style += " (for a decimal comma, set decimal_comma = true or pick the common check for it)"
             raise ValueError(f"has {quoted(match[0])}, which is not a number in the style of {style}")
         number = Decimal(("-" if match["minus"] else "") + digits.replace(",", "") + (match["exponent"] or ""))
         return number / divisor if match["divisor"] else number
