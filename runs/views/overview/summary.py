@@ -11,7 +11,7 @@ from runs.datasets.selecting import active_datasets
 from runs.evaluations.showing import leading_readings, listed_evaluations
 from runs.evidence.readings import gauge_reading, listed_gauges
 from runs.evidence.snapshot import Snapshot
-from runs.evidence.trend import trend
+from runs.evidence.trend import trends
 from runs.programs.declaring import runnable_programs
 from runs.views.arrivals import evidence_stamp, has_seen
 from runs.views.overview.attention import concerns
@@ -29,10 +29,11 @@ def overview(request: HttpRequest) -> HttpResponse:
         return HttpResponse(status=204)
     snapshot = Snapshot()
     readings = {gauge.name: gauge_reading(snapshot, gauge) for gauge in gauges}
+    carded = [gauge for gauge in gauges if readings[gauge.name].bar or not gauge.built_in]
+    lines = trends(snapshot, carded)
     cards = [
-        {"name": gauge.name, "reading": reading, "trend": trend(snapshot, gauge)}
-        for gauge in sorted(gauges, key=lambda gauge: (not readings[gauge.name].total, not gauge.spec.bar))
-        if (reading := readings[gauge.name]).bar or not gauge.built_in
+        {"name": gauge.name, "reading": readings[gauge.name], "trend": lines[gauge.name]}
+        for gauge in sorted(carded, key=lambda gauge: (not readings[gauge.name].total, not gauge.spec.bar))
     ]
     context = {
         "stamp": stamp,
