@@ -66,3 +66,10 @@ def test_a_poll_gets_a_page_only_when_something_arrived(client):
         assert client.get(path, headers=seen).status_code == 204
         send({"output": "another"})
         assert client.get(path, headers=seen).status_code == 200
+
+
+def test_a_bar_that_is_missed_on_live_runs_says_so(client, workspace):
+    set_up(workspace)
+    evaluate()
+    send(*[{"output": "B", "reference": {"answer": "A"}}] * 3)
+    assert re.search(r"it stands at 0\.0+ on 3 live runs\.", words(client.get("/")))

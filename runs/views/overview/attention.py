@@ -39,7 +39,10 @@ def concerns(readings: dict[str, Reading]) -> Iterator[Concern]:
         yield Concern(status, f"Evaluation {id}", reason, reverse("evaluation", args=[id]))
     for name, reading in readings.items():
         if (bar := reading.bar) and bar.state == "missed":
-            text = f"The bar is {bar.text}, and it stands at {rounded(bar.value, bar.interval)}. {bar.explanation}"
+            stands = rounded(bar.value, bar.interval)
+            if (live := (reading.by_provenance or {}).get("live")) and live.total > live.skipped:
+                stands += f" on {counted(live.n, 'live run')}"
+            text = f"The bar is {bar.text}, and it stands at {stands}. {bar.explanation}"
             yield Concern("missed", name, text, reverse("gauge", args=[name]))
     for name, reading in readings.items():
         if reading.judge_errors:
