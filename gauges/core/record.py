@@ -1,19 +1,35 @@
 """The record that every judge receives, and the paths that name its parts."""
 
 from dataclasses import dataclass, field
+from itertools import islice
 
 from gauges.core.jsontext import JSON
+from gauges.core.wording import quoted
 
 CASE_ROOTS = ("input", "reference", "meta")
 ROOTS = ("record", "input", "output", "reference", "meta", "facts")
+MOST_KEYS = 12
 
 
 class MissingPath(LookupError):
-    """A path names nothing."""
+    """A path names nothing. `root` is the value of its first step, which is searched only if the message is read."""
 
-    def __init__(self, path: str) -> None:
-        super().__init__(f"{path} names nothing on this run")
-        self.path = path
+    def __init__(self, path: str, root: JSON = None) -> None:
+        super().__init__(path)
+        self.path, self._root = path, root
+
+    def __str__(self) -> str:
+        steps, problem = self.path.split("."), f"{self.path} names nothing on this run"
+        for cut in range(len(steps) - 1, 0, -1):
+            try:
+                found = descend(self._root, ".".join(steps[1:cut]))
+            except LookupError:
+                continue
+            if not (found and isinstance(found, dict)):
+                break
+            keys = ", ".join(map(quoted, islice(found, MOST_KEYS))) + (" and more" if len(found) > MOST_KEYS else "")
+            return f"{problem}, where {'.'.join(steps[:cut])} has {keys}"
+        return problem
 
 
 @dataclass(slots=True)
@@ -53,7 +69,7 @@ class Record:
         try:
             return descend(value, rest)
         except LookupError:
-            raise MissingPath(path) from None
+            raise MissingPath(path, value) from None
 
 
 def descend(value: JSON, path: str) -> JSON:

@@ -98,3 +98,17 @@ def test_scores_stay_in_range_a_failed_gate_is_zero_and_contributions_add_up(gat
     )
     if not all(check["passed"] for check in judgment.decision["checks"]):
         assert (judgment.score, judgment.ok, judgment.decision["gate_passed"]) == (0, False, False)
+
+
+@pytest.mark.parametrize(
+    ("path", "ending"),
+    [
+        ("output.amout", ', where output has "amount", "payer"'),
+        ("output.payer.nme.first", ', where output.payer has "name"'),
+        ("output.amount.net", ""),
+    ],
+)
+def test_a_path_that_names_nothing_lists_the_keys_that_are_there(path, ending):
+    with pytest.raises(MissingPath) as missing:
+        Record(output={"amount": 5, "payer": {"name": "A"}}).at(path)
+    assert str(missing.value) == f"{path} names nothing on this run{ending}"
