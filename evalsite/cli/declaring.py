@@ -104,6 +104,7 @@ def import_dataset(
     """
     open_store()
     from runs.datasets.importing import import_file, mapping_for
+    from runs.datasets.recording import program_replaying
 
     mapping = mapping_for(file, id=id, split=split, input=input, reference=reference)
     imported = import_file(file, name=name, mapping=mapping)
@@ -119,4 +120,8 @@ def import_dataset(
     if version.splits:
         tell("splits: " + ", ".join(f"{split} ({count:,})" for split, count in version.splits.items()))
     for field in mapping.output:
-        tell(f'To evaluate the outputs in {field}, declare a program in evalsite.toml with recorded = "meta.{field}".')
+        if program := program_replaying(field):
+            tell(f"To evaluate the outputs in {field}: evalsite eval {program} --dataset {name}")
+        else:
+            declared = f'recorded = "meta.{field}"'
+            tell(f"To evaluate the outputs in {field}, declare a program in evalsite.toml with {declared}.")

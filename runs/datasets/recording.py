@@ -1,10 +1,13 @@
 """Importing a file whose columns of outputs become recorded programs."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
+from django.conf import settings
+
 from gauges.core.config import ProgramConfig
-from gauges.core.config_file import check_name
+from gauges.core.config_file import check_name, load_config
 from gauges.core.errors import Refused
 from gauges.core.tables.mapping import FieldMapping
 from gauges.models import Owner
@@ -16,6 +19,15 @@ from runs.programs.declaring import declare_program
 def is_other_program(name: str, column: str) -> bool:
     taken = Program.objects.filter(name=name, archived=False).first()
     return taken is not None and (taken.declaration or {}).get("recorded") != f"meta.{column}"
+
+
+def program_replaying(column: str) -> str | None:
+    """evalsite.toml is read too, since it may not have been synced yet."""
+    stored = Program.objects.filter(archived=False).exclude(owner=Owner.FILE)
+    replayed = {program.name: (program.declaration or {}).get("recorded") for program in stored}
+    with suppress(Refused):
+        replayed |= {name: program.recorded for name, program in load_config(settings.WORKSPACE).programs.items()}
+    return next((name for name, path in replayed.items() if path == f"meta.{column}"), None)
 
 
 def add_output(outputs: dict[str, str], program: str, column: str, *, field: str) -> None:
