@@ -193,11 +193,14 @@ def _checks_of(definition: dict[str, JSON]) -> list[CheckForm]:
 
 def _posted_checks(data: QueryDict) -> list[CheckForm]:
     """The checks that the page listed, less one to `remove`, and with one to `add` to a part."""
+    keys = [key for key in data.getlist("checks") if key != data.get("remove")]
+    if len(keys) + ("add" in data) > MOST_CHECKS:
+        raise Refused(f"The form takes {MOST_CHECKS} checks at most. Declare a larger metric in evalsite.toml.")
     checks = []
-    for key in data.getlist("checks")[:MOST_CHECKS]:
+    for key in keys:
         match key.split():
             case [number, "gate" | "weights" as part, check] if number.isdecimal() and len(number) < 6:
-                if check in CHECKS and key != data.get("remove"):
+                if check in CHECKS:
                     checks.append(CheckForm(data, number=int(number), part=part, check=check))
     if (target := data.get("add", "")) in (GATE, WEIGHTS) and (check := data.get(f"new_{target}", "")) in CHECKS:
         free = max((each.number for each in checks), default=-1) + 1

@@ -121,3 +121,9 @@ def test_an_exec_gauge_is_audited_once_its_fields_are_named(client, workspace, e
     assert client.get("/audit/report/", asked).status_code == 405
     assert 'hx-trigger="load"' not in client.get("/audit/", asked).text
     assert "An empty output earns 1" in words(client.post("/audit/report/", asked))
+
+
+def test_more_checks_than_the_form_takes_are_refused(client):
+    checks = [f"{number} gate json_valid" for number in range(101)]
+    assert "100 checks at most" in client.post("/new/metric/", FORM | {"checks": checks}).text
+    assert not MetricVersion.objects.exists()
