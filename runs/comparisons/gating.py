@@ -154,6 +154,7 @@ def require_same_experiment(
             f"This would be a different experiment from evaluation {baseline.pk}, so nothing was run.",
             *(f"  {text}" for text in [*causes, *weakened]),
             *(wording.WAYS[way].format(rescores=rescoring) for way in ways),
+            *_undeclared_advice(baseline),
             "If the change is meant, evaluate without --against and make that the baseline.",
         ]
         raise Refused("\n".join(lines), field="against")
@@ -200,6 +201,15 @@ def _weakened(baseline: Evaluation, specs: Mapping[str, GaugeSpec]) -> Iterator[
         elif old.bar and not _as_strict(new := specs[old.name].bar, old.bar):
             fate = f"loosened or changed to {new.text}" if new else "removed"
             yield old.name, f"The bar of {old.name}, {old.bar.text} in the baseline, is {fate}."
+
+
+def _undeclared_advice(baseline: Evaluation) -> Iterator[str]:
+    declared = {*BUILT_IN, *(gauge.name for gauge in active_gauges())}
+    if any(use.spec.name not in declared and "@" not in use.spec.name for use in baseline.gauges.all()):
+        yield (
+            "A gauge made on the dashboard is in no file: copy its text into a .gauges file, "
+            "and any metric version behind it into evalsite.toml."
+        )
 
 
 def _as_strict(new: Bar | None, old: Bar) -> bool:
