@@ -120,11 +120,13 @@ def retry(id: str, spend_cap: float | None, as_json: bool) -> None:
     """Attempt an evaluation's program errors and judge errors again."""
     open_store()
     from evalsite.cli import working
-    from runs.evaluations.control import retry_errors
+    from runs.evaluations.control import outdated_warning, retry_errors
     from runs.evaluations.showing import find_evaluation
 
     evaluation = find_evaluation(id)
     working.synced()
+    if warning := outdated_warning(evaluation):
+        say(f"Warning: {warning}")
     count = retry_errors(evaluation, spend_cap=spend_cap, attended=True)
     say(f"Attempting {count:,} of {evaluation.total:,} runs again.")
     working.announce_rest(evaluation)

@@ -60,6 +60,19 @@ def retry_errors(evaluation: Evaluation, *, spend_cap: float | None = None, atte
     return count
 
 
+def outdated_warning(evaluation: Evaluation) -> str:
+    """What to know before a retry, which judges by the evaluation's own gauge versions. Empty if those are current."""
+    uses = evaluation.gauges.filter(version__gauge__archived=False).exclude(version=F("version__gauge__current"))
+    if not (names := list(uses.values_list("version__gauge__name", flat=True))):
+        return ""
+    if evaluation.is_scoring:
+        way = f"score the runs again: evalsite score {names[-1]}"
+    else:
+        way = f"rescore: evalsite rescore {evaluation.pk}" + "".join(f" --gauge {name}" for name in names)
+    changed = f"{', '.join(names)} changed after evaluation {evaluation.pk} began, and a retry keeps the old version."
+    return f"{changed} To judge by the current one, {way}"
+
+
 def _reopen(evaluation: Evaluation, spend_cap: float | None, attended: bool) -> None:
     if evaluation.imported:
         raise Refused(f"Evaluation {evaluation.pk} came from a bundle. Start a new one to run anything here.")

@@ -10,6 +10,7 @@ from gauges.core.jsontext import JSON
 from gauges.metric_versions import defects_of
 from gauges.pages import is_htmx
 from runs.comparisons.matching import may_call_model
+from runs.evaluations.control import outdated_warning
 from runs.evaluations.frame import Frame
 from runs.evaluations.protocol import PARTS
 from runs.evaluations.showing import find_evaluation
@@ -53,6 +54,8 @@ def evaluation_page(request: HttpRequest, id: int) -> HttpResponse:
         ),
         "spend": _spend(frame),
     }
+    if context["has_errors"] and not evaluation.is_open:
+        context["outdated"] = outdated_warning(evaluation)
     if not evaluation.is_scoring:
         context |= {"table": Table(request, frame), "protocol": _protocol(evaluation)}
         context |= _baseline(evaluation) | _pinned(frame)
