@@ -1,5 +1,5 @@
 # `make run` starts the demo, and `make test` runs every check. Each sets up .venv first.
-# PYTHON picks the interpreter, and ARGS goes to `evalsite up` or to pytest.
+# PYTHON picks the interpreter, and ARGS goes to `evalsite up`, to pytest or to the benchmarks.
 
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
@@ -16,7 +16,7 @@ endef
 # Tests start hundreds of processes, which would each compile our source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint
+.PHONY: run test lint bench
 
 # The demo's judges are run by `python3`, which PATH makes this environment's.
 run: .venv/run.stamp
@@ -25,6 +25,9 @@ run: .venv/run.stamp
 
 test: lint
 	.venv/bin/pytest -n 2 --dist worksteal $(ARGS)
+
+bench: .venv/test.stamp
+	.venv/bin/python -m benchmarks $(ARGS)
 
 lint: .venv/test.stamp
 	.venv/bin/ruff check

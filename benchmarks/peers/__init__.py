@@ -5,7 +5,6 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
 from benchmarks.measuring import Bench, Timed, require, timed
@@ -30,7 +29,8 @@ def evaluations(bench: Bench, cases: Path, count: int, model_url: str = "") -> I
         return
     for name, folder in SCRIPTS.items():
         command = [bench.peers / folder / "bin/python", HERE / f"with_{folder}.py", cases, model_url, CONCURRENCY]
-        yield name, bench.typical(partial(_script, bench, command, count))
+        # DSPy's time varies ninefold from run to run, so a peer is taken at its best.
+        yield name, min((_script(bench, command, count) for _ in range(bench.rounds)), key=lambda run: run.seconds)
     yield "promptfoo (one run)", _promptfoo(bench, bench.folder("promptfoo"), cases, count, model_url)
 
 

@@ -22,6 +22,8 @@ from evalsite.up.supervisor import Child, Supervisor, python_module
 SYNC_PATIENCE = 10.0
 # On few cores, workers that load beside the web server would hold up the first page.
 HEAD_START = 1.0
+# glibc would hand a reading's large temporary arrays back to the kernel, and fault them in again for the next.
+KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(64 * 2**20)}
 
 
 def serve(*, host: str, port: int, demo: bool, browser: bool, workers: int) -> None:
@@ -43,7 +45,7 @@ def serve(*, host: str, port: int, demo: bool, browser: bool, workers: int) -> N
         if not settings.BROKER_URL:
             (settings.STATE / BROKER_FILE).write_text(broker_url)
             cleanup.callback((settings.STATE / BROKER_FILE).unlink, missing_ok=True)
-        env = os.environ | {"EVALSITE_ALLOWED_HOSTS": ",".join([*settings.ALLOWED_HOSTS, *names])}
+        env = KEEP_FREED_MEMORY | os.environ | {"EVALSITE_ALLOWED_HOSTS": ",".join([*settings.ALLOWED_HOSTS, *names])}
         command = python_module("evalsite.up.web", listener.fileno())
         supervisor.add(Child("The web server", command, env, [listener.fileno()]))
         if not is_loopback(listener):

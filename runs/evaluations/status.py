@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from gauges.core.config import Config
 from gauges.core.judges import STD
+from gauges.core.providers.secrets import scrub
 from gauges.database import storable, writing
 from runs.evaluations.frame import Frame
 from runs.models import Evaluation, Slot, State
@@ -35,7 +37,7 @@ def pause(evaluation_id: int, reason: str) -> None:
 
 
 def fail(evaluation_id: int, fault: Exception) -> None:
-    stop(evaluation_id, State.FAILED, f"{type(fault).__name__}: {fault}")
+    stop(evaluation_id, State.FAILED, scrub(f"{type(fault).__name__}: {fault}", Config()))
 
 
 def stop(evaluation_id: int, state: State, reason: str) -> None:

@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -18,7 +19,7 @@ import numpy as np
 from django.conf import settings
 from django.db.models import QuerySet
 
-from gauges.core.stats.sample import Floats
+from gauges.core.stats.sample import Floats, Ints
 from gauges.database import raw_rows
 from runs.evidence.memo import Memo
 
@@ -27,18 +28,48 @@ SAVE_AFTER_ROWS, SAVE_AFTER_SHARE = 20_000, 0.05
 
 @dataclass(eq=False)
 class Table:
-    """Columns by name, in the order of ids, with NaN for NULL. `memo` holds what is derived from exactly these rows."""
+    """The first `size` entries of each buffer, in the order of ids, with NaN for NULL.
 
-    columns: dict[str, Floats]
+    A longer table shares the buffers and fills their spare room, so a new row costs no copy of the old ones.
+    `memo` holds what is derived from exactly these rows.
+    """
+
+    buffers: dict[str, Floats]
+    size: int
     epoch: int
     saved: int = 0
+    indexes: dict[str, tuple[int, Ints]] = field(default_factory=dict)
     memo: Memo = field(default_factory=lambda: Memo(256))
 
     def __len__(self) -> int:
-        return len(self.columns["id"])
+        return self.size
 
     def __getitem__(self, name: str) -> Floats:
-        return self.columns[name]
+        return self.buffers[name][: self.size]
+
+    def extended(self, rows: dict[str, Floats]) -> "Table":
+        """A column that only one side has is NaN on the other."""
+        size, buffers = self.size + len(rows["id"]), {}
+        for name in self.buffers | rows:
+            buffer = self.buffers.get(name)
+            if buffer is None or len(buffer) < size:
+                grown = np.empty(size + size // 4)
+                grown[: self.size] = np.nan if buffer is None else buffer[: self.size]
+                buffer = grown
+            buffer[self.size : size] = rows.get(name, np.nan)
+            buffers[name] = buffer
+        return Table(buffers, size, self.epoch, self.saved, dict(self.indexes))
+
+    def find(self, name: str, ids: Ints) -> Ints:
+        """For each id, the last row that has it in this column, else -1."""
+        covered, index = self.indexes.get(name, (0, np.full(1, -1)))
+        if covered < self.size:
+            fresh = self[name][covered:].astype(np.int64)
+            # A -1 at the end answers for every id beyond.
+            index = np.concatenate([index, np.full(max(0, fresh.max() + 2 - len(index)), -1)])
+            np.maximum.at(index, fresh, np.arange(covered, self.size))
+            self.indexes[name] = self.size, index
+        return index.take(ids, mode="clip")
 
 
 Convert = Callable[[Sequence[str], list[tuple[Any, ...]]], dict[str, Floats]]
@@ -60,8 +91,9 @@ def current(key: str, query: QuerySet, names: Sequence[str], epoch: int, convert
         if known is not None and known.epoch == epoch and len(known):
             table = _extended(known, query, names, convert)
         if table is None:
-            chunks = raw_rows(query.order_by("id").values_list(*names))
-            table = Table(_joined([convert(names, []), *(convert(names, rows) for rows in chunks)]), epoch)
+            table = Table(convert(names, []), 0, epoch)
+            for rows in raw_rows(query.order_by("id").values_list(*names)):
+                table = table.extended(convert(names, rows))
         if len(table) - table.saved >= max(SAVE_AFTER_ROWS, SAVE_AFTER_SHARE * len(table)):
             _save(table, path)
         _tables[path] = table
@@ -75,25 +107,16 @@ def _extended(known: Table, query: QuerySet, names: Sequence[str], convert: Conv
     first = next(chunks, None)
     if first is None or first[0][:2] != last:
         return None
-    if len(first) == 1:
-        return known
-    parts = [known.columns, convert(names, first[1:]), *(convert(names, rows) for rows in chunks)]
-    return Table(_joined(parts), known.epoch, known.saved)
-
-
-def _joined(parts: list[dict[str, Floats]]) -> dict[str, Floats]:
-    names = dict.fromkeys(name for part in parts for name in part)
-    return {
-        name: np.concatenate([part[name] if name in part else np.full(len(part["id"]), np.nan) for part in parts])
-        for name in names
-    }
+    for rows in chain([first[1:]], chunks):
+        known = known.extended(convert(names, rows)) if rows else known
+    return known
 
 
 def _load(path: Path) -> Table | None:
     try:
         with np.load(path) as stored:
             columns = {str(name): stored[f"arr_{index}"] for index, name in enumerate(stored["names"])}
-            return Table(columns, int(stored["epoch"]), saved=len(columns["id"]))
+            return Table(columns, len(columns["id"]), int(stored["epoch"]), saved=len(columns["id"]))
     except (OSError, ValueError, KeyError, EOFError, BadZipFile):
         return None
 
@@ -105,5 +128,5 @@ def _save(table: Table, path: Path) -> None:
         path.parent.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:
             written = Path(folder, path.name)
-            np.savez(written, *table.columns.values(), names=list(table.columns), epoch=table.epoch)
+            np.savez(written, *(table[name] for name in table.buffers), names=list(table.buffers), epoch=table.epoch)
             os.replace(written, path)

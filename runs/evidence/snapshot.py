@@ -47,10 +47,11 @@ class Snapshot:
         return version.pk, int(self._attempts(self.observations(version), rows).max(initial=-1))
 
     def rows_of(self, run_ids: Ints) -> Ints:
-        return _find(self.remember("rows", lambda: _positions(self.runs["id"])), run_ids)
+        return self.runs.find("id", run_ids)
 
     def ids_of(self, rows: Ints) -> Ints:
-        return take(self.runs["id"], rows, 0).astype(np.int64)
+        # The entry after the last answers for the row -1.
+        return self.remember("ids", lambda: np.append(self.runs["id"], 0).astype(np.int64))[rows]
 
     @property
     def units(self) -> Ints:
@@ -86,11 +87,11 @@ class Snapshot:
         return Sample(
             unit=self.units[rows] if unit is None else unit,
             repeat=np.ones(len(rows), np.int64) if repeat is None else repeat,
-            live=take(self.runs["live"], rows, 0) == 1,
-            eligible=take(self.runs["eligible"], rows, 1) == 1,
+            live=self._flags("live", absent=False)[rows],
+            eligible=self._flags("eligible", absent=True)[rows],
             status=status.astype(np.int8),
             score=score,
-            ok=np.where(np.isnan(ok), -1, ok).astype(np.int8),
+            ok=np.fmax(ok, -1).astype(np.int8),
         )
 
     def components(self, version: GaugeVersion, rows: Ints) -> dict[str, Floats]:
@@ -100,11 +101,14 @@ class Snapshot:
         query, names = Observation.objects.filter(gauge_version=version), ("id", "judged", "run_id", "components")
         table = columns.current(f"components-{version.pk}", query, names, self.epoch, _component_columns)
         at = self._attempts(table, rows)
-        found = [name for name in table.columns if name.startswith(COMPONENT)]
+        found = [name for name in table.buffers if name.startswith(COMPONENT)]
         return {name.removeprefix(COMPONENT): take(table[name], at) for name in found[:MOST_COMPONENTS]}
 
+    def _flags(self, name: str, *, absent: bool) -> Mask:
+        return self.remember(name, lambda: np.append(self.runs[name] == 1, absent))
+
     def _attempts(self, table: Table, rows: Ints) -> Ints:
-        return _find(table.memo.get("by run", lambda: _positions(table["run_id"])), self.ids_of(rows))
+        return table.find("run_id", self.ids_of(rows))
 
     def _judgments(self, version: GaugeVersion, rows: Ints) -> tuple[Floats, Floats, Floats]:
         table = self.observations(version)
@@ -113,7 +117,7 @@ class Snapshot:
 
     def _ledger(self, version: GaugeVersion, rows: Ints) -> tuple[Floats, Floats, Floats]:
         score = SCORES[version.definition["gauge"]](lambda name: take(self.runs[name], rows))
-        failed = take(self.runs["failed"], rows, 0) == 1
+        failed = self._flags("failed", absent=False)[rows]
         cases = [rows < 0, failed, np.isnan(score)]
         status = np.select(cases, [PENDING, int(Status.PROGRAM_ERROR), int(Status.SKIPPED)], int(Status.SCORED))
         return status, np.where(failed, np.nan, score), np.full(len(rows), np.nan)
@@ -126,17 +130,6 @@ def take(column: Floats, at: Ints, absent: float = np.nan) -> Floats:
     values = column[at]
     values[at < 0] = absent
     return values
-
-
-def _positions(ids: Floats) -> Ints:
-    """For each id, its last position, else -1. One more -1 at the end answers for every id beyond."""
-    index = np.full(int(ids.max(initial=0)) + 2, -1)
-    np.maximum.at(index, ids.astype(np.int64), np.arange(len(ids)))
-    return index
-
-
-def _find(index: Ints, ids: Ints) -> Ints:
-    return index.take(ids, mode="clip")
 
 
 def _component_columns(names: Sequence[str], rows: list[tuple[Any, ...]]) -> dict[str, Floats]:

@@ -7,8 +7,7 @@ from django.db.models import QuerySet
 
 from gauges.core.case import CaseData
 from gauges.core.errors import NotFound, Refused
-from gauges.core.jsontext import fingerprint
-from gauges.core.jsontext import JSON
+from gauges.core.jsontext import JSON, fingerprint
 from gauges.core.stats.comparison import Difference, compare
 from gauges.core.stats.settling import Settlement, settle
 from gauges.database import storable, writing
