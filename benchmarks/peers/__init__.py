@@ -75,7 +75,8 @@ def _promptfoo(bench: Bench, home: Path, cases: Path, count: int, model_url: str
     ]
     if model_url:
         provider = {"id": "openai:chat:echo", "config": {"apiBaseUrl": model_url, "apiKey": "unused"}}
-        config |= {"prompts": ["<q>{{text}}</q>"], "providers": [provider]}
+        # promptfoo takes a one-line prompt with a slash in it for the name of a file.
+        config |= {"prompts": ["Repeat:\n<q>{{text}}</q>"], "providers": [provider]}
         command += ["--max-concurrency", str(CONCURRENCY)]
     else:
         config |= {"prompts": ["{{text}}"], "providers": ["echo"]}
