@@ -7,7 +7,7 @@ from benchmarks import workloads
 from benchmarks.measuring import Bench, Rows, running, through_workers
 from tests.support.services import Postgres, Redis
 
-CASES = 300
+CASES, WARM_UP_CASES = 300, 30
 
 
 def three_workers(bench: Bench) -> Rows:
@@ -29,4 +29,7 @@ def _evaluate(bench: Bench, database: str, broker: str, workers: int) -> float:
             processes.callback(worker.terminate)
         # Each `evalsite worker` also brings one for live runs.
         with running(cli, "--workers", "0", workers=2 * workers) as stack:
-            return through_workers(stack, {"program": "waiting", "dataset": "cases"})
+            request = {"program": "waiting", "dataset": "cases"}
+            # Processes that have only just started are still loading, and seven of them share the cores.
+            through_workers(stack, request | {"limit": WARM_UP_CASES})
+            return through_workers(stack, request)
