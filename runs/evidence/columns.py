@@ -66,7 +66,7 @@ class Table:
         if covered < self.size:
             fresh = self[name][covered:].astype(np.int64)
             # A -1 at the end answers for every id beyond.
-            index = np.concatenate([index, np.full(max(0, fresh.max() + 2 - len(index)), -1)])
+            index = np.concatenate([index, np.full(max(0, int(fresh.max()) + 2 - len(index)), -1)])
             np.maximum.at(index, fresh, np.arange(covered, self.size))
             self.indexes[name] = self.size, index
         return index.take(ids, mode="clip")
