@@ -40,7 +40,8 @@ def execute_on_values(sql: str, rows: Iterable[Sequence[Any]]) -> None:
 
     executemany would give the interpreter's lock up for every row, and wait for it while another thread computes.
     """
-    mark = "?" if connection.vendor == "sqlite" else "%s"
+    # Django's turning each %s into SQLite's ? adds a sixth to the time of storing a run, but its query log needs %s.
+    mark = "?" if connection.vendor == "sqlite" and not connection.queries_logged else "%s"
     with connection.cursor() as cursor:
         for chunk in in_chunks(rows, ROWS_PER_STATEMENT):
             # sqlite3 takes ten times as long to bind None as a number, so an empty column is written as NULL.
