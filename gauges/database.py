@@ -1,10 +1,12 @@
 """How the store is written: one writer at a time, and JSON kept as text."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import wraps
 from itertools import chain, compress, cycle, islice
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from django.db import connection, models, transaction
 
@@ -12,7 +14,17 @@ from gauges.core.jsontext import JSON, dumps
 
 WRITE_LOCK = 0x6576616C
 ROWS_PER_STATEMENT, IDS_PER_QUERY = 100, 5000
+P = ParamSpec("P")
 T = TypeVar("T")
+
+
+class _ThreadState(threading.local):
+    """Kept by thread, as connections are."""
+
+    is_writing = False
+
+
+_thread = _ThreadState()
 
 
 @contextmanager
@@ -25,9 +37,26 @@ def writing() -> Iterator[None]:
         if connection.vendor == "postgresql":
             with connection.cursor() as cursor:
                 cursor.execute("SELECT pg_advisory_xact_lock(%s)", [WRITE_LOCK])
-        yield
+        outer, _thread.is_writing = _thread.is_writing, True
+        try:
+            yield
+        finally:
+            _thread.is_writing = outer
 
 
+def requires_writing(function: Callable[P, T]) -> Callable[P, T]:
+    """Make a call outside `writing()` raise. A plain transaction is not enough: on PostgreSQL it lacks the lock."""
+
+    @wraps(function)
+    def checked(*args: P.args, **kwargs: P.kwargs) -> T:
+        if not _thread.is_writing:
+            raise RuntimeError(f"{function.__module__}.{function.__name__} must be called inside writing().")
+        return function(*args, **kwargs)
+
+    return checked
+
+
+@requires_writing
 def insert(model: type[models.Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Insert rows of database values, ten times as fast as bulk_create. A row that exists already is left as it is."""
     quote = connection.ops.quote_name
@@ -35,6 +64,7 @@ def insert(model: type[models.Model], columns: Sequence[str], rows: Iterable[Seq
     execute_on_values(f"INSERT INTO {target} VALUES {{}} ON CONFLICT DO NOTHING", rows)
 
 
+@requires_writing
 def execute_on_values(sql: str, rows: Iterable[Sequence[Any]]) -> None:
     """Run a statement whose `{}` stands for a list of VALUES, on many rows at a time.
 
@@ -57,11 +87,12 @@ def in_chunks(values: Iterable[T], size: int = IDS_PER_QUERY) -> Iterator[list[T
         yield chunk
 
 
+@requires_writing
 def next_number(versions: models.QuerySet) -> int:
-    """Call inside `writing`."""
     return (versions.aggregate(last=models.Max("number"))["last"] or 0) + 1
 
 
+@requires_writing
 def remove(query: models.QuerySet) -> None:
     """Delete rows in one statement. Unlike QuerySet.delete it loads none, and cascades to nothing."""
     chosen, parameters = query.values("pk").query.sql_with_params()

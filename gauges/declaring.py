@@ -13,7 +13,7 @@ from gauges.core.graph import inputs_first
 from gauges.core.jsontext import JSON
 from gauges.core.judges import kind_of
 from gauges.core.judges.contract import Sources
-from gauges.database import next_number, storable, writing
+from gauges.database import next_number, requires_writing, storable, writing
 from gauges.drafts import GaugeDraft, built_in_drafts, draft_gauge, require_unclaimed
 from gauges.metric_versions import find_metric
 from gauges.models import Blob, Gauge, GaugeVersion, Owner
@@ -97,8 +97,9 @@ def archive_gauge(gauge: Gauge) -> None:
             Gauge.objects.filter(pk=gauge.pk).update(archived=True)
 
 
+@requires_writing
 def store_gauges(drafts: Mapping[str, GaugeDraft]) -> list[str]:
-    """Call inside `writing`. Returns a sentence for each gauge whose version changed."""
+    """Returns a sentence for each gauge whose version changed."""
     gauges = {gauge.name: gauge for gauge in active_gauges()}
     specs = {name: gauge.spec for name, gauge in gauges.items()} | {name: draft.spec for name, draft in drafts.items()}
     changes = []

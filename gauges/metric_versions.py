@@ -7,7 +7,7 @@ from gauges.core.config_file import check_name
 from gauges.core.errors import NotFound, Refused
 from gauges.core.jsontext import JSON, fingerprint
 from gauges.core.metrics.definition import resolve_versions
-from gauges.database import storable, writing
+from gauges.database import requires_writing, storable, writing
 from gauges.models import GaugeVersion, KnownDefect, MetricVersion, Owner
 
 
@@ -55,8 +55,9 @@ def _require_unchanged(metric: MetricVersion, definition: dict[str, JSON]) -> No
         )
 
 
+@requires_writing
 def store_metric(draft: MetricDraft, owner: Owner) -> tuple[MetricVersion, bool]:
-    """Call inside `writing`. Equal definitions cannot clash, so a file that repeats a page's version takes it over."""
+    """Equal definitions cannot clash, so a file that repeats a page's version takes it over."""
     metric, created = MetricVersion.objects.get_or_create(
         name=draft.name,
         version=draft.version,

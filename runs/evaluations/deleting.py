@@ -1,7 +1,7 @@
 """The one way in which evidence is removed: an explicit delete of an evaluation."""
 
 from gauges.core.errors import Refused
-from gauges.database import in_chunks, remove, writing
+from gauges.database import in_chunks, remove, requires_writing, writing
 from runs.evidence.writing import new_epoch
 from runs.models import Evaluation, Observation, Run, Slot
 
@@ -18,8 +18,9 @@ def delete_evaluation(evaluation: Evaluation) -> None:
         discard(evaluation)
 
 
+@requires_writing
 def discard(evaluation: Evaluation) -> None:
-    """Call inside `writing`. A run that another evaluation holds too, as bundles may, stays for that one."""
+    """A run that another evaluation holds too, as bundles may, stays for that one."""
     run_ids = [] if evaluation.rescore_of_id or evaluation.is_scoring else _attempts(evaluation)
     remove(evaluation.slots.all())
     for chunk in in_chunks(run_ids):

@@ -11,7 +11,7 @@ from django.utils import timezone
 from gauges.choosing import applies
 from gauges.core.errors import Refused
 from gauges.core.gauge import GaugeSpec, spec_to_json
-from gauges.database import in_chunks, insert, writing
+from gauges.database import in_chunks, insert, requires_writing, writing
 from gauges.models import Gauge
 from runs.evaluations.deleting import discard
 from runs.models import Evaluation, EvaluationGauge, Slot, State
@@ -79,8 +79,9 @@ def spec_for(gauge: Gauge, program: str | None) -> GaugeSpec:
     return replace(gauge.spec, bar=None, declares_lower=gauge.spec.lower_is_better and not gauge.built_in)
 
 
+@requires_writing
 def require_sole_caller(evaluation: Evaluation) -> None:
-    """Call inside `writing`. Leases guard slots, but two evaluations can each have a slot for one run."""
+    """Leases guard slots, but two evaluations can each have a slot for one run."""
     paid = evaluation.gauges.exclude(version__model=None).values("version")
     waiting = evaluation.slots.filter(done=False).exclude(run=None).values("run")
     for use in EvaluationGauge.objects.filter(version__in=paid, evaluation__status__in=OPEN):

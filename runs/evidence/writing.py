@@ -1,4 +1,4 @@
-"""Appending runs and observations. Every function here is called inside `writing`."""
+"""Appending runs and observations."""
 
 import hashlib
 import secrets
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from gauges.core.decision import Judgment, Status
 from gauges.core.jsontext import JSON, dumps
 from gauges.core.usage import Usage
-from gauges.database import insert, storable
+from gauges.database import insert, requires_writing, storable
 from runs.excerpts import excerpt
 from runs.models import Counter, Observation, Run
 from runs.programs.contract import Outcome
@@ -52,12 +52,14 @@ def unit_of(scenario: str | None, dataset: str = "") -> int:
     return int.from_bytes(digest) >> (64 - UNIT_BITS)
 
 
+@requires_writing
 def append_runs(runs: Sequence[NewRun]) -> range:
     ids = _next_ids("run", len(runs))
     insert(Run, [field.attname for field in Run._meta.concrete_fields], map(_run_row, ids, runs))
     return ids
 
 
+@requires_writing
 def append_observations(observations: Sequence[NewObservation]) -> None:
     """An attempt that is stored already is left as it is, so judging a run twice changes nothing."""
     ids = _next_ids("observation", len(observations))
@@ -65,6 +67,7 @@ def append_observations(observations: Sequence[NewObservation]) -> None:
     insert(Observation, columns, map(_observation_row, ids, observations))
 
 
+@requires_writing
 def new_epoch() -> None:
     """Tell every process that evidence was removed, so that what it holds in memory is stale."""
     Counter.objects.update_or_create(name=EPOCH, defaults={"value": secrets.randbits(62)})

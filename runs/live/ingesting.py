@@ -17,7 +17,7 @@ from gauges.core.providers.prices import find_price, spend
 from gauges.core.providers.secrets import Secrets
 from gauges.core.tables.reader import read_rows
 from gauges.core.usage import Usage
-from gauges.database import in_chunks, insert, writing
+from gauges.database import in_chunks, insert, requires_writing, writing
 from runs.evidence.writing import NewRun, append_runs, unit_of
 from runs.live.shape import LiveRun
 from runs.models import Run, Slot
@@ -125,15 +125,17 @@ def without_secrets(value: JSON, secrets: Secrets) -> JSON:
     return secrets.hide_within(value) if secrets.appear_in(dumps(value)) else value
 
 
+@requires_writing
 def store_live(runs: Sequence[NewRun]) -> range:
-    """Call inside `writing`. A run and its place in the queue are stored together, so none can go unscored."""
+    """A run and its place in the queue are stored together, so none can go unscored."""
     ids = append_runs(runs)
     queue_for_scoring(ids)
     return ids
 
 
+@requires_writing
 def queue_for_scoring(run_ids: Iterable[int]) -> None:
-    """Call inside `writing`. Each free gauge that has not judged these runs will."""
+    """Each free gauge that has not judged these runs will."""
     insert(Slot, ("run_id", "repeat", "done", "retry"), ((id, 1, False, False) for id in run_ids))
 
 

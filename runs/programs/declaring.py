@@ -13,7 +13,7 @@ from gauges.core.config_file import check_name, load_config
 from gauges.core.errors import NotFound, Refused
 from gauges.core.jsontext import JSON, digest, fingerprint
 from gauges.core.record import CASE_ROOTS
-from gauges.database import next_number, storable, writing
+from gauges.database import next_number, requires_writing, storable, writing
 from gauges.models import Blob, Owner
 from runs.models import Program, ProgramVersion
 from runs.models.programs import EXTERNAL
@@ -104,8 +104,9 @@ def archive_program(program: Program) -> None:
     Program.objects.filter(pk=program.pk).update(archived=True)
 
 
+@requires_writing
 def store_program(draft: ProgramDraft, owner: Owner) -> list[str]:
-    """Call inside `writing`. Returns a sentence if the version changed."""
+    """Returns a sentence if the version changed."""
     require_unclaimed(draft.name, owner)
     stated = {"owner": owner, "declaration": draft.declaration, "archived": False}
     program, _ = Program.objects.update_or_create(name=draft.name, defaults=stated)
@@ -124,8 +125,9 @@ def store_program(draft: ProgramDraft, owner: Owner) -> list[str]:
     return [f"Program {draft.name} is now at version {version.number}."]
 
 
+@requires_writing
 def external_version(name: str) -> ProgramVersion:
-    """Call inside `writing`. The version of the runs that a program made elsewhere; an unknown name is registered."""
+    """The version of the runs that a program made elsewhere; an unknown name is registered."""
     program, _ = Program.objects.get_or_create(name=name, defaults={"owner": Owner.PRODUCT})
     blank: dict[str, JSON] = {"fingerprint": fingerprint(EXTERNAL), "kind": EXTERNAL, "declaration": {}, "files": {}}
     version, _ = program.versions.get_or_create(number=0, defaults=blank)

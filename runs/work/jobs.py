@@ -10,7 +10,7 @@ from django.db.models import F
 from gauges.core.decision import Judgment, Status
 from gauges.core.jsontext import JSON
 from gauges.core.record import Record
-from gauges.database import execute_on_values, raw_rows, remove, writing
+from gauges.database import execute_on_values, raw_rows, remove, requires_writing, writing
 from runs.evidence.scoring import outcome_of
 from runs.evidence.writing import NewObservation, NewRun, append_observations, append_runs, unit_of
 from runs.models import Case, Evaluation, Lease, Observation, Run, Slot
@@ -106,8 +106,9 @@ def _load_runs(jobs: list[Job]) -> None:
         job.earlier = earlier[run.pk]
 
 
+@requires_writing
 def store(results: Results, evaluation: Evaluation | None) -> None:
-    """Call inside `writing`, under a lease that was just renewed."""
+    """Store what has finished. The caller renews its lease first, in the same transaction."""
     if evaluation is not None:
         _store_runs(results.ran, evaluation)
     append_observations(

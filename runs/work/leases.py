@@ -10,7 +10,7 @@ import psutil
 from django.db.models import BooleanField, ExpressionWrapper, Q
 from django.db.models.functions import Now
 
-from gauges.database import writing
+from gauges.database import requires_writing, writing
 from runs.models import Evaluation, Lease, Slot, State
 from runs.models.evaluations import OPEN
 
@@ -37,14 +37,15 @@ def take(evaluation: Evaluation | None) -> Lease:
     )
 
 
+@requires_writing
 def renew(lease: Lease) -> None:
-    """Call inside `writing`, before storing anything."""
+    """Raises LeaseLost if it has lapsed, so call it before storing anything."""
     if not Lease.objects.filter(pk=lease.pk).update(renewed_at=Now()):
         raise LeaseLost
 
 
+@requires_writing
 def release(lease: Lease) -> None:
-    """Call inside `writing`."""
     Slot.objects.filter(evaluation=lease.evaluation_id, done=False, lease=lease.pk).update(lease=None)
     Lease.objects.filter(pk=lease.pk).delete()
 

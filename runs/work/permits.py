@@ -2,11 +2,13 @@
 
 import math
 
+from gauges.database import requires_writing
 from runs.models import Lease, Permit
 
 
+@requires_writing
 def share(lease: Lease, provider: str, *, limit: int, allowed: int, in_flight: int) -> int:
-    """Call inside `writing`. Returns how many calls this lease may now have in flight; so far it was `allowed`.
+    """Returns how many calls this lease may now have in flight; so far it was `allowed`.
 
     A holder above its fair part first stops starting calls, and gives permits up in a later turn, as its calls end.
     """

@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from gauges.core.errors import Refused
-from gauges.database import insert
+from gauges.database import insert, writing
 from runs.evaluations import control, queueing
 from runs.evaluations.showing import show
 from runs.evidence.readings import gauge_readings
@@ -140,7 +140,8 @@ def test_a_drain_that_lost_its_lease_stores_nothing_more(workspace):
     def lose(progress):
         if progress.done and not at_loss:
             at_loss.append(Run.objects.count())
-            leases.release(evaluation.leases.get())
+            with writing():
+                leases.release(evaluation.leases.get())
 
     drain_evaluation(evaluation.pk, attending=True, progress=lose)
     assert Run.objects.count() == at_loss[0] < 20

@@ -1,0 +1,66 @@
+from contextlib import nullcontext, suppress
+
+import pytest
+from django.db import transaction
+
+from gauges import database, declaring, metric_versions
+from gauges.database import next_number, writing
+from gauges.models import GaugeVersion
+from runs.evaluations import deleting, queueing
+from runs.evidence.writing import append_observations, append_runs, new_epoch
+from runs.live import ingesting
+from runs.programs.declaring import external_version, store_program
+from runs.work import jobs, leases, permits
+from tests.support.evaluating import in_threads
+
+WRITERS = [
+    database.insert,
+    database.execute_on_values,
+    database.remove,
+    database.next_number,
+    declaring.store_gauges,
+    metric_versions.store_metric,
+    deleting.discard,
+    queueing.require_sole_caller,
+    append_runs,
+    append_observations,
+    new_epoch,
+    ingesting.store_live,
+    ingesting.queue_for_scoring,
+    store_program,
+    external_version,
+    jobs.store,
+    leases.renew,
+    leases.release,
+    permits.share,
+]
+
+
+def may_write():
+    with suppress(RuntimeError):
+        return next_number(GaugeVersion.objects.none()) == 1
+    return False
+
+
+@pytest.mark.parametrize("around", [nullcontext, transaction.atomic])
+def test_a_writer_raises_outside_writing(transactional_db, around):
+    for writer in WRITERS:
+        with around(), pytest.raises(RuntimeError, match=f"{writer.__name__} must be called inside writing"):
+            writer()
+
+
+def test_writing_may_be_nested_and_ends_with_its_block(transactional_db):
+    with suppress(KeyError), writing():
+        with writing():
+            assert may_write()
+        assert may_write()
+        raise KeyError
+    assert not may_write()
+
+
+def test_writing_covers_neither_other_threads_nor_what_follows_its_commit(transactional_db):
+    seen = []
+    with writing():
+        in_threads(lambda: seen.append(may_write()))
+        transaction.on_commit(lambda: seen.append(may_write()))
+    assert seen == [False, False]
