@@ -115,7 +115,7 @@ class _Provider:
                     # Others are getting through, so the provider is busy rather than unavailable.
                     answered, retries = self._answered, 0
                 wait = max(result.retry_after or 0, min(FIRST_WAIT * 2**retries, 30) * random.uniform(0.75, 1))
-                if result.kind == "lasting" or retries >= self._section.retries or wait > LONGEST_WAIT:
+                if result.kind == "permanent" or retries >= self._section.retries or wait > LONGEST_WAIT:
                     self._give_up(outage, result)
                 retries += 1
                 with suppress(TimeoutError):

@@ -1,4 +1,4 @@
-"""What a provider's failure means: wait and try again, stop all work, or blame this one input."""
+"""Classifying a provider's failures: wait and try again, stop all work, or blame this one input."""
 
 import re
 import time
@@ -19,16 +19,18 @@ _UNSUPPORTED = re.compile(r"unsupported_(parameter|value)|unknown_parameter|unre
 
 @dataclass(frozen=True)
 class Failure:
-    """A "passing" failure is worth a retry, a "lasting" one is not, and one of the "input" costs only its call."""
+    """A failed call. A "retryable" one is tried again, a "permanent" one stops work, and an "input" one fails alone."""
 
-    kind: Literal["passing", "lasting", "input"]
+    kind: Literal["retryable", "permanent", "input"]
     what: str
     advice: str = ""
     retry_after: float | None = None
 
 
 def unreachable(fault: Exception) -> Failure:
-    return Failure("passing", f"cannot be reached: {fault}", "Start the server, or correct base_url in evalsite.toml.")
+    return Failure(
+        "retryable", f"cannot be reached: {fault}", "Start the server, or correct base_url in evalsite.toml."
+    )
 
 
 def read_failure(status: int, headers: Mapping[str, str], text: str, provider: ProviderConfig) -> Failure:
@@ -37,19 +39,19 @@ def read_failure(status: int, headers: Mapping[str, str], text: str, provider: P
     if status in (401, 403):
         variable = provider.api_key_env
         advice = f"Check the key in {variable}." if variable else "Name its key's variable as api_key_env."
-        return Failure("lasting", what, advice)
+        return Failure("permanent", what, advice)
     if status == 402 or (status == 429 and "insufficient_quota" in text):
-        return Failure("lasting", what, "Check the account's credit.")
+        return Failure("permanent", what, "Check the account's credit.")
     if status == 429:
-        return Failure("passing", what, "Wait, or lower the provider's concurrency.", _retry_after(headers))
+        return Failure("retryable", what, "Wait, or lower the provider's concurrency.", _retry_after(headers))
     if status in (408, 409) or status >= 500:
-        return Failure("passing", what, "Check the server, or wait until it recovers.", _retry_after(headers))
+        return Failure("retryable", what, "Check the server, or wait until it recovers.", _retry_after(headers))
     if status < 400:
-        return Failure("lasting", what, "That is not a model's reply: check base_url, which usually ends in /v1.")
+        return Failure("permanent", what, "That is not a model's reply: check base_url, which usually ends in /v1.")
     if status in (404, 405, 407, 410) or _UNKNOWN_MODEL.search(text[:2000]):
-        return Failure("lasting", what, "Check that it has this model, and that base_url is right (often with /v1).")
+        return Failure("permanent", what, "Check that it has this model, and that base_url is right (often with /v1).")
     if _UNSUPPORTED.search(text[:2000]):
-        return Failure("lasting", what, "Change the setting that this model does not take.")
+        return Failure("permanent", what, "Change the setting that this model does not take.")
     return Failure("input", what)
 
 
