@@ -12,7 +12,6 @@ from contextlib import suppress
 from django.db import DatabaseError
 
 from gauges.core.errors import Refused, Unavailable
-from gauges.core.providers.limit import Limit
 from gauges.database import writing
 from runs.evaluations.status import conclude, fail
 from runs.models import Evaluation, State
@@ -20,7 +19,7 @@ from runs.models.evaluations import OPEN
 from runs.work import jobs, leases, permits
 from runs.work.equipment import Equipment
 from runs.work.jobs import Job
-from runs.work.pipeline import Pipeline, Work
+from runs.work.pipeline import Budget, Pipeline, Work
 
 TICK, CHECK_EVERY = 0.05, 0.25
 # A drain holds about this many seconds of work: enough to keep calls going, little enough to leave some to others.
@@ -75,6 +74,8 @@ def drain_live(*, from_run: int = 0, should_yield: Signal = never, should_abort:
 
 
 class _Drain:
+    """Claims slots under one lease, feeds them to a pipeline and stores the results, all in the caller's thread."""
+
     def __init__(
         self,
         evaluation: Evaluation | None,
@@ -89,7 +90,9 @@ class _Drain:
         self.left_some = False
         self._held: list[Job] = []
         self._pass: Work | None = None
-        self._repeat = 0
+        self._halt: str | None = None
+        self._shares: dict[str, int] = {}
+        self._repeat = self._submitted = 0
         self._recent: deque[tuple[float, int]] = deque()
         self._checked = self._renewed = self._starved = 0.0
 
@@ -103,7 +106,7 @@ class _Drain:
             finally:
                 self._end_pass()
                 self.pipeline.close(self.equipment.closers)
-            return self.pipeline.halt
+            return self._halt or self.pipeline.report().halt
         except Refused as refusal:
             return str(refusal)
         finally:
@@ -115,19 +118,21 @@ class _Drain:
         self._refresh()
         while True:
             pipeline.attention.clear()
-            idle = not pipeline.active
+            # Read before storing, so that an idle pipeline has no results left.
+            idle = pipeline.report().ended == self._submitted
             self._store()
-            if pipeline.crash or self.should_abort() or self._status == State.CANCELLED:
+            report = pipeline.report()
+            if report.crash or self.should_abort() or self._status == State.CANCELLED:
                 pipeline.abort()
                 self._store()
                 self.left_some = True
-                if pipeline.crash:
-                    raise pipeline.crash
+                if crash := pipeline.report().crash:
+                    raise crash
                 return
-            if pipeline.halt or self._status not in OPEN or self.left_some:
+            if self._halt or report.halt or self._status not in OPEN or self.left_some:
                 if idle:
                     return
-            elif not self._feed(idle) and idle:
+            elif not self._feed(self._submitted - report.ended, idle) and idle:
                 return
             pipeline.attention.wait(TICK)
 
@@ -135,12 +140,12 @@ class _Drain:
     def _status(self) -> str:
         return self.evaluation.status if self.evaluation else State.RUNNING
 
-    def _feed(self, idle: bool) -> bool:
-        """Keep the pipeline supplied. Returns False if there was nothing to give it."""
+    def _feed(self, active: int, idle: bool) -> bool:
+        """Submit more jobs if few are `active`. Returns False if it submitted none."""
         pipeline, window, now = self.pipeline, self._window(), time.monotonic()
-        pipeline.low_water = window // 2
-        if not self._held and pipeline.active <= pipeline.low_water and (idle or now - self._starved > CHECK_EVERY):
-            wanted = window - pipeline.active
+        pipeline.set_low_water(low_water := window // 2)
+        if not self._held and active <= low_water and (idle or now - self._starved > CHECK_EVERY):
+            wanted = window - active
             self._held = jobs.claim(self.lease, wanted, from_run=self.from_run)
             self._starved = now if len(self._held) < wanted else 0.0
         if not self._held or (self._held[0].repeat != self._repeat and not idle):
@@ -148,12 +153,14 @@ class _Drain:
         try:
             work = self._assign(self._held)
         except (Refused, Unavailable) as fault:
-            pipeline.halt = str(fault)
+            self._halt = str(fault)
+            pipeline.halt(self._halt)
             return False
         self._repeat, self._held = self._held[0].repeat, []
-        if not all(gate.size for gate in self.equipment.gates.values()):
+        if not all(self._shares.get(provider) for provider in self.equipment.providers):
             self._checked = 0.0
             pipeline.attention.set()
+        self._submitted += len(work)
         pipeline.submit(work)
         return True
 
@@ -184,24 +191,27 @@ class _Drain:
         if self._pass is None and self.evaluation is not None:
             return 1
         program = self._pass.program if self._pass else None
-        parallel = max([program.concurrency if program else CORES, *(g.size for g in self.equipment.gates.values())])
+        parallel = max([program.concurrency if program else CORES, *self._shares.values()])
         return max(2 * parallel, min(sum(count for _, count in self._recent), LARGEST_WINDOW))
 
     def _store(self) -> None:
         results, release = self.pipeline.collect()
         now = time.monotonic()
         checking = now - self._checked >= CHECK_EVERY
-        sharing = checking and bool(self.equipment.gates)
+        sharing = checking and bool(self.equipment.providers)
         if results or sharing or now - self._renewed >= leases.LEASE_SECONDS / leases.RENEWALS_PER_LEASE:
             with writing():
                 leases.renew(self.lease)
                 if results:
                     jobs.store(results, self.evaluation)
-                shares = self._shares() if sharing else {}
+                shares = self._take_shares() if sharing else self._shares
             self._renewed = now
             self._recent.append((now, len(results.done)))
+            # The budget goes first: a new share or a release lets calls start.
             self._refresh()
-            self.pipeline.resize(shares)
+            if shares != self._shares:
+                self._shares = shares
+                self.pipeline.set_shares(shares)
         elif checking:
             self._refresh()
         release()
@@ -209,13 +219,17 @@ class _Drain:
             self.left_some = self.left_some or (self._checked > 0 and self.should_yield())
             self._checked = now
 
-    def _shares(self) -> dict[Limit, int]:
-        providers = self.equipment.runtime.config.providers
+    def _take_shares(self) -> dict[str, int]:
+        providers, in_flight = self.equipment.runtime.config.providers, self.pipeline.report().in_flight
         return {
-            gate: permits.share(
-                self.lease, name, limit=providers[name].concurrency, allowed=gate.size, in_flight=gate.in_flight
+            name: permits.share(
+                self.lease,
+                name,
+                limit=providers[name].concurrency,
+                allowed=self._shares.get(name, 0),
+                in_flight=in_flight.get(name, 0),
             )
-            for name, gate in self.equipment.gates.items()
+            for name in self.equipment.providers
         }
 
     def _refresh(self) -> None:
@@ -226,6 +240,7 @@ class _Drain:
         if values is None:
             raise leases.LeaseLost
         vars(evaluation).update(zip(names, values, strict=True))
-        self.pipeline.cap, self.pipeline.spent = evaluation.spend_cap, evaluation.spent
+        cap = evaluation.spend_cap
+        self.pipeline.set_budget(None if cap is None else Budget(cap, evaluation.spent))
         if self.progress:
             self.progress(evaluation)

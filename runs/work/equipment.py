@@ -13,7 +13,6 @@ from gauges.core.decision import Judgment, judge_error
 from gauges.core.errors import Refused
 from gauges.core.judges.contract import Runtime
 from gauges.core.providers.client import ModelClient
-from gauges.core.providers.limit import Limit
 from gauges.core.providers.prices import split_model
 from gauges.core.record import Record
 from gauges.models import GaugeVersion
@@ -30,16 +29,16 @@ def open_runtime() -> Runtime:
 
 
 class Equipment:
-    """`gates` start shut: the drain opens each as far as its share of the provider goes."""
+    """The open programs and judges of one drain, and the `providers` that they call."""
 
     def __init__(self) -> None:
         self.runtime = open_runtime()
-        self.gates: dict[str, Limit] = {}
+        self.providers: set[str] = set()
         self.closers: list[Callable[[], Awaitable[None]]] = [self.runtime.models.close]
         self._steps: dict[int, Step] = {}
 
     def for_live_runs(self, program: str) -> Work:
-        """By the gauges as they are now: under steady traffic a drain outlives edits to them and to the settings."""
+        """Uses the current gauges and settings, because under steady traffic a drain outlives edits to them."""
         versions = [gauge.version for gauge in free_gauges(program) if not gauge.built_in]
         if any(version.pk not in self._steps for version in versions):
             self.runtime = replace(self.runtime, config=load_config(settings.WORKSPACE))
@@ -59,7 +58,9 @@ class Equipment:
             return Work(steps, program)
         costly = program_is_costly(config_of(version), self.runtime.config)
         has_spent = evaluation.program_spend > 0
-        meter = Meter(f"Program {version.program.name}", self._gate(program.provider), costly, has_spent)
+        if program.provider is not None:
+            self.providers.add(program.provider)
+        meter = Meter(f"Program {version.program.name}", program.provider, costly, has_spent)
         return Work(steps, program, meter, asyncio.Semaphore(program.concurrency))
 
     def _open_steps(self, versions: Iterable[GaugeVersion], *, forgiving: bool) -> list[Step]:
@@ -96,7 +97,5 @@ class Equipment:
         provider, _ = split_model(self.runtime.config, version.model)
         self.runtime.models.prepare(provider)
         costly = not is_free(self.runtime.config, version.model)
-        return Meter(f"Gauge {version.spec.name}", self._gate(provider), costly)
-
-    def _gate(self, provider: str | None) -> Limit | None:
-        return None if provider is None else self.gates.setdefault(provider, Limit(0))
+        self.providers.add(provider)
+        return Meter(f"Gauge {version.spec.name}", provider, costly)

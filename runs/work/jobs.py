@@ -1,4 +1,4 @@
-"""Claiming slots as jobs, and storing what came of them."""
+"""Claiming slots as jobs, and storing their results."""
 
 import json
 from collections.abc import Sequence
@@ -33,6 +33,7 @@ class Job:
     """A slot in progress. It has an outcome once its program has run, and `earlier` attempts by gauge version id.
 
     `from_use` says that its input came from real use, live or pinned, where a reference is not to be expected.
+    The pipeline's loop sets the outcome before it reports the run. The drain sets `run_id` when it stores that run.
     """
 
     slot_id: int
@@ -51,7 +52,7 @@ class Job:
 
 @dataclass
 class Results:
-    """What has finished since the last store. A job's run comes no later than its judgments."""
+    """The runs, judgments and jobs finished since the last store. A job's run comes no later than its judgments."""
 
     ran: list[Job] = field(default_factory=list)
     judged: list[tuple[Job, int, int, Judgment]] = field(default_factory=list)
@@ -108,7 +109,7 @@ def _load_runs(jobs: list[Job]) -> None:
 
 @requires_writing
 def store(results: Results, evaluation: Evaluation | None) -> None:
-    """Store what has finished. The caller renews its lease first, in the same transaction."""
+    """Store finished results. The caller renews its lease first, in the same transaction."""
     if evaluation is not None:
         _store_runs(results.ran, evaluation)
     append_observations(

@@ -19,7 +19,7 @@ RENEWALS_PER_LEASE = 6
 
 
 class LeaseLost(Exception):
-    """The lease ran out and its slots went to others, so what was done under it must not be stored."""
+    """The lease ran out and its slots went to others, so its results must not be stored."""
 
 
 @cache

@@ -1,14 +1,20 @@
-"""Running and judging jobs on an event loop in a thread of its own, so that no call ever waits for the database."""
+"""Running and judging jobs on an event loop in a thread of its own, so that no call ever waits for the database.
+
+`Pipeline` belongs to the drain's thread and `_Runner` to the loop's. The drain hands values to the loop, where they
+take effect in the order sent. The loop answers only through `_Outbox`.
+"""
 
 import asyncio
 import logging
 import math
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 from gauges.core.decision import Judgment, Status, judge_error
 from gauges.core.errors import Unavailable
@@ -24,22 +30,24 @@ UNLIMITED = nullcontext()
 log = logging.getLogger(__name__)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Meter:
-    """What stands between work and a model. `gate` is this process's share of the provider's concurrency.
+    """Says which limits apply to the calls of one program or gauge: its provider's concurrency, and the spend cap.
 
     Under a spend cap a `costly` call keeps its place until its spend is stored, so the cap is overshot by no more
-    than the calls in flight. A program that declares no price is held likewise once it `has_spent`.
+    than the calls in flight. A program that declares no price is held likewise if it `has_spent`, or once it does.
     """
 
     who: str
-    gate: Limit | None = None
+    provider: str | None = None
     costly: bool = False
     has_spent: bool = False
 
 
 @dataclass(frozen=True)
 class Step:
+    """One gauge version, ready to judge."""
+
     version_id: int
     name: str
     scorer: Scorer
@@ -49,7 +57,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Work:
-    """What to do for a job: run the program unless it has run, then each gauge after its inputs."""
+    """The program and the gauges for a job. The program runs unless it has run, then each gauge after its inputs."""
 
     steps: Sequence[Step]
     program: Pass | None = None
@@ -57,57 +65,75 @@ class Work:
     places: AbstractAsyncContextManager[Any] = UNLIMITED
 
 
+class Budget(NamedTuple):
+    """An evaluation's spend cap, and the spend that is stored so far."""
+
+    cap: float
+    spent: float
+
+
+class Report(NamedTuple):
+    """The loop's state. The results of the jobs that have `ended` can be collected.
+
+    `halt` is the reason why no new call starts. Calls `in_flight`, by provider, are counted when one ends and when
+    the shares change, so the true number is at most the greater of this one and the share.
+    """
+
+    ended: int
+    halt: str | None
+    crash: BaseException | None
+    in_flight: Mapping[str, int]
+
+
 class _Halted(Exception):
     """No new call may start. The job's slot stays open."""
 
 
 class Pipeline:
-    """The thread that made it submits jobs and collects results; `attention` tells it not to wait for its next tick."""
+    """Starts the loop, gives it jobs and collects their results. Only the thread that made it may use it.
+
+    The loop fills in a job before it hands it back. It sets `attention` when the drain should look at once.
+    """
 
     def __init__(self) -> None:
         self.attention = threading.Event()
-        self.low_water = 0
-        self.cap: float | None = None
-        self.spent = 0.0
-        self.halt: str | None = None
-        self.crash: BaseException | None = None
-        self._submitted = self._ended = 0
-        self._results = Results()
-        self._waiting: list[asyncio.Future[None]] = []
-        self._lock = threading.Lock()
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._budget: Budget | None = None
+        self._low_water = 0
+        self._outbox = _Outbox()
+        self._runner = _Runner(self._outbox, self.attention)
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="pipeline", daemon=True)
         self._thread.start()
 
-    @property
-    def active(self) -> int:
-        return self._submitted - self._ended
-
     def submit(self, jobs: Sequence[tuple[Job, Work]]) -> None:
-        self._submitted += len(jobs)
-        self._loop.call_soon_threadsafe(self._start, jobs)
+        self._loop.call_soon_threadsafe(self._runner.start, tuple(jobs))
+
+    def set_budget(self, budget: Budget | None) -> None:
+        if budget != self._budget:
+            self._budget = budget
+            self._loop.call_soon_threadsafe(self._runner.set_budget, budget)
+
+    def set_low_water(self, jobs: int) -> None:
+        """Ask for `attention` when this many jobs are left."""
+        if jobs != self._low_water:
+            self._low_water = jobs
+            self._loop.call_soon_threadsafe(self._runner.set_low_water, jobs)
+
+    def set_shares(self, shares: Mapping[str, int]) -> None:
+        """Allow this many calls at once to each provider. It waits, so that no later report predates the change."""
+        self.finish(partial(self._runner.set_shares, tuple(shares.items())))
+
+    def halt(self, reason: str) -> None:
+        """Start no more metered calls."""
+        self._loop.call_soon_threadsafe(self._runner.halt, reason)
+
+    def report(self) -> Report:
+        return self._outbox.report()
 
     def collect(self) -> tuple[Results, Callable[[], object]]:
-        """What has finished, and a function to call once that is stored and `spent` is fresh."""
-        with self._lock:
-            results, waiting = self._results, self._waiting
-            self._results, self._waiting = Results(), []
-
-        def let_go() -> None:
-            for stored in waiting:
-                if not stored.done():
-                    stored.set_result(None)
-
-        return results, lambda: waiting and self._loop.call_soon_threadsafe(let_go)
-
-    def resize(self, gates: Mapping[Limit, int]) -> None:
-        async def resize() -> None:
-            for gate, size in gates.items():
-                gate.resize(size)
-
-        if any(gate.size != size for gate, size in gates.items()):
-            self.finish(resize)
+        """The new results, and a function to call once they are stored and the budget is set afresh."""
+        results, waiting = self._outbox.take()
+        return results, lambda: waiting and self._loop.call_soon_threadsafe(self._runner.release, waiting)
 
     def finish(self, action: Callable[[], Awaitable[object]]) -> None:
         """Do something on the loop, and wait for it."""
@@ -118,14 +144,8 @@ class Pipeline:
         asyncio.run_coroutine_threadsafe(act(), self._loop).result()
 
     def abort(self) -> None:
-        """Drop the calls in flight. What has finished can still be collected."""
-
-        async def cancel() -> None:
-            for task in self._tasks:
-                task.cancel()
-            await asyncio.gather(*self._tasks, return_exceptions=True)
-
-        self.finish(cancel)
+        """Drop the calls in flight. Finished results can still be collected."""
+        self.finish(self._runner.cancel)
 
     def close(self, closers: Sequence[Callable[[], Awaitable[None]]]) -> None:
         self.abort()
@@ -134,22 +154,108 @@ class Pipeline:
         self._thread.join()
         self._loop.close()
 
-    def _start(self, jobs: Sequence[tuple[Job, Work]]) -> None:
+
+class _Outbox:
+    """Holds the loop's results and its latest report for the drain, under a lock."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._report = Report(0, None, None, {})
+        self._results = Results()
+        self._waiting: list[asyncio.Future[None]] = []
+
+    def add_run(self, job: Job) -> None:
+        with self._lock:
+            self._results.ran.append(job)
+
+    def add_judgment(self, job: Job, version_id: int, attempt: int, judgment: Judgment) -> None:
+        with self._lock:
+            self._results.judged.append((job, version_id, attempt, judgment))
+
+    def add_done(self, job: Job) -> None:
+        with self._lock:
+            self._results.done.append(job)
+
+    def add_waiting(self, stored: asyncio.Future[None]) -> None:
+        with self._lock:
+            self._waiting.append(stored)
+
+    def publish(self, report: Report) -> None:
+        with self._lock:
+            self._report = report
+
+    def report(self) -> Report:
+        with self._lock:
+            return self._report
+
+    def take(self) -> tuple[Results, Sequence[asyncio.Future[None]]]:
+        """The results, and the calls that wait for them to be stored."""
+        with self._lock:
+            taken = self._results, tuple(self._waiting)
+            self._results, self._waiting = Results(), []
+        return taken
+
+
+class _Runner:
+    """Runs and judges jobs within the budget and the providers' shares. Only the loop's thread may use it."""
+
+    def __init__(self, outbox: _Outbox, attention: threading.Event) -> None:
+        self._outbox, self._attention = outbox, attention
+        self._budget: Budget | None = None
+        self._low_water = self._ended = 0
+        self._halt: str | None = None
+        self._crash: BaseException | None = None
+        # A provider admits no call until the drain has a share of it.
+        self._limits: defaultdict[str, Limit] = defaultdict(lambda: Limit(0))
+        self._spenders: set[str] = set()
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def start(self, jobs: Sequence[tuple[Job, Work]]) -> None:
         for job, work in jobs:
-            task = self._loop.create_task(self._work(job, work))
+            task = asyncio.create_task(self._work(job, work))
             self._tasks.add(task)
             task.add_done_callback(self._end)
+
+    def set_budget(self, budget: Budget | None) -> None:
+        self._budget = budget
+
+    def set_low_water(self, jobs: int) -> None:
+        self._low_water = jobs
+
+    async def set_shares(self, shares: Sequence[tuple[str, int]]) -> None:
+        for provider, size in shares:
+            self._limits[provider].resize(size)
+        self._publish()
+
+    def halt(self, reason: str) -> None:
+        self._halt = self._halt or reason
+        self._publish()
+
+    def release(self, waiting: Sequence[asyncio.Future[None]]) -> None:
+        for stored in waiting:
+            if not stored.done():
+                stored.set_result(None)
+
+    async def cancel(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _publish(self) -> None:
+        in_flight = {provider: limit.in_flight for provider, limit in self._limits.items()}
+        self._outbox.publish(Report(self._ended, self._halt, self._crash, in_flight))
 
     def _end(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
         fault = None if task.cancelled() else task.exception()
         if isinstance(fault, Unavailable):
-            self.halt = self.halt or str(fault)
+            self.halt(str(fault))
         elif fault and not isinstance(fault, _Halted):
-            self.crash = fault
+            self._crash = fault
         self._ended += 1
-        if self.active in (self.low_water, 0) or fault:
-            self.attention.set()
+        self._publish()
+        if len(self._tasks) in (self._low_water, 0) or fault:
+            self._attention.set()
 
     async def _work(self, job: Job, work: Work) -> None:
         if job.outcome is None:
@@ -163,8 +269,7 @@ class Pipeline:
             else:
                 judgments[step.name] = await self._judge(job, step, last.number + 1 if last else 1, judgments)
                 made[step.name] = math.inf
-        with self._lock:
-            self._results.done.append(job)
+        self._outbox.add_done(job)
 
     async def _run(self, job: Job, work: Work) -> None:
         program = work.program
@@ -174,8 +279,7 @@ class Pipeline:
             job.outcome, job.started = outcome, time.time() - (outcome.latency_ms or 0) / 1000
             job.record.output, job.record.facts = outcome.output, outcome.facts
             job.record.status = "completed" if outcome.error is None else "failed"
-            with self._lock:
-                self._results.ran.append(job)
+            self._outbox.add_run(job)
 
         async with work.places:
             await self._metered(work.meter, lambda: program.run(job.record), keep)
@@ -191,12 +295,12 @@ class Pipeline:
                 raise
             except Exception as fault:
                 # One odd output must not keep every run behind it from being judged.
-                log.exception("Gauge %s could not judge run %s", step.name, job.run_id)
+                subject = f"case {job.record.scenario}" if job.case_id else f"run {job.run_id}"
+                log.exception("Gauge %s could not judge %s", step.name, subject)
                 return judge_error(f"evalsite could not judge this run: {type(fault).__name__}: {fault}")
 
         def keep(judgment: Judgment) -> None:
-            with self._lock:
-                self._results.judged.append((job, step.version_id, attempt, judgment))
+            self._outbox.add_judgment(job, step.version_id, attempt, judgment)
 
         return await self._metered(
             step.meter,
@@ -208,28 +312,38 @@ class Pipeline:
         if meter is None:
             keep(result := await call())
             return result
-        async with meter.gate or UNLIMITED:
-            if (meter.costly or meter.has_spent) and self.cap is not None and self.spent >= self.cap:
-                self.halt = self.halt or f"The spend cap of ${self.cap:g} is reached. Resume with a higher one."
-            if self.halt:
-                raise _Halted
-            try:
-                keep(result := await call())
-            except Unavailable as fault:
-                self.halt = self.halt or str(fault)
-                raise
-            if self.cap is not None:
-                self.halt = self.halt or _unknown_spend(meter, result)
-                meter.has_spent = meter.has_spent or bool(result.spend)
-                if meter.costly or meter.has_spent:
-                    await self._stored()
-            return result
+        try:
+            async with UNLIMITED if meter.provider is None else self._limits[meter.provider]:
+                return await self._within_budget(meter, call, keep)
+        finally:
+            self._publish()
+
+    async def _within_budget(self, meter: Meter, call: Callable[[], Awaitable[T]], keep: Callable[[T], None]) -> T:
+        if self._budget and self._spends(meter) and self._budget.spent >= self._budget.cap:
+            self.halt(f"The spend cap of ${self._budget.cap:g} is reached. Resume with a higher one.")
+        if self._halt:
+            raise _Halted
+        try:
+            keep(result := await call())
+        except Unavailable as fault:
+            self.halt(str(fault))
+            raise
+        if self._budget:
+            if reason := _unknown_spend(meter, result):
+                self.halt(reason)
+            if result.spend:
+                self._spenders.add(meter.who)
+            if self._spends(meter):
+                await self._stored()
+        return result
+
+    def _spends(self, meter: Meter) -> bool:
+        return meter.costly or meter.has_spent or meter.who in self._spenders
 
     async def _stored(self) -> None:
-        stored = self._loop.create_future()
-        with self._lock:
-            self._waiting.append(stored)
-        self.attention.set()
+        stored = asyncio.get_running_loop().create_future()
+        self._outbox.add_waiting(stored)
+        self._attention.set()
         await stored
 
 
@@ -239,7 +353,7 @@ def _stands(last: Attempt, retrying: bool, inputs_made: Sequence[float]) -> bool
 
 
 def _unknown_spend(meter: Meter, result: Outcome | Judgment) -> str | None:
-    """Why a cap cannot be kept after this call, if it cannot."""
+    """The reason to pause if this call's cost is unknown, so that a cap cannot be kept."""
     if result.spend is not None:
         return None
     if isinstance(result, Outcome):
