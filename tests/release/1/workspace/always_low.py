@@ -1,0 +1,1 @@
+print('{"priority": "low", "reason": "As ever"}')
