@@ -29,11 +29,13 @@ test: lint
 bench: .venv/test.stamp
 	.venv/bin/python -m benchmarks $(ARGS)
 
+# makemigrations opens a store, so it is given an empty one.
 lint: .venv/test.stamp
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 	.venv/bin/lint-imports
+	EVALSITE_DATABASE_URL=sqlite:///.venv/lint.sqlite3 .venv/bin/python manage.py makemigrations --check --dry-run
 
 .venv/made.stamp:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("evalsite needs Python 3.11 or later. Name one with PYTHON=.")'
