@@ -17,14 +17,15 @@ from django.core.management import call_command
 from django.core.management.color import no_style
 from django.db import DatabaseError, connection, connections, models, transaction
 
+from evalsite.explanations import is_damage
 from evalsite.store import applied_migrations, copy_sqlite, open_store, shipped_migrations
-from evalsite.trouble import is_damage
 from evalsite.up.lock import running_alone
 from gauges.core.errors import Refused
 from gauges.database import writing
-from runs.evidence.writing import new_epoch
+from runs.evidence.append import new_epoch
 from runs.models import Lease, Worker
-from runs.work import leases, workers
+from runs.results import workspace
+from runs.work import leases
 
 ROWS_AT_ONCE = 200
 
@@ -91,7 +92,7 @@ def _set_aside(kept: Path) -> None:
             open_store()
         if applied_migrations() == shipped_migrations():
             leases.sweep()
-            if any(workers.alive().values()) or Lease.objects.exists():
+            if any(workspace.live_workers().values()) or Lease.objects.exists():
                 raise Refused("A worker or a command is at work on this store. Stop it before you restore.")
         back_up(kept)
     except (DatabaseError, sqlite3.DatabaseError) as error:

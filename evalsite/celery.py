@@ -23,8 +23,8 @@ def run_worker(queue: str, name: str) -> None:
     log_errors()
     open_store()
     url = os.environ["EVALSITE_BROKER_URL"]
-    from runs.tasks import stop
     from runs.work.broker import celery_app
+    from runs.work.tasks import stop
 
     def on_terminate(number: int, frame: FrameType | None) -> None:
         if not state.active_requests:
@@ -52,19 +52,22 @@ def _keep_watch(url: str, queue: str, name: str) -> None:
     """Frees what dead holders left, and makes up for lost messages, so that work goes on by itself."""
     from django.db import close_old_connections
 
-    from runs.traces.storing import settle_quiet_traces
-    from runs.work import broker, leases, waiting, workers
+    from runs.live.traces.spans import settle_quiet_traces
+    from runs.models.work import BEAT, LIVE
+    from runs.work import broker, leases
+    from runs.work.queue import live_runs_wait, waiting_evaluations
+    from runs.work.workers import beat
 
-    work_waits = waiting.live_runs_wait if queue == workers.LIVE else waiting.waiting_evaluations
+    work_waits = live_runs_wait if queue == LIVE else waiting_evaluations
     beaten = float("-inf")
     while True:
         try:
             close_old_connections()
-            if time.monotonic() - beaten >= workers.BEAT:
-                workers.beat(name, queue)
+            if time.monotonic() - beaten >= BEAT:
+                beat(name, queue)
                 beaten = time.monotonic()
             leases.sweep()
-            if queue == workers.LIVE:
+            if queue == LIVE:
                 settle_quiet_traces()
             if not state.active_requests and work_waits():
                 broker.send(url, queue, (), copies=1)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from django.conf import settings
 from django.db import connection
 
+from evalsite.explanations import explain
 from evalsite.store import open_store, set_up
-from evalsite.trouble import explain
 from evalsite.up.brokers import redis_program
 from gauges.core.config import Config
 from gauges.core.config_file import FILE_NAME, load_config
@@ -100,9 +100,10 @@ def _broker() -> Finding:
 
 
 def _workers() -> Finding:
-    from runs.work.workers import EVALUATIONS, LIVE, alive
+    from runs.models.work import EVALUATIONS, LIVE
+    from runs.results.workspace import live_workers
 
-    counts = alive()
+    counts = live_workers()
     if not any(counts.values()):
         return Finding(False, "none is alive. `evalsite up` starts them; commands such as `eval` need none.")
     return Finding(all(counts.values()), f"{counts[EVALUATIONS]} for evaluations, {counts[LIVE]} for live runs")

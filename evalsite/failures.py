@@ -7,7 +7,7 @@ from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
-from evalsite.trouble import explain
+from evalsite.explanations import explain
 
 API_PREFIXES = ("/api/", "/v1/")
 

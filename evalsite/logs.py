@@ -6,7 +6,7 @@ import time
 from django.core.exceptions import SuspiciousOperation
 
 from evalsite.console import printable
-from evalsite.trouble import explain
+from evalsite.explanations import explain
 
 SAID_AGAIN_AFTER = 60.0
 BROKER_LOGGERS = ("kombu", "celery.worker")

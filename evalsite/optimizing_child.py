@@ -3,8 +3,8 @@
 import json
 import sys
 
+from evalsite.explanations import explain
 from evalsite.store import open_store
-from evalsite.trouble import explain
 from gauges.core.config import Config, ProgramConfig
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON
@@ -39,7 +39,7 @@ def serve() -> None:
 def _sync() -> None:
     """Storing a version is what freezes it: after this, a changed definition is refused."""
     open_store()
-    from runs.sync import require_sync
+    from runs.actions.sync import require_sync
 
     require_sync()
 
@@ -71,7 +71,7 @@ def _score(scorer: Scorer, case: dict[str, JSON], returned: JSON) -> float:
 
 def _cases(dataset: str, split: str | None) -> list[dict[str, JSON]]:
     _sync()
-    from runs.datasets.selecting import find_version, select_cases
+    from runs.datasets.cases import find_version, select_cases
 
     return [case.data.to_json() for case in select_cases(find_version(dataset), split=split).iterator()]
 

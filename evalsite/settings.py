@@ -75,7 +75,7 @@ MIDDLEWARE = [
     "evalsite.access.CsrfUnlessBearer",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
-    "gauges.pages.PageMiddleware",
+    "evalsite.pages.middleware.PageMiddleware",
 ]
 MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"
 TEMPLATES = [
@@ -89,10 +89,10 @@ TEMPLATES = [
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.messages.context_processors.messages",
-                "runs.views.shell.shell",
+                "evalsite.pages.workspace.shell",
             ],
             "builtins": [
-                f"gauges.templatetags.{name}"
+                f"evalsite.pages.tags.{name}"
                 for name in ("advice", "badges", "charts", "controls", "readings", "texts")
             ],
             "libraries": {"django_htmx": "django_htmx.templatetags.django_htmx"},

@@ -84,7 +84,7 @@ def _migrate() -> None:
     from django.core.management import call_command
 
     from gauges.database import WRITE_LOCK
-    from gauges.declaring import add_built_in
+    from gauges.gauge_versions import add_built_in
 
     applied = applied_migrations()
     if applied - shipped_migrations():

@@ -12,8 +12,7 @@ def healthz(request: HttpRequest) -> JsonResponse:
 
 urlpatterns = [
     path("healthz", healthz),
-    path("", include("gauges.urls")),
-    path("", include("runs.urls")),
+    path("", include("evalsite.pages.urls")),
 ]
 
 handler400 = "evalsite.failures.bad_request"

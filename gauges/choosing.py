@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from gauges.core.errors import Refused
 from gauges.core.graph import inputs_first
 from gauges.core.judges import KINDS, REVIEW
-from gauges.declaring import active_gauges, find_gauge, metric_gauge
+from gauges.gauge_versions import active_gauges, find_gauge, metric_gauge
 from gauges.models import Gauge, Owner
 
 

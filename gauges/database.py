@@ -109,11 +109,6 @@ def raw_rows(query: models.QuerySet, chunk: int = 20_000) -> Iterator[list[tuple
             yield rows
 
 
-def storable(text: str) -> str:
-    """Text for a plain column. PostgreSQL refuses NUL, and no database takes a lone surrogate."""
-    return text.replace("\0", "\ufffd").encode(errors="replace").decode()
-
-
 class JSONText(models.Field):
     """JSON in a text column: PostgreSQL's jsonb would reorder keys and refuse NUL."""
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from gauges.core.config_file import check_name
 from gauges.core.errors import NotFound, Refused
-from gauges.core.jsontext import JSON, fingerprint
+from gauges.core.jsontext import JSON, fingerprint, storable
 from gauges.core.metrics.definition import resolve_versions
-from gauges.database import requires_writing, storable, writing
+from gauges.database import requires_writing, writing
 from gauges.models import GaugeVersion, KnownDefect, MetricVersion, Owner
 
 
@@ -74,13 +74,6 @@ def store_metric(draft: MetricDraft, owner: Owner) -> tuple[MetricVersion, bool]
     return metric, created
 
 
-def declare_metric(*, name: str, version: str, declaration: dict[str, JSON]) -> MetricVersion:
-    """A version from the form or the API."""
-    with writing():
-        (draft,) = draft_metrics(name, {version: declaration}, Owner.DASHBOARD)
-        return store_metric(draft, Owner.DASHBOARD)[0]
-
-
 def note_defect(subject: MetricVersion | GaugeVersion, text: str, owner: Owner = Owner.DASHBOARD) -> KnownDefect:
     """Record a known defect. One of a gauge that is judged by a metric goes to the metric version."""
     if not text.strip():
@@ -89,14 +82,6 @@ def note_defect(subject: MetricVersion | GaugeVersion, text: str, owner: Owner =
         subject = subject.metric
     with writing():
         return subject.defects.get_or_create(text=storable(text.strip()), defaults={"owner": owner})[0]
-
-
-def remove_defect(id: int) -> KnownDefect:
-    """Returns the note as it was."""
-    if (defect := KnownDefect.objects.filter(pk=id, owner=Owner.DASHBOARD).first()) is None:
-        raise NotFound("That note is gone already, or it belongs to evalsite.toml.", field="id")
-    defect.delete()
-    return defect
 
 
 def defects_of(version: GaugeVersion) -> list[KnownDefect]:

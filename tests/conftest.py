@@ -62,7 +62,7 @@ def django_db_keepdb():
 @pytest.fixture
 def workspace(transactional_db, settings, tmp_path):
     """An empty workspace and store. `.path` is its folder, and `.write(path, text)` puts a file there."""
-    from gauges.declaring import add_built_in
+    from gauges.gauge_versions import add_built_in
 
     folder = Workspace(tmp_path.resolve() / "workspace")
     settings.WORKSPACE = folder.path

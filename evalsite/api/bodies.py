@@ -6,9 +6,11 @@ from django.http import HttpRequest
 from ninja.parser import Parser
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from gauges.core.jsontext import JSON, as_text, loads
+from gauges.core.jsontext import JSON, as_text, loads, storable
 from gauges.core.tables.rows import MAX_DEPTH, is_too_deep
-from gauges.database import storable
+
+Id = Annotated[int, Field(ge=1, le=2**53)]
+Dollars = Annotated[float, Field(ge=0, description="The most that may be spent, in USD. A paid judge needs it.")]
 
 
 class Malformed(Exception):
@@ -42,12 +44,10 @@ def _writable(table: dict[str, JSON]) -> dict[str, JSON]:
     return table
 
 
-Table = Annotated[dict[str, Any], AfterValidator(_writable)]
+TomlTable = Annotated[dict[str, Any], AfterValidator(_writable)]
 Text = Annotated[str, AfterValidator(_plain)]
 Name = Annotated[str, Field(max_length=1000), AfterValidator(_plain)]
 Names = Annotated[list[Name], Field(max_length=1000)]
-Id = Annotated[int, Field(ge=1, le=2**53)]
-Dollars = Annotated[float, Field(ge=0, description="The most that may be spent, in USD. A paid judge needs it.")]
 
 
 class Body(BaseModel):

@@ -9,12 +9,11 @@ from pydantic import BaseModel, Field
 from evalsite.api import shapes
 from gauges.core.errors import NotFound, Refused
 from gauges.core.jsontext import JSON
-from runs.comparisons import gating
-from runs.comparisons.comparing import Comparison as Compared
-from runs.comparisons.comparing import compare_evaluations
-from runs.evaluations.control import find_baseline
-from runs.evaluations.showing import find_evaluation
+from runs.comparisons import ci_gate
+from runs.comparisons.comparison import Comparison as Compared
+from runs.comparisons.comparison import compare_evaluations
 from runs.models import Evaluation
+from runs.results.evaluations import find_baseline, find_evaluation
 
 router = Router(tags=["comparisons"])
 
@@ -59,7 +58,7 @@ class Comparison(shapes.Shape):
 
 
 class Check(shapes.Shape):
-    kind: gating.Kind
+    kind: ci_gate.CheckKind
     gauge: str | None
     passed: bool
     text: str
@@ -89,7 +88,7 @@ def gate(request: HttpRequest, id: int, query: Query[Gating]) -> JSON:
         baseline = _find(query.against, "against")
     elif query.vary or query.shared_cases or query.max_drop is not None:
         raise Refused("max_drop, vary and shared_cases need a baseline to go against.", field="against")
-    found = gating.gate(
+    found = ci_gate.ci_gate(
         evaluation, baseline, vary_model=bool(query.vary), shared_cases=query.shared_cases, max_drop=query.max_drop
     )
     return found.to_json() | {"comparison": found.comparison and found.comparison.to_json()}

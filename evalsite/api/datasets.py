@@ -17,12 +17,12 @@ from gauges.core.tables.fields import find_field, listing
 from gauges.core.tables.mapping import FieldMapping, choose_mapping, preview
 from gauges.models import Owner
 from runs import models
-from runs.datasets import importing
-from runs.datasets.changes import changes_between, version_before
+from runs.actions import datasets as actions
+from runs.actions.datasets import add_output, import_with_outputs
+from runs.actions.uploads import on_disk
+from runs.datasets.cases import find_dataset, find_version, select_cases
 from runs.datasets.importing import Imported, import_file
-from runs.datasets.recording import add_output, import_with_outputs
-from runs.datasets.selecting import find_dataset, find_version, select_cases
-from runs.datasets.uploads import on_disk
+from runs.results.dataset_changes import changes_between, version_before
 
 AS_EXPORTED = FieldMapping("id", "split", ("input",), ("reference",))
 VersionNumber = Annotated[int | None, Field(ge=1, lt=2**31, description="Without it, the current version.")]
@@ -224,5 +224,5 @@ def list_changes(request: HttpRequest, name: str, query: Query[ChangeFilter]) ->
 @router.post("/datasets/{name}/archive", response=Dataset)
 def archive_dataset(request: HttpRequest, name: str) -> JSON:
     """Its versions are kept, and a new one brings it back."""
-    importing.archive_dataset(find_dataset(name))
+    actions.archive_dataset(find_dataset(name))
     return _dataset_json(find_dataset(name))

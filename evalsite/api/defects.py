@@ -6,8 +6,9 @@ from pydantic import Field
 
 from evalsite.api.paging import Page, Paging
 from evalsite.api.shapes import Shape
-from gauges import metric_versions, models
+from gauges import models
 from gauges.core.jsontext import JSON
+from runs.actions import metrics
 
 router = Router(tags=["known defects"])
 
@@ -32,5 +33,5 @@ def list_defects(request: HttpRequest, query: Query[Paging]) -> JSON:
 @router.delete("/defects/{int:id}", response={204: None})
 def remove_defect(request: HttpRequest, id: int) -> Status:
     """One that evalsite.toml states is removed there."""
-    metric_versions.remove_defect(id)
+    metrics.remove_defect(id)
     return Status(204, None)

@@ -11,7 +11,7 @@ from ninja.errors import HttpError, ValidationError
 
 from evalsite.api.bodies import Malformed
 from gauges.core.errors import NotFound, Refused, Unavailable
-from gauges.database import storable
+from gauges.core.jsontext import storable
 
 
 class TooLarge(Refused):

@@ -12,17 +12,18 @@ from evalsite.api.bodies import Capped, Name, Names
 from evalsite.api.paging import Listing, Page, Paging
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON
-from runs.evaluations import deleting
-from runs.evaluations.case_scores import case_scores
-from runs.evaluations.frame import Frame
-from runs.evaluations.grouping import group_cases
-from runs.evaluations.searching import search_cases
-from runs.evaluations.showing import all_evaluations, brief, find_evaluation, show
-from runs.evaluations.starting import Request, plan, start
-from runs.evidence.showing import latest_observations, run_json
+from runs.actions import evaluations as actions
+from runs.actions.evaluations import start
+from runs.actions.plans import EvaluationRequest, plan
+from runs.actions.sync import require_sync
 from runs.models import Run
-from runs.probing.findings import pinned_groups
-from runs.sync import require_sync
+from runs.results.arrays.frame import Frame
+from runs.results.case_scores import case_scores
+from runs.results.cases import search_cases
+from runs.results.evaluations import all_evaluations, brief, find_evaluation, show
+from runs.results.grouping import group_cases
+from runs.results.runs import latest_observations, run_json
+from runs.results.stuck_groups import stuck_groups
 
 router = Router(tags=["evaluations"])
 
@@ -75,14 +76,14 @@ class Finding(shapes.Shape):
 def start_evaluation(request: HttpRequest, body: NewEvaluation) -> JSON:
     """Answers once it is queued. Workers do the rest."""
     require_sync()
-    return show(start(Request(**vars(body))))
+    return show(start(EvaluationRequest(**vars(body))))
 
 
 @router.post("/evaluations/plan", response=shapes.Estimate)
 def plan_evaluation(request: HttpRequest, body: NewEvaluation) -> JSON:
     """The runs and paid calls that the same body would start."""
     require_sync()
-    planned = plan(Request(**vars(body)))
+    planned = plan(EvaluationRequest(**vars(body)))
     return shapes.estimate_json(planned.estimate(), planned.runs, planned.gauges)
 
 
@@ -112,7 +113,7 @@ def delete_evaluation(request: HttpRequest, id: int, confirm: int | None = None)
         raise Refused(
             f"This removes evaluation {id} and its runs for good. To go on, add ?confirm={id}.", field="confirm"
         )
-    deleting.delete_evaluation(evaluation)
+    actions.delete_evaluation(evaluation)
     return Status(204, None)
 
 
@@ -149,5 +150,5 @@ def list_findings(request: HttpRequest, id: int, group_by: str) -> JSON:
     return [
         {"gauge": name, "value": grouping.values[found.group]} | vars(found.pinned)
         for name in frame.gauges
-        for found in pinned_groups(frame, name, grouping)
+        for found in stuck_groups(frame, name, grouping)
     ]

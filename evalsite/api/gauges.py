@@ -10,20 +10,23 @@ from evalsite.api import shapes
 from evalsite.api.bodies import Body, Capped, Defect, Id, Name, Names, Text
 from evalsite.api.errors import blaming
 from evalsite.api.paging import Page, Paging
-from evalsite.api.scopes import RunScope
-from gauges import declaring, models
-from gauges.common_checks import declare_common_gauge
+from evalsite.api.scopes import ScopeQuery
+from gauges import gauge_versions, models
 from gauges.core import language
 from gauges.core.errors import Refused
 from gauges.core.gauge import Bar, GaugeSpec
 from gauges.core.jsontext import JSON
 from gauges.core.metrics.common import COMMON_CHECKS
 from gauges.metric_versions import defects_of, note_defect
-from runs.evaluations.rescoring import Judging, plan_scoring, score_runs
-from runs.evaluations.showing import show
-from runs.evidence.readings import EVERYTHING, Scope, gauge_reading, gauge_readings
-from runs.evidence.snapshot import Snapshot
-from runs.sync import require_sync
+from runs.actions import gauges
+from runs.actions.common_checks import declare_common_gauge
+from runs.actions.evaluations import score_runs
+from runs.actions.plans import JudgingPlan, plan_scoring
+from runs.actions.sync import require_sync
+from runs.results.arrays.snapshot import Snapshot
+from runs.results.evaluations import show
+from runs.results.gauges import gauge_reading, gauge_readings
+from runs.results.scopes import EVERYTHING, RunScope
 
 router = Router(tags=["gauges"])
 
@@ -82,23 +85,23 @@ class NewCheck(Body):
     programs: Names = []
 
 
-class PastRuns(RunScope, Capped):
+class PastRuns(ScopeQuery, Capped):
     runs: list[Id] | None = Field(None, description="Without it, all the runs that the other keys allow.")
 
-    def plan(self, name: str) -> Judging:
+    def plan(self, name: str) -> JudgingPlan:
         require_sync()
         return plan_scoring(find_gauge(name), run_ids=self.runs, scope=self.scope())
 
 
-class VersionFilter(RunScope, Paging):
+class VersionFilter(ScopeQuery, Paging):
     pass
 
 
 def find_gauge(name: str) -> models.Gauge:
-    return declaring.find_gauge(name, "gauge")
+    return gauge_versions.find_gauge(name, "gauge")
 
 
-def _version_json(gauge: models.Gauge, version: models.GaugeVersion, snapshot: Snapshot, scope: Scope) -> JSON:
+def _version_json(gauge: models.Gauge, version: models.GaugeVersion, snapshot: Snapshot, scope: RunScope) -> JSON:
     return {key: getattr(version, key) for key in ("number", "fingerprint", "kind", "paid")} | {
         "text": language.render(gauge.spec if version.pk == gauge.current_id else version.spec),
         "files": list(version.files),
@@ -108,7 +111,7 @@ def _version_json(gauge: models.Gauge, version: models.GaugeVersion, snapshot: S
     }
 
 
-def _gauge_json(gauge: models.Gauge, scope: Scope = EVERYTHING) -> JSON:
+def _gauge_json(gauge: models.Gauge, scope: RunScope = EVERYTHING) -> JSON:
     stated = {"name": gauge.name, "owner": gauge.owner, "file": gauge.file or None, "archived": gauge.archived}
     return stated | {"current": _version_json(gauge, gauge.version, Snapshot(), scope)}
 
@@ -123,7 +126,7 @@ def read_gauges(request: HttpRequest, program: str | None = None) -> JSON:
 def declare_gauge(request: HttpRequest, body: GaugeText) -> JSON:
     """A gauge of that name that was declared here before gets a new version. `exec_allow` governs its command."""
     with blaming("text"):
-        return _gauge_json(declaring.declare_gauge(body.spec(), body.uploads()))
+        return _gauge_json(gauges.declare_gauge(body.spec(), body.uploads()))
 
 
 @router.post("/checks", response={201: Gauge})
@@ -135,7 +138,7 @@ def declare_check(request: HttpRequest, body: NewCheck) -> JSON:
 
 
 @router.get("/gauges/{name}", response=Gauge)
-def get_gauge(request: HttpRequest, name: str, query: Query[RunScope]) -> JSON:
+def get_gauge(request: HttpRequest, name: str, query: Query[ScopeQuery]) -> JSON:
     return _gauge_json(find_gauge(name), query.scope())
 
 
@@ -168,5 +171,5 @@ def note_gauge_defect(request: HttpRequest, name: str, body: Defect) -> JSON:
 @router.post("/gauges/{name}/archive", response=Gauge)
 def archive_gauge(request: HttpRequest, name: str) -> JSON:
     """Its scores are kept, and declaring it again brings it back. A built-in gauge only loses its bar."""
-    declaring.archive_gauge(find_gauge(name))
+    gauges.archive_gauge(find_gauge(name))
     return _gauge_json(find_gauge(name))

@@ -6,13 +6,14 @@ from django.http import HttpRequest
 from ninja import Query, Router
 from pydantic import Field
 
-from evalsite.api.bodies import Body, Defect, Name, Table
+from evalsite.api.bodies import Body, Defect, Name, TomlTable
 from evalsite.api.errors import blaming
 from evalsite.api.paging import Listing, Page
 from evalsite.api.shapes import Shape
-from gauges import metric_versions, models
+from gauges import models
 from gauges.core.jsontext import JSON
 from gauges.metric_versions import find_metric, note_defect
+from runs.actions import metrics
 
 EXAMPLE = {"candidate": "output", "reference": "reference.answer", "weights": {"exact_match": 1}}
 
@@ -34,7 +35,7 @@ class Metric(Shape):
 class NewMetric(Body):
     name: Name
     version: Name
-    definition: Table = Field(description="A [metrics.NAME.VERSION] table, as JSON.", examples=[EXAMPLE])
+    definition: TomlTable = Field(description="A [metrics.NAME.VERSION] table, as JSON.", examples=[EXAMPLE])
 
 
 def _metric_json(metric: models.MetricVersion) -> JSON:
@@ -56,7 +57,7 @@ def list_metrics(request: HttpRequest, query: Query[Listing]) -> JSON:
 def declare_metric(request: HttpRequest, body: NewMetric) -> JSON:
     """A stored version cannot be redefined."""
     with blaming("definition"):
-        metric = metric_versions.declare_metric(name=body.name, version=body.version, declaration=body.definition)
+        metric = metrics.declare_metric(name=body.name, version=body.version, declaration=body.definition)
     return _metric_json(metric)
 
 

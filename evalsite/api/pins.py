@@ -11,10 +11,12 @@ from evalsite.api.bodies import Body, Capped, Name, Names
 from evalsite.api.paging import Page, Paging
 from gauges.core.jsontext import JSON
 from runs import models
-from runs.evaluations.showing import find_evaluation, show
-from runs.evidence.showing import find_run
-from runs.live import pinning
-from runs.sync import require_sync
+from runs.actions import pins
+from runs.actions.pins import start_settling
+from runs.actions.sync import require_sync
+from runs.results import pins as pinned
+from runs.results.evaluations import find_evaluation, show
+from runs.results.runs import find_run
 
 router = Router(tags=["pins"])
 
@@ -65,30 +67,30 @@ def list_pins(request: HttpRequest, query: Query[Paging]) -> JSON:
 @router.post("/pins", response={201: Pin})
 def pin_run(request: HttpRequest, body: NewPin) -> JSON:
     """A live run becomes a case of the dataset `pinned`."""
-    return _pin_json(pinning.pin(find_run(body.run), body.name))
+    return _pin_json(pins.pin(find_run(body.run), body.name))
 
 
 @router.post("/suppose", response={201: shapes.Evaluation})
 def suppose(request: HttpRequest, body: Supposing) -> JSON:
     """Queues a program on one pinned case. When that has finished, read /evaluations/{id}/against-pins."""
     require_sync()
-    return show(pinning.suppose(**vars(body)))
+    return show(pins.suppose(**vars(body)))
 
 
 @router.get("/evaluations/{int:id}/against-pins", response=dict[str, shapes.Difference])
 def against_pins(request: HttpRequest, id: int) -> JSON:
     """For each gauge, the change from the live runs that were pinned to this evaluation's runs."""
-    return {name: found.to_json() for name, found in pinning.against_pins(find_evaluation(id)).items()}
+    return {name: found.to_json() for name, found in pinned.against_pins(find_evaluation(id)).items()}
 
 
 @router.post("/settle", response={201: shapes.Evaluation})
 def settle(request: HttpRequest, body: Settling) -> JSON:
     """Queues a program on all the pinned cases. When that has finished, read /evaluations/{id}/settlement."""
     require_sync()
-    return show(pinning.start_settling(**vars(body)))
+    return show(start_settling(**vars(body)))
 
 
 @router.get("/evaluations/{int:id}/settlement", response=Settlement)
 def settlement(request: HttpRequest, id: int, gauge: str) -> JSON:
     """Whether this evaluation establishes the gauge's bar, refutes it, or leaves it open."""
-    return pinning.settlement(find_evaluation(id), gauge).to_json()
+    return pinned.settlement(find_evaluation(id), gauge).to_json()

@@ -15,11 +15,11 @@ from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON
 from gauges.core.record import MissingPath, Record
 from gauges.metric_versions import find_metric
-from runs.evidence.showing import find_run
-from runs.probing import trying
-from runs.probing.auditing import MOST_CASES, audit_subject, metric_judge
-from runs.probing.judging import with_judge
-from runs.sync import require_sync
+from gauges.runtime import metric_judge, with_judge
+from runs.actions import trials
+from runs.actions.audits import MOST_CASES, audit_subject
+from runs.actions.sync import require_sync
+from runs.results.runs import find_run
 
 router = Router(tags=["trying and auditing"])
 
@@ -91,7 +91,7 @@ def try_gauge(request: HttpRequest, body: Trial) -> JSON:
         raise Refused("Give either run or record.", field="run")
     subject = body.record.record() if body.record else find_run(str(body.run))
     with blaming("text"):
-        return _tried_json(trying.try_gauge(body.spec(), subject, body.uploads()))
+        return _tried_json(trials.try_gauge(body.spec(), subject, body.uploads()))
 
 
 @router.post("/metrics/{key}/try", response=shapes.Judgment)

@@ -7,7 +7,7 @@ from ninja import Query, Router
 from pydantic import Field
 
 from evalsite.api import shapes
-from evalsite.api.bodies import Body, Name, Table, Text
+from evalsite.api.bodies import Body, Name, Text, TomlTable
 from evalsite.api.errors import blaming
 from evalsite.api.paging import Listing, Page, Paging
 from gauges.core.config import FieldType, ModelSettings, ProgramConfig
@@ -15,11 +15,11 @@ from gauges.core.config_file import validate
 from gauges.core.jsontext import JSON
 from gauges.models import Owner
 from runs import models
-from runs.evidence.showing import show_runs
-from runs.live.running import run_live
-from runs.programs import declaring
-from runs.programs.declaring import find_program
-from runs.sync import require_sync
+from runs.actions import programs as actions
+from runs.actions.sync import require_sync
+from runs.live.calls import run_live
+from runs.programs.versions import find_program
+from runs.results.runs import show_runs
 
 router = Router(tags=["programs"])
 
@@ -49,7 +49,7 @@ class NewProgram(ModelSettings):
     prompt: Text | None = None
     system: Text | None = None
     reasoning_effort: Name | None = None
-    extra: Table = {}
+    extra: TomlTable = {}
     returns: dict[Name, FieldType] | None = None
     recorded: Name | None = Field(None, description="The case field that holds the outputs, such as meta.answer.")
     timeout: float = 300
@@ -83,7 +83,7 @@ def declare_program(request: HttpRequest, body: NewProgram) -> JSON:
     """A program of that name that was declared here before gets a new version."""
     with blaming("prompt"):
         config = validate(ProgramConfig, body.model_dump(exclude={"name"}), "The program")
-        return _program_json(declaring.declare_program(body.name, config))
+        return _program_json(actions.declare_program(body.name, config))
 
 
 @router.get("/programs/{name}", response=Program)
@@ -107,5 +107,5 @@ def run_program(request: HttpRequest, name: str, body: OneRun) -> JSON:
 @router.post("/programs/{name}/archive", response=Program)
 def archive_program(request: HttpRequest, name: str) -> JSON:
     """Its runs are kept, and declaring it again brings it back."""
-    declaring.archive_program(find_program(name))
+    actions.archive_program(find_program(name))
     return _program_json(find_program(name))

@@ -8,15 +8,15 @@ from pydantic import Field, StrictBool
 
 from evalsite.api import shapes
 from evalsite.api.bodies import Body, Name, Text
-from evalsite.api.scopes import RunScope
+from evalsite.api.scopes import ScopeQuery
 from gauges.core.jsontext import JSON
-from gauges.declaring import find_gauge
-from runs.comparisons.agreeing import side_by_side
-from runs.evaluations.showing import find_evaluation
-from runs.evidence import reviewing
-from runs.evidence.review_queue import review_queue
-from runs.evidence.showing import find_run, show_runs
-from runs.evidence.snapshot import Snapshot
+from gauges.gauge_versions import find_gauge
+from runs.actions import review
+from runs.results.agreement import side_by_side
+from runs.results.arrays.snapshot import Snapshot
+from runs.results.evaluations import find_evaluation
+from runs.results.review import review_queue
+from runs.results.runs import find_run, show_runs
 
 router = Router(tags=["review"])
 
@@ -27,13 +27,13 @@ class Label(Body):
     note: Text = ""
 
 
-class TwoGauges(RunScope):
+class TwoGauges(ScopeQuery):
     a: str
     b: str
     threshold: float | None = Field(None, allow_inf_nan=False, description="Where a score without `ok` passes.")
 
 
-class Reviewing(RunScope):
+class Reviewing(ScopeQuery):
     gauge: str | None = Field(None, description="The review gauge, whose labelled runs are passed over.")
     evaluation: int | None = Field(None, description="Only its runs.")
     judge: str | None = Field(None, description="Only the runs that this gauge has scored.")
@@ -61,7 +61,7 @@ class Agreement(shapes.Shape):
 @router.get("/review/next", response=Unlabelled)
 def next_to_review(request: HttpRequest, query: Query[Reviewing]) -> JSON:
     """In the Review page's shuffled order, and like it without any judge's verdict."""
-    gauge = reviewing.require_review(find_gauge(query.gauge, "gauge")) if query.gauge else None
+    gauge = review.require_review(find_gauge(query.gauge, "gauge")) if query.gauge else None
     evaluation = None if query.evaluation is None else find_evaluation(query.evaluation)
     judge = find_gauge(query.judge, "judge") if query.judge else None
     queue = review_queue(Snapshot(), gauge, query.scope(), evaluation, judge)
@@ -72,7 +72,7 @@ def next_to_review(request: HttpRequest, query: Query[Reviewing]) -> JSON:
 @router.post("/runs/{run}/labels", response={201: shapes.Run})
 def label_run(request: HttpRequest, run: str, body: Label) -> JSON:
     found = find_run(run)
-    reviewing.label_run(find_gauge(body.gauge, "gauge"), found, ok=body.ok, note=body.note)
+    review.label_run(find_gauge(body.gauge, "gauge"), found, ok=body.ok, note=body.note)
     return show_runs([found])[0]
 
 

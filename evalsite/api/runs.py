@@ -10,17 +10,17 @@ from evalsite.api import shapes
 from evalsite.api.bodies import read_json
 from evalsite.api.errors import TooLarge
 from evalsite.api.paging import Page, Paging
-from evalsite.api.scopes import RunScope
+from evalsite.api.scopes import ScopeQuery
 from gauges.core.config_file import validate
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON
-from runs.evidence import listing
-from runs.evidence.listing import Result
-from runs.evidence.showing import find_run, latest_observations, observation_json, show_runs
-from runs.evidence.snapshot import Snapshot
-from runs.live.ingesting import ingest
-from runs.live.shape import LiveRun
+from runs.live.ingest import ingest
+from runs.live.live_run import LiveRun
 from runs.models import Run
+from runs.results import run_search
+from runs.results.arrays.snapshot import Snapshot
+from runs.results.run_search import Result
+from runs.results.runs import find_run, latest_observations, observation_json, show_runs
 from runs.work.wake import wake_live
 
 MOST_RUNS = 10_000
@@ -42,7 +42,7 @@ class Evidence(shapes.Shape):
     observations: dict[str, shapes.Judgment]
 
 
-class RunQuery(RunScope, Paging):
+class RunQuery(ScopeQuery, Paging):
     gauge: str | None = Field(None, description="Without `result`, the runs that its current version has judged.")
     result: Result | None = Field(None, description="By `gauge`, or without one by any gauge but the built-in ones.")
     search: str = Field("", max_length=1000, description="Text in the scenario, id, input, error or start of output.")
@@ -91,10 +91,10 @@ def _live_run(stated: JSON, where: str, index: str | None) -> LiveRun:
 def list_runs(request: HttpRequest, query: Query[RunQuery]) -> JSON:
     """The latest start first."""
     result = query.result or ""
-    wanted = listing.RunFilter(
-        query.scope(), listing.deciding_gauges(query.gauge, result), result, query.search, query.stretch
+    wanted = run_search.RunFilter(
+        query.scope(), run_search.deciding_gauges(query.gauge, result), result, query.search, query.stretch
     )
-    listed = listing.list_runs(Snapshot(), wanted)
+    listed = run_search.list_runs(Snapshot(), wanted)
     return query.page(listed.ids, _runs_json) | {"unsearched": listed.older}
 
 

@@ -8,7 +8,7 @@ from gauges.core.jsontext import JSON
 from gauges.core.stats.bars import BarState
 from gauges.core.stats.comparison import Verdict
 from gauges.models import Gauge
-from runs.evaluations import spending
+from runs.results import estimates
 
 Interval = Annotated[list[float], Field(min_length=2, max_length=2)] | None
 State = Literal["queued", "running", "paused", "finished", "cancelled", "failed"]
@@ -163,7 +163,7 @@ class Estimate(Shape):
     charges: list[Charge]
 
 
-def estimate_json(estimate: spending.Estimate, runs: int, gauges: list[Gauge]) -> JSON:
+def estimate_json(estimate: estimates.Estimate, runs: int, gauges: list[Gauge]) -> JSON:
     totals = {"calls": estimate.calls, "usd": estimate.usd, "needs_cap": estimate.needs_cap}
     charges = [vars(charge) for charge in estimate.charges]
     return {"runs": runs, "gauges": [gauge.name for gauge in gauges], "charges": charges} | totals

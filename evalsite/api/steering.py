@@ -8,9 +8,9 @@ from evalsite.api.bodies import Capped, Names
 from evalsite.api.paging import Page, Paging
 from gauges.core.jsontext import JSON
 from runs import models
-from runs.evaluations import control, rescoring
-from runs.evaluations.showing import find_evaluation, show
-from runs.sync import require_sync
+from runs.actions import evaluations, plans
+from runs.actions.sync import require_sync
+from runs.results.evaluations import find_evaluation, show
 
 SAME_CAP = Capped()
 
@@ -40,7 +40,7 @@ def _baseline_json(baseline: models.Baseline) -> JSON:
 @router.post("/evaluations/{int:id}/cancel", response=shapes.Evaluation)
 def cancel_evaluation(request: HttpRequest, id: int) -> JSON:
     """What has finished is kept, and it can be resumed."""
-    control.cancel(find_evaluation(id))
+    evaluations.cancel(find_evaluation(id))
     return show(find_evaluation(id))
 
 
@@ -48,7 +48,7 @@ def cancel_evaluation(request: HttpRequest, id: int) -> JSON:
 def resume_evaluation(request: HttpRequest, id: int, body: Capped = SAME_CAP) -> JSON:
     """`spend_cap` is the new total, which includes what is spent already."""
     require_sync()
-    control.resume(find_evaluation(id), spend_cap=body.spend_cap)
+    evaluations.resume(find_evaluation(id), spend_cap=body.spend_cap)
     return show(find_evaluation(id))
 
 
@@ -56,14 +56,14 @@ def resume_evaluation(request: HttpRequest, id: int, body: Capped = SAME_CAP) ->
 def retry_errors(request: HttpRequest, id: int, body: Capped = SAME_CAP) -> JSON:
     """Attempt its program errors and judge errors again."""
     require_sync()
-    control.retry_errors(find_evaluation(id), spend_cap=body.spend_cap)
+    evaluations.retry_errors(find_evaluation(id), spend_cap=body.spend_cap)
     return show(find_evaluation(id))
 
 
 @router.post("/evaluations/{int:id}/rescore/plan", response=shapes.Estimate)
 def plan_rescore(request: HttpRequest, id: int, body: Rescoring = FREE_GAUGES) -> JSON:
     require_sync()
-    planned = rescoring.plan_rescore(find_evaluation(id), gauges=body.gauges, metrics=body.metrics)
+    planned = plans.plan_rescore(find_evaluation(id), gauges=body.gauges, metrics=body.metrics)
     return shapes.estimate_json(planned.estimate(), len(planned.run_ids), planned.gauges)
 
 
@@ -71,14 +71,14 @@ def plan_rescore(request: HttpRequest, id: int, body: Rescoring = FREE_GAUGES) -
 def rescore(request: HttpRequest, id: int, body: Rescoring = FREE_GAUGES) -> JSON:
     """A new evaluation that judges this one's stored outputs, and calls no program."""
     require_sync()
-    return show(rescoring.rescore(find_evaluation(id), **vars(body)))
+    return show(evaluations.rescore(find_evaluation(id), **vars(body)))
 
 
 @router.post("/evaluations/{int:id}/baseline", response=Baseline)
 def set_baseline(request: HttpRequest, id: int) -> JSON:
     """Make it the baseline of its dataset and split."""
     evaluation = find_evaluation(id)
-    control.set_baseline(evaluation)
+    evaluations.set_baseline(evaluation)
     return _baseline_json(evaluation.baseline_of.get())
 
 
@@ -91,5 +91,5 @@ def list_baselines(request: HttpRequest, query: Query[Paging]) -> JSON:
 @router.post("/evaluations/{int:id}/archive", response=shapes.Evaluation)
 def archive_evaluation(request: HttpRequest, id: int, archived: bool = True) -> JSON:
     """Take it out of the lists, or with `archived=false` put it back."""
-    control.set_archived(find_evaluation(id), archived)
+    evaluations.set_archived(find_evaluation(id), archived)
     return show(find_evaluation(id))

@@ -5,8 +5,8 @@ from django.views.decorators.http import require_POST
 
 from evalsite.api.errors import error, guarded
 from gauges.core.errors import Refused
-from runs.traces import otlp
-from runs.traces.storing import receive
+from runs.live.traces import otlp
+from runs.live.traces.spans import receive
 
 
 @guarded

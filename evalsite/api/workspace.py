@@ -13,9 +13,9 @@ from gauges.core.config_file import load_config
 from gauges.core.jsontext import JSON
 from gauges.core.providers import health
 from gauges.core.sandbox.probe import detect
+from runs.actions.sync import sync
 from runs.models import Slot
-from runs.sync import sync
-from runs.work.workers import alive
+from runs.results.workspace import live_workers
 
 router = Router(tags=["workspace"])
 
@@ -54,7 +54,7 @@ def sync_workspace(request: HttpRequest, check: bool = False) -> JSON:
 def status(request: HttpRequest) -> JSON:
     return {
         "version": __version__,
-        "workers": alive(),
+        "workers": live_workers(),
         "unscored_live_runs": Slot.objects.filter(evaluation=None, done=False).count(),
         "sandbox": vars(detect(load_config(settings.WORKSPACE).sandbox)),
     }

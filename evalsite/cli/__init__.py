@@ -98,7 +98,7 @@ def main() -> None:
 
 
 def _refuse(error: Exception) -> NoReturn:
-    from evalsite.trouble import explain
+    from evalsite.explanations import explain
 
     message = explain(error) or f"evalsite failed with {type(error).__name__}: {error}\nEVALSITE_DEBUG=1 shows where."
     say(f"Error: {message}")

@@ -18,8 +18,7 @@ if TYPE_CHECKING:
 
 def named_evaluation(name: str, dataset: str | None = None, split: str | None = None) -> "Evaluation":
     """By its id, from a bundle's file, or as the baseline of a dataset and split."""
-    from runs.evaluations.control import find_baseline
-    from runs.evaluations.showing import find_evaluation
+    from runs.results.evaluations import find_baseline, find_evaluation
 
     if name == "baseline" and dataset:
         return find_baseline(dataset, split)
@@ -27,7 +26,7 @@ def named_evaluation(name: str, dataset: str | None = None, split: str | None = 
         return find_evaluation(name)
     if not Path(name).is_file():
         raise NotFound(f"{name} is neither an evaluation's id nor a bundle's file.", field="against")
-    from runs.exports.bundle import import_bundle
+    from runs.actions.bundles import import_bundle
 
     evaluation = import_bundle(Path(name))
     say(f"{name} is evaluation {evaluation.pk} here.")
@@ -52,16 +51,18 @@ def compare(
     """
     open_store()
     from evalsite.cli.verdicts import print_comparison
-    from runs.comparisons import gating
-    from runs.comparisons.comparing import compare_evaluations
+    from runs.comparisons import ci_gate
+    from runs.comparisons.comparison import compare_evaluations
 
     candidate = named_evaluation(b)
     dataset = candidate.dataset_version.dataset.name if candidate.dataset_version else None
     baseline = named_evaluation(a, dataset, candidate.split)
     comparison = compare_evaluations(baseline, candidate, vary_model=bool(vary), shared_cases=shared_cases)
-    gate = gating.Gate(candidate, gating.comparison_checks(comparison, max_drop), comparison, gating.advice(comparison))
+    gate = ci_gate.CiGate(
+        candidate, ci_gate.comparison_checks(comparison, max_drop), comparison, ci_gate.advice(comparison)
+    )
     if html:
-        from runs.exports.formats import export_comparison
+        from runs.reports.exports import export_comparison
 
         html.write_bytes(b"".join(export_comparison(comparison).chunks))
     if as_json:
@@ -80,9 +81,9 @@ def compare(
 def baseline(id: str, as_json: bool) -> None:
     """Make an evaluation, or a bundle, the baseline of its dataset and split."""
     open_store()
-    from runs.evaluations.control import set_baseline
-    from runs.evaluations.showing import brief
-    from runs.exports.wording import title
+    from runs.actions.evaluations import set_baseline
+    from runs.reports.wording import title
+    from runs.results.evaluations import brief
 
     set_baseline(evaluation := named_evaluation(id))
     if as_json:

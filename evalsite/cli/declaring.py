@@ -63,9 +63,9 @@ def init(as_json: bool) -> None:
 def sync(check: bool, as_json: bool) -> None:
     """Load evalsite.toml and the *.gauges files."""
     open_store()
-    from runs import sync as syncing
+    from runs.actions import sync as actions
 
-    report = syncing.sync(check)
+    report = actions.sync(check)
     for label, texts in (("Warning", report.warnings), ("Error", report.errors)):
         for text in texts:
             say(f"{label}: {text}")
@@ -103,8 +103,8 @@ def import_dataset(
     Fields with usual names are recognised, and those that are left become meta.
     """
     open_store()
+    from runs.actions.datasets import program_replaying
     from runs.datasets.importing import import_file, mapping_for
-    from runs.datasets.recording import program_replaying
 
     mapping = mapping_for(file, id=id, split=split, input=input, reference=reference)
     imported = import_file(file, name=name, mapping=mapping)

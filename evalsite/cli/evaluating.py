@@ -52,24 +52,25 @@ def evaluate(
         raise click.UsageError("--max-drop, --vary and --shared-cases need --against.")
     open_store()
     from evalsite.cli import presenting, working
-    from runs.comparisons import gating
-    from runs.evaluations.showing import show
-    from runs.evaluations.starting import Request, plan, start
+    from runs.actions.evaluations import start
+    from runs.actions.plans import EvaluationRequest, plan
+    from runs.comparisons import ci_gate
+    from runs.results.evaluations import show
 
-    request, baseline = Request(**asked), None
+    request, baseline = EvaluationRequest(**asked), None
     allowed = {"vary_model": bool(vary), "shared_cases": shared_cases}
     gated = against is not None or junit or summary
     if gated:
         from evalsite.cli import verdicts
     try:
-        gating.require_max_drop(max_drop)
+        ci_gate.require_max_drop(max_drop)
         working.synced()
         if against is not None:
             baseline = named_evaluation(against, request.dataset, request.split)
-            request = gating.with_gauges_of(baseline, request)
+            request = ci_gate.with_gauges_of(baseline, request)
         planned = plan(request)
         if baseline:
-            gating.require_same_experiment(baseline, request, planned, **allowed)
+            ci_gate.require_same_experiment(baseline, request, planned, **allowed)
         working.announce(planned.estimate(), request.spend_cap)
         evaluation = start(request, attended=True)
     except Refused as refusal:
@@ -79,7 +80,7 @@ def evaluate(
     working.work_on(evaluation)
     if not gated:
         working.conclude(evaluation, as_json)
-    gate = gating.gate(evaluation, baseline, max_drop=max_drop, **allowed)
+    gate = ci_gate.ci_gate(evaluation, baseline, max_drop=max_drop, **allowed)
     verdicts.write_reports(gate, junit, summary)
     if as_json:
         print_json(
@@ -101,12 +102,12 @@ def resume(id: str, spend_cap: float | None, as_json: bool) -> None:
     """Go on with an evaluation that stopped. No finished case runs again."""
     open_store()
     from evalsite.cli import working
-    from runs.evaluations import control
-    from runs.evaluations.showing import find_evaluation
+    from runs.actions import evaluations
+    from runs.results.evaluations import find_evaluation
 
     evaluation = find_evaluation(id)
     working.synced()
-    control.resume(evaluation, spend_cap=spend_cap, attended=True)
+    evaluations.resume(evaluation, spend_cap=spend_cap, attended=True)
     working.announce_rest(evaluation)
     working.work_on(evaluation)
     working.conclude(evaluation, as_json)
@@ -120,8 +121,8 @@ def retry(id: str, spend_cap: float | None, as_json: bool) -> None:
     """Attempt an evaluation's program errors and judge errors again."""
     open_store()
     from evalsite.cli import working
-    from runs.evaluations.control import outdated_warning, retry_errors
-    from runs.evaluations.showing import find_evaluation
+    from runs.actions.evaluations import outdated_warning, retry_errors
+    from runs.results.evaluations import find_evaluation
 
     evaluation = find_evaluation(id)
     working.synced()
@@ -144,13 +145,14 @@ def rescore(id: str, gauges: tuple[str, ...], metrics: tuple[str, ...], spend_ca
     """Judge an evaluation's stored outputs again, as a new evaluation. The program is not called."""
     open_store()
     from evalsite.cli import working
-    from runs.evaluations import rescoring
-    from runs.evaluations.showing import find_evaluation
+    from runs.actions import evaluations
+    from runs.actions.plans import plan_rescore
+    from runs.results.evaluations import find_evaluation
 
     source = find_evaluation(id)
     working.synced()
-    working.announce(rescoring.plan_rescore(source, gauges=gauges, metrics=metrics).estimate(), spend_cap)
-    evaluation = rescoring.rescore(source, gauges=gauges, metrics=metrics, spend_cap=spend_cap, attended=True)
+    working.announce(plan_rescore(source, gauges=gauges, metrics=metrics).estimate(), spend_cap)
+    evaluation = evaluations.rescore(source, gauges=gauges, metrics=metrics, spend_cap=spend_cap, attended=True)
     working.work_on(evaluation)
     working.conclude(evaluation, as_json)
 
@@ -173,13 +175,14 @@ def score(
     """Send past runs to GAUGE: those that its current version has not judged."""
     open_store()
     from evalsite.cli import working
-    from gauges.declaring import find_gauge, metric_gauge
-    from runs.evaluations.rescoring import plan_scoring, score_runs
-    from runs.evidence.readings import Scope
-    from runs.evidence.showing import find_run
+    from gauges.gauge_versions import find_gauge, metric_gauge
+    from runs.actions.evaluations import score_runs
+    from runs.actions.plans import plan_scoring
+    from runs.results.runs import find_run
+    from runs.results.scopes import RunScope
 
     working.synced()
-    scope = Scope(Scope.of_program(program).program_versions, live=provenance == "live" if provenance else None)
+    scope = RunScope(RunScope.of_program(program).program_versions, live=provenance == "live" if provenance else None)
     judge = metric_gauge(gauge) if "@" in gauge else find_gauge(gauge)
     planned = plan_scoring(judge, run_ids=[find_run(run).pk for run in runs] or None, scope=scope)
     working.announce(planned.estimate(), spend_cap)

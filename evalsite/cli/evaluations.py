@@ -17,9 +17,9 @@ from evalsite.store import open_store
 def list_evaluations(archived: bool, as_json: bool) -> None:
     """List the evaluations, newest first."""
     open_store()
-    from runs.evaluations.showing import all_evaluations, brief, leading_readings, listed_evaluations
-    from runs.exports import wording
     from runs.models import Baseline
+    from runs.reports import wording
+    from runs.results.evaluations import all_evaluations, brief, leading_readings, listed_evaluations
     from runs.work.leases import sweep
 
     sweep()
@@ -62,13 +62,13 @@ def show(id: str, group_by: str | None, as_json: bool) -> None:
     """Show an evaluation's readings."""
     open_store()
     from evalsite.cli import presenting, working
-    from runs.evaluations import showing
+    from runs.results import evaluations as results
     from runs.work.leases import sweep
 
     sweep()
-    evaluation = showing.find_evaluation(id)
+    evaluation = results.find_evaluation(id)
     if as_json:
-        print_json(showing.show(evaluation, group_by))
+        print_json(results.show(evaluation, group_by))
     else:
         presenting.print_evaluation(evaluation, group_by)
         working.explain_stop(evaluation)
@@ -81,10 +81,10 @@ def cancel(id: str, as_json: bool) -> None:
     """Stop an evaluation. What has finished is kept."""
     open_store()
     from evalsite.cli.working import explain_stop
-    from runs.evaluations import control
-    from runs.evaluations.showing import brief, find_evaluation
+    from runs.actions import evaluations as actions
+    from runs.results.evaluations import brief, find_evaluation
 
-    control.cancel(evaluation := find_evaluation(id))
+    actions.cancel(evaluation := find_evaluation(id))
     explain_stop(evaluation)
     if as_json:
         print_json(brief(evaluation))
@@ -109,9 +109,9 @@ def export(id: str | None, dataset: str | None, format: str, group_by: str | Non
     if group_by and format != "html":
         raise click.UsageError("--group-by needs --format html.")
     open_store()
-    from runs.datasets.selecting import find_version
-    from runs.evaluations.showing import find_evaluation
-    from runs.exports.formats import export_dataset, export_evaluation
+    from runs.datasets.cases import find_version
+    from runs.reports.exports import export_dataset, export_evaluation
+    from runs.results.evaluations import find_evaluation
 
     if id is None:
         exported = export_dataset(find_version(dataset or ""), format)
@@ -132,8 +132,8 @@ def export(id: str | None, dataset: str | None, format: str, group_by: str | Non
 def archive(id: str, undo: bool, as_json: bool) -> None:
     """Hide an evaluation from lists. Its evidence stays."""
     open_store()
-    from runs.evaluations.control import set_archived
-    from runs.evaluations.showing import brief, find_evaluation
+    from runs.actions.evaluations import set_archived
+    from runs.results.evaluations import brief, find_evaluation
 
     set_archived(evaluation := find_evaluation(id), not undo)
     say(f"Evaluation {evaluation.pk} is {'listed again' if undo else 'archived'}.")
@@ -149,9 +149,9 @@ def delete(id: str, yes: bool, as_json: bool) -> None:
     """Remove an evaluation and the runs that it made, for good."""
     open_store()
     from gauges.core.errors import Refused
-    from runs.evaluations.deleting import delete_evaluation
-    from runs.evaluations.showing import find_evaluation
-    from runs.exports.wording import title
+    from runs.actions.evaluations import delete_evaluation
+    from runs.reports.wording import title
+    from runs.results.evaluations import find_evaluation
     from runs.work.leases import sweep
 
     sweep()

@@ -32,8 +32,8 @@ def run(program: str, input: JSON, scenario: str | None, reference: JSON, as_jso
     """Run PROGRAM once, as a live run that every free gauge scores."""
     open_store()
     from evalsite.cli import presenting, working
-    from runs.evidence.showing import show_runs
-    from runs.live.running import run_live
+    from runs.live.calls import run_live
+    from runs.results.runs import show_runs
 
     working.synced()
     (shown,) = show_runs([run_live(program=program, input=input, scenario=scenario, reference=reference)])
@@ -48,8 +48,8 @@ def ingest(file: Path, as_json: bool) -> None:
     open_store()
     from evalsite.cli import working
     from gauges.core.wording import counted
-    from runs.live.ingesting import ingest_file
-    from runs.work.attending import score_now
+    from runs.live.ingest import ingest_file
+    from runs.work.foreground import score_now
 
     working.synced()
     ingested = ingest_file(file)
@@ -70,9 +70,9 @@ def list_runs(program: str | None, limit: int, as_json: bool) -> None:
     """List the latest live runs."""
     open_store()
     from evalsite.cli.presenting import result_text
-    from runs.evidence.showing import latest_observations, latest_runs, observation_json, show_runs
     from runs.models import Pin
-    from runs.programs.declaring import find_program
+    from runs.programs.versions import find_program
+    from runs.results.runs import latest_observations, latest_runs, observation_json, show_runs
 
     chosen = latest_runs().filter(live=True).select_related("program_version__program")
     if program:
@@ -102,11 +102,11 @@ def list_runs(program: str | None, limit: int, as_json: bool) -> None:
 def pin(run: str, name: str, as_json: bool) -> None:
     """Keep a live run as a case of the dataset `pinned`."""
     open_store()
-    from runs.evidence.showing import find_run
-    from runs.live import pinning
+    from runs.actions import pins as actions
     from runs.models.datasets import PINNED
+    from runs.results.runs import find_run
 
-    pinned = pinning.pin(found := find_run(run), name)
+    pinned = actions.pin(found := find_run(run), name)
     if as_json:
         print_json({"name": pinned.name, "run": found.pk, "dataset": PINNED})
         return
@@ -130,20 +130,21 @@ def suppose(
     from evalsite.cli import presenting, working
     from gauges.core.gauge import BUILT_IN
     from gauges.core.stats.precision import rounded
-    from runs.evaluations.showing import brief
-    from runs.exports import wording
-    from runs.live import pinning
+    from runs.actions import pins as actions
     from runs.models import State
+    from runs.reports import wording
+    from runs.results.evaluations import brief
+    from runs.results.pins import against_pins
 
     working.synced()
-    evaluation = pinning.suppose(
+    evaluation = actions.suppose(
         name, program=program, gauges=gauges, repeats=repeats, spend_cap=spend_cap, attended=True
     )
     working.announce_rest(evaluation)
     working.work_on(evaluation)
     if evaluation.status != State.FINISHED:
         working.conclude(evaluation, as_json)
-    found = pinning.against_pins(evaluation)
+    found = against_pins(evaluation)
     if as_json:
         print_json(brief(evaluation) | {"name": name, "gauges": {gauge: one.to_json() for gauge, one in found.items()}})
         return
@@ -183,11 +184,12 @@ def settle(gauge: str, program: str, split: str | None, repeats: int, spend_cap:
     open_store()
     from evalsite.cli import working
     from gauges.core.stats.precision import interval_text, rounded
-    from runs.evaluations.frame import Frame
-    from runs.evaluations.showing import brief
-    from runs.exports import wording
-    from runs.live.pinning import settlement, start_settling
+    from runs.actions.pins import start_settling
     from runs.models import State
+    from runs.reports import wording
+    from runs.results.arrays.frame import Frame
+    from runs.results.evaluations import brief
+    from runs.results.pins import settlement
 
     working.synced()
     evaluation = start_settling(

@@ -16,7 +16,7 @@ def read_gauges(program: str | None, as_json: bool) -> None:
     """Print each gauge's reading, over live and regen runs."""
     open_store()
     from evalsite.cli.presenting import gauge_line
-    from runs.evidence.readings import gauge_readings
+    from runs.results.gauges import gauge_readings
 
     readings = {name: reading.to_json() for name, reading in gauge_readings(program).items()}
     if as_json:
@@ -43,8 +43,8 @@ def audit(name: str, dataset: str, limit: int, as_json: bool, **named: str | Non
     open_store()
     from evalsite.cli import presenting, working
     from gauges.core.stats.precision import rounded
-    from runs.exports.wording import some_of
-    from runs.probing.auditing import audit_subject
+    from runs.actions.audits import audit_subject
+    from runs.reports.wording import some_of
 
     working.synced()
     found = audit_subject(name, dataset=dataset, limit=limit, **named)
@@ -76,12 +76,12 @@ def agreement(gauge: str, other: str, threshold: float | None, program: str | No
     """Say how far two gauges agree on the runs that both have scored."""
     open_store()
     from gauges.core.stats.precision import interval_text, rounded
-    from gauges.declaring import find_gauge
-    from runs.comparisons.agreeing import side_by_side
-    from runs.evidence.readings import Scope
+    from gauges.gauge_versions import find_gauge
     from runs.models import Run
+    from runs.results.agreement import side_by_side
+    from runs.results.scopes import RunScope
 
-    found = side_by_side(find_gauge(gauge), find_gauge(other), threshold=threshold, scope=Scope.of_program(program))
+    found = side_by_side(find_gauge(gauge), find_gauge(other), threshold=threshold, scope=RunScope.of_program(program))
     if as_json:
         print_json(found.to_json())
         return

@@ -10,12 +10,12 @@ from gauges.core.stats.precision import interval_text, rounded
 from gauges.core.stats.reading import case_rates, repeat_means
 from gauges.core.wording import counted
 from gauges.metric_versions import defects_of
-from runs.evaluations.frame import Frame
-from runs.evaluations.grouping import group_cases
-from runs.evaluations.showing import show
-from runs.evidence.showing import latest_observations
-from runs.exports import wording
 from runs.models import Evaluation, Run
+from runs.reports import wording
+from runs.results.arrays.frame import Frame
+from runs.results.evaluations import show
+from runs.results.grouping import group_cases
+from runs.results.runs import latest_observations
 
 LONGEST_REASON, LONGEST_OUTPUT = 300, 2000
 
@@ -93,7 +93,7 @@ def _gist(reason: str) -> str:
 
 
 def _print_groups(frame: Frame, groups: list[dict[str, JSON]], path: str, names: list[str]) -> None:
-    from runs.probing.findings import pinned_groups
+    from runs.results.stuck_groups import stuck_groups
 
     grouping = group_cases(frame, path)
     for name in names:
@@ -117,7 +117,7 @@ def _print_groups(frame: Frame, groups: list[dict[str, JSON]], path: str, names:
             [
                 f"{shortened(wording.value_text(grouping.values[found.group]))} is pinned, "
                 f"and the {found.pinned.blame} is at fault. {found.pinned.text}"
-                for found in pinned_groups(frame, name, grouping)
+                for found in stuck_groups(frame, name, grouping)
             ]
         )
 

@@ -21,7 +21,7 @@ WORKERS = "Workers for evaluations. One for live runs comes with them."
 @click.option("--workers", type=click.IntRange(0, 64), default=1, show_default=True, help=f"{WORKERS} 0 starts none.")
 def up(port: int, host: str, demo: bool, no_browser: bool, workers: int) -> None:
     """Run the dashboard, its broker and its workers until Ctrl-C."""
-    from evalsite.up.starting import serve
+    from evalsite.up.serve import serve
 
     serve(host=host, port=port, demo=demo, browser=not no_browser, workers=workers)
 
@@ -33,7 +33,7 @@ def worker(workers: int) -> None:
 
     They reach it through EVALSITE_DATABASE_URL and EVALSITE_BROKER_URL.
     """
-    from evalsite.up.starting import work
+    from evalsite.up.serve import work
 
     work(workers=workers)
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from evalsite.cli.presenting import print_notes
 from evalsite.cli.printing import print_table, tell
 from gauges.core.stats.comparison import Difference
-from runs.comparisons.comparing import Comparison
-from runs.comparisons.gating import Gate, advice
-from runs.exports import gate_reports, wording
+from runs.comparisons.ci_gate import CiGate, advice
+from runs.comparisons.comparison import Comparison
+from runs.reports import ci_gate, wording
 
 NAMED_CASES = 30
 
@@ -25,28 +25,28 @@ def print_comparison(comparison: Comparison) -> None:
         ),
     )
     print_differences(comparison.gauges)
-    print_notes([*gate_reports.comparison_notes(comparison, NAMED_CASES), *advice(comparison)])
+    print_notes([*ci_gate.comparison_notes(comparison, NAMED_CASES), *advice(comparison)])
 
 
 def print_differences(differences: dict[str, Difference]) -> None:
     print_table(wording.DIFFERENCE_COLUMNS, (wording.difference_cells(*found) for found in differences.items()))
 
 
-def print_gate(gate: Gate) -> None:
+def print_gate(gate: CiGate) -> None:
     if gate.comparison:
         tell()
         print_comparison(gate.comparison)
     tell()
-    tell(f"{gate_reports.OUTCOMES[gate.exit_code]}.", bold=True)
+    tell(f"{ci_gate.OUTCOMES[gate.exit_code]}.", bold=True)
     for check in gate.failures:
         tell(f"  {check.text}")
 
 
-def write_reports(result: Gate | str, junit: Path | None, summary: Path | None) -> None:
+def write_reports(result: CiGate | str, junit: Path | None, summary: Path | None) -> None:
     """A refusal's reason is written too, so that CI never shows an earlier run's files."""
     for path, of_gate, of_refusal in (
-        (junit, gate_reports.junit, gate_reports.refusal_junit),
-        (summary, gate_reports.summary, gate_reports.refusal_summary),
+        (junit, ci_gate.junit, ci_gate.refusal_junit),
+        (summary, ci_gate.summary, ci_gate.refusal_summary),
     ):
         if path:
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -15,14 +15,13 @@ from evalsite.cli.printing import print_json
 from evalsite.console import say
 from gauges.core.config_file import load_config
 from gauges.core.wording import counted
-from runs.comparisons.gating import gate
-from runs.evaluations.showing import show
-from runs.evaluations.spending import Estimate, estimate
-from runs.evaluations.starting import typical_length
-from runs.exports.wording import dollars
+from runs.actions.sync import require_sync
+from runs.comparisons.ci_gate import ci_gate
 from runs.models import Evaluation, State
-from runs.sync import require_sync
-from runs.work.attending import attend
+from runs.reports.wording import dollars
+from runs.results.estimates import Estimate, estimate, typical_length
+from runs.results.evaluations import show
+from runs.work.foreground import attend
 
 BAR_WIDTH, REDRAW_SECONDS = 24, 0.1
 # The cases that are left may cost more than those before them.
@@ -67,7 +66,7 @@ def conclude(evaluation: Evaluation, as_json: bool) -> NoReturn:
         print_json(show(evaluation))
     else:
         print_evaluation(evaluation)
-    sys.exit(0 if gate(evaluation).passed else 1)
+    sys.exit(0 if ci_gate(evaluation).passed else 1)
 
 
 def explain_stop(evaluation: Evaluation) -> None:

@@ -12,9 +12,9 @@ from django.conf import settings
 
 from evalsite.console import say
 from evalsite.up.demo import FOLDER, TOUR, TOURED
-from runs.evaluations.control import set_baseline
-from runs.evaluations.starting import Request, start
-from runs.live.running import Call, run_each_live
+from runs.actions.evaluations import set_baseline, start
+from runs.actions.plans import EvaluationRequest
+from runs.live.calls import Call, run_each_live
 from runs.models import Evaluation, Run, State
 
 
@@ -36,7 +36,7 @@ def run_tour() -> None:
 
 
 def _evaluation(step: dict[str, Any]) -> Evaluation:
-    request = Request(step["program"], step["dataset"], split=step.get("split"))
+    request = EvaluationRequest(step["program"], step["dataset"], split=step.get("split"))
     earlier = Evaluation.objects.filter(
         program_version__program__name=request.program,
         dataset_version__dataset__name=request.dataset,

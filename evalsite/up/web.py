@@ -21,9 +21,9 @@ def _warm_up() -> None:
     request_finished.connect(lambda **_: served.set(), weak=False)
     served.wait(FIRST_PAGE_SECONDS)
     import_module(API_URLS)
+    from runs.models.work import LIVE
     from runs.work.broker import send
     from runs.work.wake import broker_url
-    from runs.work.workers import LIVE
 
     if url := broker_url():
         send(url, LIVE, (), copies=1)

@@ -52,3 +52,8 @@ def digest(content: bytes) -> str:
 def as_text(value: JSON) -> str:
     """A string as it is, and anything else as readable JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def storable(text: str) -> str:
+    """Text for a plain column. PostgreSQL refuses NUL, and no database takes a lone surrogate."""
+    return text.replace("\0", "\ufffd").encode(errors="replace").decode()

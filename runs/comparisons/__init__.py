@@ -1,1 +1,1 @@
-"""Did it get better? Paired comparisons, and gauges against each other."""
+"""Whether two evaluations may be compared, which one is better, and the CI gate."""

@@ -16,10 +16,10 @@ from django.utils import timezone
 from gauges.core.case import CaseData
 from gauges.core.config_file import check_name
 from gauges.core.errors import Refused
-from gauges.core.jsontext import JSON, dumps, fingerprint
+from gauges.core.jsontext import JSON, dumps, fingerprint, storable
 from gauges.core.record import CASE_ROOTS
 from gauges.core.tables.mapping import FieldMapping, choose_mapping, preview, read_cases
-from gauges.database import insert, next_number, remove, storable, writing
+from gauges.database import insert, next_number, remove, writing
 from gauges.models import Owner
 from runs.models import Case, Dataset, DatasetVersion
 from runs.models.datasets import PINNED
@@ -150,10 +150,3 @@ def _chunks(spool: IO[bytes]) -> Iterator[list[CaseRow]]:
     spool.seek(0)
     while spool.tell() < end:
         yield pickle.load(spool)
-
-
-def archive_dataset(dataset: Dataset) -> None:
-    """Hide it, and keep its versions. Importing under its name brings it back."""
-    if dataset.owner == Owner.FILE:
-        raise Refused(f"Dataset {dataset.name} is declared in evalsite.toml. Remove it there to archive it.")
-    Dataset.objects.filter(pk=dataset.pk).update(archived=True)

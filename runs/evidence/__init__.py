@@ -1,1 +1,1 @@
-"""Runs and observations: the one way in, and the one way to a reading."""
+"""Runs and observations: how a run is scored, and how both are appended and deleted."""

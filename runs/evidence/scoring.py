@@ -1,10 +1,11 @@
 """The one path by which a run gets a judgment, live or regen."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from gauges.core.decision import Judgment, Status, judge_error, skipped
 from gauges.core.gauge import BUILT_IN, GaugeSpec
+from gauges.core.judges.contract import JudgeFunction
 from gauges.core.record import MissingPath, Record
 from gauges.core.usage import Usage
 from gauges.models import GaugeVersion
@@ -13,11 +14,10 @@ from runs.models import Run
 from runs.programs.contract import Outcome
 
 FAILURE_SCORE = 0.0
-Judging = Callable[[Record], Awaitable[Judgment]]
 
 
 @dataclass(frozen=True)
-class Scorer:
+class GaugeRules:
     """A gauge version's rules for a run, around its judge."""
 
     spec: GaugeSpec
@@ -25,15 +25,15 @@ class Scorer:
     calls_model: bool
 
     @classmethod
-    def of(cls, spec: GaugeSpec, paths: list[str] | tuple[str, ...], model: str | None) -> "Scorer":
+    def of(cls, spec: GaugeSpec, paths: list[str] | tuple[str, ...], model: str | None) -> "GaugeRules":
         return cls(spec, any(path.partition(".")[0] == "reference" for path in paths), model is not None)
 
     @classmethod
-    def of_version(cls, version: GaugeVersion) -> "Scorer":
+    def of_version(cls, version: GaugeVersion) -> "GaugeRules":
         return cls.of(version.spec, version.paths, version.model)
 
     async def score(
-        self, judge: Judging, record: Record, outcome: Outcome, *, from_use: bool, earlier: Mapping[str, Judgment]
+        self, judge: JudgeFunction, record: Record, outcome: Outcome, *, from_use: bool, earlier: Mapping[str, Judgment]
     ) -> Judgment:
         """`earlier` has this run's judgments by the gauges that this one is derived from."""
         if from_use and self.binds_reference and record.reference in (None, {}, [], ""):

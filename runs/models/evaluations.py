@@ -10,6 +10,10 @@ from runs.models.datasets import Case, Dataset, DatasetVersion
 from runs.models.evidence import Run
 from runs.models.programs import ProgramVersion
 
+# The status of an evaluation whose slots are still being written. Users never meet it.
+STORING = "storing"
+MOST_REPEATS, MOST_RUNS, MOST_CONCURRENCY = 100, 2_000_000, 1024
+
 
 class State(models.TextChoices):
     QUEUED = "queued"
@@ -21,8 +25,6 @@ class State(models.TextChoices):
 
 
 OPEN = (State.QUEUED, State.RUNNING)
-# The status of an evaluation whose slots are still being written. Users never meet it.
-STORING = "storing"
 
 
 class WholeEvaluations(models.Manager["Evaluation"]):

@@ -1,4 +1,4 @@
-"""Runs and observations. Both are append-only, and are written by runs.evidence.writing alone."""
+"""Runs and observations. Both are append-only, and are written by runs.evidence.append alone."""
 
 from datetime import UTC, datetime
 

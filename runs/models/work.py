@@ -1,8 +1,15 @@
 """Who is working on what."""
 
+from datetime import timedelta
+
 from django.db import models
 
 from runs.models.evaluations import Evaluation
+
+EVALUATIONS = "evaluations"
+LIVE = "live"
+BEAT = 5.0
+SILENCE = timedelta(seconds=4 * BEAT)
 
 
 class Lease(models.Model):

@@ -13,8 +13,8 @@ from gauges.core.record import Record
 from gauges.models import Blob
 from runs.models import ProgramVersion
 from runs.programs.contract import Launch, Outcome
-from runs.programs.declaring import draft_program, kind_module
 from runs.programs.recorded import Recording
+from runs.programs.versions import draft_program, kind_module
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from gauges.core.decision import Judgment, Status
 from gauges.core.jsontext import JSON
 from gauges.core.record import Record
 from gauges.database import execute_on_values, raw_rows, remove, requires_writing, writing
+from runs.evidence.append import NewObservation, NewRun, append_observations, append_runs, unit_of
 from runs.evidence.scoring import outcome_of
-from runs.evidence.writing import NewObservation, NewRun, append_observations, append_runs, unit_of
 from runs.models import Case, Evaluation, Lease, Observation, Run, Slot
 from runs.programs.contract import Outcome
 from runs.work import leases

@@ -18,9 +18,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from gauges.core.decision import Judgment, Status, judge_error
 from gauges.core.errors import Unavailable
+from gauges.core.judges.contract import JudgeFunction
 from gauges.core.providers.limit import Limit
 from gauges.core.record import MissingPath, Record
-from runs.evidence.scoring import Judging, Scorer
+from runs.evidence.scoring import GaugeRules
 from runs.programs.contract import Outcome
 from runs.programs.launching import Pass
 from runs.work.jobs import Attempt, Job, Results
@@ -50,8 +51,8 @@ class Step:
 
     version_id: int
     name: str
-    scorer: Scorer
-    judge: Judging
+    scorer: GaugeRules
+    judge: JudgeFunction
     meter: Meter | None = None
 
 

@@ -3,7 +3,8 @@
 from django.conf import settings
 from django.db import transaction
 
-from runs.work.workers import EVALUATIONS, LIVE, alive
+from runs.models.work import EVALUATIONS, LIVE
+from runs.results.workspace import live_workers
 
 BROKER_FILE = "broker.url"
 
@@ -25,7 +26,7 @@ def broker_url() -> str | None:
 
 
 def _wake(queue: str, *arguments: int) -> None:
-    if (url := broker_url()) and (workers := alive()[queue]):
+    if (url := broker_url()) and (workers := live_workers()[queue]):
         from runs.work.broker import send
 
         send(url, queue, arguments, copies=workers)

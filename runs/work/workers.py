@@ -1,22 +1,10 @@
-"""Which workers are alive."""
-
-from datetime import timedelta
+"""The heartbeat by which workers say that they are alive."""
 
 from django.db.models.functions import Now
 
 from gauges.database import writing
 from runs.models import Worker
-
-EVALUATIONS = "evaluations"
-LIVE = "live"
-BEAT = 5.0
-SILENCE = timedelta(seconds=4 * BEAT)
-
-
-def alive() -> dict[str, int]:
-    """The count of workers on each queue. The database's clock decides, since machines may disagree."""
-    queues = list(Worker.objects.filter(seen_at__gt=Now() - SILENCE).values_list("queue", flat=True))
-    return {queue: queues.count(queue) for queue in (EVALUATIONS, LIVE)}
+from runs.models.work import SILENCE
 
 
 def beat(name: str, queue: str) -> None:

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from runs.evaluations.showing import find_evaluation
-from runs.work.attending import attend
+from runs.results.evaluations import find_evaluation
+from runs.work.foreground import attend
 from tests.api.quiz import provider, write_quiz
 from tests.support.model_server import ModelServer
 from tests.support.stack import Stack

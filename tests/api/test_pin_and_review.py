@@ -1,4 +1,4 @@
-from runs.work.attending import score_now
+from runs.work.foreground import score_now
 from tests.api.quiz import live
 
 

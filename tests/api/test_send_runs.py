@@ -1,6 +1,6 @@
 import pytest
 
-from runs.work.attending import score_now
+from runs.work.foreground import score_now
 from tests.api.quiz import live
 
 

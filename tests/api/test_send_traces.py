@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from runs.work.attending import score_now
+from runs.work.foreground import score_now
 from tests.support import services
 
 TRACED_APP = Path(services.__file__).with_name("traced_app.py")

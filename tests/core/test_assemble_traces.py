@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from gauges.core.errors import Refused
-from runs.traces.assemble import assemble, is_root
-from runs.traces.otlp import Span, decode
+from runs.live.traces.assemble import assemble, is_root
+from runs.live.traces.otlp import Span, decode
 from tests.support.model_server import Answer, ModelServer
 from tests.support.stand_in import stand_in
 

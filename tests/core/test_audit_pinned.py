@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from gauges.core.audit.pinned import explain_pinned
+from gauges.core.audit.stuck import explain_stuck
 from gauges.core.audit.target import Target
 from gauges.core.metrics.common import common_check
 from gauges.core.record import Record
@@ -21,7 +21,7 @@ def explain(records, declaration=EDITORIAL["v1"], target=None):
 
     async def run():
         rows = [(record, (await judge(record)).score) for record in records]
-        return await explain_pinned(rows, target or Target.of_metric(define(declaration)), counting)
+        return await explain_stuck(rows, target or Target.of_metric(define(declaration)), counting)
 
     return asyncio.run(run()), len(calls)
 

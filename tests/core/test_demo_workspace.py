@@ -8,7 +8,7 @@ from collections import defaultdict
 
 import pytest
 
-from gauges.core.audit.pinned import explain_pinned
+from gauges.core.audit.stuck import explain_stuck
 from gauges.core.audit.target import Target
 from gauges.core.language.blocks import parse
 from tests.support.metrics import DEMO, DEMO_CONFIG, EDITORIAL, demo_cases, judge_of, record_of
@@ -41,7 +41,7 @@ def test_two_dev_groups_sit_at_one_score_for_opposite_reasons():
                 record = record_of(case, editor(**case.input))
                 groups[case.meta["target_failure"]].append((record, (await judge(record)).score))
         target = Target.of_metric(EDITORIAL["v1"])
-        return {name: await explain_pinned(rows, target, judge) for name, rows in groups.items()}
+        return {name: await explain_stuck(rows, target, judge) for name, rows in groups.items()}
 
     found = {name: (pinned.blame, pinned.score) for name, pinned in asyncio.run(explain()).items() if pinned}
     assert found == {"unnecessary_edit": ("metric", 0.65), "misplaced_modifier": ("program", 0.65)}

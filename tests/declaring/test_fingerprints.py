@@ -4,7 +4,7 @@ import hashlib
 
 import pytest
 
-from gauges.declaring import find_gauge
+from gauges.gauge_versions import find_gauge
 from gauges.metric_versions import find_metric
 from tests.support.evaluating import CORRECT, provider, queue, set_up
 

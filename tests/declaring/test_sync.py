@@ -3,14 +3,15 @@ import pytest
 from gauges.core.config import ProgramConfig
 from gauges.core.errors import Refused
 from gauges.core.language import parse
-from gauges.declaring import archive_gauge, declare_gauge, find_gauge
-from gauges.metric_versions import declare_metric
+from gauges.gauge_versions import find_gauge
 from gauges.models import Gauge, MetricVersion
-from runs import sync as syncing
-from runs.evidence.readings import gauge_readings
+from runs.actions import sync as syncing
+from runs.actions.gauges import archive_gauge, declare_gauge
+from runs.actions.metrics import declare_metric
+from runs.actions.programs import declare_program
+from runs.actions.sync import require_sync, sync
 from runs.models import Case, Dataset, DatasetVersion
-from runs.programs.declaring import declare_program
-from runs.sync import require_sync, sync
+from runs.results.gauges import gauge_readings
 from tests.support.evaluating import CORRECT, edit, evaluate, provider, set_up, write_cases
 
 EXEC = 'gauge checked {\n judge via exec "python3 judge.py"\n expect P(ok) at least 0.9\n}\n'

@@ -4,20 +4,23 @@ import pytest
 
 from gauges.core.errors import Refused
 from gauges.core.language import parse
-from gauges.declaring import declare_gauge, find_gauge
-from runs.evaluations.rescoring import plan_scoring, score_runs
-from runs.evidence import columns
-from runs.evidence.readings import Scope, gauge_reading, gauge_readings
-from runs.evidence.reviewing import label_run
-from runs.evidence.showing import latest_observations
-from runs.evidence.snapshot import Snapshot
-from runs.live.ingesting import ingest
-from runs.live.running import run_live
-from runs.live.shape import LiveRun
+from gauges.gauge_versions import find_gauge
+from runs.actions.evaluations import score_runs
+from runs.actions.gauges import declare_gauge
+from runs.actions.plans import plan_scoring
+from runs.actions.review import label_run
+from runs.actions.sync import require_sync
+from runs.live.calls import run_live
+from runs.live.ingest import ingest
+from runs.live.live_run import LiveRun
 from runs.models import Observation, Run
-from runs.sync import require_sync
-from runs.work.attending import attend, score_now
-from runs.work.draining import drain_live
+from runs.results.arrays import columns
+from runs.results.arrays.snapshot import Snapshot
+from runs.results.gauges import gauge_reading, gauge_readings
+from runs.results.runs import latest_observations
+from runs.results.scopes import RunScope
+from runs.work.drain import drain_live
+from runs.work.foreground import attend, score_now
 from tests.support.evaluating import CORRECT, evaluate, set_up
 
 
@@ -106,7 +109,7 @@ def test_a_time_filter_that_matches_nothing_gives_no_data(ready):
     midnight = 1772323200
     before, after = (
         gauge_reading(Snapshot(), find_gauge("correct"), scope)
-        for scope in (Scope(until=midnight), Scope(since=midnight))
+        for scope in (RunScope(until=midnight), RunScope(since=midnight))
     )
     assert (before.n, before.mean, before.bar.state, after.n) == (0, None, "incomplete", 1)
 
@@ -185,7 +188,7 @@ def test_a_gauge_saved_during_a_backlog_scores_the_runs_that_arrive_after_it(rea
             declare_gauge(parse("gauge late { judge via metric exact@v1 }", "the form")[0].spec)
             arrive(1)
 
-    monkeypatch.setattr("runs.work.draining.CHECK_EVERY", 0)
+    monkeypatch.setattr("runs.work.drain.CHECK_EVERY", 0)
     arrive(200)
     drain_live(should_yield=meanwhile)
     assert Run.objects.order_by("id").last().observations.count() == 2

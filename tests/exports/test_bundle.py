@@ -5,11 +5,11 @@ import json
 import pytest
 
 from gauges.models import Gauge, GaugeVersion, MetricVersion
-from runs.evaluations import queueing
-from runs.evaluations.deleting import delete_evaluation
-from runs.exports import bundle_storing
-from runs.exports.bundle import import_bundle
+from runs.actions import bundle_store
+from runs.actions.bundles import import_bundle
+from runs.actions.evaluations import delete_evaluation
 from runs.models import Dataset, Evaluation, Program, Run
+from runs.work import queue
 from tests.support.commands import jsonl, quiz_cases, write_quiz
 
 DOUBLED = """
@@ -145,11 +145,11 @@ def test_an_import_that_was_cut_off_shows_nothing_and_the_next_is_whole(command,
         raise KeyboardInterrupt
 
     command.write("main.bundle", original[1])
-    monkeypatch.setattr(bundle_storing, "RUNS_PER_TRANSACTION", 5)
+    monkeypatch.setattr(bundle_store, "RUNS_PER_TRANSACTION", 5)
     with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
-        patched.setattr(bundle_storing, "Frame", cut_off)
+        patched.setattr(bundle_store, "Frame", cut_off)
         if killed:
-            patched.setattr(queueing, "discard", lambda evaluation: None)
+            patched.setattr(queue, "discard", lambda evaluation: None)
         import_bundle(command.path / "main.bundle")
     assert (command.json("list"), Run.objects.count()) == ([], 12 if killed else 0)
     assert import_bundle(command.path / "main.bundle").summary == original[0]["gauges"]

@@ -66,7 +66,7 @@ def test_a_dataset_imports_again_unchanged(command, evaluation, format):
 
 
 def test_every_run_comes_once_and_in_order_across_pages(command, monkeypatch):
-    monkeypatch.setattr("runs.exports.rows.SLOTS_PER_QUERY", 3)
+    monkeypatch.setattr("runs.reports.rows.SLOTS_PER_QUERY", 3)
     write_quiz(command)
     runs = exported(command, command.evaluate("poor", "--repeats", "2"))
     found = [(run["case"], run["repeat"], run["observations"]["right"]["ok"]) for run in runs]

@@ -1,10 +1,11 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from gauges.declaring import find_gauge
-from runs.evaluations.rescoring import plan_scoring, score_runs
+from gauges.gauge_versions import find_gauge
+from runs.actions.evaluations import score_runs
+from runs.actions.plans import plan_scoring
+from runs.actions.sync import require_sync
 from runs.models import Evaluation, Program, Run
-from runs.sync import require_sync
 from tests.support.evaluating import CORRECT, DATASET, UPPER, evaluate, provider, queue, set_up
 from tests.support.evaluation_pages import fetch, rows, words, work_off
 from tests.support.model_server import ModelServer

@@ -6,12 +6,13 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 import evalsite
-from runs.evaluations.starting import Request, start
-from runs.live.pinning import pin, suppose
-from runs.live.running import run_live
+from runs.actions.evaluations import start
+from runs.actions.pins import pin, suppose
+from runs.actions.plans import EvaluationRequest
+from runs.actions.sync import require_sync
+from runs.live.calls import run_live
 from runs.models import Run
-from runs.sync import require_sync
-from runs.work.attending import attend
+from runs.work.foreground import attend
 from tests.support.evaluating import evaluate, queue, set_up, write_cases
 from tests.support.evaluation_pages import charts, fetch, link, rows, words
 
@@ -26,7 +27,7 @@ def page_of(client, evaluation, **query):
 def test_the_demo_blames_the_metric_for_one_group_and_the_program_for_another(client, workspace):
     shutil.copytree(Path(evalsite.__file__).with_name("demo"), workspace.path, dirs_exist_ok=True)
     require_sync()
-    html = page_of(client, attend(start(Request("editor_cautious", "editorial", split="dev"), attended=True)))
+    html = page_of(client, attend(start(EvaluationRequest("editor_cautious", "editorial", split="dev"), attended=True)))
 
     groups = rows(html, "group")
     assert [row for row in groups if row.startswith("unnecessary_edit the metric's failure 2 0.65 no interval")]

@@ -2,12 +2,13 @@
 
 from django.apps import apps
 
-from runs.evaluations import control
-from runs.evaluations.starting import Request, start
-from runs.exports.formats import FORMATS
+from runs.actions import evaluations
+from runs.actions.evaluations import start
+from runs.actions.plans import EvaluationRequest
+from runs.actions.sync import require_sync, sync
 from runs.models import Run
-from runs.sync import require_sync, sync
-from runs.work.attending import attend
+from runs.reports.exports import FORMATS
+from runs.work.foreground import attend
 from tests.support.evaluating import evaluate, provider, set_up
 from tests.support.model_server import Answer, ModelServer
 
@@ -36,7 +37,7 @@ def test_a_key_that_a_provider_echoes_is_in_no_row_page_log_or_export(workspace,
         evaluation = evaluate("model", gauges=["tone"], spend_cap=5)
         seen = [evaluation.reason, *pages(client, evaluation)]
         server.reply = reply
-        control.resume(evaluation, attended=True)
+        evaluations.resume(evaluation, attended=True)
         assert attend(evaluation).status == "finished"
     seen += pages(client, evaluation)
     for format in FORMATS:
@@ -52,6 +53,6 @@ def test_a_key_that_a_provider_echoes_is_in_no_row_page_log_or_export(workspace,
 def test_outputs_of_a_megabyte_and_a_half_leave_every_page_small(workspace, client):
     set_up(workspace, cases=8, program="def run(text):\n    return (text + ' word') * 215_000\n")
     require_sync()
-    evaluation = attend(start(Request("upper", "cases"), attended=True))
+    evaluation = attend(start(EvaluationRequest("upper", "cases"), attended=True))
     assert len(Run.objects.first().output) > 1_500_000
     assert max(map(len, pages(client, evaluation))) < 200_000

@@ -1,17 +1,17 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from evalsite.pages.gauges.judge_fields import SCRIPT_TEMPLATE
 from gauges.core.case import CaseData
 from gauges.core.config import ProgramConfig
 from gauges.core.gauge import Bar
 from gauges.core.language import render
-from gauges.declaring import find_gauge
-from gauges.forms.judge_kinds import SCRIPT_TEMPLATE
+from gauges.gauge_versions import find_gauge
 from gauges.models import Blob, Gauge, MetricVersion, Owner
+from runs.actions.programs import declare_program
+from runs.actions.sync import require_sync
 from runs.datasets.importing import import_cases
 from runs.models import Observation
-from runs.programs.declaring import declare_program
-from runs.sync import require_sync
 from tests.support.gauge_pages import HOSTILE, equals_gauge, live_runs, model_config, send_form, words
 from tests.support.model_server import ModelServer
 

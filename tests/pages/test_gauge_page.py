@@ -5,9 +5,10 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from gauges.core.gauge import Bar, GaugeSpec, ViaExec, ViaLabels, ViaPrompt
-from gauges.declaring import declare_gauge, find_gauge
+from gauges.gauge_versions import find_gauge
 from gauges.metric_versions import note_defect
-from runs.live.pinning import pin
+from runs.actions.gauges import declare_gauge
+from runs.actions.pins import pin
 from runs.models import Evaluation, Run
 from tests.support.gauge_pages import HOSTILE, equals_gauge, live_runs, model_config, words
 from tests.support.model_server import ModelServer

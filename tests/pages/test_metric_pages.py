@@ -6,9 +6,10 @@ import pytest
 import evalsite
 from gauges.core.case import CaseData
 from gauges.core.gauge import GaugeSpec, ViaExec
-from gauges.declaring import declare_gauge
-from gauges.metric_versions import declare_metric, find_metric
+from gauges.metric_versions import find_metric
 from gauges.models import KnownDefect, MetricVersion, Owner
+from runs.actions.gauges import declare_gauge
+from runs.actions.metrics import declare_metric
 from runs.datasets.importing import import_cases
 from tests.support.gauge_pages import HOSTILE, words
 

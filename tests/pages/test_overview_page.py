@@ -1,8 +1,8 @@
 import re
 import sys
 
+from runs.actions.sync import require_sync
 from runs.models import Evaluation
-from runs.sync import require_sync
 from runs.work.workers import beat
 from tests.support.evaluating import evaluate, queue, set_up
 from tests.support.pages import send, words

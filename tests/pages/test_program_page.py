@@ -1,5 +1,5 @@
+from runs.actions.sync import require_sync
 from runs.models import Program, Run
-from runs.sync import require_sync
 from tests.support.evaluating import evaluate, provider, set_up
 from tests.support.model_server import ModelServer
 from tests.support.pages import words

@@ -1,6 +1,6 @@
 import re
 
-from gauges.declaring import find_gauge
+from gauges.gauge_versions import find_gauge
 from gauges.models import Gauge
 from tests.support.gauge_pages import HOSTILE, equals_gauge, live_runs, words
 

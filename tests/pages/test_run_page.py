@@ -1,7 +1,7 @@
 import json
 
+from runs.actions.sync import require_sync
 from runs.models import Evaluation, Observation
-from runs.sync import require_sync
 from tests.support.evaluating import evaluate, provider, set_up
 from tests.support.model_server import ModelServer
 from tests.support.pages import send, words

@@ -1,7 +1,7 @@
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from runs.sync import require_sync
+from runs.actions.sync import require_sync
 from tests.support.evaluating import evaluate, set_up
 from tests.support.pages import HOSTILE, listed_runs, send, words
 
@@ -35,7 +35,7 @@ def test_each_filter_narrows_the_list(client, workspace):
 
 
 def test_a_search_says_when_older_runs_are_left(client, monkeypatch):
-    monkeypatch.setattr("runs.evidence.listing.SEARCHED_AT_ONCE", 2)
+    monkeypatch.setattr("runs.results.run_search.SEARCHED_AT_ONCE", 2)
     oldest, *_ = send({"output": "needle"}, {"output": "hay"}, {"output": "hay"})
     assert "Go on into the 1 older" in words(client.get("/runs/?q=needle"))
     assert listed_runs(client.get("/runs/?q=needle&stretch=1")) == [oldest.pk]

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 import numpy as np
 from django.utils import timezone
 
-from gauges.templatetags.charts import category_axis, chart, chart_time
-from gauges.templatetags.readings import money, sparkline
-from gauges.templatetags.texts import word_diff
+from evalsite.pages.tags.charts import category_axis, chart, chart_time
+from evalsite.pages.tags.readings import money, sparkline
+from evalsite.pages.tags.texts import word_diff
 
 
 def test_a_chart_holds_strict_json_and_plain_labels():

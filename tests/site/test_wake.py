@@ -6,8 +6,10 @@ from django.db import transaction
 from django.utils import timezone
 
 from runs.models import Worker
-from runs.work import broker, workers
+from runs.results.workspace import live_workers
+from runs.work import broker
 from runs.work.wake import wake_evaluation, wake_live
+from runs.work.workers import beat
 from tests.support.services import free_port
 
 
@@ -25,11 +27,11 @@ def take_all(url, queue):
 
 
 def test_each_living_worker_gets_one_message_after_the_commit(url):
-    workers.beat("a", "evaluations")
-    workers.beat("b", "evaluations")
-    workers.beat("c", "live")
+    beat("a", "evaluations")
+    beat("b", "evaluations")
+    beat("c", "live")
     Worker.objects.create(name="silent", queue="evaluations", seen_at=timezone.now() - timedelta(minutes=1))
-    assert workers.alive() == {"evaluations": 2, "live": 1}
+    assert live_workers() == {"evaluations": 2, "live": 1}
 
     with transaction.atomic():
         wake_evaluation(7)
@@ -42,7 +44,7 @@ def test_each_living_worker_gets_one_message_after_the_commit(url):
 
 @pytest.mark.parametrize("hangs", [False, True])
 def test_a_broker_that_is_down_or_hangs_is_given_up_on(workspace, settings, hangs):
-    workers.beat("a", "live")
+    beat("a", "live")
     with socket.create_server(("127.0.0.1", 0)) as silent:
         url = f"redis://127.0.0.1:{silent.getsockname()[1] if hangs else free_port()}"
         settings.BROKER_URL = url

@@ -5,10 +5,11 @@ import threading
 
 from django.db import connection
 
-from runs.evaluations.frame import Frame
-from runs.evaluations.starting import Request, start
-from runs.sync import require_sync
-from runs.work.attending import attend
+from runs.actions.evaluations import start
+from runs.actions.plans import EvaluationRequest
+from runs.actions.sync import require_sync
+from runs.results.arrays.frame import Frame
+from runs.work.foreground import attend
 
 DATASET = '[datasets.cases]\nfile = "cases.jsonl"\ninput = ["text"]\nreference = ["answer"]\n'
 UPPER = '[programs.upper]\npython = "program:run"\n'
@@ -53,7 +54,7 @@ def provider(server, *, concurrency=4, price="{ input = 1000.0, output = 0.0 }",
 
 def queue(program="upper", **options):
     require_sync()
-    return start(Request(program, "cases", **options), attended=True)
+    return start(EvaluationRequest(program, "cases", **options), attended=True)
 
 
 def evaluate(program="upper", **options):

@@ -5,7 +5,7 @@ import re
 from html import unescape
 
 from runs.models import Evaluation
-from runs.work.attending import attend
+from runs.work.foreground import attend
 
 
 def words(html):

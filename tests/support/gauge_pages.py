@@ -4,11 +4,11 @@ from html import unescape
 
 from django.utils.html import strip_tags
 
-from gauges.common_checks import declare_common_gauge
-from runs.live.ingesting import ingest
-from runs.live.shape import LiveRun
+from runs.actions.common_checks import declare_common_gauge
+from runs.live.ingest import ingest
+from runs.live.live_run import LiveRun
 from runs.models import Run
-from runs.work.attending import score_now
+from runs.work.foreground import score_now
 
 HOSTILE = '<script>alert(1)</script>"><img src=x onerror=alert(2)>'
 BLANK_FORM = {

@@ -3,10 +3,10 @@
 import html
 import re
 
-from runs.live.ingesting import ingest
-from runs.live.shape import LiveRun
+from runs.live.ingest import ingest
+from runs.live.live_run import LiveRun
 from runs.models import Run
-from runs.work.attending import score_now
+from runs.work.foreground import score_now
 
 HOSTILE = "=1+1 <script>alert(1)</script> \0 \ud83d"
 

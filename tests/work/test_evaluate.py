@@ -4,15 +4,16 @@ import pytest
 
 from gauges.core.errors import Refused
 from gauges.database import insert, writing
-from runs.evaluations import control, queueing
-from runs.evaluations.showing import show
-from runs.evidence.readings import gauge_readings
+from runs.actions import evaluations
+from runs.actions.sync import require_sync
 from runs.models import Evaluation, Observation, Run, Slot
-from runs.sync import require_sync
+from runs.results.evaluations import show
+from runs.results.gauges import gauge_readings
 from runs.work import leases
-from runs.work.attending import attend
-from runs.work.draining import drain_evaluation
-from runs.work.waiting import waiting_evaluations
+from runs.work import queue as queueing
+from runs.work.drain import drain_evaluation
+from runs.work.foreground import attend
+from runs.work.queue import waiting_evaluations
 from tests.support.evaluating import EXACT, UPPER, evaluate, in_threads, queue, reading, set_up, write_cases
 
 LOGGING = """import os, time
@@ -102,7 +103,7 @@ def test_a_program_edited_after_queueing_does_not_run_until_it_is_restored(works
     assert "source of program upper" in evaluation.reason
     assert not Run.objects.exists()
     workspace.write("program.py", source)
-    control.resume(evaluation, attended=True)
+    evaluations.resume(evaluation, attended=True)
     assert reading(attend(evaluation)).passes == 4
 
 
@@ -151,11 +152,11 @@ def test_a_drain_that_lost_its_lease_stores_nothing_more(workspace):
 def test_cancel_keeps_what_finished_and_resume_does_the_rest(workspace):
     set_up(workspace, cases=30, program=LOGGING.format(seconds=0.02))
     evaluation = queue()
-    attend(evaluation, progress=lambda now: now.done >= 3 and now.is_open and control.cancel(evaluation))
+    attend(evaluation, progress=lambda now: now.done >= 3 and now.is_open and evaluations.cancel(evaluation))
     assert evaluation.status == "cancelled"
     assert 3 <= evaluation.done < 30
     assert reading(evaluation).bar.state == "incomplete"
-    control.resume(evaluation, attended=True)
+    evaluations.resume(evaluation, attended=True)
     assert reading(attend(evaluation)).passes == Run.objects.count() == 30
 
 
@@ -164,7 +165,7 @@ def test_a_retry_appends_attempts_and_readings_use_the_latest(workspace):
     set_up(workspace, program=flaky)
     evaluation = evaluate()
     workspace.write("mended", "")
-    assert control.retry_errors(evaluation, attended=True) == 1
+    assert evaluations.retry_errors(evaluation, attended=True) == 1
     found = reading(attend(evaluation))
     assert (found.n, found.passes, found.program_errors) == (4, 4, 0)
     assert Run.objects.count() == 5

@@ -1,14 +1,14 @@
 import pytest
 
 from gauges.core.errors import Refused
-from gauges.declaring import find_gauge
-from runs.evaluations import control
-from runs.evaluations.deleting import delete_evaluation
-from runs.evaluations.proposing import request_like
-from runs.evaluations.rescoring import plan_scoring, rescore, score_runs
-from runs.evidence.readings import gauge_readings
+from gauges.gauge_versions import find_gauge
+from runs.actions import evaluations
+from runs.actions.evaluations import delete_evaluation, rescore, score_runs
+from runs.actions.plans import plan_scoring
+from runs.actions.proposals import request_like
 from runs.models import Observation, Run
-from runs.work.attending import attend
+from runs.results.gauges import gauge_readings
+from runs.work.foreground import attend
 from tests.support.evaluating import TONE, VERDICT, evaluate, provider, reading, set_up
 from tests.support.model_server import Answer, ModelServer
 
@@ -40,7 +40,7 @@ def test_retrying_judge_errors_pays_only_for_those(workspace):
         set_up(workspace, toml=provider(server.url), gauges=TONE)
         evaluation = evaluate(gauges=["tone"], spend_cap=1)
         assert reading(evaluation, "tone").judge_errors == 1
-        control.retry_errors(evaluation, attended=True)
+        evaluations.retry_errors(evaluation, attended=True)
         found = reading(attend(evaluation), "tone")
     assert (found.n, found.judge_errors, len(server.requests), Observation.objects.count()) == (4, 0, 5, 5)
 
@@ -48,7 +48,7 @@ def test_retrying_judge_errors_pays_only_for_those(workspace):
 def test_archiving_keeps_evidence_and_deleting_removes_it(workspace):
     set_up(workspace)
     first, second = evaluate(), evaluate()
-    control.set_archived(first, True)
+    evaluations.set_archived(first, True)
     assert gauge_readings()["correct"].n == 8
     shared = attend(rescore(first, attended=True))
     with pytest.raises(Refused, match="rescored"):

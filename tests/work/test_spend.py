@@ -1,16 +1,17 @@
 import pytest
 
 from gauges.core.errors import Refused
-from gauges.declaring import find_gauge
-from runs.evaluations import control, rescoring
-from runs.evaluations.showing import show
-from runs.evaluations.starting import Request, plan
-from runs.evidence.readings import gauge_readings
-from runs.live.ingesting import ingest
-from runs.live.shape import LiveRun
+from gauges.gauge_versions import find_gauge
+from runs.actions import evaluations
+from runs.actions.evaluations import rescore, score_runs
+from runs.actions.plans import EvaluationRequest, plan, plan_scoring
+from runs.actions.sync import require_sync
+from runs.live.ingest import ingest
+from runs.live.live_run import LiveRun
 from runs.models import Evaluation, Observation, Run
-from runs.sync import require_sync
-from runs.work.attending import attend, score_now
+from runs.results.evaluations import show
+from runs.results.gauges import gauge_readings
+from runs.work.foreground import attend, score_now
 from tests.support.evaluating import (
     CORRECT,
     TONE,
@@ -45,8 +46,8 @@ def test_an_evaluation_pauses_at_its_cap_and_resumes_with_no_case_paid_twice(wor
     assert 10 <= len(server.requests) <= 10 + 4
     assert evaluation.spent == pytest.approx(len(server.requests) * 0.01)
     with pytest.raises(Refused, match="higher"):
-        control.resume(evaluation, attended=True)
-    control.resume(evaluation, spend_cap=1, attended=True)
+        evaluations.resume(evaluation, attended=True)
+    evaluations.resume(evaluation, spend_cap=1, attended=True)
     assert reading(attend(evaluation)).passes == 40
     assert sorted(request.text for request in server.requests) == sorted(f"w{i}" for i in range(40))
 
@@ -56,7 +57,7 @@ def test_the_cap_covers_judges_whose_spend_is_shown_apart(workspace, server):
     evaluation = evaluate("model", gauges=["tone"], spend_cap=0.15)
     assert evaluation.status == "paused"
     assert 15 <= len(server.requests) <= 15 + 2
-    control.resume(evaluation, spend_cap=1, attended=True)
+    evaluations.resume(evaluation, spend_cap=1, attended=True)
     attend(evaluation)
     assert len(server.requests) == 40
     assert (evaluation.program_spend, evaluation.judge_spend) == (pytest.approx(0.2), pytest.approx(0.2))
@@ -102,7 +103,7 @@ def test_an_unpriced_model_that_shows_only_at_run_time_pauses_a_capped_evaluatio
 def test_the_estimate_counts_program_and_judge_calls(workspace, server):
     set_up(workspace, cases=5, toml=PROMPT + provider(server.url), gauges=TONE)
     evaluate("model", gauges=["tone"], spend_cap=1)
-    estimate = plan(Request("model", "cases", gauges=["tone"], repeats=3)).estimate()
+    estimate = plan(EvaluationRequest("model", "cases", gauges=["tone"], repeats=3)).estimate()
     assert (estimate.calls, estimate.usd, estimate.needs_cap) == (30, pytest.approx(0.30), True)
 
 
@@ -116,7 +117,7 @@ def test_a_provider_that_always_refuses_pauses_rather_than_scores_zeros(workspac
     assert str(status) in evaluation.reason
     assert "sk-very-secret" not in evaluation.reason
     server.reply = working
-    control.resume(evaluation, attended=True)
+    evaluations.resume(evaluation, attended=True)
     assert reading(attend(evaluation)).passes == 4
 
 
@@ -154,10 +155,10 @@ semantic = { model = "mock/small", constraints = "reference.constraints", cap = 
     assert server.requests == []
     assert gauge_readings()["correct"].live == Observation.objects.count() == 100
 
-    chosen = rescoring.plan_scoring(find_gauge("derived"), run_ids=ids[:3])
+    chosen = plan_scoring(find_gauge("derived"), run_ids=ids[:3])
     with pytest.raises(Refused, match="spend cap"):
-        rescoring.score_runs(chosen, attended=True)
-    attend(rescoring.score_runs(chosen, spend_cap=1, attended=True))
+        score_runs(chosen, attended=True)
+    attend(score_runs(chosen, spend_cap=1, attended=True))
     assert len(server.requests) == gauge_readings()["derived"].live == 3
 
 
@@ -180,14 +181,14 @@ def test_what_recorded_outputs_once_cost_is_not_spent_again(workspace, server, m
 def test_a_paid_judge_is_not_sent_to_runs_that_wait_for_it_already(workspace, server):
     set_up(workspace, toml=provider(server.url), gauges=TONE)
     source = evaluate()
-    first = rescoring.rescore(source, gauges=["tone"], spend_cap=1, attended=True)
+    first = rescore(source, gauges=["tone"], spend_cap=1, attended=True)
     with pytest.raises(Refused, match=f"{first.pk} .* twice"):
-        rescoring.score_runs(rescoring.plan_scoring(find_gauge("tone")), spend_cap=1, attended=True)
+        score_runs(plan_scoring(find_gauge("tone")), spend_cap=1, attended=True)
     assert Evaluation.objects.count() == 2
-    control.cancel(first)
-    second = rescoring.rescore(source, gauges=["tone"], spend_cap=1, attended=True)
+    evaluations.cancel(first)
+    second = rescore(source, gauges=["tone"], spend_cap=1, attended=True)
     with pytest.raises(Refused, match="twice"):
-        control.resume(first, attended=True)
+        evaluations.resume(first, attended=True)
     attend(second)
-    control.resume(first, attended=True)
+    evaluations.resume(first, attended=True)
     assert reading(attend(first), "tone").n == len(server.requests) == 4

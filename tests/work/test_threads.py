@@ -2,7 +2,7 @@ import threading
 from collections import defaultdict
 
 from gauges.core.providers.limit import Limit
-from runs.work import draining, equipment, pipeline
+from runs.work import drain, pipeline, resources
 from tests.support.evaluating import TONE, VERDICT, evaluate, provider, set_up
 from tests.support.model_server import Answer, ModelServer
 
@@ -37,7 +37,7 @@ def watch_fields(monkeypatch, classes):
 def test_no_field_that_changes_is_used_by_both_the_drain_and_the_loop(workspace, monkeypatch):
     classes = [
         value
-        for module in (draining, equipment, pipeline)
+        for module in (drain, resources, pipeline)
         for value in vars(module).values()
         if isinstance(value, type) and value.__module__ == module.__name__ and not issubclass(value, tuple | Exception)
     ]

@@ -3,14 +3,14 @@ from contextlib import nullcontext, suppress
 import pytest
 from django.db import transaction
 
-from gauges import database, declaring, metric_versions
+from gauges import database, gauge_versions, metric_versions
 from gauges.database import next_number, writing
 from gauges.models import GaugeVersion
-from runs.evaluations import deleting, queueing
-from runs.evidence.writing import append_observations, append_runs, new_epoch
-from runs.live import ingesting
-from runs.programs.declaring import external_version, store_program
-from runs.work import jobs, leases, permits
+from runs.evidence import deletion
+from runs.evidence.append import append_observations, append_runs, new_epoch
+from runs.live import ingest
+from runs.programs.versions import external_version, store_program
+from runs.work import jobs, leases, permits, queue
 from tests.support.evaluating import in_threads
 
 WRITERS = [
@@ -18,15 +18,15 @@ WRITERS = [
     database.execute_on_values,
     database.remove,
     database.next_number,
-    declaring.store_gauges,
+    gauge_versions.store_gauges,
     metric_versions.store_metric,
-    deleting.discard,
-    queueing.require_sole_caller,
+    deletion.discard,
+    queue.require_sole_caller,
     append_runs,
     append_observations,
     new_epoch,
-    ingesting.store_live,
-    ingesting.queue_for_scoring,
+    ingest.store_live,
+    ingest.queue_for_scoring,
     store_program,
     external_version,
     jobs.store,

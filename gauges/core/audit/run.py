@@ -9,11 +9,12 @@ from gauges.core.audit.findings import Probed, find
 from gauges.core.audit.probes import PROBES, OtherReferences, make_probes
 from gauges.core.audit.report import Report
 from gauges.core.audit.target import Target
-from gauges.core.audit.trial import JudgeFunction, Trial, try_output
+from gauges.core.audit.trial import Trial, try_output
 from gauges.core.case import CaseData
 from gauges.core.decision import Status
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON
+from gauges.core.judges.contract import JudgeFunction
 from gauges.core.record import CASE_ROOTS, Record
 
 __all__ = ["Report", "Target", "audit"]

@@ -1,15 +1,12 @@
 """One probe put to a judge."""
 
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from gauges.core.audit.target import Target
 from gauges.core.decision import Judgment, Status, judge_error
 from gauges.core.jsontext import JSON
+from gauges.core.judges.contract import JudgeFunction
 from gauges.core.record import MissingPath, Record
-
-JudgeFunction: TypeAlias = Callable[[Record], Awaitable[Judgment]]
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,10 +6,10 @@ A kind is a module with two functions:
     open_judge(gauge: GaugeSpec, frozen: Frozen, runtime: Runtime) -> Judge  raises Refused
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from gauges.core.config import Config
 from gauges.core.decision import Judgment
@@ -65,3 +65,6 @@ class Judge(Protocol):
     async def judge(self, record: Record) -> Judgment: ...
 
     async def close(self) -> None: ...
+
+
+JudgeFunction: TypeAlias = Callable[[Record], Awaitable[Judgment]]

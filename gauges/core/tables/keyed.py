@@ -7,7 +7,8 @@ from pathlib import Path
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON
 from gauges.core.tables.fields import find_field, key_text, listing
-from gauges.core.tables.reader import Row, read_rows
+from gauges.core.tables.reader import read_rows
+from gauges.core.tables.rows import Row
 from gauges.core.wording import quoted
 
 

@@ -1,0 +1,126 @@
+"""Uploading a file: choose it, then check what each field is for."""
+
+import re
+from pathlib import PurePath
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+
+from evalsite.pages.query import query_text
+from evalsite.pages.responses import errors_into, go
+from gauges.core.errors import Refused
+from gauges.core.jsontext import storable
+from gauges.core.tables.fields import listing
+from gauges.core.tables.mapping import FieldMapping, Preview, choose_mapping, preview
+from gauges.core.tables.reader import SUFFIXES
+from gauges.core.typed import NAME_PATTERN
+from runs.actions.column_roles import ROLES, guess_roles, name_from, program_name_for
+from runs.actions.datasets import add_output, import_with_outputs
+from runs.actions.uploads import Upload, find_upload, keep_upload
+from runs.datasets.cases import active_datasets
+
+MOST_MAPPED = 300
+SAMPLES = 3
+
+
+class FileForm(forms.Form):
+    file = forms.FileField(
+        help_text="CSV, TSV, JSON, JSON Lines, YAML or xlsx, gzipped or not. Choose one, or drop it on the box.",
+        widget=forms.FileInput({"accept": ",".join(SUFFIXES), "data-submit": True}),
+    )
+
+
+class MappingForm(forms.Form):
+    """Fields are named by their column's position, since a column's name may be any text."""
+
+    name = forms.CharField(label="Dataset name", help_text="A name that is in use gets a new version.")
+
+    def __init__(self, data: Any, *, seen: Preview, file_name: str, name: str) -> None:
+        name = name or name_from(PurePath(file_name.removesuffix(".gz")).stem, "cases")
+        super().__init__(data, initial={"name": name})
+        self.seen, self.columns = seen, seen.fields[:MOST_MAPPED]
+        self.existing = active_datasets().filter(name=name).first()
+        roles = guess_roles(seen, self.existing.current if self.existing else None)
+        for place, column in enumerate(self.columns):
+            role = forms.ChoiceField(choices=list(ROLES.items()), initial=roles[column])
+            role.widget.attrs["aria-label"] = f"Role of {storable(column)[:80]}"
+            program = forms.CharField(required=False)
+            program.initial = program_name_for(column, name) if roles[column] == "output" else name_from(column, "")
+            self.fields |= {f"role_{place}": role, f"program_{place}": program}
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "column": column,
+                "role": self[f"role_{place}"],
+                "program": self[f"program_{place}"],
+                "samples": [row.get(column, "") for row in self.seen.rows],
+            }
+            for place, column in enumerate(self.columns)
+        ]
+
+    def having(self, role: str) -> list[str]:
+        return [column for place, column in enumerate(self.columns) if self.cleaned_data[f"role_{place}"] == role]
+
+    def mapping(self) -> FieldMapping:
+        for role in ("id", "split"):
+            if len(columns := self.having(role)) > 1:
+                raise Refused(f"Only one field can be the {role}, but {listing(columns)} are marked so.")
+        if not self.having("input"):
+            raise Refused("Mark at least one field as the input. It is all that a program sees.")
+        id, split = (next(iter(self.having(role)), "") for role in ("id", "split"))
+        inputs, references = self.having("input"), self.having("reference")
+        return choose_mapping(self.seen.fields, id=id, split=split, input=inputs, reference=references)
+
+    def programs(self) -> dict[str, str]:
+        """The column that each recorded program replays."""
+        found: dict[str, str] = {}
+        for column in self.having("output"):
+            field = f"program_{self.columns.index(column)}"
+            add_output(found, self.cleaned_data[field], column, field=field)
+        return found
+
+
+def choose_file(request: HttpRequest) -> HttpResponse:
+    form = FileForm(request.POST, request.FILES) if request.method == "POST" else FileForm()
+    if form.is_valid():
+        file = form.cleaned_data["file"]
+        upload = keep_upload(file.name, file.chunks())
+        try:
+            preview(upload.path, upload.file_name)
+        except Refused as refusal:
+            upload.discard()
+            form.add_error("file", str(refusal))
+        else:
+            return go(request, reverse("dataset_mapping", args=[upload.token], query=request.GET))
+    name = query_text(request, "name")
+    # Any link can set the name, and the command is there to be pasted into a shell.
+    command = f"evalsite import cases.csv --name {name if re.fullmatch(NAME_PATTERN, name) else 'cases'}"
+    return render(request, "datasets/upload.html", {"form": form, "name": name, "command": command})
+
+
+def map_fields(request: HttpRequest, token: str) -> HttpResponse:
+    upload = find_upload(token)
+    if "discard" in request.POST:
+        upload.discard()
+        return go(request, reverse("dataset_new", query=request.GET))
+    seen = preview(upload.path, upload.file_name, SAMPLES)
+    form = MappingForm(request.POST or None, seen=seen, file_name=upload.file_name, name=query_text(request, "name"))
+    if form.is_valid():
+        with errors_into(form):
+            return _import(request, upload, form)
+    return render(request, "datasets/mapping.html", {"form": form, "file_name": upload.file_name})
+
+
+def _import(request: HttpRequest, upload: Upload, form: MappingForm) -> HttpResponse:
+    name, mapping, programs = form.cleaned_data["name"], form.mapping(), form.programs()
+    imported = import_with_outputs(
+        upload.path, name=name, mapping=mapping, file_name=upload.file_name, outputs=programs
+    )
+    upload.discard()
+    replayed = f" Its outputs are replayed by {', '.join(programs)}." if programs else ""
+    query = {"program": next(iter(programs))} if programs else {}
+    return go(request, reverse("dataset", args=[name], query=query), imported.sentence + replayed)

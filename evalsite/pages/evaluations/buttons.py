@@ -1,0 +1,82 @@
+"""What the buttons of an evaluation do."""
+
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from evalsite.downloads import download
+from evalsite.pages.fields import CapForm
+from evalsite.pages.query import query_text
+from evalsite.pages.responses import go
+from gauges.core.errors import Refused
+from gauges.core.wording import counted
+from runs.actions import evaluations
+from runs.actions.bundles import import_bundle
+from runs.actions.evaluations import delete_evaluation
+from runs.actions.sync import require_sync
+from runs.actions.uploads import on_disk
+from runs.reports.exports import export_evaluation
+from runs.results.evaluations import find_evaluation
+
+
+@require_POST
+def cancel(request: HttpRequest, id: int) -> HttpResponse:
+    evaluations.cancel(find_evaluation(id))
+    return _back(request, id)
+
+
+@require_POST
+def resume(request: HttpRequest, id: int) -> HttpResponse:
+    require_sync()
+    evaluations.resume(find_evaluation(id), spend_cap=CapForm(request.POST).cap())
+    return _back(request, id)
+
+
+@require_POST
+def retry(request: HttpRequest, id: int) -> HttpResponse:
+    require_sync()
+    evaluation = find_evaluation(id)
+    count = evaluations.retry_errors(evaluation, spend_cap=CapForm(request.POST).cap())
+    return _back(
+        request, id, f"Trying {counted(count, 'run')} again. {evaluations.outdated_warning(evaluation)}".strip()
+    )
+
+
+@require_POST
+def make_baseline(request: HttpRequest, id: int) -> HttpResponse:
+    evaluations.set_baseline(find_evaluation(id))
+    return _back(request, id, f"Evaluation {id} is now the baseline of its dataset and split.")
+
+
+@require_POST
+def archive(request: HttpRequest, id: int) -> HttpResponse:
+    evaluations.set_archived(find_evaluation(id), "restore" not in request.POST)
+    return _back(request, id)
+
+
+def delete(request: HttpRequest, id: int) -> HttpResponse:
+    """GET says what would go. Only that page's button deletes."""
+    evaluation = find_evaluation(id)
+    if request.method != "POST" or "confirmed" not in request.POST:
+        return render(request, "evaluations/delete.html", {"evaluation": evaluation})
+    delete_evaluation(evaluation)
+    return go(request, reverse("evaluations"), f"Evaluation {id} is deleted.")
+
+
+def export(request: HttpRequest, id: int) -> StreamingHttpResponse:
+    format, group = query_text(request, "format", "jsonl"), query_text(request, "group")
+    return download(export_evaluation(find_evaluation(id), format, group_by=group or None))
+
+
+def _back(request: HttpRequest, id: int, message: str = "") -> HttpResponse:
+    return go(request, reverse("evaluation", args=[id]), message)
+
+
+@require_POST
+def import_evaluation(request: HttpRequest) -> HttpResponse:
+    if not (uploads := request.FILES.getlist("file")):
+        raise Refused("Choose a bundle, as made by `evalsite export ID --format bundle`.")
+    with on_disk(uploads[0].chunks()) as path:
+        evaluation = import_bundle(path, uploads[0].name)
+    return go(request, reverse("evaluation", args=[evaluation.pk]), f"The bundle is evaluation {evaluation.pk}.")

@@ -1,0 +1,119 @@
+"""The forms that start and rescore evaluations. Each choice follows the ones before it."""
+
+from dataclasses import asdict
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+
+from evalsite.pages.fields import CapForm, WholeNumber
+from gauges.core.errors import Refused
+from gauges.core.wording import counted
+from runs.actions import proposals
+from runs.actions.plans import EvaluationRequest
+from runs.actions.proposals import Offer
+from runs.models import Dataset, Program
+from runs.results.evaluations import find_evaluation
+
+LEADING = ("program", "dataset", "version")
+
+
+class JudgingForm(CapForm):
+    gauges = forms.MultipleChoiceField(
+        error_messages={"required": "Tick at least one.", "invalid_choice": "%(value)s is not for this program."}
+    )
+
+    def __init__(self, data: dict[str, Any], offers: list[Offer]) -> None:
+        super().__init__(data)
+        self.offers = offers
+        self.choose("gauges", [(offer.name, offer.name) for offer in offers])
+        self.fields["gauges"].required = any(not offer.lacking for offer in offers)
+
+    def choose(self, name: str, choices: list[tuple[str, str]]) -> None:
+        field = self.fields[name]
+        assert isinstance(field, forms.ChoiceField)
+        field.choices = choices
+
+
+class EvaluationForm(JudgingForm):
+    program = forms.ChoiceField()
+    dataset = forms.ChoiceField()
+    version = forms.TypedChoiceField(label="Dataset version", coerce=int)
+    split = forms.ChoiceField(required=False)
+    repeats = WholeNumber(help_text="Each is a pass of its own over the cases.")
+    limit = WholeNumber(label="Only the first N cases")
+    seed = WholeNumber(help_text="Sets the order of the cases.")
+    concurrency = WholeNumber(help_text="Runs at once. Empty leaves it to the program.")
+    optimization_allowed = forms.BooleanField(label="An optimizer is reading these scores", required=False)
+
+    def request(self) -> EvaluationRequest:
+        return EvaluationRequest(
+            **{name: value for name, value in self.cleaned_data.items() if value not in (None, "")}
+        )
+
+
+def changed_choices(data: QueryDict) -> set[str]:
+    """The leading choices that differ from those for which the rest of the form was drawn."""
+    return {name for name in LEADING if data.get(f"was_{name}", data.get(name)) != data.get(name)}
+
+
+def build_form(data: QueryDict, programs: list[Program], datasets: list[Dataset]) -> EvaluationForm:
+    values, changed = _given(data), changed_choices(data)
+    by_name = {program.name: program for program in programs}
+    dataset = next((each for each in datasets if each.name == values.get("dataset")), None)
+    program = by_name.get(values.get("program", "")) or proposals.proposed_program(programs, dataset)
+    # What was merely proposed for the previous program gives way. What somebody chose stays, if it can.
+    if "program" in changed and (was := by_name.get(str(data["was_program"]))):
+        if values.get("repeats") == str(proposals.proposed_repeats(was)):
+            del values["repeats"]
+        if dataset and dataset.current and "dataset" not in changed:
+            before, after = (proposals.proposed_cases(each, datasets)[0] for each in (was, program))
+            if dataset != after and (dataset == before or not proposals.fits(program, dataset.current)):
+                del values["dataset"]
+                dataset, changed = None, changed | {"dataset"}
+    for name in ["gauges"] * bool(changed) + ["version", "split"] * ("dataset" in changed):
+        values.pop(name, None)
+    split = None
+    if dataset is None:
+        dataset, split = proposals.proposed_cases(program, datasets)
+    versions = list(dataset.versions.exclude(number=None).order_by("-number"))
+    version = next((each for each in versions if str(each.number) == values.get("version")), dataset.current)
+    assert version is not None
+    if "version" in changed and values.get("split") not in version.splits:
+        values.pop("split", None)
+
+    offers = proposals.offers(program.name, version, also=values.get("gauges", ()))
+    proposed = {
+        "program": program.name,
+        "dataset": dataset.name,
+        "version": str(version.number),
+        "split": split if split in version.splits else "",
+        "gauges": [offer.name for offer in offers if offer.proposed],
+        "repeats": str(proposals.proposed_repeats(program)),
+    }
+    form = EvaluationForm(proposed | values, offers)
+    form.choose("program", [(each.name, each.name) for each in programs])
+    form.choose("dataset", [(each.name, each.name) for each in datasets])
+    current = {dataset.current_id: " (current)"}
+    form.choose("version", [(str(each.number), f"v{each.number}{current.get(each.pk, '')}") for each in versions])
+    splits = [(name, f"{name} ({counted(size, 'case')})") for name, size in version.splits.items()]
+    form.choose("split", [("", f"All ({counted(version.size, 'case')})"), *splits])
+    if proposals.proposed_repeats(program) > 1:
+        form.fields["repeats"].help_text = "It may call a model, which drifts: one repeat cannot show an improvement."
+    return form
+
+
+def _given(data: QueryDict) -> dict[str, Any]:
+    """A link leaves out what it has no opinion on. The form, known by `was_program`, leaves out only empty boxes."""
+    values: dict[str, Any] = {}
+    if data.get("from"):
+        earlier = find_evaluation(str(data["from"]))
+        if earlier.is_scoring:
+            raise Refused(f"{earlier.pk} is a scoring of past runs. Start another from the gauge's page.")
+        for name, value in asdict(proposals.request_like(earlier)).items():
+            values[name] = value if isinstance(value, list | bool) else "" if value is None else str(value)
+    from_form = "was_program" in data
+    values |= {name: data[name] for name in EvaluationForm.base_fields if name in data and (from_form or data[name])}
+    if from_form or "gauges" in data:
+        values["gauges"] = data.getlist("gauges")
+    return values

@@ -1,0 +1,165 @@
+"""The gauge form. Its fields are printed as gauge text and parsed again, so the language alone holds the rules."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django import forms
+
+from evalsite.pages.fields import NumberField, WordField, unquoted
+from evalsite.pages.gauges.judge_fields import COMMON, UNNAMED, JudgeFields
+from gauges.core import language
+from gauges.core.config import Config
+from gauges.core.config_file import check_name
+from gauges.core.errors import Refused
+from gauges.core.gauge import (
+    BUILT_IN,
+    DEFAULT_TIMEOUT,
+    Bar,
+    GaugeSpec,
+    number_text,
+)
+from gauges.core.judges import REVIEW
+from gauges.drafts import GaugeDraft
+from gauges.gauge_versions import active_gauges
+from gauges.models import Gauge
+from runs.actions.common_checks import Proposal
+from runs.actions.gauges import require_new_name
+
+STATISTICS = {"": "No bar", "P": "Chance that a field is true", "mean": "Mean score", "p": "Percentile of the scores"}
+CLAUSE_FIELDS = {
+    "gauge": "name",
+    "model": "model",
+    "expect": "threshold",
+    "inputs": "inputs",
+    "for": "programs",
+    "files": "reads",
+    "timeout": "timeout",
+    "range": "lowest",
+    "lower": "lower",
+}
+REFUSED_FIELDS = {"bar": "threshold", "metrics": "metric"}
+
+
+class GaugeForm(JudgeFields):
+    """After validation, `proposal` is the gauge as far as it has been typed, and `draft` is set if it is whole."""
+
+    name = WordField(placeholder="priority_correct", help_text="Letters, digits, _ and -.")
+    statistic = forms.ChoiceField(choices=STATISTICS, required=False, label="Bar")
+    chance_field = WordField(label="Field", initial="ok")
+    percentile = forms.IntegerField(required=False, min_value=0, max_value=100, initial=90)
+    side = forms.ChoiceField(choices={"at least": "at least", "at most": "at most"}, required=False, label="Must be")
+    threshold = NumberField(initial=0.9)
+
+    programs = forms.MultipleChoiceField(
+        required=False, widget=forms.CheckboxSelectMultiple, label="For", help_text="With none ticked, all programs."
+    )
+    inputs = forms.MultipleChoiceField(
+        required=False, widget=forms.CheckboxSelectMultiple, help_text="Their scores reach the judge as inputs."
+    )
+    timeout = NumberField(label="Timeout in seconds", initial=DEFAULT_TIMEOUT)
+    lowest = NumberField(label="Lowest valid score")
+    highest = NumberField(label="Highest valid score")
+    lower = forms.BooleanField(required=False, label="Lower is better")
+
+    def __init__(
+        self, *data: Any, config: Config, programs: Iterable[str], edited: Gauge | None, **options: Any
+    ) -> None:
+        super().__init__(*data, config=config, edited=edited, **options)
+        self.proposal = Proposal(edited.spec if edited else GaugeSpec(UNNAMED, None))
+        self.draft: GaugeDraft | None = None
+        self.needs_name = True
+        others = [g.name for g in active_gauges() if g != edited and g.version.kind != REVIEW and "@" not in g.name]
+        offered = {
+            "programs": sorted([*programs, *self.initial.get("programs", ())]),
+            "inputs": others,
+        }
+        for name, values in offered.items():
+            self.fields[name].choices = {value: value for value in values}  # type: ignore[attr-defined]
+        if edited:
+            self.fields["name"].disabled = True
+            self.fields["kind"].disabled = edited.built_in
+
+    def has_limits(self) -> bool:
+        """Whether the fields that are folded away at first hold anything to see."""
+        folded = [self[name] for name in ("programs", "inputs", "lowest", "highest", "lower")]
+        usual_timeout = self["timeout"].value() == number_text(DEFAULT_TIMEOUT)
+        return any(each.value() or each.errors for each in folded) or not usual_timeout
+
+    def clean(self) -> None:
+        values = self.cleaned_data
+        self._name = values.get("name") or UNNAMED
+        self._forget_hidden_errors()
+        spec = GaugeSpec(self._name, None, self._bar(), programs=tuple(values.get("programs", ())))
+        if not (self.edited and self.edited.built_in):
+            self._check_name()
+            spec = self._judged(spec)
+        self.proposal = Proposal(spec, self._uploads, self._check)
+        if self.errors:
+            return
+        try:
+            (declared,) = language.parse(self.proposal.text, "form")
+            self.proposal = Proposal(declared.spec, self._uploads, self._check)
+            self.draft = self.proposal.draft()
+        except language.LanguageError as fault:
+            clause = self.proposal.text.split("\n")[fault.line - 1].split()[:1]
+            self.add_error(CLAUSE_FIELDS.get("".join(clause), self._judge_field()), fault.problem)
+        except Refused as refusal:
+            self.refuse(refusal)
+
+    def refuse(self, refusal: Refused) -> None:
+        named = REFUSED_FIELDS.get(refusal.field or "", refusal.field)
+        shown = named in ("name", "threshold", "inputs") or (named == "model" and self["kind"].value() == "prompt")
+        self.add_error(named if shown else self._judge_field(), str(refusal))
+
+    def _forget_hidden_errors(self) -> None:
+        """A field that the page hides must not block it."""
+        statistic, kind = self.cleaned_data.get("statistic"), self.cleaned_data.get("kind")
+        hidden = {"threshold": not statistic, "percentile": statistic != "p", "labels_upload": kind != "labels"}
+        hidden |= dict.fromkeys(("timeout", "lowest", "highest"), kind in (COMMON, REVIEW))
+        for name in filter(hidden.__getitem__, hidden):
+            self.errors.pop(name, None)
+
+    def _check_name(self) -> None:
+        if self.edited or not (self.needs_name or self.cleaned_data.get("name")):
+            return
+        if not (name := self._needed("name", "Give the gauge a name.")):
+            return
+        try:
+            if name in BUILT_IN:
+                raise Refused(f"{name} is built in. Put a bar on it from its own page.")
+            require_new_name(check_name(name, "gauge"))
+        except Refused as refusal:
+            self.add_error("name", str(refusal))
+
+    def _bar(self) -> Bar | None:
+        values = self.cleaned_data
+        if not (statistic := values.get("statistic")):
+            return None
+        threshold = self._needed("threshold", "Give the number that the bar asks for.")
+        if statistic == "p":
+            statistic = f"p{self._needed('percentile', 'Give a percentile, such as 90.') or 0}"
+        chance_field = values.get("chance_field") or "ok" if statistic == "P" else None
+        if chance_field and not chance_field.replace("-", "_").replace(".", "_").isidentifier():
+            self.add_error("chance_field", "Name one boolean field of the decision, such as ok.")
+        return None if threshold is None else Bar(statistic, values.get("side") or "at least", threshold, chance_field)
+
+    def _judged(self, spec: GaugeSpec) -> GaugeSpec:
+        values, kind = self.cleaned_data, self.cleaned_data.get("kind")
+        judge = getattr(self, f"_via_{kind}")() if kind else None
+        if kind in (COMMON, REVIEW):
+            return GaugeSpec(spec.name, judge, spec.bar, programs=spec.programs)
+        ends: Any = values.get("lowest"), values.get("highest")
+        if ends != (None, None):
+            ends = tuple(self._needed(end, "A range needs both of its ends.") for end in ("lowest", "highest"))
+        reads = values.get("reads", "").splitlines() if kind == "exec" else []
+        return GaugeSpec(
+            spec.name,
+            judge,
+            spec.bar,
+            inputs=tuple(values.get("inputs", ())),
+            programs=spec.programs,
+            files=tuple(filter(None, map(unquoted, reads))),
+            timeout=DEFAULT_TIMEOUT if values.get("timeout") is None else values["timeout"],
+            range=None if None in ends else ends,
+            declares_lower=values["lower"],
+        )

@@ -1,0 +1,217 @@
+"""The kinds of judge that the gauge form offers, and the fields of each."""
+
+import ast
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+
+from evalsite.pages.fields import STRAIGHT, CodeField, WordField, unquoted
+from gauges.core import sourcefiles
+from gauges.core.config import Config
+from gauges.core.errors import Refused
+from gauges.core.gauge import (
+    Argument,
+    Via,
+    ViaCoerce,
+    ViaExec,
+    ViaLabels,
+    ViaMetric,
+    ViaPrompt,
+    ViaReview,
+)
+from gauges.core.metrics.common import COMMON_CHECKS
+from gauges.models import Blob, Gauge, MetricVersion
+from runs.actions.common_checks import CommonCheck, plan_common_check
+
+COMMON = "common"
+SCRIPT_TEMPLATE = """import json
+import sys
+
+record = json.load(sys.stdin)
+output, reference = record["output"], record["reference"]
+
+if not reference:
+    decision = {"skip": True, "reason": "There is no reference."}
+else:
+    expected = next(iter(reference.values()))
+    ok = str(expected).strip().lower() == str(output).strip().lower()
+    decision = {"ok": ok, "reason": f"expected {expected!r}, got {output!r}"}
+
+print(json.dumps(decision))
+"""
+UNNAMED = "my_gauge"
+
+
+@dataclass(frozen=True)
+class JudgeKind:
+    """`field` is the form's field at which a refusal of this judge is shown."""
+
+    kind: str
+    title: str
+    reason: str
+    field: str
+
+
+JUDGE_KINDS = (
+    JudgeKind(
+        COMMON, "Common check", "Equals, contains, a number or valid JSON. Exact, and needs no script.", "candidate"
+    ),
+    JudgeKind("exec", "Exec", "Your own validator, in a sandbox. It cannot be talked round.", "command"),
+    JudgeKind("labels", "Labels", "Ground truth from a file. It is about the scenario, not the output.", "labels_file"),
+    JudgeKind("metric", "Metric", "A frozen gate and weights. Repeatable, but a proxy: audit it.", "metric"),
+    JudgeKind("coerce", "Coerce", "A model with typed parameters and a typed reply. Paid.", "judge"),
+    JudgeKind("prompt", "Prompt", "A model and a prompt. Quickest to write, easiest to please. Paid.", "template"),
+    JudgeKind("review", "Review", "You label runs by keyboard, to check the other judges against.", "kind"),
+)
+
+
+class JudgeFields(forms.Form):
+    """Each kind has a `_via_` method, which gives the judge as far as it is typed and notes what comes with it."""
+
+    kind = forms.ChoiceField(choices=[(offer.kind, offer.title) for offer in JUDGE_KINDS], initial=COMMON)
+
+    check = forms.ChoiceField(choices=COMMON_CHECKS, initial="equals", required=False, label="The output")
+    candidate = WordField(label="Output field", initial="output", offers="output-paths")
+    reference = WordField(label="Reference field", placeholder="reference.answer", offers="case-paths")
+
+    origin = forms.ChoiceField(
+        choices={"script": "A script typed here", "command": "A command in the workspace"},
+        initial="script",
+        required=False,
+        widget=forms.RadioSelect,
+        label="The validator is",
+    )
+    script = CodeField(rows=15, initial=SCRIPT_TEMPLATE, label="Python script")
+    command = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "python3 ./judge.py"}))
+    streaming = forms.BooleanField(required=False, label="Streaming: it stays up, and answers a JSON line per line")
+    reads = CodeField(rows=2, label="Files that it reads", placeholder="rules/*.json", help_text="A pattern a line.")
+
+    labels_upload = forms.FileField(required=False, label="Upload labels", widget=forms.FileInput({"hx-preserve": ""}))
+    labels_file = WordField(label="Or a file in the workspace", placeholder="labels.csv")
+
+    metric = forms.ChoiceField(required=False, label="Metric version")
+    judge = forms.ChoiceField(required=False, label="Typed judge")
+    template = CodeField(rows=6, label="Prompt", placeholder="Does this reply answer the question? {{ output }}")
+    model = WordField(placeholder="provider/model", offers="models")
+
+    def __init__(self, *data: Any, config: Config, edited: Gauge | None, **options: Any) -> None:
+        super().__init__(*data, **options)
+        self.config, self.edited = config, edited
+        self._name = UNNAMED
+        self._uploads: Mapping[str, bytes] = {}
+        self._check: CommonCheck | None = None
+        metrics = [metric.key for metric in MetricVersion.objects.filter(archived=False).order_by("name", "id")]
+        offered = {"metric": [*metrics, *filter(None, [self.initial.get("metric")])], "judge": list(config.judges)}
+        for name, values in offered.items():
+            self.fields[name].choices = {value: value for value in values}  # type: ignore[attr-defined]
+        for judge, declared in config.judges.items():
+            for parameter, kind in declared.params.items():
+                self.fields[binding(judge, parameter)] = WordField(label=f"{parameter}: {kind}", offers="all-paths")
+
+    def signatures(self) -> list[dict[str, Any]]:
+        """Each typed judge of evalsite.toml, with the fields that bind its parameters."""
+        return [
+            {"name": name, "declared": declared, "fields": [self[binding(name, each)] for each in declared.params]}
+            for name, declared in self.config.judges.items()
+        ]
+
+    def _judge_field(self) -> str:
+        kind = self["kind"].value()
+        if self.edited and self.edited.built_in:
+            return "threshold"
+        if kind == "exec" and self["origin"].value() != "command":
+            return "script"
+        return next(offer.field for offer in JUDGE_KINDS if offer.kind == kind)
+
+    def _needed(self, name: str, message: str) -> Any:
+        value = self.cleaned_data.get(name)
+        if (value is None or not str(value).strip()) and name not in self.errors:
+            self.add_error(name, forms.ValidationError(message, code="missing"))
+        return value
+
+    def _via_common(self) -> Via | None:
+        check = self._needed("check", "Choose a check.")
+        candidate = self._needed("candidate", "Name what to judge, such as output or output.answer.")
+        reference = check != "json" and self._needed("reference", "Choose the field that holds the expected answer.")
+        try:
+            self._check = plan_common_check(
+                name=UNNAMED if "name" in self.errors else self._name,
+                check=check or "equals",
+                candidate=candidate or "output",
+                reference=reference or "reference",
+            )
+        except Refused as refusal:
+            self.add_error(
+                "reference" if refusal.field == "reference" else "candidate", str(refusal).split(": ", 2)[-1]
+            )
+            return None
+        return self._check.judge
+
+    def _via_exec(self) -> Via:
+        streaming, typed = self.cleaned_data["streaming"], self.edited and typed_script(self.edited)
+        if self.cleaned_data.get("origin") == "command":
+            command = self._needed("command", "Give the command, such as python3 ./judge.py.") or ""
+            if self.edited and not typed:
+                self._uploads = Blob.fetch(self.edited.uploads)
+            return ViaExec(command_of(command), streaming)
+        path = typed or f"judge_{self._name}.py"
+        script = self._needed("script", "Type a script that reads the record and prints a decision.") or ""
+        try:
+            ast.parse(script)
+        except (SyntaxError, RecursionError, MemoryError) as fault:
+            self.add_error("script", f"This is not Python: {fault}.".replace("<unknown>, ", ""))
+        self._uploads = {path: script.encode()}
+        return ViaExec(f"python3 ./{path}", streaming)
+
+    def _via_labels(self) -> Via:
+        if upload := self.cleaned_data.get("labels_upload"):
+            if upload.size > sourcefiles.MAX_FILE_BYTES:
+                self.add_error("labels_upload", f"The limit for labels is {sourcefiles.MAX_FILE_BYTES >> 20} MiB.")
+            else:
+                self._uploads = {upload.name: upload.read()}
+            return ViaLabels(upload.name)
+        file = self._needed("labels_file", "Upload a file of labels, or name one in the workspace.") or ""
+        if self.edited and file in self.edited.uploads:
+            self._uploads = Blob.fetch({file: self.edited.uploads[file]})
+        return ViaLabels(file)
+
+    def _via_metric(self) -> Via | None:
+        key = self._needed("metric", "Declare a metric version first.")
+        return ViaMetric(*key.split("@")) if key else None
+
+    def _via_coerce(self) -> Via | None:
+        if not (name := self._needed("judge", "Declare a typed judge in evalsite.toml first.")):
+            return None
+        parameters = self.config.judges[name].params
+        paths = {each: self._needed(binding(name, each), f"Bind {each} to a path.") or "…" for each in parameters}
+        return ViaCoerce(name, tuple(Argument(path, parameter) for parameter, path in paths.items()))
+
+    def _via_prompt(self) -> Via:
+        template = self._needed("template", "Write what the model should judge.") or ""
+        return ViaPrompt(template, self.cleaned_data.get("model") or None)
+
+    def _via_review(self) -> Via:
+        if self.cleaned_data.get("statistic") == "P" and self.cleaned_data.get("chance_field") not in (None, "", "ok"):
+            self.add_error("chance_field", "A review label has only the field ok.")
+        return ViaReview()
+
+
+def binding(judge: str, parameter: str) -> str:
+    return f"bind-{judge}-{parameter}"
+
+
+def command_of(typed: str) -> str:
+    """Curly quotes are made straight, and quotes around the whole command are dropped."""
+    command = typed.translate(STRAIGHT)
+    inner = unquoted(command)
+    return inner if command[:1] not in inner else command
+
+
+def typed_script(gauge: Gauge) -> str | None:
+    """The path of the gauge's script, if that was typed into the form."""
+    judge, paths = gauge.spec.judge, list(gauge.uploads)
+    if isinstance(judge, ViaExec) and len(paths) == 1 and judge.command == f"python3 ./{paths[0]}":
+        return paths[0]
+    return None

@@ -1,0 +1,53 @@
+"""A gauge pasted as text, in place of the form's fields."""
+
+from typing import Any
+
+from django import forms
+
+from evalsite.pages.fields import CodeField
+from evalsite.pages.gauges.judge_fields import UNNAMED
+from gauges.core import language
+from gauges.core.errors import Refused
+from gauges.core.gauge import GaugeSpec
+from gauges.drafts import GaugeDraft
+from gauges.models import Blob, Gauge
+from runs.actions.common_checks import Proposal
+from runs.actions.gauges import require_new_name
+
+EXAMPLE = 'gauge priority_correct {\n  judge via exec "python3 ./judge.py"\n  expect P(ok) at least 0.9\n}'
+
+
+class GaugeTextForm(forms.Form):
+    """Gives `proposal` and `draft` as GaugeForm does. An edited gauge keeps the files that were uploaded for it."""
+
+    text = CodeField(rows=14, label="Gauge text", placeholder=EXAMPLE)
+
+    def __init__(self, *data: Any, edited: Gauge | None, **options: Any) -> None:
+        super().__init__(*data, **options)
+        self.edited = edited
+        self.proposal = Proposal(edited.spec if edited else GaugeSpec(UNNAMED, None))
+        self.draft: GaugeDraft | None = None
+
+    def clean(self) -> None:
+        if self.errors:
+            return
+        try:
+            if not (declared := language.parse(self.cleaned_data["text"], "text")):
+                self.add_error("text", forms.ValidationError("Paste a gauge's text.", code="missing"))
+                return
+            if len(declared) > 1:
+                raise Refused(f"This text holds {len(declared)} gauges. Paste one, or save them in a .gauges file.")
+            spec = declared[0].spec
+            self.proposal = Proposal(spec, Blob.fetch(self.edited.uploads) if self.edited else {})
+            if self.edited is None:
+                require_new_name(spec.name)
+            elif spec.name != self.edited.name:
+                raise Refused(f"A gauge keeps its name, {self.edited.name}. For another name, declare a new gauge.")
+            self.draft = self.proposal.draft()
+        except language.LanguageError as fault:
+            self.add_error("text", f"Line {fault.line}, column {fault.column}: {fault.problem}")
+        except Refused as refusal:
+            self.refuse(refusal)
+
+    def refuse(self, refusal: Refused) -> None:
+        self.add_error("text", str(refusal))

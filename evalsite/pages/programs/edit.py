@@ -1,0 +1,103 @@
+"""Declaring, editing and archiving a program on the dashboard."""
+
+from django import forms
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from evalsite.pages.fields import Lines, NumberField
+from evalsite.pages.query import query_choice
+from evalsite.pages.responses import errors_into, go
+from gauges.core.config import ProgramConfig
+from gauges.core.config_file import load_config, validate
+from gauges.core.errors import Refused
+from gauges.core.jsontext import JSON
+from gauges.models import Owner
+from runs.actions.programs import archive_program, declare_program
+from runs.datasets.cases import active_datasets
+from runs.models import Program
+from runs.programs.versions import find_program
+
+KINDS = {"prompt": "Prompt", "recorded": "Recorded outputs", "python": "Python", "exec": "Command"}
+
+
+class ProgramForm(forms.Form):
+    name = forms.CharField()
+
+    def config(self, earlier: dict[str, JSON]) -> ProgramConfig:
+        """Settings that the form has no field for keep their `earlier` values."""
+        stated = {key: value for key, value in (earlier | self.cleaned_data).items() if value not in (None, "")}
+        del stated["name"]
+        return validate(ProgramConfig, stated, "The program")
+
+
+class PromptForm(ProgramForm):
+    model = forms.CharField(help_text="provider/model", widget=forms.TextInput({"list": "models"}))
+    prompt = Lines(7, help_text="{{ input.text }} stands for the input's field named text.")
+    system = Lines(2, label="System message", required=False)
+    returns = forms.CharField(
+        required=False,
+        help_text="Optional. The fields of a structured output, such as priority: string, urgent: bool.",
+    )
+    temperature = NumberField()
+    max_tokens = forms.IntegerField(label="Most tokens", required=False, min_value=1)
+    reasoning_effort = forms.CharField(required=False)
+
+    def clean_returns(self) -> dict[str, str] | None:
+        parts = [part.partition(":") for part in self.cleaned_data["returns"].split(",") if part.strip()]
+        return {name.strip(): kind.strip() or "string" for name, _, kind in parts} or None
+
+
+class RecordedForm(ProgramForm):
+    recorded = forms.CharField(
+        label="Field with the outputs",
+        help_text="A path into each case, such as meta.answer.",
+        widget=forms.TextInput({"list": "paths"}),
+    )
+
+
+FORMS = {"prompt": PromptForm, "recorded": RecordedForm}
+
+
+def new(request: HttpRequest) -> HttpResponse:
+    return _page(request, query_choice(request, "kind", KINDS, "prompt"), None)
+
+
+def edit(request: HttpRequest, name: str) -> HttpResponse:
+    program = find_program(name)
+    if program.owner != Owner.DASHBOARD or program.current is None:
+        raise Refused(f"Program {name} was not declared on the dashboard. Edit it in evalsite.toml.")
+    return _page(request, program.current.kind, program)
+
+
+@require_POST
+def archive(request: HttpRequest, name: str) -> HttpResponse:
+    archive_program(find_program(name))
+    return go(request, reverse("programs"), f"Program {name} is archived. Its runs are kept.")
+
+
+def _page(request: HttpRequest, kind: str, edited: Program | None) -> HttpResponse:
+    context = {"kind": kind, "kinds": list(KINDS.items()), "edited": edited}
+    if kind not in FORMS:
+        return render(request, "programs/declare.html", context)
+    providers = load_config(settings.WORKSPACE).providers
+    models = [f"{name}/{model}" for name, provider in providers.items() for model in provider.prices or [""]]
+    earlier = edited.declaration if edited else {}
+    returns = ", ".join(f"{name}: {type}" for name, type in earlier.get("returns", {}).items())
+    initial = {"model": next(iter(models), "")} | earlier | {"returns": returns, "name": edited and edited.name}
+    form = FORMS[kind](request.POST or None, initial=initial)
+    form.fields["name"].disabled = edited is not None
+    if form.is_valid():
+        with errors_into(form):
+            name = form.cleaned_data["name"]
+            if not edited and Program.objects.filter(name=name, owner=Owner.DASHBOARD, archived=False).exists():
+                raise Refused(f"There is a program {name} already. Edit it, or take another name.", field="name")
+            version = declare_program(name, form.config(earlier)).current
+            assert version is not None
+            return go(request, reverse("program", args=[name]), f"Program {name} is at version {version.number}.")
+    stored = active_datasets().values_list("current__fields", flat=True)
+    root = "input." if kind == "prompt" else "meta."
+    paths = sorted({path for fields in stored for path in fields if path.startswith(root)})
+    return render(request, "programs/declare.html", context | {"form": form, "models": models, "paths": paths})

@@ -1,0 +1,174 @@
+"""Readings and other numbers, with no more digits than their evidence supports."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from django import template
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from evalsite.pages.tags.badges import state_icon
+from gauges.core.stats import precision
+from gauges.core.wording import counted
+
+register = template.Library()
+OUTCOMES = (("program_errors", "program error", "bad"), ("judge_errors", "judge error", "warn"))
+OTHERS = ("skipped", "ineligible", "pending")
+register.filter("counted", counted)
+
+
+def _known(value: Any) -> float | None:
+    """Arrays say NaN where a reading says None, and a template says "" for what it cannot find."""
+    return None if value is None or value == "" or math.isnan(value) else float(value)
+
+
+def _pair(interval: Sequence[float] | None) -> tuple[float, float] | None:
+    lo, hi = map(_known, interval) if interval else (None, None)
+    return None if lo is None or hi is None else (lo, hi)
+
+
+@register.filter
+def rounded(value: Any, interval: Sequence[float] | None = None) -> str:
+    return precision.rounded(_known(value), _pair(interval))
+
+
+@register.filter
+def signed(value: Any, interval: Sequence[float] | None = None) -> str:
+    return ("+" if (_known(value) or 0) > 0 else "") + rounded(value, interval).replace("-", "−", 1)
+
+
+@register.filter
+def interval_text(interval: Sequence[float] | None) -> str:
+    return precision.interval_text(_pair(interval))
+
+
+@register.filter
+def score(value: Any) -> str:
+    """One run's score, which is exact and has no interval."""
+    known = _known(value)
+    return f"{known:z,.0f}" if known is not None and known.is_integer() and abs(known) < 1e15 else rounded(known)
+
+
+@register.filter
+def commas(count: Any) -> str:
+    return "–" if _known(count) is None else f"{count:,.0f}"
+
+
+@register.filter
+def money(dollars: Any) -> str:
+    if _known(dollars) is None:
+        return "unknown"
+    return (
+        f"${dollars:,.2f}" if dollars == 0 or dollars >= 0.1 else f"${dollars:.{1 - math.floor(math.log10(dollars))}f}"
+    )
+
+
+@register.filter
+def duration(milliseconds: Any) -> str:
+    if _known(milliseconds) is None:
+        return "–"
+    if milliseconds < 1000:
+        return f"{milliseconds:.{2 if milliseconds < 10 else 0}f} ms"
+    return f"{milliseconds / 1000:.1f} s" if milliseconds < 120_000 else f"{milliseconds / 60_000:,.0f} min"
+
+
+def _shown(reading: Any) -> dict[str, Any]:
+    figures = reading if isinstance(reading, dict) else reading.to_json()
+    unscored = [(counted(figures[key], noun), tone) for key, noun, tone in OUTCOMES if figures[key]]
+    unscored += [(f"{figures[key]:,} {key}", "muted") for key in OTHERS if figures[key]]
+    due = figures["total"] - figures["skipped"] - figures["ineligible"]
+    live = (figures.get("by_provenance") or {}).get("live")
+    on_live = bool(live and figures["regen"] and figures["bar"] and live["bar"] == figures["bar"])
+    return figures | {"outcomes": unscored, "due": due, "is_partial": figures["n"] < due, "bar_on_live": on_live}
+
+
+@register.inclusion_tag("parts/reading_card.html")
+def reading_card(reading: Any, name: str, href: str = "", note: str = "", trend: Any = None) -> dict[str, Any]:
+    return {"reading": _shown(reading) if reading else None, "name": name, "href": href, "note": note, "trend": trend}
+
+
+@register.simple_tag
+def reading_line(reading: Any, counts: bool = True) -> SafeString:
+    """`counts=False` drops N, and never what is missing from it."""
+    shown = _shown(reading) if reading else None
+    if not shown or not shown["total"]:
+        return format_html('<span class="muted">{}</span>', "no reading")
+    parts: list[str] = [format_html("<b>{}</b>", rounded(shown["mean"], shown["interval"]))]
+    if shown["n"]:
+        parts.append(format_html('<span class="muted">{}</span>', interval_text(shown["interval"])))
+    if bar := shown["bar"]:
+        parts.append(state_icon(bar["state"], f"{bar['text']}: {bar['state']}. {bar['explanation']}"))
+    if shown["is_partial"]:
+        parts.append(format_html('<span class="warn">{} of {} scored</span>', commas(shown["n"]), commas(shown["due"])))
+    elif counts:
+        parts.append(format_html('<span class="muted">· N {}</span>', commas(shown["n"])))
+    parts += [format_html('<span class="{}">· {}</span>', tone, text) for text, tone in shown["outcomes"]]
+    return format_html('<span class="reading-line">' + " ".join(["{}"] * len(parts)) + "</span>", *parts)
+
+
+@register.simple_tag
+def interval_bar(
+    value: Any, interval: Any = None, low: float = 0, high: float = 1, mark: Any = None, width: int = 110
+) -> str:
+    """A dot and its interval on a track from `low` to `high`. It repeats numbers that stand beside it."""
+    if _known(value) is None:
+        return ""
+
+    def x(number: float) -> str:
+        return f"{4 + (width - 8) * min(max((number - low) / (high - low or 1), 0), 1):.1f}"
+
+    span = _pair(interval)
+    return format_html(
+        '<svg class="interval" width="{}" height="12" aria-hidden="true"><path class="track" d="M4 6H{}"/>{}{}'
+        '<circle cx="{}" cy="6" r="3"/></svg>',
+        width,
+        width - 4,
+        format_html('<path class="span" d="M{} 6H{}"/>', x(span[0]), x(span[1])) if span else "",
+        format_html('<path class="mark" d="M{} 0V12"/>', x(mark)) if _known(mark) is not None else "",
+        x(value),
+    )
+
+
+@register.simple_tag
+def sparkline(values: Sequence[float | None], label: str = "Trend", width: int = 84, height: int = 22) -> str:
+    """A None leaves a gap."""
+    points = [_known(value) for value in values]
+    known = [point for point in points if point is not None]
+    if len(known) < 2:
+        return ""
+    low, spread = min(known), max(known) - min(known)
+    stretches: list[list[tuple[str, str]]] = [[]]
+    for place, point in enumerate(points):
+        if point is None:
+            stretches.append([])
+        else:
+            rise = (point - low) / spread if spread else 0.5
+            x, y = 2 + (width - 4) * place / (len(points) - 1), height - 2 - (height - 4) * rise
+            stretches[-1].append((f"{x:.1f}", f"{y:.1f}"))
+    marks = "".join(
+        f'<polyline points="{" ".join(map(",".join, stretch))}"/>'
+        f'<circle cx="{stretch[-1][0]}" cy="{stretch[-1][1]}" r="1.8"/>'
+        for stretch in stretches
+        if stretch
+    )
+    return format_html(
+        '<svg class="spark" width="{}" height="{}" role="img"><title>{}</title>{}</svg>',
+        width,
+        height,
+        f"{label}, from {rounded(known[0])} to {rounded(known[-1])}",
+        SafeString(marks),
+    )
+
+
+@register.simple_tag
+def progress(done: int, total: int, label: str = "Progress") -> SafeString:
+    return format_html(
+        '<div class="progress"><progress value="{}" max="{}" aria-label="{}"></progress>'
+        '<span class="num nowrap muted small">{} of {}</span></div>',
+        done,
+        total or 1,
+        label,
+        commas(done),
+        commas(total),
+    )

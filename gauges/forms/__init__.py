@@ -1,1 +1,0 @@
-"""The forms that declare gauges and metric versions."""

@@ -1,1 +1,0 @@
-"""The pages that need no runs or datasets."""

@@ -1,0 +1,1 @@
+"""All that a user can do. Each action checks its own preconditions."""

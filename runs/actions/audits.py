@@ -1,0 +1,97 @@
+"""Auditing a metric version or a gauge with a dataset's own cases."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from django.db.models import QuerySet
+
+from gauges.core.audit.run import Report, Target, audit
+from gauges.core.case import CaseData
+from gauges.core.errors import Refused
+from gauges.core.gauge import GaugeSpec
+from gauges.core.jsontext import JSON
+from gauges.gauge_versions import find_gauge
+from gauges.metric_versions import find_metric
+from gauges.models import GaugeVersion, MetricVersion
+from gauges.runtime import metric_judge, with_judge
+from runs.datasets.cases import find_version, require_fields, select_cases
+from runs.models import Case
+
+# Each case takes about a dozen judgments, so a larger dataset is sampled at even steps.
+MOST_CASES = 300
+
+
+@dataclass(frozen=True)
+class Audit:
+    """`subject` is what a finding can be recorded on as a known defect. `available` counts the cases sampled from."""
+
+    subject: MetricVersion | GaugeVersion
+    report: Report
+    available: int
+    notes: Sequence[str]
+
+    def to_json(self) -> dict[str, JSON]:
+        return self.report.to_json() | {"available": self.available, "notes": list(self.notes)}
+
+
+def audit_subject(
+    name: str,
+    *,
+    dataset: str,
+    split: str | None = None,
+    candidate: str | None = None,
+    source: str | None = None,
+    reference: str | None = None,
+    limit: int = MOST_CASES,
+) -> Audit:
+    """`name` is a gauge or M@V. A metric knows its paths; for an exec gauge the caller names them."""
+    subject = _subject(name)
+    version = find_version(dataset)
+    selected = select_cases(version, split=split)
+    notes = []
+    if isinstance(subject, MetricVersion):
+        spec, frozen = metric_judge(subject)
+        target = Target.of_metric(frozen.definition)
+        if frozen.definition != subject.definition:
+            notes.append("The semantic factor is left out: the audit calls no model.")
+    else:
+        spec, frozen, target = subject.spec, subject.frozen(), _exec_target(subject.spec, version.fields)
+    named = {"candidate": candidate, "source": source, "reference": reference}
+    target = replace(target, **{role: path for role, path in named.items() if path})  # type: ignore[arg-type]
+    require_fields(version, frozen.paths, name)
+    cases, available = _sampled(selected, limit)
+    if len(cases) < available:
+        notes.append(f"{len(cases):,} of the {available:,} cases were probed, at even steps.")
+    return Audit(subject, with_judge(spec, frozen, lambda judge: audit(cases, target, judge)), available, notes)
+
+
+def _subject(name: str) -> MetricVersion | GaugeVersion:
+    if "@" in name:
+        return find_metric(name)
+    version = find_gauge(name, "gauge").version
+    if version.metric:
+        return version.metric
+    if version.kind != "exec" or version.inputs:
+        raise Refused(
+            f"Gauge {name} cannot be audited. The audit makes up outputs and calls no model, "
+            "so it needs a metric, or an exec judge without inputs.",
+            field="gauge",
+        )
+    return version
+
+
+def _exec_target(spec: GaugeSpec, fields: Sequence[str]) -> Target:
+    """A dataset with one reference field needs no path for it."""
+    references = [field for field in fields if field.startswith("reference.")]
+    ends = spec.range or ((0.0, 1.0) if spec.chance_field else (None, None))
+    worst, best = reversed(ends) if spec.lower_is_better else ends
+    reference = references[0] if len(references) == 1 else None
+    return Target("output", None, reference, best, spec.lower_is_better, worst)
+
+
+def _sampled(selected: QuerySet[Case], limit: int) -> tuple[list[CaseData], int]:
+    if not 1 <= limit <= 10_000:
+        raise Refused("An audit probes from 1 to 10,000 cases.", field="limit")
+    ids = list(selected.values_list("id", flat=True))
+    chosen = {ids[step * len(ids) // limit] for step in range(limit)}
+    return [case.data for case in Case.objects.filter(id__in=chosen).order_by("id")], len(ids)

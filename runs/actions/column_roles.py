@@ -1,0 +1,77 @@
+"""A first guess at what each field of an uploaded file is for. A person sees it before anything is stored."""
+
+import re
+import unicodedata
+
+from gauges.core.errors import Refused
+from gauges.core.jsontext import JSON, as_text
+from gauges.core.record import CASE_ROOTS
+from gauges.core.tables.fields import key_text
+from gauges.core.tables.mapping import Preview, choose_mapping
+from runs.actions.datasets import is_other_program
+from runs.models import DatasetVersion
+
+ROLES = {"input": "Input", "reference": "Reference", "output": "Output", "meta": "Meta", "id": "Id", "split": "Split"}
+
+
+def guess_roles(seen: Preview, earlier: DatasetVersion | None = None) -> dict[str, str]:
+    """`earlier` is the version before, whose roles a new version keeps."""
+    # With an input of a usual name added, the other usual names are recognised even where no input is.
+    usual = choose_mapping(list(dict.fromkeys([*seen.fields, "messages"])))
+    parts = {"id": [usual.id], "split": [usual.split], "input": usual.input, "reference": usual.reference}
+    parts["output"] = usual.output
+    roles = {field: next((role for role in parts if field in parts[role]), "meta") for field in seen.fields}
+    if earlier:
+        kept = _kept_roles(seen, earlier)
+        taken = {"id", "split"} & set(kept.values())
+        roles = {field: "meta" if role in taken else role for field, role in roles.items()} | kept
+    spare = [field for field, role in roles.items() if role == "meta"]
+    if spare and "input" not in roles.values():
+        roles[max(spare, key=lambda field: sum(len(as_text(row.get(field, ""))) for row in seen.rows))] = "input"
+    return roles
+
+
+def _kept_roles(seen: Preview, earlier: DatasetVersion) -> dict[str, str]:
+    """A version does not store the names of its id and split columns, so those are known by their values."""
+    kept: dict[str, str] = {}
+    keys: dict[str, list[str]] = {}
+    for field in seen.fields:
+        roots = [
+            root for root in CASE_ROOTS if any(f"{path}.".startswith(f"{root}.{field}.") for path in earlier.fields)
+        ]
+        if not roots:
+            keys[field] = [_key(row.get(field)) for row in seen.rows]
+        elif roots[0] != "meta":
+            kept[field] = roots[0]
+    cases = earlier.cases.filter(key__in={key for column in keys.values() for key in column})
+    inputs = dict(cases.values_list("key", "input"))
+
+    def is_id(key: str, row: dict[str, JSON]) -> bool:
+        # Any column of small numbers would match ids such as 1, 2, 3, so there the input must agree too.
+        return key in inputs and (not key.isdigit() or any(value in row.values() for value in inputs[key].values()))
+
+    def is_split(key: str, row: dict[str, JSON]) -> bool:
+        return bool(key) and unicodedata.normalize("NFC", key) in earlier.splits
+
+    for role, fits in (("id", is_id), ("split", is_split)):
+        matches = {field: sum(map(fits, column, seen.rows)) for field, column in keys.items() if field not in kept}
+        if any(matches.values()):
+            kept[max(matches, key=matches.__getitem__)] = role
+    return kept
+
+
+def _key(value: JSON) -> str:
+    try:
+        return key_text(value, "", "")
+    except Refused:
+        return ""
+
+
+def name_from(text: str, otherwise: str) -> str:
+    return re.sub(r"[^\w-]+", "_", text).strip("_-")[:48] or otherwise
+
+
+def program_name_for(field: str, dataset: str) -> str:
+    """The field's own name, unless a different program has it."""
+    name = name_from(field, "recorded")
+    return f"{dataset}_{name}" if is_other_program(name, field) else name

@@ -1,0 +1,59 @@
+"""Bringing two evaluations under the same gauge versions, so that they can be compared."""
+
+from dataclasses import dataclass, replace
+
+from gauges.choosing import applies
+from gauges.core.errors import Refused
+from gauges.gauge_versions import active_gauges
+from runs.actions.evaluations import rescore
+from runs.actions.plans import JudgingPlan, plan_rescore
+from runs.models import Evaluation
+from runs.results.estimates import Estimate
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """`plans` is parallel to `sides`, with None for a side that is under the present versions already."""
+
+    names: list[str]
+    sides: tuple[Evaluation, Evaluation]
+    plans: list[JudgingPlan | None]
+
+    def estimate(self) -> Estimate:
+        estimates = [(side, plan.estimate()) for side, plan in zip(self.sides, self.plans, strict=True) if plan]
+        charges = (
+            replace(charge, who=f"{charge.who} on evaluation {side.pk}")
+            for side, estimate in estimates
+            for charge in estimate.charges
+        )
+        return Estimate(tuple(charges), any(estimate.needs_cap for _, estimate in estimates))
+
+    def start(self, spend_cap: float | None) -> list[Evaluation]:
+        """The two evaluations to compare once they finish. The cap holds for each."""
+        for plan in filter(None, self.plans):
+            plan.require_cap(spend_cap)
+        return [
+            rescore(side, gauges=self.names, spend_cap=spend_cap) if plan else side
+            for side, plan in zip(self.sides, self.plans, strict=True)
+        ]
+
+
+def plan_alignment(baseline: Evaluation, candidate: Evaluation) -> Alignment:
+    """Under the present version of every gauge that either one has and that is for both programs."""
+    sides = (baseline, candidate)
+    programs = [side.protocol["program"]["name"] for side in sides]
+    used = [name for side in sides for name in side.protocol["gauges"]["versions"]]
+    names = [
+        gauge.name
+        for gauge in active_gauges().filter(name__in=used)
+        if all(applies(gauge, program) for program in programs)
+    ]
+    if not names:
+        raise Refused(f"None of their gauges is still declared for both {' and '.join(programs)}. Declare one that is.")
+    plans = [plan_rescore(side, gauges=names) for side in sides]
+    stale = [None if _is_under(side, plan) else plan for side, plan in zip(sides, plans, strict=True)]
+    return Alignment(names, sides, stale)
+
+
+def _is_under(evaluation: Evaluation, plan: JudgingPlan) -> bool:
+    return {gauge.current_id for gauge in plan.gauges} <= set(evaluation.gauges.values_list("version_id", flat=True))

@@ -1,0 +1,60 @@
+"""Importing and archiving datasets. A file's columns of outputs become recorded programs."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from django.conf import settings
+
+from gauges.core.config import ProgramConfig
+from gauges.core.config_file import check_name, load_config
+from gauges.core.errors import Refused
+from gauges.core.tables.mapping import FieldMapping
+from gauges.models import Owner
+from runs.actions.programs import declare_program
+from runs.datasets.importing import Imported, import_file
+from runs.models import Dataset, Program
+
+
+def is_other_program(name: str, column: str) -> bool:
+    taken = Program.objects.filter(name=name, archived=False).first()
+    return taken is not None and (taken.declaration or {}).get("recorded") != f"meta.{column}"
+
+
+def program_replaying(column: str) -> str | None:
+    """evalsite.toml is read too, since it may not have been synced yet."""
+    stored = Program.objects.filter(archived=False).exclude(owner=Owner.FILE)
+    replayed = {program.name: (program.declaration or {}).get("recorded") for program in stored}
+    with suppress(Refused):
+        replayed |= {name: program.recorded for name, program in load_config(settings.WORKSPACE).programs.items()}
+    return next((name for name, path in replayed.items() if path == f"meta.{column}"), None)
+
+
+def add_output(outputs: dict[str, str], program: str, column: str, *, field: str) -> None:
+    """Note that `program` replays `column`. The name is checked now, so that a refusal stores nothing."""
+    try:
+        check_name(program, "program")
+    except Refused as refusal:
+        raise Refused(str(refusal), field=field) from None
+    if program in outputs or is_other_program(program, column):
+        raise Refused(f"Another program is named {program}. Take another name.", field=field)
+    outputs[program] = column
+
+
+def import_with_outputs(
+    path: Path, *, name: str, mapping: FieldMapping, file_name: str | None, outputs: Mapping[str, str]
+) -> Imported:
+    """`outputs` comes from `add_output`. A program that evalsite.toml declares on the same column stays the file's."""
+    imported = import_file(path, name=name, mapping=mapping, file_name=file_name)
+    in_file = set(Program.objects.filter(owner=Owner.FILE, archived=False).values_list("name", flat=True))
+    for program, column in outputs.items():
+        if program not in in_file:
+            declare_program(program, ProgramConfig(recorded=f"meta.{column}"))
+    return imported
+
+
+def archive_dataset(dataset: Dataset) -> None:
+    """Hide it, and keep its versions. Importing under its name brings it back."""
+    if dataset.owner == Owner.FILE:
+        raise Refused(f"Dataset {dataset.name} is declared in evalsite.toml. Remove it there to archive it.")
+    Dataset.objects.filter(pk=dataset.pk).update(archived=True)

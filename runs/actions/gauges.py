@@ -1,0 +1,54 @@
+"""Declaring and archiving gauges on the dashboard."""
+
+from collections.abc import Mapping
+
+from gauges.core.errors import Refused
+from gauges.core.gauge import GaugeSpec
+from gauges.core.graph import inputs_first
+from gauges.core.jsontext import JSON, storable
+from gauges.database import writing
+from gauges.drafts import GaugeDraft, built_in_drafts, draft_gauge
+from gauges.gauge_versions import active_gauges, find_gauge, store_gauges, stored_sources
+from gauges.models import Blob, Gauge, Owner
+
+
+def require_new_name(name: str) -> None:
+    """Declaring a gauge again replaces it, so whoever means to add one asks this first."""
+    if active_gauges().filter(name=storable(name), owner=Owner.DASHBOARD).exists():
+        raise Refused(f"There is a gauge {name} already. Edit it on its page, or take another name.", field="name")
+
+
+def draft_from_page(
+    spec: GaugeSpec, uploads: Mapping[str, bytes] | None = None, metric: dict[str, JSON] | None = None
+) -> GaugeDraft:
+    """Check a gauge from the form or the API against those stored. Without `uploads` it keeps those that it had.
+
+    `metric` is the definition of the gauge's metric version, if that is not stored yet.
+    """
+    stored = Gauge.objects.select_related("current").filter(name=spec.name).first()
+    if uploads is None:
+        uploads = Blob.fetch(stored.uploads) if stored else {}
+    draft = draft_gauge(spec, stored_sources(uploads, metric), owner=Owner.DASHBOARD, stored=stored)
+    inputs_first({gauge.name: gauge.spec for gauge in active_gauges()} | {spec.name: spec})
+    return draft
+
+
+def declare_gauge(spec: GaugeSpec, uploads: Mapping[str, bytes] | None = None) -> Gauge:
+    """Store a gauge from the form or the API. Gauges derived from it get a new version with it."""
+    draft = draft_from_page(spec, uploads)
+    with writing():
+        store_gauges({spec.name: draft})
+    return find_gauge(spec.name)
+
+
+def archive_gauge(gauge: Gauge) -> None:
+    """Hide a gauge and keep its evidence. A built-in gauge only loses its bar. Declaring it again brings it back."""
+    if gauge.owner == Owner.FILE:
+        raise Refused(f"Gauge {gauge.name} is declared in {gauge.file}. Remove it there to archive it.")
+    with writing():
+        if gauge.built_in:
+            store_gauges({gauge.name: built_in_drafts()[gauge.name]})
+        elif users := [other.name for other in active_gauges() if gauge.name in other.spec.inputs]:
+            raise Refused(f"Gauge {gauge.name} is an input of {', '.join(users)}.")
+        else:
+            Gauge.objects.filter(pk=gauge.pk).update(archived=True)

@@ -1,0 +1,32 @@
+"""Declaring and archiving programs on the dashboard."""
+
+from django.conf import settings
+
+from gauges.core.config import ProgramConfig
+from gauges.core.config_file import load_config
+from gauges.core.errors import Refused
+from gauges.core.record import CASE_ROOTS
+from gauges.database import writing
+from gauges.models import Owner
+from runs.models import Program
+from runs.programs.versions import draft_program, find_program, store_program
+
+
+def declare_program(name: str, program: ProgramConfig) -> Program:
+    """A program from a page or the API. What executes on this machine is the operator's to declare."""
+    if program.kind in ("python", "exec"):
+        raise Refused(
+            f"A {program.kind} program runs code here, so only evalsite.toml can declare it.", field=program.kind
+        )
+    if program.recorded is not None and program.recorded.partition(".")[0] not in CASE_ROOTS:
+        raise Refused("Name the case field that holds the outputs, such as meta.answer.", field="recorded")
+    draft = draft_program(name, program, load_config(settings.WORKSPACE))
+    with writing():
+        store_program(draft, Owner.DASHBOARD)
+    return find_program(name)
+
+
+def archive_program(program: Program) -> None:
+    if program.owner == Owner.FILE:
+        raise Refused(f"Program {program.name} is declared in evalsite.toml. Remove it there to archive it.")
+    Program.objects.filter(pk=program.pk).update(archived=True)

@@ -1,0 +1,118 @@
+"""What to propose for an evaluation that has yet to start."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from gauges.choosing import applies
+from gauges.core.judges import KINDS
+from gauges.core.record import CASE_ROOTS
+from gauges.gauge_versions import active_gauges
+from gauges.models import MetricVersion, Owner
+from runs.actions.plans import EvaluationRequest, program_paths
+from runs.models import Dataset, DatasetVersion, Evaluation, Program
+from runs.results.evaluations import listed_evaluations
+
+DRIFT_REPEATS = 3
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A gauge, or a metric version under its key. `lacking` is a field that it reads and the dataset does not have."""
+
+    name: str
+    kind: str
+    model: str | None
+    paid: bool
+    lacking: str | None
+
+    @property
+    def proposed(self) -> bool:
+        return not (self.paid or self.lacking or "@" in self.name)
+
+
+def offers(program: str, dataset: DatasetVersion, also: Collection[str] = ()) -> list[Offer]:
+    """The program's gauges, then the metric versions that fit and that none of those stands for, or `also` names."""
+    gauges = [
+        gauge
+        for gauge in active_gauges()
+        if gauge.version.kind in KINDS and gauge.owner != Owner.PRODUCT and applies(gauge, program)
+    ]
+    found = [
+        Offer(gauge.name, version.kind, version.model, version.paid, _lacking(dataset, version.paths))
+        for gauge in gauges
+        if (version := gauge.version)
+    ]
+    used = {gauge.version.metric_id for gauge in gauges}
+    for metric in MetricVersion.objects.filter(archived=False).order_by("name", "id"):
+        paths = [path for role in ("source", "reference") if (path := metric.definition.get(role))]
+        if metric.key in also or (metric.pk not in used and not _lacking(dataset, paths)):
+            model = (metric.definition.get("semantic") or {}).get("model")
+            found.append(Offer(metric.key, "metric", model, bool(metric.definition.get("semantic")), None))
+    return found
+
+
+def _lacking(dataset: DatasetVersion, paths: list[str]) -> str | None:
+    """Judged from the summary of fields alone, which is quick. Starting checks the cases themselves."""
+
+    def summarised(path: str) -> bool:
+        return any(f"{path}.".startswith(f"{field}.") or field.startswith(f"{path}.") for field in dataset.fields)
+
+    in_cases = [path for path in paths if path.partition(".")[0] in CASE_ROOTS and not dataset.dataset.is_pinned]
+    return next((path for path in in_cases if not summarised(path)), None)
+
+
+def proposed_repeats(program: Program) -> int:
+    """A program that may call a model can drift, and one repeat could never show it to be better."""
+    return 1 if program.current and program.current.uses_model is False else DRIFT_REPEATS
+
+
+def fits(program: Program, dataset: DatasetVersion) -> bool:
+    """Whether the dataset has what the program reads, and what its free gauges read."""
+    assert program.current is not None
+    if _lacking(dataset, [*program_paths(program.current)]):
+        return False
+    return not any(offer.lacking for offer in offers(program.name, dataset) if not offer.paid)
+
+
+def proposed_program(programs: list[Program], dataset: Dataset | None) -> Program:
+    """The one last evaluated, or else the newest, among those that fit the dataset."""
+    fitting = [program for program in programs if dataset and dataset.current and fits(program, dataset.current)]
+    by_id = {program.pk: program for program in fitting or programs}
+    last = listed_evaluations().filter(program_version__program__in=by_id).values_list("program_version__program")
+    return by_id[(last.first() or [max(by_id)])[0]]
+
+
+def proposed_cases(program: Program, datasets: list[Dataset]) -> tuple[Dataset, str | None]:
+    """The dataset and split last used by the program, or else by its gauges, or else the newest dataset that fits."""
+    by_id = {dataset.pk: dataset for dataset in datasets if not dataset.is_pinned}
+    evaluations = listed_evaluations().filter(dataset_version__dataset__in=by_id)
+    own = [gauge.pk for gauge in active_gauges() if program.name in gauge.spec.programs]
+    earlier = (
+        evaluations.filter(program_version__program=program).first()
+        or evaluations.filter(gauges__version__gauge__in=own).first()
+    )
+    if earlier and earlier.dataset_version:
+        return by_id[earlier.dataset_version.dataset_id], earlier.split
+    newest = sorted(datasets, key=lambda dataset: (dataset.is_pinned, -dataset.pk))
+    return next((each for each in newest if each.current and fits(program, each.current)), newest[0]), None
+
+
+def request_like(earlier: Evaluation) -> EvaluationRequest:
+    """The same cases, gauges and settings, for the program as it is now."""
+    protocol, dataset = earlier.protocol, earlier.dataset_version
+    assert dataset is not None, "a scoring cannot be started again"
+    # An input that is for other programs cannot be named. It comes along with the gauge that needs it.
+    specs = [use.spec for use in earlier.gauges.all() if use.spec.name in protocol["gauges"]["versions"]]
+    return EvaluationRequest(
+        program=protocol["program"]["name"],
+        dataset=dataset.dataset.name,
+        version=dataset.number,
+        split=earlier.split,
+        gauges=[spec.name for spec in specs if not spec.programs or protocol["program"]["name"] in spec.programs],
+        repeats=earlier.repeats,
+        seed=earlier.seed,
+        limit=earlier.limit,
+        concurrency=earlier.concurrency,
+        spend_cap=earlier.spend_cap,
+        optimization_allowed=protocol["optimization"]["optimization_allowed"],
+    )

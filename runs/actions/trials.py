@@ -1,0 +1,53 @@
+"""Try it: judge one run with a gauge that is not saved yet."""
+
+from collections.abc import Mapping
+
+from gauges.choosing import with_inputs
+from gauges.core import judges
+from gauges.core.decision import Judgment, Status, skipped
+from gauges.core.errors import Refused
+from gauges.core.gauge import GaugeSpec
+from gauges.core.jsontext import JSON
+from gauges.core.judges.contract import Frozen
+from gauges.core.record import Record
+from gauges.gauge_versions import find_gauge
+from gauges.models import GaugeVersion
+from gauges.runtime import with_judge
+from runs.actions.gauges import draft_from_page
+from runs.evidence.scoring import GaugeRules, outcome_of
+from runs.models import Run
+from runs.programs.contract import Outcome
+
+
+def try_gauge(
+    spec: GaugeSpec,
+    subject: Run | Record,
+    uploads: Mapping[str, bytes] | None = None,
+    metric: dict[str, JSON] | None = None,
+) -> Judgment:
+    """A model judge makes one call. Free inputs are judged as needed; a paid input counts only if it is stored."""
+    if judges.kind_of(spec) not in judges.KINDS:
+        raise Refused(f"Gauge {spec.name} has no judge to try.")
+    frozen = draft_from_page(spec, uploads, metric).frozen
+    run = subject if isinstance(subject, Run) else None
+    record = subject.record() if isinstance(subject, Run) else subject
+    outcome = outcome_of(run) if run else Outcome(record.output, facts=record.facts)
+    earlier: dict[str, Judgment] = {}
+
+    def judge_with(spec: GaugeSpec, frozen: Frozen) -> Judgment:
+        scorer, from_use = GaugeRules.of(spec, frozen.paths, frozen.model), bool(run and run.live)
+        return with_judge(
+            spec, frozen, lambda judge: scorer.score(judge, record, outcome, from_use=from_use, earlier=earlier)
+        )
+
+    for gauge in with_inputs(map(find_gauge, spec.inputs)):
+        if not gauge.built_in:
+            version = gauge.version
+            unasked = skipped("It is paid, and has not judged this run.") if version.model else None
+            earlier[gauge.name] = _stored(run, version) or unasked or judge_with(version.spec, version.frozen())
+    return judge_with(spec, frozen)
+
+
+def _stored(run: Run | None, version: GaugeVersion) -> Judgment | None:
+    found = run.observations.filter(gauge_version=version).order_by("attempt").last() if run else None
+    return Judgment(Status(found.status), found.score, found.ok, found.reason) if found else None

@@ -1,0 +1,90 @@
+"""Finding a dataset version, its cases and their fields."""
+
+from collections.abc import Iterable, Sequence
+
+from django.db.models import QuerySet
+
+from gauges.core.errors import NotFound, Refused
+from gauges.core.jsontext import storable
+from gauges.core.record import CASE_ROOTS, descend
+from runs.models import Case, Dataset, DatasetVersion
+
+
+def active_datasets() -> QuerySet[Dataset]:
+    return Dataset.objects.filter(archived=False).exclude(current=None)
+
+
+def find_dataset(name: str) -> Dataset:
+    stored = Dataset.objects.exclude(current=None)
+    if found := stored.select_related("current").filter(name=storable(name)).first():
+        return found
+    known = ", ".join(stored.filter(archived=False).order_by("name").values_list("name", flat=True))
+    hint = f"The datasets are: {known}." if known else "Add one with `evalsite import FILE --name NAME`."
+    raise NotFound(f"There is no dataset {name}. {hint}", field="dataset")
+
+
+def find_version(name: str, number: int | None = None) -> DatasetVersion:
+    """A dataset's version by number, or its current one."""
+    dataset = find_dataset(name)
+    version = dataset.current if number is None else dataset.versions.filter(number=number).first()
+    if version is None:
+        raise NotFound(f"Dataset {name} has no version {number}.", field="version")
+    version.dataset = dataset
+    return version
+
+
+def select_cases(
+    version: DatasetVersion, *, split: str | None = None, limit: int | None = None, ids: Sequence[str] = ()
+) -> QuerySet[Case]:
+    """The chosen cases, in the order of the file."""
+    cases = Case.objects.filter(version=version).order_by("id")
+    if split is not None:
+        if split not in version.splits:
+            known = f"Its splits are: {', '.join(version.splits)}." if version.splits else "It has no splits."
+            raise Refused(f"Dataset {version.dataset.name} has no split {split}. {known}", field="split")
+        cases = cases.filter(split=split)
+    if ids:
+        cases = cases.filter(key__in=[storable(key) for key in ids])
+        if unknown := set(ids) - set(cases.values_list("key", flat=True)):
+            raise Refused(f"Dataset {version.dataset.name} has no case {min(unknown)}.", field="cases")
+    if limit is not None and (last := list(cases.values_list("id", flat=True)[limit - 1 : limit])):
+        cases = cases.filter(id__lte=last[0])
+    return cases
+
+
+def has_field(version: DatasetVersion, path: str) -> bool:
+    """Whether any case has a value at a path that starts with input, reference or meta."""
+    if any(field == path or field.startswith(path + ".") for field in version.fields):
+        return True
+    # The summary of fields ends at lists, and at a depth and a count, so the cases have the last word.
+    root, _, rest = path.partition(".")
+    for value in version.cases.values_list(root, flat=True).iterator():
+        try:
+            if descend(value, rest) != {}:
+                return True
+        except LookupError:
+            continue
+    return False
+
+
+def require_fields(version: DatasetVersion, paths: Iterable[str], user: str) -> None:
+    """Refuse a path into the cases that names nothing. `user` says who binds it, such as "Gauge tone"."""
+    for path in paths:
+        if path.partition(".")[0] in CASE_ROOTS and not has_field(version, path):
+            raise Refused(f"{user} reads {path}, but {describe_fields(version)}", field="dataset")
+
+
+def resolve_field(version: DatasetVersion, path: str) -> str:
+    """The full path of a case field to group by. A bare name such as `category` is looked for in each part."""
+    if path in ("id", "split"):
+        return path
+    rooted = [path] if path.partition(".")[0] in CASE_ROOTS else []
+    candidates = rooted + [f"{root}.{path}" for root in reversed(CASE_ROOTS)]
+    for candidate in sorted(candidates, key=lambda candidate: candidate not in version.fields):
+        if has_field(version, candidate):
+            return candidate
+    raise Refused(f"No case has {path}: {describe_fields(version)}", field="group_by")
+
+
+def describe_fields(version: DatasetVersion) -> str:
+    return f"the fields of dataset {version.dataset.name} are: {', '.join(version.fields)}."

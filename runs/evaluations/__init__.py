@@ -1,1 +1,0 @@
-"""Evaluations: starting, steering and reading them."""

@@ -1,0 +1,146 @@
+"""Appending runs and observations."""
+
+import hashlib
+import secrets
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gauges.core.decision import Judgment, Status
+from gauges.core.jsontext import JSON, dumps, storable
+from gauges.core.usage import Usage
+from gauges.database import insert, requires_writing
+from runs.evidence.excerpts import excerpt
+from runs.models import Counter, Observation, Run
+from runs.programs.contract import Outcome
+
+EPOCH = "epoch"
+MOST_COMPONENTS = 16
+# Units are read back as floats, which hold 52 bits exactly.
+UNIT_BITS = 52
+NO_USAGE = Usage()
+
+
+@dataclass(slots=True)
+class NewRun:
+    """A regen run has a `case_id`; a live one has `given`: its input, reference and meta."""
+
+    program_version_id: int
+    outcome: Outcome
+    started: float
+    unit: int
+    scenario: str | None
+    case_id: int | None = None
+    given: dict[str, JSON] | None = None
+    external_id: str | None = None
+    replaces: int | None = None
+
+
+@dataclass(slots=True)
+class NewObservation:
+    run_id: int
+    gauge_version_id: int
+    attempt: int
+    judgment: Judgment
+
+
+def unit_of(scenario: str | None, dataset: str = "") -> int:
+    """Runs of one scenario are repeats of one piece of evidence. A run without a scenario stands alone."""
+    if scenario is None:
+        return secrets.randbits(UNIT_BITS)
+    digest = hashlib.blake2b(f"{dataset}/{scenario}".encode(errors="replace"), digest_size=8).digest()
+    return int.from_bytes(digest) >> (64 - UNIT_BITS)
+
+
+@requires_writing
+def append_runs(runs: Sequence[NewRun]) -> range:
+    ids = _next_ids("run", len(runs))
+    insert(Run, [field.attname for field in Run._meta.concrete_fields], map(_run_row, ids, runs))
+    return ids
+
+
+@requires_writing
+def append_observations(observations: Sequence[NewObservation]) -> None:
+    """An attempt that is stored already is left as it is, so judging a run twice changes nothing."""
+    ids = _next_ids("observation", len(observations))
+    columns = [field.attname for field in Observation._meta.concrete_fields]
+    insert(Observation, columns, map(_observation_row, ids, observations))
+
+
+@requires_writing
+def new_epoch() -> None:
+    """Tell every process that evidence was removed, so that what it holds in memory is stale."""
+    Counter.objects.update_or_create(name=EPOCH, defaults={"value": secrets.randbits(62)})
+
+
+def _next_ids(name: str, count: int) -> range:
+    """Ids are never given twice, and grow in the order of commits: readers rely on that to fetch only what is new."""
+    if not count:
+        return range(0)
+    last = Counter.objects.get_or_create(name=name, defaults={"value": 0})[0].value
+    Counter.objects.filter(name=name).update(value=last + count)
+    return range(last + 1, last + count + 1)
+
+
+def _run_row(id: int, run: NewRun) -> tuple[object, ...]:
+    """In the order of Run's fields."""
+    outcome = run.outcome
+    usage = outcome.usage or NO_USAGE
+    return (
+        id,
+        run.program_version_id,
+        run.case_id,
+        run.case_id is None,
+        run.unit,
+        outcome.error is not None,
+        outcome.eligible,
+        run.started,
+        outcome.latency_ms,
+        usage.input_tokens,
+        usage.output_tokens,
+        usage.cached_tokens,
+        outcome.spend,
+        run.replaces,
+        run.external_id,
+        run.scenario,
+        outcome.model and storable(outcome.model),
+        excerpt(outcome.output),
+        storable(outcome.error or ""),
+        None if run.given is None else dumps(run.given),
+        dumps(outcome.facts) if outcome.facts else "[]",
+        storable(outcome.log),
+        dumps(outcome.output),
+    )
+
+
+def _observation_row(id: int, observation: NewObservation) -> tuple[object, ...]:
+    """In the order of Observation's fields."""
+    judgment = observation.judgment
+    usage = judgment.usage or NO_USAGE
+    return (
+        id,
+        observation.run_id,
+        observation.gauge_version_id,
+        observation.attempt,
+        int(judgment.status),
+        judgment.score,
+        judgment.ok,
+        time.time(),
+        judgment.spend,
+        usage.input_tokens,
+        usage.output_tokens,
+        usage.cached_tokens,
+        _components(judgment),
+        storable(judgment.reason),
+        None if judgment.decision is None else dumps(judgment.decision),
+        dumps(judgment.evidence) if judgment.evidence else None,
+    )
+
+
+def _components(judgment: Judgment) -> str | None:
+    """The decision's numeric components, apart from it so that group means need not parse whole decisions."""
+    stated = (judgment.decision or {}).get("components")
+    if judgment.status != Status.SCORED or not isinstance(stated, dict):
+        return None
+    numbers = [(name, value) for name, value in stated.items() if isinstance(value, int | float) and abs(value) < 1e150]
+    return dumps(dict(numbers[:MOST_COMPONENTS])) if numbers else None

@@ -1,1 +1,0 @@
-"""Evidence on its way out: rows, reports and bundles."""

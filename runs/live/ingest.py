@@ -1,0 +1,145 @@
+"""Storing live runs that were made elsewhere, and queueing them for the free gauges."""
+
+import pickle
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+from django.conf import settings
+
+from gauges.core.config import Config, Price
+from gauges.core.config_file import load_config, validate
+from gauges.core.errors import Refused
+from gauges.core.jsontext import JSON, dumps
+from gauges.core.providers.prices import find_price, spend
+from gauges.core.providers.secrets import Secrets
+from gauges.core.tables.reader import read_rows
+from gauges.core.usage import Usage
+from gauges.database import in_chunks, insert, requires_writing, writing
+from runs.evidence.append import NewRun, append_runs, unit_of
+from runs.live.live_run import LiveRun
+from runs.models import Run, Slot
+from runs.programs.contract import Outcome
+from runs.programs.envelope import price_of
+from runs.programs.versions import external_version
+
+CHUNK = 1000
+
+
+@dataclass(frozen=True)
+class Ingested:
+    """`ids` has the stored run of each one sent, in order. `fresh` are those that were not stored before."""
+
+    ids: list[int]
+    fresh: list[int]
+
+
+def operator_config() -> Config:
+    """A typo in evalsite.toml must not turn live runs away. They then go without prices."""
+    try:
+        return load_config(settings.WORKSPACE)
+    except Refused:
+        return Config()
+
+
+def price_for(config: Config, program: str, model: str | None) -> Price | None:
+    """By the program's provider, by the name's prefix, or else by the one price that any provider has for the model."""
+    declared = config.programs.get(program)
+    if price := price_of(model, declared, config) if declared else find_price(config, model):
+        return price
+    prices = {price for provider in config.providers if (price := find_price(config, model, provider))}
+    return prices.pop() if len(prices) == 1 else None
+
+
+def ingest(sent: Sequence[LiveRun]) -> Ingested:
+    """Store them all or none. Waking a worker, or scoring them here, is the caller's next step."""
+    config = operator_config()
+    secrets = Secrets(config)
+    runs = [new_run(run, config, secrets) for run in sent]
+    with writing():
+        _require_own_ids(sent, {})
+        versions = {name: external_version(name).pk for name in {run.program for run in sent}}
+        known = Run.objects.filter(external_id__in=[run.id for run in sent if run.id])
+        ids: dict[object, int] = dict(known.values_list("external_id", "id"))
+        fresh: dict[object, NewRun] = {}
+        for index, (stated, run) in enumerate(zip(sent, runs, strict=True)):
+            run.program_version_id = versions[stated.program]
+            if stated.id not in ids:
+                fresh.setdefault(stated.id or index, run)
+        stored = store_live(list(fresh.values()))
+    ids |= zip(fresh, stored, strict=True)
+    return Ingested([ids[run.id or index] for index, run in enumerate(sent)], list(stored))
+
+
+def ingest_file(path: Path) -> Ingested:
+    """The whole file is checked before any of it is stored."""
+    ids: list[int] = []
+    fresh: list[int] = []
+    with tempfile.TemporaryFile(dir=settings.STATE) as spool:
+        chunks = 0
+        senders: dict[str, str] = {}
+        for chunk in in_chunks(_read(path), CHUNK):
+            _require_own_ids(chunk, senders)
+            pickle.dump(chunk, spool)
+            chunks += 1
+        spool.seek(0)
+        for _ in range(chunks):
+            stored = ingest(pickle.load(spool))
+            ids += stored.ids
+            fresh += stored.fresh
+    return Ingested(ids, fresh)
+
+
+def _require_own_ids(sent: Sequence[LiveRun], senders: dict[str, str]) -> None:
+    """Another program's run under a known id would be lost as a repeat. `senders` gathers each id's program."""
+    known = Run.objects.filter(external_id__in=[run.id for run in sent if run.id])
+    senders |= {str(id): name for id, name in known.values_list("external_id", "program_version__program__name")}
+    for run in sent:
+        if run.id and (first := senders.setdefault(run.id, run.program)) != run.program:
+            advice = f'Ids are shared by all programs: send this one as "{run.program}-{run.id}".'
+            raise Refused(f"The id {run.id} belongs to a run of {first}, not of {run.program}. {advice}", field="id")
+
+
+def new_run(sent: LiveRun, config: Config, secrets: Secrets) -> NewRun:
+    """Its program version is set when it is stored."""
+    usage = cast(Usage | None, sent.usage)
+    failed = sent.status == "failed" or ("status" not in sent.model_fields_set and bool(sent.error))
+    given = {"input": sent.input, "reference": sent.reference, "meta": sent.meta}
+    given, output, facts = without_secrets([given, sent.output, sent.facts], secrets)
+    outcome = Outcome(
+        output=output,
+        error=secrets.hide(sent.error or "The sender marked this run as failed.") if failed else None,
+        facts=facts,
+        eligible=sent.eligible,
+        latency_ms=sent.latency_ms,
+        model=sent.model,
+        usage=usage,
+        spend=spend(price_for(config, sent.program, sent.model), usage) if usage else None,
+    )
+    return NewRun(0, outcome, sent.started, unit_of(sent.scenario), sent.scenario, given=given, external_id=sent.id)
+
+
+def without_secrets(value: JSON, secrets: Secrets) -> JSON:
+    return secrets.hide_within(value) if secrets.appear_in(dumps(value)) else value
+
+
+@requires_writing
+def store_live(runs: Sequence[NewRun]) -> range:
+    """A run and its place in the queue are stored together, so none can go unscored."""
+    ids = append_runs(runs)
+    queue_for_scoring(ids)
+    return ids
+
+
+@requires_writing
+def queue_for_scoring(run_ids: Iterable[int]) -> None:
+    """Each free gauge that has not judged these runs will."""
+    insert(Slot, ("run_id", "repeat", "done", "retry"), ((id, 1, False, False) for id in run_ids))
+
+
+def _read(path: Path) -> Iterator[LiveRun]:
+    for row in read_rows(path):
+        stated = {key: value for key, value in row.values.items() if value != "" or key in ("input", "output")}
+        yield validate(LiveRun, stated, f"{path.name}, {row.place}")

@@ -1,0 +1,60 @@
+"""An evaluation's runs and a dataset's cases, one at a time, so that memory does not grow with their number."""
+
+from collections.abc import Iterator
+
+from gauges.core.jsontext import JSON, dumps
+from gauges.core.judges import STD
+from gauges.core.tables.writer import csv_lines
+from gauges.database import in_chunks
+from runs.models import DatasetVersion, Evaluation, Observation, Run, Slot
+from runs.results.runs import latest_observations, run_json
+
+# An output may be megabytes long, so few are fetched at once.
+SLOTS_PER_QUERY, ROWS_PER_FETCH = 250, 10
+CASE_COLUMNS = ("id", "split", "input", "reference", "meta")
+RUN_COLUMNS = (
+    *("case", "repeat", "status", "input", "output", "facts", "reference", "meta"),
+    *("model", "latency_ms", "spend", "eligible", "error"),
+)
+USAGE_COLUMNS = ("input_tokens", "output_tokens", "cached_tokens")
+OBSERVATION_COLUMNS = ("status", "score", "ok", "components", "reason")
+
+
+def judged_runs(evaluation: Evaluation) -> Iterator[tuple[int, Run, dict[str, Observation]]]:
+    """Each run with its repeat and its observations, in the order of the dataset."""
+    versions = list(evaluation.gauges.values_list("version_id", flat=True))
+    order = ("case_id", "repeat", "id")
+    filled = evaluation.slots.exclude(run=None).order_by(*order).values_list("id", "run_id").iterator()
+    for page in map(dict, in_chunks(filled, SLOTS_PER_QUERY)):
+        observations = latest_observations(page.values(), versions)
+        slots = Slot.objects.filter(id__in=list(page)).select_related("run__case").order_by(*order)
+        for slot in slots.iterator(ROWS_PER_FETCH):
+            if slot.run is not None:
+                yield slot.repeat, slot.run, observations[slot.run.pk]
+
+
+def run_lines(evaluation: Evaluation, format: str) -> Iterator[str]:
+    rows = (
+        {"case": run.scenario, "repeat": repeat} | run_json(run, observations)
+        for repeat, run, observations in judged_runs(evaluation)
+    )
+    if format == "jsonl":
+        return (f"{dumps(row)}\n" for row in rows)
+    gauges = [use.spec.name for use in evaluation.gauges.exclude(version__kind=STD)]
+    judged = [f"{gauge}.{column}" for gauge in gauges for column in OBSERVATION_COLUMNS]
+    return csv_lines([*RUN_COLUMNS, *USAGE_COLUMNS, *judged], (_cells(row, gauges) for row in rows))
+
+
+def _cells(row: dict[str, JSON], gauges: list[str]) -> list[JSON]:
+    return [
+        *(row[column] for column in RUN_COLUMNS),
+        *((row["usage"] or {}).get(column) for column in USAGE_COLUMNS),
+        *(row["observations"].get(gauge, {}).get(column) for gauge in gauges for column in OBSERVATION_COLUMNS),
+    ]
+
+
+def case_lines(version: DatasetVersion, format: str) -> Iterator[str]:
+    cases = version.cases.order_by("id").values_list("key", *CASE_COLUMNS[1:]).iterator(ROWS_PER_FETCH)
+    if format == "jsonl":
+        return (dumps(dict(zip(CASE_COLUMNS, case, strict=True))) + "\n" for case in cases)
+    return csv_lines(CASE_COLUMNS, cases)

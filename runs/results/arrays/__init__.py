@@ -1,0 +1,1 @@
+"""The evidence as NumPy arrays. Only runs.results uses them."""

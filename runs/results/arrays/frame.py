@@ -1,0 +1,84 @@
+"""An evaluation's slots as arrays, from which its readings, groups and comparisons are computed."""
+
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+from typing import TypeVar
+from uuid import UUID
+
+import numpy as np
+
+from gauges.core.errors import NotFound
+from gauges.core.jsontext import JSON
+from gauges.core.stats.reading import Reading
+from gauges.core.stats.sample import Ints, Sample
+from gauges.database import raw_rows
+from runs.models import Evaluation, EvaluationGauge, Slot
+from runs.results.arrays.memo import Memo
+from runs.results.arrays.snapshot import Snapshot
+from runs.results.readings import reading_of
+
+T = TypeVar("T")
+_memo = Memo(96)
+
+
+class Frame:
+    """Parallel arrays with one entry per slot, in the order of the dataset and then of the repeats.
+
+    `run_ids` is 0 and `rows` is -1 where the program has yet to run. `unit` is the index of the case in `case_ids`.
+    """
+
+    def __init__(self, evaluation: Evaluation, snapshot: Snapshot | None = None) -> None:
+        self.evaluation = evaluation
+        self.case_ids, self.unit, self.repeat, self.run_ids = _slots(evaluation.pk, evaluation.uid, evaluation.revision)
+        self.snapshot = snapshot or Snapshot()
+        self.rows = self.snapshot.rows_of(self.run_ids)
+        self._stamps: dict[str, tuple[object, ...]] = {}
+        # A snapshot that is older than the slots lacks some of their runs.
+        self._unseen = int(np.count_nonzero(self.rows < 0))
+        if evaluation.is_scoring:
+            self.unit = self.snapshot.units[self.rows]
+
+    @cached_property
+    def gauges(self) -> dict[str, EvaluationGauge]:
+        """By name, with the built-in gauges last."""
+        return {use.spec.name: use for use in self.evaluation.gauges.select_related("version__metric")}
+
+    def gauge(self, name: str) -> EvaluationGauge:
+        if name not in self.gauges:
+            known = ", ".join(self.gauges)
+            raise NotFound(f"Evaluation {self.evaluation.pk} has no gauge {name}. It has: {known}.", field="gauge")
+        return self.gauges[name]
+
+    def sample(self, name: str) -> Sample:
+        return self.snapshot.sample(self.gauge(name).version, self.rows, self.unit, self.repeat)
+
+    def stamp(self, name: str) -> tuple[object, ...]:
+        """A key for `remember` that changes whenever this gauge's sample does."""
+        if name not in self._stamps:
+            judged = self.snapshot.stamp_of(self.gauge(name).version, self.rows)
+            self._stamps[name] = self.evaluation.uid, self.evaluation.revision, judged
+        return self._stamps[name]
+
+    def remember(self, key: object, compute: Callable[[], T]) -> T:
+        """Keep a result about this evaluation, however many other runs arrive. The key says what it depends on."""
+        return _memo.get((self.snapshot.epoch, self.evaluation.pk, self._unseen, key), compute)
+
+    def reading(self, name: str) -> Reading:
+        use = self.gauge(name)
+        return self.remember(self.stamp(name), lambda: reading_of(self.sample(name), use.spec, use.version))
+
+    def readings(self) -> dict[str, Reading]:
+        return {name: self.reading(name) for name in self.gauges}
+
+    def summary(self) -> dict[str, JSON]:
+        return {name: reading.to_json() for name, reading in self.readings().items()}
+
+
+@lru_cache(maxsize=8)
+def _slots(evaluation_id: int, uid: UUID, revision: int) -> tuple[Ints, Ints, Ints, Ints]:
+    query = Slot.objects.filter(evaluation=evaluation_id).values_list("case_id", "repeat", "run_id")
+    parts = [np.array(rows, dtype=float) for rows in raw_rows(query)]
+    case, repeat, run = np.nan_to_num(np.concatenate([np.empty((0, 3)), *parts])).astype(np.int64).T
+    order = np.lexsort((run, repeat, case))
+    case_ids, unit = np.unique(case[order], return_inverse=True)
+    return case_ids, unit, repeat[order], run[order]

@@ -1,0 +1,140 @@
+"""The evidence as it stands, and the samples that readings and comparisons are computed from."""
+
+import json
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from gauges.core.decision import Status
+from gauges.core.judges import STD
+from gauges.core.stats.sample import PENDING, Floats, Ints, Mask, Sample
+from gauges.models import GaugeVersion
+from runs.evidence.append import EPOCH, MOST_COMPONENTS
+from runs.evidence.ledger import SCORES
+from runs.models import Counter, Observation, Run
+from runs.results.arrays import columns
+from runs.results.arrays.columns import ColumnSet
+
+T = TypeVar("T")
+RUN_COLUMNS = (
+    *("id", "started", "program_version_id", "live", "unit", "failed", "eligible", "replaces"),
+    *("latency_ms", "input_tokens", "output_tokens", "cached_tokens", "spend"),
+)
+OBSERVATION_COLUMNS = ("id", "judged", "run_id", "status", "score", "ok")
+COMPONENT = "component:"
+
+
+class Snapshot:
+    """Make one for a request, and ask it about many gauges. A *row* is a position in `runs`; -1 stands for no run."""
+
+    def __init__(self) -> None:
+        self.epoch = Counter.objects.filter(name=EPOCH).values_list("value", flat=True).first() or 0
+        self.runs = columns.current("runs", Run.objects.all(), RUN_COLUMNS, self.epoch)
+        self._observations: dict[int, ColumnSet] = {}
+
+    def remember(self, key: object, compute: Callable[[], T]) -> T:
+        """Keep a result until a run is added. Put `stamp` of each gauge version that it depends on into the key."""
+        return self.runs.memo.get(key, compute)
+
+    def stamp(self, version: GaugeVersion) -> tuple[int, int]:
+        return version.pk, 0 if version.kind == STD else len(self.observations(version))
+
+    def stamp_of(self, version: GaugeVersion, rows: Ints) -> tuple[int, int]:
+        """Like `stamp`, but judgments of other runs leave it alone."""
+        if version.kind == STD:
+            return version.pk, 0
+        return version.pk, int(self._attempts(self.observations(version), rows).max(initial=-1))
+
+    def rows_of(self, run_ids: Ints) -> Ints:
+        return self.runs.find("id", run_ids)
+
+    def ids_of(self, rows: Ints) -> Ints:
+        # The entry after the last answers for the row -1.
+        return self.remember("ids", lambda: np.append(self.runs["id"], 0).astype(np.int64))[rows]
+
+    @property
+    def units(self) -> Ints:
+        return self.remember("units", lambda: np.unique(self.runs["unit"], return_inverse=True)[1])
+
+    @property
+    def latest(self) -> Mask:
+        """The runs that no later attempt replaces."""
+
+        def compute() -> Mask:
+            replaced = self.runs["replaces"]
+            return ~np.isin(self.runs["id"], replaced[~np.isnan(replaced)])
+
+        return self.remember("latest", compute)
+
+    def observations(self, version: GaugeVersion) -> ColumnSet:
+        if version.pk not in self._observations:
+            query = Observation.objects.filter(gauge_version=version)
+            self._observations[version.pk] = columns.current(
+                f"gauge-{version.pk}", query, OBSERVATION_COLUMNS, self.epoch
+            )
+        return self._observations[version.pk]
+
+    def judged(self, version: GaugeVersion) -> Mask:
+        """The runs that a gauge version has something to say about."""
+        if version.kind == STD:
+            return np.ones(len(self.runs), bool)
+        return self._attempts(self.observations(version), np.arange(len(self.runs))) >= 0
+
+    def sample(self, version: GaugeVersion, rows: Ints, unit: Ints | None = None, repeat: Ints | None = None) -> Sample:
+        """A gauge version's latest attempt at each of these runs. Where it has none, the entry is pending."""
+        status, score, ok = self._ledger(version, rows) if version.kind == STD else self._judgments(version, rows)
+        return Sample(
+            unit=self.units[rows] if unit is None else unit,
+            repeat=np.ones(len(rows), np.int64) if repeat is None else repeat,
+            live=self._flags("live", absent=False)[rows],
+            eligible=self._flags("eligible", absent=True)[rows],
+            status=status.astype(np.int8),
+            score=score,
+            ok=np.fmax(ok, -1).astype(np.int8),
+        )
+
+    def components(self, version: GaugeVersion, rows: Ints) -> dict[str, Floats]:
+        """Each component's value on these runs, NaN where it has none."""
+        if version.kind == STD:
+            return {}
+        query, names = Observation.objects.filter(gauge_version=version), ("id", "judged", "run_id", "components")
+        table = columns.current(f"components-{version.pk}", query, names, self.epoch, _component_columns)
+        at = self._attempts(table, rows)
+        found = [name for name in table.buffers if name.startswith(COMPONENT)]
+        return {name.removeprefix(COMPONENT): take(table[name], at) for name in found[:MOST_COMPONENTS]}
+
+    def _flags(self, name: str, *, absent: bool) -> Mask:
+        return self.remember(name, lambda: np.append(self.runs[name] == 1, absent))
+
+    def _attempts(self, table: ColumnSet, rows: Ints) -> Ints:
+        return table.find("run_id", self.ids_of(rows))
+
+    def _judgments(self, version: GaugeVersion, rows: Ints) -> tuple[Floats, Floats, Floats]:
+        table = self.observations(version)
+        at = self._attempts(table, rows)
+        return take(table["status"], at, PENDING), take(table["score"], at), take(table["ok"], at)
+
+    def _ledger(self, version: GaugeVersion, rows: Ints) -> tuple[Floats, Floats, Floats]:
+        score = SCORES[version.definition["gauge"]](lambda name: take(self.runs[name], rows))
+        failed = self._flags("failed", absent=False)[rows]
+        cases = [rows < 0, failed, np.isnan(score)]
+        status = np.select(cases, [PENDING, int(Status.PROGRAM_ERROR), int(Status.SKIPPED)], int(Status.SCORED))
+        return status, np.where(failed, np.nan, score), np.full(len(rows), np.nan)
+
+
+def take(column: Floats, at: Ints, absent: float = np.nan) -> Floats:
+    """A column's values at some positions, and `absent` at position -1."""
+    if not len(column):
+        return np.full(len(at), absent, dtype=float)
+    values = column[at]
+    values[at < 0] = absent
+    return values
+
+
+def _component_columns(names: Sequence[str], rows: list[tuple[Any, ...]]) -> dict[str, Floats]:
+    table = columns.numbers(names[:3], [row[:3] for row in rows])
+    stated = json.loads("[" + ",".join(row[3] or "{}" for row in rows) + "]")
+    for name in list(dict.fromkeys(name for components in stated for name in components))[:MOST_COMPONENTS]:
+        table[COMPONENT + name] = np.array([components.get(name) for components in stated], dtype=float)
+    return table

@@ -1,0 +1,153 @@
+"""The text of an evaluation's cases: a search of it, and the few rows that are shown."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from django.db.models import Avg
+from django.db.models.functions import Left, Length
+
+from gauges.core.decision import Status
+from gauges.core.jsontext import JSON
+from gauges.core.stats.sample import Ints, Mask
+from runs.evidence.excerpts import LENGTH, excerpt
+from runs.models import Case, Observation, Run
+from runs.results.arrays.frame import Frame
+from runs.results.texts import SHOWN_CHARACTERS, among, holding, preview, readable, start_of
+
+MOST_REPEATS = 10
+MOST_SEARCHED_CHARACTERS, MEASURED_RUNS = 30_000_000, 8
+
+
+@dataclass(frozen=True)
+class CaseText:
+    key: str
+    input: JSON
+    reference: JSON
+
+
+@dataclass(frozen=True)
+class CaseRow:
+    """`run_id` and `output` are those of the case's worst repeat. `run_id` is 0 until the program has run."""
+
+    unit: int
+    key: str
+    input: str
+    run_id: int
+    output: str
+    error: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    gauge: str
+    outcome: str
+    score: float | None
+    reason: str
+
+
+@dataclass(frozen=True)
+class CaseRepeat:
+    repeat: int
+    run_id: int
+    output: str
+    error: str
+    verdicts: list[Verdict]
+
+
+@dataclass(frozen=True)
+class OpenCase:
+    """`attempts` are its worst repeats, and `more` counts the others."""
+
+    input: str
+    reference: str
+    attempts: list[CaseRepeat]
+    more: int
+
+
+def case_texts(frame: Frame, units: list[int]) -> list[CaseText]:
+    ids = frame.case_ids[units].tolist()
+    rows = Case.objects.filter(id__in=ids).values_list("id", "key", start_of("input"), start_of("reference"))
+    texts = {id: CaseText(key, preview(input), preview(reference)) for id, key, input, reference in rows}
+    return [texts[id] for id in ids]
+
+
+def slots_of(frame: Frame, unit: int) -> Ints:
+    return np.arange(*np.searchsorted(frame.unit, [unit, unit + 1]))
+
+
+def worst_first(frame: Frame, name: str, unit: int) -> Ints:
+    """A case's slots that have a run: errors, then the worst scores."""
+    slots = slots_of(frame, unit)
+    slots = slots[frame.run_ids[slots] > 0]
+    if len(slots) < 2:
+        return slots
+    use = frame.gauge(name)
+    sample = frame.snapshot.sample(use.version, frame.rows[slots])
+    erred = sample.having(Status.PROGRAM_ERROR) | sample.having(Status.JUDGE_ERROR)
+    return slots[np.lexsort((-sample.score if use.spec.lower_is_better else sample.score, ~erred))]
+
+
+def case_rows(frame: Frame, name: str, units: list[int]) -> list[CaseRow]:
+    run_ids = [next(iter(frame.run_ids[worst_first(frame, name, unit)].tolist()), 0) for unit in units]
+    runs = Run.objects.filter(id__in=run_ids).values_list("id", "excerpt", Left("error", LENGTH))
+    said = {id: (output, error) for id, output, error in runs}
+    return [
+        CaseRow(unit, text.key, excerpt(text.input), run_id, *said.get(run_id, ("", "")))
+        for unit, text, run_id in zip(units, case_texts(frame, units), run_ids, strict=True)
+    ]
+
+
+def outputs_of(run_ids: list[int]) -> dict[int, tuple[JSON, str]]:
+    """The start of each run's output, and of its error."""
+    rows = Run.objects.filter(id__in=run_ids).values_list("id", start_of("output"), Left("error", SHOWN_CHARACTERS))
+    return {id: (preview(output), error) for id, output, error in rows}
+
+
+def open_case(frame: Frame, name: str, unit: int) -> OpenCase:
+    ran = worst_first(frame, name, unit)
+    shown = np.sort(ran[:MOST_REPEATS])
+    run_ids = frame.run_ids[shown].tolist()
+    names = {use.version_id: gauge for gauge, use in frame.gauges.items()}
+    judged = Observation.objects.filter(run__in=run_ids, gauge_version__in=names).order_by("attempt")
+    columns = ("run_id", "gauge_version_id", "status", "score", Left("reason", 2 * LENGTH))
+    latest = {
+        (run_id, version): Verdict(names[version], Status(status).label, score, reason)
+        for run_id, version, status, score, reason in judged.values_list(*columns)
+    }
+    outputs, (text,) = outputs_of(run_ids), case_texts(frame, [unit])
+    attempts = [
+        CaseRepeat(
+            repeat,
+            run_id,
+            readable(outputs[run_id][0]),
+            outputs[run_id][1],
+            [latest[run_id, version] for version in names if (run_id, version) in latest],
+        )
+        for repeat, run_id in zip(frame.repeat[shown].tolist(), run_ids, strict=True)
+    ]
+    return OpenCase(readable(text.input), readable(text.reference), attempts, len(ran) - len(shown))
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """`cases` is parallel to a frame's `case_ids`. Without `whole_outputs`, only their excerpts were searched."""
+
+    cases: Mask
+    whole_outputs: bool
+
+
+def search_cases(frame: Frame, text: str) -> Found:
+    """The cases with the text in their id or fields, or in an output or error of theirs."""
+    key = ("search", frame.evaluation.uid, frame.evaluation.revision, text)
+    return frame.remember(key, lambda: _search(frame, text))
+
+
+def _search(frame: Frame, text: str) -> Found:
+    cases = Case.objects.filter(holding(text, ["key"], ["input", "reference", "meta"]))
+    found = among(frame.case_ids, cases)
+    made = frame.run_ids[frame.run_ids > 0]
+    measured = Run.objects.filter(id__in=made[:: len(made) // MEASURED_RUNS + 1].tolist())
+    whole = (measured.aggregate(mean=Avg(Length("output")))["mean"] or 0) * len(made) <= MOST_SEARCHED_CHARACTERS
+    wanted = holding(text, ["error"], ["output"]) if whole else holding(text, ["excerpt", "error"], [])
+    found[frame.unit[among(frame.run_ids, Run.objects.filter(wanted))]] = True
+    return Found(found, whole)

@@ -1,0 +1,100 @@
+"""What a gauge's page should say before anyone trusts its reading."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from django.conf import settings
+
+from gauges.choosing import applies
+from gauges.core import commands
+from gauges.core.config_file import load_config
+from gauges.core.decision import TOLERANCE
+from gauges.core.errors import Refused
+from gauges.core.gauge import ViaExec
+from gauges.core.providers.client import ModelClient
+from gauges.core.providers.prices import split_model
+from gauges.core.sandbox.launch import UNSANDBOXED
+from gauges.models import Gauge
+from runs.models import Observation, Program
+from runs.results.arrays.snapshot import Snapshot
+from runs.results.estimates import require_cap
+from runs.results.gauges import gauge_reading, listed_gauges
+from runs.results.scopes import EVERYTHING, gauge_scope, rows_in
+
+MANY_RUNS = 100
+
+
+@dataclass(frozen=True)
+class Hint:
+    """`urgent` says that the gauge cannot judge, or judges unsafely."""
+
+    title: str
+    text: str
+    urgent: bool = False
+
+
+def gauge_hints(snapshot: Snapshot, gauge: Gauge) -> list[Hint]:
+    return [*_obstacles(gauge), *_last_judgment(gauge), *_never_failed(snapshot, gauge), *_about_the_judge(gauge)]
+
+
+def _obstacles(gauge: Gauge) -> Iterator[Hint]:
+    """Found without a request to any provider."""
+    try:
+        config = load_config(settings.WORKSPACE)
+        if isinstance(gauge.spec.judge, ViaExec):
+            commands.require_allowed(gauge.spec.judge.command, config.exec_allow)
+        if model := gauge.version.model:
+            ModelClient(config).prepare(split_model(config, model)[0])
+            require_cap(config, 0, [gauge.version])
+    except Refused as refusal:
+        yield Hint("It cannot judge as things stand", str(refusal), urgent=True)
+
+
+def _last_judgment(gauge: Gauge) -> Iterator[Hint]:
+    if gauge.version.kind != "exec":
+        return
+    latest = Observation.objects.filter(gauge_version=gauge.version).order_by("-id").values_list("evidence", flat=True)
+    if any((evidence or {}).get("sandbox") == UNSANDBOXED for evidence in latest[:5]):
+        text = "No sandbox works here and evalsite.toml allows that, so this judge ran with all of your own access."
+        yield Hint("Unsandboxed", text, urgent=True)
+
+
+def _never_failed(snapshot: Snapshot, gauge: Gauge) -> Iterator[Hint]:
+    if (bar := gauge.spec.bar) is None or gauge.built_in:
+        return
+    reading = gauge_reading(snapshot, gauge)
+    if reading.n < MANY_RUNS or (reading.bar and reading.bar.state == "missed"):
+        return
+
+    def all_clear() -> bool:
+        sample = snapshot.sample(gauge.version, rows_in(snapshot, gauge_scope(gauge, EVERYTHING), gauge.version))
+        values = (sample.ok == bar.wants if bar.field else sample.score)[sample.scored].astype(np.float64)
+        margins = values - bar.threshold if bar.side == "at least" else bar.threshold - values
+        return bool((margins >= -TOLERANCE).all())
+
+    if snapshot.remember(("never failed", snapshot.stamp(gauge.version), bar), all_clear):
+        yield Hint(
+            "This bar has never failed",
+            f"Every one of {reading.n:,} runs clears it. A check that always holds tells programs apart no better "
+            "than none: it belongs in a test suite.",
+        )
+
+
+def _about_the_judge(gauge: Gauge) -> Iterator[Hint]:
+    if gauge.version.kind == "labels":
+        yield Hint(
+            "It gives no verdict in a comparison",
+            "A label is looked up by scenario and ignores the output, so every program gets the same score. "
+            "To label outputs, use the review page.",
+        )
+    if gauge.version.model is None:
+        return
+    checkable = [other for other in listed_gauges() if not (other.built_in or other.version.paid)]
+    names = Program.objects.filter(archived=False).order_by("name").values_list("name", flat=True)
+    if alone := [name for name in names if applies(gauge, name) and not any(applies(o, name) for o in checkable)]:
+        yield Hint(
+            "Only models judge " + ", ".join(alone),
+            "A program can learn to please a model, so that is a target, not a measurement. "
+            "Add a common check, a validator or review labels beside it.",
+        )

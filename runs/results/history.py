@@ -1,0 +1,113 @@
+"""A gauge's scores over time and by size, binned so that a chart's size does not grow with the runs."""
+
+import math
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta, tzinfo
+
+import numpy as np
+
+from gauges.core.gauge import GaugeSpec
+from gauges.core.stats.estimates import Quantile
+from gauges.core.stats.reading import read_groups
+from gauges.core.stats.sample import Floats, Ints, Sample
+from runs.results.readings import scale_of
+
+MOST_BINS, BARS = 60, 20
+STEPS = {
+    "minute": timedelta(minutes=1),
+    "10 minutes": timedelta(minutes=10),
+    "hour": timedelta(hours=1),
+    "6 hours": timedelta(hours=6),
+    "day": timedelta(days=1),
+    "week": timedelta(weeks=1),
+    "30 days": timedelta(days=30),
+    "365 days": timedelta(days=365),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """By bin. `value` is NaN where no run has a score, and `lo` and `hi` where there is no interval."""
+
+    n: Ints
+    value: Floats
+    lo: Floats
+    hi: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """`statistic` is the bar's, or else the mean: a bar on p90 drawn across means would mislead."""
+
+    statistic: str
+    step: str
+    starts: list[datetime]
+    by_provenance: dict[str, Series]
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    """Bars of one `width` around `centres`. `exact` says that each holds one score alone."""
+
+    centres: Floats
+    width: float
+    exact: bool
+    by_provenance: dict[str, Ints]
+
+
+def over_time(sample: Sample, started: Floats, spec: GaugeSpec, zone: tzinfo) -> History | None:
+    """`started` is parallel to the sample. Days begin at midnight in `zone`."""
+    if not sample.scored.any():
+        return None
+    sample, started = sample.where(sample.scored), started[sample.scored]
+    step, starts = _bins(float(started.min()), float(started.max()), zone)
+    bins = np.searchsorted([start.timestamp() for start in starts], started, side="right").clip(min=1) - 1
+    sides = {"live": sample.live, "regen": ~sample.live}
+    series = {name: _series(sample.where(at), bins[at], len(starts), spec) for name, at in sides.items() if at.any()}
+    bar = spec.bar
+    return History(f"P({bar.field})" if bar and bar.field else bar.statistic if bar else "mean", step, starts, series)
+
+
+def distribution(sample: Sample) -> Distribution | None:
+    scores, live = sample.score[sample.scored], sample.live[sample.scored]
+    if not len(scores):
+        return None
+    low, high = float(scores.min()), float(scores.max())
+    exact = low == high or (high - low <= BARS and bool((scores == np.round(scores)).all()))
+    edges = np.arange(round(high - low) + 2) + low - 0.5 if exact else np.linspace(low, high, BARS + 1)
+    sides = {"live": live, "regen": ~live}
+    counts = {name: np.histogram(scores[at], edges)[0] for name, at in sides.items() if at.any()}
+    return Distribution((edges[:-1] + edges[1:]) / 2, float(edges[1] - edges[0]), exact, counts)
+
+
+def _bins(first: float, last: float, zone: tzinfo) -> tuple[str, list[datetime]]:
+    name = next((name for name, step in STEPS.items() if last - first < MOST_BINS * step.total_seconds()), "365 days")
+    step, moment = STEPS[name], datetime.fromtimestamp(first, zone)
+    midnight = moment.replace(hour=0, minute=0, second=0, microsecond=0)
+    start = midnight + (moment - midnight) // step * step
+    if step < timedelta(hours=6):
+        # Short bins follow elapsed time, because the clock repeats or skips an hour twice a year.
+        seconds, origin = step.total_seconds(), start.replace(fold=moment.fold).timestamp()
+        count = math.floor((last - origin) / seconds) + 1
+        return name, [datetime.fromtimestamp(origin + index * seconds, zone) for index in range(count)]
+    return name, [start + index * step for index in range((datetime.fromtimestamp(last, zone) - start) // step + 1)]
+
+
+def _series(sample: Sample, bins: Ints, count: int, spec: GaugeSpec) -> Series:
+    if spec.bar and spec.bar.statistic.startswith("p"):
+        return _quantiles(sample, bins, count, float(spec.bar.statistic[1:]) / 100)
+    if spec.bar and spec.bar.field:
+        stats = read_groups(replace(sample, score=(sample.ok == spec.bar.wants).astype(np.float64)), bins, count)
+    else:
+        stats = read_groups(sample, bins, count, **scale_of(spec))
+    return Series(stats.n, stats.mean, stats.lo, stats.hi)
+
+
+def _quantiles(sample: Sample, bins: Ints, count: int, level: float) -> Series:
+    n, figures = np.bincount(bins, minlength=count), np.full((3, count), np.nan)
+    for index, at in enumerate(np.split(np.argsort(bins, kind="stable"), np.cumsum(n)[:-1])):
+        if len(at):
+            unit = sample.unit[at]
+            estimate = Quantile.of(unit - unit.min(), sample.score[at], level=level)
+            figures[:, index] = estimate.value, *(estimate.interval() or (np.nan, np.nan))
+    return Series(n, *figures)

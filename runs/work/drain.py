@@ -1,0 +1,246 @@
+"""A drain: one process claims slots, has them worked, and stores the results as they finish.
+
+Workers and commands both work through here.
+"""
+
+import os
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+
+from django.db import DatabaseError
+
+from gauges.core.errors import Refused, Unavailable
+from gauges.database import writing
+from runs.models import Evaluation, State
+from runs.models.evaluations import OPEN
+from runs.work import jobs, leases, permits
+from runs.work.jobs import Job
+from runs.work.pipeline import Budget, Pipeline, Work
+from runs.work.resources import Resources
+from runs.work.status import conclude, fail
+
+TICK, CHECK_EVERY = 0.05, 0.25
+# A drain holds about this many seconds of work: enough to keep calls going, little enough to leave some to others.
+LOOKAHEAD, LARGEST_WINDOW = 0.5, 4000
+CORES = os.cpu_count() or 1
+
+Signal = Callable[[], bool]
+
+
+def never() -> bool:
+    return False
+
+
+def drain_evaluation(
+    evaluation_id: int,
+    *,
+    attending: bool = False,
+    should_yield: Signal = never,
+    should_abort: Signal = never,
+    progress: Callable[[Evaluation], None] | None = None,
+) -> bool:
+    """Work on an evaluation until no slot is free. Returns True if it left some, to be taken up again.
+
+    On `should_yield` it finishes what it holds; on `should_abort` it keeps what has finished and drops the rest.
+    Only the command that is `attending` works on an attended evaluation.
+    """
+    with writing():
+        workable = Evaluation.objects.filter(pk=evaluation_id, status__in=OPEN, attended=attending)
+        if not workable.update(status=State.RUNNING):
+            return False
+        evaluation = workable.select_related("program_version__program", "dataset_version__dataset").get()
+        drain = _Drain(evaluation, should_yield, should_abort, progress)
+    try:
+        halt = drain.run()
+    except leases.LeaseLost:
+        return True
+    except Exception as fault:
+        with suppress(DatabaseError):
+            fail(evaluation_id, fault)
+        raise
+    conclude(evaluation_id, halt)
+    return drain.left_some and not halt
+
+
+def drain_live(*, from_run: int = 0, should_yield: Signal = never, should_abort: Signal = never) -> bool:
+    """Score the live runs that wait, or those from one id on. Returns True if it left some."""
+    drain = _Drain(None, should_yield, should_abort, None, from_run)
+    with suppress(leases.LeaseLost):
+        if halt := drain.run():
+            raise Unavailable(f"Live runs are stored, but cannot be scored. {halt}")
+    return drain.left_some
+
+
+class _Drain:
+    """Claims slots under one lease, feeds them to a pipeline and stores the results, all in the caller's thread."""
+
+    def __init__(
+        self,
+        evaluation: Evaluation | None,
+        should_yield: Signal,
+        should_abort: Signal,
+        progress: Callable[[Evaluation], None] | None,
+        from_run: int = 0,
+    ) -> None:
+        self.evaluation, self.from_run = evaluation, from_run
+        self.should_yield, self.should_abort, self.progress = should_yield, should_abort, progress
+        self.lease = leases.take(evaluation)
+        self.left_some = False
+        self._held: list[Job] = []
+        self._pass: Work | None = None
+        self._halt: str | None = None
+        self._shares: dict[str, int] = {}
+        self._repeat = self._submitted = 0
+        self._recent: deque[tuple[float, int]] = deque()
+        self._checked = self._renewed = self._starved = 0.0
+
+    def run(self) -> str | None:
+        """Returns the reason to pause, if there is one."""
+        try:
+            self.resources = Resources()
+            self.pipeline = Pipeline()
+            try:
+                self._loop()
+            finally:
+                self._end_pass()
+                self.pipeline.close(self.resources.closers)
+            return self._halt or self.pipeline.report().halt
+        except Refused as refusal:
+            return str(refusal)
+        finally:
+            with suppress(DatabaseError), writing():
+                leases.release(self.lease)
+
+    def _loop(self) -> None:
+        pipeline = self.pipeline
+        self._refresh()
+        while True:
+            pipeline.attention.clear()
+            # Read before storing, so that an idle pipeline has no results left.
+            idle = pipeline.report().ended == self._submitted
+            self._store()
+            report = pipeline.report()
+            if report.crash or self.should_abort() or self._status == State.CANCELLED:
+                pipeline.abort()
+                self._store()
+                self.left_some = True
+                if crash := pipeline.report().crash:
+                    raise crash
+                return
+            if self._halt or report.halt or self._status not in OPEN or self.left_some:
+                if idle:
+                    return
+            elif not self._feed(self._submitted - report.ended, idle) and idle:
+                return
+            pipeline.attention.wait(TICK)
+
+    @property
+    def _status(self) -> str:
+        return self.evaluation.status if self.evaluation else State.RUNNING
+
+    def _feed(self, active: int, idle: bool) -> bool:
+        """Submit more jobs if few are `active`. Returns False if it submitted none."""
+        pipeline, window, now = self.pipeline, self._window(), time.monotonic()
+        pipeline.set_low_water(low_water := window // 2)
+        if not self._held and active <= low_water and (idle or now - self._starved > CHECK_EVERY):
+            wanted = window - active
+            self._held = jobs.claim(self.lease, wanted, from_run=self.from_run)
+            self._starved = now if len(self._held) < wanted else 0.0
+        if not self._held or (self._held[0].repeat != self._repeat and not idle):
+            return False
+        try:
+            work = self._assign(self._held)
+        except (Refused, Unavailable) as fault:
+            self._halt = str(fault)
+            pipeline.halt(self._halt)
+            return False
+        self._repeat, self._held = self._held[0].repeat, []
+        if not all(self._shares.get(provider) for provider in self.resources.providers):
+            self._checked = 0.0
+            pipeline.attention.set()
+        self._submitted += len(work)
+        pipeline.submit(work)
+        return True
+
+    def _assign(self, held: list[Job]) -> list[tuple[Job, Work]]:
+        if self.evaluation is not None:
+            return [(job, self._work_for(job, self.evaluation)) for job in held]
+        work = {program: self.resources.for_live_runs(program) for program in {job.program for job in held}}
+        return [(job, work[job.program]) for job in held]
+
+    def _work_for(self, job: Job, evaluation: Evaluation) -> Work:
+        if job.repeat != self._repeat:
+            self._end_pass()
+            self._repeat = job.repeat
+        if job.outcome is None and not (self._pass and self._pass.program):
+            self._pass = self.resources.for_pass(evaluation, job.repeat)
+        self._pass = self._pass or self.resources.for_judging(evaluation)
+        return self._pass
+
+    def _end_pass(self) -> None:
+        if self._pass and self._pass.program:
+            self.pipeline.abort()
+            self.pipeline.finish(self._pass.program.close)
+        self._pass = None
+
+    def _window(self) -> int:
+        while self._recent and self._recent[0][0] < time.monotonic() - LOOKAHEAD:
+            self._recent.popleft()
+        if self._pass is None and self.evaluation is not None:
+            return 1
+        program = self._pass.program if self._pass else None
+        parallel = max([program.concurrency if program else CORES, *self._shares.values()])
+        return max(2 * parallel, min(sum(count for _, count in self._recent), LARGEST_WINDOW))
+
+    def _store(self) -> None:
+        results, release = self.pipeline.collect()
+        now = time.monotonic()
+        checking = now - self._checked >= CHECK_EVERY
+        sharing = checking and bool(self.resources.providers)
+        if results or sharing or now - self._renewed >= leases.LEASE_SECONDS / leases.RENEWALS_PER_LEASE:
+            with writing():
+                leases.renew(self.lease)
+                if results:
+                    jobs.store(results, self.evaluation)
+                shares = self._take_shares() if sharing else self._shares
+            self._renewed = now
+            self._recent.append((now, len(results.done)))
+            # The budget goes first: a new share or a release lets calls start.
+            self._refresh()
+            if shares != self._shares:
+                self._shares = shares
+                self.pipeline.set_shares(shares)
+        elif checking:
+            self._refresh()
+        release()
+        if checking:
+            self.left_some = self.left_some or (self._checked > 0 and self.should_yield())
+            self._checked = now
+
+    def _take_shares(self) -> dict[str, int]:
+        providers, in_flight = self.resources.runtime.config.providers, self.pipeline.report().in_flight
+        return {
+            name: permits.share(
+                self.lease,
+                name,
+                limit=providers[name].concurrency,
+                allowed=self._shares.get(name, 0),
+                in_flight=in_flight.get(name, 0),
+            )
+            for name in self.resources.providers
+        }
+
+    def _refresh(self) -> None:
+        if (evaluation := self.evaluation) is None:
+            return
+        names = ("status", "done", "spend_cap", "program_spend", "judge_spend")
+        values = Evaluation.objects.filter(pk=evaluation.pk).values_list(*names).first()
+        if values is None:
+            raise leases.LeaseLost
+        vars(evaluation).update(zip(names, values, strict=True))
+        cap = evaluation.spend_cap
+        self.pipeline.set_budget(None if cap is None else Budget(cap, evaluation.spent))
+        if self.progress:
+            self.progress(evaluation)

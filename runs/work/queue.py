@@ -1,0 +1,109 @@
+"""The queue of work: storing a new evaluation's slots in short transactions, and finding those that wait."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from datetime import timedelta
+
+from django.db import DatabaseError
+from django.db.models import Exists, OuterRef
+from django.utils import timezone
+
+from gauges.choosing import applies
+from gauges.core.errors import Refused
+from gauges.core.gauge import GaugeSpec, spec_to_json
+from gauges.database import in_chunks, insert, requires_writing, writing
+from gauges.models import Gauge
+from runs.evidence.deletion import discard
+from runs.models import Evaluation, EvaluationGauge, Slot, State
+from runs.models.evaluations import OPEN, STORING
+from runs.work.wake import wake_evaluation
+
+SLOT_COLUMNS = ("evaluation_id", "case_id", "repeat", "run_id", "done", "retry")
+SLOTS_PER_TRANSACTION = 100_000
+ABANDONED_AFTER = timedelta(days=1)
+
+
+@contextmanager
+def storing(evaluation: Evaluation) -> Iterator[None]:
+    """Save an evaluation out of sight. The caller fills it and gives it a status, or else it is discarded."""
+    partial = Evaluation.with_partial.filter(status=STORING)
+    with writing():
+        for abandoned in partial.filter(created_at__lt=timezone.now() - ABANDONED_AFTER):
+            discard(abandoned)
+        evaluation.status = STORING
+        # Another process may be importing the same bundle, or may have been killed while it did.
+        if begun := Evaluation.with_partial.filter(uid=evaluation.uid).first():
+            evaluation.pk = begun.pk
+        else:
+            evaluation.save()
+    try:
+        yield
+    except BaseException:
+        with suppress(DatabaseError), writing():
+            for unfinished in partial.filter(pk=evaluation.pk):
+                discard(unfinished)
+        raise
+
+
+def enqueue(
+    evaluation: Evaluation, gauges: Iterable[Gauge], slots: Iterable[tuple[int | None, int, int | None]]
+) -> Evaluation:
+    """`slots` are (case id, repeat, run id), in the order of work. A slot that has its run already is only judged."""
+    program = evaluation.program_version.program.name if evaluation.program_version else None
+    with storing(evaluation):
+        rows = ((evaluation.pk, *slot, False, slot[2] is not None) for slot in slots)
+        for chunk in in_chunks(rows, SLOTS_PER_TRANSACTION):
+            with writing():
+                insert(Slot, SLOT_COLUMNS, chunk)
+        with writing():
+            if evaluation.slots.count() != evaluation.total:
+                raise Refused("Some of these runs were deleted just now. Try again.")
+            EvaluationGauge.objects.bulk_create(
+                EvaluationGauge(
+                    evaluation=evaluation, version=gauge.version, declaration=spec_to_json(spec_for(gauge, program))
+                )
+                for gauge in gauges
+            )
+            require_sole_caller(evaluation)
+            evaluation.status = State.QUEUED
+            evaluation.save(update_fields=["status"])
+    if not evaluation.attended:
+        wake_evaluation(evaluation.pk)
+    return evaluation
+
+
+def spec_for(gauge: Gauge, program: str | None) -> GaugeSpec:
+    """A gauge that is for other programs takes part as an input or as a built-in gauge, and its bar does not bind."""
+    if program is None or applies(gauge, program):
+        return gauge.spec
+    return replace(gauge.spec, bar=None, declares_lower=gauge.spec.lower_is_better and not gauge.built_in)
+
+
+@requires_writing
+def require_sole_caller(evaluation: Evaluation) -> None:
+    """Leases guard slots, but two evaluations can each have a slot for one run."""
+    paid = evaluation.gauges.exclude(version__model=None).values("version")
+    waiting = evaluation.slots.filter(done=False).exclude(run=None).values("run")
+    for use in EvaluationGauge.objects.filter(version__in=paid, evaluation__status__in=OPEN):
+        theirs = Slot.objects.filter(evaluation=use.evaluation_id, done=False)
+        if use.evaluation_id != evaluation.pk and theirs.filter(run__in=waiting).exists():
+            raise Refused(
+                f"Evaluation {use.evaluation_id} is sending some of these runs to gauge {use.spec.name}, so its model "
+                "would be called twice. Let that finish, or cancel it."
+            )
+
+
+def waiting_evaluations() -> list[int]:
+    """Oldest first. One that nobody holds counts even with no free slot, since it has yet to be concluded."""
+    free = Exists(Slot.objects.filter(evaluation=OuterRef("pk"), done=False, lease=None))
+    candidates = Evaluation.objects.filter(status__in=OPEN, attended=False)
+    ids = {
+        *candidates.filter(free).values_list("id", flat=True),
+        *candidates.filter(leases=None).values_list("id", flat=True),
+    }
+    return sorted(ids)
+
+
+def live_runs_wait() -> bool:
+    return Slot.objects.filter(evaluation=None, done=False, lease=None).exists()
