@@ -3,6 +3,8 @@
 import shlex
 
 from runs.actions.plans import EvaluationRequest
+from runs.actions.proposals import request_with_repeats
+from runs.results.evaluations import find_evaluation
 
 
 def command_for(request: EvaluationRequest) -> str:
@@ -16,3 +18,14 @@ def command_for(request: EvaluationRequest) -> str:
         if (value := getattr(request, option)) != getattr(plain, option):
             words += [f"--{option.replace('_', '-')}", str(value).removesuffix(".0")]
     return shlex.join(words + ["--optimization-allowed"] * request.optimization_allowed)
+
+
+def repeat_command(evaluation_id: int) -> str:
+    """The `eval` that does an evaluation again, with enough repeats to measure drift."""
+    evaluation = find_evaluation(evaluation_id)
+    program, dataset = evaluation.program, evaluation.dataset
+    changed = ["program"] * (program.pk != program.program.current_id)
+    changed += ["dataset"] * (dataset.pk != dataset.dataset.current_id)
+    return command_for(request_with_repeats(evaluation)) + "".join(
+        f"  # with the {part} as it was then" for part in changed
+    )

@@ -25,7 +25,7 @@ def active_gauges() -> QuerySet[Gauge]:
 
 def find_gauge(name: str, field: str = "gauges") -> Gauge:
     """The gauge of that name, even if it is archived."""
-    if found := Gauge.objects.select_related("current").filter(name=storable(name)).first():
+    if found := Gauge.objects.select_related("current__metric").filter(name=storable(name)).first():
         return found
     known = ", ".join(active_gauges().values_list("name", flat=True))
     raise NotFound(f"There is no gauge {name}. The gauges are: {known}.", field=field)

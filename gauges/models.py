@@ -78,6 +78,15 @@ class Gauge(models.Model):
     def built_in(self) -> bool:
         return self.name in BUILT_IN
 
+    @property
+    def is_editable(self) -> bool:
+        """Whether the dashboard may declare it anew. A metric version's own gauge never changes."""
+        return (self.owner != Owner.FILE or self.archived) and "@" not in self.name
+
+    def spec_at(self, version: "GaugeVersion") -> GaugeSpec:
+        """The current version is read under the bar as it stands, and an earlier one under its own."""
+        return self.spec if version.pk == self.current_id else version.spec
+
 
 class GaugeVersion(models.Model):
     """`kind` is the judge's, or "std". `inputs` maps each input's name to the id of the version that feeds this one."""
@@ -110,6 +119,11 @@ class GaugeVersion(models.Model):
     def frozen(self) -> Frozen:
         from_page = self.kind == "exec" and bool(self.gauge.uploads)
         return Frozen(self.definition, Blob.fetch(self.files), self.model, tuple(self.paths), from_page)
+
+    @property
+    def is_auditable(self) -> bool:
+        """The audit makes up outputs and calls no model, so it needs a metric, or an exec judge without inputs."""
+        return self.metric_id is not None or (self.kind == "exec" and not self.inputs)
 
 
 class KnownDefect(models.Model):

@@ -10,6 +10,8 @@ import pytest
 from django.db import connection
 
 from tests.support.browser import chromium, watched_page
+from tests.support.commands import Command
+from tests.support.layers import refuse_front_end_queries
 from tests.support.services import Postgres, Redis
 from tests.support.stack import Cli, Stack, Workspace
 
@@ -61,7 +63,10 @@ def django_db_keepdb():
 
 @pytest.fixture
 def workspace(transactional_db, settings, tmp_path):
-    """An empty workspace and store. `.path` is its folder, and `.write(path, text)` puts a file there."""
+    """An empty workspace and store. `.path` is its folder, and `.write(path, text)` puts a file there.
+
+    A query that a front end makes by itself fails the test.
+    """
     from gauges.gauge_versions import add_built_in
 
     folder = Workspace(tmp_path.resolve() / "workspace")
@@ -69,7 +74,8 @@ def workspace(transactional_db, settings, tmp_path):
     settings.STATE = folder.path / ".evalsite"
     settings.STATE.mkdir(mode=0o700)
     add_built_in()
-    return folder
+    with connection.execute_wrapper(refuse_front_end_queries):
+        yield folder
 
 
 @pytest.fixture
@@ -80,6 +86,12 @@ def client(workspace, client):
     name, value = sign_in_cookie()
     client.cookies[name] = value
     return client
+
+
+@pytest.fixture
+def command(workspace, monkeypatch):
+    """The `evalsite` command inside this process, on `workspace`."""
+    return Command(workspace, monkeypatch)
 
 
 @pytest.fixture(scope="session")

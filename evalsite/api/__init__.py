@@ -1,1 +1,1 @@
-"""The HTTP API. A route parses, calls the domain layer and presents; evalsite.access has checked the token already."""
+"""The HTTP API. A route parses its request, calls a result or an action, and answers with its typed value."""

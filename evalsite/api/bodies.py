@@ -7,6 +7,7 @@ from ninja.parser import Parser
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from gauges.core.jsontext import JSON, as_text, loads, storable
+from gauges.core.record import Record
 from gauges.core.tables.rows import MAX_DEPTH, is_too_deep
 
 Id = Annotated[int, Field(ge=1, le=2**53)]
@@ -62,3 +63,23 @@ class Capped(Body):
 
 class Defect(Body):
     text: Text
+
+
+class Fact(Body):
+    name: str
+    key: Any = None
+    value: Any
+
+
+class MadeUpRecord(Body):
+    """The record that a judge gets."""
+
+    scenario: Name | None = None
+    input: Any = None
+    output: Any
+    reference: Any = None
+    meta: Any = None
+    facts: list[Fact] = []
+
+    def record(self) -> Record:
+        return Record(**self.model_dump())

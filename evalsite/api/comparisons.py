@@ -1,19 +1,21 @@
-"""Two evaluations against each other, and the gate that CI asks for."""
+"""Two evaluations against each other, and the CI gate."""
 
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Literal
 
-from django.http import HttpRequest
+from django.http import HttpRequest, StreamingHttpResponse
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
-from evalsite.api import shapes
-from gauges.core.errors import NotFound, Refused
-from gauges.core.jsontext import JSON
-from runs.comparisons import ci_gate
-from runs.comparisons.comparison import Comparison as Compared
-from runs.comparisons.comparison import compare_evaluations
-from runs.models import Evaluation
-from runs.results.evaluations import find_baseline, find_evaluation
+from evalsite.api.advice import as_request
+from evalsite.downloads import download, file_in
+from gauges.core.errors import Refused
+from gauges.core.jsontext import fields_of
+from runs.actions.ci_gate import baseline_for
+from runs.comparisons.ci_gate import GateDetails, GateRules, ci_gate
+from runs.comparisons.comparison import Comparison, ComparisonDetails, compare_evaluations
+from runs.reports import exports
+from runs.results.evaluations import find_evaluation
 
 router = Router(tags=["comparisons"])
 
@@ -27,76 +29,41 @@ class Pair(Allowances):
     baseline: int
     candidate: int
 
-    def compared(self) -> Compared:
-        sides = (_find(self.baseline, "baseline"), _find(self.candidate, "candidate"))
+    def compared(self) -> Comparison:
+        sides = find_evaluation(self.baseline, "baseline"), find_evaluation(self.candidate, "candidate")
         return compare_evaluations(*sides, vary_model=self.vary == "model", shared_cases=self.shared_cases)
 
 
-class Gating(Allowances):
+class GateQuery(Allowances):
     against: str | None = Field(None, description="An evaluation's id, or `baseline` for the one that is set.")
     max_drop: float | None = Field(None, description="Fail if a mean gets worse by more, whatever the verdict.")
 
 
-class Mismatch(shapes.Shape):
-    field: str
-    baseline: Any
-    candidate: Any
+@dataclass(frozen=True)
+class GateAnswer(GateDetails):
+    comparison: ComparisonDetails | None
 
 
-class Comparison(shapes.Shape):
-    """If the two are not `comparable`, `differences` says why and `gauges` is empty."""
-
-    baseline: int
-    candidate: int
-    comparable: bool
-    summary: str
-    differences: list[Mismatch]
-    gauges: dict[str, shapes.Difference]
-    not_compared: dict[str, str]
-    notes: list[str]
-    warnings: list[str]
-
-
-class Check(shapes.Shape):
-    kind: ci_gate.CheckKind
-    gauge: str | None
-    passed: bool
-    text: str
-
-
-class Gate(shapes.Shape):
-    passed: bool
-    exit_code: int = Field(description="What `evalsite eval` would exit with.")
-    checks: list[Check]
-    advice: list[str]
-    comparison: Comparison | None
-
-
-@router.get("/compare", response=Comparison)
-def compare(request: HttpRequest, pair: Query[Pair]) -> JSON:
+@router.get("/compare", response=ComparisonDetails)
+def compare(request: HttpRequest, pair: Query[Pair]) -> ComparisonDetails:
     """As `evalsite compare --json` prints it."""
-    return pair.compared().to_json()
+    return pair.compared().details()
 
 
-@router.get("/evaluations/{int:id}/gate", response=Gate)
-def gate(request: HttpRequest, id: int, query: Query[Gating]) -> JSON:
+@router.get("/compare/report", openapi_extra=file_in("html"))
+def export_comparison(request: HttpRequest, pair: Query[Pair]) -> StreamingHttpResponse:
+    """One HTML file that needs no other."""
+    return download(exports.export_comparison(pair.compared()))
+
+
+@router.get("/evaluations/{int:id}/gate", response=GateAnswer)
+def gate(request: HttpRequest, id: int, query: Query[GateQuery]) -> GateAnswer:
     """May it ship? By its bars, and with `against` by its comparison. One that has not finished does not pass."""
-    evaluation, baseline = find_evaluation(id), None
-    if query.against == "baseline" and evaluation.dataset_version:
-        baseline = find_baseline(evaluation.dataset_version.dataset.name, evaluation.split)
-    elif query.against:
-        baseline = _find(query.against, "against")
-    elif query.vary or query.shared_cases or query.max_drop is not None:
+    evaluation = find_evaluation(id)
+    if not query.against and (query.vary or query.shared_cases or query.max_drop is not None):
         raise Refused("max_drop, vary and shared_cases need a baseline to go against.", field="against")
-    found = ci_gate.ci_gate(
-        evaluation, baseline, vary_model=bool(query.vary), shared_cases=query.shared_cases, max_drop=query.max_drop
+    baseline = baseline_for(evaluation, query.against) if query.against else None
+    found = ci_gate(evaluation, baseline, GateRules(bool(query.vary), query.shared_cases, query.max_drop))
+    return GateAnswer(
+        **fields_of(found.details(as_request)), comparison=found.comparison.details() if found.comparison else None
     )
-    return found.to_json() | {"comparison": found.comparison and found.comparison.to_json()}
-
-
-def _find(id: int | str, field: str) -> Evaluation:
-    try:
-        return find_evaluation(id)
-    except NotFound as missing:
-        missing.field = field
-        raise

@@ -1,63 +1,33 @@
 """Datasets: their versions and cases, and new versions from a file or from JSON."""
 
-from dataclasses import asdict
+from dataclasses import dataclass
 from typing import Annotated, Any
 
-from django.http import HttpRequest
+from django.http import HttpRequest, StreamingHttpResponse
 from ninja import File, Form, Query, Router, UploadedFile
 from pydantic import BaseModel, Field
 
 from evalsite.api.bodies import Body, Name, Text
 from evalsite.api.errors import blaming
-from evalsite.api.paging import Listing, Page, Paging
-from evalsite.api.shapes import Shape
+from evalsite.api.queries import Page, Paging, Shelved
+from evalsite.downloads import download, file_in
+from gauges.core.case import CaseData
 from gauges.core.errors import Refused
-from gauges.core.jsontext import JSON, dumps
+from gauges.core.jsontext import dumps, fields_of
 from gauges.core.tables.fields import find_field, listing
-from gauges.core.tables.mapping import FieldMapping, choose_mapping, preview
-from gauges.models import Owner
-from runs import models
+from gauges.core.tables.mapping import FieldMapping, Preview, choose_mapping, preview
 from runs.actions import datasets as actions
-from runs.actions.datasets import add_output, import_with_outputs
+from runs.actions.datasets import add_output
 from runs.actions.uploads import on_disk
-from runs.datasets.cases import find_dataset, find_version, select_cases
-from runs.datasets.importing import Imported, import_file
-from runs.results.dataset_changes import changes_between, version_before
+from runs.reports import exports
+from runs.results import datasets as results
+from runs.results.dataset_changes import CaseChange, DatasetChanges, version_before
+from runs.results.datasets import DatasetEntry, DatasetVersionEntry, dataset_entry, find_dataset, find_version
 
 AS_EXPORTED = FieldMapping("id", "split", ("input",), ("reference",))
 VersionNumber = Annotated[int | None, Field(ge=1, lt=2**31, description="Without it, the current version.")]
 
 router = Router(tags=["datasets"])
-
-
-class DatasetVersion(Shape):
-    number: int
-    fingerprint: str
-    cases: int
-    splits: dict[str, int]
-    fields: dict[str, int] = Field(description="How many cases have each path.")
-    origin: str
-    created_at: str
-
-
-class Dataset(Shape):
-    name: str
-    owner: Owner
-    archived: bool
-    current: DatasetVersion
-
-
-class ImportedDataset(Dataset):
-    created: bool = Field(description="False if a version with this content was stored already.")
-    programs: list[str] = Field(description="The recorded programs that the output columns became.")
-
-
-class Case(Shape):
-    id: str
-    split: str | None
-    input: dict[str, Any]
-    reference: dict[str, Any]
-    meta: dict[str, Any]
 
 
 class NewCase(Body):
@@ -88,17 +58,8 @@ class Columns(BaseModel):
         return choose_mapping(fields, id=self.id, split=self.split, input=input, reference=reference)
 
 
-class Upload(Columns):
+class UploadColumns(Columns):
     output: list[Name] = Field([], description="COLUMN or PROGRAM=COLUMN: outputs that become a recorded program.")
-
-
-class Preview(Shape):
-    """`mapping` is null if no input was recognised, and `problem` then says so."""
-
-    fields: list[str]
-    rows: list[dict[str, Any]]
-    mapping: dict[str, Any] | None
-    problem: str | None
 
 
 class CaseFilter(Paging):
@@ -111,64 +72,103 @@ class ChangeFilter(Paging):
     since: int | None = Field(None, ge=1, lt=2**31, description="Without it, the version before.")
 
 
-class Change(Shape):
-    """`old` is null for a case that was added, and `new` for one that was removed."""
+@dataclass(frozen=True)
+class ImportedDataset(DatasetEntry):
+    """`created` is false if this content was stored already. `programs` are those that the output columns became."""
 
-    id: str
-    old: Case | None
-    new: Case | None
-
-
-def _version_json(version: models.DatasetVersion) -> JSON:
-    stated = {key: getattr(version, key) for key in ("number", "fingerprint", "splits", "fields", "origin")}
-    return stated | {"cases": version.size, "created_at": version.created_at.isoformat()}
+    created: bool
+    programs: list[str]
 
 
-def _dataset_json(dataset: models.Dataset) -> JSON:
-    assert dataset.current is not None
-    stated = {"name": dataset.name, "owner": dataset.owner, "archived": dataset.archived}
-    return stated | {"current": _version_json(dataset.current)}
+@dataclass(frozen=True)
+class FilePreview(Preview):
+    """`mapping` is null if no input was recognised, and `problem` then says so."""
+
+    mapping: FieldMapping | None
+    problem: str | None
 
 
-def _imported_json(imported: Imported, programs: list[str]) -> JSON:
-    dataset = find_dataset(imported.version.dataset.name)
-    return _dataset_json(dataset) | {"created": imported.created, "programs": programs}
-
-
-@router.get("/datasets", response=Page[Dataset])
-def list_datasets(request: HttpRequest, query: Query[Listing]) -> JSON:
-    datasets = models.Dataset.objects.filter(archived=query.archived).exclude(current=None)
-    return query.each(datasets.select_related("current").order_by("name"), _dataset_json)
+@router.get("/datasets", response=Page[DatasetEntry])
+def list_datasets(request: HttpRequest, query: Query[Shelved]) -> Page[DatasetEntry]:
+    return query.page(results.list_datasets(query.archived).map(dataset_entry))
 
 
 @router.post("/datasets", response={201: ImportedDataset})
-def create_dataset(request: HttpRequest, body: NewDataset) -> JSON:
+def create_dataset(request: HttpRequest, body: NewDataset) -> ImportedDataset:
     """A new version from cases in the shape that an export has. They pass the checks that a file's would."""
     cases = [vars(case) | {"id": number if case.id is None else case.id} for number, case in enumerate(body.cases, 1)]
     with on_disk([dumps(cases).encode()]) as path, blaming("cases"):
-        return _imported_json(import_file(path, name=body.name, mapping=AS_EXPORTED, file_name="cases.json"), [])
+        imported = actions.import_file(path, name=body.name, mapping=AS_EXPORTED, file_name="cases.json")
+    return _imported(body.name, imported.created, [])
 
 
-@router.post("/preview", response=Preview)
-def preview_file(request: HttpRequest, file: File[UploadedFile], columns: Form[Columns]) -> JSON:
+@router.post("/preview", response=FilePreview)
+def preview_file(request: HttpRequest, file: File[UploadedFile], columns: Form[Columns]) -> FilePreview:
     """A file's first rows, and how an upload would map its fields. Nothing is stored."""
     with on_disk(file.chunks()) as path, blaming("file"):
         seen = preview(path, file.name)
     try:
-        return vars(seen) | {"mapping": asdict(columns.mapping(seen.fields)), "problem": None}
+        return FilePreview(**fields_of(seen), mapping=columns.mapping(seen.fields), problem=None)
     except Refused as refusal:
-        return vars(seen) | {"mapping": None, "problem": str(refusal)}
+        return FilePreview(**fields_of(seen), mapping=None, problem=str(refusal))
 
 
 @router.post("/datasets/{name}/upload", response={201: ImportedDataset})
-def upload_dataset(request: HttpRequest, name: str, file: File[UploadedFile], columns: Form[Upload]) -> JSON:
+def upload_dataset(
+    request: HttpRequest, name: str, file: File[UploadedFile], columns: Form[UploadColumns]
+) -> ImportedDataset:
     """A new version from a file of any kind that `evalsite import` reads."""
     with on_disk(file.chunks()) as path, blaming("file"):
         fields = preview(path, file.name).fields
         mapping = columns.mapping(fields)
         outputs = _outputs(columns.output, fields, mapping)
-        imported = import_with_outputs(path, name=name, mapping=mapping, file_name=file.name, outputs=outputs)
-    return _imported_json(imported, list(outputs))
+        imported = actions.import_with_outputs(path, name=name, mapping=mapping, file_name=file.name, outputs=outputs)
+    return _imported(name, imported.created, list(outputs))
+
+
+@router.get("/datasets/{name}", response=DatasetEntry)
+def get_dataset(request: HttpRequest, name: str) -> DatasetEntry:
+    return dataset_entry(find_dataset(name))
+
+
+@router.get("/datasets/{name}/versions", response=Page[DatasetVersionEntry])
+def list_dataset_versions(request: HttpRequest, name: str, query: Query[Paging]) -> Page[DatasetVersionEntry]:
+    """Newest first."""
+    return query.page(results.list_dataset_versions(find_dataset(name)).map(results.dataset_version_entry))
+
+
+@router.get("/datasets/{name}/cases", response=Page[CaseData])
+def list_cases(request: HttpRequest, name: str, query: Query[CaseFilter]) -> Page[CaseData]:
+    """In the order of the file."""
+    return query.page(results.list_cases(find_version(name, query.version), query.split))
+
+
+@router.get("/datasets/{name}/changes", response=Page[CaseChange])
+def list_changes(request: HttpRequest, name: str, query: Query[ChangeFilter]) -> Page[CaseChange]:
+    """The cases that differ between two versions: the changed ones, then the added, then the removed."""
+    new = find_version(name, query.version)
+    if (old := find_version(name, query.since) if query.since else version_before(new)) is None:
+        raise Refused(f"Version {new.number} is the first of dataset {name}.", field="version")
+    return query.page(DatasetChanges(old, new).cases())
+
+
+@router.get("/datasets/{name}/export", openapi_extra=file_in(*exports.DATASET_FORMATS))
+def export_dataset(
+    request: HttpRequest, name: str, format: str = "jsonl", version: VersionNumber = None
+) -> StreamingHttpResponse:
+    """`format` is jsonl or csv."""
+    return download(exports.export_dataset(find_version(name, version), format))
+
+
+@router.post("/datasets/{name}/archive", response=DatasetEntry)
+def archive_dataset(request: HttpRequest, name: str) -> DatasetEntry:
+    """Its versions are kept, and a new one brings it back."""
+    actions.archive_dataset(find_dataset(name))
+    return dataset_entry(find_dataset(name))
+
+
+def _imported(name: str, created: bool, programs: list[str]) -> ImportedDataset:
+    return ImportedDataset(**fields_of(dataset_entry(find_dataset(name))), created=created, programs=programs)
 
 
 def _outputs(stated: list[str], fields: list[str], mapping: FieldMapping) -> dict[str, str]:
@@ -183,46 +183,3 @@ def _outputs(stated: list[str], fields: list[str], mapping: FieldMapping) -> dic
         except Refused as refusal:
             raise Refused(f"{refusal} To name the program, send PROGRAM=COLUMN.", field="output") from None
     return outputs
-
-
-@router.get("/datasets/{name}", response=Dataset)
-def get_dataset(request: HttpRequest, name: str) -> JSON:
-    return _dataset_json(find_dataset(name))
-
-
-@router.get("/datasets/{name}/versions", response=Page[DatasetVersion])
-def list_dataset_versions(request: HttpRequest, name: str, query: Query[Paging]) -> JSON:
-    """Newest first."""
-    return query.each(find_dataset(name).versions.exclude(number=None).order_by("-number"), _version_json)
-
-
-@router.get("/datasets/{name}/cases", response=Page[Case])
-def list_cases(request: HttpRequest, name: str, query: Query[CaseFilter]) -> JSON:
-    """In the order of the file."""
-    cases = select_cases(find_version(name, query.version), split=query.split)
-    return query.each(cases, lambda case: case.data.to_json())
-
-
-@router.get("/datasets/{name}/changes", response=Page[Change])
-def list_changes(request: HttpRequest, name: str, query: Query[ChangeFilter]) -> JSON:
-    """The cases that differ between two versions: the changed ones, then the added, then the removed."""
-    new = find_version(name, query.version)
-    if (old := find_version(name, query.since) if query.since else version_before(new)) is None:
-        raise Refused(f"Version {new.number} is the first of dataset {name}.", field="version")
-    changes = changes_between(old, new)
-
-    def present(ids: list[int]) -> list[JSON]:
-        keys = dict(models.Case.objects.filter(id__in=ids).values_list("id", "key"))
-        before, after = (
-            {case.key: case.data.to_json() for case in side.cases.filter(key__in=keys.values())} for side in (old, new)
-        )
-        return [{"id": keys[id], "old": before.get(keys[id]), "new": after.get(keys[id])} for id in ids]
-
-    return query.page(changes.changed + changes.added + changes.removed, present)
-
-
-@router.post("/datasets/{name}/archive", response=Dataset)
-def archive_dataset(request: HttpRequest, name: str) -> JSON:
-    """Its versions are kept, and a new one brings it back."""
-    actions.archive_dataset(find_dataset(name))
-    return _dataset_json(find_dataset(name))

@@ -8,10 +8,17 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
+from pydantic import BaseModel
 
+from evalsite.api.advice import as_request
 from evalsite.api.bodies import Malformed
 from gauges.core.errors import NotFound, Refused, Unavailable
 from gauges.core.jsontext import storable
+
+
+class Error(BaseModel):
+    error: str
+    field: str | None
 
 
 class TooLarge(Refused):
@@ -47,12 +54,12 @@ def _answer(request: HttpRequest, fault: Any) -> HttpResponse:
         case ValidationError():
             return _invalid(fault.errors)
         case NotFound():
-            return error(404, str(fault), fault.field)
+            return error(404, fault.worded(as_request), fault.field)
         case TooLarge():
-            return error(413, str(fault), fault.field)
+            return error(413, fault.worded(as_request), fault.field)
         case Refused():
             # With no field at fault, it is the state of the workspace that stands in the way.
-            return error(422 if fault.field else 409, str(fault), fault.field)
+            return error(422 if fault.field else 409, fault.worded(as_request), fault.field)
         case Unavailable():
             return error(503, str(fault))
     raise fault

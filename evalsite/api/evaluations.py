@@ -1,31 +1,27 @@
-"""Evaluations: starting them, and reading them whole, run by run and group by group."""
+"""Evaluations: starting and steering them, and reading them whole, run by run and group by group."""
 
-from typing import Any, Literal
-
-import numpy as np
-from django.http import HttpRequest
-from ninja import Query, Router, Status
+from django.http import HttpRequest, StreamingHttpResponse
+from ninja import File, Query, Router, Status, UploadedFile
 from pydantic import Field
 
-from evalsite.api import shapes
 from evalsite.api.bodies import Capped, Name, Names
-from evalsite.api.paging import Listing, Page, Paging
+from evalsite.api.errors import blaming
+from evalsite.api.queries import Page, Paging, Shelved
+from evalsite.downloads import download, file_in
 from gauges.core.errors import Refused
-from gauges.core.jsontext import JSON
+from runs.actions import bundles, plans
 from runs.actions import evaluations as actions
-from runs.actions.evaluations import start
-from runs.actions.plans import EvaluationRequest, plan
-from runs.actions.sync import require_sync
-from runs.models import Run
-from runs.results.arrays.frame import Frame
-from runs.results.case_scores import case_scores
-from runs.results.cases import search_cases
-from runs.results.evaluations import all_evaluations, brief, find_evaluation, show
-from runs.results.grouping import group_cases
-from runs.results.runs import latest_observations, run_json
-from runs.results.stuck_groups import stuck_groups
+from runs.actions.uploads import on_disk
+from runs.reports import exports
+from runs.results import evaluations as results
+from runs.results.estimates import Estimate
+from runs.results.evaluation_results import CaseKind, EvaluationDetails, EvaluationResults, evaluation_details
+from runs.results.evaluations import BaselineEntry, EvaluationEntry, State, find_evaluation
+from runs.results.runs import CaseRun
+from runs.results.stuck_groups import StuckGroup
 
 router = Router(tags=["evaluations"])
+SAME_CAP = Capped()
 
 
 class NewEvaluation(Capped):
@@ -45,64 +41,58 @@ class NewEvaluation(Capped):
     case_ids: Names = []
 
 
-class EvaluationFilter(Listing):
+class NewRescore(Capped):
+    """With none named: the present versions of its free gauges, and every other free gauge for the program."""
+
+    gauges: Names = []
+    metrics: Names = []
+
+
+FREE_GAUGES = NewRescore()
+
+
+class EvaluationFilter(Shelved):
     program: str | None = None
     dataset: str | None = None
-    status: shapes.State | None = None
+    status: State | None = None
 
 
 class CaseRunFilter(Paging):
-    only: Literal["failed", "errors", "flaky"] | None = Field(None, description="Such cases, with all their repeats.")
-    gauge: str | None = Field(None, description="The gauge that `only` goes by. Without it, the first.")
+    only: CaseKind | None = Field(None, description="Such cases, with all their repeats.")
+    gauge: str | None = Field(None, description="The gauge that `only` goes by, or * for any. Without it, the first.")
     search: str = Field("", max_length=1000, description="Text in the case, an output or an error.")
 
 
-class CaseRun(shapes.RunContent):
-    case: str | None
-    repeat: int
-
-
-class Finding(shapes.Shape):
-    """A group whose score is pinned, and whose failure that is."""
-
-    gauge: str
-    value: Any
-    blame: Literal["program", "metric"]
-    score: float
-    text: str
-
-
-@router.post("/evaluations", response={201: shapes.Evaluation})
-def start_evaluation(request: HttpRequest, body: NewEvaluation) -> JSON:
+@router.post("/evaluations", response={201: EvaluationDetails})
+def start_evaluation(request: HttpRequest, body: NewEvaluation) -> EvaluationDetails:
     """Answers once it is queued. Workers do the rest."""
-    require_sync()
-    return show(start(EvaluationRequest(**vars(body))))
+    return evaluation_details(actions.start(plans.EvaluationRequest(**vars(body))))
 
 
-@router.post("/evaluations/plan", response=shapes.Estimate)
-def plan_evaluation(request: HttpRequest, body: NewEvaluation) -> JSON:
+@router.post("/evaluations/plan", response=Estimate)
+def plan_evaluation(request: HttpRequest, body: NewEvaluation) -> Estimate:
     """The runs and paid calls that the same body would start."""
-    require_sync()
-    planned = plan(EvaluationRequest(**vars(body)))
-    return shapes.estimate_json(planned.estimate(), planned.runs, planned.gauges)
+    return plans.plan(plans.EvaluationRequest(**vars(body))).estimate()
 
 
-@router.get("/evaluations", response=Page[shapes.EvaluationEntry])
-def list_evaluations(request: HttpRequest, query: Query[EvaluationFilter]) -> JSON:
+@router.get("/evaluations", response=Page[EvaluationEntry])
+def list_evaluations(request: HttpRequest, query: Query[EvaluationFilter]) -> Page[EvaluationEntry]:
     """Newest first."""
-    wanted = {
-        "program_version__program__name": query.program,
-        "dataset_version__dataset__name": query.dataset,
-        "status": query.status,
-    }
-    evaluations = all_evaluations().exclude(dataset_version=None).filter(archived=query.archived)
-    return query.each(evaluations.filter(**{key: value for key, value in wanted.items() if value}), brief)
+    listed = results.list_evaluations(
+        "archived" if query.archived else "current", program=query.program, dataset=query.dataset, status=query.status
+    )
+    return query.page(listed.map(results.evaluation_entry))
 
 
-@router.get("/evaluations/{int:id}", response=shapes.Evaluation)
-def get_evaluation(request: HttpRequest, id: int, group_by: str | None = None) -> JSON:
-    """As `evalsite show --json` prints it. `group_by` is a path into the case, such as meta.topic."""
-    return show(find_evaluation(id), group_by)
+@router.get("/evaluations/{int:id}", response=EvaluationDetails)
+def get_evaluation(
+    request: HttpRequest, id: int, group_by: str | None = None, gauge: str | None = None
+) -> EvaluationDetails:
+    """As `evalsite show --json` prints it. `group_by` is a path into the case, such as meta.topic.
+
+    The worst group comes first: by `gauge`, or else by the first gauge with a bar.
+    """
+    return EvaluationResults(find_evaluation(id)).details(group_by, gauge)
 
 
 @router.delete("/evaluations/{int:id}", response={204: None})
@@ -118,37 +108,78 @@ def delete_evaluation(request: HttpRequest, id: int, confirm: int | None = None)
 
 
 @router.get("/evaluations/{int:id}/runs", response=Page[CaseRun])
-def list_evaluation_runs(request: HttpRequest, id: int, query: Query[CaseRunFilter]) -> JSON:
+def list_evaluation_runs(request: HttpRequest, id: int, query: Query[CaseRunFilter]) -> Page[CaseRun]:
     """The runs so far, in the dataset's order, with the observations of this evaluation's gauge versions."""
-    frame = Frame(find_evaluation(id))
-    chosen = frame.run_ids > 0
-    if frame.evaluation.is_scoring and (query.only or query.search):
-        raise Refused("A scoring of past runs has no cases to filter. Use /runs.", field="only")
-    if query.only:
-        scores = case_scores(frame, query.gauge or next(iter(frame.gauges)))
-        chosen &= {"failed": scores.failed, "errors": scores.erred, "flaky": scores.flaky}[query.only][frame.unit]
-    if query.search:
-        chosen &= search_cases(frame, query.search).cases[frame.unit]
-    return query.page(np.flatnonzero(chosen), lambda slots: _case_runs(frame, slots))
+    found = EvaluationResults(find_evaluation(id))
+    return query.page(found.runs(query.only, query.gauge or next(iter(found.gauges)), query.search))
 
 
-def _case_runs(frame: Frame, slots: list[int]) -> list[JSON]:
-    ids = frame.run_ids[slots].tolist()
-    runs = Run.objects.select_related("case").defer("log").in_bulk(ids)
-    observations = latest_observations(ids, [use.version_id for use in frame.gauges.values()])
-    return [
-        {"id": id, "case": runs[id].scenario, "repeat": repeat} | run_json(runs[id], observations[id])
-        for id, repeat in zip(ids, frame.repeat[slots].tolist(), strict=True)
-    ]
+@router.get("/evaluations/{int:id}/findings", response=list[StuckGroup])
+def list_findings(request: HttpRequest, id: int, group_by: str) -> list[StuckGroup]:
+    """The groups whose score is stuck: for each gauge that a metric judges, among its worst groups."""
+    return EvaluationResults(find_evaluation(id)).stuck_groups(group_by)
 
 
-@router.get("/evaluations/{int:id}/findings", response=list[Finding])
-def list_findings(request: HttpRequest, id: int, group_by: str) -> JSON:
-    """For each gauge that a metric judges, among its worst groups."""
-    frame = Frame(find_evaluation(id))
-    grouping = group_cases(frame, group_by)
-    return [
-        {"gauge": name, "value": grouping.values[found.group]} | vars(found.pinned)
-        for name in frame.gauges
-        for found in stuck_groups(frame, name, grouping)
-    ]
+@router.post("/evaluations/{int:id}/cancel", response=EvaluationDetails)
+def cancel_evaluation(request: HttpRequest, id: int) -> EvaluationDetails:
+    """What has finished is kept, and it can be resumed."""
+    actions.cancel(evaluation := find_evaluation(id))
+    return evaluation_details(evaluation)
+
+
+@router.post("/evaluations/{int:id}/resume", response=EvaluationDetails)
+def resume_evaluation(request: HttpRequest, id: int, body: Capped = SAME_CAP) -> EvaluationDetails:
+    """`spend_cap` is the new total, which includes what is spent already."""
+    actions.resume(evaluation := find_evaluation(id), spend_cap=body.spend_cap)
+    return evaluation_details(evaluation)
+
+
+@router.post("/evaluations/{int:id}/retry", response=EvaluationDetails)
+def retry_errors(request: HttpRequest, id: int, body: Capped = SAME_CAP) -> EvaluationDetails:
+    """Attempt its program errors and judge errors again."""
+    actions.retry_errors(evaluation := find_evaluation(id), spend_cap=body.spend_cap)
+    return evaluation_details(evaluation)
+
+
+@router.post("/evaluations/{int:id}/rescore/plan", response=Estimate)
+def plan_rescore(request: HttpRequest, id: int, body: NewRescore = FREE_GAUGES) -> Estimate:
+    return plans.plan_rescore(find_evaluation(id), gauges=body.gauges, metrics=body.metrics).estimate()
+
+
+@router.post("/evaluations/{int:id}/rescore", response={201: EvaluationDetails})
+def rescore(request: HttpRequest, id: int, body: NewRescore = FREE_GAUGES) -> EvaluationDetails:
+    """A new evaluation that judges this one's stored outputs, and calls no program."""
+    return evaluation_details(actions.rescore(find_evaluation(id), **vars(body)))
+
+
+@router.post("/evaluations/{int:id}/baseline", response=BaselineEntry)
+def set_baseline(request: HttpRequest, id: int) -> BaselineEntry:
+    """Make it the baseline of its dataset and split."""
+    return actions.set_baseline(find_evaluation(id))
+
+
+@router.get("/baselines", response=Page[BaselineEntry])
+def list_baselines(request: HttpRequest, query: Query[Paging]) -> Page[BaselineEntry]:
+    return query.page(results.list_baselines())
+
+
+@router.post("/evaluations/{int:id}/archive", response=EvaluationDetails)
+def archive_evaluation(request: HttpRequest, id: int, archived: bool = True) -> EvaluationDetails:
+    """Take it out of the lists, or with `archived=false` put it back."""
+    actions.set_archived(evaluation := find_evaluation(id), archived)
+    return evaluation_details(evaluation)
+
+
+@router.get("/evaluations/{int:id}/export", openapi_extra=file_in(*exports.FORMATS))
+def export_evaluation(
+    request: HttpRequest, id: int, format: str = "jsonl", group_by: str | None = None
+) -> StreamingHttpResponse:
+    """`format` is jsonl, csv, html or bundle. `group_by` adds a table of groups to html."""
+    return download(exports.export_evaluation(find_evaluation(id), format, group_by=group_by))
+
+
+@router.post("/bundles", response={201: EvaluationDetails})
+def import_bundle(request: HttpRequest, file: File[UploadedFile]) -> EvaluationDetails:
+    """Another workspace's evaluation, to compare with. One that is here already is not stored again."""
+    with on_disk(file.chunks()) as path, blaming("file"):
+        return evaluation_details(bundles.import_bundle(path, file.name))

@@ -1,35 +1,23 @@
 """Metric versions."""
 
-from typing import Any
-
 from django.http import HttpRequest
 from ninja import Query, Router
 from pydantic import Field
 
-from evalsite.api.bodies import Body, Defect, Name, TomlTable
+from evalsite.api.bodies import Body, Defect, MadeUpRecord, Name, TomlTable
 from evalsite.api.errors import blaming
-from evalsite.api.paging import Listing, Page
-from evalsite.api.shapes import Shape
-from gauges import models
-from gauges.core.jsontext import JSON
-from gauges.metric_versions import find_metric, note_defect
-from runs.actions import metrics
+from evalsite.api.queries import Page, Shelved
+from gauges.core.errors import Refused
+from gauges.core.record import MissingPath
+from runs.actions import metrics as actions
+from runs.actions import trials
+from runs.results import metrics as results
+from runs.results.metrics import MetricEntry, find_metric, metric_entry
+from runs.results.run_details import JudgmentDetails, judgment_details
 
 EXAMPLE = {"candidate": "output", "reference": "reference.answer", "weights": {"exact_match": 1}}
 
 router = Router(tags=["metrics"])
-
-
-class Metric(Shape):
-    key: str = Field(description="NAME@VERSION")
-    name: str
-    version: str
-    fingerprint: str
-    definition: dict[str, Any]
-    owner: models.Owner
-    archived: bool
-    known_defects: list[str]
-    created_at: str
 
 
 class NewMetric(Body):
@@ -38,35 +26,34 @@ class NewMetric(Body):
     definition: TomlTable = Field(description="A [metrics.NAME.VERSION] table, as JSON.", examples=[EXAMPLE])
 
 
-def _metric_json(metric: models.MetricVersion) -> JSON:
-    keys = ("key", "name", "version", "fingerprint", "definition", "owner", "archived")
-    return {key: getattr(metric, key) for key in keys} | {
-        "known_defects": [defect.text for defect in metric.defects.all()],
-        "created_at": metric.created_at.isoformat(),
-    }
-
-
-@router.get("/metrics", response=Page[Metric])
-def list_metrics(request: HttpRequest, query: Query[Listing]) -> JSON:
+@router.get("/metrics", response=Page[MetricEntry])
+def list_metrics(request: HttpRequest, query: Query[Shelved]) -> Page[MetricEntry]:
     """An entry for each version."""
-    versions = models.MetricVersion.objects.filter(archived=query.archived).prefetch_related("defects")
-    return query.each(versions.order_by("name", "id"), _metric_json)
+    return query.page(results.list_metrics(query.archived).map(metric_entry))
 
 
-@router.post("/metrics", response={201: Metric})
-def declare_metric(request: HttpRequest, body: NewMetric) -> JSON:
+@router.post("/metrics", response={201: MetricEntry})
+def declare_metric(request: HttpRequest, body: NewMetric) -> MetricEntry:
     """A stored version cannot be redefined."""
     with blaming("definition"):
-        metric = metrics.declare_metric(name=body.name, version=body.version, declaration=body.definition)
-    return _metric_json(metric)
+        return metric_entry(actions.declare_metric(name=body.name, version=body.version, declaration=body.definition))
 
 
-@router.get("/metrics/{key}", response=Metric)
-def get_metric(request: HttpRequest, key: str) -> JSON:
-    return _metric_json(find_metric(key))
+@router.get("/metrics/{key}", response=MetricEntry)
+def get_metric(request: HttpRequest, key: str) -> MetricEntry:
+    return metric_entry(find_metric(key))
 
 
-@router.post("/metrics/{key}/defects", response={201: Metric})
-def note_metric_defect(request: HttpRequest, key: str, body: Defect) -> JSON:
-    note_defect(find_metric(key), body.text)
-    return _metric_json(find_metric(key))
+@router.post("/metrics/{key}/defects", response={201: MetricEntry})
+def note_metric_defect(request: HttpRequest, key: str, body: Defect) -> MetricEntry:
+    actions.record_defect(metric := find_metric(key), body.text)
+    return metric_entry(metric)
+
+
+@router.post("/metrics/{key}/try", response=JudgmentDetails)
+def try_metric(request: HttpRequest, key: str, body: MadeUpRecord) -> JudgmentDetails:
+    """Score a text of your own. No model is called, so a semantic factor is left out."""
+    try:
+        return judgment_details(trials.try_metric(find_metric(key), body.record()))
+    except MissingPath as missing:
+        raise Refused(f"{key} reads {missing.path}, which the body lacks.", field=missing.path) from None

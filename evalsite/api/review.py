@@ -1,22 +1,20 @@
 """Labels that people give, and how far two gauges agree."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from django.http import HttpRequest
 from ninja import Query, Router
 from pydantic import Field, StrictBool
 
-from evalsite.api import shapes
 from evalsite.api.bodies import Body, Name, Text
-from evalsite.api.scopes import ScopeQuery
-from gauges.core.jsontext import JSON
-from gauges.gauge_versions import find_gauge
-from runs.actions import review
-from runs.results.agreement import side_by_side
-from runs.results.arrays.snapshot import Snapshot
+from evalsite.api.queries import ScopeQuery
+from runs.actions import review as actions
+from runs.results.agreement import AgreementDetails, side_by_side
 from runs.results.evaluations import find_evaluation
+from runs.results.gauges import find_gauge
 from runs.results.review import review_queue
-from runs.results.runs import find_run, show_runs
+from runs.results.runs import RunEntry, find_run, run_entry
 
 router = Router(tags=["review"])
 
@@ -33,13 +31,14 @@ class TwoGauges(ScopeQuery):
     threshold: float | None = Field(None, allow_inf_nan=False, description="Where a score without `ok` passes.")
 
 
-class Reviewing(ScopeQuery):
+class ReviewQuery(ScopeQuery):
     gauge: str | None = Field(None, description="The review gauge, whose labelled runs are passed over.")
     evaluation: int | None = Field(None, description="Only its runs.")
     judge: str | None = Field(None, description="Only the runs that this gauge has scored.")
 
 
-class Unlabelled(shapes.Shape):
+@dataclass(frozen=True)
+class Unlabelled:
     """`run` and `record` are null once every run has a label."""
 
     total: int
@@ -48,36 +47,26 @@ class Unlabelled(shapes.Shape):
     record: dict[str, Any] | None
 
 
-class Agreement(shapes.Shape):
-    n: int
-    agreed: int
-    agreement: float | None
-    interval: shapes.Interval
-    kappa: float | None
-    confusion: dict[str, int]
-    disagreements: list[dict[str, Any]]
-
-
 @router.get("/review/next", response=Unlabelled)
-def next_to_review(request: HttpRequest, query: Query[Reviewing]) -> JSON:
+def next_to_review(request: HttpRequest, query: Query[ReviewQuery]) -> Unlabelled:
     """In the Review page's shuffled order, and like it without any judge's verdict."""
-    gauge = review.require_review(find_gauge(query.gauge, "gauge")) if query.gauge else None
+    gauge = actions.require_review(find_gauge(query.gauge, "gauge")) if query.gauge else None
     evaluation = None if query.evaluation is None else find_evaluation(query.evaluation)
     judge = find_gauge(query.judge, "judge") if query.judge else None
-    queue = review_queue(Snapshot(), gauge, query.scope(), evaluation, judge)
+    queue = review_queue(gauge, query.scope(), evaluation, judge)
     record = find_run(queue.next).record().to_json() if queue.next else None
-    return {"total": queue.total, "labelled": len(queue.labelled), "run": queue.next, "record": record}
+    return Unlabelled(queue.total, len(queue.labelled), queue.next, record)
 
 
-@router.post("/runs/{run}/labels", response={201: shapes.Run})
-def label_run(request: HttpRequest, run: str, body: Label) -> JSON:
+@router.post("/runs/{run}/labels", response={201: RunEntry})
+def label_run(request: HttpRequest, run: str, body: Label) -> RunEntry:
     found = find_run(run)
-    review.label_run(find_gauge(body.gauge, "gauge"), found, ok=body.ok, note=body.note)
-    return show_runs([found])[0]
+    actions.label_run(find_gauge(body.gauge, "gauge"), found, ok=body.ok, note=body.note)
+    return run_entry(found)
 
 
-@router.get("/agreement", response=Agreement)
-def agreement(request: HttpRequest, query: Query[TwoGauges]) -> JSON:
+@router.get("/agreement", response=AgreementDetails)
+def agreement(request: HttpRequest, query: Query[TwoGauges]) -> AgreementDetails:
     """On the runs that both gauges have scored."""
     first, second = find_gauge(query.a, "a"), find_gauge(query.b, "b")
-    return side_by_side(first, second, threshold=query.threshold, scope=query.scope()).to_json()
+    return side_by_side(first, second, threshold=query.threshold, scope=query.scope()).details()

@@ -10,46 +10,42 @@ from ninja.renderers import JSONRenderer
 
 from evalsite import __version__
 from evalsite.api import (
+    audits,
     comparisons,
     datasets,
     defects,
     evaluations,
-    exports,
     gauges,
     metrics,
     pins,
-    probing,
     programs,
     review,
     runs,
-    shapes,
-    steering,
     workspace,
 )
 from evalsite.api.bodies import StrictParser
-from evalsite.api.errors import answer_errors, guarded
-from gauges.core.jsontext import JSON, dumps
+from evalsite.api.errors import Error, answer_errors, guarded
+from gauges.core.jsontext import JSON, dumps, dumps_typed
 
-NOUNS = (
+RESOURCES = (
     runs,
     gauges,
     evaluations,
-    steering,
     comparisons,
     datasets,
     programs,
     metrics,
     defects,
-    probing,
+    audits,
     pins,
     review,
-    exports,
     workspace,
 )
 
 
-class StrictRenderer(JSONRenderer):
-    json_dumps_params = {"allow_nan": False, "separators": (",", ":")}
+class TypedRenderer(JSONRenderer):
+    def render(self, request: HttpRequest, data: Any, *, response_status: int) -> str:
+        return dumps_typed(data)
 
 
 class LocalSwagger(Swagger):
@@ -64,7 +60,7 @@ class Api(NinjaAPI):
     def get_openapi_schema(self, **options: Any) -> Any:
         """The token and the errors are the same on every route, so no route states them."""
         document = super().get_openapi_schema(**options)
-        document["components"]["schemas"]["Error"] = shapes.Error.model_json_schema()
+        document["components"]["schemas"]["Error"] = Error.model_json_schema()
         document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         document["security"] = [{"token": []}]
         content: JSON = {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}}
@@ -87,12 +83,12 @@ api = Api(
     description="Send the token from `.evalsite/token` as `Authorization: Bearer TOKEN`. A signed-in page needs none.",
     urls_namespace="api",
     parser=StrictParser(),
-    renderer=StrictRenderer(),
+    renderer=TypedRenderer(),
     docs=LocalSwagger({"docExpansion": "list", "defaultModelsExpandDepth": 0}),
 )
 answer_errors(api)
-for noun in NOUNS:
-    api.add_router("", noun.router)
+for resource in RESOURCES:
+    api.add_router("", resource.router)
 
 urls = api.urls
 for pattern in urls[0]:

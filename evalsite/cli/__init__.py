@@ -1,6 +1,6 @@
 """The `evalsite` command.
 
-A command's module imports little at its top. The command calls `evalsite.store.open_store()`, then imports the domain.
+A command's module imports little at its top. The command calls `open_workspace()`, then imports what it needs.
 """
 
 import os
@@ -17,36 +17,36 @@ from evalsite.console import say
 
 # Each command's name, and its module and function in this package, in the order of `--help`.
 COMMANDS = {
-    "up": "serving:up",
-    "init": "declaring:init",
-    "sync": "declaring:sync",
-    "import": "declaring:import_dataset",
-    "eval": "evaluating:evaluate",
+    "up": "server:up",
+    "init": "workspace:init",
+    "sync": "workspace:sync",
+    "import": "datasets:import_dataset",
+    "eval": "evaluations:evaluate",
     "list": "evaluations:list_evaluations",
     "show": "evaluations:show",
-    "resume": "evaluating:resume",
+    "resume": "evaluations:resume",
     "cancel": "evaluations:cancel",
-    "retry": "evaluating:retry",
-    "rescore": "evaluating:rescore",
-    "compare": "comparing:compare",
-    "baseline": "comparing:baseline",
+    "retry": "evaluations:retry",
+    "rescore": "evaluations:rescore",
+    "compare": "comparisons:compare",
+    "baseline": "comparisons:baseline",
     "export": "evaluations:export",
     "archive": "evaluations:archive",
     "delete": "evaluations:delete",
-    "run": "live:run",
-    "ingest": "live:ingest",
-    "runs": "live:list_runs",
-    "pin": "live:pin",
-    "suppose": "live:suppose",
-    "settle": "live:settle",
-    "gauges": "measuring:read_gauges",
-    "score": "evaluating:score",
-    "audit": "measuring:audit",
-    "agreement": "measuring:agreement",
-    "worker": "serving:worker",
-    "doctor": "serving:doctor",
-    "backup": "serving:backup",
-    "restore": "serving:restore",
+    "run": "runs:run",
+    "ingest": "runs:ingest",
+    "runs": "runs:list_runs",
+    "pin": "pins:pin",
+    "suppose": "pins:suppose",
+    "settle": "pins:settle",
+    "gauges": "gauges:read_gauges",
+    "score": "gauges:score",
+    "audit": "audits:audit",
+    "agreement": "review:agreement",
+    "worker": "server:worker",
+    "doctor": "server:doctor",
+    "backup": "server:backup",
+    "restore": "server:restore",
 }
 REFUSED = 2
 
@@ -97,10 +97,23 @@ def main() -> None:
     cli(prog_name="evalsite")
 
 
-def _refuse(error: Exception) -> NoReturn:
-    from evalsite.explanations import explain
+def open_workspace() -> None:
+    """Open the store, and from then on say on stderr what actions note and estimate."""
+    from evalsite.store import open_store
 
-    message = explain(error) or f"evalsite failed with {type(error).__name__}: {error}\nEVALSITE_DEBUG=1 shows where."
+    open_store()
+    from evalsite.cli.output import notices
+
+    notices.listen()
+
+
+def _refuse(error: Exception) -> NoReturn:
+    from evalsite.cli.advice import as_command
+    from evalsite.explanations import explain
+    from gauges.core.errors import Refused
+
+    known = error.worded(as_command) if isinstance(error, Refused) else explain(error)
+    message = known or f"evalsite failed with {type(error).__name__}: {error}\nEVALSITE_DEBUG=1 shows where."
     say(f"Error: {message}")
     _discard_output()
     sys.exit(REFUSED)

@@ -1,14 +1,132 @@
-"""The commands that read, export and put away evaluations."""
+"""The commands that run, read, export and put away evaluations."""
 
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from evalsite.cli import options
-from evalsite.cli.printing import print_json, print_table
+from evalsite.cli import open_workspace, options
+from evalsite.cli.advice import as_command
+from evalsite.cli.output.terminal import print_json, print_notes
 from evalsite.console import printable, say
-from evalsite.store import open_store
+from gauges.core.errors import Refused
+from gauges.core.jsontext import fields_of
+from gauges.core.wording import counted
+
+if TYPE_CHECKING:
+    from runs.results.evaluation_results import CaseKind
+
+
+@click.command("eval")
+@click.argument("program")
+@click.option("--dataset", required=True, metavar="NAME", help="The dataset, at its current version.")
+@options.split
+@options.gauges
+@options.metrics
+@options.repeats
+@click.option("--seed", type=int, default=0, show_default=True, help="Seeds the order of the cases in each repeat.")
+@click.option("--limit", type=int, metavar="N", help="Only the first N cases.")
+@click.option("--concurrency", type=int, metavar="C", help="Calls of the program at once.")
+@options.spend_cap
+@click.option("--optimization-allowed", is_flag=True, help="Record that an optimizer reads these scores.")
+@click.option("--against", metavar="ID|FILE|baseline", help="Gate on an evaluation, a bundle or the set baseline.")
+@options.vary
+@options.shared_cases
+@options.max_drop
+@click.option("--junit", type=options.NEW_FILE, help="Write the gate's checks as JUnit XML.")
+@click.option("--summary", type=options.NEW_FILE, help="Write a summary in Markdown.")
+@options.as_json
+def evaluate(
+    against: str | None,
+    vary: str | None,
+    shared_cases: bool,
+    max_drop: float | None,
+    junit: Path | None,
+    summary: Path | None,
+    as_json: bool,
+    **asked: Any,
+) -> None:
+    """Run PROGRAM on a dataset and judge its outputs.
+
+    With no gauge or metric named, every free gauge for the program judges, and so do the baseline's.
+    Exits 1 if a bar is missed or incomplete, on a regression, or if work stops early.
+    """
+    if against is None and (vary or shared_cases or max_drop is not None):
+        raise click.UsageError("--max-drop, --vary and --shared-cases need --against.")
+    open_workspace()
+    from evalsite.cli.output.progress import explain_stop, finish, progress_line
+    from runs.actions.evaluations import start
+    from runs.actions.plans import EvaluationRequest
+    from runs.comparisons.ci_gate import GateRules
+
+    request = EvaluationRequest(**asked)
+    if not (against is not None or junit or summary):
+        finish(start(request, attended=True), as_json)
+    from evalsite.cli.output.comparisons import print_gate, write_gate, write_refusal
+    from runs.actions.ci_gate import evaluate_for_gate
+
+    try:
+        rules = GateRules(bool(vary), shared_cases, max_drop, "--max-drop")
+        with progress_line() as progress:
+            gate = evaluate_for_gate(request, None if against is None else options.id_or_file(against), rules, progress)
+    except Refused as refusal:
+        write_refusal(refusal, junit, summary)
+        raise
+    explain_stop(gate.results.evaluation)
+    write_gate(gate, junit, summary)
+    print_gate(gate, as_json)
+    sys.exit(gate.exit_code)
+
+
+@click.command()
+@click.argument("id")
+@options.spend_cap
+@options.as_json
+def resume(id: str, spend_cap: float | None, as_json: bool) -> None:
+    """Go on with an evaluation that stopped. No finished case runs again."""
+    open_workspace()
+    from evalsite.cli.output.progress import finish
+    from runs.actions import evaluations
+    from runs.results.evaluations import find_evaluation
+
+    evaluations.resume(evaluation := find_evaluation(id), spend_cap=spend_cap, attended=True)
+    finish(evaluation, as_json)
+
+
+@click.command()
+@click.argument("id")
+@options.spend_cap
+@options.as_json
+def retry(id: str, spend_cap: float | None, as_json: bool) -> None:
+    """Attempt an evaluation's program errors and judge errors again."""
+    open_workspace()
+    from evalsite.cli.output.progress import finish
+    from runs.actions.evaluations import outdated_warning, retry_errors
+    from runs.results.evaluations import find_evaluation
+
+    count = retry_errors(evaluation := find_evaluation(id), spend_cap=spend_cap, attended=True)
+    if outdated := outdated_warning(evaluation):
+        say(f"Warning: {outdated[0]} {as_command(outdated[1])}")
+    say(f"Attempting {count:,} of {evaluation.total:,} runs again.")
+    finish(evaluation, as_json)
+
+
+@click.command()
+@click.argument("id")
+@options.gauges
+@options.metrics
+@options.spend_cap
+@options.as_json
+def rescore(id: str, gauges: tuple[str, ...], metrics: tuple[str, ...], spend_cap: float | None, as_json: bool) -> None:
+    """Judge an evaluation's stored outputs again, as a new evaluation. The program is not called."""
+    open_workspace()
+    from evalsite.cli.output.progress import finish
+    from runs.actions import evaluations
+    from runs.results.evaluations import find_evaluation
+
+    source = find_evaluation(id)
+    finish(evaluations.rescore(source, gauges=gauges, metrics=metrics, spend_cap=spend_cap, attended=True), as_json)
 
 
 @click.command("list")
@@ -16,62 +134,49 @@ from evalsite.store import open_store
 @options.as_json
 def list_evaluations(archived: bool, as_json: bool) -> None:
     """List the evaluations, newest first."""
-    open_store()
-    from runs.models import Baseline
-    from runs.reports import wording
-    from runs.results.evaluations import all_evaluations, brief, leading_readings, listed_evaluations
-    from runs.work.leases import sweep
+    open_workspace()
+    from evalsite.cli.output.evaluations import print_evaluations
+    from runs.actions.evaluations import recover_work
+    from runs.results import evaluations
 
-    sweep()
-    evaluations = list(all_evaluations().filter(archived=True) if archived else listed_evaluations())
-    baselines = set(Baseline.objects.values_list("evaluation", flat=True))
-    entries = [brief(evaluation) | {"baseline": evaluation.pk in baselines} for evaluation in evaluations]
+    recover_work()
+    listed, baselines = evaluations.list_evaluations("archived" if archived else "current"), evaluations.baseline_ids()
     if as_json:
-        print_json(entries)
-        return
-    if not entries:
-        say("There are none. `evalsite eval PROGRAM --dataset NAME` runs one.")
-    rows = []
-    for evaluation, entry in zip(evaluations, entries, strict=True):
-        first = [
-            ", ".join([f"{name} {wording.mean_text(name, reading)}", *wording.shortfalls(reading)])
-            for name, reading in leading_readings(evaluation)
-            if not evaluation.is_open
-        ][:1]
-        rows.append(
-            [
-                evaluation.pk,
-                evaluation.status,
-                f"{entry['program']} v{entry['program_version']}" if entry["program"] else "",
-                f"{entry['dataset']} v{entry['dataset_version']}" if entry["dataset"] else "",
-                evaluation.split or "",
-                f"{evaluation.done:,}/{evaluation.total:,}",
-                f"{evaluation.created_at.astimezone():%Y-%m-%d %H:%M}",
-                "".join(first),
-                "baseline" if entry["baseline"] else "",
-            ]
+        print_json(
+            [fields_of(evaluations.evaluation_entry(each)) | {"baseline": each.pk in baselines} for each in listed]
         )
-    print_table(("id", "status", "program", "dataset", "split", "runs", "started", "first gauge", ""), rows)
+    else:
+        print_evaluations(list(listed), baselines)
 
 
 @click.command()
 @click.argument("id")
 @click.option("--group-by", metavar="PATH", help="A field of the cases, such as meta.category.")
+@click.option("--only", type=click.Choice(["failed", "errors", "flaky"]), help="Name the cases of this kind.")
+@click.option("--gauge", metavar="NAME", help="The gauge that --only and the order of the groups go by.")
 @options.as_json
-def show(id: str, group_by: str | None, as_json: bool) -> None:
-    """Show an evaluation's readings."""
-    open_store()
-    from evalsite.cli import presenting, working
-    from runs.results import evaluations as results
-    from runs.work.leases import sweep
+def show(id: str, group_by: str | None, only: "CaseKind | None", gauge: str | None, as_json: bool) -> None:
+    """Show an evaluation's readings.
 
-    sweep()
-    evaluation = results.find_evaluation(id)
+    Without --gauge, errors count from every gauge, and the rest goes by the first gauge with a bar.
+    """
+    open_workspace()
+    from evalsite.cli.output.evaluations import print_evaluation
+    from evalsite.cli.output.progress import explain_stop
+    from runs.actions.evaluations import recover_work
+    from runs.results.evaluation_results import EvaluationResults
+    from runs.results.evaluations import find_evaluation
+
+    recover_work()
+    results = EvaluationResults(find_evaluation(id))
+    case_ids = list(results.case_ids(only, gauge)) if only else []
     if as_json:
-        print_json(results.show(evaluation, group_by))
-    else:
-        presenting.print_evaluation(evaluation, group_by)
-        working.explain_stop(evaluation)
+        print_json(fields_of(results.details(group_by, gauge)) | ({"case_ids": case_ids} if only else {}))
+        return
+    print_evaluation(results, group_by, gauge)
+    if only:
+        print_notes([f"{only.capitalize()}: {counted(len(case_ids), 'case')}", *case_ids])
+    explain_stop(results.evaluation)
 
 
 @click.command()
@@ -79,15 +184,15 @@ def show(id: str, group_by: str | None, as_json: bool) -> None:
 @options.as_json
 def cancel(id: str, as_json: bool) -> None:
     """Stop an evaluation. What has finished is kept."""
-    open_store()
-    from evalsite.cli.working import explain_stop
-    from runs.actions import evaluations as actions
-    from runs.results.evaluations import brief, find_evaluation
+    open_workspace()
+    from evalsite.cli.output.progress import explain_stop
+    from runs.actions import evaluations
+    from runs.results.evaluations import evaluation_entry, find_evaluation
 
-    actions.cancel(evaluation := find_evaluation(id))
+    evaluations.cancel(evaluation := find_evaluation(id))
     explain_stop(evaluation)
     if as_json:
-        print_json(brief(evaluation))
+        print_json(evaluation_entry(evaluation))
 
 
 @click.command()
@@ -108,9 +213,9 @@ def export(id: str | None, dataset: str | None, format: str, group_by: str | Non
         raise click.UsageError("Give either an evaluation's ID or --dataset NAME.")
     if group_by and format != "html":
         raise click.UsageError("--group-by needs --format html.")
-    open_store()
-    from runs.datasets.cases import find_version
+    open_workspace()
     from runs.reports.exports import export_dataset, export_evaluation
+    from runs.results.datasets import find_version
     from runs.results.evaluations import find_evaluation
 
     if id is None:
@@ -131,14 +236,14 @@ def export(id: str | None, dataset: str | None, format: str, group_by: str | Non
 @options.as_json
 def archive(id: str, undo: bool, as_json: bool) -> None:
     """Hide an evaluation from lists. Its evidence stays."""
-    open_store()
+    open_workspace()
     from runs.actions.evaluations import set_archived
-    from runs.results.evaluations import brief, find_evaluation
+    from runs.results.evaluations import evaluation_entry, find_evaluation
 
     set_archived(evaluation := find_evaluation(id), not undo)
     say(f"Evaluation {evaluation.pk} is {'listed again' if undo else 'archived'}.")
     if as_json:
-        print_json(brief(evaluation) | {"archived": evaluation.archived})
+        print_json(fields_of(evaluation_entry(evaluation)) | {"archived": evaluation.archived})
 
 
 @click.command()
@@ -147,16 +252,14 @@ def archive(id: str, undo: bool, as_json: bool) -> None:
 @options.as_json
 def delete(id: str, yes: bool, as_json: bool) -> None:
     """Remove an evaluation and the runs that it made, for good."""
-    open_store()
+    open_workspace()
     from gauges.core.errors import Refused
     from runs.actions.evaluations import delete_evaluation
     from runs.reports.wording import title
-    from runs.results.evaluations import find_evaluation
-    from runs.work.leases import sweep
+    from runs.results.evaluations import baseline_ids, find_evaluation
 
-    sweep()
     evaluation = find_evaluation(id)
-    number, role = evaluation.pk, " It is a baseline." if evaluation.baseline_of.exists() else ""
+    number, role = evaluation.pk, " It is a baseline." if evaluation.pk in baseline_ids() else ""
     if not yes:
         click.echo(printable(f"{title(evaluation)}.{role} Delete it for good? [y/N] "), nl=False, err=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):

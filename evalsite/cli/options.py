@@ -1,8 +1,10 @@
-"""Options that several commands share."""
+"""Options and arguments that several commands share."""
 
 from pathlib import Path
 
 import click
+
+from gauges.core.errors import NotFound
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
@@ -21,3 +23,12 @@ max_drop = click.option(
     "--max-drop", type=float, metavar="X", help="Exit 1 if a mean gets worse by more than X, whatever the verdict."
 )
 only_program = click.option("--program", metavar="NAME", help="Only this program's runs.")
+
+
+def id_or_file(name: str) -> str | Path:
+    """An argument that is an evaluation's id, the word `baseline`, or a bundle's file."""
+    if name == "baseline" or name.removeprefix("#").isdigit():
+        return name
+    if not Path(name).is_file():
+        raise NotFound(f"{name} is neither an evaluation's id nor a bundle's file.", field="against")
+    return Path(name)

@@ -1,6 +1,8 @@
 """The audit's page."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -10,12 +12,16 @@ from evalsite.pages.query import query_choice, query_text
 from gauges.core.errors import Refused, Unavailable
 from gauges.core.jsontext import storable
 from gauges.core.record import CASE_ROOTS
-from gauges.gauge_versions import active_gauges
-from gauges.models import MetricVersion
 from runs.actions.audits import audit_subject
-from runs.datasets.cases import active_datasets
-from runs.models import Dataset
+from runs.results.datasets import list_datasets
+from runs.results.gauges import declared_gauges
+from runs.results.metrics import list_metrics
 from runs.results.paths import known_paths
+
+if TYPE_CHECKING:
+    from gauges.models import MetricVersion
+    from runs.models import Dataset
+
 
 PROBES = {
     "reference": "The reference itself",
@@ -33,14 +39,14 @@ ROLES = ("candidate", "source", "reference")
 
 def audit(request: HttpRequest) -> HttpResponse:
     """A metric's report is fetched after the page. An exec judge waits for the button."""
-    metrics = {each.key: each for each in MetricVersion.objects.filter(archived=False).order_by("name", "id")}
-    gauges = [gauge for gauge in active_gauges().select_related("current__metric") if "@" not in gauge.name]
+    metrics = {each.key: each for each in list_metrics()}
+    gauges = [gauge for gauge in declared_gauges() if "@" not in gauge.name]
     judged = {gauge.name: gauge.version.metric for gauge in gauges if gauge.version.metric}
-    scripts = [gauge.name for gauge in gauges if gauge.version.kind == "exec" and not gauge.version.inputs]
+    scripts = [gauge.name for gauge in gauges if gauge.version.is_auditable and gauge.name not in judged]
     subject = query_text(request, "subject") or next(iter([*metrics, *scripts]), "")
     if subject in judged:
         subject = judged[subject].key
-    datasets = list(active_datasets().select_related("current"))
+    datasets = list(list_datasets())
     dataset = next((each for each in datasets if each.name == request.GET.get("dataset")), None)
     dataset = dataset or max(datasets, key=lambda each: _fit(each, metrics.get(subject)), default=None)
     splits = dataset.current.splits if dataset and dataset.current else {}
@@ -67,12 +73,11 @@ def audit_report(request: HttpRequest) -> HttpResponse:
     try:
         done = audit_subject(name, dataset=dataset, split=split or None, **roles)
     except (Refused, Unavailable) as refusal:
-        return render(request, "parts/problem.html", {"problem": str(refusal)})
+        return render(request, "parts/problem.html", {"problem": refusal})
     context = {
         "audit": done,
         "subject": name,
         "unmoved": bool(roles) and len(set(done.report.probes.values())) == 1,
-        "known": set(done.subject.defects.values_list("text", flat=True)),
         "probes": [(PROBES[probe], probe, mean) for probe, mean in done.report.probes.items()],
     }
     return render(request, "audits/report.html", context)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from gauges.core.gauge import BUILT_IN
 from gauges.core.stats.comparison import Difference
 from runs.reports.wording import DIFFERENCE_COLUMNS, difference_cells
-from runs.results.arrays.frame import Frame
+from runs.results.evaluation_results import EvaluationResults
 from runs.results.readings import scale_of
 
 
@@ -38,9 +38,9 @@ def reach_of(differences: list[Difference]) -> float:
     return max(ends, default=0) or 1
 
 
-def difference_rows(frame: Frame, differences: dict[str, Difference]) -> list[DifferenceRow]:
+def difference_rows(results: EvaluationResults, differences: dict[str, Difference]) -> list[DifferenceRow]:
     """Gauges that score from 0 to 1 share an axis, and any other has its own. Regressions come first."""
-    specs = {name: frame.gauge(name).spec for name in differences}
+    specs = {name: results.spec(name) for name in differences}
 
     def is_share(name: str) -> bool:
         spec = specs[name]
@@ -53,7 +53,7 @@ def difference_rows(frame: Frame, differences: dict[str, Difference]) -> list[Di
             name,
             found,
             shared if is_share(name) else reach_of([found]),
-            BUILT_IN[name].unit if name in BUILT_IN else "",
+            specs[name].unit,
             specs[name].lower_is_better,
         )
         for name, found in differences.items()

@@ -39,7 +39,7 @@ class PageMiddleware:
             # Messages travel in a cookie, which drops one that is too long for it.
             messages.error(request, message[:1500])
             return HttpResponseRedirect(origin)
-        return render(request, "parts/refusal.html", {"message": message, "status": status}, status=status)
+        return render(request, "parts/refusal.html", {"problem": error, "status": status}, status=status)
 
 
 def _zone(request: HttpRequest) -> ZoneInfo:

@@ -9,8 +9,7 @@ from evalsite.pages.fields import CapForm, first_error
 from evalsite.pages.responses import go
 from gauges.core.errors import Refused
 from runs.actions.pins import pin, start_settling, suppose
-from runs.actions.sync import require_sync
-from runs.models.evaluations import MOST_REPEATS
+from runs.results.pins import pin_of
 from runs.results.runs import find_run
 
 
@@ -18,7 +17,7 @@ class PinnedRunForm(CapForm):
     """For suppose and settle."""
 
     program = forms.CharField()
-    repeats = forms.IntegerField(min_value=1, max_value=MOST_REPEATS)
+    repeats = forms.IntegerField()
 
 
 @require_POST
@@ -33,12 +32,11 @@ def pin_run(request: HttpRequest, id: int) -> HttpResponse:
 
 @require_POST
 def suppose_run(request: HttpRequest, id: int) -> HttpResponse:
-    if (pinned := find_run(id).pins.first()) is None:
+    if (pinned := pin_of(find_run(id))) is None:
         raise Refused(f"Pin run {id} first.")
     form = PinnedRunForm(request.POST)
     if not form.is_valid():
         raise Refused(first_error(form))
-    require_sync()
     evaluation = suppose(pinned.name, **form.cleaned_data)
     return go(request, reverse("evaluation", args=[evaluation.pk]))
 
@@ -48,6 +46,5 @@ def gauge_settle(request: HttpRequest, name: str) -> HttpResponse:
     form = PinnedRunForm(request.POST)
     if not form.is_valid():
         raise Refused(first_error(form))
-    require_sync()
     evaluation = start_settling(name, **form.cleaned_data)
     return go(request, reverse("evaluation", args=[evaluation.pk]))

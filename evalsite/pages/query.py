@@ -1,16 +1,16 @@
 """Reading a page's query string. A value that makes no sense counts as absent."""
 
-import math
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
+from django.core.paginator import Page, Paginator
 from django.http import HttpRequest
 from django.utils import timezone
 
 from gauges.core.jsontext import storable
+from runs.results.lists import Listing
 from runs.results.scopes import RunScope
 
 LARGEST_ID = 2**63 - 1
@@ -47,27 +47,8 @@ def day_start(day: date, days_later: int = 0) -> float:
     return datetime.combine(day + timedelta(days_later), time(), timezone.get_current_timezone()).timestamp()
 
 
-@dataclass(frozen=True)
-class Page:
-    """One page of `total` rows. `rows` slices a list, an array or a QuerySet."""
-
-    number: int
-    size: int
-    total: int
-    parameter: str = "page"
-
-    @property
-    def last(self) -> int:
-        return max(1, math.ceil(self.total / self.size))
-
-    @property
-    def rows(self) -> slice:
-        return slice((self.number - 1) * self.size, min(self.number * self.size, self.total))
-
-
-def paginate(request: HttpRequest, total: int, size: int = 50, parameter: str = "page") -> Page:
-    last = Page(1, size, total).last
-    return Page(min(max(query_int(request, parameter, 1), 1), last), size, total, parameter)
+def paginate(request: HttpRequest, listing: Listing[Any], size: int = 50, parameter: str = "page") -> Page:
+    return Paginator(listing, size).get_page(query_int(request, parameter) or 1)  # type: ignore[arg-type]
 
 
 def query_with(request: HttpRequest, **changes: object) -> str:
@@ -80,13 +61,13 @@ def query_with(request: HttpRequest, **changes: object) -> str:
     return f"?{query.urlencode()}"
 
 
-def scope_of(request: HttpRequest) -> RunScope:
+def scope_of(request: HttpRequest, version: int | None = None) -> RunScope:
     """From `program`, `provenance`, and the days `since` and `until`, which are both included."""
-    provenance = query_choice(request, "provenance", ("live", "regen"))
     since, until = query_day(request, "since"), query_day(request, "until")
-    return replace(
-        RunScope.of_program(query_text(request, "program")),
-        live=provenance == "live" if provenance else None,
+    return RunScope.of(
+        query_text(request, "program"),
+        version=version,
+        provenance=query_choice(request, "provenance", ("live", "regen")),
         since=day_start(since) if since else None,
         until=day_start(until, days_later=1) if until else None,
     )

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from evalsite.pages import audits, comparisons, defects, overview, pins, review, workspace
+from evalsite.pages import audits, comparisons, defects, overview, pins, review, runs, workspace
 from evalsite.pages.datasets import upload
 from evalsite.pages.datasets import views as datasets
 from evalsite.pages.evaluations import buttons as evaluation_buttons
@@ -12,7 +12,6 @@ from evalsite.pages.gauges import views as gauges
 from evalsite.pages.metrics import views as metrics
 from evalsite.pages.programs import edit as program_edit
 from evalsite.pages.programs import views as programs
-from evalsite.pages.runs import views as runs
 
 urlpatterns = [
     path("", overview.overview, name="overview"),

@@ -9,13 +9,12 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from gauges.core.config_file import load_config
 from gauges.core.errors import Refused
 from gauges.core.sandbox.launch import UNSANDBOXED
-from gauges.core.sandbox.probe import OPT_OUT, detect
-from gauges.gauge_versions import active_gauges
+from gauges.core.sandbox.probe import OPT_OUT
 from runs.actions.sync import sync
-from runs.results.workspace import live_workers
+from runs.results.gauges import declared_gauges
+from runs.results.workspace import live_workers, sandbox_status
 
 
 @dataclass(frozen=True)
@@ -86,10 +85,10 @@ def workers(request: HttpRequest) -> HttpResponse:
 def workspace_problems(request: HttpRequest) -> HttpResponse:
     """Fetched after the page, because checking reads every declared file and tries the sandbox."""
     report, probe = sync(check=True), None
-    if active_gauges().filter(current__kind="exec").exists():
+    if any(gauge.version.kind == "exec" for gauge in declared_gauges()):
         # The report has the reason if the file cannot be read.
         with suppress(Refused):
-            probe = detect(load_config(settings.WORKSPACE).sandbox)
+            probe = sandbox_status()
     context = {
         "report": report,
         "obstacles": list(probe.reasons.items()) if probe and probe.name is None else [],

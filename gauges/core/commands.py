@@ -9,7 +9,7 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from gauges.core.errors import Refused
+from gauges.core.errors import Action, Advice, Refused
 
 VERSION_MANAGERS = ("pyenv", "asdf", "mise", "nodenv", "rbenv")
 
@@ -18,7 +18,8 @@ class NotAllowed(Refused):
     """`line` is the line of evalsite.toml that would allow the command, beside what is allowed already."""
 
     def __init__(self, command: str, line: str) -> None:
-        super().__init__(f"The command `{command}` is not allowed. To allow it, put this atop evalsite.toml:\n{line}")
+        advice = Advice(Action.EDIT_CONFIG, "To allow it, put this atop evalsite.toml", lines=line)
+        super().__init__(f"The command `{command}` is not allowed.", advice=[advice])
         self.line = line
 
 

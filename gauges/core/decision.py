@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import Literal, cast
 
 from gauges.core.gauge import GaugeSpec
 from gauges.core.jsontext import JSON, as_text
@@ -10,6 +11,8 @@ from gauges.core.usage import Usage
 
 # Scores this close are equal.
 TOLERANCE = 1e-9
+
+StatusLabel = Literal["scored", "program_error", "judge_error", "skipped"]
 
 
 class Status(IntEnum):
@@ -19,8 +22,8 @@ class Status(IntEnum):
     SKIPPED = 3
 
     @property
-    def label(self) -> str:
-        return self.name.lower()
+    def label(self) -> StatusLabel:
+        return cast(StatusLabel, self.name.lower())
 
 
 @dataclass(slots=True)

@@ -116,6 +116,11 @@ class GaugeSpec:
             return BUILT_IN[self.name].lower_is_better
         return self.declares_lower or (self.bar is not None and self.bar.side == "at most")
 
+    @property
+    def unit(self) -> str:
+        """Only a built-in gauge's is known."""
+        return BUILT_IN[self.name].unit if self.name in BUILT_IN else ""
+
 
 def number_text(number: float) -> str:
     """The shortest text that reads back as the same number: 800, not 800.0."""

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+from datetime import datetime
 from typing import Any, NoReturn, TypeAlias
 
 JSON: TypeAlias = Any
@@ -35,6 +36,20 @@ def loads(text: str) -> JSON:
 
 def dumps(value: JSON) -> str:
     return _compact.encode(value)
+
+
+def fields_of(value: Any) -> dict[str, Any]:
+    """A dataclass's fields by name. Unlike `asdict`, it copies nothing."""
+    return {name: getattr(value, name) for name in value.__dataclass_fields__}
+
+
+def dumps_typed(value: object) -> str:
+    """Like `dumps`, for a value that may hold dataclasses and times."""
+    return json.dumps(value, separators=(",", ":"), allow_nan=False, check_circular=False, default=_untyped)
+
+
+def _untyped(value: object) -> JSON:
+    return value.isoformat() if isinstance(value, datetime) else fields_of(value)
 
 
 def canonical(value: JSON) -> str:

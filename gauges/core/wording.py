@@ -1,6 +1,9 @@
 """Pieces of messages."""
 
+import math
 from collections.abc import Iterable
+
+from gauges.core.jsontext import JSON, as_text
 
 
 def quoted(text: str) -> str:
@@ -15,6 +18,13 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def dollars(amount: float | None) -> str:
+    """Cents, or two digits of an amount under ten cents. None is an unknown amount, which is not 0."""
+    if amount is None:
+        return "unknown"
+    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.{1 - math.floor(math.log10(amount))}f}"
+
+
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """A sentence, with a space before it, that offers the nearest choice; or nothing."""
     from difflib import get_close_matches
@@ -22,3 +32,7 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     by_lower = {choice.lower(): choice for choice in choices}
     nearest = get_close_matches(word[:100].lower(), by_lower, n=1)
     return f" Did you mean {quoted(by_lower[nearest[0]])}?" if nearest else ""
+
+
+def value_text(value: JSON) -> str:
+    return "(none)" if value is None else as_text(value)

@@ -9,11 +9,12 @@ from gauges.core.audit.run import Report, Target, audit
 from gauges.core.case import CaseData
 from gauges.core.errors import Refused
 from gauges.core.gauge import GaugeSpec
-from gauges.core.jsontext import JSON
+from gauges.core.jsontext import fields_of
 from gauges.gauge_versions import find_gauge
 from gauges.metric_versions import find_metric
 from gauges.models import GaugeVersion, MetricVersion
 from gauges.runtime import metric_judge, with_judge
+from runs.actions.sync import require_sync
 from runs.datasets.cases import find_version, require_fields, select_cases
 from runs.models import Case
 
@@ -22,16 +23,27 @@ MOST_CASES = 300
 
 
 @dataclass(frozen=True)
-class Audit:
-    """`subject` is what a finding can be recorded on as a known defect. `available` counts the cases sampled from."""
+class AuditDetails(Report):
+    """`probes` has each probe's mean score. `available` counts the cases that were sampled from."""
 
-    subject: MetricVersion | GaugeVersion
+    summary: str
+    available: int
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Audit:
+    """`available` counts the cases sampled from. `known_defects` are those noted on its subject already."""
+
     report: Report
     available: int
-    notes: Sequence[str]
+    notes: list[str]
+    known_defects: list[str]
 
-    def to_json(self) -> dict[str, JSON]:
-        return self.report.to_json() | {"available": self.available, "notes": list(self.notes)}
+    def details(self) -> AuditDetails:
+        return AuditDetails(
+            **fields_of(self.report), summary=self.report.sentence, available=self.available, notes=self.notes
+        )
 
 
 def audit_subject(
@@ -45,6 +57,7 @@ def audit_subject(
     limit: int = MOST_CASES,
 ) -> Audit:
     """`name` is a gauge or M@V. A metric knows its paths; for an exec gauge the caller names them."""
+    require_sync()
     subject = _subject(name)
     version = find_version(dataset)
     selected = select_cases(version, split=split)
@@ -62,7 +75,8 @@ def audit_subject(
     cases, available = _sampled(selected, limit)
     if len(cases) < available:
         notes.append(f"{len(cases):,} of the {available:,} cases were probed, at even steps.")
-    return Audit(subject, with_judge(spec, frozen, lambda judge: audit(cases, target, judge)), available, notes)
+    report = with_judge(spec, frozen, lambda judge: audit(cases, target, judge))
+    return Audit(report, available, notes, [defect.text for defect in subject.defects.all()])
 
 
 def _subject(name: str) -> MetricVersion | GaugeVersion:
@@ -71,7 +85,7 @@ def _subject(name: str) -> MetricVersion | GaugeVersion:
     version = find_gauge(name, "gauge").version
     if version.metric:
         return version.metric
-    if version.kind != "exec" or version.inputs:
+    if not version.is_auditable:
         raise Refused(
             f"Gauge {name} cannot be audited. The audit makes up outputs and calls no model, "
             "so it needs a metric, or an exec judge without inputs.",

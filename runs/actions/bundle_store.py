@@ -17,10 +17,10 @@ from runs.datasets.importing import import_cases
 from runs.evidence import bundle_format as shapes
 from runs.evidence.append import NewObservation, NewRun, append_observations, append_runs, unit_of
 from runs.evidence.deletion import discard
-from runs.models import DatasetVersion, Evaluation, Observation, Program, ProgramVersion, Run, Slot, State
+from runs.models import DatasetVersion, Evaluation, Observation, Program, ProgramVersion, Protocol, Run, Slot, State
 from runs.models.evaluations import STORING
 from runs.programs.contract import Outcome
-from runs.results.arrays.frame import Frame
+from runs.results.evaluation_results import EvaluationResults
 from runs.work.queue import SLOT_COLUMNS, storing
 
 RUNS_PER_TRANSACTION = 100
@@ -45,7 +45,12 @@ def store_bundle(header: shapes.Header, path: Path, name: str) -> Evaluation:
         for gauge in inputs_first({gauge.name: draft_of(gauge).spec for gauge in header.gauges}):
             versions[gauge] = _gauge_version(gauges[gauge], versions)
     evaluation = Evaluation(
-        **dict(stated), program_version=program, dataset_version=dataset, total=total, done=total, imported=True
+        **dict(stated) | {"protocol": Protocol(stated.protocol)},
+        program_version=program,
+        dataset_version=dataset,
+        total=total,
+        done=total,
+        imported=True,
     )
     with storing(evaluation):
         runs = ((case, run) for case in shapes.read_bundle(path, name)[1] for run in case.runs)
@@ -55,13 +60,15 @@ def store_bundle(header: shapes.Header, path: Path, name: str) -> Evaluation:
         with writing():
             for gauge, bundled in gauges.items():
                 evaluation.gauges.get_or_create(version=versions[gauge], defaults={"declaration": bundled.in_force})
-        partial.update(status=State.FINISHED, created_at=stated.created_at, summary=Frame(evaluation).summary())
+        partial.update(
+            status=State.FINISHED, created_at=stated.created_at, summary=EvaluationResults(evaluation).summary()
+        )
     return Evaluation.objects.get(pk=evaluation.pk)
 
 
 def _program_version(header: shapes.Header) -> ProgramVersion:
     """A version without its source gets a fingerprint that no declaration has, so it never becomes current."""
-    bundled, original = header.program, header.evaluation.protocol["program"]["version"]
+    bundled, original = header.program, Protocol(header.evaluation.protocol).program.version
     program, _ = Program.objects.get_or_create(name=bundled.name, defaults={"owner": Owner.PRODUCT})
     foreign = fingerprint({"bundled": original})
     return program.versions.filter(fingerprint__in=[original, foreign]).first() or program.versions.create(
@@ -76,12 +83,12 @@ def _program_version(header: shapes.Header) -> ProgramVersion:
 
 def _dataset_version(header: shapes.Header, path: Path, name: str) -> DatasetVersion:
     """The version that it ran on if that is here, or else one with just the bundle's cases."""
-    dataset = header.evaluation.protocol["dataset"]
-    whole = DatasetVersion.objects.filter(dataset__name=dataset["name"], fingerprint=dataset["version"])
+    dataset = Protocol(header.evaluation.protocol).dataset
+    whole = DatasetVersion.objects.filter(dataset__name=dataset.name, fingerprint=dataset.version)
     if found := whole.exclude(number=None).first():
         return found
     cases = (case.data for case in shapes.read_bundle(path, name)[1])
-    return import_cases(cases, name=dataset["name"], origin=name, owner=Owner.PRODUCT, adopt=False).version
+    return import_cases(cases, name=dataset.name, origin=name, owner=Owner.PRODUCT, adopt=False).version
 
 
 def _gauge_version(bundled: shapes.BundledGauge, earlier: dict[str, GaugeVersion]) -> GaugeVersion:
@@ -114,8 +121,7 @@ def _gauge_version(bundled: shapes.BundledGauge, earlier: dict[str, GaugeVersion
 
 def _store_page(evaluation: Evaluation, page: Page, versions: dict[str, GaugeVersion], name: str) -> None:
     """A run is known by its case and its start. One that is here, as from a rescore's bundle, is shared."""
-    dataset, program = evaluation.dataset_version, evaluation.program_version
-    assert dataset is not None and program is not None
+    dataset, program = evaluation.dataset, evaluation.program
     keys = {case.id for case, _ in page}
     case_ids = dict(dataset.cases.filter(key__in=keys).values_list("key", "id"))
     if len(case_ids) < len(keys):

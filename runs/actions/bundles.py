@@ -14,7 +14,7 @@ from runs.actions.bundle_store import draft_of, store_bundle
 from runs.comparisons import matching
 from runs.evidence import bundle_format as shapes
 from runs.evidence.bundle_format import damaged, read_bundle
-from runs.models import Evaluation
+from runs.models import Evaluation, Protocol
 from runs.results.evaluations import find_evaluation
 
 
@@ -48,16 +48,16 @@ def _check_cases(header: shapes.Header, cases: Iterable[shapes.BundledCase], nam
         digests[case.id] = fingerprint(case.data.to_json())
     found = protocols.cases_part(digests.values())
     stated = header.evaluation.protocol.get("cases")
-    if stated != found | {"fingerprint": fingerprint(found)} or len(digests) != header.evaluation.cases:
+    if stated != Protocol().having(cases=found).stored["cases"] or len(digests) != header.evaluation.cases:
         raise damaged(name, "its cases do not match their fingerprint")
 
 
 def _check_header(header: shapes.Header, name: str) -> None:
-    parts = header.evaluation.protocol
-    if protocols.sealed(parts) != parts:
+    protocol = Protocol(header.evaluation.protocol)
+    if protocol.having() != protocol:
         raise damaged(name, "its protocol does not match its fingerprint")
     check_name(header.program.name, "program")
-    check_name(parts["dataset"]["name"], "dataset")
+    check_name(protocol.dataset.name, "dataset")
     ProgramConfig.model_validate(header.program.declaration)
     stated = {gauge.name: gauge.fingerprint for gauge in header.gauges}
     judged = {}
@@ -68,10 +68,10 @@ def _check_header(header: shapes.Header, name: str) -> None:
             raise damaged(name, f"gauge {gauge.name} does not match its fingerprint")
         if kind_of(draft.spec) != STD:
             judged[gauge.name] = identity
-    listed = {gauge: version["version"] for gauge, version in parts["gauges"]["versions"].items()}
+    listed = {name: gauge.version for name, gauge in protocol.gauges.versions.items()}
     if judged != listed or len(stated) != len(header.gauges):
         raise damaged(name, "its gauges are not those of its protocol")
     # Comparing it with itself reads every part of the protocol that a later comparison will.
-    unsaved = Evaluation(protocol=parts, observed=header.evaluation.observed)
+    unsaved = Evaluation(protocol=protocol, observed=header.evaluation.observed)
     for compare in (matching.gauge_mismatches, matching.model_mismatches, matching.notes):
         list(compare(unsaved, unsaved))

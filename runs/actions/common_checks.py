@@ -9,6 +9,7 @@ from gauges.core.config_file import check_name
 from gauges.core.errors import Refused
 from gauges.core.gauge import Bar, GaugeSpec, ViaMetric
 from gauges.core.jsontext import JSON
+from gauges.core.metrics.check import check_path
 from gauges.core.metrics.common import COMMON_CHECKS, common_check
 from gauges.core.metrics.definition import resolve_versions
 from gauges.core.typed import MAX_NAME
@@ -39,7 +40,13 @@ def plan_common_check(*, name: str, check: str, candidate: str, reference: str |
     metric = _metric_name(check_name(name, "gauge"))
     stored = {row.version: row.definition for row in MetricVersion.objects.filter(name=metric)}
     free = next(f"v{number}" for number in count(1) if f"v{number}" not in stored)
-    definition = resolve_versions(metric, {free: common_check(check, candidate, reference)})[free].definition
+    declaration = common_check(check, candidate, reference)
+    for role in filter(declaration.get, ("candidate", "reference")):
+        try:
+            check_path(declaration[role])
+        except ValueError as fault:
+            raise Refused(f"{fault}.", field=role) from None
+    definition = resolve_versions(metric, {free: declaration})[free].definition
     version = next((version for version, kept in stored.items() if kept == definition), free)
     return CommonCheck(ViaMetric(metric, version), definition, version in stored)
 

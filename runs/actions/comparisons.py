@@ -6,7 +6,8 @@ from gauges.choosing import applies
 from gauges.core.errors import Refused
 from gauges.gauge_versions import active_gauges
 from runs.actions.evaluations import rescore
-from runs.actions.plans import JudgingPlan, plan_rescore
+from runs.actions.plans import JudgingPlan, plan_rescore, require_cases
+from runs.actions.sync import require_sync
 from runs.models import Evaluation
 from runs.results.estimates import Estimate
 
@@ -21,28 +22,22 @@ class Alignment:
 
     def estimate(self) -> Estimate:
         estimates = [(side, plan.estimate()) for side, plan in zip(self.sides, self.plans, strict=True) if plan]
-        charges = (
+        charges = [
             replace(charge, who=f"{charge.who} on evaluation {side.pk}")
             for side, estimate in estimates
             for charge in estimate.charges
-        )
-        return Estimate(tuple(charges), any(estimate.needs_cap for _, estimate in estimates))
-
-    def start(self, spend_cap: float | None) -> list[Evaluation]:
-        """The two evaluations to compare once they finish. The cap holds for each."""
-        for plan in filter(None, self.plans):
-            plan.require_cap(spend_cap)
-        return [
-            rescore(side, gauges=self.names, spend_cap=spend_cap) if plan else side
-            for side, plan in zip(self.sides, self.plans, strict=True)
         ]
+        runs = sum(estimate.runs for _, estimate in estimates)
+        return Estimate.of(runs, self.names, charges, any(estimate.needs_cap for _, estimate in estimates))
 
 
 def plan_alignment(baseline: Evaluation, candidate: Evaluation) -> Alignment:
     """Under the present version of every gauge that either one has and that is for both programs."""
     sides = (baseline, candidate)
-    programs = [side.protocol["program"]["name"] for side in sides]
-    used = [name for side in sides for name in side.protocol["gauges"]["versions"]]
+    for side in sides:
+        require_cases(side)
+    programs = [side.program.program.name for side in sides]
+    used = [name for side in sides for name in side.protocol.gauges.versions]
     names = [
         gauge.name
         for gauge in active_gauges().filter(name__in=used)
@@ -50,9 +45,21 @@ def plan_alignment(baseline: Evaluation, candidate: Evaluation) -> Alignment:
     ]
     if not names:
         raise Refused(f"None of their gauges is still declared for both {' and '.join(programs)}. Declare one that is.")
-    plans = [plan_rescore(side, gauges=names) for side in sides]
+    plans = [plan_rescore(side, gauges=names, sync=False) for side in sides]
     stale = [None if _is_under(side, plan) else plan for side, plan in zip(sides, plans, strict=True)]
     return Alignment(names, sides, stale)
+
+
+def align(baseline: Evaluation, candidate: Evaluation, spend_cap: float | None) -> list[Evaluation]:
+    """Rescore each side that needs it. Returns the two to compare once they finish. The cap holds for each."""
+    require_sync()
+    alignment = plan_alignment(baseline, candidate)
+    for plan in filter(None, alignment.plans):
+        plan.require_cap(spend_cap)
+    return [
+        rescore(side, gauges=alignment.names, spend_cap=spend_cap) if plan else side
+        for side, plan in zip(alignment.sides, alignment.plans, strict=True)
+    ]
 
 
 def _is_under(evaluation: Evaluation, plan: JudgingPlan) -> bool:

@@ -12,7 +12,9 @@ from gauges.core.errors import Refused
 from gauges.core.tables.mapping import FieldMapping
 from gauges.models import Owner
 from runs.actions.programs import declare_program
-from runs.datasets.importing import Imported, import_file
+from runs.datasets.importing import Imported as Imported
+from runs.datasets.importing import import_file as import_file
+from runs.datasets.importing import mapping_for as mapping_for
 from runs.models import Dataset, Program
 
 

@@ -1,25 +1,29 @@
 """Starting evaluations, rescores and scorings, and all that can be done to them afterwards."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-import numpy as np
 from django.conf import settings
 from django.db.models import F
 
 from gauges.core.config_file import load_config
-from gauges.core.decision import Status
-from gauges.core.errors import Refused
+from gauges.core.errors import Action, Advice, Refused
+from gauges.core.wording import dollars
 from gauges.database import in_chunks, writing
 from gauges.models import GaugeVersion
-from runs.actions import protocols
 from runs.actions.cautions import cautions, self_judging
-from runs.actions.plans import EvaluationRequest, JudgingPlan, plan, plan_rescore, require_outputs
+from runs.actions.notices import announce
+from runs.actions.plans import EvaluationPlan, EvaluationRequest, JudgingPlan, plan, plan_rescore, require_outputs
+from runs.actions.protocols import build_protocol, gauges_part
+from runs.actions.sync import require_sync
 from runs.evidence.deletion import discard
 from runs.models import Baseline, Evaluation, Run, State
 from runs.results import estimates
-from runs.results.arrays.frame import Frame
+from runs.results.estimates import estimate_rest
+from runs.results.evaluation_results import EvaluationResults
+from runs.results.evaluations import BaselineEntry
 from runs.work import leases
+from runs.work.foreground import attend
 from runs.work.queue import enqueue, require_sole_caller
 from runs.work.status import stop
 from runs.work.wake import wake_evaluation
@@ -28,8 +32,12 @@ KEPT = ("program_version", "dataset_version", "split", "limit", "repeats", "seed
 
 
 def start(request: EvaluationRequest, *, attended: bool = False) -> Evaluation:
-    """Store an evaluation and its pending work. Workers are woken, unless the caller will `attend` to it."""
-    planned = plan(request)
+    """Store an evaluation and its pending work. Workers are woken, unless it is `attended`: see `work_on`."""
+    return start_planned(request, plan(request), attended=attended)
+
+
+def start_planned(request: EvaluationRequest, planned: EvaluationPlan, *, attended: bool) -> Evaluation:
+    announce(planned.estimate, request.spend_cap)
     versions = [gauge.version for gauge in planned.gauges]
     estimates.require_cap(load_config(settings.WORKSPACE), request.spend_cap, versions, planned.program)
     evaluation = Evaluation(
@@ -46,7 +54,7 @@ def start(request: EvaluationRequest, *, attended: bool = False) -> Evaluation:
         attended=attended,
         warnings=list(cautions(planned.program, planned.selected, versions, request.optimization_allowed)),
     )
-    evaluation.protocol = protocols.build(evaluation, planned.selected, versions, request.optimization_allowed)
+    evaluation.protocol = build_protocol(evaluation, planned.selected, versions, request.optimization_allowed)
     case_ids = list(planned.selected.values_list("id", flat=True))
     slots = (
         (case_id, repeat, None)
@@ -66,6 +74,7 @@ def rescore(
 ) -> Evaluation:
     """A new evaluation that shares the source's runs. What a gauge version has judged stands, unless it erred."""
     planned = plan_rescore(source, gauges=gauges, metrics=metrics)
+    announce(planned.estimate, spend_cap)
     planned.require_cap(spend_cap)
     versions = [gauge.version for gauge in planned.gauges]
     evaluation = Evaluation(
@@ -73,7 +82,7 @@ def rescore(
         rescore_of_id=source.rescore_of_id or source.pk,
         spend_cap=spend_cap,
         attended=attended,
-        protocol=protocols.sealed(source.protocol | {"gauges": protocols.gauges_part(versions)}),
+        protocol=source.protocol.having(gauges=gauges_part(versions)),
         warnings=_warnings(source, versions),
     )
     slots = list(source.slots.order_by("id").values_list("case_id", "repeat", "run_id"))
@@ -84,8 +93,7 @@ def rescore(
 
 def _warnings(source: Evaluation, versions: Sequence[GaugeVersion]) -> list[str]:
     """The source's, with those about its gauges made anew."""
-    program = source.program_version
-    assert program is not None
+    program = source.program
     dropped = set(self_judging(program, (use.version for use in source.gauges.select_related("version"))))
     return [*(text for text in source.warnings if text not in dropped), *self_judging(program, versions)]
 
@@ -94,15 +102,27 @@ def score_runs(planned: JudgingPlan, *, spend_cap: float | None = None, attended
     """Send past runs to a gauge. It is steered like an evaluation: it shows progress, pauses at its cap and resumes."""
     if not planned.run_ids:
         raise Refused("None of these runs is left for that gauge to judge.", field="runs")
+    announce(planned.estimate, spend_cap)
     planned.require_cap(spend_cap)
     count = len(planned.run_ids)
     scoring = Evaluation(cases=count, total=count, spend_cap=spend_cap, attended=attended)
     return enqueue(scoring, planned.gauges, ((None, 1, run_id) for run_id in planned.run_ids))
 
 
+def work_on(evaluation: Evaluation, progress: Callable[[Evaluation], None] | None = None) -> None:
+    """Do an open evaluation's work in this process, until it finishes or stops."""
+    if evaluation.is_open:
+        attend(evaluation, progress)
+
+
+def recover_work() -> None:
+    """Queue again what dead processes held. Workers do so every few seconds, and a command may be alone."""
+    leases.sweep()
+
+
 def cancel(evaluation: Evaluation) -> None:
     """What has finished is kept, and it can be resumed."""
-    if evaluation.status == State.FINISHED:
+    if evaluation.is_finished:
         raise Refused(f"Evaluation {evaluation.pk} has finished already.")
     Evaluation.objects.filter(pk=evaluation.pk, status=State.PAUSED).update(status=State.CANCELLED, reason="")
     stop(evaluation.pk, State.CANCELLED, "")
@@ -111,26 +131,25 @@ def cancel(evaluation: Evaluation) -> None:
 
 def resume(evaluation: Evaluation, *, spend_cap: float | None = None, attended: bool = False) -> None:
     """Go on with the slots that are not done. `spend_cap` is the new total, with what is spent already counted in."""
+    require_sync()
     leases.sweep()
     with writing():
         evaluation.refresh_from_db()
-        if evaluation.status != State.FINISHED:
-            _reopen(evaluation, spend_cap, attended)
+        if evaluation.is_finished:
+            return
+        _reopen(evaluation, spend_cap, attended)
+    announce(lambda: estimate_rest(evaluation), evaluation.spend_cap)
 
 
 def retry_errors(evaluation: Evaluation, *, spend_cap: float | None = None, attended: bool = False) -> int:
     """Attempt the program errors and judge errors again. Returns how many runs that concerns."""
     if evaluation.is_open:
         raise Refused(f"Evaluation {evaluation.pk} is still at work. Retry its errors when it has stopped.")
-    frame = Frame(evaluation)
-    erred = np.zeros(len(frame.rows), bool)
-    for name in frame.gauges:
-        erred |= frame.sample(name).status == int(Status.JUDGE_ERROR)
-    unjudged = frame.run_ids[erred].tolist()
+    require_sync()
+    unjudged = EvaluationResults(evaluation).runs_with_judge_errors()
     with writing():
         slots, count = evaluation.slots.filter(done=True), 0
-        # A rescore shares its runs, and never calls the program.
-        if not (evaluation.rescore_of_id or evaluation.is_scoring):
+        if evaluation.makes_runs:
             failed = slots.filter(run__in=Run.objects.filter(slots__evaluation=evaluation, failed=True))
             count += failed.update(replaces=F("run"), run=None, done=False, lease=None)
         for chunk in in_chunks(unjudged):
@@ -139,20 +158,21 @@ def retry_errors(evaluation: Evaluation, *, spend_cap: float | None = None, atte
             raise Refused(f"Evaluation {evaluation.pk} has no errors that it could retry.")
         Evaluation.objects.filter(pk=evaluation.pk).update(done=F("done") - count, revision=F("revision") + 1)
         _reopen(evaluation, spend_cap, attended)
+    announce(lambda: estimate_rest(evaluation), evaluation.spend_cap)
     return count
 
 
-def outdated_warning(evaluation: Evaluation) -> str:
-    """What to know before a retry, which judges by the evaluation's own gauge versions. Empty if those are current."""
+def outdated_warning(evaluation: Evaluation) -> tuple[str, Advice] | None:
+    """What to know before a retry, which judges by the evaluation's own gauge versions. None if those are current."""
     uses = evaluation.gauges.filter(version__gauge__archived=False).exclude(version=F("version__gauge__current"))
-    if not (names := list(uses.values_list("version__gauge__name", flat=True))):
-        return ""
+    if not (names := tuple(uses.values_list("version__gauge__name", flat=True))):
+        return None
     if evaluation.is_scoring:
-        way = f"score the runs again: evalsite score {names[-1]}"
+        advice = Advice(Action.SCORE, "To judge by the current one, score the runs again", gauges=names[-1:])
     else:
-        way = f"rescore: evalsite rescore {evaluation.pk}" + "".join(f" --gauge {name}" for name in names)
+        advice = Advice(Action.RESCORE, "To judge by the current one, rescore", (evaluation.pk,), names)
     changed = f"{', '.join(names)} changed after evaluation {evaluation.pk} began, and a retry keeps the old version."
-    return f"{changed} To judge by the current one, {way}"
+    return changed, advice
 
 
 def _reopen(evaluation: Evaluation, spend_cap: float | None, attended: bool) -> None:
@@ -160,13 +180,13 @@ def _reopen(evaluation: Evaluation, spend_cap: float | None, attended: bool) -> 
         raise Refused(f"Evaluation {evaluation.pk} came from a bundle. Start a new one to run anything here.")
     cap = evaluation.spend_cap if spend_cap is None else spend_cap
     versions = [use.version for use in evaluation.gauges.select_related("version")]
-    program = None if evaluation.rescore_of_id else evaluation.program_version
+    program = evaluation.program if evaluation.makes_runs else None
     estimates.require_cap(load_config(settings.WORKSPACE), cap, versions, program)
     if cap is not None and evaluation.spent > 0 and evaluation.spent >= cap:
         raise Refused(
-            f"Evaluation {evaluation.pk} has spent ${evaluation.spent:.4g} of its cap of ${cap:g}. "
-            "Give a higher total (--spend-cap USD).",
+            f"Evaluation {evaluation.pk} has spent {dollars(evaluation.spent)} of its cap of {dollars(cap)}.",
             field="spend_cap",
+            advice=[Advice(Action.SET_CAP, "Give a higher total")],
         )
     require_sole_caller(evaluation)
     row = Evaluation.objects.filter(pk=evaluation.pk)
@@ -185,20 +205,21 @@ def set_archived(evaluation: Evaluation, archived: bool) -> None:
     evaluation.archived = archived
 
 
-def set_baseline(evaluation: Evaluation) -> None:
+def set_baseline(evaluation: Evaluation) -> BaselineEntry:
     """Make it the baseline of its dataset and split."""
-    if evaluation.dataset_version is None or evaluation.status != State.FINISHED:
+    if evaluation.is_scoring or not evaluation.is_finished:
         raise Refused(f"Only a finished evaluation can be a baseline, and {evaluation.pk} is not one.")
+    dataset = evaluation.dataset.dataset
     with writing():
         Baseline.objects.update_or_create(
-            dataset_id=evaluation.dataset_version.dataset_id,
-            split=evaluation.split or "",
-            defaults={"evaluation": evaluation},
+            dataset=dataset, split=evaluation.split or "", defaults={"evaluation": evaluation}
         )
+    return BaselineEntry(dataset.name, evaluation.split, evaluation.pk)
 
 
 def delete_evaluation(evaluation: Evaluation) -> None:
     """Remove it, and the runs that it made, with their observations."""
+    leases.sweep()
     with writing():
         evaluation.refresh_from_db()
         if evaluation.is_open or evaluation.leases.exists():

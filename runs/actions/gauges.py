@@ -52,3 +52,26 @@ def archive_gauge(gauge: Gauge) -> None:
             raise Refused(f"Gauge {gauge.name} is an input of {', '.join(users)}.")
         else:
             Gauge.objects.filter(pk=gauge.pk).update(archived=True)
+
+
+def require_editable(gauge: Gauge) -> None:
+    if "@" in gauge.name:
+        raise Refused(
+            f"{gauge.name} is a metric version, which never changes. Declare a new version on the metric's page."
+        )
+    if not gauge.is_editable:
+        raise Refused(f"Gauge {gauge.name} is declared in {gauge.file}. Edit it there.")
+
+
+def saving_outcome(draft: GaugeDraft) -> str:
+    """What declaring it would do to the versions of the gauge with its name. Empty if there is none."""
+    spec = draft.spec
+    if (stored := Gauge.objects.filter(name=spec.name).first()) is None:
+        return ""
+    inputs = {name: find_gauge(name).version.fingerprint for name in spec.inputs}
+    same = stored.versions.filter(fingerprint=draft.fingerprint(inputs)).first()
+    revived = f"This brings the archived gauge {spec.name} back. " if stored.archived else ""
+    if same is None:
+        return f"{revived}Saving makes version {stored.versions.count() + 1}. Earlier evidence stays with its version."
+    verb = "keeps" if same.pk == stored.current_id else "returns to"
+    return f"{revived}Saving {verb} version {same.number} and its evidence."

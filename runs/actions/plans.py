@@ -1,21 +1,22 @@
-"""What an evaluation, a rescore or a scoring would do, checked and priced before it starts."""
+"""What an evaluation, a rescore or a scoring would do, checked and priced before it starts.
+
+A plan syncs first. A preview that follows someone's typing passes `sync=False`, and works on what is stored.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-import numpy as np
 from django.conf import settings
 from django.db.models import Avg, QuerySet
 from django.db.models.functions import Length
 
 from gauges.choosing import applies, chosen_gauges, require_judge, with_inputs
 from gauges.core.config_file import load_config
-from gauges.core.decision import Status
-from gauges.core.errors import Refused
-from gauges.core.stats.sample import PENDING
+from gauges.core.errors import Action, Advice, Refused
 from gauges.database import raw_rows
-from gauges.gauge_versions import active_gauges
+from gauges.gauge_versions import active_gauges, find_gauge, metric_gauge
 from gauges.models import Gauge
+from runs.actions.sync import require_sync
 from runs.datasets.cases import find_version, require_fields, select_cases
 from runs.models import Case, DatasetVersion, Evaluation, ProgramVersion, Run
 from runs.models.evaluations import MOST_CONCURRENCY, MOST_REPEATS, MOST_RUNS
@@ -23,9 +24,9 @@ from runs.programs import prompt
 from runs.programs.launching import config_of
 from runs.programs.versions import runnable_version
 from runs.results import estimates
-from runs.results.arrays.snapshot import Snapshot
 from runs.results.estimates import typical_length
-from runs.results.scopes import EVERYTHING, RunScope, rows_in
+from runs.results.run_search import unjudged_runs
+from runs.results.scopes import EVERYTHING, RunScope, gauge_scope
 
 
 @dataclass(frozen=True)
@@ -64,8 +65,27 @@ class EvaluationPlan:
         return estimates.estimate(config, self.runs, versions, typical_length(self.selected), self.program)
 
 
-def plan(request: EvaluationRequest) -> EvaluationPlan:
-    """Check all of a request but its spend cap. Sync first: it works on what is stored."""
+@dataclass(frozen=True)
+class JudgingPlan:
+    """Gauges and the stored runs that they would judge, for showing before it starts."""
+
+    gauges: list[Gauge]
+    run_ids: list[int]
+
+    def estimate(self) -> estimates.Estimate:
+        sampled = Run.objects.filter(id__in=self.run_ids[:100])
+        length = sampled.aggregate(length=Avg(Length("output")))["length"] or 0
+        versions = [gauge.version for gauge in self.gauges]
+        return estimates.estimate(load_config(settings.WORKSPACE), len(self.run_ids), versions, round(length))
+
+    def require_cap(self, cap: float | None) -> None:
+        estimates.require_cap(load_config(settings.WORKSPACE), cap, [gauge.version for gauge in self.gauges])
+
+
+def plan(request: EvaluationRequest, *, sync: bool = True) -> EvaluationPlan:
+    """Check all of a request but its spend cap."""
+    if sync:
+        require_sync()
     _require_within("repeats", request.repeats, 1, MOST_REPEATS)
     _require_within("limit", request.limit, 1, 2**31 - 1)
     _require_within("concurrency", request.concurrency, 1, MOST_CONCURRENCY)
@@ -83,6 +103,40 @@ def plan(request: EvaluationRequest) -> EvaluationPlan:
     if (runs := cases * request.repeats) > MOST_RUNS:
         raise Refused(f"That is {runs:,} runs, and one evaluation holds at most {MOST_RUNS:,}.", field="repeats")
     return EvaluationPlan(program, dataset, gauges, selected, cases, runs)
+
+
+def plan_rescore(
+    source: Evaluation, *, gauges: Sequence[str] = (), metrics: Sequence[str] = (), sync: bool = True
+) -> JudgingPlan:
+    """With none named: the present versions of the source's free gauges, and every other free gauge."""
+    require_cases(source)
+    if sync:
+        require_sync()
+    run_ids = [id for rows in raw_rows(source.slots.values_list("run_id")) for (id,) in rows]
+    require_outputs(source, run_ids)
+    program = source.program.program.name
+    chosen = chosen_gauges(program, gauges, metrics)
+    if not (gauges or metrics):
+        used = active_gauges().filter(versions__uses__evaluation=source, name__contains="@", current__paid=False)
+        names = [gauge.name for gauge in [*chosen, *used] if applies(gauge, program) and not gauge.built_in]
+        chosen = chosen_gauges(program, names, ())
+    require_gauge_fields(source.dataset, chosen)
+    return JudgingPlan(chosen, run_ids)
+
+
+def plan_scoring(
+    name: str, *, run_ids: Sequence[int] | None = None, scope: RunScope = EVERYTHING, sync: bool = True
+) -> JudgingPlan:
+    """The past runs that a gauge or M@V is for and has not judged: among `run_ids`, or else all within a scope."""
+    if sync:
+        require_sync()
+    gauge = metric_gauge(name) if sync and "@" in name else find_gauge(name, "gauge")
+    require_judge(gauge)
+    if gauge.built_in:
+        raise Refused(f"{gauge.name} reads the ledger of every run already.", field="gauge")
+    # A run that was skipped because an input erred is still to be judged, too.
+    gauges = with_inputs([gauge])
+    return JudgingPlan(gauges, unjudged_runs(gauges, gauge_scope(gauge, scope), run_ids)[-MOST_RUNS:])
 
 
 def require_gauge_fields(dataset: DatasetVersion, gauges: Iterable[Gauge]) -> None:
@@ -103,59 +157,12 @@ def _require_within(name: str, value: int | None, least: int, most: int) -> None
         raise Refused(f"{name.capitalize()} must be from {least:,} to {most:,}, not {value:,}.", field=name)
 
 
-@dataclass(frozen=True)
-class JudgingPlan:
-    """Gauges and the stored runs that they would judge, for showing before it starts."""
-
-    gauges: list[Gauge]
-    run_ids: list[int]
-
-    def estimate(self) -> estimates.Estimate:
-        sampled = Run.objects.filter(id__in=self.run_ids[:100])
-        length = sampled.aggregate(length=Avg(Length("output")))["length"] or 0
-        versions = [gauge.version for gauge in self.gauges]
-        return estimates.estimate(load_config(settings.WORKSPACE), len(self.run_ids), versions, round(length))
-
-    def require_cap(self, cap: float | None) -> None:
-        estimates.require_cap(load_config(settings.WORKSPACE), cap, [gauge.version for gauge in self.gauges])
-
-
-def plan_rescore(source: Evaluation, *, gauges: Sequence[str] = (), metrics: Sequence[str] = ()) -> JudgingPlan:
-    """With none named: the present versions of the source's free gauges, and every other free gauge."""
-    if source.program_version is None or source.dataset_version is None:
-        raise Refused(f"{source.pk} is a scoring of past runs. Start another from the gauge's page.")
-    run_ids = [id for rows in raw_rows(source.slots.values_list("run_id")) for (id,) in rows]
-    require_outputs(source, run_ids)
-    program = source.program_version.program.name
-    chosen = chosen_gauges(program, gauges, metrics)
-    if not (gauges or metrics):
-        used = active_gauges().filter(versions__uses__evaluation=source, name__contains="@", current__paid=False)
-        names = [gauge.name for gauge in [*chosen, *used] if applies(gauge, program) and not gauge.built_in]
-        chosen = chosen_gauges(program, names, ())
-    require_gauge_fields(source.dataset_version, chosen)
-    return JudgingPlan(chosen, run_ids)
+def require_cases(evaluation: Evaluation) -> None:
+    if evaluation.is_scoring:
+        raise Refused(f"{evaluation.pk} is a scoring of past runs. Start another from the gauge's page.")
 
 
 def require_outputs(source: Evaluation, run_ids: Sequence[int | None]) -> None:
     if None in run_ids:
-        finish = f"Finish it first: evalsite resume {source.pk}"
-        raise Refused(f"Evaluation {source.pk} has cases with no output yet. {finish}")
-
-
-def plan_scoring(gauge: Gauge, *, run_ids: Sequence[int] | None = None, scope: RunScope = EVERYTHING) -> JudgingPlan:
-    """The past runs that a gauge is for and has not judged: among `run_ids`, or else all within a scope."""
-    require_judge(gauge)
-    if gauge.built_in:
-        raise Refused(f"{gauge.name} reads the ledger of every run already.", field="gauge")
-    snapshot = Snapshot()
-    rows = rows_in(snapshot, scope)
-    if run_ids is not None:
-        rows = rows[np.isin(snapshot.ids_of(rows), run_ids)]
-    if gauge.spec.programs:
-        versions = ProgramVersion.objects.filter(program__name__in=gauge.spec.programs).values_list("id", flat=True)
-        rows = rows[np.isin(snapshot.runs["program_version_id"][rows], list(versions))]
-    # A run that was skipped because an input erred is still to be judged, too.
-    gauges = with_inputs([gauge])
-    statuses = [snapshot.sample(each.version, rows).status for each in gauges]
-    rows = rows[np.isin(statuses, (PENDING, int(Status.JUDGE_ERROR))).any(axis=0)]
-    return JudgingPlan(gauges, snapshot.ids_of(rows[-MOST_RUNS:]).tolist())
+        advice = Advice(Action.RESUME, "Finish it first", (source.pk,))
+        raise Refused(f"Evaluation {source.pk} has cases with no output yet.", advice=[advice])

@@ -30,3 +30,15 @@ def archive_program(program: Program) -> None:
     if program.owner == Owner.FILE:
         raise Refused(f"Program {program.name} is declared in evalsite.toml. Remove it there to archive it.")
     Program.objects.filter(pk=program.pk).update(archived=True)
+
+
+def require_new_program(name: str) -> None:
+    """Declaring a program again replaces it, so whoever means to add one asks this first."""
+    if Program.objects.filter(name=name, owner=Owner.DASHBOARD, archived=False).exists():
+        raise Refused(f"There is a program {name} already. Edit it, or take another name.", field="name")
+
+
+def editable_kind(program: Program) -> str:
+    if program.owner != Owner.DASHBOARD or program.current is None:
+        raise Refused(f"Program {program.name} was not declared on the dashboard. Edit it in evalsite.toml.")
+    return program.current.kind

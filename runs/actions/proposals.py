@@ -1,16 +1,17 @@
 """What to propose for an evaluation that has yet to start."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gauges.choosing import applies
 from gauges.core.judges import KINDS
 from gauges.core.record import CASE_ROOTS
 from gauges.gauge_versions import active_gauges
 from gauges.models import MetricVersion, Owner
-from runs.actions.plans import EvaluationRequest, program_paths
+from runs.actions.plans import EvaluationRequest, program_paths, require_cases
+from runs.datasets.cases import may_have_field
 from runs.models import Dataset, DatasetVersion, Evaluation, Program
-from runs.results.evaluations import listed_evaluations
+from runs.results.evaluations import SHELVES, all_evaluations
 
 DRIFT_REPEATS = 3
 
@@ -52,13 +53,9 @@ def offers(program: str, dataset: DatasetVersion, also: Collection[str] = ()) ->
 
 
 def _lacking(dataset: DatasetVersion, paths: list[str]) -> str | None:
-    """Judged from the summary of fields alone, which is quick. Starting checks the cases themselves."""
-
-    def summarised(path: str) -> bool:
-        return any(f"{path}.".startswith(f"{field}.") or field.startswith(f"{path}.") for field in dataset.fields)
-
+    """Starting checks the cases themselves."""
     in_cases = [path for path in paths if path.partition(".")[0] in CASE_ROOTS and not dataset.dataset.is_pinned]
-    return next((path for path in in_cases if not summarised(path)), None)
+    return next((path for path in in_cases if not may_have_field(dataset, path)), None)
 
 
 def proposed_repeats(program: Program) -> int:
@@ -78,41 +75,52 @@ def proposed_program(programs: list[Program], dataset: Dataset | None) -> Progra
     """The one last evaluated, or else the newest, among those that fit the dataset."""
     fitting = [program for program in programs if dataset and dataset.current and fits(program, dataset.current)]
     by_id = {program.pk: program for program in fitting or programs}
-    last = listed_evaluations().filter(program_version__program__in=by_id).values_list("program_version__program")
+    last = (
+        all_evaluations()
+        .filter(SHELVES["current"])
+        .filter(program_version__program__in=by_id)
+        .values_list("program_version__program")
+    )
     return by_id[(last.first() or [max(by_id)])[0]]
 
 
 def proposed_cases(program: Program, datasets: list[Dataset]) -> tuple[Dataset, str | None]:
     """The dataset and split last used by the program, or else by its gauges, or else the newest dataset that fits."""
     by_id = {dataset.pk: dataset for dataset in datasets if not dataset.is_pinned}
-    evaluations = listed_evaluations().filter(dataset_version__dataset__in=by_id)
+    evaluations = all_evaluations().filter(SHELVES["current"]).filter(dataset_version__dataset__in=by_id)
     own = [gauge.pk for gauge in active_gauges() if program.name in gauge.spec.programs]
     earlier = (
         evaluations.filter(program_version__program=program).first()
         or evaluations.filter(gauges__version__gauge__in=own).first()
     )
-    if earlier and earlier.dataset_version:
-        return by_id[earlier.dataset_version.dataset_id], earlier.split
+    if earlier:
+        return by_id[earlier.dataset.dataset_id], earlier.split
     newest = sorted(datasets, key=lambda dataset: (dataset.is_pinned, -dataset.pk))
     return next((each for each in newest if each.current and fits(program, each.current)), newest[0]), None
 
 
 def request_like(earlier: Evaluation) -> EvaluationRequest:
     """The same cases, gauges and settings, for the program as it is now."""
-    protocol, dataset = earlier.protocol, earlier.dataset_version
-    assert dataset is not None, "a scoring cannot be started again"
+    require_cases(earlier)
+    protocol, dataset = earlier.protocol, earlier.dataset
     # An input that is for other programs cannot be named. It comes along with the gauge that needs it.
-    specs = [use.spec for use in earlier.gauges.all() if use.spec.name in protocol["gauges"]["versions"]]
+    specs = [use.spec for use in earlier.gauges.all() if use.spec.name in protocol.gauges.versions]
     return EvaluationRequest(
-        program=protocol["program"]["name"],
+        program=protocol.program.name,
         dataset=dataset.dataset.name,
         version=dataset.number,
         split=earlier.split,
-        gauges=[spec.name for spec in specs if not spec.programs or protocol["program"]["name"] in spec.programs],
+        gauges=[spec.name for spec in specs if not spec.programs or protocol.program.name in spec.programs],
         repeats=earlier.repeats,
         seed=earlier.seed,
         limit=earlier.limit,
         concurrency=earlier.concurrency,
         spend_cap=earlier.spend_cap,
-        optimization_allowed=protocol["optimization"]["optimization_allowed"],
+        optimization_allowed=protocol.optimization.optimization_allowed,
     )
+
+
+def request_with_repeats(earlier: Evaluation) -> EvaluationRequest:
+    """The same again with enough repeats to measure drift, under a cap that grows with them."""
+    cap = None if earlier.spend_cap is None else round(earlier.spend_cap * DRIFT_REPEATS, 9)
+    return replace(request_like(earlier), repeats=DRIFT_REPEATS, spend_cap=cap)

@@ -22,6 +22,7 @@ from gauges.gauge_files import declared_in_files
 from gauges.gauge_versions import store_gauges
 from gauges.metric_versions import MetricDraft, draft_metrics, find_metric, store_metric
 from gauges.models import Blob, Gauge, MetricVersion, Owner
+from runs.actions.notices import note
 from runs.datasets import importing
 from runs.models import Dataset, Program
 from runs.programs.versions import ProgramDraft, draft_program, require_unclaimed, store_program
@@ -29,6 +30,8 @@ from runs.programs.versions import ProgramDraft, draft_program, require_unclaime
 
 @dataclass
 class SyncReport:
+    """With any `errors`, no declaration was stored."""
+
     changes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
@@ -60,10 +63,12 @@ def sync(check: bool = False) -> SyncReport:
 
 
 def require_sync() -> SyncReport:
-    """Sync before running anything."""
+    """Every action that runs a program or a judge begins here, so that it works on the files as they are."""
     report = sync()
     if report.errors:
         raise Refused("\n".join(report.errors))
+    for line in [*report.changes, *(f"Warning: {text}" for text in report.warnings)]:
+        note(line)
     return report
 
 

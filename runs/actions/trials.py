@@ -1,9 +1,13 @@
-"""Try it: judge one run with a gauge that is not saved yet."""
+"""Trying a judge on one record. Nothing here is stored, or enters a reading."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+
+from django.conf import settings
 
 from gauges.choosing import with_inputs
 from gauges.core import judges
+from gauges.core.config_file import load_config
 from gauges.core.decision import Judgment, Status, skipped
 from gauges.core.errors import Refused
 from gauges.core.gauge import GaugeSpec
@@ -11,12 +15,16 @@ from gauges.core.jsontext import JSON
 from gauges.core.judges.contract import Frozen
 from gauges.core.record import Record
 from gauges.gauge_versions import find_gauge
-from gauges.models import GaugeVersion
-from gauges.runtime import with_judge
+from gauges.models import Blob, GaugeVersion, MetricVersion
+from gauges.runtime import metric_judge, with_judge
 from runs.actions.gauges import draft_from_page
+from runs.datasets.cases import find_version, select_cases
 from runs.evidence.scoring import GaugeRules, outcome_of
 from runs.models import Run
 from runs.programs.contract import Outcome
+from runs.programs.launching import config_of
+from runs.programs.recorded import Recording
+from runs.programs.versions import runnable_version
 
 
 def try_gauge(
@@ -51,3 +59,21 @@ def try_gauge(
 def _stored(run: Run | None, version: GaugeVersion) -> Judgment | None:
     found = run.observations.filter(gauge_version=version).order_by("attempt").last() if run else None
     return Judgment(Status(found.status), found.score, found.ok, found.reason) if found else None
+
+
+def try_metric(metric: MetricVersion, record: Record) -> Judgment:
+    """No model is called, so a semantic factor is left out. Raises MissingPath if the record lacks what it reads."""
+    return with_judge(*metric_judge(metric), lambda judge: judge(record))
+
+
+def case_record(dataset: str, case: str, program: str) -> Record:
+    """A case as a judge gets it: the one with that id, or else the first. A recorded `program` gives its output."""
+    found = select_cases(find_version(dataset), ids=[case] if case else ())[0]
+    record = Record(found.key, input=found.input, reference=found.reference, meta=found.meta)
+    if not program:
+        return record
+    version = runnable_version(program)
+    outcome = Recording(config_of(version), Blob.fetch(version.files), load_config(settings.WORKSPACE)).play(record)
+    if outcome.error is not None:
+        raise Refused(outcome.error)
+    return replace(record, output=outcome.output, facts=outcome.facts)

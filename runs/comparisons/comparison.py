@@ -1,41 +1,78 @@
 """Comparing two evaluations: first their protocols, and only then their numbers."""
 
 from dataclasses import dataclass, field, replace
-from functools import partial
 
-import numpy as np
-
-from gauges.core.errors import Refused
+from gauges.core.errors import Action, Advice, Refused
 from gauges.core.gauge import BUILT_IN
-from gauges.core.jsontext import JSON
-from gauges.core.stats.comparison import Difference, compare
-from gauges.core.stats.sample import Ints, Mask, Sample
+from gauges.core.jsontext import fields_of
+from gauges.core.stats.comparison import Difference, DifferenceFigures
 from runs.comparisons import matching
 from runs.comparisons.matching import Mismatch, Way
-from runs.models import Case, Evaluation, State
-from runs.results.arrays.frame import Frame
-from runs.results.pairs import Pairing, pair_cases
-from runs.results.readings import scale_of
+from runs.models import Evaluation
+from runs.results.evaluation_results import EvaluationResults
+from runs.results.pairs import EvaluationPair, Pairing
 
 NAMED_CASES = 200
 VERDICTS = ("regression", "improvement", "undecided")
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GaugeDifference(DifferenceFigures):
+    """`broke` has the first 200 of the `broke_count` cases that went from pass to fail."""
+
+    broke: list[str]
+    broke_count: int
+
+
+@dataclass(frozen=True)
+class PairedCases:
+    """Each list of ids ends at 200."""
+
+    shared: int
+    changed: list[str]
+    removed: list[str]
+    added: list[str]
+
+
+@dataclass(frozen=True)
+class ComparisonDetails:
+    """If the two are not `comparable`, `differences` says why and `gauges` is empty."""
+
+    baseline: int
+    candidate: int
+    comparable: bool
+    summary: str
+    differences: list[Mismatch]
+    ways: list[Way]
+    gauges: dict[str, GaugeDifference]
+    not_compared: dict[str, str]
+    cases: PairedCases
+    notes: list[str]
+    warnings: list[str]
+
+
 @dataclass(eq=False)
 class Comparison:
-    """With any `differences` it is a different experiment, and `gauges` is empty.
+    """With any `differences` it is a different experiment, and `gauges` is empty."""
 
-    A Difference's units index the candidate frame's `case_ids`.
-    """
-
-    baseline: Frame
-    candidate: Frame
-    pairing: Pairing
+    pair: EvaluationPair
     differences: list[Mismatch] = field(default_factory=list)
     gauges: dict[str, Difference] = field(default_factory=dict)
     not_compared: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def baseline(self) -> EvaluationResults:
+        return self.pair.baseline
+
+    @property
+    def candidate(self) -> EvaluationResults:
+        return self.pair.candidate
+
+    @property
+    def pairing(self) -> Pairing:
+        return self.pair.pairing
 
     @property
     def comparable(self) -> bool:
@@ -49,7 +86,7 @@ class Comparison:
 
     def binds(self, name: str) -> bool:
         """Whether a gauge's verdict decides. A built-in gauge's does only if it has a bar."""
-        return name not in BUILT_IN or any(side.gauge(name).spec.bar for side in (self.baseline, self.candidate))
+        return name not in BUILT_IN or any(side.spec(name).bar for side in (self.baseline, self.candidate))
 
     def having(self, verdict: str) -> list[str]:
         return [name for name, difference in self.gauges.items() if difference.verdict == verdict]
@@ -81,51 +118,46 @@ class Comparison:
             return "Undecided: there is a gain, but it cannot be trusted yet."
         return "Undecided: no change stands out from the noise."
 
-    def samples(self, name: str) -> tuple[Sample, Sample]:
-        """The baseline's and the candidate's runs on the cases that both have, under the candidate's units."""
-        old = self.baseline.sample(name)
-        old = replace(old, unit=self.pairing.partner[old.unit])
-        # The extra last entry answers for the unit -1: a baseline case that has no partner.
-        shared = np.zeros(len(self.candidate.case_ids) + 1, bool)
-        shared[self.pairing.partner] = True
-        shared[-1] = False
-        return _among(old, shared), _among(self.candidate.sample(name), shared)
+    def advice(self) -> list[Advice]:
+        """The ways out of a different experiment, and what would settle a withheld gain."""
+        sides = self.baseline.evaluation, self.candidate.evaluation
+        both = sides[0].pk, sides[1].pk
+        advice = [replace(matching.WAYS[way], evaluations=both if way == "rescore" else ()) for way in self.ways]
+        withheld = {found.withheld for name, found in self.gauges.items() if self.binds(name)}
+        if "one_repeat" in withheld:
+            advice += [
+                Advice(Action.REPEAT, f"To settle the gain, repeat the {role}", (side.pk,))
+                for role, side in zip(("baseline", "candidate"), sides, strict=True)
+                if side.may_call_model and side.repeats == 1
+            ]
+        if "program_errors" in withheld:
+            advice.append(Advice(Action.RETRY, "To settle the gain, attempt the errors again", (sides[1].pk,)))
+        return advice
 
-    def difference(self, name: str, samples: tuple[Sample, Sample] | None = None) -> Difference:
-        """One gauge's difference. A part of its `samples` gives a group's exploratory verdict."""
-        spec = self.candidate.gauge(name).spec
-        return compare(
-            *(samples or self.samples(name)),
-            lower_is_better=spec.lower_is_better,
-            baseline_uses_model=matching.may_call_model(self.baseline.evaluation),
-            candidate_uses_model=matching.may_call_model(self.candidate.evaluation),
-            pass_rates=scale_of(spec)["pass_rates"],
-        )
-
-    def case_keys(self, units: Ints) -> list[str]:
-        ids = self.candidate.case_ids[units[:NAMED_CASES]].tolist()
-        return list(Case.objects.filter(id__in=ids).order_by("id").values_list("key", flat=True))
-
-    def to_json(self) -> dict[str, JSON]:
-        """Lists of cases end at NAMED_CASES; `broke_count` is whole."""
+    def details(self) -> ComparisonDetails:
         pairing = self.pairing
-        return {
-            "baseline": self.baseline.evaluation.pk,
-            "candidate": self.candidate.evaluation.pk,
-            "comparable": self.comparable,
-            "summary": self.sentence,
-            "differences": [difference.to_json() for difference in self.differences],
-            "ways": self.ways,
-            "gauges": {
-                name: found.to_json() | {"broke": self.case_keys(found.broke), "broke_count": len(found.broke)}
+        return ComparisonDetails(
+            baseline=self.baseline.evaluation.pk,
+            candidate=self.candidate.evaluation.pk,
+            comparable=self.comparable,
+            summary=self.sentence,
+            differences=self.differences,
+            ways=self.ways,
+            gauges={
+                name: GaugeDifference(
+                    **fields_of(found.figures()),
+                    broke=self.pair.broken_cases(name)[:NAMED_CASES],
+                    broke_count=len(found.broke),
+                )
                 for name, found in self.gauges.items()
             },
-            "not_compared": self.not_compared,
-            "cases": {"shared": pairing.shared}
-            | {name: getattr(pairing, name)[:NAMED_CASES] for name in ("changed", "removed", "added")},
-            "notes": self.notes,
-            "warnings": self.warnings,
-        }
+            not_compared=self.not_compared,
+            cases=PairedCases(
+                pairing.shared, *(ids[:NAMED_CASES] for ids in (pairing.changed, pairing.removed, pairing.added))
+            ),
+            notes=self.notes,
+            warnings=self.warnings,
+        )
 
 
 def compare_evaluations(
@@ -133,9 +165,7 @@ def compare_evaluations(
 ) -> Comparison:
     require_finished(baseline, "baseline")
     require_finished(candidate, "candidate")
-    new = Frame(candidate)
-    old = Frame(baseline, new.snapshot)
-    found = Comparison(old, new, pair_cases(old, new), notes=list(matching.notes(baseline, candidate)))
+    found = Comparison(EvaluationPair(baseline, candidate), notes=list(matching.notes(baseline, candidate)))
     found.warnings += (f"Baseline: {text}" for text in baseline.warnings)
     found.warnings += (f"Candidate: {text}" for text in candidate.warnings)
     _match_cases(found, shared_cases)
@@ -153,7 +183,7 @@ def compare_evaluations(
 def require_finished(evaluation: Evaluation, side: str) -> None:
     if evaluation.is_scoring:
         raise Refused(f"{evaluation.pk} is a scoring of past runs, not an evaluation.", field=side)
-    if evaluation.status != State.FINISHED:
+    if not evaluation.is_finished:
         raise Refused(
             f"Evaluation {evaluation.pk} is {evaluation.status}, at {evaluation.done:,} of {evaluation.total:,} runs. "
             "Only finished evaluations are compared.",
@@ -180,17 +210,11 @@ def _compare_gauges(found: Comparison) -> None:
     for name in new.gauges | old.gauges:
         if name not in old.gauges or name not in new.gauges:
             found.not_compared[name] = f"Only the {'baseline' if name in old.gauges else 'candidate'} has it."
-        elif new.gauge(name).version.kind == "labels":
+        elif new.gauges[name].version.kind == "labels":
             found.not_compared[name] = "Its labels ignore the output, so no program can move them."
         else:
-            key = ("difference", old.stamp(name), new.stamp(name))
-            difference = new.remember(key, partial(found.difference, name))
+            difference = found.pair.difference(name)
             if name in BUILT_IN and not difference.pairs:
                 found.not_compared[name] = "The ledgers do not report it on both sides."
             else:
                 found.gauges[name] = difference
-
-
-def _among(sample: Sample, units: Mask) -> Sample:
-    chosen = units[sample.unit]
-    return sample if chosen.all() else sample.where(chosen)

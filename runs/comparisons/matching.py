@@ -4,13 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from gauges.core.jsontext import JSON, canonical
+from gauges.core.errors import Action, Advice
+from gauges.core.jsontext import JSON, canonical, fields_of
+from gauges.core.wording import value_text
 from runs.models import Evaluation
+from runs.models.protocol import GaugeIdentity
 
 Way = Literal["shared_cases", "rescore", "vary_model"]
-NOTED = {
-    "dataset": {"name": "dataset", "version": "dataset version"},
-    "settings": {key: key.replace("_", " ") for key in ("seed", "repeats", "spend_cap", "timeout", "concurrency")},
+WAYS = {
+    "shared_cases": Advice(Action.SHARE_CASES, "Compare only the unchanged cases that both have"),
+    "vary_model": Advice(Action.VARY_MODEL, "If the model is what you are testing, say so"),
+    "rescore": Advice(Action.RESCORE, "Judge both by one gauge version, and compare the results"),
 }
 
 
@@ -23,69 +27,57 @@ class Mismatch:
     candidate: JSON
     way: Way
 
-    def to_json(self) -> dict[str, JSON]:
-        return vars(self).copy()
+    def __str__(self) -> str:
+        return f"{self.field}: {value_text(self.baseline)} in the baseline, {value_text(self.candidate)} here."
 
 
 def case_mismatches(baseline: Evaluation, candidate: Evaluation) -> Iterator[Mismatch]:
     old, new = baseline.protocol, candidate.protocol
-    if old["cases"]["content"] == new["cases"]["content"]:
+    if old.cases.content == new.cases.content:
         return
     for key, field in (("name", "dataset"), ("split", "split"), ("limit", "limit")):
-        if old["dataset"][key] != new["dataset"][key]:
-            yield Mismatch(field, old["dataset"][key], new["dataset"][key], "shared_cases")
-    described = (f"{part['count']:,} cases ({part['content'][:12]})" for part in (old["cases"], new["cases"]))
+        if (before := getattr(old.dataset, key)) != (after := getattr(new.dataset, key)):
+            yield Mismatch(field, before, after, "shared_cases")
+    described = (f"{part.count:,} cases ({part.content[:12]})" for part in (old.cases, new.cases))
     yield Mismatch("cases", next(described), next(described), "shared_cases")
 
 
 def gauge_mismatches(baseline: Evaluation, candidate: Evaluation) -> Iterator[Mismatch]:
-    old_part, new_part = baseline.protocol["gauges"], candidate.protocol["gauges"]
-    old, new = old_part["versions"], new_part["versions"]
+    old_part, new_part = baseline.protocol.gauges, candidate.protocol.gauges
+    old, new = old_part.versions, new_part.versions
     shared = [name for name in new if name in old]
     if (old or new) and not shared:
         yield Mismatch("gauges", ", ".join(old) or None, ", ".join(new) or None, "rescore")
     for name in shared:
-        if old[name]["version"] != new[name]["version"]:
+        if old[name].version != new[name].version:
             yield Mismatch(f"gauges.{name}", _gauge_text(old[name]), _gauge_text(new[name]), "rescore")
-    if old_part["failure_score"] != new_part["failure_score"]:
-        yield Mismatch("failure_score", old_part["failure_score"], new_part["failure_score"], "rescore")
+    if old_part.failure_score != new_part.failure_score:
+        yield Mismatch("failure_score", old_part.failure_score, new_part.failure_score, "rescore")
 
 
 def model_mismatches(baseline: Evaluation, candidate: Evaluation) -> Iterator[Mismatch]:
-    if not (may_call_model(baseline) and may_call_model(candidate)):
+    if not (baseline.may_call_model and candidate.may_call_model):
         return
-    old, new = baseline.protocol["model"], candidate.protocol["model"]
-    stated = [("model", old["model"], new["model"]), ("model.provider", old["provider"], new["provider"])]
-    for key in sorted(old["settings"] | new["settings"]):
-        stated.append((f"model.{key}", old["settings"].get(key), new["settings"].get(key)))
+    old, new = baseline.protocol.model, candidate.protocol.model
+    stated = [("model", old.model, new.model), ("model.provider", old.provider, new.provider)]
+    for key in sorted(old.settings | new.settings):
+        stated.append((f"model.{key}", old.settings.get(key), new.settings.get(key)))
     if differing := [Mismatch(field, a, b, "vary_model") for field, a, b in stated if a != b]:
         yield from differing
     elif (old_seen := _seen(baseline)) != (new_seen := _seen(candidate)):
         yield Mismatch("model.observed", old_seen or "unknown", new_seen or "unknown", "vary_model")
 
 
-def may_call_model(evaluation: Evaluation) -> bool:
-    """Unknown is never taken for none."""
-    return evaluation.protocol["model"]["uses_model"] is not False or bool(_seen(evaluation))
-
-
 def model_is_unknown(evaluation: Evaluation) -> bool:
-    named = evaluation.protocol["model"]["model"] or any(seen["model"] for seen in _seen(evaluation))
-    return may_call_model(evaluation) and not named
+    named = evaluation.protocol.model.model or any(seen["model"] for seen in _seen(evaluation))
+    return evaluation.may_call_model and not named
 
 
 def notes(baseline: Evaluation, candidate: Evaluation) -> Iterator[str]:
     """What differs without making it another experiment."""
-    old, new = baseline.protocol, candidate.protocol
-    pairs = [(label, old[part].get(key), new[part].get(key)) for part in NOTED for key, label in NOTED[part].items()]
-    old_tools, new_tools = (
-        {key: value for key, value in side.protocol["environment"].items() if key != "fingerprint"}
-        | side.observed.get("libraries", {})
-        for side in (baseline, candidate)
-    )
-    pairs += [(f"{name} version", old_tools.get(name), new_tools.get(name)) for name in old_tools if name in new_tools]
-    for label, before, after in pairs:
-        if before != after:
+    old, new = _noted(baseline), _noted(candidate)
+    for label, before in old.items():
+        if before != (after := new.get(label, before)):
             yield f"The {label} went from {_short(before)} to {_short(after)}."
     for side, evaluation in (("baseline", baseline), ("candidate", candidate)):
         if model_is_unknown(evaluation):
@@ -95,12 +87,22 @@ def notes(baseline: Evaluation, candidate: Evaluation) -> Iterator[str]:
             )
 
 
+def _noted(evaluation: Evaluation) -> dict[str, JSON]:
+    protocol = evaluation.protocol
+    tools = fields_of(protocol.environment) | evaluation.observed.get("libraries", {})
+    return (
+        {"dataset": protocol.dataset.name, "dataset version": protocol.dataset.version}
+        | {key.replace("_", " "): value for key, value in fields_of(protocol.settings).items()}
+        | {f"{name} version": version for name, version in tools.items()}
+    )
+
+
 def _seen(evaluation: Evaluation) -> list[JSON]:
     return sorted(evaluation.observed.get("models", []), key=canonical)
 
 
-def _gauge_text(gauge: dict[str, JSON]) -> str:
-    return " ".join(filter(None, [gauge["metric"] or gauge["kind"], gauge["model"], f"({gauge['version'][:12]})"]))
+def _gauge_text(gauge: GaugeIdentity) -> str:
+    return " ".join(filter(None, [gauge.metric or gauge.kind, gauge.model, f"({gauge.version[:12]})"]))
 
 
 def _short(value: JSON) -> str:

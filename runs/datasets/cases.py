@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from django.db.models import QuerySet
 
-from gauges.core.errors import NotFound, Refused
+from gauges.core.errors import Action, Advice, NotFound, Refused
 from gauges.core.jsontext import storable
 from gauges.core.record import CASE_ROOTS, descend
 from runs.models import Case, Dataset, DatasetVersion
@@ -19,8 +19,9 @@ def find_dataset(name: str) -> Dataset:
     if found := stored.select_related("current").filter(name=storable(name)).first():
         return found
     known = ", ".join(stored.filter(archived=False).order_by("name").values_list("name", flat=True))
-    hint = f"The datasets are: {known}." if known else "Add one with `evalsite import FILE --name NAME`."
-    raise NotFound(f"There is no dataset {name}. {hint}", field="dataset")
+    if known:
+        raise NotFound(f"There is no dataset {name}. The datasets are: {known}.", field="dataset")
+    raise NotFound(f"There is no dataset {name}.", field="dataset", advice=[Advice(Action.IMPORT_DATASET, "Add one")])
 
 
 def find_version(name: str, number: int | None = None) -> DatasetVersion:
@@ -65,6 +66,11 @@ def has_field(version: DatasetVersion, path: str) -> bool:
         except LookupError:
             continue
     return False
+
+
+def may_have_field(version: DatasetVersion, path: str) -> bool:
+    """Like `has_field`, from the summary of fields alone, which is quick."""
+    return any(f"{path}.".startswith(f"{field}.") or field.startswith(f"{path}.") for field in version.fields)
 
 
 def require_fields(version: DatasetVersion, paths: Iterable[str], user: str) -> None:

@@ -5,13 +5,14 @@ import hashlib
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, TypeVar
 from uuid import UUID
 
 from pydantic import AfterValidator, AwareDatetime, Base64Bytes, BaseModel, Field, ValidationError
 
 from gauges.core.case import CaseData
-from gauges.core.errors import Refused
+from gauges.core.decision import StatusLabel
+from gauges.core.errors import Action, Advice, Refused
 from gauges.core.jsontext import JSON, dumps, loads, storable
 from runs.models.evaluations import MOST_REPEATS, MOST_RUNS
 
@@ -33,7 +34,7 @@ class Tokens(BaseModel):
 
 
 class BundledObservation(Tokens):
-    status: Literal["scored", "program_error", "judge_error", "skipped"]
+    status: StatusLabel
     score: Number | None
     ok: bool | None
     reason: str
@@ -150,7 +151,7 @@ def _shaped(shape: type[Shape], number: int, value: JSON, name: str) -> Shape:
 
 def _values(path: Path, name: str) -> Iterator[tuple[int, JSON]]:
     checksum, lines = hashlib.sha256(), enumerate(_lines(path, name), 1)
-    foreign = Refused(f"{name} is not a bundle. Make one with `evalsite export ID --format bundle`.", field="file")
+    foreign = Refused(f"{name} is not a bundle.", field="file", advice=[Advice(Action.EXPORT_BUNDLE, "Make one")])
     number = 0
     for number, line in lines:
         if number == 1 and FORMAT not in line[:40]:

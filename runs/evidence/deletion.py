@@ -9,7 +9,7 @@ from runs.models import Evaluation, Observation, Run, Slot
 @requires_writing
 def discard(evaluation: Evaluation) -> None:
     """A run that another evaluation holds too, as bundles may, stays for that one."""
-    run_ids = [] if evaluation.rescore_of_id or evaluation.is_scoring else _attempts(evaluation)
+    run_ids = _attempts(evaluation) if evaluation.makes_runs else []
     remove(evaluation.slots.all())
     for chunk in in_chunks(run_ids):
         held = Slot.objects.filter(run__in=chunk, case__isnull=False).values_list("run_id", flat=True)

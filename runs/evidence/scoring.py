@@ -7,7 +7,6 @@ from gauges.core.decision import Judgment, Status, judge_error, skipped
 from gauges.core.gauge import BUILT_IN, GaugeSpec
 from gauges.core.judges.contract import JudgeFunction
 from gauges.core.record import MissingPath, Record
-from gauges.core.usage import Usage
 from gauges.models import GaugeVersion
 from runs.evidence.ledger import built_in_score
 from runs.models import Run
@@ -61,7 +60,6 @@ class GaugeRules:
 
 
 def outcome_of(run: Run) -> Outcome:
-    counts = (run.input_tokens, run.output_tokens, run.cached_tokens)
     return Outcome(
         output=run.output,
         error=run.error if run.failed else None,
@@ -69,7 +67,7 @@ def outcome_of(run: Run) -> Outcome:
         eligible=run.eligible,
         latency_ms=run.latency_ms,
         model=run.model,
-        usage=Usage(*counts) if any(count is not None for count in counts) else None,
+        usage=run.usage,
         spend=run.spend,
         log=run.log,
     )

@@ -15,7 +15,6 @@ from gauges.runtime import open_runtime
 from runs.evidence.append import NewRun, unit_of
 from runs.live.ingest import store_live, without_secrets
 from runs.live.live_run import LiveRun
-from runs.models import Run
 from runs.programs.launching import launch
 from runs.programs.versions import runnable_version
 from runs.work.foreground import score_now
@@ -26,12 +25,6 @@ class Call:
     input: JSON
     scenario: str | None = None
     reference: JSON = None
-
-
-def run_live(*, program: str, input: JSON, scenario: str | None = None, reference: JSON = None) -> Run:
-    """Returns when the free gauges have scored the run. Raises Unavailable, storing nothing, if it could not start."""
-    (run_id,) = run_each_live(program, [Call(input, scenario, reference)])
-    return Run.objects.get(pk=run_id)
 
 
 def run_each_live(program: str, calls: Sequence[Call]) -> Sequence[int]:

@@ -1,7 +1,8 @@
 from runs.models.datasets import Case, Dataset, DatasetVersion
-from runs.models.evaluations import Baseline, Evaluation, EvaluationGauge, Slot, State
+from runs.models.evaluations import Baseline, Evaluation, EvaluationGauge, Kind, Slot, State
 from runs.models.evidence import Counter, Observation, Pin, Run, TraceSpan
 from runs.models.programs import Program, ProgramVersion
+from runs.models.protocol import Protocol
 from runs.models.work import Lease, Permit, Worker
 
 __all__ = [
@@ -12,12 +13,14 @@ __all__ = [
     "DatasetVersion",
     "Evaluation",
     "EvaluationGauge",
+    "Kind",
     "Lease",
     "Observation",
     "Permit",
     "Pin",
     "Program",
     "ProgramVersion",
+    "Protocol",
     "Run",
     "Slot",
     "State",

@@ -1,4 +1,5 @@
 import uuid
+from enum import StrEnum
 from functools import cached_property
 
 from django.db import models
@@ -9,10 +10,13 @@ from gauges.models import GaugeVersion
 from runs.models.datasets import Case, Dataset, DatasetVersion
 from runs.models.evidence import Run
 from runs.models.programs import ProgramVersion
+from runs.models.protocol import Protocol, ProtocolField
 
 # The status of an evaluation whose slots are still being written. Users never meet it.
 STORING = "storing"
 MOST_REPEATS, MOST_RUNS, MOST_CONCURRENCY = 100, 2_000_000, 1024
+# Kind.SCORING as a filter.
+SCORINGS = models.Q(dataset_version=None)
 
 
 class State(models.TextChoices):
@@ -24,6 +28,14 @@ class State(models.TextChoices):
     FAILED = "failed"
 
 
+class Kind(StrEnum):
+    """An evaluation runs a program on cases. A rescore judges one's runs again. A scoring judges chosen past runs."""
+
+    EVALUATION = "evaluation"
+    RESCORE = "rescore"
+    SCORING = "scoring"
+
+
 OPEN = (State.QUEUED, State.RUNNING)
 
 
@@ -33,7 +45,7 @@ class WholeEvaluations(models.Manager["Evaluation"]):
 
 
 class Evaluation(models.Model):
-    """A batch of work on runs. Without a dataset version it is a *scoring*: a gauge sent over chosen past runs.
+    """A batch of work on runs. What sort of work is its `kind`.
 
     `attended` means that a command does the work, so workers keep out. `revision` grows whenever a slot changes.
     `observed` holds the model settings and libraries seen at run time, and `summary` the readings when work last ended.
@@ -61,7 +73,7 @@ class Evaluation(models.Model):
     attended = models.BooleanField(default=False)
     imported = models.BooleanField(default=False)
     archived = models.BooleanField(default=False)
-    protocol = JSONText(default=dict)
+    protocol: Protocol = ProtocolField(default=Protocol)  # type: ignore[assignment]
     observed = JSONText(default=dict)
     warnings = JSONText(default=list)
     summary = JSONText(default=dict)
@@ -72,12 +84,46 @@ class Evaluation(models.Model):
     with_partial = models.Manager()
 
     @property
+    def kind(self) -> Kind:
+        if self.dataset_version_id is None:
+            return Kind.SCORING
+        return Kind.RESCORE if self.rescore_of_id else Kind.EVALUATION
+
+    @property
+    def is_scoring(self) -> bool:
+        return self.kind == Kind.SCORING
+
+    @property
+    def makes_runs(self) -> bool:
+        """The other kinds judge runs that are stored already, and never call a program."""
+        return self.kind == Kind.EVALUATION
+
+    @property
+    def program(self) -> ProgramVersion:
+        assert self.program_version is not None, "a scoring has no program"
+        return self.program_version
+
+    @property
+    def dataset(self) -> DatasetVersion:
+        assert self.dataset_version is not None, "a scoring has no dataset"
+        return self.dataset_version
+
+    @property
     def is_open(self) -> bool:
         return self.status in OPEN
 
     @property
-    def is_scoring(self) -> bool:
-        return self.dataset_version_id is None
+    def is_finished(self) -> bool:
+        return self.status == State.FINISHED
+
+    @property
+    def is_on_pins(self) -> bool:
+        return not self.is_scoring and self.dataset.dataset.is_pinned
+
+    @property
+    def may_call_model(self) -> bool:
+        """Whether its program may. Unknown is never taken for no."""
+        return self.protocol.model.uses_model is not False or bool(self.observed.get("models"))
 
     @property
     def replays(self) -> bool:

@@ -1,11 +1,13 @@
 """Runs and observations. Both are append-only, and are written by runs.evidence.append alone."""
 
 from datetime import UTC, datetime
+from typing import Literal
 
 from django.db import models
 
-from gauges.core.decision import Status
+from gauges.core.decision import Status, StatusLabel
 from gauges.core.record import Record
+from gauges.core.usage import Usage
 from gauges.database import JSONText
 from gauges.models import GaugeVersion
 from runs.models.datasets import Case
@@ -51,16 +53,21 @@ class Run(models.Model):
         ]
 
     @property
-    def provenance(self) -> str:
+    def provenance(self) -> Literal["live", "regen"]:
         return "live" if self.live else "regen"
 
     @property
-    def status(self) -> str:
+    def status(self) -> Literal["completed", "failed"]:
         return "failed" if self.failed else "completed"
 
     @property
     def started_at(self) -> datetime:
         return datetime.fromtimestamp(self.started, UTC)
+
+    @property
+    def usage(self) -> Usage | None:
+        counts = (self.input_tokens, self.output_tokens, self.cached_tokens)
+        return Usage(*counts) if any(count is not None for count in counts) else None
 
     def record(self) -> Record:
         given = self.case.data.to_json() if self.case else self.given
@@ -94,7 +101,7 @@ class Observation(models.Model):
         indexes = [models.Index(fields=["gauge_version", "id"], name="observations_in_order")]
 
     @property
-    def outcome(self) -> str:
+    def outcome(self) -> StatusLabel:
         return Status(self.status).label
 
     @property

@@ -8,15 +8,15 @@ from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON
 from gauges.models import Blob
 from runs.evidence import bundle_format as shapes
-from runs.models import Evaluation, EvaluationGauge, Observation, Run, State
+from runs.models import Evaluation, EvaluationGauge, Observation, Run
 from runs.reports.rows import judged_runs
 
 
 def bundle_lines(evaluation: Evaluation) -> Iterator[str]:
-    if evaluation.program_version is None or evaluation.status != State.FINISHED:
+    if evaluation.is_scoring or not evaluation.is_finished:
         raise Refused(f"Only a finished evaluation makes a bundle, and {evaluation.pk} is not one.", field="format")
-    program = evaluation.program_version
-    stated = shapes.BundledEvaluation.model_validate(evaluation, from_attributes=True)
+    program = evaluation.program
+    stated = shapes.BundledEvaluation.model_validate(vars(evaluation) | {"protocol": evaluation.protocol.stored})
     header = {
         "evaluation": dict(stated) | stated.model_dump(mode="json", include={"uid", "created_at", "finished_at"}),
         "program": {"name": program.program.name, "declaration": program.declaration, "uses_model": program.uses_model},

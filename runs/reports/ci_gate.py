@@ -1,14 +1,13 @@
-"""A gate's result for CI: JUnit XML for the test view, and Markdown for a pull request."""
+"""The CI gate's result as files: JUnit XML for the test view, and Markdown for a pull request."""
 
 import re
 from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
 from gauges.core.stats.precision import interval_text
-from runs.comparisons.ci_gate import Check, CiGate
+from runs.comparisons.ci_gate import CiGate, GateCheck
 from runs.comparisons.comparison import NAMED_CASES, Comparison
 from runs.reports import wording
-from runs.results.arrays.frame import Frame
 
 OUTCOMES = ("The gate passes", "The gate fails", "The gate refuses: a different experiment")
 NAMES = {
@@ -22,18 +21,19 @@ NAMES = {
 NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
-def junit(gate: CiGate) -> str:
+def junit(gate: CiGate, advice: list[str]) -> str:
     """A test for each check. Cases are not tests: a gate may pass while some of them fail."""
-    suite = _suite(wording.title(gate.evaluation), gate.checks, gate.comparison)
-    ElementTree.SubElement(suite, "system-out").text = "\n".join([*gate.evaluation.warnings, *gate.advice])
+    evaluation = gate.results.evaluation
+    suite = _suite(wording.title(evaluation), gate.checks, gate.comparison)
+    ElementTree.SubElement(suite, "system-out").text = "\n".join([*evaluation.warnings, *advice])
     return _xml(suite)
 
 
 def refusal_junit(reason: str) -> str:
-    return _xml(_suite("evalsite", [Check("experiment", None, False, reason)], None))
+    return _xml(_suite("evalsite", [GateCheck("experiment", None, False, reason)], None))
 
 
-def _suite(name: str, checks: list[Check], comparison: Comparison | None) -> ElementTree.Element:
+def _suite(name: str, checks: list[GateCheck], comparison: Comparison | None) -> ElementTree.Element:
     suite = ElementTree.Element("testsuite", name=name, tests=str(len(checks)))
     for check in checks:
         case = ElementTree.SubElement(suite, "testcase", classname=check.gauge or "evalsite", name=NAMES[check.kind])
@@ -56,34 +56,32 @@ def _xml(suite: ElementTree.Element) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'
 
 
-def _broke(comparison: Comparison, name: str) -> str:
-    broke = comparison.gauges[name].broke
-    return wording.some_of(comparison.case_keys(broke), len(broke), NAMED_CASES)
+def _broke(comparison: Comparison, name: str, most: int = NAMED_CASES) -> str:
+    return wording.some_of(comparison.pair.broken_cases(name), most)
 
 
-def summary(gate: CiGate) -> str:
-    return "\n\n".join(filter(None, _blocks(gate))) + "\n"
+def summary(gate: CiGate, advice: list[str]) -> str:
+    return "\n\n".join(filter(None, _blocks(gate, advice))) + "\n"
 
 
 def refusal_summary(reason: str) -> str:
     return f"## Refused\n\n{_listed(reason.splitlines())}\n"
 
 
-def _blocks(gate: CiGate) -> Iterator[str]:
-    evaluation, comparison = gate.evaluation, gate.comparison
+def _blocks(gate: CiGate, advice: list[str]) -> Iterator[str]:
+    evaluation, comparison = gate.results.evaluation, gate.comparison
     yield f"## {OUTCOMES[gate.exit_code]}"
-    yield _text(f"{wording.title(evaluation)} · {wording.extent(evaluation)}")
+    yield _text(f"{wording.title(evaluation)} · {wording.extent(gate.results)}")
     yield _listed([check.text for check in gate.failures])
     rows = [
         [
             name,
             wording.mean_text(name, reading),
-            interval_text(reading["interval"]),
+            interval_text(reading.interval),
             wording.scored_text(reading),
-            wording.bar_text(reading["bar"]) if reading["bar"] else "",
+            reading.bar.sentence if reading.bar else "",
         ]
-        for name, reading in Frame(evaluation).summary().items()
-        if wording.worth_showing(name, reading)
+        for name, reading in wording.readings_to_show(gate.results).items()
     ]
     yield _table(("gauge", "mean", "95% interval", "runs", "bar"), rows)
     if comparison is None:
@@ -92,31 +90,29 @@ def _blocks(gate: CiGate) -> Iterator[str]:
     yield "### Against the baseline"
     yield _text(f"{wording.title(comparison.baseline.evaluation)}. {comparison.sentence}")
     yield _table(wording.DIFFERENCE_COLUMNS, [wording.difference_cells(*found) for found in comparison.gauges.items()])
-    yield _listed([*comparison_notes(comparison, NAMED_CASES), *gate.advice])
+    yield _listed([*comparison_notes(comparison, NAMED_CASES), *advice])
 
 
 def comparison_notes(comparison: Comparison, most_cases: int) -> list[str]:
     """All that a table of differences leaves unsaid."""
-    notes = []
-    for name, found in comparison.gauges.items():
-        if len(found.broke):
-            broke = wording.some_of(comparison.case_keys(found.broke), len(found.broke), most_cases)
-            notes.append(f"{name}, from pass to fail: {broke}")
+    notes = [
+        f"{name}, from pass to fail: {broke}"
+        for name in comparison.gauges
+        if (broke := _broke(comparison, name, most_cases))
+    ]
     bound = {name: found for name, found in comparison.gauges.items() if comparison.binds(name)}
     for name in bound:
         for role, side in (("baseline", comparison.baseline), ("candidate", comparison.candidate)):
-            if wording.shortfalls(reading := side.reading(name).to_json()):
+            if wording.shortfalls(reading := side.reading(name)):
                 notes.append(f"{name} in the {role}: {wording.scored_text(reading)}.")
-    for note in dict.fromkeys(note for found in bound.values() for note in found.notes):
-        notes.append(f"{', '.join(name for name, found in bound.items() if note in found.notes)}: {note}")
+    stated = wording.merged_notes((name, note) for name, found in bound.items() for note in found.notes)
+    notes += [f"{names}: {note}" for names, note in stated]
     notes += [
         f"{name} has no bar, so its regression is shown but does not fail the gate."
         for name in comparison.having("regression")
         if name not in bound
     ]
-    for reason in dict.fromkeys(comparison.not_compared.values()):
-        names = ", ".join(name for name, why in comparison.not_compared.items() if why == reason)
-        notes.append(f"Not compared: {names}. {reason}")
+    notes += [f"Not compared: {names}. {why}" for names, why in wording.merged_notes(comparison.not_compared.items())]
     return [*notes, *comparison.notes, *(f"Warning: {text}" for text in comparison.warnings)]
 
 

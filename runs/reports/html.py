@@ -1,47 +1,64 @@
 """HTML reports: one file each, with no script and nothing to fetch."""
 
-import numpy as np
+from collections.abc import Iterator
+from itertools import islice
+
 from django.conf import settings
 from django.template.loader import render_to_string
 
-from gauges.core.decision import Status
+from gauges.core import wording
 from gauges.core.gauge import BUILT_IN
 from gauges.core.jsontext import JSON, as_text
 from gauges.core.stats.precision import interval_text, rounded
-from gauges.core.stats.sample import Ints
-from gauges.metric_versions import defects_of
+from gauges.core.stats.reading import Reading
+from gauges.core.wording import value_text
 from runs.comparisons.comparison import Comparison
-from runs.models import Evaluation, Run
-from runs.reports import wording
-from runs.results.arrays.frame import Frame
-from runs.results.evaluations import show
-from runs.results.runs import latest_observations
+from runs.evidence.excerpts import excerpt
+from runs.models import Evaluation
+from runs.reports.wording import (
+    DIFFERENCE_COLUMNS,
+    difference_cells,
+    extent,
+    mean_text,
+    passes_text,
+    readings_to_show,
+    scored_text,
+    some_of,
+    title,
+)
+from runs.results.breakdown import Breakdown
+from runs.results.evaluation_results import CASE_KINDS, EvaluationResults
+from runs.results.runs import CaseRun
 
 MOST_RUNS, MOST_PAIRS, MOST_GROUPS, MOST_CHARACTERS = 200, 50, 200, 2000
 
+CASE_TITLES = {"failed": "Failed", "errors": "Errors", "flaky": "Flaky"}
+
 
 def evaluation_report(evaluation: Evaluation, group_by: str | None = None) -> str:
-    frame, shown = Frame(evaluation), show(evaluation, group_by)
-    names = [name for name, reading in shown["gauges"].items() if wording.worth_showing(name, reading)]
-    judged = [name for name in names if name not in BUILT_IN]
-    slots = _worst_first(frame, judged)
+    results = EvaluationResults(evaluation)
+    readings = readings_to_show(results)
+    columns, groups = results.judged_gauges or list(readings), results.groups(group_by) if group_by else []
+    runs = results.runs_worst_first()
     context: dict[str, object] = {
-        "title": wording.title(evaluation),
-        "side": _side(frame),
-        "readings": [_reading(name, shown["gauges"][name]) for name in names],
+        "title": title(evaluation),
+        "side": _side(results),
+        "readings": [_reading(name, reading) for name, reading in readings.items()],
+        "lead_gauge": results.lead_gauge,
         "group_by": group_by,
-        "group_gauges": judged or names,
-        "group_count": len(shown["groups"]),
+        "group_gauges": columns,
+        "group_count": len(groups),
         "groups": [
             {
-                "value": _cut(wording.value_text(group["value"])),
-                "cases": group["cases"],
-                "readings": [_reading(name, group["gauges"][name]) for name in judged or names],
+                "value": _cut(value_text(group.value)),
+                "cases": group.cases,
+                "readings": [_reading(name, group.gauges[name]) for name in columns],
             }
-            for group in shown["groups"][:MOST_GROUPS]
+            for group in groups[:MOST_GROUPS]
         ],
-        "run_count": len(slots),
-        "runs": _runs(frame, slots[:MOST_RUNS]),
+        "cases": [] if evaluation.is_scoring else list(_cases(results)),
+        "run_count": len(runs),
+        "runs": [_run(run) for run in islice(runs, MOST_RUNS)],
     }
     return _render("evaluation", context)
 
@@ -56,8 +73,8 @@ def comparison_report(comparison: Comparison) -> str:
             (found.field, wording.value_text(found.baseline), wording.value_text(found.candidate))
             for found in comparison.differences
         ],
-        "columns": wording.DIFFERENCE_COLUMNS,
-        "rows": [wording.difference_cells(name, found) for name, found in comparison.gauges.items()],
+        "columns": DIFFERENCE_COLUMNS,
+        "rows": [difference_cells(name, found) for name, found in comparison.gauges.items()],
         "gauges": [_moved(comparison, name) for name in comparison.gauges if comparison.binds(name)],
     }
     return _render("comparison", context)
@@ -67,95 +84,91 @@ def _render(name: str, context: dict[str, object]) -> str:
     return render_to_string(f"reports/{name}.html", context | {"version": settings.VERSION})
 
 
-def _side(frame: Frame) -> dict[str, object]:
-    evaluation = frame.evaluation
-    parts = {name: part for name, part in evaluation.protocol.items() if isinstance(part, dict)}
+def _side(results: EvaluationResults) -> dict[str, object]:
+    evaluation = results.evaluation
     return {
         "evaluation": evaluation,
-        "title": wording.title(evaluation),
-        "extent": wording.extent(evaluation),
-        "defects": [(name, found.text) for name, use in frame.gauges.items() for found in defects_of(use.version)],
-        "protocol": [
-            (name, part["fingerprint"], as_text({key: value for key, value in part.items() if key != "fingerprint"}))
-            for name, part in parts.items()
-        ],
+        "title": title(evaluation),
+        "extent": extent(results),
+        "defects": [(name, text) for name, texts in results.defects.items() for text in texts],
+        "protocol": [(part.name, part.fingerprint, as_text(part.content)) for part in evaluation.protocol.parts],
     }
 
 
-def _reading(name: str, reading: dict[str, JSON]) -> dict[str, object]:
-    interval, bar = reading["interval"], reading["bar"]
-    drawn = name not in BUILT_IN and interval and interval[0] >= 0 and interval[1] <= 1
+def _reading(name: str, reading: Reading) -> dict[str, object]:
+    marks = None
+    if name not in BUILT_IN and reading.interval and reading.interval[0] >= 0 and reading.interval[1] <= 1:
+        marks = [f"{100 * value:.1f}" for value in (reading.interval[0], reading.mean or 0, reading.interval[1])]
     return {
         "name": name,
-        "mean": wording.mean_text(name, reading),
-        "interval": interval_text(interval),
-        "passes": wording.passes_text(reading),
-        "scored": wording.scored_text(reading),
-        "lower_is_better": reading["lower_is_better"],
-        "state": bar and bar["state"],
-        "bar": bar and wording.bar_text(bar),
-        "marks": drawn and [f"{100 * value:.1f}" for value in (interval[0], reading["mean"], interval[1])],
+        "mean": mean_text(name, reading),
+        "interval": interval_text(reading.interval),
+        "passes": passes_text(reading),
+        "scored": scored_text(reading),
+        "lower_is_better": reading.lower_is_better,
+        "bar": reading.bar,
+        "marks": marks,
     }
 
 
-def _worst_first(frame: Frame, names: list[str]) -> Ints:
-    """Runs with an error on any gauge, then the rest by the first gauge's score."""
-    erred, goodness = np.zeros(len(frame.rows), bool), np.zeros(len(frame.rows))
-    for name in reversed(names):
-        sample = frame.sample(name)
-        erred |= sample.having(Status.JUDGE_ERROR) | sample.having(Status.PROGRAM_ERROR)
-        goodness = -sample.score if frame.gauge(name).spec.lower_is_better else sample.score
-    order = np.lexsort((goodness, ~erred))
-    return order[frame.run_ids[order] > 0]
+def _cases(results: EvaluationResults) -> Iterator[tuple[str, int, str]]:
+    """A title, a count and the first ids of each kind of case."""
+    for kind in CASE_KINDS:
+        if kind != "flaky" or results.evaluation.repeats > 1:
+            ids = results.case_ids(kind)
+            yield CASE_TITLES[kind], len(ids), some_of(ids, MOST_RUNS)
 
 
 def _moved(comparison: Comparison, name: str) -> dict[str, object]:
-    """The cases that got worse, then those that got better, each with the largest change first."""
-    found, old, new = comparison.gauges[name], comparison.baseline, comparison.candidate
-    gains = -found.deltas if new.gauge(name).spec.lower_is_better else found.deltas
-    chosen = np.lexsort((-np.abs(gains), gains > 0))
-    chosen = chosen[np.abs(gains[chosen]) > 1e-9][:MOST_PAIRS]
-    units = found.units[chosen]
-    partners = np.array([np.argmax(comparison.pairing.partner == unit) for unit in units], np.int64)
-    before, after = _runs(old, np.searchsorted(old.unit, partners)), _runs(new, np.searchsorted(new.unit, units))
+    changed = Breakdown(comparison.pair, name).cases("changed")
+    cases = changed[:MOST_PAIRS]
+    before = comparison.baseline.runs_by_id([case.old.run for case in cases])
+    after = comparison.candidate.runs_by_id([case.new.run for case in cases])
     return {
         "name": name,
-        "notes": found.notes,
-        "readings": [_reading(name, side.reading(name).to_json()) for side in (old, new)],
-        "broke": wording.some_of(comparison.case_keys(found.broke), len(found.broke), MOST_RUNS),
-        "count": found.wins + found.losses,
+        "notes": comparison.gauges[name].notes,
+        "readings": [_reading(name, side.reading(name)) for side in (comparison.baseline, comparison.candidate)],
+        "broke": some_of(comparison.pair.broken_cases(name), MOST_RUNS),
+        "count": len(changed),
         "pairs": [
-            {"before": was, "after": now, "change": f"{delta:+.3g}", "worse": gain < 0}
-            for was, now, delta, gain in zip(before, after, found.deltas[chosen], gains[chosen], strict=True)
+            {
+                "before": _run(was),
+                "after": _run(now),
+                "change": f"{(case.new.score or 0) - (case.old.score or 0):+.3g}",
+                "worse": (case.gain or 0) < 0,
+            }
+            for case, was, now in zip(cases, before, after, strict=True)
         ],
     }
 
 
-def _runs(frame: Frame, slots: Ints) -> list[dict[str, object]]:
-    ids = frame.run_ids[slots].tolist()
-    observations = latest_observations(ids, [use.version_id for use in frame.gauges.values()])
-    shown: dict[int, dict[str, object]] = {}
-    for run in Run.objects.filter(id__in=ids).select_related("case").defer("log").iterator(10):
-        record = run.record()
-        shown[run.pk] = {
-            "case": run.scenario or f"run {run.pk}",
-            "excerpt": run.excerpt,
-            "eligible": run.eligible,
-            "input": _cut(record.input),
-            "reference": _cut(record.reference) if record.reference else None,
-            "output": _cut(run.error if run.failed else run.output),
-            "failed": run.failed,
-            "observations": [
-                {
-                    "gauge": name,
-                    "result": found.outcome.replace("_", " ") if found.status else rounded(found.score, None),
-                    "tone": "bad" if found.ok is False else "open" if found.status else "good" if found.ok else "",
-                    "reason": _cut(found.reason),
-                }
-                for name, found in observations[run.pk].items()
-            ],
-        }
-    return [shown[id] | {"repeat": repeat} for id, repeat in zip(ids, frame.repeat[slots].tolist(), strict=True)]
+def _run(run: CaseRun) -> dict[str, object]:
+    failed = run.status == "failed"
+    return {
+        "case": run.case or f"run {run.id}",
+        "repeat": run.repeat,
+        "excerpt": excerpt(run.output),
+        "eligible": run.eligible,
+        "input": _cut(run.input),
+        "reference": _cut(run.reference) if run.reference else None,
+        "output": _cut((run.error or "") if failed else run.output),
+        "failed": failed,
+        "observations": [
+            {
+                "gauge": name,
+                "result": rounded(found.score, None) if found.status == "scored" else found.status.replace("_", " "),
+                "tone": "bad"
+                if found.ok is False
+                else "open"
+                if found.status != "scored"
+                else "good"
+                if found.ok
+                else "",
+                "reason": _cut(found.reason),
+            }
+            for name, found in run.observations.items()
+        ],
+    }
 
 
 def _cut(value: JSON) -> str:

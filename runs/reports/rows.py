@@ -1,16 +1,16 @@
 """An evaluation's runs and a dataset's cases, one at a time, so that memory does not grow with their number."""
 
 from collections.abc import Iterator
+from typing import Any
 
-from gauges.core.jsontext import JSON, dumps
+from gauges.core.jsontext import JSON, dumps, dumps_typed, fields_of
 from gauges.core.judges import STD
 from gauges.core.tables.writer import csv_lines
 from gauges.database import in_chunks
 from runs.models import DatasetVersion, Evaluation, Observation, Run, Slot
-from runs.results.runs import latest_observations, run_json
+from runs.results.runs import RUNS_PER_FETCH, latest_observations, run_content
 
-# An output may be megabytes long, so few are fetched at once.
-SLOTS_PER_QUERY, ROWS_PER_FETCH = 250, 10
+SLOTS_PER_QUERY = 250
 CASE_COLUMNS = ("id", "split", "input", "reference", "meta")
 RUN_COLUMNS = (
     *("case", "repeat", "status", "input", "output", "facts", "reference", "meta"),
@@ -28,33 +28,34 @@ def judged_runs(evaluation: Evaluation) -> Iterator[tuple[int, Run, dict[str, Ob
     for page in map(dict, in_chunks(filled, SLOTS_PER_QUERY)):
         observations = latest_observations(page.values(), versions)
         slots = Slot.objects.filter(id__in=list(page)).select_related("run__case").order_by(*order)
-        for slot in slots.iterator(ROWS_PER_FETCH):
+        for slot in slots.iterator(RUNS_PER_FETCH):
             if slot.run is not None:
                 yield slot.repeat, slot.run, observations[slot.run.pk]
 
 
 def run_lines(evaluation: Evaluation, format: str) -> Iterator[str]:
     rows = (
-        {"case": run.scenario, "repeat": repeat} | run_json(run, observations)
+        {"case": run.scenario, "repeat": repeat} | fields_of(run_content(run, observations))
         for repeat, run, observations in judged_runs(evaluation)
     )
     if format == "jsonl":
-        return (f"{dumps(row)}\n" for row in rows)
+        return (f"{dumps_typed(row)}\n" for row in rows)
     gauges = [use.spec.name for use in evaluation.gauges.exclude(version__kind=STD)]
     judged = [f"{gauge}.{column}" for gauge in gauges for column in OBSERVATION_COLUMNS]
     return csv_lines([*RUN_COLUMNS, *USAGE_COLUMNS, *judged], (_cells(row, gauges) for row in rows))
 
 
-def _cells(row: dict[str, JSON], gauges: list[str]) -> list[JSON]:
+def _cells(row: dict[str, Any], gauges: list[str]) -> list[JSON]:
+    """A run without usage, or without a gauge's observation, has empty cells there."""
     return [
         *(row[column] for column in RUN_COLUMNS),
-        *((row["usage"] or {}).get(column) for column in USAGE_COLUMNS),
-        *(row["observations"].get(gauge, {}).get(column) for gauge in gauges for column in OBSERVATION_COLUMNS),
+        *(getattr(row["usage"], column, None) for column in USAGE_COLUMNS),
+        *(getattr(row["observations"].get(gauge), column, None) for gauge in gauges for column in OBSERVATION_COLUMNS),
     ]
 
 
 def case_lines(version: DatasetVersion, format: str) -> Iterator[str]:
-    cases = version.cases.order_by("id").values_list("key", *CASE_COLUMNS[1:]).iterator(ROWS_PER_FETCH)
+    cases = version.cases.order_by("id").values_list("key", *CASE_COLUMNS[1:]).iterator(RUNS_PER_FETCH)
     if format == "jsonl":
         return (dumps(dict(zip(CASE_COLUMNS, case, strict=True))) + "\n" for case in cases)
     return csv_lines(CASE_COLUMNS, cases)

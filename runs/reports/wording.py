@@ -1,83 +1,76 @@
-"""Readings and differences in words, the same in a terminal, a report and a pull request."""
+"""Readings and differences in words, the same on a page, in a terminal, in a report and in a pull request."""
+
+from collections.abc import Iterable
 
 from gauges.core.gauge import BUILT_IN
-from gauges.core.jsontext import JSON, as_text
-from gauges.core.stats.comparison import Difference
-from gauges.core.stats.precision import interval_text, rounded
-from gauges.core.wording import counted
-from runs.models import Evaluation
+from gauges.core.stats.comparison import Difference, change_text
+from gauges.core.stats.precision import interval_text, p_text, rounded
+from gauges.core.stats.reading import Reading
+from gauges.core.wording import counted, dollars
+from runs.models import Evaluation, Kind
+from runs.results.estimates import Charge
+from runs.results.evaluation_results import EvaluationResults
+from runs.results.lists import Listing
 
 DIFFERENCE_COLUMNS = ("gauge", "verdict", "baseline", "candidate", "change", "95% interval", "p", "P(better)", "cases")
-WAYS = {
-    "shared_cases": "Compare only the unchanged cases that both have: add --shared-cases",
-    "vary_model": "If the model is what you are testing, say so: add --vary model",
-    "rescore": "Judge both by one gauge version, and compare the results: {rescores}",
-}
 
 
 def title(evaluation: Evaluation) -> str:
-    program, dataset = evaluation.program_version, evaluation.dataset_version
-    if program is None or dataset is None:
+    if evaluation.is_scoring:
         return f"Scoring {evaluation.pk} of past runs"
+    program, dataset = evaluation.program, evaluation.dataset
     split = f", split {evaluation.split}" if evaluation.split else ""
     subject = f"{program.program.name} {program.label} on {dataset.dataset.name} v{dataset.number}{split}"
     return f"Evaluation {evaluation.pk}: {subject}"
 
 
-def extent(evaluation: Evaluation) -> str:
+def extent(results: EvaluationResults) -> str:
+    evaluation = results.evaluation
     parts = [evaluation.status, counted(evaluation.cases, "run" if evaluation.is_scoring else "case")]
     if evaluation.repeats > 1:
         parts.append(counted(evaluation.repeats, "repeat"))
     if evaluation.done < evaluation.total:
         parts.append(f"{evaluation.done:,} of {evaluation.total:,} runs done")
-    if evaluation.spent or evaluation.spend_cap is not None:
-        cap = "" if evaluation.spend_cap is None else f" of ${evaluation.spend_cap:g}"
-        parts.append(f"spent {dollars(evaluation.spent)}{cap} ({dollars(evaluation.judge_spend)} on judges)")
-    if evaluation.rescore_of_id:
+    if spend := results.spend_parts:
+        parts.append("spend: " + ", ".join(f"{who} {dollars(amount)}" for who, amount in spend))
+    if evaluation.kind == Kind.RESCORE:
         parts.append(f"a rescore of {evaluation.rescore_of_id}")
     if evaluation.imported:
         parts.append("from a bundle")
     return " · ".join(parts)
 
 
-def dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${rounded(amount, None)}"
+def charge_text(charge: Charge) -> str:
+    cost = "spend unknown" if charge.usd is None else f"about {dollars(charge.usd)}"
+    model = f" to {charge.model}" if charge.model else ""
+    return f"{charge.who}: {counted(charge.calls, 'call')}{model}, {cost} ({charge.basis})."
 
 
-def worth_showing(name: str, reading: dict[str, JSON]) -> bool:
+def readings_to_show(results: EvaluationResults) -> dict[str, Reading]:
     """A built-in gauge that no ledger reports has nothing to say, unless a bar waits for it."""
-    return name not in BUILT_IN or bool(reading["n"] or reading["bar"])
+    return {name: found for name, found in results.readings.items() if name not in BUILT_IN or found.n or found.bar}
 
 
-def mean_text(name: str, reading: dict[str, JSON]) -> str:
-    if reading["mean"] is None:
+def mean_text(name: str, reading: Reading) -> str:
+    if reading.mean is None:
         return "no data"
-    return f"{rounded(reading['mean'], reading['interval'])} {BUILT_IN[name].unit if name in BUILT_IN else ''}".strip()
+    return f"{rounded(reading.mean, reading.interval)} {BUILT_IN[name].unit if name in BUILT_IN else ''}".strip()
 
 
-def passes_text(reading: dict[str, JSON]) -> str:
-    return "" if reading["passes"] is None else f"{reading['passes']:,} of {reading['n']:,}"
+def passes_text(reading: Reading) -> str:
+    return "" if reading.passes is None else f"{reading.passes:,} of {reading.n:,}"
 
 
-def shortfalls(reading: dict[str, JSON]) -> list[str]:
+def shortfalls(reading: Reading) -> dict[str, str]:
     """The runs behind a mean that no judge scored, by cause."""
-    errors = [(reading["program_errors"], "program error"), (reading["judge_errors"], "judge error")]
-    others = [f"{reading[cause]:,} {cause}" for cause in ("skipped", "ineligible", "pending") if reading[cause]]
-    return [counted(count, noun) for count, noun in errors if count] + others
+    errors = {"program error": reading.program_errors, "judge error": reading.judge_errors}
+    others = {"skipped": reading.skipped, "ineligible": reading.ineligible, "pending": reading.pending}
+    texts = {cause: counted(count, cause) for cause, count in errors.items() if count}
+    return texts | {cause: f"{count:,} {cause}" for cause, count in others.items() if count}
 
 
-def scored_text(reading: dict[str, JSON]) -> str:
-    return ", ".join([f"{reading['n']:,} of {reading['total']:,} scored", *shortfalls(reading)])
-
-
-def bar_text(bar: dict[str, JSON]) -> str:
-    value = "" if bar["value"] is None else f" at {rounded(bar['value'], bar['interval'])}"
-    return f"{bar['text']} is {bar['state']}{value}. {bar['explanation']}".strip()
-
-
-def change_text(difference: Difference) -> str:
-    sign = "+" if (difference.delta or 0) > 0 else ""
-    return sign + rounded(difference.delta, difference.interval)
+def scored_text(reading: Reading) -> str:
+    return ", ".join([f"{reading.n:,} of {reading.total:,} scored", *shortfalls(reading).values()])
 
 
 def chance_text(chance: float | None) -> str:
@@ -85,10 +78,6 @@ def chance_text(chance: float | None) -> str:
     if chance is None:
         return "–"
     return ">99%" if chance > 0.99 else "<1%" if chance < 0.01 else f"{chance:.0%}"
-
-
-def p_text(p_value: float | None) -> str:
-    return "–" if p_value is None else "<0.0001" if p_value < 0.0001 else f"{p_value:.3g}"
 
 
 def difference_cells(name: str, found: Difference) -> list[str]:
@@ -114,10 +103,13 @@ def _around(mean: float | None, found: Difference) -> tuple[float, float] | None
     return mean - margin, mean + margin
 
 
-def some_of(names: list[str], count: int, most: int) -> str:
-    shown = names[:most]
-    return ", ".join(shown) + (f" and {count - len(shown):,} more" if count > len(shown) else "")
+def some_of(names: list[str] | Listing[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
-def value_text(value: JSON) -> str:
-    return "(none)" if value is None else as_text(value)
+def merged_notes(notes: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    """From pairs of a gauge and a note: each note once, after the gauges that it is about."""
+    gauges: dict[str, list[str]] = {}
+    for name, note in notes:
+        gauges.setdefault(note, []).append(name)
+    return [(", ".join(names), note) for note, names in gauges.items()]

@@ -3,17 +3,59 @@
 from dataclasses import dataclass
 
 import numpy as np
+from django.db.models.functions import Substr
 
 from gauges.core.decision import TOLERANCE, Status
 from gauges.core.errors import Refused
-from gauges.core.jsontext import JSON
+from gauges.core.jsontext import fields_of
 from gauges.core.stats.agreement import Agreement, agree
 from gauges.core.stats.sample import Floats, Ints, Mask, Sample, is_binary
 from gauges.models import Gauge
+from runs.models import Observation, Run
 from runs.results.arrays.snapshot import Snapshot
+from runs.results.lists import Listing
 from runs.results.scopes import EVERYTHING, RunScope, rows_in
 
 NAMED_RUNS = 200
+
+
+@dataclass(frozen=True)
+class PassOrFail:
+    ok: bool
+    score: float
+
+
+@dataclass(frozen=True)
+class PassRule:
+    name: str
+    passes_when: str
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    run: int
+    a: PassOrFail
+    b: PassOrFail
+
+
+@dataclass(frozen=True)
+class AgreementDetails(Agreement):
+    """`agreement` repeats `rate`. The widest `disagreements` come first, and the list ends at 200."""
+
+    agreement: float | None
+    gauges: dict[str, PassRule]
+    disagreements: list[Disagreement]
+
+
+@dataclass(frozen=True)
+class AgreementRow:
+    """`sides` has what each gauge said of the run, and the start of its reason."""
+
+    id: int
+    scenario: str | None
+    excerpt: str
+    differs: bool
+    sides: list[tuple[PassOrFail, str]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +66,9 @@ class Side:
     scores: Floats
     passed: Mask
     rule: str
+
+    def outcome(self, at: int) -> PassOrFail:
+        return PassOrFail(bool(self.passed[at]), float(self.scores[at]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,17 +84,34 @@ class SideBySide:
     def disagreements(self) -> int:
         return self.agreement.n - self.agreement.agreed
 
-    def to_json(self) -> dict[str, JSON]:
-        sides = {"a": self.first, "b": self.second}
-        return self.agreement.to_json() | {
-            "agreement": self.agreement.rate,
-            "gauges": {key: {"name": side.gauge.name, "passes_when": side.rule} for key, side in sides.items()},
-            "disagreements": [
-                {"run": int(self.run_ids[at])}
-                | {key: {"ok": bool(side.passed[at]), "score": float(side.scores[at])} for key, side in sides.items()}
+    def rows(self) -> Listing[AgreementRow]:
+        return Listing(np.arange(self.agreement.n), self._rows)
+
+    def details(self) -> AgreementDetails:
+        return AgreementDetails(
+            **fields_of(self.agreement),
+            agreement=self.agreement.rate,
+            gauges={key: PassRule(side.gauge.name, side.rule) for key, side in (("a", self.first), ("b", self.second))},
+            disagreements=[
+                Disagreement(int(self.run_ids[at]), self.first.outcome(at), self.second.outcome(at))
                 for at in range(min(self.disagreements, NAMED_RUNS))
             ],
-        }
+        )
+
+    def _rows(self, places: list[int]) -> list[AgreementRow]:
+        ids, sides = self.run_ids[places].tolist(), (self.first, self.second)
+        runs = {row[0]: row for row in Run.objects.filter(id__in=ids).values_list("id", "scenario", "excerpt")}
+        judged = Observation.objects.filter(run__in=ids, gauge_version__in=[side.gauge.version for side in sides])
+        stated = judged.order_by("attempt").values_list("run", "gauge_version", Substr("reason", 1, 200))
+        reasons = {(run, version): reason for run, version, reason in stated}
+        return [
+            AgreementRow(
+                *runs[id],
+                differs=at < self.disagreements,
+                sides=[(side.outcome(at), reasons.get((id, side.gauge.version.pk), "")) for side in sides],
+            )
+            for at, id in zip(places, ids, strict=True)
+        ]
 
 
 def side_by_side(
@@ -59,6 +121,13 @@ def side_by_side(
     if first.pk == second.pk:
         raise Refused("A gauge always agrees with itself. Choose another.", field="with")
     snapshot = Snapshot()
+    key = ("agreement", *((snapshot.stamp(each.version), each.spec) for each in (first, second)), threshold, scope)
+    return snapshot.remember(key, lambda: _side_by_side(snapshot, first, second, threshold, scope))
+
+
+def _side_by_side(
+    snapshot: Snapshot, first: Gauge, second: Gauge, threshold: float | None, scope: RunScope
+) -> SideBySide:
     rows = rows_in(snapshot, scope, first.version)
     a, b = (snapshot.sample(gauge.version, rows) for gauge in (first, second))
     # Program errors are left out: no judge saw them, so they would count as agreement for free.

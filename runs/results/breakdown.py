@@ -1,90 +1,139 @@
-"""One gauge of a comparison, case by case and group by group."""
+"""One gauge of a pair of evaluations, case by case and group by group."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
 from gauges.core.decision import TOLERANCE
 from gauges.core.stats.comparison import Difference
-from gauges.core.stats.sample import Floats, Ints, Mask, Sample, case_means
-from runs.comparisons.comparison import Comparison
+from gauges.core.stats.sample import case_means
 from runs.results.arrays.frame import Frame
-from runs.results.cases import slots_of
-from runs.results.grouping import Grouping
+from runs.results.cases import case_texts, outputs_of, slots_of
+from runs.results.grouping import UNGROUPED, Grouping, group_fields, likely_grouping
+from runs.results.lists import Listing
+from runs.results.pairs import EvaluationPair
+from runs.results.ranking import worst_first
+from runs.results.readings import known
+from runs.results.texts import readable
+
+INPUT_CHARACTERS = 300
+BANDS = ("broke", "worse", "unpaired", "better")
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True)
+class GroupDifference:
+    code: int
+    label: str
+    found: Difference
+
+
+@dataclass(frozen=True)
+class CaseSide:
+    """`score` is the case's mean, and the rest is of the run that scored nearest to it."""
+
+    run: int
+    score: float | None
+    output: str
+    error: str
+
+
+@dataclass(frozen=True)
+class ComparedCase:
+    """`kind` is one of BANDS, or empty for a tie. `gain` is above 0 if it got better."""
+
+    key: str
+    input: str
+    reference: str
+    kind: str
+    gain: float | None
+    old: CaseSide
+    new: CaseSide
+
+
 class Breakdown:
-    """Arrays are parallel to the candidate's `case_ids`, with NaN where a side has no score."""
+    """`within` is the code of the one group whose cases are listed.
 
-    comparison: Comparison
-    name: str
+    Its arrays are parallel to the candidate's cases, with NaN where a side has no score.
+    """
 
-    @cached_property
-    def samples(self) -> tuple[Sample, Sample]:
-        return self.comparison.samples(self.name)
-
-    @cached_property
-    def means(self) -> list[Floats]:
-        size = len(self.comparison.candidate.case_ids)
-        return [case_means(side.unit[side.scored], side.score[side.scored], size)[0] for side in self.samples]
-
-    @cached_property
-    def gain(self) -> Floats:
-        """Above 0 is better, whichever way the gauge points."""
-        old, new = self.means
-        return old - new if self.comparison.candidate.gauge(self.name).spec.lower_is_better else new - old
-
-    @cached_property
-    def kinds(self) -> dict[str, Mask]:
-        old, new = self.means
-        broke, shared = np.zeros((2, len(old)), bool)
-        broke[self.comparison.gauges[self.name].broke] = True
-        shared[self.samples[1].unit] = True
-        return {
-            "all": shared,
+    def __init__(self, pair: EvaluationPair, name: str, group_by: str = UNGROUPED, within: int | None = None) -> None:
+        self._pair, self._name, frame = pair, name, pair.candidate.frame
+        self._samples, size = pair.samples(name), len(frame.case_ids)
+        self._means = [case_means(side.unit[side.scored], side.score[side.scored], size)[0] for side in self._samples]
+        old, new = self._means
+        self._gain = old - new if pair.candidate.spec(name).lower_is_better else new - old
+        broke, self._among = np.zeros((2, size), bool)
+        broke[pair.difference(name).broke] = True
+        self._among[self._samples[1].unit] = True
+        self._kinds = {
+            "all": np.ones(size, bool),
             "broke": broke,
-            "worse": self.gain < -TOLERANCE,
-            "better": self.gain > TOLERANCE,
+            "worse": self._gain < -TOLERANCE,
+            "better": self._gain > TOLERANCE,
+            "changed": np.abs(self._gain) > TOLERANCE,
             "unpaired": np.isnan(old) != np.isnan(new),
         }
+        self._grouping = grouping = likely_grouping(frame, group_by)
+        self.fields, self.group_by = group_fields(frame.evaluation.dataset, grouping), grouping and grouping.path
+        self.within = None
+        if grouping and within is not None and within < len(grouping.values):
+            self.within = grouping.label(within)
+            self._among &= grouping.of_case == within
+        self.counts = {kind: int((cases & self._among).sum()) for kind, cases in self._kinds.items()}
 
-    def regressions_first(self, chosen: Mask) -> Ints:
+    def cases(self, kind: str) -> Listing[ComparedCase]:
         """Pass to fail, then the other losses, the cases that lost their score or gained one, the wins and the ties."""
-        kinds, units = self.kinds, np.flatnonzero(chosen)
-        band = np.select([kinds[kind][units] for kind in ("broke", "worse", "unpaired", "better")], range(4), 4)
-        return units[np.lexsort((-np.abs(self.gain[units]), band))]
+        units = np.flatnonzero(self._kinds[kind] & self._among)
+        band = np.select([self._kinds[band][units] for band in BANDS], range(len(BANDS)), len(BANDS))
+        return Listing(units[np.lexsort((-np.abs(self._gain[units]), band))], self._cases)
 
-    def groups_worst_first(self, grouping: Grouping) -> Ints:
-        """Only the groups that have a pair."""
-        paired = ~np.isnan(self.gain)
-        gains, pairs = case_means(grouping.of_case[paired], self.gain[paired], len(grouping.values))
-        return np.argsort(gains, kind="stable")[: np.count_nonzero(pairs)]
+    def groups(self) -> Listing[GroupDifference]:
+        """Those that have a pair, the greatest loss first."""
+        if (grouping := self._grouping) is None:
+            return Listing([])
+        paired = ~np.isnan(self._gain)
+        gains, pairs = case_means(grouping.of_case[paired], self._gain[paired], len(grouping.values))
+        old, new = self._pair.baseline.frame, self._pair.candidate.frame
+        key = ("group differences", old.stamp(self._name), new.stamp(self._name), grouping.path)
+        return Listing(
+            worst_first(gains, lower_is_better=False)[: np.count_nonzero(pairs)],
+            lambda groups: new.remember((key, tuple(groups)), partial(self._groups, grouping, groups)),
+        )
 
-    def of_groups(self, grouping: Grouping, groups: list[int]) -> list[Difference]:
-        old, new = self.comparison.baseline, self.comparison.candidate
-        key = ("group differences", old.stamp(self.name), new.stamp(self.name), grouping.path, tuple(groups))
-        return new.remember(key, partial(self._of_groups, grouping, groups))
-
-    def _of_groups(self, grouping: Grouping, groups: list[int]) -> list[Difference]:
-        codes = [grouping.of_case[side.unit] for side in self.samples]
-        found = []
+    def _groups(self, grouping: Grouping, groups: list[int]) -> list[GroupDifference]:
+        codes, found = [grouping.of_case[side.unit] for side in self._samples], []
         for group in groups:
             units = np.flatnonzero(grouping.of_case == group)
-            parts = (side.where(code == group) for side, code in zip(self.samples, codes, strict=True))
+            parts = (side.where(code == group) for side, code in zip(self._samples, codes, strict=True))
             old, new = (replace(part, unit=np.searchsorted(units, part.unit)) for part in parts)
-            found.append(self.comparison.difference(self.name, (old, new)))
+            found.append(GroupDifference(group, grouping.label(group), self._pair.compare(self._name, old, new)))
         return found
 
-    def typical_runs(self, unit: int) -> tuple[int, int]:
-        """On each side, the id of the case's run that scored nearest to its mean."""
-        compared = self.comparison
-        partner = int(np.argmax(compared.pairing.partner == unit))
-        old, new = (float(means[unit]) for means in self.means)
-        return self._nearest(compared.baseline, partner, old), self._nearest(compared.candidate, unit, new)
+    def _cases(self, units: list[int]) -> list[ComparedCase]:
+        runs = [self._typical_runs(unit) for unit in units]
+        outputs = outputs_of([id for ids in runs for id in ids])
+        return [
+            ComparedCase(
+                text.key,
+                readable(text.input, INPUT_CHARACTERS),
+                readable(text.reference, INPUT_CHARACTERS),
+                next((band for band in BANDS if self._kinds[band][unit]), ""),
+                known(self._gain[unit]),
+                *(
+                    CaseSide(id, known(means[unit]), readable(outputs[id][0]), outputs[id][1])
+                    for id, means in zip(ids, self._means, strict=True)
+                ),
+            )
+            for unit, text, ids in zip(units, case_texts(self._pair.candidate.frame, units), runs, strict=True)
+        ]
+
+    def _typical_runs(self, unit: int) -> tuple[int, int]:
+        pair, (old, new) = self._pair, (float(means[unit]) for means in self._means)
+        partner = int(np.argmax(pair.pairing.partner == unit))
+        return self._nearest(pair.baseline.frame, partner, old), self._nearest(pair.candidate.frame, unit, new)
 
     def _nearest(self, frame: Frame, unit: int, mean: float) -> int:
         slots = slots_of(frame, unit)
-        scores = frame.snapshot.sample(frame.gauge(self.name).version, frame.rows[slots]).score
+        scores = frame.snapshot.sample(frame.gauge(self._name).version, frame.rows[slots]).score
         return int(frame.run_ids[slots[np.argsort(np.abs(scores - mean), kind="stable")[0]]])

@@ -1,83 +1,210 @@
-"""Choosing and ordering an evaluation's cases and groups, on arrays alone."""
+"""An evaluation's table of groups or cases. Only the rows that are shown are loaded."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from django.db.models.functions import Left
 
 from gauges.core.gauge import BUILT_IN
-from gauges.core.stats.sample import Floats, Ints, Mask
-from runs.results.arrays.frame import Frame
-from runs.results.case_scores import CaseScores, case_scores
-from runs.results.grouping import Grouping
-from runs.results.groups import alphabetical_ranks, group_scores
+from gauges.core.jsontext import JSON
+from gauges.core.stats.reading import Reading
+from gauges.core.stats.sample import Ints, Mask
+from runs.evidence.excerpts import LENGTH, excerpt, led_by
+from runs.models import Run
+from runs.results.case_scores import Cell, case_scores
+from runs.results.cases import OpenCase, case_texts, open_case, search_cases, worst_slots
+from runs.results.evaluation_results import CASE_KINDS, CaseKind, EvaluationResults
+from runs.results.grouping import group_fields, likely_grouping
+from runs.results.groups import group_readings, group_scores, groups_in_order
+from runs.results.lists import Listing
+from runs.results.ranking import badness, errors_first
+from runs.results.readings import known
+from runs.results.stuck_groups import StuckGroup, stuck_groups
 
 ORDERS = ("worst", "best", "name", "size", "errors")
+CASES_PER_GROUP, MOST_COMPONENTS = 10, 6
 
 
-@dataclass(eq=False)
-class Browser:
-    """`focus` is the gauge that orders the rows and says what failed. Errors count from every gauge."""
+@dataclass(frozen=True)
+class TableQuery:
+    """`gauge` orders the rows and says what failed. A search, or one group by itself (`within`), lists cases."""
 
-    frame: Frame
-    focus: str
+    gauge: str = ""
+    group_by: str = ""
+    only: CaseKind | None = None
+    order: str = "worst"
+    text: str = ""
+    within: int | None = None
+    open_groups: Collection[int] = ()
+    open_case: int | None = None
+
+
+@dataclass(frozen=True)
+class CaseRow:
+    """`run_id`, `output` and `error` are those of the case's worst repeat. `cells` has one for each of the gauges."""
+
+    unit: int
+    key: str
+    input: str
+    group: str
+    run_id: int
+    output: str
+    error: str
+    cells: list[Cell]
+    open: OpenCase | None
+
+
+@dataclass(frozen=True)
+class GroupRow:
+    """`matching` counts the cases that pass the filter. The reading covers them all. An open row has `cases`."""
+
+    code: int
+    label: str
+    size: int
+    matching: int
+    reading: Reading
+    components: list[float | None]
+    stuck: StuckGroup | None
+    level: bool
+    cases: list[CaseRow] | None
+
+
+class CaseTable:
+    def __init__(self, results: EvaluationResults, query: TableQuery) -> None:
+        self._frame = frame = results.frame
+        self.query = query
+        self.focus = query.gauge if query.gauge in frame.gauges else results.lead_gauge
+        self.gauges = [name for name in frame.gauges if name not in BUILT_IN or name == self.focus]
+        self.spec = results.spec(self.focus)
+        self._scores = case_scores(frame, self.focus)
+        self.rule, self.has_passes = self._scores.rule, self._scores.has_passes
+        self._grouping = grouping = likely_grouping(frame, query.group_by)
+        self.fields, self.group_by = group_fields(frame.evaluation.dataset, grouping), grouping and grouping.path
+
+        found = search_cases(frame, query.text) if query.text else None
+        self.searched_excerpts = bool(found and not found.whole_outputs)
+        among = results.cases_that_ran() & (found.cases if found else True)
+        self.within = None
+        if grouping and query.within is not None and query.within < len(grouping.values):
+            self.within = grouping.label(query.within)
+            among &= grouping.of_case == query.within
+        self.grouped = bool(grouping) and not query.text and self.within is None
+
+        # Errors count from every gauge, so that choosing one hides none.
+        kinds = {kind: results.cases_of(kind, None if kind == "errors" else self.focus) for kind in CASE_KINDS}
+        self._erred = kinds["errors"]
+        self._chosen = among & kinds[query.only] if query.only else among
+        self.counts = {"all": int(among.sum())} | {kind: int((among & cases).sum()) for kind, cases in kinds.items()}
+
+    def cases(self) -> Listing[CaseRow]:
+        return Listing(self._in_order(self._chosen), self._case_rows)
+
+    def groups(self) -> Listing[GroupRow]:
+        """Those that hold any of the chosen cases."""
+        assert self._grouping is not None
+        ordered = groups_in_order(self._frame, self.focus, self._grouping, self.query.order)
+        return Listing(ordered[self._matching[ordered] > 0], self._group_rows)
 
     @cached_property
-    def scores(self) -> dict[str, CaseScores]:
-        """The gauges that a row shows: a built-in one only while it is in focus."""
-        names = [name for name in self.frame.gauges if name not in BUILT_IN or name == self.focus]
-        return {name: case_scores(self.frame, name) for name in names}
+    def components(self) -> list[str]:
+        """The components of the gauge's decisions whose means a group's row has."""
+        assert self._grouping is not None
+        return list(group_scores(self._frame, self.focus, self._grouping).components)[:MOST_COMPONENTS]
 
     @cached_property
-    def kinds(self) -> dict[str, Mask]:
-        """A case is listed once the program has run on it."""
-        ran = np.zeros(len(self.frame.case_ids), bool)
-        ran[self.frame.unit[self.frame.run_ids > 0]] = True
-        erred = np.logical_or.reduce([scores.erred for scores in self.scores.values()])
-        focused = self.scores[self.focus]
-        return {"all": ran, "failed": focused.failed, "errors": erred, "flaky": focused.flaky}
+    def findings(self) -> list[tuple[int, str, StuckGroup]]:
+        """Each stuck group's code and label. The metric's failures come first: they put every number in doubt."""
+        found = [(code, self._label(code), stuck) for code, stuck in self._stuck.items()]
+        return sorted(found, key=lambda finding: finding[2].blame != "metric")
 
-    def cases_in_order(self, chosen: Mask, order: str) -> Ints:
+    @cached_property
+    def judged_key(self) -> str:
+        """The key of the output that the gauge's metric reads, if it reads just one."""
+        root, _, key = self._metric.get("candidate", "").partition(".")
+        return key if root == "output" and "." not in key else ""
+
+    @property
+    def has_gate(self) -> bool:
+        return bool(self._metric.get("gate"))
+
+    @property
+    def _metric(self) -> dict[str, JSON]:
+        metric = self._frame.gauge(self.focus).version.metric
+        return metric.definition if metric else {}
+
+    @cached_property
+    def _stuck(self) -> dict[int, StuckGroup]:
+        """None while rows still arrive: a group's first few cases often agree."""
+        if self._grouping is None or self._frame.evaluation.is_open:
+            return {}
+        return stuck_groups(self._frame, self.focus, self._grouping)
+
+    @cached_property
+    def _matching(self) -> Ints:
+        assert self._grouping is not None
+        return np.bincount(self._grouping.of_case[self._chosen], minlength=len(self._grouping.values))
+
+    def _label(self, group: int) -> str:
+        assert self._grouping is not None
+        return self._grouping.label(group)
+
+    def _in_order(self, chosen: Mask) -> Ints:
         """By name, cases keep the dataset's order."""
+        order, scores = self.query.order, self._scores
         if order == "name":
             return np.flatnonzero(chosen)
-        scores = self.scores[self.focus]
 
         def rank() -> Ints:
-            badness = self._badness(scores.mean, scores.erred)
-            return np.argsort(badness if order == "best" else -badness, kind="stable")
+            bad = badness(scores.mean, scores.erred, lower_is_better=self.spec.lower_is_better)
+            return np.argsort(bad if order == "best" else -bad, kind="stable")
 
-        ranked = self.frame.remember(("case order", self.frame.stamp(self.focus), order == "best"), rank)
+        ranked = self._frame.remember(("case order", self._frame.stamp(self.focus), order == "best"), rank)
         ranked = ranked[chosen[ranked]]
-        return ranked[np.argsort(~self.kinds["errors"][ranked], kind="stable")] if order == "errors" else ranked
+        return errors_first(ranked, self._erred) if order == "errors" else ranked
 
-    def groups_in_order(self, grouping: Grouping, chosen: Mask, order: str) -> Ints:
-        """The groups that hold any of the chosen cases."""
-        stats = group_scores(self.frame, self.focus, grouping).stats
-        errors = stats.program_errors + stats.judge_errors
-        badness = self._badness(stats.mean, errors > 0)
-        if order == "name":
-            key: np.ndarray = alphabetical_ranks(self.frame, grouping)
-        else:
-            key = {"worst": -badness, "best": badness, "size": -grouping.sizes, "errors": -errors}[order]
-        groups = np.flatnonzero(np.bincount(grouping.of_case[chosen]))
-        return groups[np.lexsort((-grouping.sizes[groups], key[groups]))]
+    def _group_rows(self, groups: list[int]) -> list[GroupRow]:
+        frame, grouping = self._frame, self._grouping
+        assert grouping is not None
+        inside = {
+            group: self._in_order(self._chosen & (grouping.of_case == group))[:CASES_PER_GROUP].tolist()
+            for group in groups
+            if group in self.query.open_groups
+        }
+        cases = {row.unit: row for row in self._case_rows([unit for units in inside.values() for unit in units])}
+        scores, sizes = group_scores(frame, self.focus, grouping), grouping.sizes
+        return [
+            GroupRow(
+                code=group,
+                label=grouping.label(group),
+                size=int(sizes[group]),
+                matching=int(self._matching[group]),
+                reading=reading,
+                components=[known(scores.components[name][group]) for name in self.components],
+                stuck=self._stuck.get(group),
+                level=bool(scores.level[group]) and not frame.evaluation.is_open,
+                cases=[cases[unit] for unit in inside[group]] if group in inside else None,
+            )
+            for group, reading in zip(groups, group_readings(frame, self.focus, grouping, groups), strict=True)
+        ]
 
-    def _badness(self, means: Floats, erred: Mask) -> Floats:
-        """What has errors and no score is the worst of all. What only lacks a score is NaN, which sorts last."""
-        badness = means if self.frame.gauge(self.focus).spec.lower_is_better else -means
-        return np.where(np.isnan(means) & erred, np.inf, badness)
-
-
-def default_focus(frame: Frame) -> str:
-    """The first gauge with a bar, else the first that looks at the output."""
-
-    def rank(name: str) -> tuple[bool, bool, bool]:
-        use = frame.gauge(name)
-        return (
-            name in BUILT_IN and name != "std.latency",
-            name in BUILT_IN or use.version.kind == "labels",
-            not use.spec.bar,
-        )
-
-    return min(frame.gauges, key=rank)
+    def _case_rows(self, units: list[int]) -> list[CaseRow]:
+        frame, grouping = self._frame, self._grouping
+        run_ids = [int(frame.run_ids[worst_slots(frame, self.focus, unit)[0]]) for unit in units]
+        runs = Run.objects.filter(id__in=run_ids).values_list("id", "excerpt", Left("error", LENGTH))
+        said = {id: (led_by(output, self.judged_key), error) for id, output, error in runs}
+        columns = [case_scores(frame, name) for name in self.gauges]
+        return [
+            CaseRow(
+                unit,
+                text.key,
+                excerpt(text.input),
+                grouping.label(grouping.of_case[unit]) if grouping else "",
+                run_id,
+                *said.get(run_id, ("", "")),
+                [scores.cell(unit) for scores in columns],
+                open_case(frame, self.focus, unit) if unit == self.query.open_case else None,
+            )
+            for unit, text, run_id in zip(units, case_texts(frame, units), run_ids, strict=True)
+        ]

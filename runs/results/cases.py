@@ -9,9 +9,11 @@ from django.db.models.functions import Left, Length
 from gauges.core.decision import Status
 from gauges.core.jsontext import JSON
 from gauges.core.stats.sample import Ints, Mask
-from runs.evidence.excerpts import LENGTH, excerpt
+from runs.evidence.excerpts import LENGTH
 from runs.models import Case, Observation, Run
 from runs.results.arrays.frame import Frame
+from runs.results.lists import Listing
+from runs.results.ranking import errors_first, worst_first
 from runs.results.texts import SHOWN_CHARACTERS, among, holding, preview, readable, start_of
 
 MOST_REPEATS = 10
@@ -26,19 +28,7 @@ class CaseText:
 
 
 @dataclass(frozen=True)
-class CaseRow:
-    """`run_id` and `output` are those of the case's worst repeat. `run_id` is 0 until the program has run."""
-
-    unit: int
-    key: str
-    input: str
-    run_id: int
-    output: str
-    error: str
-
-
-@dataclass(frozen=True)
-class Verdict:
+class RepeatVerdict:
     gauge: str
     outcome: str
     score: float | None
@@ -51,17 +41,35 @@ class CaseRepeat:
     run_id: int
     output: str
     error: str
-    verdicts: list[Verdict]
+    verdicts: list[RepeatVerdict]
 
 
 @dataclass(frozen=True)
 class OpenCase:
-    """`attempts` are its worst repeats, and `more` counts the others."""
+    """`repeats` are its worst repeats, and `more` counts the others."""
 
     input: str
     reference: str
-    attempts: list[CaseRepeat]
+    repeats: list[CaseRepeat]
     more: int
+
+
+@dataclass(frozen=True, eq=False)
+class FoundCases:
+    """`cases` is parallel to a frame's `case_ids`. Without `whole_outputs`, only their excerpts were searched."""
+
+    cases: Mask
+    whole_outputs: bool
+
+
+def case_keys(frame: Frame, units: Ints) -> Listing[str]:
+    """The cases' own ids."""
+
+    def load(ids: list[int]) -> list[str]:
+        keys = dict(Case.objects.filter(id__in=ids).values_list("id", "key"))
+        return [keys[id] for id in ids]
+
+    return Listing(frame.case_ids[units], load)
 
 
 def case_texts(frame: Frame, units: list[int]) -> list[CaseText]:
@@ -75,7 +83,7 @@ def slots_of(frame: Frame, unit: int) -> Ints:
     return np.arange(*np.searchsorted(frame.unit, [unit, unit + 1]))
 
 
-def worst_first(frame: Frame, name: str, unit: int) -> Ints:
+def worst_slots(frame: Frame, name: str, unit: int) -> Ints:
     """A case's slots that have a run: errors, then the worst scores."""
     slots = slots_of(frame, unit)
     slots = slots[frame.run_ids[slots] > 0]
@@ -83,18 +91,7 @@ def worst_first(frame: Frame, name: str, unit: int) -> Ints:
         return slots
     use = frame.gauge(name)
     sample = frame.snapshot.sample(use.version, frame.rows[slots])
-    erred = sample.having(Status.PROGRAM_ERROR) | sample.having(Status.JUDGE_ERROR)
-    return slots[np.lexsort((-sample.score if use.spec.lower_is_better else sample.score, ~erred))]
-
-
-def case_rows(frame: Frame, name: str, units: list[int]) -> list[CaseRow]:
-    run_ids = [next(iter(frame.run_ids[worst_first(frame, name, unit)].tolist()), 0) for unit in units]
-    runs = Run.objects.filter(id__in=run_ids).values_list("id", "excerpt", Left("error", LENGTH))
-    said = {id: (output, error) for id, output, error in runs}
-    return [
-        CaseRow(unit, text.key, excerpt(text.input), run_id, *said.get(run_id, ("", "")))
-        for unit, text, run_id in zip(units, case_texts(frame, units), run_ids, strict=True)
-    ]
+    return slots[errors_first(worst_first(sample.score, lower_is_better=use.spec.lower_is_better), sample.erred)]
 
 
 def outputs_of(run_ids: list[int]) -> dict[int, tuple[JSON, str]]:
@@ -104,18 +101,18 @@ def outputs_of(run_ids: list[int]) -> dict[int, tuple[JSON, str]]:
 
 
 def open_case(frame: Frame, name: str, unit: int) -> OpenCase:
-    ran = worst_first(frame, name, unit)
+    ran = worst_slots(frame, name, unit)
     shown = np.sort(ran[:MOST_REPEATS])
     run_ids = frame.run_ids[shown].tolist()
     names = {use.version_id: gauge for gauge, use in frame.gauges.items()}
     judged = Observation.objects.filter(run__in=run_ids, gauge_version__in=names).order_by("attempt")
     columns = ("run_id", "gauge_version_id", "status", "score", Left("reason", 2 * LENGTH))
     latest = {
-        (run_id, version): Verdict(names[version], Status(status).label, score, reason)
+        (run_id, version): RepeatVerdict(names[version], Status(status).label, score, reason)
         for run_id, version, status, score, reason in judged.values_list(*columns)
     }
     outputs, (text,) = outputs_of(run_ids), case_texts(frame, [unit])
-    attempts = [
+    repeats = [
         CaseRepeat(
             repeat,
             run_id,
@@ -125,24 +122,16 @@ def open_case(frame: Frame, name: str, unit: int) -> OpenCase:
         )
         for repeat, run_id in zip(frame.repeat[shown].tolist(), run_ids, strict=True)
     ]
-    return OpenCase(readable(text.input), readable(text.reference), attempts, len(ran) - len(shown))
+    return OpenCase(readable(text.input), readable(text.reference), repeats, len(ran) - len(shown))
 
 
-@dataclass(frozen=True, eq=False)
-class Found:
-    """`cases` is parallel to a frame's `case_ids`. Without `whole_outputs`, only their excerpts were searched."""
-
-    cases: Mask
-    whole_outputs: bool
-
-
-def search_cases(frame: Frame, text: str) -> Found:
+def search_cases(frame: Frame, text: str) -> FoundCases:
     """The cases with the text in their id or fields, or in an output or error of theirs."""
     key = ("search", frame.evaluation.uid, frame.evaluation.revision, text)
     return frame.remember(key, lambda: _search(frame, text))
 
 
-def _search(frame: Frame, text: str) -> Found:
+def _search(frame: Frame, text: str) -> FoundCases:
     cases = Case.objects.filter(holding(text, ["key"], ["input", "reference", "meta"]))
     found = among(frame.case_ids, cases)
     made = frame.run_ids[frame.run_ids > 0]
@@ -150,4 +139,4 @@ def _search(frame: Frame, text: str) -> Found:
     whole = (measured.aggregate(mean=Avg(Length("output")))["mean"] or 0) * len(made) <= MOST_SEARCHED_CHARACTERS
     wanted = holding(text, ["error"], ["output"]) if whole else holding(text, ["excerpt", "error"], [])
     found[frame.unit[among(frame.run_ids, Run.objects.filter(wanted))]] = True
-    return Found(found, whole)
+    return FoundCases(found, whole)

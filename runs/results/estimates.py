@@ -1,19 +1,22 @@
-"""Paid is deliberate: what work would cost, and when it needs a spend cap."""
+"""What work would cost, and when it needs a spend cap."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Self
 
+from django.conf import settings
 from django.db.models import Avg, QuerySet
 from django.db.models.functions import Length
 
 from gauges.core.config import Config, Price, ProgramConfig
-from gauges.core.errors import Refused
+from gauges.core.config_file import load_config
+from gauges.core.errors import Action, Advice, Refused
 from gauges.core.jsontext import dumps
 from gauges.core.providers.prices import find_price, spend
 from gauges.core.usage import Usage
 from gauges.models import GaugeVersion
-from runs.models import Case, Observation, ProgramVersion, Run
+from runs.models import Case, Evaluation, Observation, ProgramVersion, Run
 from runs.programs.launching import config_of, provider_of
 
 CHARACTERS_PER_TOKEN, GUESSED_REPLY_TOKENS, RECENT_CALLS = 4, 300, 200
@@ -32,17 +35,20 @@ class Charge:
 
 @dataclass(frozen=True)
 class Estimate:
-    charges: tuple[Charge, ...]
+    """`calls` are those to models, by the program and by judges. `usd` is None if any charge's is."""
+
+    runs: int
+    gauges: list[str]
+    calls: int
+    usd: float | None
     needs_cap: bool
+    charges: list[Charge]
 
-    @property
-    def calls(self) -> int:
-        return sum(charge.calls for charge in self.charges)
-
-    @property
-    def usd(self) -> float | None:
-        amounts = [charge.usd for charge in self.charges if charge.usd is not None]
-        return sum(amounts) if len(amounts) == len(self.charges) else None
+    @classmethod
+    def of(cls, runs: int, gauges: list[str], charges: list[Charge], needs_cap: bool) -> Self:
+        amounts = [charge.usd for charge in charges if charge.usd is not None]
+        usd = float(sum(amounts)) if len(amounts) == len(charges) else None
+        return cls(runs, gauges, sum(charge.calls for charge in charges), usd, needs_cap, charges)
 
 
 def is_free(config: Config, model: str) -> bool:
@@ -71,8 +77,9 @@ def require_cap(
             raise _unpriced(f"Gauge {version.spec.name}", version.model)
         if cap is None:
             raise Refused(
-                f"Gauge {version.spec.name} calls {version.model}, which is paid. Set a spend cap (--spend-cap USD).",
+                f"Gauge {version.spec.name} calls {version.model}, which is paid.",
                 field="spend_cap",
+                advice=[Advice(Action.SET_CAP, "Set a spend cap")],
             )
     if cap is not None and program is not None and program.uses_model:
         declared = config_of(program)
@@ -81,7 +88,7 @@ def require_cap(
 
 
 def estimate(
-    config: Config, runs: int, gauges: Iterable[GaugeVersion], characters: int, program: ProgramVersion | None = None
+    config: Config, runs: int, gauges: Sequence[GaugeVersion], characters: int, program: ProgramVersion | None = None
 ) -> Estimate:
     """`characters` is the length of a typical case, from which tokens are guessed until there are real calls."""
     paid = [version for version in gauges if version.model is not None]
@@ -91,7 +98,20 @@ def estimate(
         length = 2 * characters + len(dumps(version.definition))
         usd, basis = _per_call(find_price(config, version.model), earlier, length)
         charges.append(Charge(f"Gauge {version.spec.name}", version.model, runs, usd and usd * runs, basis))
-    return Estimate(tuple(charges), any(not is_free(config, version.model or "") for version in paid))
+    needs_cap = any(not is_free(config, version.model or "") for version in paid)
+    return Estimate.of(runs, [version.spec.name for version in gauges], charges, needs_cap)
+
+
+def estimate_rest(evaluation: Evaluation) -> Estimate:
+    """For what is left of an evaluation that is stored already."""
+    versions = [use.version for use in evaluation.gauges.select_related("version")]
+    length = 0 if evaluation.is_scoring else typical_length(evaluation.dataset.cases.all())
+    program = evaluation.program if evaluation.makes_runs else None
+    return estimate(load_config(settings.WORKSPACE), evaluation.total - evaluation.done, versions, length, program)
+
+
+def typical_length(cases: QuerySet[Case]) -> int:
+    return round(cases[:100].aggregate(length=Avg(Length("input")))["length"] or 0)
 
 
 def _program_charge(config: Config, runs: int, characters: int, program: ProgramVersion) -> Iterator[Charge]:
@@ -122,13 +142,10 @@ def _costs(price: Price) -> bool:
 
 def _unpriced(who: str, model: str, provider: str | None = None) -> Refused:
     provider, _, name = (provider, "", model) if provider else model.partition("/")
-    return Refused(
-        f"{who} calls {model}, which has no price, so no spend cap could hold it. In evalsite.toml, under "
-        f"[providers.{provider}], give its USD per million tokens (0 if it is free):\n"
-        f"prices.{dumps(name)} = {{ input = 0.0, output = 0.0 }}",
-        field="spend_cap",
+    advice = Advice(
+        Action.EDIT_CONFIG,
+        f"In evalsite.toml, under [providers.{provider}], give its USD per million tokens (0 if it is free)",
+        lines=f"prices.{dumps(name)} = {{ input = 0.0, output = 0.0 }}",
     )
-
-
-def typical_length(cases: QuerySet[Case]) -> int:
-    return round(cases[:100].aggregate(length=Avg(Length("input")))["length"] or 0)
+    problem = f"{who} calls {model}, which has no price, so no spend cap could hold it."
+    return Refused(problem, field="spend_cap", advice=[advice])

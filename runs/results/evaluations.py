@@ -1,118 +1,139 @@
-"""Finding evaluations, and the JSON that commands and the API give for them."""
+"""Finding and listing evaluations and baselines."""
 
-from dataclasses import replace
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
 
-import numpy as np
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
-from gauges.core.errors import NotFound, Refused
+from gauges.core.errors import Action, Advice, NotFound
 from gauges.core.gauge import BUILT_IN
-from gauges.core.jsontext import JSON
-from gauges.core.stats.sample import Sample
-from runs.comparisons.matching import may_call_model
-from runs.models import Evaluation
-from runs.results.arrays.frame import Frame
-from runs.results.grouping import group_cases
-from runs.results.readings import reading_of
+from gauges.core.stats.reading import Reading
+from runs.models import Baseline, Evaluation, Kind
+from runs.models import State as State
+from runs.models.evaluations import SCORINGS
+from runs.results.lists import Listing
 
-MOST_GROUPS = 2000
+Shelf = Literal["current", "archived", "scorings"]
+SHELVES = {
+    "current": Q(archived=False) & ~SCORINGS,
+    "archived": Q(archived=True),
+    "scorings": Q(archived=False) & SCORINGS,
+}
+COLUMNS = {"program": "program_version__program__name", "dataset": "dataset_version__dataset__name", "split": "split"}
+
+
+@dataclass(frozen=True)
+class EvaluationEntry:
+    """A scoring of past runs has no program and no dataset."""
+
+    id: int
+    kind: Kind
+    status: State
+    program: str | None
+    program_version: int | None
+    dataset: str | None
+    dataset_version: int | None
+    split: str | None
+    done: int
+    total: int
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class BaselineEntry:
+    dataset: str
+    split: str | None
+    evaluation: int
+
+
+def evaluation_entry(evaluation: Evaluation) -> EvaluationEntry:
+    program, dataset = evaluation.program_version, evaluation.dataset_version
+    return EvaluationEntry(
+        id=evaluation.pk,
+        kind=evaluation.kind,
+        status=State(evaluation.status),
+        program=program.program.name if program else None,
+        program_version=program.number if program else None,
+        dataset=dataset.dataset.name if dataset else None,
+        dataset_version=dataset.number if dataset else None,
+        split=evaluation.split,
+        done=evaluation.done,
+        total=evaluation.total,
+        created_at=evaluation.created_at,
+    )
 
 
 def all_evaluations() -> QuerySet[Evaluation]:
     return Evaluation.objects.select_related("program_version__program", "dataset_version__dataset").order_by("-id")
 
 
-def listed_evaluations() -> QuerySet[Evaluation]:
-    """Newest first, without the archived ones and the scorings of past runs."""
-    return all_evaluations().filter(archived=False).exclude(dataset_version=None)
-
-
-def find_evaluation(id: int | str) -> Evaluation:
+def find_evaluation(id: int | str, field: str = "id") -> Evaluation:
     text = str(id).removeprefix("#")
     if text.isascii() and text.isdigit() and len(text) < 19 and (found := all_evaluations().filter(pk=text).first()):
         return found
-    raise NotFound(f"There is no evaluation {id}. `evalsite list` shows them.", field="id")
+    advice = Advice(Action.LIST_EVALUATIONS, "See which there are")
+    raise NotFound(f"There is no evaluation {id}.", field=field, advice=[advice])
 
 
-def leading_readings(evaluation: Evaluation) -> list[tuple[str, JSON]]:
+def list_evaluations(
+    shelf: Shelf = "current",
+    *,
+    program: str | None = None,
+    dataset: str | None = None,
+    split: str | None = None,
+    status: str | None = None,
+) -> Listing[Evaluation]:
+    """Newest first. An archived scoring is with the archived evaluations."""
+    wanted = {COLUMNS["program"]: program, COLUMNS["dataset"]: dataset, "split": split, "status": status}
+    return Listing(all_evaluations().filter(SHELVES[shelf], **{key: value for key, value in wanted.items() if value}))
+
+
+def finished_evaluations(most: int) -> list[Evaluation]:
+    """The newest, to choose from. Their protocols and readings stay in the store."""
+    return list(all_evaluations().filter(SHELVES["current"], status=State.FINISHED).defer("protocol", "summary")[:most])
+
+
+def filter_values() -> dict[str, list[str]]:
+    """The programs, datasets and splits that any evaluation has."""
+    return {
+        name: list(
+            Evaluation.objects.exclude(**{column: None}).order_by(column).values_list(column, flat=True).distinct()
+        )
+        for name, column in COLUMNS.items()
+    }
+
+
+def last_evaluation_id() -> int:
+    """0 if there is none."""
+    return all_evaluations().values_list("id", flat=True).first() or 0
+
+
+def leading_readings(evaluation: Evaluation) -> list[tuple[str, Reading]]:
     """For lists, as of when work last ended. Gauges with a bar come first, and a built-in one only if it has one."""
     kept = [(name, reading) for name, reading in evaluation.summary.items() if name not in BUILT_IN or reading["bar"]]
-    return sorted(kept, key=lambda named: not named[1]["bar"])
-
-
-def brief(evaluation: Evaluation) -> dict[str, JSON]:
-    """An entry of `list`."""
-    program, dataset = evaluation.program_version, evaluation.dataset_version
-    return {
-        "id": evaluation.pk,
-        "status": evaluation.status,
-        "program": program and program.program.name,
-        "program_version": program and program.number,
-        "dataset": dataset and dataset.dataset.name,
-        "dataset_version": dataset and dataset.number,
-        "split": evaluation.split,
-        "done": evaluation.done,
-        "total": evaluation.total,
-        "created_at": evaluation.created_at.isoformat(),
-    }
-
-
-def show(evaluation: Evaluation, group_by: str | None = None) -> dict[str, JSON]:
-    frame = Frame(evaluation)
-    return brief(evaluation) | {
-        "reason": evaluation.reason,
-        "cases": evaluation.cases,
-        "repeats": evaluation.repeats,
-        "rescore_of": evaluation.rescore_of_id,
-        "spend": {"cap": evaluation.spend_cap, "program": _program_spend(frame), "judges": evaluation.judge_spend},
-        "protocol": evaluation.protocol,
-        "observed": evaluation.observed,
-        "warnings": evaluation.warnings,
-        "gauges": frame.summary(),
-        "groups": _groups(frame, group_by) if group_by else [],
-    }
-
-
-def _program_spend(frame: Frame) -> float | None:
-    """None if the program may have called a model, and no run has a price."""
-    evaluation = frame.evaluation
-    if evaluation.program_spend or evaluation.is_scoring or evaluation.rescore_of_id:
-        return evaluation.program_spend
-    return None if may_call_model(evaluation) and not frame.reading("std.spend").n else 0.0
-
-
-def _groups(frame: Frame, path: str) -> list[dict[str, JSON]]:
-    """Worst first, by the first gauge."""
-    grouping = group_cases(frame, path)
-    if (count := len(grouping.values)) > MOST_GROUPS:
-        raise Refused(
-            f"{grouping.path} has {count:,} values, more than the {MOST_GROUPS:,} that are listed. Use `export`.",
-            field="group_by",
-        )
-    of_slot = grouping.of_case[frame.unit]
-    samples = {name: frame.sample(name) for name in frame.gauges}
-    groups = []
-    for code, (value, size) in enumerate(zip(grouping.values, grouping.sizes.tolist(), strict=True)):
-        inside = of_slot == code
-        readings = {
-            name: reading_of(_compact(samples[name].where(inside)), use.spec, use.version).to_json()
-            for name, use in frame.gauges.items()
-        }
-        groups.append({"value": value, "cases": size, "gauges": readings})
-    return sorted(groups, key=_badness)
-
-
-def _compact(sample: Sample) -> Sample:
-    return replace(sample, unit=np.unique(sample.unit, return_inverse=True)[1])
-
-
-def _badness(group: dict[str, JSON]) -> tuple[bool, float]:
-    first = next(iter(group["gauges"].values()))
-    return first["mean"] is not None, (first["mean"] or 0) * (-1 if first["lower_is_better"] else 1)
+    return sorted(((name, Reading.from_json(reading)) for name, reading in kept), key=lambda named: not named[1].bar)
 
 
 def find_baseline(dataset: str, split: str | None) -> Evaluation:
     if found := all_evaluations().filter(baseline_of__dataset__name=dataset, baseline_of__split=split or "").first():
         return found
     cases = f"{dataset}, split {split}" if split else dataset
-    raise NotFound(f"There is no baseline for {cases}. Set one with `evalsite baseline ID`.", field="against")
+    raise NotFound(
+        f"There is no baseline for {cases}.", field="against", advice=[Advice(Action.SET_BASELINE, "Set one")]
+    )
+
+
+def baseline_id_for(evaluation: Evaluation) -> int | None:
+    """The baseline of its dataset and split, which may be itself."""
+    baselines = Baseline.objects.filter(dataset=evaluation.dataset.dataset_id, split=evaluation.split or "")
+    return baselines.values_list("evaluation_id", flat=True).first()
+
+
+def baseline_ids() -> set[int]:
+    return set(Baseline.objects.values_list("evaluation_id", flat=True))
+
+
+def list_baselines() -> Listing[BaselineEntry]:
+    rows = Baseline.objects.order_by("dataset__name", "split").values_list("dataset__name", "split", "evaluation_id")
+    return Listing(rows).map(lambda row: BaselineEntry(row[0], row[1] or None, row[2]))

@@ -1,36 +1,57 @@
-"""All that a gauge's page reads from its evidence, computed once until more evidence arrives."""
+"""One gauge's evidence: over time, by program version, and at its worst."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import tzinfo
 
 import numpy as np
+from django.db.models.functions import Substr
 
 from gauges.core.decision import Status
 from gauges.core.gauge import GaugeSpec
 from gauges.core.judges import STD
-from gauges.core.stats.reading import GroupStats, read_groups
+from gauges.core.stats.intervals import Interval
+from gauges.core.stats.reading import GroupStats, Reading, read_groups
 from gauges.core.stats.sample import Ints, Sample
 from gauges.models import Gauge, GaugeVersion
-from runs.models import Observation
+from runs.models import Observation, ProgramVersion, Run
 from runs.results.arrays import columns
 from runs.results.arrays.snapshot import Snapshot
+from runs.results.gauges import read_gauge
 from runs.results.history import Distribution, History, distribution, over_time
-from runs.results.readings import scale_of
+from runs.results.ranking import badness, worst_first
+from runs.results.readings import known, scale_of
 from runs.results.scopes import RunScope, gauge_scope, rows_in
 
 WORST_RUNS, ERRED_RUNS = 10, 3
 
 
-@dataclass(frozen=True, eq=False)
-class Profile:
-    """Group 2·i of `by_program` holds the regen runs of program version `program_versions[i]`, and 2·i + 1 the live."""
+@dataclass(frozen=True)
+class SideMean:
+    n: int
+    mean: float | None
+    interval: Interval | None
 
-    history: History | None
-    distribution: Distribution | None
-    program_versions: list[int]
-    by_program: GroupStats
-    worst: dict[int, float]
-    erred: list[int]
+
+@dataclass(frozen=True)
+class ProgramScores:
+    """`sides` has the live runs, then the regen."""
+
+    version: ProgramVersion
+    sides: list[SideMean]
+    program_errors: int
+    judge_errors: int
+
+
+@dataclass(frozen=True)
+class JudgedRun:
+    id: int
+    live: bool
+    program: str
+    scenario: str | None
+    excerpt: str
+    score: float | None
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -42,18 +63,58 @@ class JudgeSpend:
     usd: float
 
 
-def gauge_profile(snapshot: Snapshot, gauge: Gauge, version: GaugeVersion, scope: RunScope, zone: tzinfo) -> Profile:
-    spec = gauge.spec if version.pk == gauge.current_id else version.spec
+@dataclass(frozen=True)
+class GaugeEvidence:
+    version: GaugeVersion
+    reading: Reading
+    history: History | None
+    distribution: Distribution | None
+    by_program: list[ProgramScores]
+    worst: list[JudgedRun]
+    erred: list[JudgedRun]
+    spend: JudgeSpend | None
+
+
+@dataclass(frozen=True, eq=False)
+class _Profile:
+    """Group 2·i of `by_program` holds the regen runs of program version `program_versions[i]`, and 2·i + 1 the live."""
+
+    history: History | None
+    distribution: Distribution | None
+    program_versions: list[int]
+    by_program: GroupStats
+    worst: dict[int, float]
+    erred: list[int]
+
+
+def gauge_evidence(gauge: Gauge, number: int | None, scope: RunScope, zone: tzinfo) -> GaugeEvidence:
+    """At the version with that number, or else at the current one. Days begin at midnight in `zone`."""
+    snapshot, version = Snapshot(), (number and gauge.versions.filter(number=number).first()) or gauge.version
+    profile = _profile(snapshot, gauge, version, scope, zone)
+    return GaugeEvidence(
+        version=version,
+        reading=read_gauge(snapshot, gauge, scope, version),
+        history=profile.history,
+        distribution=profile.distribution,
+        by_program=list(_by_program(profile)),
+        worst=_runs(version, profile.worst),
+        erred=_runs(version, dict.fromkeys(profile.erred)),
+        spend=_judge_spend(snapshot, version),
+    )
+
+
+def _profile(snapshot: Snapshot, gauge: Gauge, version: GaugeVersion, scope: RunScope, zone: tzinfo) -> _Profile:
+    spec = gauge.spec_at(version)
     scope = gauge_scope(gauge, scope)
 
-    def compute() -> Profile:
+    def compute() -> _Profile:
         rows = rows_in(snapshot, scope, version)
         sample = snapshot.sample(version, rows)
         of_run = snapshot.runs["program_version_id"][rows].astype(np.int64)
         present = np.flatnonzero(np.bincount(of_run))
         group = 2 * np.searchsorted(present, of_run) + sample.live
         worst = _worst(sample, spec)
-        return Profile(
+        return _Profile(
             over_time(sample, snapshot.runs["started"][rows], spec, zone),
             distribution(sample),
             present.tolist(),
@@ -65,7 +126,7 @@ def gauge_profile(snapshot: Snapshot, gauge: Gauge, version: GaugeVersion, scope
     return snapshot.remember(("profile", snapshot.stamp(version), spec, scope, str(zone)), compute)
 
 
-def judge_spend(snapshot: Snapshot, version: GaugeVersion) -> JudgeSpend | None:
+def _judge_spend(snapshot: Snapshot, version: GaugeVersion) -> JudgeSpend | None:
     """Of every attempt, since each was paid for. None for a judge that calls no model."""
     if version.model is None or version.kind == STD:
         return None
@@ -78,9 +139,31 @@ def judge_spend(snapshot: Snapshot, version: GaugeVersion) -> JudgeSpend | None:
 
 def _worst(sample: Sample, spec: GaugeSpec) -> Ints:
     """The newest among equals."""
-    scored = np.flatnonzero(sample.scored)[::-1]
-    merit = -sample.score[scored] if spec.lower_is_better else sample.score[scored]
-    if len(merit) > WORST_RUNS:
-        near = merit <= np.partition(merit, WORST_RUNS)[WORST_RUNS]
-        scored, merit = scored[near], merit[near]
-    return scored[np.argsort(merit, kind="stable")[:WORST_RUNS]]
+    scored, lower = np.flatnonzero(sample.scored)[::-1], spec.lower_is_better
+    if len(scored) > WORST_RUNS:
+        bad = badness(sample.score[scored], lower_is_better=lower)
+        scored = scored[bad >= np.partition(bad, -WORST_RUNS)[-WORST_RUNS]]
+    return scored[worst_first(sample.score[scored], lower_is_better=lower)[:WORST_RUNS]]
+
+
+def _by_program(profile: _Profile) -> Iterator[ProgramScores]:
+    def side(at: int) -> SideMean:
+        interval = None if np.isnan(stats.lo[at]) else (float(stats.lo[at]), float(stats.hi[at]))
+        return SideMean(int(stats.n[at]), known(stats.mean[at]), interval)
+
+    stats = profile.by_program
+    versions = ProgramVersion.objects.filter(id__in=profile.program_versions).select_related("program")
+    for version in versions.defer("declaration", "files", "program__declaration").order_by("program__name", "-number"):
+        regen = 2 * profile.program_versions.index(version.pk)
+        errors = (int(counts[regen : regen + 2].sum()) for counts in (stats.program_errors, stats.judge_errors))
+        yield ProgramScores(version, [side(regen + 1), side(regen)], *errors)
+
+
+def _runs(version: GaugeVersion, scores: Mapping[int, float | None]) -> list[JudgedRun]:
+    rows = Run.objects.filter(id__in=scores).values_list(
+        "id", "live", "program_version__program__name", "scenario", "excerpt"
+    )
+    runs = {row[0]: row for row in rows}
+    judged = Observation.objects.filter(run__in=scores, gauge_version=version).order_by("attempt")
+    reasons = dict(judged.values_list("run", Substr("reason", 1, 300)))
+    return [JudgedRun(*runs[id], score, reasons.get(id, "")) for id, score in scores.items() if id in runs]

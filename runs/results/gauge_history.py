@@ -1,24 +1,91 @@
-"""What differs between two versions of a gauge."""
+"""What a gauge's versions hold, and what differs from one to the next."""
 
 import json
 from dataclasses import dataclass
+from itertools import pairwise
 
 from gauges.core.judges.labels import STORED_FILE
 from gauges.core.language import render
-from gauges.models import Blob, GaugeVersion
+from gauges.core.stats.reading import Reading
+from gauges.models import Blob, Gauge, GaugeVersion
+from runs.results.arrays.snapshot import Snapshot
+from runs.results.gauges import read_gauge
+from runs.results.lists import Listing
+
+LONGEST_SHOWN_FILE = 100_000
 
 
 @dataclass(frozen=True)
-class Change:
+class TextChange:
     part: str
     old: str
     new: str
 
 
-def changes_between(old: GaugeVersion, new: GaugeVersion) -> list[Change]:
+@dataclass(frozen=True)
+class VersionStep:
+    """A version, and its `changes` from the `earlier` one."""
+
+    version: GaugeVersion
+    earlier: GaugeVersion | None
+    text: str
+    reading: Reading
+    changes: list[TextChange]
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    """`text` is empty for a file that is too long, or is not text."""
+
+    path: str
+    uploaded: bool
+    size: int
+    text: str
+
+
+def version_steps(gauge: Gauge) -> Listing[VersionStep]:
+    """Newest first."""
+
+    def load(pairs: list[tuple[GaugeVersion, GaugeVersion | None]]) -> list[VersionStep]:
+        snapshot = Snapshot()
+        return [
+            VersionStep(
+                version,
+                earlier,
+                render(version.spec),
+                read_gauge(snapshot, gauge, version=version),
+                _changes_between(earlier, version) if earlier else [],
+            )
+            for version, earlier in pairs
+        ]
+
+    return Listing(list(pairwise([*gauge.versions.order_by("-number"), None])), load)
+
+
+def stored_files(gauge: Gauge) -> Listing[StoredFile]:
+    """An upload of labels is given as it came, since that is the file to put in git."""
+
+    def load(digests: list[tuple[str, str]]) -> list[StoredFile]:
+        return [
+            StoredFile(path, path in gauge.uploads, len(content), text_of(content))
+            for path, content in Blob.fetch(dict(digests)).items()
+        ]
+
+    def text_of(content: bytes) -> str:
+        return content.decode(errors="replace") if len(content) < LONGEST_SHOWN_FILE and 0 not in content else ""
+
+    return Listing(list((gauge.uploads if gauge.version.kind == "labels" else gauge.version.files).items()), load)
+
+
+def uploads_of(gauge: Gauge) -> dict[str, bytes]:
+    """The files that it was given on a page or through the API."""
+    return Blob.fetch(gauge.uploads)
+
+
+def _changes_between(old: GaugeVersion, new: GaugeVersion) -> list[TextChange]:
     paths = [path for path in sorted({*old.files, *new.files}) if old.files.get(path) != new.files.get(path)]
     before, after = _parts(old, paths), _parts(new, paths)
-    return [Change(part, before[part], after[part]) for part in before if before[part] != after[part]]
+    return [TextChange(part, before[part], after[part]) for part in before if before[part] != after[part]]
 
 
 def _parts(version: GaugeVersion, paths: list[str]) -> dict[str, str]:

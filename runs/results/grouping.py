@@ -15,6 +15,7 @@ from gauges.core.record import descend
 from gauges.core.stats.sample import Ints
 from gauges.database import raw_rows
 from runs.datasets.cases import resolve_field
+from runs.evidence.excerpts import excerpt
 from runs.models import Case, DatasetVersion, Evaluation
 from runs.results.arrays.frame import Frame
 from runs.results.texts import preview, start_of
@@ -22,6 +23,8 @@ from runs.results.texts import preview, start_of
 SAMPLED_CASES, MOST_CATEGORIES, LONGEST_CATEGORY = 300, 60, 60
 TELLING_NAMES = ("categor", "type", "kind", "topic", "subject", "group", "class", "intent", "failure", "difficult")
 ROOTS = ("meta", "reference", "input")
+UNGROUPED = "-"
+LONGEST_LABEL = 80
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +39,15 @@ class Grouping:
     def sizes(self) -> Ints:
         return np.bincount(self.of_case, minlength=len(self.values))
 
+    def label(self, group: int) -> str:
+        value = self.values[group]
+        return "(none)" if value is None else excerpt(value, LONGEST_LABEL) or "(blank)"
+
 
 def group_cases(frame: Frame, path: str) -> Grouping:
-    version = frame.evaluation.dataset_version
-    if version is None:
+    if frame.evaluation.is_scoring:
         raise Refused("These runs belong to no dataset, so they have no cases to group.", field="group_by")
+    version = frame.evaluation.dataset
     path = resolve_field(version, path)
     ids, codes, values = _field(version.pk, version.fingerprint, version.created_at, path)
     present, of_case = np.unique(codes[np.searchsorted(ids, frame.case_ids)], return_inverse=True)
@@ -75,19 +82,23 @@ def _field(version_id: int, fingerprint: str, created_at: object, path: str) -> 
     return np.array(ids, np.int64), np.array(codes, np.int64), values
 
 
-def group_fields(version: DatasetVersion) -> list[str]:
+def group_fields(version: DatasetVersion, chosen: Grouping | None) -> list[str]:
     """The fields that cases can be grouped by, with those about a case before those in it."""
     fields = sorted(version.fields, key=lambda path: ROOTS.index(path.partition(".")[0]))
-    return fields + ["split"] * bool(version.splits)
+    return list(dict.fromkeys(fields + ["split"] * bool(version.splits) + ([chosen.path] if chosen else [])))
 
 
-def default_field(evaluation: Evaluation) -> str | None:
+def likely_grouping(frame: Frame, path: str) -> Grouping | None:
+    """By `path`, or without one by a likely field. None if there is no such field, or `path` is UNGROUPED."""
+    path = path or _likely_field(frame.evaluation)
+    return None if path == UNGROUPED else group_cases(frame, path)
+
+
+def _likely_field(evaluation: Evaluation) -> str:
     """A field with a few short values that recur. The outputs of a recorded program are not a kind of case."""
-    version, program = evaluation.dataset_version, evaluation.program_version
-    if version is None or program is None or evaluation.cases < 2:
-        return None
-    fields = _categories(version.pk, version.fingerprint, tuple(version.fields))
-    return next((path for path in fields if path != program.declaration.get("recorded")), None)
+    version, recorded = evaluation.dataset, evaluation.program.declaration.get("recorded")
+    fields = _categories(version.pk, version.fingerprint, tuple(version.fields)) if evaluation.cases > 1 else []
+    return next((path for path in fields if path != recorded), UNGROUPED)
 
 
 @lru_cache(maxsize=32)

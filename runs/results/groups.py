@@ -1,20 +1,29 @@
-"""One gauge's results group by group."""
+"""An evaluation's results group by group."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gauges.core.decision import TOLERANCE
+from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON
-from gauges.core.stats.intervals import Interval
-from gauges.core.stats.reading import GroupStats, read_groups
-from gauges.core.stats.sample import Floats, Ints, Mask, case_means
-from runs.evidence.excerpts import excerpt
+from gauges.core.stats.reading import GroupStats, Reading, read_groups
+from gauges.core.stats.sample import Floats, Ints, Mask, Sample, case_means
 from runs.results.arrays.frame import Frame
 from runs.results.grouping import Grouping
-from runs.results.readings import scale_of
+from runs.results.ranking import badness
+from runs.results.readings import reading_of, scale_of
 
-LONGEST_LABEL = 80
+MOST_GROUPS = 2000
+
+
+@dataclass(frozen=True)
+class Group:
+    """The cases that have one value in a field."""
+
+    value: JSON
+    cases: int
+    gauges: dict[str, Reading]
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +34,42 @@ class GroupScores:
     components: dict[str, Floats]
     level: Mask
 
-    def mean(self, group: int) -> float | None:
-        return known(self.stats.mean[group])
 
-    def interval(self, group: int) -> Interval | None:
-        lo, hi = float(self.stats.lo[group]), float(self.stats.hi[group])
-        return None if np.isnan(lo) else (lo, hi)
+def list_groups(frame: Frame, grouping: Grouping, by: str) -> list[Group]:
+    """Every group under every gauge, the worst by one gauge first."""
+    if (count := len(grouping.values)) > MOST_GROUPS:
+        raise Refused(
+            f"{grouping.path} has {count:,} values, more than the {MOST_GROUPS:,} that are listed. Export the runs.",
+            field="group_by",
+        )
+    readings = {name: group_readings(frame, name, grouping, list(range(count))) for name in frame.gauges}
+    sizes = grouping.sizes.tolist()
+    return [
+        Group(grouping.values[group], sizes[group], {name: readings[name][group] for name in readings})
+        for group in groups_in_order(frame, by, grouping).tolist()
+    ]
+
+
+def group_readings(frame: Frame, name: str, grouping: Grouping, groups: list[int]) -> list[Reading]:
+    def compute() -> list[Reading]:
+        use, sample, of_slot = frame.gauge(name), frame.sample(name), grouping.of_case[frame.unit]
+        slots, starts = np.argsort(of_slot, kind="stable"), np.append(0, np.bincount(of_slot).cumsum())
+        parts = (sample.at(slots[starts[group] : starts[group + 1]]) for group in groups)
+        return [reading_of(renumbered(part), use.spec, use.version) for part in parts]
+
+    def renumbered(part: Sample) -> Sample:
+        return replace(part, unit=np.unique(part.unit, return_inverse=True)[1])
+
+    return frame.remember(("group readings", frame.stamp(name), grouping.path, tuple(groups)), compute)
+
+
+def groups_in_order(frame: Frame, name: str, grouping: Grouping, order: str = "worst") -> Ints:
+    """The larger first among equals."""
+    stats = group_scores(frame, name, grouping).stats
+    errors = stats.program_errors + stats.judge_errors
+    bad = badness(stats.mean, errors > 0, lower_is_better=frame.gauge(name).spec.lower_is_better)
+    keys: dict[str, np.ndarray] = {"worst": -bad, "best": bad, "size": -grouping.sizes, "errors": -errors}
+    return np.lexsort((-grouping.sizes, _alphabetical_ranks(frame, grouping) if order == "name" else keys[order]))
 
 
 def group_scores(frame: Frame, name: str, grouping: Grouping) -> GroupScores:
@@ -54,15 +93,7 @@ def _read(frame: Frame, name: str, grouping: Grouping) -> GroupScores:
     return GroupScores(stats, components, level)
 
 
-def known(value: float) -> float | None:
-    return None if np.isnan(value) else float(value)
-
-
-def group_label(value: JSON) -> str:
-    return "(none)" if value is None else excerpt(value, LONGEST_LABEL) or "(blank)"
-
-
-def alphabetical_ranks(frame: Frame, grouping: Grouping) -> Ints:
+def _alphabetical_ranks(frame: Frame, grouping: Grouping) -> Ints:
     """Each group's place by its value: numbers in their order, then the rest as text."""
 
     def place(group: int) -> tuple[bool, float, str]:

@@ -1,6 +1,6 @@
 """What a gauge's page should say before anyone trusts its reading."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ from gauges.choosing import applies
 from gauges.core import commands
 from gauges.core.config_file import load_config
 from gauges.core.decision import TOLERANCE
-from gauges.core.errors import Refused
+from gauges.core.errors import Advice, Refused
 from gauges.core.gauge import ViaExec
 from gauges.core.providers.client import ModelClient
 from gauges.core.providers.prices import split_model
@@ -19,7 +19,7 @@ from gauges.models import Gauge
 from runs.models import Observation, Program
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.estimates import require_cap
-from runs.results.gauges import gauge_reading, listed_gauges
+from runs.results.gauges import listed_gauges, read_gauge
 from runs.results.scopes import EVERYTHING, gauge_scope, rows_in
 
 MANY_RUNS = 100
@@ -32,10 +32,11 @@ class Hint:
     title: str
     text: str
     urgent: bool = False
+    advice: Sequence[Advice] = ()
 
 
-def gauge_hints(snapshot: Snapshot, gauge: Gauge) -> list[Hint]:
-    return [*_obstacles(gauge), *_last_judgment(gauge), *_never_failed(snapshot, gauge), *_about_the_judge(gauge)]
+def gauge_hints(gauge: Gauge) -> list[Hint]:
+    return [*_obstacles(gauge), *_last_judgment(gauge), *_never_failed(gauge), *_about_the_judge(gauge)]
 
 
 def _obstacles(gauge: Gauge) -> Iterator[Hint]:
@@ -48,7 +49,7 @@ def _obstacles(gauge: Gauge) -> Iterator[Hint]:
             ModelClient(config).prepare(split_model(config, model)[0])
             require_cap(config, 0, [gauge.version])
     except Refused as refusal:
-        yield Hint("It cannot judge as things stand", str(refusal), urgent=True)
+        yield Hint("It cannot judge as things stand", refusal.message, urgent=True, advice=refusal.advice)
 
 
 def _last_judgment(gauge: Gauge) -> Iterator[Hint]:
@@ -60,10 +61,11 @@ def _last_judgment(gauge: Gauge) -> Iterator[Hint]:
         yield Hint("Unsandboxed", text, urgent=True)
 
 
-def _never_failed(snapshot: Snapshot, gauge: Gauge) -> Iterator[Hint]:
+def _never_failed(gauge: Gauge) -> Iterator[Hint]:
     if (bar := gauge.spec.bar) is None or gauge.built_in:
         return
-    reading = gauge_reading(snapshot, gauge)
+    snapshot = Snapshot()
+    reading = read_gauge(snapshot, gauge)
     if reading.n < MANY_RUNS or (reading.bar and reading.bar.state == "missed"):
         return
 

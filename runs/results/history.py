@@ -3,13 +3,15 @@
 import math
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
+from itertools import pairwise
 
 import numpy as np
 
+from gauges.core.decision import TOLERANCE
 from gauges.core.gauge import GaugeSpec
 from gauges.core.stats.estimates import Quantile
 from gauges.core.stats.reading import read_groups
-from gauges.core.stats.sample import Floats, Ints, Sample
+from gauges.core.stats.sample import Floats, Ints, Sample, is_binary
 from runs.results.readings import scale_of
 
 MOST_BINS, BARS = 60, 20
@@ -55,6 +57,16 @@ class Distribution:
     by_provenance: dict[str, Ints]
 
 
+@dataclass(frozen=True)
+class Histogram:
+    """Bars of one `width` around `centres`. Without a width, each bar holds one score alone."""
+
+    labels: list[str]
+    counts: list[int]
+    centres: list[float]
+    width: float | None
+
+
 def over_time(sample: Sample, started: Floats, spec: GaugeSpec, zone: tzinfo) -> History | None:
     """`started` is parallel to the sample. Days begin at midnight in `zone`."""
     if not sample.scored.any():
@@ -78,6 +90,20 @@ def distribution(sample: Sample) -> Distribution | None:
     sides = {"live": live, "regen": ~live}
     counts = {name: np.histogram(scores[at], edges)[0] for name, at in sides.items() if at.any()}
     return Distribution((edges[:-1] + edges[1:]) / 2, float(edges[1] - edges[0]), exact, counts)
+
+
+def score_histogram(scores: Floats, spec: GaugeSpec) -> Histogram:
+    """Over the gauge's whole range, where it has one."""
+    scale = scale_of(spec)
+    if (scale["pass_rates"] and is_binary(scores).all()) or np.ptp(scores) <= TOLERANCE * max(1, abs(scores[0])):
+        values, counts = np.unique(scores.round(9), return_counts=True)
+        return Histogram([f"{value:g}" for value in values], counts.tolist(), values.tolist(), None)
+    ends = scale["range"] if scale["range"] and np.isfinite(scale["range"]).all() else None
+    edges = np.histogram_bin_edges(scores, BARS, ends)
+    # A score such as 0.65 belongs to the bin that starts there, whatever its last binary digit.
+    counts = np.bincount(np.clip(np.searchsorted(edges, scores + TOLERANCE) - 1, 0, BARS - 1), minlength=BARS)
+    labels = [f"{lo:.4g} to {hi:.4g}" for lo, hi in pairwise(edges)]
+    return Histogram(labels, counts.tolist(), ((edges[:-1] + edges[1:]) / 2).tolist(), float(edges[1] - edges[0]))
 
 
 def _bins(first: float, last: float, zone: tzinfo) -> tuple[str, list[datetime]]:

@@ -7,8 +7,9 @@ from django.db.models import Max
 
 from gauges.core.jsontext import JSON
 from gauges.core.record import CASE_ROOTS
-from runs.datasets.cases import active_datasets
-from runs.models import Program, Run
+from runs.datasets.cases import active_datasets, may_have_field
+from runs.models import DatasetVersion, Run
+from runs.results.programs import recorded_programs
 
 MOST_PATHS, RECENT_RUNS, MOST_PROGRAMS, DEPTH = 60, 5000, 8, 3
 
@@ -27,7 +28,7 @@ class Paths:
 
 def known_paths(dataset: str = "", program: str = "") -> Paths:
     """From the datasets, newest first, and from the latest run of each program that has run lately."""
-    fields = _dataset_fields()
+    fields = {name: list(version.fields) for name, version in _current_versions().items()}
     found = fields.get(dataset) or [path for paths in fields.values() for path in paths]
     newest = Run.objects.aggregate(id=Max("id"))["id"] or 0
     recent = Run.objects.filter(id__gt=newest - RECENT_RUNS, failed=False)
@@ -46,25 +47,21 @@ def known_paths(dataset: str = "", program: str = "") -> Paths:
 
 def datasets_by_field(path: str) -> tuple[list[str], list[str]]:
     """The datasets that have a field of the cases, and those that lack it. Both are empty for another path."""
-    fields = _dataset_fields() if path.partition(".")[0] in CASE_ROOTS else {}
-    having = [
-        name
-        for name, paths in fields.items()
-        if any(f"{known}.".startswith(f"{path}.") or path.startswith(f"{known}.") for known in paths)
-    ]
-    return having, [name for name in fields if name not in having]
+    versions = _current_versions() if path.partition(".")[0] in CASE_ROOTS else {}
+    having = [name for name, version in versions.items() if may_have_field(version, path)]
+    return having, [name for name in versions if name not in having]
 
 
 def recorded_in(dataset: str) -> list[str]:
     """The recorded programs whose outputs are a field of this dataset."""
-    fields = _dataset_fields().get(dataset, [])
-    recorded = Program.objects.filter(archived=False, current__kind="recorded").values_list("name", "declaration")
-    return [name for name, declaration in recorded if declaration and declaration["recorded"] in fields]
+    version = _current_versions().get(dataset)
+    return [name for name, path in recorded_programs().items() if version and path in version.fields]
 
 
-def _dataset_fields() -> dict[str, list[str]]:
-    datasets = active_datasets().order_by("-id")
-    return {name: list(fields) for name, fields in datasets.values_list("name", "current__fields")}
+def _current_versions() -> dict[str, DatasetVersion]:
+    return {
+        each.name: each.current for each in active_datasets().select_related("current").order_by("-id") if each.current
+    }
 
 
 def _leaves(path: str, value: JSON, depth: int) -> Iterator[str]:

@@ -33,3 +33,8 @@ def reading_of(sample: Sample, spec: GaugeSpec, version: GaugeVersion, *, bar_on
         bar_on_live=bar_on_live,
         **scale_of(spec),
     )
+
+
+def known(value: float) -> float | None:
+    """Arrays say NaN where a typed result says None."""
+    return None if math.isnan(value) else float(value)

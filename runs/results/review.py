@@ -1,4 +1,4 @@
-"""The order in which runs are put to a reviewer."""
+"""The order in which runs are put to a reviewer, and the labels that one has."""
 
 from dataclasses import dataclass
 
@@ -7,41 +7,49 @@ import numpy as np
 from gauges.core.decision import Status
 from gauges.core.stats.sample import Ints
 from gauges.models import Gauge
-from runs.models import Evaluation, ProgramVersion
+from runs.models import Evaluation, Observation
 from runs.results.arrays.frame import Frame
 from runs.results.arrays.snapshot import Snapshot
-from runs.results.scopes import RunScope, rows_in
+from runs.results.runs import latest_observations
+from runs.results.scopes import RunScope, gauge_scope, rows_in
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class ReviewQueue:
     """`labelled` holds run ids in the order of their first labels."""
 
     total: int
-    labelled: Ints
+    labelled: list[int]
     next: int | None
 
     def before(self, run_id: int | None) -> int | None:
         """The run that was labelled before this one. Before an unlabelled run, that is the last."""
-        earlier = self.labelled[: next(iter(np.flatnonzero(self.labelled == run_id)), None)]
-        return int(earlier[-1]) if len(earlier) else None
+        earlier = self.labelled[: self.labelled.index(run_id)] if run_id in self.labelled else self.labelled
+        return earlier[-1] if earlier else None
+
+
+@dataclass(frozen=True)
+class LabelledRun:
+    """A run's labels, newest first, and what the judges said of it."""
+
+    run: int
+    labels: list[Observation]
+    verdicts: list[tuple[str, Observation]]
 
 
 def review_queue(
-    snapshot: Snapshot, gauge: Gauge | None, scope: RunScope, evaluation: Evaluation | None, judge: Gauge | None
+    gauge: Gauge | None, scope: RunScope, evaluation: Evaluation | None, judge: Gauge | None
 ) -> ReviewQueue:
     """The runs with an output, shuffled by their ids alone.
 
     So the order tells nothing of any verdict, and the labels are a random sample whenever the reviewer stops.
     With a `judge`, only the runs that it has scored, whatever it said.
     """
-    rows = rows_in(snapshot, scope)
+    snapshot = Snapshot()
+    rows = rows_in(snapshot, gauge_scope(gauge, scope) if gauge else scope)
     wanted = (snapshot.runs["failed"][rows] == 0) & (snapshot.runs["eligible"][rows] == 1)
     if evaluation:
         wanted &= np.isin(rows, Frame(evaluation, snapshot).rows)
-    if gauge and gauge.spec.programs:
-        versions = ProgramVersion.objects.filter(program__name__in=gauge.spec.programs).values_list("id", flat=True)
-        wanted &= np.isin(snapshot.runs["program_version_id"][rows], list(versions))
     if judge:
         wanted &= snapshot.sample(judge.version, rows).having(Status.SCORED)
     ids = snapshot.ids_of(rows[wanted])
@@ -49,7 +57,15 @@ def review_queue(
     labels = labels[np.sort(np.unique(labels, return_index=True)[1])]
     waiting = ids[~np.isin(ids, labels)]
     following = int(waiting[_scrambled(waiting).argmin()]) if len(waiting) else None
-    return ReviewQueue(len(ids), labels[np.isin(labels, ids)], following)
+    return ReviewQueue(len(ids), labels[np.isin(labels, ids)].tolist(), following)
+
+
+def labelled_run(gauge: Gauge, run_id: int, judge: Gauge | None = None) -> LabelledRun | None:
+    """None while it has no label. Until then, nothing that another gauge said of it is loaded."""
+    if not (labels := list(Observation.objects.filter(run=run_id, gauge_version=gauge.version).order_by("-attempt"))):
+        return None
+    verdicts = latest_observations([run_id], [judge.version.pk] if judge else None)[run_id]
+    return LabelledRun(run_id, labels, [pair for pair in verdicts.items() if pair[0] != gauge.name])
 
 
 def _scrambled(ids: Ints) -> np.ndarray:

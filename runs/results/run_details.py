@@ -1,17 +1,27 @@
-"""A run's observations as its page shows them, and the texts that are worth a diff."""
+"""All that is known of one run."""
 
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from gauges.core.jsontext import JSON
+import numpy as np
+
+from gauges.choosing import applies
+from gauges.core.decision import Judgment
+from gauges.core.errors import NotFound
+from gauges.core.jsontext import JSON, fields_of
+from gauges.core.judges import REVIEW
 from gauges.core.record import MissingPath, Record
+from gauges.gauge_versions import active_gauges
 from gauges.metric_versions import defects_of
 from gauges.models import GaugeVersion, KnownDefect
-from runs.models import Evaluation, Observation, Run
+from runs.models import Evaluation, Observation, Pin, Run, Slot, State
+from runs.results.arrays.snapshot import Snapshot
+from runs.results.runs import ObservationEntry, latest_observations, observation_entry
 
 MOST_COMPONENTS = 50
 EVIDENCE = {"prompt": "Prompt as sent", "reply": "Raw reply", "stdout": "Standard output", "stderr": "Standard error"}
+MOST_EVALUATIONS = 10
 
 
 @dataclass(frozen=True)
@@ -21,10 +31,7 @@ class Judged:
     version: GaugeVersion
     latest: Observation
     earlier: list[Observation]
-
-    @property
-    def defects(self) -> list[KnownDefect]:
-        return defects_of(self.version)
+    defects: list[KnownDefect]
 
     @property
     def breakdown(self) -> JSON:
@@ -46,7 +53,94 @@ class Judged:
         return [(part, title, kept[part]) for part, title in EVIDENCE.items() if kept.get(part) is not None]
 
 
-def judgments(run: Run, evaluation: Evaluation | None) -> list[Judged]:
+@dataclass(frozen=True)
+class ReviewLabel:
+    """A gauge that takes labels, with a run's latest. The name is empty until the first label declares a gauge."""
+
+    gauge: str
+    label: Observation | None
+
+
+@dataclass(frozen=True)
+class RunDetails:
+    """`pairs` are the texts worth a diff, as a title, an old and a new. `successor` is the attempt that replaced it."""
+
+    record: Record
+    judged: list[Judged]
+    pairs: list[tuple[str, JSON, JSON]]
+    is_waiting: bool
+    slots: list[Slot]
+    successor: int | None
+    pin: Pin | None
+    reviews: list[ReviewLabel]
+
+
+@dataclass(frozen=True)
+class JudgmentDetails(ObservationEntry):
+    """`evidence` is such as the judge's stdout and stderr, or its prompt and reply."""
+
+    decision: dict[str, JSON] | None
+    evidence: dict[str, JSON]
+    spend: float | None
+
+
+@dataclass(frozen=True)
+class RunEvidence:
+    log: str
+    record: dict[str, JSON]
+    observations: dict[str, JudgmentDetails]
+
+
+def run_details(run: Run, evaluation: Evaluation | None) -> RunDetails:
+    """With an evaluation, only its gauge versions' observations."""
+    record, judged, snapshot = run.record(), _judgments(run, evaluation), Snapshot()
+    resting = (State.PAUSED, State.CANCELLED)
+    return RunDetails(
+        record=record,
+        judged=judged,
+        pairs=_diff_pairs(record, judged),
+        is_waiting=run.slots.filter(done=False).exclude(evaluation__status__in=resting).exists(),
+        slots=list(run.slots.exclude(evaluation=None).order_by("-evaluation")[:MOST_EVALUATIONS]),
+        successor=next(iter(snapshot.ids_of(np.flatnonzero(snapshot.runs["replaces"] == run.pk)).tolist()), None),
+        pin=run.pins.first(),
+        reviews=_reviews(run),
+    )
+
+
+def run_evidence(run: Run) -> RunEvidence:
+    observations = {
+        name: JudgmentDetails(
+            **fields_of(observation_entry(found)),
+            decision=found.decision,
+            evidence=found.evidence or {},
+            spend=found.spend,
+        )
+        for name, found in latest_observations([run.pk])[run.pk].items()
+    }
+    return RunEvidence(run.log, run.record().to_json(), observations)
+
+
+def judgment_details(judgment: Judgment) -> JudgmentDetails:
+    """Of a judgment that is not stored."""
+    components = (judgment.decision or {}).get("components")
+    stated = judgment.status.label, judgment.score, judgment.ok, components, judgment.reason
+    return JudgmentDetails(*stated, judgment.decision, judgment.evidence, judgment.spend)
+
+
+def part_of(run: Run, part: str, observation_id: int) -> JSON:
+    """With an observation of the run, the parts include the judge's, and the record is the one that this judge got."""
+    record = run.record()
+    parts = record.to_json() | {"error": run.error, "log": run.log}
+    if observation := run.observations.filter(pk=observation_id).first():
+        parts |= (observation.evidence or {}) | {"decision": observation.decision, "reason": observation.reason}
+        record = replace(record, inputs=(observation.evidence or {}).get("inputs", {}))
+    parts["record"] = record.to_json()
+    if part not in parts:
+        raise NotFound(f"Run {run.pk} has no {part}.")
+    return parts[part]
+
+
+def _judgments(run: Run, evaluation: Evaluation | None) -> list[Judged]:
     """Current versions come first, and among them whatever did not pass."""
     query = run.observations.select_related("gauge_version__gauge", "gauge_version__metric").order_by("-attempt")
     if evaluation:
@@ -54,7 +148,7 @@ def judgments(run: Run, evaluation: Evaluation | None) -> list[Judged]:
     attempts = defaultdict(list)
     for observation in query:
         attempts[observation.gauge_version].append(observation)
-    found = [Judged(version, latest, earlier) for version, (latest, *earlier) in attempts.items()]
+    found = [Judged(version, latest, earlier, defects_of(version)) for version, (latest, *earlier) in attempts.items()]
     return sorted(found, key=_urgency)
 
 
@@ -64,7 +158,7 @@ def _urgency(judged: Judged) -> tuple[bool, bool, bool, str, int]:
     return version.pk != version.gauge.current_id, latest.outcome == "skipped", is_fine, version.gauge.name, -version.pk
 
 
-def diff_pairs(record: Record, judged: list[Judged]) -> list[tuple[str, JSON, JSON]]:
+def _diff_pairs(record: Record, judged: list[Judged]) -> list[tuple[str, JSON, JSON]]:
     """A title, an old and a new text. A metric says which fields belong together; otherwise their names do."""
     if record.status == "failed":
         return []
@@ -84,3 +178,14 @@ def diff_pairs(record: Record, judged: list[Judged]) -> list[tuple[str, JSON, JS
 
 def _alone(value: JSON) -> JSON:
     return next(iter(value.values())) if isinstance(value, dict) and len(value) == 1 else value
+
+
+def _reviews(run: Run) -> list[ReviewLabel]:
+    labels = run.observations.filter(gauge_version__kind=REVIEW).order_by("attempt")
+    latest = {label.gauge_version_id: label for label in labels}
+    gauges = [
+        gauge
+        for gauge in active_gauges().filter(current__kind=REVIEW)
+        if applies(gauge, run.program_version.program.name)
+    ]
+    return [ReviewLabel(gauge.name, latest.get(gauge.version.pk)) for gauge in gauges] or [ReviewLabel("", None)]

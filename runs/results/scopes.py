@@ -22,8 +22,21 @@ class RunScope:
     until: float | None = None
 
     @classmethod
-    def of_program(cls, name: str | None) -> Self:
-        return cls(tuple(find_program(name).versions.values_list("id", flat=True)) if name else None)
+    def of(
+        cls,
+        program: str | None = None,
+        *,
+        version: int | None = None,
+        provenance: str | None = None,
+        since: float | None = None,
+        until: float | None = None,
+    ) -> Self:
+        """`version` is a number of the program's, and counts only with one."""
+        ids = None
+        if program:
+            versions = find_program(program).versions.all()
+            ids = tuple((versions if version is None else versions.filter(number=version)).values_list("id", flat=True))
+        return cls(ids, provenance == "live" if provenance else None, since, until)
 
 
 EVERYTHING = RunScope()

@@ -1,13 +1,15 @@
-"""What an evaluation's own rows show: groups that are pinned, and whose failure that is."""
+"""Groups whose score is stuck under a metric, and whose failure that is."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from gauges.core.audit.run import Target
-from gauges.core.audit.stuck import Stuck, explain_stuck
+from gauges.core.audit.stuck import explain_stuck
 from gauges.core.decision import TOLERANCE
 from gauges.core.errors import Refused
+from gauges.core.jsontext import JSON
 from gauges.core.judges.contract import JudgeFunction
 from gauges.core.stats.reading import read_groups
 from gauges.core.stats.sample import Ints, Sample
@@ -15,32 +17,36 @@ from gauges.runtime import metric_judge, with_judge
 from runs.models import Run
 from runs.results.arrays.frame import Frame
 from runs.results.grouping import Grouping
+from runs.results.ranking import worst_first
 
 MOST_GROUPS, MOST_RUNS = 30, 40
 
 
 @dataclass(frozen=True)
 class StuckGroup:
-    """`group` indexes the grouping's values."""
+    """`score` is the one at which it is stuck."""
 
-    group: int
-    pinned: Stuck
+    gauge: str
+    value: JSON
+    blame: Literal["program", "metric"]
+    score: float
+    text: str
 
 
-def stuck_groups(frame: Frame, name: str, grouping: Grouping) -> list[StuckGroup]:
-    """For a gauge that a metric judges, among its worst groups of two or more cases."""
+def stuck_groups(frame: Frame, name: str, grouping: Grouping) -> dict[int, StuckGroup]:
+    """By group, for a gauge that a metric judges, among its worst groups of two or more cases."""
     if frame.gauge(name).version.metric is None:
-        return []
-    return frame.remember(("pinned", frame.stamp(name), grouping.path), lambda: _find(frame, name, grouping))
+        return {}
+    return frame.remember(("stuck", frame.stamp(name), grouping.path), lambda: _find(frame, name, grouping))
 
 
-def _find(frame: Frame, name: str, grouping: Grouping) -> list[StuckGroup]:
+def _find(frame: Frame, name: str, grouping: Grouping) -> dict[int, StuckGroup]:
     metric = frame.gauge(name).version.metric
     assert metric is not None
     try:
         spec, frozen = metric_judge(metric)
     except Refused:
-        return []
+        return {}
     sample, of_slot = frame.sample(name), grouping.of_case[frame.unit]
     slots = {
         group: np.flatnonzero((of_slot == group) & sample.scored) for group in _suspects(sample, of_slot, grouping)
@@ -50,21 +56,19 @@ def _find(frame: Frame, name: str, grouping: Grouping) -> list[StuckGroup]:
     records = {run.pk: run.record() for run in Run.objects.filter(id__in=wanted).select_related("case")}
     target = Target.of_metric(frozen.definition)
 
-    async def explain(judge: JudgeFunction) -> list[StuckGroup]:
-        findings = []
+    async def explain(judge: JudgeFunction) -> dict[int, StuckGroup]:
+        found = {}
         for group, at in shown.items():
             rows = [
                 (records[id], score)
                 for id, score in zip(frame.run_ids[at].tolist(), sample.score[at].tolist(), strict=True)
             ]
-            if pinned := await explain_stuck(rows, target, judge):
-                if len(at) < len(slots[group]):
-                    seen = f"Seen in {len(at)} of its {len(slots[group]):,} runs."
-                    pinned = replace(pinned, text=f"{pinned.text} ({seen})")
-                findings.append(StuckGroup(group, pinned))
-        return findings
+            if stuck := await explain_stuck(rows, target, judge):
+                seen = f" (Seen in {len(at)} of its {len(slots[group]):,} runs.)" if len(at) < len(slots[group]) else ""
+                found[group] = StuckGroup(name, grouping.values[group], stuck.blame, stuck.score, stuck.text + seen)
+        return found
 
-    return with_judge(spec, frozen, explain) if shown else []
+    return with_judge(spec, frozen, explain) if shown else {}
 
 
 def _suspects(sample: Sample, of_slot: Ints, grouping: Grouping) -> list[int]:
@@ -72,4 +76,5 @@ def _suspects(sample: Sample, of_slot: Ints, grouping: Grouping) -> list[int]:
     stats = read_groups(sample, of_slot, len(grouping.values))
     level = stats.maximum - stats.minimum <= TOLERANCE
     suspects = np.flatnonzero((stats.cases >= 2) & (stats.maximum < 1 - TOLERANCE) & (level | (stats.n <= MOST_RUNS)))
-    return suspects[np.lexsort((stats.mean[suspects], ~level[suspects]))][:MOST_GROUPS].tolist()
+    suspects = suspects[worst_first(stats.mean[suspects], lower_is_better=False)]
+    return suspects[np.argsort(~level[suspects], kind="stable")][:MOST_GROUPS].tolist()

@@ -1,9 +1,36 @@
 """The state of the workspace as a whole."""
 
+from dataclasses import dataclass
+
+from django.conf import settings
 from django.db.models.functions import Now
 
-from runs.models import Counter, Worker
+from gauges.core.config_file import load_config
+from runs.models import Counter, Run, Slot, Worker
 from runs.models.work import EVALUATIONS, LIVE, SILENCE
+
+
+@dataclass(frozen=True)
+class SandboxStatus:
+    """`name` is None if none works, so that exec judges are refused. `reasons` says why each other was rejected."""
+
+    name: str | None
+    reasons: dict[str, str]
+
+
+@dataclass(frozen=True)
+class WorkspaceStatus:
+    """`workers` counts those that are alive, by queue."""
+
+    version: str
+    workers: dict[str, int]
+    unscored_live_runs: int
+    sandbox: SandboxStatus
+
+
+def workspace_status() -> WorkspaceStatus:
+    unscored = Slot.objects.filter(evaluation=None, done=False).count()
+    return WorkspaceStatus(settings.VERSION, live_workers(), unscored, sandbox_status())
 
 
 def live_workers() -> dict[str, int]:
@@ -12,5 +39,18 @@ def live_workers() -> dict[str, int]:
     return {queue: queues.count(queue) for queue in (EVALUATIONS, LIVE)}
 
 
+def sandbox_status() -> SandboxStatus:
+    # Every command that wakes a worker imports this module, and few need a sandbox.
+    from gauges.core.sandbox.probe import detect
+
+    probe = detect(load_config(settings.WORKSPACE).sandbox)
+    return SandboxStatus(probe.name, dict(probe.reasons))
+
+
+def has_runs() -> bool:
+    return Run.objects.exists()
+
+
 def evidence_stamp() -> str:
+    """Changes whenever evidence arrives or is deleted."""
     return "-".join(map(str, Counter.objects.order_by("name").values_list("value", flat=True)))

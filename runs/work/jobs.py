@@ -76,7 +76,7 @@ def claim(lease: Lease, count: int, *, from_run: int = 0) -> list[Job]:
             free.filter(id__range=(jobs[0].slot_id, jobs[-1].slot_id), repeat=jobs[0].repeat).update(lease=lease.pk)
     _load_cases({job.case_id: job for job in jobs if job.case_id and job.run_id is None})
     _load_runs([job for job in jobs if job.run_id])
-    if (evaluation := lease.evaluation) and evaluation.dataset_version and evaluation.dataset_version.dataset.is_pinned:
+    if lease.evaluation and lease.evaluation.is_on_pins:
         for job in jobs:
             job.from_use = True
     return jobs
@@ -139,12 +139,12 @@ def store(results: Results, evaluation: Evaluation | None) -> None:
 
 
 def _store_runs(jobs: Sequence[Job], evaluation: Evaluation) -> None:
-    if not (evaluation.program_version_id and evaluation.dataset_version):
+    if evaluation.is_scoring:
         return
-    dataset = evaluation.dataset_version.dataset.name
+    dataset = evaluation.dataset.dataset.name
     runs = [
         NewRun(
-            evaluation.program_version_id,
+            evaluation.program.pk,
             job.outcome,
             job.started,
             unit_of(job.record.scenario, dataset),

@@ -21,6 +21,7 @@ from gauges.core.errors import Unavailable
 from gauges.core.judges.contract import JudgeFunction
 from gauges.core.providers.limit import Limit
 from gauges.core.record import MissingPath, Record
+from gauges.core.wording import dollars
 from runs.evidence.scoring import GaugeRules
 from runs.programs.contract import Outcome
 from runs.programs.launching import Pass
@@ -321,7 +322,7 @@ class _Runner:
 
     async def _within_budget(self, meter: Meter, call: Callable[[], Awaitable[T]], keep: Callable[[T], None]) -> T:
         if self._budget and self._spends(meter) and self._budget.spent >= self._budget.cap:
-            self.halt(f"The spend cap of ${self._budget.cap:g} is reached. Resume with a higher one.")
+            self.halt(f"The spend cap of {dollars(self._budget.cap)} is reached. Resume with a higher one.")
         if self._halt:
             raise _Halted
         try:

@@ -50,7 +50,7 @@ def enqueue(
     evaluation: Evaluation, gauges: Iterable[Gauge], slots: Iterable[tuple[int | None, int, int | None]]
 ) -> Evaluation:
     """`slots` are (case id, repeat, run id), in the order of work. A slot that has its run already is only judged."""
-    program = evaluation.program_version.program.name if evaluation.program_version else None
+    program = None if evaluation.is_scoring else evaluation.program.program.name
     with storing(evaluation):
         rows = ((evaluation.pk, *slot, False, slot[2] is not None) for slot in slots)
         for chunk in in_chunks(rows, SLOTS_PER_TRANSACTION):

@@ -45,8 +45,7 @@ class Resources:
 
     def for_pass(self, evaluation: Evaluation, repeat: int) -> Work:
         """Each repeat gets a fresh program process, so that drift between passes can show."""
-        version = evaluation.program_version
-        assert version is not None
+        version = evaluation.program
         steps = self.for_judging(evaluation).steps
         program = launch(version, self.runtime, concurrency=evaluation.concurrency, seed=evaluation.seed, repeat=repeat)
         if evaluation.replays or (program.provider is None and evaluation.spend_cap is None):

@@ -12,7 +12,7 @@ from gauges.core.providers.secrets import scrub
 from gauges.database import writing
 from runs.models import Evaluation, Slot, State
 from runs.models.evaluations import OPEN
-from runs.results.arrays.frame import Frame
+from runs.results.evaluation_results import EvaluationResults
 
 
 def conclude(evaluation_id: int, halt: str | None) -> None:
@@ -24,7 +24,7 @@ def conclude(evaluation_id: int, halt: str | None) -> None:
         # The readings are stored together with the status, so that no list shows a finished evaluation without them.
         finished = {"status": State.FINISHED, "reason": "", "finished_at": timezone.now(), "attended": False}
         row.filter(revision=evaluation.revision).exclude(status=State.FINISHED).update(
-            summary=Frame(evaluation).summary(), **finished
+            summary=EvaluationResults(evaluation).summary(), **finished
         )
         _summarise(_relatives(evaluation))
     elif halt:
@@ -51,7 +51,7 @@ def stop(evaluation_id: int, state: State, reason: str) -> None:
 
 def _summarise(evaluations: Iterable[Evaluation]) -> None:
     for evaluation in evaluations:
-        Evaluation.objects.filter(pk=evaluation.pk).update(summary=Frame(evaluation).summary())
+        Evaluation.objects.filter(pk=evaluation.pk).update(summary=EvaluationResults(evaluation).summary())
 
 
 def _relatives(evaluation: Evaluation) -> QuerySet[Evaluation]:
@@ -59,6 +59,6 @@ def _relatives(evaluation: Evaluation) -> QuerySet[Evaluation]:
     sharing = Slot.objects.filter(run__in=evaluation.slots.values("run")).values("evaluation")
     versions = evaluation.gauges.exclude(version__kind=STD).values("version")
     alike = Evaluation.objects.filter(gauges__version__in=versions).exclude(pk=evaluation.pk)
-    if not (evaluation.rescore_of_id or evaluation.is_scoring):
+    if evaluation.makes_runs:
         return alike.filter(rescore_of=evaluation).distinct()
     return alike.filter(id__in=sharing).distinct()

@@ -8,7 +8,7 @@ from django.db import connection
 from runs.actions.evaluations import start
 from runs.actions.plans import EvaluationRequest
 from runs.actions.sync import require_sync
-from runs.results.arrays.frame import Frame
+from runs.results.evaluation_results import EvaluationResults
 from runs.work.foreground import attend
 
 DATASET = '[datasets.cases]\nfile = "cases.jsonl"\ninput = ["text"]\nreference = ["answer"]\n'
@@ -63,7 +63,7 @@ def evaluate(program="upper", **options):
 
 def reading(evaluation, gauge="correct"):
     evaluation.refresh_from_db()
-    return Frame(evaluation).reading(gauge)
+    return EvaluationResults(evaluation).reading(gauge)
 
 
 def in_threads(*actions):

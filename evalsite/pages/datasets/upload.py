@@ -20,7 +20,7 @@ from gauges.core.typed import NAME_PATTERN
 from runs.actions.column_roles import ROLES, guess_roles, name_from, program_name_for
 from runs.actions.datasets import add_output, import_with_outputs
 from runs.actions.uploads import Upload, find_upload, keep_upload
-from runs.datasets.cases import active_datasets
+from runs.results.datasets import list_datasets
 
 MOST_MAPPED = 300
 SAMPLES = 3
@@ -42,7 +42,7 @@ class MappingForm(forms.Form):
         name = name or name_from(PurePath(file_name.removesuffix(".gz")).stem, "cases")
         super().__init__(data, initial={"name": name})
         self.seen, self.columns = seen, seen.fields[:MOST_MAPPED]
-        self.existing = active_datasets().filter(name=name).first()
+        self.existing = next((dataset for dataset in list_datasets() if dataset.name == name), None)
         roles = guess_roles(seen, self.existing.current if self.existing else None)
         for place, column in enumerate(self.columns):
             role = forms.ChoiceField(choices=list(ROLES.items()), initial=roles[column])

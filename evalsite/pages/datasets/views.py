@@ -1,8 +1,9 @@
 """The list of datasets, and one dataset's page."""
 
-from typing import Any
+from __future__ import annotations
 
-from django.db.models import Count
+from typing import TYPE_CHECKING, Any
+
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -11,31 +12,38 @@ from django.views.decorators.http import require_POST, require_safe
 from evalsite.downloads import download
 from evalsite.pages.query import paginate, query_choice, query_int, query_text
 from evalsite.pages.responses import go
-from gauges.choosing import free_gauges
-from gauges.core.record import CASE_ROOTS
 from runs.actions.datasets import archive_dataset
-from runs.datasets.cases import find_dataset, find_version, select_cases
-from runs.evidence.excerpts import excerpt
-from runs.models import Case, Dataset, DatasetVersion
 from runs.reports.exports import export_dataset
-from runs.results.dataset_changes import changes_between, version_before
-from runs.results.texts import holding, preview, start_of
+from runs.results.dataset_changes import DatasetChanges, version_before
+from runs.results.datasets import (
+    case_details,
+    evaluation_counts,
+    find_dataset,
+    find_version,
+    list_case_previews,
+    list_dataset_versions,
+    list_datasets,
+)
+from runs.results.gauges import free_gauge_names
+
+if TYPE_CHECKING:
+    from runs.models import DatasetVersion
+
 
 Context = dict[str, Any]
-RECENT_RUNS, CHANGES_IN_A_PAGE = 8, 20
+CHANGES_IN_A_PAGE = 20
 
 
 @require_safe
 def datasets(request: HttpRequest) -> HttpResponse:
-    show, stored = query_choice(request, "show", ["archived"]), Dataset.objects.exclude(current=None)
-    shown = stored.filter(archived=bool(show))
-    page = paginate(request, shown.count())
-    rows = shown.select_related("current").annotate(evaluated=Count("versions__evaluations")).order_by("name")
+    show = query_choice(request, "show", ["archived"])
+    page = paginate(request, list_datasets(archived=bool(show)))
+    evaluated = evaluation_counts(page)
     context = {
-        "rows": [(each, _splits(each.current)) for each in rows[page.rows] if each.current],
+        "rows": [(each, _splits(each.current), evaluated[each.pk]) for each in page],
         "page": page,
         "show": show,
-        "archived": stored.filter(archived=True).count(),
+        "archived": len(list_datasets(archived=True)),
     }
     return render(request, "datasets/list.html", context)
 
@@ -50,8 +58,8 @@ def dataset(request: HttpRequest, name: str) -> HttpResponse:
         "splits": _splits(version),
         "tab": tab,
         "program": program,
-        "is_new": bool(program) or not version.dataset.versions.exclude(evaluations=None).exists(),
-        "gauges": [gauge.name for gauge in free_gauges(program) if not gauge.built_in],
+        "is_new": bool(program) or not evaluation_counts([version.dataset])[version.dataset_id],
+        "gauges": free_gauge_names(program),
     }
     return render(request, "datasets/dataset.html", context | TABS[tab](request, version))
 
@@ -78,33 +86,12 @@ def _splits(version: DatasetVersion) -> list[tuple[str, int]]:
 
 def cases_tab(request: HttpRequest, version: DatasetVersion) -> Context:
     split, text = query_choice(request, "split", version.splits) or None, query_text(request, "q")
-    cases = select_cases(version, split=split)
-    ids: Any = cases.values_list("id", flat=True)
-    if text:
-        ids = list(ids.filter(holding(text, ["key"], list(CASE_ROOTS))))
-    page = paginate(request, len(ids) if text else version.splits[split] if split else version.size)
-    rows = _previews(list(ids[page.rows]))
-    opened = version.cases.filter(key=key).first() if (key := query_text(request, "case")) else None
+    page = paginate(request, list_case_previews(version, split, text))
+    rows, opened = list(page), case_details(version, key) if (key := query_text(request, "case")) else None
     # A link from a run names its case, which may lie on any page.
-    if opened and all(row["id"] != opened.pk for row in rows):
-        rows = _previews([opened.pk]) + rows
-    for row in rows:
-        row["cells"] = [excerpt(row[root], 160) for root in CASE_ROOTS]
-    context: Context = {"page": page, "rows": rows, "split": split, "text": text, "opened": opened}
-    if opened:
-        runs = opened.runs.order_by("-id").values("id", "excerpt", "failed", "program_version__program__name")
-        context["runs"] = runs[:RECENT_RUNS]
-    return context
-
-
-def _previews(ids: list[int]) -> list[Context]:
-    starts = (
-        Case.objects.filter(id__in=ids).order_by("id").values_list("id", "key", "split", *map(start_of, CASE_ROOTS))
-    )
-    return [
-        {"id": id, "key": key, "split": split} | dict(zip(CASE_ROOTS, map(preview, parts), strict=True))
-        for id, key, split, *parts in starts
-    ]
+    if opened and all(row.id != opened.preview.id for row in rows):
+        rows.insert(0, opened.preview)
+    return {"page": page, "rows": rows, "split": split, "text": text, "opened": opened}
 
 
 def fields_tab(request: HttpRequest, version: DatasetVersion) -> Context:
@@ -112,26 +99,14 @@ def fields_tab(request: HttpRequest, version: DatasetVersion) -> Context:
 
 
 def versions_tab(request: HttpRequest, version: DatasetVersion) -> Context:
-    stored = version.dataset.versions.exclude(number=None).order_by("-number")
-    versions_page = paginate(request, stored.count(), 10, "versions")
-    context: Context = {"versions": stored[versions_page.rows], "versions_page": versions_page}
+    context: Context = {"versions_page": paginate(request, list_dataset_versions(version.dataset), 10, "versions")}
     if (before := version_before(version)) is None:
         return context
-    changes = changes_between(before, version)
-    kinds = {"changed": changes.changed, "added": changes.added, "removed": changes.removed}
-    kind = query_choice(request, "change", kinds, next((kind for kind, ids in kinds.items() if ids), "changed"))
-    page = paginate(request, len(kinds[kind]), CHANGES_IN_A_PAGE)
-    rows = _previews(kinds[kind][page.rows])
-    if kind == "changed":
-        earlier = before.cases.filter(key__in=[row["key"] for row in rows]).values_list("id", flat=True)
-        old = {row["key"]: row for row in _previews(list(earlier))}
-        for row in rows:
-            was = old[row["key"]]
-            row["parts"] = [(part, was[part], row[part]) for part in ("split", *CASE_ROOTS) if was[part] != row[part]]
-    for row in rows:
-        row["excerpt"] = excerpt(row["input"])
-    counts = [(name, len(ids)) for name, ids in kinds.items()]
-    return context | {"before": before, "counts": counts, "kind": kind, "page": page, "rows": rows}
+    changes = DatasetChanges(before, version)
+    counts = list(changes.counts.items())
+    kind = query_choice(request, "change", changes.counts, next((kind for kind, count in counts if count), "changed"))
+    page = paginate(request, changes.previews(kind), CHANGES_IN_A_PAGE)
+    return context | {"before": before, "counts": counts, "kind": kind, "page": page}
 
 
 TABS = {"cases": cases_tab, "fields": fields_tab, "versions": versions_tab}

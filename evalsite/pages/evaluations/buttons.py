@@ -14,10 +14,9 @@ from gauges.core.wording import counted
 from runs.actions import evaluations
 from runs.actions.bundles import import_bundle
 from runs.actions.evaluations import delete_evaluation
-from runs.actions.sync import require_sync
 from runs.actions.uploads import on_disk
 from runs.reports.exports import export_evaluation
-from runs.results.evaluations import find_evaluation
+from runs.results.evaluations import baseline_ids, find_evaluation
 
 
 @require_POST
@@ -28,19 +27,16 @@ def cancel(request: HttpRequest, id: int) -> HttpResponse:
 
 @require_POST
 def resume(request: HttpRequest, id: int) -> HttpResponse:
-    require_sync()
     evaluations.resume(find_evaluation(id), spend_cap=CapForm(request.POST).cap())
     return _back(request, id)
 
 
 @require_POST
 def retry(request: HttpRequest, id: int) -> HttpResponse:
-    require_sync()
     evaluation = find_evaluation(id)
     count = evaluations.retry_errors(evaluation, spend_cap=CapForm(request.POST).cap())
-    return _back(
-        request, id, f"Trying {counted(count, 'run')} again. {evaluations.outdated_warning(evaluation)}".strip()
-    )
+    warning = evaluations.outdated_warning(evaluation) or ()
+    return _back(request, id, " ".join([f"Trying {counted(count, 'run')} again.", *map(str, warning)]))
 
 
 @require_POST
@@ -59,7 +55,9 @@ def delete(request: HttpRequest, id: int) -> HttpResponse:
     """GET says what would go. Only that page's button deletes."""
     evaluation = find_evaluation(id)
     if request.method != "POST" or "confirmed" not in request.POST:
-        return render(request, "evaluations/delete.html", {"evaluation": evaluation})
+        return render(
+            request, "evaluations/delete.html", {"evaluation": evaluation, "is_baseline": id in baseline_ids()}
+        )
     delete_evaluation(evaluation)
     return go(request, reverse("evaluations"), f"Evaluation {id} is deleted.")
 
@@ -69,14 +67,14 @@ def export(request: HttpRequest, id: int) -> StreamingHttpResponse:
     return download(export_evaluation(find_evaluation(id), format, group_by=group or None))
 
 
-def _back(request: HttpRequest, id: int, message: str = "") -> HttpResponse:
-    return go(request, reverse("evaluation", args=[id]), message)
-
-
 @require_POST
 def import_evaluation(request: HttpRequest) -> HttpResponse:
     if not (uploads := request.FILES.getlist("file")):
-        raise Refused("Choose a bundle, as made by `evalsite export ID --format bundle`.")
+        raise Refused("Choose a bundle, as made by Export on an evaluation's page.")
     with on_disk(uploads[0].chunks()) as path:
         evaluation = import_bundle(path, uploads[0].name)
     return go(request, reverse("evaluation", args=[evaluation.pk]), f"The bundle is evaluation {evaluation.pk}.")
+
+
+def _back(request: HttpRequest, id: int, message: str = "") -> HttpResponse:
+    return go(request, reverse("evaluation", args=[id]), message)

@@ -1,19 +1,16 @@
 """The charts of an evaluation."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from evalsite.pages.tags.charts import category_axis, plain
-from gauges.core.decision import TOLERANCE
-from gauges.core.gauge import BUILT_IN, GaugeSpec
+from gauges.core.gauge import GaugeSpec
 from gauges.core.stats.intervals import Interval
 from gauges.core.stats.precision import interval_text, rounded
-from gauges.core.stats.sample import Floats, is_binary
-from runs.results.readings import scale_of
+from runs.results.history import Histogram
 
-BINS, ROW_HEIGHT, LEAST_HEIGHT = 20, 20, 220
+ROW_HEIGHT, LEAST_HEIGHT = 20, 220
 
 
 def dot_plot(
@@ -44,27 +41,18 @@ def dot_plot(
     return {"data": [dots], "layout": layout}
 
 
-def histogram(scores: Floats, spec: GaugeSpec) -> dict[str, Any]:
+def histogram(scores: Histogram, spec: GaugeSpec) -> dict[str, Any]:
     axis: dict[str, Any] = {"title": {"text": _title(spec)}, "zeroline": False}
-    scale = scale_of(spec)
-    if (scale["pass_rates"] and is_binary(scores).all()) or np.ptp(scores) <= TOLERANCE * max(1, abs(scores[0])):
-        values, counts = np.unique(scores.round(9), return_counts=True)
-        labels = [f"{value:g}" for value in values]
-        bars: dict[str, Any] = {"x": range(len(values)), "width": 0.4}
-        axis |= category_axis(labels)
+    if scores.width is None:
+        bars: dict[str, Any] = {"x": range(len(scores.labels)), "width": 0.4}
+        axis |= category_axis(scores.labels)
     else:
-        ends = scale["range"] if scale["range"] and np.isfinite(scale["range"]).all() else None
-        edges = np.histogram_bin_edges(scores, BINS, ends)
-        # A score such as 0.65 belongs to the bin that starts there, whatever its last binary digit.
-        counts = np.bincount(np.clip(np.searchsorted(edges, scores + TOLERANCE) - 1, 0, BINS - 1), minlength=BINS)
-        labels = [f"{lo:.4g} to {hi:.4g}" for lo, hi in pairwise(edges)]
-        bars = {"x": (edges[:-1] + edges[1:]) / 2, "width": 0.92 * (edges[1] - edges[0])}
-    texts = [f"{label}: {count:,}" for label, count in zip(labels, counts, strict=True)]
-    bars |= {"type": "bar", "y": counts, "hoverinfo": "text", "hovertext": texts}
-    runs = {"title": {"text": "runs"}} | ({"dtick": 1} if counts.max() < 6 else {})
+        bars = {"x": scores.centres, "width": 0.92 * scores.width}
+    texts = [f"{label}: {count:,}" for label, count in zip(scores.labels, scores.counts, strict=True)]
+    bars |= {"type": "bar", "y": scores.counts, "hoverinfo": "text", "hovertext": texts}
+    runs = {"title": {"text": "runs"}} | ({"dtick": 1} if max(scores.counts) < 6 else {})
     return {"data": [bars], "layout": {"height": LEAST_HEIGHT, "xaxis": axis, "yaxis": runs}}
 
 
 def _title(spec: GaugeSpec) -> str:
-    unit = BUILT_IN[spec.name].unit if spec.name in BUILT_IN else ""
-    return plain(f"{spec.name} ({unit})" if unit else spec.name)
+    return plain(f"{spec.name} ({spec.unit})" if spec.unit else spec.name)

@@ -1,19 +1,24 @@
 """The forms that start and rescore evaluations. Each choice follows the ones before it."""
 
+from __future__ import annotations
+
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django import forms
 from django.http import QueryDict
 
 from evalsite.pages.fields import CapForm, WholeNumber
-from gauges.core.errors import Refused
 from gauges.core.wording import counted
 from runs.actions import proposals
 from runs.actions.plans import EvaluationRequest
 from runs.actions.proposals import Offer
-from runs.models import Dataset, Program
+from runs.results.datasets import list_dataset_versions
 from runs.results.evaluations import find_evaluation
+
+if TYPE_CHECKING:
+    from runs.models import Dataset, Program
+
 
 LEADING = ("program", "dataset", "version")
 
@@ -76,7 +81,7 @@ def build_form(data: QueryDict, programs: list[Program], datasets: list[Dataset]
     split = None
     if dataset is None:
         dataset, split = proposals.proposed_cases(program, datasets)
-    versions = list(dataset.versions.exclude(number=None).order_by("-number"))
+    versions = list(list_dataset_versions(dataset))
     version = next((each for each in versions if str(each.number) == values.get("version")), dataset.current)
     assert version is not None
     if "version" in changed and values.get("split") not in version.splits:
@@ -108,8 +113,6 @@ def _given(data: QueryDict) -> dict[str, Any]:
     values: dict[str, Any] = {}
     if data.get("from"):
         earlier = find_evaluation(str(data["from"]))
-        if earlier.is_scoring:
-            raise Refused(f"{earlier.pk} is a scoring of past runs. Start another from the gauge's page.")
         for name, value in asdict(proposals.request_like(earlier)).items():
             values[name] = value if isinstance(value, list | bool) else "" if value is None else str(value)
     from_form = "was_program" in data

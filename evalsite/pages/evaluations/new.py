@@ -11,29 +11,28 @@ from evalsite.eval_command import command_for
 from evalsite.pages.evaluations.form import JudgingForm, build_form, changed_choices
 from evalsite.pages.fields import first_error
 from evalsite.pages.responses import errors_into, go, is_htmx
-from gauges.core.errors import Refused
 from runs.actions import proposals
 from runs.actions.evaluations import rescore, start
-from runs.actions.plans import plan, plan_rescore
+from runs.actions.plans import plan, plan_rescore, require_cases
 from runs.actions.sync import SyncReport, sync
-from runs.datasets.cases import active_datasets
-from runs.programs.versions import runnable_programs
+from runs.results.datasets import list_datasets
 from runs.results.evaluations import find_evaluation
+from runs.results.programs import programs_to_run
 
 
 def new_evaluation(request: HttpRequest) -> HttpResponse:
     report = _synced(request)
-    programs = list(runnable_programs().select_related("current"))
-    datasets = list(active_datasets().select_related("current__dataset").order_by("name"))
+    programs = programs_to_run()
+    datasets = list(list_datasets())
     context: dict[str, Any] = {"report": report, "programs": programs, "datasets": datasets}
     if programs and datasets:
         data = request.POST if request.method == "POST" else request.GET
         form, changed = build_form(data, programs, datasets), changed_choices(data)
 
         def preview() -> dict[str, Any]:
-            planned = plan(form.request())
-            command = command_for(form.request()) if planned.dataset.dataset.current == planned.dataset else ""
-            return {"plan": planned, "runs": planned.runs, "estimate": planned.estimate(), "command": command}
+            planned = plan(form.request(), sync=False)
+            command = command_for(form.request()) if planned.dataset.dataset.current_id == planned.dataset.pk else ""
+            return {"plan": planned, "estimate": planned.estimate(), "command": command}
 
         context |= {"form": form, "redrawn": bool(changed) and is_htmx(request)} | _previewed(form, preview)
         # After a changed choice the rest of the form is new, and nobody has seen it yet.
@@ -45,17 +44,16 @@ def new_evaluation(request: HttpRequest) -> HttpResponse:
 
 def rescore_evaluation(request: HttpRequest, id: int) -> HttpResponse:
     source, report = find_evaluation(id), _synced(request)
-    if source.dataset_version is None:
-        raise Refused(f"{source.pk} is a scoring of past runs. Start another from the gauge's page.")
-    data, used = request.POST or request.GET, list(source.protocol["gauges"]["versions"])
-    offers = proposals.offers(source.protocol["program"]["name"], source.dataset_version, also=used)
+    require_cases(source)
+    data, used = request.POST or request.GET, list(source.protocol.gauges.versions)
+    offers = proposals.offers(source.program.program.name, source.dataset, also=used)
     proposed = [offer.name for offer in offers if offer.proposed or (offer.name in used and not offer.paid)]
     ticked = data.getlist("gauges") if data else proposed
     form = JudgingForm({"gauges": ticked, "spend_cap": data.get("spend_cap", "")}, offers)
 
     def preview() -> dict[str, Any]:
-        planned = plan_rescore(source, gauges=ticked)
-        return {"plan": planned, "runs": len(planned.run_ids), "estimate": planned.estimate()}
+        planned = plan_rescore(source, gauges=ticked, sync=False)
+        return {"plan": planned, "estimate": planned.estimate()}
 
     context = {"form": form, "source": source, "report": report} | _previewed(form, preview)
     if request.method == "POST" and not (report.errors or form.errors):

@@ -1,28 +1,42 @@
 """The list of evaluations, and the page of one."""
 
-from typing import Any
+from __future__ import annotations
 
-from django.db.models import Exists, OuterRef
+from typing import TYPE_CHECKING, Any
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from evalsite.pages.differences import difference_rows
-from evalsite.pages.evaluations.table import Table
-from evalsite.pages.query import paginate, query_choice, query_text
-from evalsite.pages.responses import is_htmx
+from evalsite.pages.evaluations import charts
+from evalsite.pages.query import paginate, query_choice, query_int, query_ints, query_text
+from evalsite.pages.responses import has_seen, is_htmx
 from gauges.core.gauge import BUILT_IN
 from gauges.core.jsontext import JSON
-from gauges.metric_versions import defects_of
 from runs.actions.evaluations import outdated_warning
-from runs.actions.protocols import PARTS
-from runs.comparisons.matching import may_call_model
-from runs.models import Baseline, Evaluation, State
-from runs.results.arrays.frame import Frame
-from runs.results.evaluations import all_evaluations, find_evaluation, leading_readings, listed_evaluations
+from runs.reports.wording import readings_to_show
+from runs.results.case_table import ORDERS, CaseTable, TableQuery
+from runs.results.evaluation_results import CASE_KINDS, EvaluationResults
+from runs.results.evaluations import (
+    Shelf,
+    State,
+    baseline_id_for,
+    baseline_ids,
+    filter_values,
+    find_evaluation,
+    last_evaluation_id,
+    leading_readings,
+    list_evaluations,
+)
 from runs.results.pins import against_pins, settlement
 
-FILTERS = {"program": "program_version__program__name", "dataset": "dataset_version__dataset__name", "split": "split"}
-MOST_READINGS = 4
+if TYPE_CHECKING:
+    from runs.models import Evaluation
+
+
+SHELVES: dict[str, Shelf] = {"archived": "archived", "scorings": "scorings"}
+
+MOST_READINGS, GROUPS_PER_PAGE, CASES_PER_PAGE = 4, 40, 50
 PART_ROLES = {
     "cases": "must match",
     "gauges": "must match",
@@ -33,108 +47,104 @@ PART_ROLES = {
 
 
 def evaluations(request: HttpRequest) -> HttpResponse:
-    shelf = query_choice(request, "shelf", ("archived", "scorings"))
-    shelved = {
-        "archived": all_evaluations().filter(archived=True),
-        "scorings": all_evaluations().filter(archived=False, dataset_version=None),
-    }
-    query = shelved.get(shelf, listed_evaluations())
-    filters = []
-    for name, column in FILTERS.items():
-        chosen = query_text(request, name)
-        known = all_evaluations().exclude(**{column: None}).order_by(column).values_list(column, flat=True).distinct()
-        filters.append((name, chosen, sorted({*known, chosen} - {""})))
-        query = query.filter(**{column: chosen}) if chosen else query
-    if status := query_choice(request, "status", State.values):
-        query = query.filter(status=status)
-    page = paginate(request, query.count(), size=30)
-    shown = list(query.annotate(is_baseline=Exists(Baseline.objects.filter(evaluation=OuterRef("pk"))))[page.rows])
-    rows = []
-    for evaluation in shown:
-        readings = leading_readings(evaluation)
-        rows.append((evaluation, readings[:MOST_READINGS], len(readings[MOST_READINGS:])))
+    shelf, status = query_choice(request, "shelf", SHELVES), query_choice(request, "status", State.values)
+    known = filter_values()
+    chosen = {name: query_text(request, name) for name in known}
+    page = paginate(request, list_evaluations(SHELVES.get(shelf, "current"), status=status, **chosen), size=30)
+    readings = [leading_readings(evaluation) for evaluation in page]
+    filters = [(name, chosen[name], sorted({*values, chosen[name]} - {""})) for name, values in known.items()]
     context = {
-        "rows": rows,
+        "rows": [
+            (each, own[:MOST_READINGS], len(own[MOST_READINGS:])) for each, own in zip(page, readings, strict=True)
+        ],
         "page": page,
+        "baselines": baseline_ids(),
         "filters": [*filters, ("status", status, State.values)],
         "shelf": shelf,
-        "any": bool(rows) or all_evaluations().exists(),
-        "working": any(evaluation.is_open for evaluation in shown),
+        "any": bool(page or last_evaluation_id()),
+        "working": any(evaluation.is_open for evaluation in page),
     }
     return render(request, "evaluations/list.html", context)
 
 
 def evaluation_page(request: HttpRequest, id: int) -> HttpResponse:
     evaluation = find_evaluation(id)
-    seen, state = request.headers.get("X-Seen", ""), f"{evaluation.status} {evaluation.revision}"
-    if seen == state:
+    if has_seen(request, state := f"{evaluation.status} {evaluation.revision}"):
         return HttpResponse(status=204)
-    frame = Frame(evaluation)
-    readings = frame.readings()
-    context = {
+    results = EvaluationResults(evaluation)
+    shown = readings_to_show(results).items()
+    context: dict[str, Any] = {
         "evaluation": evaluation,
         "state": state,
         "in_place": is_htmx(request),
         # A poll leaves the heading and its menus alone until the status changes.
-        "new_heading": is_htmx(request) and not seen.startswith(evaluation.status),
-        "cards": [(name, reading) for name, reading in readings.items() if name not in BUILT_IN or reading.bar],
+        "new_heading": is_htmx(request) and not request.headers.get("X-Seen", "").startswith(evaluation.status),
+        "cards": [(name, reading) for name, reading in shown if name not in BUILT_IN or reading.bar],
         "ledger": [
-            (name, reading, BUILT_IN[name].unit)
-            for name, reading in readings.items()
-            if name in BUILT_IN and reading.n and not reading.bar
+            (name, reading, BUILT_IN[name].unit) for name, reading in shown if name in BUILT_IN and not reading.bar
         ],
-        "defects": [(name, found) for name, use in frame.gauges.items() if (found := defects_of(use.version))],
-        "has_errors": any(
-            reading.judge_errors or (reading.program_errors and not (evaluation.rescore_of_id or evaluation.is_scoring))
-            for reading in readings.values()
-        ),
-        "spend": _spend(frame),
+        "defects": list(results.defects.items()),
+        "has_errors": results.can_retry,
+        "spend": results.spend_parts,
     }
-    if context["has_errors"] and not evaluation.is_open:
-        context["outdated"] = outdated_warning(evaluation)
+    if results.can_retry and not evaluation.is_open and (outdated := outdated_warning(evaluation)):
+        context |= {"outdated": outdated[0], "outdated_advice": outdated[1:]}
     if not evaluation.is_scoring:
-        context |= {"table": Table(request, frame), "protocol": _protocol(evaluation)}
-        context |= _baseline(evaluation) | _pinned(frame)
+        context |= {"protocol": _protocol(evaluation), "baseline_id": baseline_id_for(evaluation)}
+        context |= _table(request, results) | _against_pins(results)
     return render(request, "evaluations/detail.html", context)
 
 
-def _spend(frame: Frame) -> list[tuple[str, float | None]]:
-    """A program that reports no price has an unknown spend, not a spend of 0."""
-    evaluation = frame.evaluation
-    spent: list[tuple[str, float | None]] = []
-    if not (evaluation.is_scoring or evaluation.rescore_of_id) and may_call_model(evaluation):
-        known = evaluation.program_spend or frame.reading("std.spend").n
-        spent.append(("program", evaluation.program_spend if known else None))
-    if any(use.version.model for use in frame.gauges.values()):
-        spent.append(("judges", evaluation.judge_spend))
-    return spent if evaluation.spend_cap is None else [*spent, ("cap", evaluation.spend_cap)]
-
-
-def _baseline(evaluation: Evaluation) -> dict[str, Any]:
-    baselines = Baseline.objects.filter(dataset__versions=evaluation.dataset_version, split=evaluation.split or "")
-    return {"baseline_id": baselines.values_list("evaluation_id", flat=True).first()}
-
-
-def _pinned(frame: Frame) -> dict[str, Any]:
-    """Only once it has finished: a bar that is looked at all along the way is settled too easily."""
-    evaluation, version = frame.evaluation, frame.evaluation.dataset_version
-    if not (version and version.dataset.is_pinned and evaluation.status == State.FINISHED):
-        return {}
-    differences = {
-        name: found for name, found in against_pins(evaluation).items() if found.pairs or name not in BUILT_IN
+def _table(request: HttpRequest, results: EvaluationResults) -> dict[str, Any]:
+    query = TableQuery(
+        gauge=query_text(request, "gauge"),
+        group_by=query_text(request, "group"),
+        only=next((kind for kind in CASE_KINDS if kind == request.GET.get("show")), None),
+        order=query_choice(request, "sort", ORDERS, "worst"),
+        text=query_text(request, "q"),
+        within=query_int(request, "in"),
+        open_groups=query_ints(request, "open"),
+        open_case=query_int(request, "case"),
+    )
+    table = CaseTable(results, query)
+    histogram = results.histogram(table.focus)
+    context: dict[str, Any] = {
+        "table": table,
+        "show": query.only or "all",
+        "gauges": list(results.gauges),
+        "repeats": results.repeats(table.focus) if results.evaluation.repeats > 1 else None,
+        "histogram": histogram and charts.histogram(histogram, table.spec),
     }
+    if not table.grouped:
+        return context | {"page": paginate(request, table.cases(), CASES_PER_PAGE)}
+    page = paginate(request, table.groups(), GROUPS_PER_PAGE)
+    scored = [(row.label, row.reading.mean, row.reading.interval) for row in page if row.reading.mean is not None]
+    intervals = [interval for *_, interval in scored if interval]
+    return context | {
+        "page": page,
+        "columns": 5 + bool(query.only) + table.has_passes + len(table.components),
+        # The widest interval on the page rounds whole columns, so that their digits line up.
+        "precision": max(intervals, key=lambda ends: ends[1] - ends[0], default=None),
+        "dot_plot": scored and charts.dot_plot(scored, table.spec, results.reading(table.focus).mean),
+    }
+
+
+def _against_pins(results: EvaluationResults) -> dict[str, Any]:
+    """Only once it has finished: a bar that is looked at all along the way is settled too easily."""
+    if not (results.evaluation.is_on_pins and results.evaluation.is_finished):
+        return {}
+    differences = {name: found for name, found in against_pins(results).items() if found.pairs or name not in BUILT_IN}
+    bars = {name: use.spec.bar for name, use in results.gauges.items() if use.spec.bar}
     return {
-        "against_pins": difference_rows(frame, differences),
-        "settlements": [
-            (name, use.spec.bar, settlement(evaluation, name)) for name, use in frame.gauges.items() if use.spec.bar
-        ],
+        "against_pins": difference_rows(results, differences),
+        "settlements": [(name, bar, settlement(results, name)) for name, bar in bars.items()],
     }
 
 
 def _protocol(evaluation: Evaluation) -> list[tuple[str, str, str, list[tuple[str, JSON]]]]:
-    parts = [(name, evaluation.protocol[name]) for name in PARTS]
     rows = [
-        (name, PART_ROLES.get(name, "a difference is noted"), part["fingerprint"], _facts(part)) for name, part in parts
+        (part.name, PART_ROLES.get(part.name, "a difference is noted"), part.fingerprint, _facts(part.content))
+        for part in evaluation.protocol.parts
     ]
     if observed := _facts(evaluation.observed):
         rows.append(("seen at run time", "its models must match", "", observed))
@@ -150,7 +160,7 @@ def _facts(part: dict[str, JSON]) -> list[tuple[str, JSON]]:
             ]
         elif key == "uses_model" and value is None:
             facts.append(("uses model", "unknown"))
-        elif key != "fingerprint" and value not in (None, {}, []):
+        elif value not in (None, {}, []):
             facts.append((key.replace("_", " "), _short(value)))
     return facts
 

@@ -1,9 +1,7 @@
 """What the buttons of a gauge do."""
 
-import asyncio
 from typing import Any
 
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -12,30 +10,27 @@ from django.views.decorators.http import require_POST
 from evalsite.pages.fields import CapForm
 from evalsite.pages.query import query_ints, scope_of
 from evalsite.pages.responses import errors_into, go
-from gauges.core.config_file import load_config
 from gauges.core.errors import Refused
-from gauges.core.providers import health
-from gauges.gauge_versions import find_gauge
 from runs.actions.evaluations import score_runs
 from runs.actions.gauges import archive_gauge
 from runs.actions.plans import JudgingPlan, plan_scoring
-from runs.actions.sync import require_sync
+from runs.actions.providers import check_provider
+from runs.results.gauges import find_gauge
 from runs.results.programs import program_names
 
 
 def gauge_score(request: HttpRequest, name: str) -> HttpResponse:
     chosen = query_ints(request, "run") if "run" in request.GET else None
 
-    def plan() -> JudgingPlan:
-        return plan_scoring(find_gauge(name), run_ids=chosen, scope=scope_of(request))
+    def plan(sync: bool) -> JudgingPlan:
+        return plan_scoring(name, run_ids=chosen, scope=scope_of(request), sync=sync)
 
     form = CapForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         with errors_into(form):
-            require_sync()
-            scoring = score_runs(plan(), spend_cap=form.cleaned_data["spend_cap"])
+            scoring = score_runs(plan(sync=True), spend_cap=form.cleaned_data["spend_cap"])
             return go(request, reverse("evaluation", args=[scoring.pk]))
-    gauge, planned = find_gauge(name), plan()
+    gauge, planned = find_gauge(name), plan(sync=False)
     context: dict[str, Any] = {
         "gauge": gauge,
         "form": form,
@@ -54,7 +49,7 @@ def gauge_provider(request: HttpRequest, name: str) -> HttpResponse:
     if (model := find_gauge(name).version.model) is None:
         raise Refused(f"Gauge {name} calls no model.")
     provider = model.partition("/")[0]
-    problem = asyncio.run(health.check(load_config(settings.WORKSPACE), provider))
+    problem = check_provider(provider)
     return render(request, "gauges/gauge_provider.html", {"problem": problem, "provider": provider})
 
 

@@ -1,6 +1,8 @@
 """The gauge form: its text as you type, Try it, and saving."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
@@ -13,16 +15,22 @@ from evalsite.pages.gauges.judge_fields import JUDGE_KINDS, UNNAMED
 from evalsite.pages.gauges.text_form import GaugeTextForm
 from evalsite.pages.gauges.trial_form import SubjectForm
 from evalsite.pages.query import query_text
-from evalsite.pages.responses import go, is_htmx
+from evalsite.pages.responses import go, is_htmx, problems_in
 from gauges.core.config import Config
 from gauges.core.config_file import load_config, to_toml
 from gauges.core.errors import Refused, Unavailable
-from gauges.gauge_versions import find_gauge
-from gauges.models import Gauge, GaugeVersion, Owner
+from gauges.core.judges import KINDS
+from gauges.core.record import Record
 from runs.actions.common_checks import Proposal
+from runs.actions.gauges import require_editable, saving_outcome
 from runs.actions.trials import try_gauge
-from runs.models import Program, Run
+from runs.results.gauges import find_gauge
 from runs.results.paths import datasets_by_field, known_paths, recorded_in
+from runs.results.programs import list_programs
+
+if TYPE_CHECKING:
+    from gauges.models import Gauge
+
 
 Form = GaugeForm | GaugeTextForm
 
@@ -32,16 +40,12 @@ def gauge_new(request: HttpRequest) -> HttpResponse:
 
 
 def gauge_edit(request: HttpRequest, name: str) -> HttpResponse:
-    gauge = find_gauge(name)
-    if gauge.owner == Owner.FILE and not gauge.archived:
-        raise Refused(f"Gauge {name} is declared in {gauge.file}. Edit it there.")
-    if "@" in name:
-        raise Refused(f"{name} is a metric version, which never changes. Declare a new version on the metric's page.")
+    require_editable(gauge := find_gauge(name))
     return _page(request, gauge)
 
 
 def offered_paths(request: HttpRequest) -> HttpResponse:
-    """For the metric form, which cannot see datasets or runs."""
+    """For the metric form, which fetches them after it has loaded."""
     context = {"paths": known_paths(), "models": _models(load_config(settings.WORKSPACE))}
     return render(request, "gauges/offered_paths.html", context)
 
@@ -71,7 +75,7 @@ def _page(request: HttpRequest, edited: Gauge | None) -> HttpResponse:
             form.refuse(refusal)
     context |= _preview(form if data else _as_if_sent(request, form, config))
     context |= {"subject": subject, "paths": known_paths(dataset, program), "offers": JUDGE_KINDS}
-    context |= {"models": _models(config)}
+    context |= {"models": _models(config), "judged_kinds": KINDS}
     return render(request, "gauges/form_fields.html" if is_htmx(request) else "gauges/form.html", context)
 
 
@@ -85,7 +89,7 @@ def _form(request: HttpRequest, config: Config, edited: Gauge | None, values: An
         initial = _defaults(request)
     if request.GET.get("as") == "text":
         return GaugeTextForm(data, edited=edited, initial=initial)
-    programs = Program.objects.filter(archived=False).values_list("name", flat=True)
+    programs = [program.name for program in list_programs()]
     return GaugeForm(data, request.FILES or None, config=config, programs=programs, edited=edited, initial=initial)
 
 
@@ -110,30 +114,16 @@ def _as_if_sent(request: HttpRequest, blank: Form, config: Config) -> Form:
 def _preview(form: Form) -> dict[str, Any]:
     """A field that is merely empty so far is no problem yet."""
     proposal, check = form.proposal, form.proposal.check
+    is_named = form.edited or proposal.spec.name != UNNAMED
     faults = [error for errors in form.errors.as_data().values() for error in errors if error.code != "missing"]
     return {
         "proposal": proposal,
         "check_toml": check and to_toml(("metrics", check.judge.name, check.judge.version), check.definition),
-        "problems": [message for fault in faults for message in fault.messages],
+        "problems": problems_in(faults),
         "model": form.draft and form.draft.frozen.model,
-        "outcome": _outcome(form),
+        "outcome": saving_outcome(form.draft) if form.draft and is_named else "",
         "misfits": _misfits(form),
     }
-
-
-def _outcome(form: Form) -> str:
-    """What saving would do to the gauge's versions."""
-    spec = form.proposal.spec
-    is_unnamed = spec.name == UNNAMED and not form.edited
-    if is_unnamed or form.draft is None or (stored := Gauge.objects.filter(name=spec.name).first()) is None:
-        return ""
-    inputs = {name: find_gauge(name).version.fingerprint for name in spec.inputs}
-    same = GaugeVersion.objects.filter(gauge=stored, fingerprint=form.draft.fingerprint(inputs)).first()
-    revived = f"This brings the archived gauge {spec.name} back. " if stored.archived else ""
-    if same is None:
-        return f"{revived}Saving makes version {stored.versions.count() + 1}. Earlier evidence stays with its version."
-    verb = "keeps" if same.pk == stored.current_id else "returns to"
-    return f"{revived}Saving {verb} version {same.number} and its evidence."
 
 
 def _misfits(form: Form) -> list[str]:
@@ -153,14 +143,14 @@ def _misfits(form: Form) -> list[str]:
 
 def _trial(form: Form, chosen: SubjectForm) -> dict[str, Any]:
     if not form.is_valid():
-        return {"problems": [message for errors in form.errors.values() for message in errors]}
+        return {"problems": problems_in(error for errors in form.errors.as_data().values() for error in errors)}
     proposal = form.proposal
     try:
         subject = chosen.subject(proposal.spec.programs)
         judgment = try_gauge(proposal.spec, subject, proposal.uploads, proposal.metric)
     except (Refused, Unavailable) as refusal:
-        return {"problems": [str(refusal)]}
-    run, record = (subject, subject.record()) if isinstance(subject, Run) else (None, subject)
+        return {"problems": [refusal]}
+    run, record = (None, subject) if isinstance(subject, Record) else (subject, subject.record())
     inputs = {"inputs": judgment.evidence.get("inputs", {})}
     return {"judgment": judgment, "run": run, "record": record.to_json() | inputs}
 

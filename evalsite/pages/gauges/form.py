@@ -1,12 +1,15 @@
 """The gauge form. Its fields are printed as gauge text and parsed again, so the language alone holds the rules."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django import forms
 
 from evalsite.pages.fields import NumberField, WordField, unquoted
 from evalsite.pages.gauges.judge_fields import COMMON, UNNAMED, JudgeFields
+from evalsite.pages.responses import RefusedInput
 from gauges.core import language
 from gauges.core.config import Config
 from gauges.core.config_file import check_name
@@ -20,10 +23,13 @@ from gauges.core.gauge import (
 )
 from gauges.core.judges import REVIEW
 from gauges.drafts import GaugeDraft
-from gauges.gauge_versions import active_gauges
-from gauges.models import Gauge
 from runs.actions.common_checks import Proposal
 from runs.actions.gauges import require_new_name
+from runs.results.gauges import declared_gauges
+
+if TYPE_CHECKING:
+    from gauges.models import Gauge
+
 
 STATISTICS = {"": "No bar", "P": "Chance that a field is true", "mean": "Mean score", "p": "Percentile of the scores"}
 CLAUSE_FIELDS = {
@@ -68,7 +74,7 @@ class GaugeForm(JudgeFields):
         self.proposal = Proposal(edited.spec if edited else GaugeSpec(UNNAMED, None))
         self.draft: GaugeDraft | None = None
         self.needs_name = True
-        others = [g.name for g in active_gauges() if g != edited and g.version.kind != REVIEW and "@" not in g.name]
+        others = [g.name for g in declared_gauges() if g != edited and g.version.kind != REVIEW and "@" not in g.name]
         offered = {
             "programs": sorted([*programs, *self.initial.get("programs", ())]),
             "inputs": others,
@@ -109,7 +115,7 @@ class GaugeForm(JudgeFields):
     def refuse(self, refusal: Refused) -> None:
         named = REFUSED_FIELDS.get(refusal.field or "", refusal.field)
         shown = named in ("name", "threshold", "inputs") or (named == "model" and self["kind"].value() == "prompt")
-        self.add_error(named if shown else self._judge_field(), str(refusal))
+        self.add_error(named if shown else self._judge_field(), RefusedInput(refusal))
 
     def _forget_hidden_errors(self) -> None:
         """A field that the page hides must not block it."""

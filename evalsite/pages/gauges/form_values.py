@@ -1,13 +1,18 @@
 """A stored gauge as the values of the gauge form."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 from evalsite.pages.gauges.judge_fields import COMMON, binding, typed_script
 from gauges.core.config import Config
 from gauges.core.gauge import BUILT_IN, Bar, ViaCoerce, ViaExec, ViaLabels, ViaMetric, ViaPrompt
 from gauges.core.language import render
-from gauges.models import Blob, Gauge
 from runs.actions.common_checks import common_check_of
+from runs.results.gauge_history import uploads_of
+
+if TYPE_CHECKING:
+    from gauges.models import Gauge
 
 
 def values_of(gauge: Gauge, config: Config) -> dict[str, Any]:
@@ -41,7 +46,7 @@ def _bar(bar: Bar) -> dict[str, Any]:
 def _judge(gauge: Gauge, config: Config) -> dict[str, Any]:
     match gauge.spec.judge:
         case ViaExec(_, streaming) if path := typed_script(gauge):
-            return {"script": Blob.fetch(gauge.uploads)[path].decode(errors="replace"), "streaming": streaming}
+            return {"script": uploads_of(gauge)[path].decode(errors="replace"), "streaming": streaming}
         case ViaExec(command, streaming):
             return {"origin": "command", "command": command, "streaming": streaming}
         case ViaLabels(file):

@@ -1,13 +1,16 @@
 """The kinds of judge that the gauge form offers, and the fields of each."""
 
+from __future__ import annotations
+
 import ast
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django import forms
 
 from evalsite.pages.fields import STRAIGHT, CodeField, WordField, unquoted
+from evalsite.pages.responses import RefusedInput
 from gauges.core import sourcefiles
 from gauges.core.config import Config
 from gauges.core.errors import Refused
@@ -22,8 +25,13 @@ from gauges.core.gauge import (
     ViaReview,
 )
 from gauges.core.metrics.common import COMMON_CHECKS
-from gauges.models import Blob, Gauge, MetricVersion
 from runs.actions.common_checks import CommonCheck, plan_common_check
+from runs.results.gauge_history import uploads_of
+from runs.results.metrics import list_metrics
+
+if TYPE_CHECKING:
+    from gauges.models import Gauge
+
 
 COMMON = "common"
 SCRIPT_TEMPLATE = """import json
@@ -102,7 +110,7 @@ class JudgeFields(forms.Form):
         self._name = UNNAMED
         self._uploads: Mapping[str, bytes] = {}
         self._check: CommonCheck | None = None
-        metrics = [metric.key for metric in MetricVersion.objects.filter(archived=False).order_by("name", "id")]
+        metrics = [metric.key for metric in list_metrics()]
         offered = {"metric": [*metrics, *filter(None, [self.initial.get("metric")])], "judge": list(config.judges)}
         for name, values in offered.items():
             self.fields[name].choices = {value: value for value in values}  # type: ignore[attr-defined]
@@ -143,9 +151,7 @@ class JudgeFields(forms.Form):
                 reference=reference or "reference",
             )
         except Refused as refusal:
-            self.add_error(
-                "reference" if refusal.field == "reference" else "candidate", str(refusal).split(": ", 2)[-1]
-            )
+            self.add_error("reference" if refusal.field == "reference" else "candidate", RefusedInput(refusal))
             return None
         return self._check.judge
 
@@ -154,7 +160,7 @@ class JudgeFields(forms.Form):
         if self.cleaned_data.get("origin") == "command":
             command = self._needed("command", "Give the command, such as python3 ./judge.py.") or ""
             if self.edited and not typed:
-                self._uploads = Blob.fetch(self.edited.uploads)
+                self._uploads = uploads_of(self.edited)
             return ViaExec(command_of(command), streaming)
         path = typed or f"judge_{self._name}.py"
         script = self._needed("script", "Type a script that reads the record and prints a decision.") or ""
@@ -174,7 +180,7 @@ class JudgeFields(forms.Form):
             return ViaLabels(upload.name)
         file = self._needed("labels_file", "Upload a file of labels, or name one in the workspace.") or ""
         if self.edited and file in self.edited.uploads:
-            self._uploads = Blob.fetch({file: self.edited.uploads[file]})
+            self._uploads = {file: uploads_of(self.edited)[file]}
         return ViaLabels(file)
 
     def _via_metric(self) -> Via | None:

@@ -1,18 +1,25 @@
 """A gauge pasted as text, in place of the form's fields."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 from django import forms
 
 from evalsite.pages.fields import CodeField
 from evalsite.pages.gauges.judge_fields import UNNAMED
+from evalsite.pages.responses import RefusedInput
 from gauges.core import language
 from gauges.core.errors import Refused
 from gauges.core.gauge import GaugeSpec
 from gauges.drafts import GaugeDraft
-from gauges.models import Blob, Gauge
 from runs.actions.common_checks import Proposal
 from runs.actions.gauges import require_new_name
+from runs.results.gauge_history import uploads_of
+
+if TYPE_CHECKING:
+    from gauges.models import Gauge
+
 
 EXAMPLE = 'gauge priority_correct {\n  judge via exec "python3 ./judge.py"\n  expect P(ok) at least 0.9\n}'
 
@@ -38,7 +45,7 @@ class GaugeTextForm(forms.Form):
             if len(declared) > 1:
                 raise Refused(f"This text holds {len(declared)} gauges. Paste one, or save them in a .gauges file.")
             spec = declared[0].spec
-            self.proposal = Proposal(spec, Blob.fetch(self.edited.uploads) if self.edited else {})
+            self.proposal = Proposal(spec, uploads_of(self.edited) if self.edited else {})
             if self.edited is None:
                 require_new_name(spec.name)
             elif spec.name != self.edited.name:
@@ -50,4 +57,4 @@ class GaugeTextForm(forms.Form):
             self.refuse(refusal)
 
     def refuse(self, refusal: Refused) -> None:
-        self.add_error("text", str(refusal))
+        self.add_error("text", RefusedInput(refusal))

@@ -1,23 +1,25 @@
 """What Try it judges: a stored run, a dataset's case with an output, or a typed record."""
 
+from __future__ import annotations
+
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django import forms
-from django.conf import settings
 
 from evalsite.pages.fields import STRAIGHT, CodeField, WordField, typed_value
-from gauges.core.config_file import load_config
 from gauges.core.errors import Refused
 from gauges.core.jsontext import loads
 from gauges.core.record import Record
-from gauges.models import Blob
-from runs.datasets.cases import active_datasets, find_version, select_cases
-from runs.models import Program, Run
-from runs.programs.launching import config_of
-from runs.programs.recorded import Recording
-from runs.programs.versions import runnable_version
+from runs.actions.trials import case_record
+from runs.results.datasets import list_datasets
+from runs.results.programs import recorded_programs
+from runs.results.run_search import completed_runs
 from runs.results.runs import find_run
+
+if TYPE_CHECKING:
+    from runs.models import Run
+
 
 OFFERED_RUNS = 30
 RECORD_KEYS = ("scenario", "input", "output", "reference", "meta")
@@ -37,12 +39,8 @@ class SubjectForm(forms.Form):
 
     def __init__(self, *data: Any, dataset: str = "", program: str = "") -> None:
         super().__init__(*data)
-        stored = active_datasets().order_by("-id")
-        datasets = list(stored.values_list("name", flat=True))
-        played = Program.objects.filter(archived=False, current__kind="recorded").order_by("-id")
-        recorded = list(played.values_list("name", flat=True))
-        runs = Run.objects.filter(failed=False).order_by("-id")
-        self.recent = list(runs.values("id", "scenario", "program_version__program__name")[:OFFERED_RUNS])
+        datasets = [each.name for each in sorted(list_datasets(), key=lambda each: -each.pk)]
+        recorded, self.recent = list(recorded_programs()), completed_runs()[:OFFERED_RUNS]
         ways = {"run": "A run"} if self.recent else {}
         ways |= ({"case": "A case"} if datasets else {}) | {"record": "A typed record"}
         outputs = {name: f"Recorded: {name}" for name in recorded} | {"": "Typed below"}
@@ -63,25 +61,14 @@ class SubjectForm(forms.Form):
             return find_run(values["run"].removeprefix("#") or _latest(programs))
         if values["on"] == "record":
             return _typed_record(values["record"])
-        cases = select_cases(find_version(values["dataset"]), ids=[values["case"]] if values["case"] else ())
-        case = cases[0]
-        record = Record(case.key, input=case.input, reference=case.reference, meta=case.meta)
-        if not values["program"]:
-            return replace(record, output=typed_value(values["output"]))
-        version = runnable_version(values["program"])
-        outcome = Recording(config_of(version), Blob.fetch(version.files), load_config(settings.WORKSPACE)).play(record)
-        if outcome.error is not None:
-            raise Refused(outcome.error)
-        return replace(record, output=outcome.output, facts=outcome.facts)
+        record = case_record(values["dataset"], values["case"], values["program"])
+        return record if values["program"] else replace(record, output=typed_value(values["output"]))
 
 
 def _latest(programs: tuple[str, ...]) -> int:
-    runs = Run.objects.filter(failed=False).order_by("-id")
-    if programs:
-        runs = runs.filter(program_version__program__name__in=programs)
-    if (latest := runs.values_list("id", flat=True).first()) is None:
-        raise Refused(f"{', '.join(programs)} has no completed run yet. Try the gauge on a case, or a typed record.")
-    return latest
+    for id, *_ in completed_runs(programs)[:1]:
+        return id
+    raise Refused(f"{', '.join(programs)} has no completed run yet. Try the gauge on a case, or a typed record.")
 
 
 def _typed_record(text: str) -> Record:

@@ -1,13 +1,16 @@
 """The form that declares a metric version. Each check's fields are made from the registry."""
 
+from __future__ import annotations
+
 from collections import Counter
-from typing import Any, Literal, get_args, get_origin
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
 from django import forms
 from django.http import QueryDict
 from pydantic.fields import FieldInfo
 
 from evalsite.pages.fields import CodeField, NumberField, WordField, unquoted
+from evalsite.pages.responses import RefusedInput
 from gauges.core.config_file import check_name, to_toml
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, as_text
@@ -15,8 +18,11 @@ from gauges.core.metrics.check import ROLES
 from gauges.core.metrics.definition import MetricDefinition
 from gauges.core.metrics.registry import CHECKS
 from gauges.core.record import ROOTS
-from gauges.metric_versions import draft_metrics
-from gauges.models import MetricVersion, Owner
+from runs.actions.metrics import check_metric
+
+if TYPE_CHECKING:
+    from gauges.models import MetricVersion
+
 
 GATE, WEIGHTS = "gate", "weights"
 MOST_CHECKS = 100
@@ -138,13 +144,13 @@ class MetricForm(forms.Form):
         values = self.cleaned_data
         try:
             check_name(values["name"], "metric")
-            (draft,) = draft_metrics(values["name"], {values["version"]: self._declaration()}, Owner.DASHBOARD)
+            draft = check_metric(name=values["name"], version=values["version"], declaration=self._declaration())
             self.definition = draft.definition
         except Refused as refusal:
             self.refuse(refusal)
 
     def refuse(self, refusal: Refused) -> None:
-        self.add_error(refusal.field if refusal.field in self.fields else None, str(refusal))
+        self.add_error(refusal.field if refusal.field in self.fields else None, RefusedInput(refusal))
 
     def hold_errors(self) -> None:
         """Adding or removing a check is no attempt to save, so nothing is wrong yet."""

@@ -1,5 +1,9 @@
 """Declaring, editing and archiving a program on the dashboard."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from django import forms
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
@@ -12,13 +16,14 @@ from evalsite.pages.query import query_choice
 from evalsite.pages.responses import errors_into, go
 from gauges.core.config import ProgramConfig
 from gauges.core.config_file import load_config, validate
-from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON
-from gauges.models import Owner
-from runs.actions.programs import archive_program, declare_program
-from runs.datasets.cases import active_datasets
-from runs.models import Program
-from runs.programs.versions import find_program
+from runs.actions.programs import archive_program, declare_program, editable_kind, require_new_program
+from runs.results.datasets import list_datasets
+from runs.results.programs import find_program
+
+if TYPE_CHECKING:
+    from runs.models import Program
+
 
 KINDS = {"prompt": "Prompt", "recorded": "Recorded outputs", "python": "Python", "exec": "Command"}
 
@@ -67,9 +72,7 @@ def new(request: HttpRequest) -> HttpResponse:
 
 def edit(request: HttpRequest, name: str) -> HttpResponse:
     program = find_program(name)
-    if program.owner != Owner.DASHBOARD or program.current is None:
-        raise Refused(f"Program {name} was not declared on the dashboard. Edit it in evalsite.toml.")
-    return _page(request, program.current.kind, program)
+    return _page(request, editable_kind(program), program)
 
 
 @require_POST
@@ -92,12 +95,12 @@ def _page(request: HttpRequest, kind: str, edited: Program | None) -> HttpRespon
     if form.is_valid():
         with errors_into(form):
             name = form.cleaned_data["name"]
-            if not edited and Program.objects.filter(name=name, owner=Owner.DASHBOARD, archived=False).exists():
-                raise Refused(f"There is a program {name} already. Edit it, or take another name.", field="name")
+            if not edited:
+                require_new_program(name)
             version = declare_program(name, form.config(earlier)).current
             assert version is not None
             return go(request, reverse("program", args=[name]), f"Program {name} is at version {version.number}.")
-    stored = active_datasets().values_list("current__fields", flat=True)
+    stored = [dataset.current.fields for dataset in list_datasets() if dataset.current]
     root = "input." if kind == "prompt" else "meta."
     paths = sorted({path for fields in stored for path in fields if path.startswith(root)})
     return render(request, "programs/declare.html", context | {"form": form, "models": models, "paths": paths})

@@ -1,16 +1,61 @@
-"""Refusals that end in lines for evalsite.toml, shown so that those can be copied."""
+"""Advice as links and as lines to copy."""
+
+from collections.abc import Iterable, Iterator
+from typing import assert_never
 
 from django import template
-from django.utils.html import format_html
+from django.urls import reverse
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from evalsite.pages.tags.texts import code
+from gauges.core.errors import Action, Advice, Refused, Unavailable
 from gauges.core.jsontext import storable
+from runs.actions.proposals import DRIFT_REPEATS
 
 register = template.Library()
 
+LONGEST_MESSAGE = 4000
+
 
 @register.simple_tag
-def advice(message: str) -> SafeString:
-    sentence, colon, lines = storable(message[:4000]).partition(":\n")
-    return format_html('<p class="message">{}{}</p>{}', sentence, colon.strip(), code(lines) if lines else "")
+def refusal(problem: Refused | Unavailable | str) -> SafeString:
+    message, given = (problem.message, problem.advice) if isinstance(problem, Refused) else (str(problem), ())
+    return format_html('<p class="message">{}</p>{}', storable(message[:LONGEST_MESSAGE]), advice(given))
+
+
+@register.simple_tag
+def advice(given: Iterable[Advice]) -> SafeString:
+    return format_html_join("", "{}", ((_shown(each),) for each in given))
+
+
+def _shown(advice: Advice) -> SafeString:
+    if advice.lines:
+        return format_html('<p class="message">{}:</p>{}', storable(advice.text), code(advice.lines[:LONGEST_MESSAGE]))
+    links = format_html_join("", ' <a class="button small" href="{}">{}</a>', links_for(advice))
+    return format_html("<p>{}.{}</p>", advice.text, links)
+
+
+def links_for(advice: Advice) -> Iterator[tuple[str, str]]:
+    """Each address with its label. Advice that a control on the same page follows has none."""
+    match advice.action:
+        case Action.IMPORT_DATASET:
+            yield reverse("dataset_new"), "Import cases"
+        case Action.LIST_EVALUATIONS | Action.SET_BASELINE | Action.REPLACE_BASELINE | Action.EXPORT_BUNDLE:
+            yield reverse("evaluations"), "Evaluations"
+        case Action.RESUME | Action.RETRY:
+            yield from ((reverse("evaluation", args=[id]), f"Open #{id}") for id in advice.evaluations)
+        case Action.REPEAT:
+            for id in advice.evaluations:
+                form = reverse("evaluation_new", query={"from": id, "repeats": DRIFT_REPEATS})
+                yield form, f"#{id} again with {DRIFT_REPEATS} repeats"
+        case Action.RESCORE:
+            yield from ((reverse("evaluation_rescore", args=[id]), f"Rescore #{id}…") for id in advice.evaluations)
+        case Action.SCORE:
+            yield from ((reverse("gauge_score", args=[name]), "Score past runs") for name in advice.gauges)
+        case Action.PIN:
+            yield reverse("runs", query={"provenance": "live"}), "Live runs"
+        case Action.EDIT_CONFIG | Action.SET_CAP | Action.SHARE_CASES | Action.VARY_MODEL:
+            pass
+        case _:
+            assert_never(advice.action)

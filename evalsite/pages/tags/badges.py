@@ -75,6 +75,7 @@ STATES = {
     "different_experiment": ("warn", "stop"),
     "baseline": ("accent", "flag"),
     "pinned": ("accent", "pin"),
+    "stuck": ("warn", "dash"),
     "archived": ("neutral", "archive"),
     "unsandboxed": ("warn", "warning"),
     "paid": ("warn", ""),

@@ -4,13 +4,15 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django import template
+from django.core.paginator import Page
 from django.forms import BoundField
 from django.template import RequestContext
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.text import slugify
 
-from evalsite.pages.query import Page, query_with
+from evalsite.pages.query import query_ints, query_with
+from evalsite.pages.responses import problems_in
 
 register = template.Library()
 
@@ -22,8 +24,8 @@ def field(bound: BoundField) -> dict[str, Any]:
 
 @register.inclusion_tag("parts/form_errors.html")
 def form_errors(form: Any) -> dict[str, Any]:
-    hidden = [error for bound in form.hidden_fields() for error in bound.errors]
-    return {"errors": [*form.non_field_errors(), *hidden]}
+    hidden = [error for bound in form.hidden_fields() for error in bound.errors.as_data()]
+    return {"errors": problems_in([*form.non_field_errors().as_data(), *hidden])}
 
 
 @register.inclusion_tag("parts/empty.html")
@@ -32,11 +34,20 @@ def empty_state(title: str, text: str = "", href: str = "", action: str = "", co
 
 
 @register.inclusion_tag("parts/pager.html", takes_context=True)
-def pager(context: RequestContext, page: Page, noun: str = "row") -> dict[str, Any]:
+def pager(context: RequestContext, page: Page, noun: str = "row", parameter: str = "page") -> dict[str, Any]:
     def link(number: int) -> str:
-        return query_with(context.request, **{page.parameter: number}) if 1 <= number <= page.last else ""
+        return query_with(context.request, **{parameter: number}) if number in page.paginator.page_range else ""
 
-    return {"page": page, "noun": noun, "previous": link(page.number - 1), "next": link(page.number + 1)}
+    links = {"previous": link(page.number - 1), "next": link(page.number + 1)}
+    return {"page": page, "noun": noun, "parameter": parameter} | links
+
+
+@register.simple_tag(takes_context=True)
+def toggled(context: RequestContext, parameter: str, number: int) -> str:
+    """This page's query string, with a number added to those of a parameter or else taken from them."""
+    query = context.request.GET.copy()
+    query.setlist(parameter, [str(each) for each in sorted(set(query_ints(context.request, parameter)) ^ {number})])
+    return f"?{query.urlencode()}"
 
 
 @register.simple_tag(takes_context=True)

@@ -9,13 +9,16 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from evalsite.pages.tags.badges import state_icon
+from gauges.core.jsontext import fields_of
 from gauges.core.stats import precision
-from gauges.core.wording import counted
+from gauges.core.stats.reading import Reading
+from gauges.core.wording import counted, dollars
+from runs.reports.wording import charge_text, shortfalls
 
 register = template.Library()
-OUTCOMES = (("program_errors", "program error", "bad"), ("judge_errors", "judge error", "warn"))
-OTHERS = ("skipped", "ineligible", "pending")
+TONES = {"program error": "bad", "judge error": "warn"}
 register.filter("counted", counted)
+register.filter("charge_text", charge_text)
 
 
 def _known(value: Any) -> float | None:
@@ -56,12 +59,8 @@ def commas(count: Any) -> str:
 
 
 @register.filter
-def money(dollars: Any) -> str:
-    if _known(dollars) is None:
-        return "unknown"
-    return (
-        f"${dollars:,.2f}" if dollars == 0 or dollars >= 0.1 else f"${dollars:.{1 - math.floor(math.log10(dollars))}f}"
-    )
+def money(amount: Any) -> str:
+    return dollars(_known(amount))
 
 
 @register.filter
@@ -73,14 +72,16 @@ def duration(milliseconds: Any) -> str:
     return f"{milliseconds / 1000:.1f} s" if milliseconds < 120_000 else f"{milliseconds / 60_000:,.0f} min"
 
 
-def _shown(reading: Any) -> dict[str, Any]:
-    figures = reading if isinstance(reading, dict) else reading.to_json()
-    unscored = [(counted(figures[key], noun), tone) for key, noun, tone in OUTCOMES if figures[key]]
-    unscored += [(f"{figures[key]:,} {key}", "muted") for key in OTHERS if figures[key]]
-    due = figures["total"] - figures["skipped"] - figures["ineligible"]
-    live = (figures.get("by_provenance") or {}).get("live")
-    on_live = bool(live and figures["regen"] and figures["bar"] and live["bar"] == figures["bar"])
-    return figures | {"outcomes": unscored, "due": due, "is_partial": figures["n"] < due, "bar_on_live": on_live}
+def _shown(reading: Reading) -> dict[str, Any]:
+    outcomes = [(text, TONES.get(cause, "muted")) for cause, text in shortfalls(reading).items()]
+    due, live = reading.total - reading.skipped - reading.ineligible, (reading.by_provenance or {}).get("live")
+    on_live = bool(live and reading.regen and reading.bar and live.bar == reading.bar)
+    return fields_of(reading) | {
+        "outcomes": outcomes,
+        "due": due,
+        "is_partial": reading.n < due,
+        "bar_on_live": on_live,
+    }
 
 
 @register.inclusion_tag("parts/reading_card.html")
@@ -98,7 +99,7 @@ def reading_line(reading: Any, counts: bool = True) -> SafeString:
     if shown["n"]:
         parts.append(format_html('<span class="muted">{}</span>', interval_text(shown["interval"])))
     if bar := shown["bar"]:
-        parts.append(state_icon(bar["state"], f"{bar['text']}: {bar['state']}. {bar['explanation']}"))
+        parts.append(state_icon(bar.state, f"{bar.text}: {bar.state}. {bar.explanation}"))
     if shown["is_partial"]:
         parts.append(format_html('<span class="warn">{} of {} scored</span>', commas(shown["n"]), commas(shown["due"])))
     elif counts:

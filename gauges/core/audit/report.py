@@ -1,8 +1,7 @@
 """What an audit found, and how much of it the judge could score."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
-from gauges.core.jsontext import JSON
 from gauges.core.wording import counted
 
 
@@ -44,7 +43,7 @@ class Report:
     error: str | None
 
     @property
-    def summary(self) -> str:
+    def sentence(self) -> str:
         if self.scored:
             found = counted(len(self.findings), "finding") if self.findings else "No findings"
             parts = [f"{found} from {counted(self.scored, 'scored probe')} on {counted(self.cases, 'case')}."]
@@ -57,6 +56,3 @@ class Report:
         if self.errors:
             parts.append(f"The judge failed on {counted(self.errors, 'probe')}, first with: {self.error}")
         return " ".join(parts)
-
-    def to_json(self) -> dict[str, JSON]:
-        return asdict(self) | {"summary": self.summary}

@@ -1,4 +1,4 @@
-"""Whose failure a pinned group is, told from its rows and from probes."""
+"""Whose failure a stuck group is, told from its rows and from probes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -3,7 +3,7 @@
 from gauges.core import template
 from gauges.core.config import JudgeConfig
 from gauges.core.decision import Judgment, judge_error
-from gauges.core.errors import Refused
+from gauges.core.errors import Action, Advice, Refused
 from gauges.core.gauge import GaugeSpec, ViaCoerce
 from gauges.core.jsontext import JSON, dumps
 from gauges.core.judges import model
@@ -19,11 +19,13 @@ def freeze(gauge: GaugeSpec, sources: Sources) -> Frozen:
     assert isinstance(via, ViaCoerce)
     if (declared := sources.config.judges.get(via.name)) is None:
         known = f" (it has {', '.join(sources.config.judges)})" if sources.config.judges else ""
-        raise Refused(
-            f'evalsite.toml has no judge "{via.name}"{known}. Declare it like this:\n\n[judges.{via.name}]\n'
+        example = (
+            f"[judges.{via.name}]\n"
             'params = { reply = "string" }\nreturns = { ok = "bool", reason = "string" }\n'
             'prompt = "Is this reply acceptable? {{ reply }}"'
         )
+        advice = Advice(Action.EDIT_CONFIG, "Declare it like this", lines=example)
+        raise Refused(f'evalsite.toml has no judge "{via.name}"{known}.', advice=[advice])
     bindings = _bind(via, declared)
     _check_prompt(via.name, declared)
     _check_returns(via.name, declared, gauge.chance_field)

@@ -19,13 +19,13 @@ class Unscorable(Exception):
     """A check can say nothing about this run. That is a judge error, never a 0 or a pass."""
 
 
-def _path(path: str) -> str:
+def check_path(path: str) -> str:
     if path.partition(".")[0] not in ROOTS or path.endswith("."):
         raise ValueError(f'"{path}" is not a path such as output.text; a path starts with one of {", ".join(ROOTS)}')
     return path
 
 
-RecordPath: TypeAlias = Annotated[str, AfterValidator(_path)]
+RecordPath: TypeAlias = Annotated[str, AfterValidator(check_path)]
 
 
 class Check(Section):

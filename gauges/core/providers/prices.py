@@ -3,7 +3,7 @@
 import re
 
 from gauges.core.config import Config, Price
-from gauges.core.errors import Refused
+from gauges.core.errors import Action, Advice, Refused
 from gauges.core.jsontext import dumps
 from gauges.core.usage import Usage
 
@@ -24,11 +24,9 @@ def require_provider(config: Config, provider: str) -> None:
     if provider not in config.providers:
         key = provider if re.fullmatch(r"[\w-]+", provider, re.ASCII) else dumps(provider)
         known = f" (it has {', '.join(config.providers)})" if config.providers else ""
-        raise Refused(
-            f'evalsite.toml has no provider "{provider}"{known}. Add these lines, with your server\'s address:\n\n'
-            f'[providers.{key}]\nbase_url = "http://localhost:11434/v1"',
-            field="model",
-        )
+        example = f'[providers.{key}]\nbase_url = "http://localhost:11434/v1"'
+        advice = Advice(Action.EDIT_CONFIG, "Add these lines, with your server's address", lines=example)
+        raise Refused(f'evalsite.toml has no provider "{provider}"{known}.', field="model", advice=[advice])
 
 
 def find_price(config: Config, model: str | None, provider: str | None = None) -> Price | None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gauges.core.config import SandboxConfig
-from gauges.core.errors import Refused
+from gauges.core.errors import Action, Advice, Refused
 from gauges.core.sandbox import launch
 from gauges.core.sandbox.access import OWN_PYTHON, Access, around, system_paths
 
@@ -45,10 +45,10 @@ class Probe:
     def require(self) -> str:
         if self.name is None:
             reasons = "; ".join(f"{name}: {reason}" for name, reason in self.reasons.items())
-            raise Refused(
-                f"No sandbox works here ({reasons}), so exec judges do not run. "
-                f"To run them with all of your own access, add to evalsite.toml:\n{OPT_OUT}"
+            advice = Advice(
+                Action.EDIT_CONFIG, "To run them with all of your own access, add to evalsite.toml", lines=OPT_OUT
             )
+            raise Refused(f"No sandbox works here ({reasons}), so exec judges do not run.", advice=[advice])
         return self.name
 
 

@@ -1,11 +1,10 @@
 """How far two gauges agree on which runs pass."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gauges.core.jsontext import JSON
 from gauges.core.stats.intervals import Interval, wilson
 
 
@@ -27,9 +26,6 @@ class Agreement:
     interval: Interval | None
     kappa: float | None
     confusion: Confusion
-
-    def to_json(self) -> dict[str, JSON]:
-        return asdict(self) | {"interval": self.interval and list(self.interval)}
 
 
 def agree(a_ok: ArrayLike, b_ok: ArrayLike) -> Agreement:

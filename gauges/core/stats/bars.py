@@ -12,6 +12,7 @@ from gauges.core.gauge import Bar
 from gauges.core.jsontext import JSON
 from gauges.core.stats.estimates import Mean, Quantile, admits_rates
 from gauges.core.stats.intervals import Interval
+from gauges.core.stats.precision import rounded
 from gauges.core.stats.sample import Mask, Sample, is_binary
 from gauges.core.wording import counted
 
@@ -34,6 +35,15 @@ class BarReading:
 
     def to_json(self) -> dict[str, JSON]:
         return asdict(self) | {"interval": self.interval and list(self.interval)}
+
+    @property
+    def sentence(self) -> str:
+        value = "" if self.value is None else f" at {rounded(self.value, self.interval)}"
+        return f"{self.text} is {self.state}{value}. {self.explanation}".strip()
+
+    @property
+    def holds(self) -> bool:
+        return self.state in ("established", "met")
 
 
 class BarEvidence:

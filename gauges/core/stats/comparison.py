@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from gauges.core.decision import TOLERANCE, Status
-from gauges.core.jsontext import JSON
 from gauges.core.stats.drift import Drift, measure_drift
 from gauges.core.stats.intervals import ALPHA, ROUNDING, Interval
 from gauges.core.stats.precision import rounded
@@ -30,11 +29,8 @@ WITHHELD_BECAUSE = {
 
 
 @dataclass(frozen=True, eq=False)
-class Difference:
-    """`delta`, `interval` and `deltas` are candidate minus baseline. The rest minds the gauge's direction.
-
-    `units` and `deltas` are parallel, one entry per pair. `broke` has the units that went from pass to fail.
-    """
+class DifferenceFigures:
+    """`delta` and `interval` are candidate minus baseline. The rest minds the gauge's direction."""
 
     verdict: Verdict = "undecided"
     delta: float | None = None
@@ -53,13 +49,18 @@ class Difference:
     only_candidate: int = 0
     withheld: Withheld | None = None
     notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
+class Difference(DifferenceFigures):
+    """`units` and `deltas` are parallel, one entry per pair. `broke` has the units that went from pass to fail."""
+
     units: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     deltas: Floats = field(default_factory=lambda: np.empty(0))
     broke: Ints = field(default_factory=lambda: np.empty(0, np.int64))
 
-    def to_json(self) -> dict[str, JSON]:
-        plain = {key: value for key, value in vars(self).items() if not isinstance(value, np.ndarray)}
-        return plain | {"interval": self.interval and list(self.interval)}
+    def figures(self) -> DifferenceFigures:
+        return DifferenceFigures(*(getattr(self, figure.name) for figure in fields(DifferenceFigures)))
 
 
 class _Side:
@@ -216,3 +217,8 @@ def _unpaired_notes(found: Difference) -> Iterator[str]:
     for side, count in (("baseline", found.only_baseline), ("candidate", found.only_candidate)):
         if count:
             yield f"Left out: {counted(count, 'case')} that only the {side} scored."
+
+
+def change_text(difference: Difference) -> str:
+    sign = "+" if (difference.delta or 0) > 0 else ""
+    return sign + rounded(difference.delta, difference.interval)

@@ -39,3 +39,7 @@ def _text(value: float, decimals: int) -> str:
             return f"{value:z,.{decimals}f}"
         decimals += 1
     return f"{value:.0e}" if shown == 0 else repr(float(value))
+
+
+def p_text(p_value: float | None) -> str:
+    return "–" if p_value is None else "<0.0001" if p_value < 0.0001 else f"{p_value:.3g}"

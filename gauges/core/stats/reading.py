@@ -46,6 +46,16 @@ class Reading:
             "by_provenance": {name: side.to_json() for name, side in sides.items()} if sides else None,
         }
 
+    @classmethod
+    def from_json(cls, stored: dict[str, JSON]) -> "Reading":
+        bar, sides = stored["bar"], stored["by_provenance"]
+        typed: dict[str, JSON] = {
+            "interval": stored["interval"] and tuple(stored["interval"]),
+            "bar": bar and BarReading(**bar | {"interval": bar["interval"] and tuple(bar["interval"])}),
+            "by_provenance": sides and {name: cls.from_json(side) for name, side in sides.items()},
+        }
+        return cls(**stored | typed)
+
 
 def read(
     sample: Sample,

@@ -48,8 +48,10 @@ class Sample:
         return len(self.unit)
 
     def where(self, mask: Mask) -> Self:
-        chosen = np.flatnonzero(mask)
-        return type(self)(*(getattr(self, column.name)[chosen] for column in fields(self)))
+        return self.at(np.flatnonzero(mask))
+
+    def at(self, places: Ints) -> Self:
+        return type(self)(*(getattr(self, column.name)[places] for column in fields(self)))
 
     def having(self, status: int) -> Mask:
         """The eligible runs with this status. An ineligible run is counted as that alone."""
@@ -65,6 +67,10 @@ class Sample:
     def unscored(self) -> Mask:
         """The runs that should have been evidence and are not. Nothing was expected of a skipped run."""
         return ~(self.scored | self.having(Status.SKIPPED))
+
+    @cached_property
+    def erred(self) -> Mask:
+        return self.having(Status.PROGRAM_ERROR) | self.having(Status.JUDGE_ERROR)
 
 
 def case_means(unit: Ints, values: Floats, size: int = 0) -> tuple[Floats, Ints]:

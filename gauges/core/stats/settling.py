@@ -1,10 +1,9 @@
 """Settle a bar on a fixed set of cases. Looking once, at all of them, is what keeps the error rate."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from gauges.core.gauge import Bar
-from gauges.core.jsontext import JSON
 from gauges.core.stats.bars import BarEvidence
 from gauges.core.stats.intervals import Interval
 from gauges.core.stats.sample import Sample
@@ -22,9 +21,6 @@ class Settlement:
     interval: Interval | None
     cases: int
     missing: str
-
-    def to_json(self) -> dict[str, JSON]:
-        return asdict(self) | {"interval": self.interval and list(self.interval)}
 
 
 def settle(sample: Sample, bar: Bar, *, range: Interval | None = None, pass_rates: bool = True) -> Settlement:

@@ -8,7 +8,6 @@ from uuid import UUID
 import numpy as np
 
 from gauges.core.errors import NotFound
-from gauges.core.jsontext import JSON
 from gauges.core.stats.reading import Reading
 from gauges.core.stats.sample import Ints, Sample
 from gauges.database import raw_rows
@@ -66,12 +65,6 @@ class Frame:
     def reading(self, name: str) -> Reading:
         use = self.gauge(name)
         return self.remember(self.stamp(name), lambda: reading_of(self.sample(name), use.spec, use.version))
-
-    def readings(self) -> dict[str, Reading]:
-        return {name: self.reading(name) for name in self.gauges}
-
-    def summary(self) -> dict[str, JSON]:
-        return {name: reading.to_json() for name, reading in self.readings().items()}
 
 
 @lru_cache(maxsize=8)

@@ -1,0 +1,52 @@
+"""What a query string may ask for: a page of a list, and which runs."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Generic, Literal, TypeVar
+
+from pydantic import BaseModel, Field
+
+from evalsite.api.bodies import Name
+from runs.results.lists import Listing
+from runs.results.scopes import RunScope
+
+Item = TypeVar("Item")
+MOST_ITEMS = 1000
+
+
+@dataclass(frozen=True)
+class Page(Generic[Item]):
+    """`next_offset` is the offset of the next page, or null on the last."""
+
+    items: list[Item]
+    total: int
+    next_offset: int | None
+
+
+class Paging(BaseModel):
+    limit: int = Field(100, ge=1, le=MOST_ITEMS)
+    offset: int = Field(0, ge=0, le=2**53)
+
+    def page(self, whole: Listing[Item]) -> Page[Item]:
+        total, end = len(whole), self.offset + self.limit
+        return Page(whole[self.offset : end], total, end if end < total else None)
+
+
+class Shelved(Paging):
+    archived: bool = Field(False, description="List the archived ones instead.")
+
+
+class ScopeQuery(BaseModel):
+    program: Name | None = None
+    provenance: Literal["live", "regen"] | None = None
+    since: datetime | None = Field(None, description="A time without a zone is UTC.")
+    until: datetime | None = Field(None, description="This moment itself is left out.")
+
+    def scope(self) -> RunScope:
+        return RunScope.of(
+            self.program, provenance=self.provenance, since=_seconds(self.since), until=_seconds(self.until)
+        )
+
+
+def _seconds(moment: datetime | None) -> float | None:
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() if moment else None

@@ -1,0 +1,55 @@
+"""The command that imports a dataset."""
+
+from pathlib import Path
+
+import click
+
+from evalsite.cli import open_workspace, options
+from evalsite.cli.output.terminal import print_json, tell
+
+
+def _fields(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[str] | None:
+    return [field.strip() for text in given for field in text.split(",") if field.strip()] if given else None
+
+
+@click.command("import")
+@click.argument("file", type=options.FILE)
+@click.option("--name", required=True, metavar="NAME", help="The dataset's name.")
+@click.option("--id", metavar="FIELD", help="The field with each case's id. Without one, the row's number.")
+@click.option("--split", metavar="FIELD", help="The field with each case's split.")
+@click.option("--input", metavar="FIELD,…", multiple=True, callback=_fields, help="What a program sees.")
+@click.option("--reference", metavar="FIELD,…", multiple=True, callback=_fields, help="What only judges see.")
+@options.as_json
+def import_dataset(
+    file: Path,
+    name: str,
+    id: str | None,
+    split: str | None,
+    input: list[str] | None,
+    reference: list[str] | None,
+    as_json: bool,
+) -> None:
+    """Make a dataset version from FILE.
+
+    Fields with usual names are recognised, and those that are left become meta.
+    """
+    open_workspace()
+    from runs.actions.datasets import import_file, mapping_for, program_replaying
+
+    mapping = mapping_for(file, id=id, split=split, input=input, reference=reference)
+    imported = import_file(file, name=name, mapping=mapping)
+    version = imported.version
+    if as_json:
+        stored = {"version": version.number, "fingerprint": version.fingerprint, "created": imported.created}
+        print_json({"name": name} | stored | {"cases": version.size, "splits": version.splits, "mapping": mapping})
+        return
+    tell(imported.sentence)
+    tell(mapping.describe())
+    if version.splits:
+        tell("splits: " + ", ".join(f"{split} ({count:,})" for split, count in version.splits.items()))
+    for field in mapping.output:
+        if program := program_replaying(field):
+            tell(f"To evaluate the outputs in {field}: evalsite eval {program} --dataset {name}")
+        else:
+            declared = f'recorded = "meta.{field}"'
+            tell(f"To evaluate the outputs in {field}, declare a program in evalsite.toml with {declared}.")

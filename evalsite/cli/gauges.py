@@ -1,0 +1,50 @@
+"""The commands that read gauges and send past runs to them."""
+
+import click
+
+from evalsite.cli import open_workspace, options
+from evalsite.cli.output.terminal import print_json, tell
+
+
+@click.command("gauges")
+@options.only_program
+@options.as_json
+def read_gauges(program: str | None, as_json: bool) -> None:
+    """Print each gauge's reading, over live and regen runs."""
+    open_workspace()
+    from evalsite.cli.output.gauges import gauge_line
+    from runs.results.gauges import gauge_readings
+
+    readings = gauge_readings(program)
+    if as_json:
+        print_json(readings)
+        return
+    for name, reading in readings.items():
+        tell(gauge_line(name, reading))
+
+
+@click.command()
+@click.argument("gauge")
+@click.option("--run", "runs", metavar="RUN", multiple=True, help="Only this run. Repeatable.")
+@options.only_program
+@click.option("--provenance", type=click.Choice(["live", "regen"]), help="Only runs of this provenance.")
+@options.spend_cap
+@options.as_json
+def score(
+    gauge: str,
+    runs: tuple[str, ...],
+    program: str | None,
+    provenance: str | None,
+    spend_cap: float | None,
+    as_json: bool,
+) -> None:
+    """Send past runs to GAUGE: those that its current version has not judged."""
+    open_workspace()
+    from evalsite.cli.output.progress import finish
+    from runs.actions.evaluations import score_runs
+    from runs.actions.plans import plan_scoring
+    from runs.results.runs import find_run
+    from runs.results.scopes import RunScope
+
+    run_ids, scope = [find_run(run).pk for run in runs] or None, RunScope.of(program, provenance=provenance)
+    finish(score_runs(plan_scoring(gauge, run_ids=run_ids, scope=scope), spend_cap=spend_cap, attended=True), as_json)

@@ -1,0 +1,115 @@
+"""An evaluation as text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from evalsite.cli.output.terminal import print_notes, print_table, shortened, tell
+from evalsite.console import say
+from gauges.core.stats.precision import interval_text, rounded
+from gauges.core.stats.reading import Reading
+from gauges.core.wording import counted, value_text
+from runs.reports import wording
+from runs.results.evaluation_results import EvaluationResults
+from runs.results.evaluations import evaluation_entry, leading_readings
+from runs.results.groups import Group
+from runs.results.stuck_groups import StuckGroup
+
+if TYPE_CHECKING:
+    from runs.models import Evaluation
+
+
+LONGEST_REASON = 300
+
+
+def print_evaluations(evaluations: list[Evaluation], baselines: set[int]) -> None:
+    if not evaluations:
+        say("There are none. `evalsite eval PROGRAM --dataset NAME` runs one.")
+    rows = []
+    for evaluation in evaluations:
+        entry = evaluation_entry(evaluation)
+        first = [
+            ", ".join([f"{name} {wording.mean_text(name, reading)}", *wording.shortfalls(reading).values()])
+            for name, reading in leading_readings(evaluation)[:1]
+            if not evaluation.is_open
+        ]
+        rows.append(
+            [
+                entry.id,
+                entry.status,
+                f"{entry.program} v{entry.program_version}" if entry.program else "",
+                f"{entry.dataset} v{entry.dataset_version}" if entry.dataset else "",
+                entry.split or "",
+                f"{entry.done:,}/{entry.total:,}",
+                f"{entry.created_at.astimezone():%Y-%m-%d %H:%M}",
+                "".join(first),
+                "baseline" if entry.id in baselines else "",
+            ]
+        )
+    print_table(("id", "status", "program", "dataset", "split", "runs", "started", "first gauge", ""), rows)
+
+
+def print_evaluation(results: EvaluationResults, group_by: str | None = None, gauge: str | None = None) -> None:
+    """Each gauge has its own table of groups, unless one is named."""
+    evaluation, readings = results.evaluation, wording.readings_to_show(results)
+    names = [gauge] if gauge else results.judged_gauges or list(readings)
+    # Grouped first, so that a refusal comes before any output.
+    groups = {name: results.groups(group_by, name) for name in names} if group_by else {}
+    tell(wording.title(evaluation), bold=True)
+    protocol = f" · protocol {evaluation.protocol.fingerprint[:12]}" if evaluation.protocol else ""
+    tell(wording.extent(results) + protocol)
+    tell()
+    print_table(
+        ("gauge", "mean", "95% interval", "passes", "bar", "runs"),
+        ([name, *_reading_cells(name, found)] for name, found in readings.items()),
+    )
+    print_notes(list(_notes(results)))
+    if group_by:
+        _print_groups(results.group_path(group_by), groups, results.stuck_groups(group_by))
+
+
+def _reading_cells(name: str, reading: Reading) -> list[str]:
+    return [
+        wording.mean_text(name, reading),
+        interval_text(reading.interval),
+        wording.passes_text(reading),
+        reading.bar.state if reading.bar else "",
+        wording.scored_text(reading),
+    ]
+
+
+def _notes(results: EvaluationResults) -> Iterator[str]:
+    yield from (f"{name}: {found.bar.sentence}" for name, found in results.readings.items() if found.bar)
+    if not results.judged_gauges:
+        yield "No gauge judged these outputs. Declare one in a .gauges file, or name a metric with --metric."
+    for name in results.judged_gauges:
+        if results.evaluation.repeats > 1 and results.reading(name).n:
+            repeats, flaky = results.repeats(name), len(results.case_ids("flaky", name))
+            means = ", ".join(rounded(mean, repeats.interval) for mean in repeats.means)
+            yield f"{name} by repeat: {means} · {counted(flaky, 'flaky case')}"
+    for error in results.first_errors():
+        kind = f"judge error of {error.gauge}" if error.gauge else "program error"
+        yield f"First {kind}, on {error.case}: {shortened(error.text, LONGEST_REASON)}"
+    yield from (f"Known defect of {name}: {text}" for name, texts in results.defects.items() for text in texts)
+    yield from (f"Warning: {text}" for text in results.evaluation.warnings)
+
+
+def _print_groups(path: str, by_gauge: dict[str, list[Group]], stuck: list[StuckGroup]) -> None:
+    for name, groups in by_gauge.items():
+        tell()
+        tell(f"{name} by {path}", bold=True)
+        print_table(
+            ("group", "cases", "mean", "95% interval", "passes", "bar", "runs"),
+            (
+                [value_text(group.value), f"{group.cases:,}", *_reading_cells(name, group.gauges[name])]
+                for group in groups
+            ),
+        )
+        print_notes(
+            [
+                f"{shortened(value_text(found.value))} is stuck, and the {found.blame} is at fault. {found.text}"
+                for found in stuck
+                if found.gauge == name
+            ]
+        )

@@ -1,0 +1,23 @@
+"""What actions say on the way."""
+
+from evalsite.console import say
+from gauges.core.wording import dollars
+from runs.actions.notices import estimated, noted
+from runs.reports.wording import charge_text
+from runs.results.estimates import Estimate
+
+
+def listen() -> None:
+    noted.connect(_say_note)
+    estimated.connect(_say_estimate)
+
+
+def _say_note(text: str, **_: object) -> None:
+    say(text)
+
+
+def _say_estimate(estimate: Estimate, cap: float | None, **_: object) -> None:
+    for charge in estimate.charges:
+        say(charge_text(charge))
+    if estimate.charges and estimate.usd != 0:
+        say("No spend cap is set." if cap is None else f"Work pauses at the spend cap of {dollars(cap)}.")

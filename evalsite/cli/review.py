@@ -1,0 +1,50 @@
+"""The command that sets two gauges side by side."""
+
+import click
+
+from evalsite.cli import open_workspace, options
+from evalsite.cli.output.terminal import print_json, print_table, tell
+
+
+@click.command()
+@click.argument("gauge")
+@click.option("--with", "other", required=True, metavar="GAUGE", help="The gauge to set beside it.")
+@click.option("--threshold", type=float, metavar="X", help="The score that passes, for a gauge that gives no `ok`.")
+@options.only_program
+@options.as_json
+def agreement(gauge: str, other: str, threshold: float | None, program: str | None, as_json: bool) -> None:
+    """Say how far two gauges agree on the runs that both have scored."""
+    open_workspace()
+    from gauges.core.stats.precision import interval_text, rounded
+    from runs.results.agreement import NAMED_RUNS, side_by_side
+    from runs.results.gauges import find_gauge
+    from runs.results.scopes import RunScope
+
+    found = side_by_side(find_gauge(gauge), find_gauge(other), threshold=threshold, scope=RunScope.of(program))
+    if as_json:
+        print_json(found.details())
+        return
+    agreed, counts, sides = found.agreement, found.agreement.confusion, (found.first, found.second)
+    if not agreed.n:
+        tell(f"No run has a score from both {gauge} and {other}. `evalsite score GAUGE` sends past runs to a gauge.")
+        return
+    rate = f"{rounded(agreed.rate, agreed.interval)} ({interval_text(agreed.interval)})"
+    kappa = "undefined" if agreed.kappa is None else f"{agreed.kappa:.2f}"
+    tell(f"{gauge} and {other} agree on {agreed.agreed:,} of {agreed.n:,} runs: {rate} · kappa {kappa}", bold=True)
+    for side in sides:
+        tell(f"{side.gauge.name} passes when {side.rule}.")
+    tell()
+    print_table(
+        ("", f"{other} passes", f"{other} fails"),
+        [[f"{gauge} passes", counts.both_pass, counts.only_a], [f"{gauge} fails", counts.only_b, counts.both_fail]],
+    )
+    if rows := found.rows()[: min(found.disagreements, NAMED_RUNS)]:
+        tell()
+        tell(f"{len(rows)} of {found.disagreements:,} disagreements, the widest first:")
+        print_table(
+            ("run", "scenario", gauge, other, "output"),
+            (
+                [row.id, row.scenario or "", *("pass" if side.ok else "fail" for side, _ in row.sides), row.excerpt]
+                for row in rows
+            ),
+        )

@@ -1,0 +1,133 @@
+"""An evaluation that is run for the CI gate, and the baseline that it goes against."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from gauges.choosing import applies, free_gauges
+from gauges.core.errors import Action, Advice, Refused
+from gauges.core.gauge import BUILT_IN
+from gauges.core.tables.fields import listing
+from gauges.core.wording import counted
+from gauges.gauge_versions import active_gauges
+from gauges.models import MetricVersion
+from runs.actions.evaluations import start_planned, work_on
+from runs.actions.notices import note
+from runs.actions.plans import EvaluationPlan, EvaluationRequest, plan
+from runs.actions.protocols import build_protocol
+from runs.actions.sync import require_sync
+from runs.comparisons import matching
+from runs.comparisons.ci_gate import CiGate, GateRules, ci_gate, weakened_gauges
+from runs.comparisons.comparison import require_finished
+from runs.models import Evaluation
+from runs.results.evaluations import find_baseline, find_evaluation
+from runs.work.queue import spec_for
+
+
+def evaluate_for_gate(
+    request: EvaluationRequest,
+    against: str | Path | None,
+    rules: GateRules,
+    progress: Callable[[Evaluation], None] | None = None,
+) -> CiGate:
+    """Run it in this process. What the gate would refuse afterwards is refused before anything runs or is paid for."""
+    require_sync()
+    baseline = None if against is None else named_evaluation(against, request.dataset, request.split)
+    if baseline:
+        request = _with_gauges_of(baseline, request)
+    planned = plan(request, sync=False)
+    if baseline:
+        _require_same_experiment(baseline, request, planned, rules)
+    evaluation = start_planned(request, planned, attended=True)
+    work_on(evaluation, progress)
+    return ci_gate(evaluation, baseline, rules)
+
+
+def baseline_for(candidate: Evaluation, name: str | Path) -> Evaluation:
+    dataset = None if candidate.is_scoring else candidate.dataset.dataset.name
+    return named_evaluation(name, dataset, candidate.split)
+
+
+def named_evaluation(name: str | Path, dataset: str | None = None, split: str | None = None) -> Evaluation:
+    """By its id, as the word `baseline` for that of a dataset and split, or from a bundle's path."""
+    if isinstance(name, Path):
+        from runs.actions.bundles import import_bundle
+
+        evaluation = import_bundle(name)
+        note(f"{name} is evaluation {evaluation.pk} here.")
+        return evaluation
+    return find_baseline(dataset, split) if name == "baseline" and dataset else find_evaluation(name, "against")
+
+
+def _with_gauges_of(baseline: Evaluation, request: EvaluationRequest) -> EvaluationRequest:
+    """A request that names no gauge takes the baseline's, where they are declared here, beside the free ones."""
+    if request.gauges or request.metrics:
+        return request
+    theirs = [use.spec.name for use in baseline.gauges.all() if use.spec.name not in BUILT_IN]
+    usable = {gauge.name for gauge in active_gauges() if "@" not in gauge.name and applies(gauge, request.program)}
+    usable |= {metric.key for metric in MetricVersion.objects.filter(archived=False)}
+    free = [gauge.name for gauge in free_gauges(request.program) if applies(gauge, request.program)]
+    return replace(request, gauges=list(dict.fromkeys([name for name in theirs if name in usable] + free)))
+
+
+def _require_same_experiment(
+    baseline: Evaluation, request: EvaluationRequest, planned: EvaluationPlan, rules: GateRules
+) -> None:
+    require_finished(baseline, "baseline")
+    unsaved = Evaluation(
+        program_version=planned.program, dataset_version=planned.dataset, split=request.split, limit=request.limit
+    )
+    unsaved.protocol = build_protocol(unsaved, planned.selected, [gauge.version for gauge in planned.gauges], False)
+    specs = {gauge.name: spec_for(gauge, request.program) for gauge in planned.gauges}
+    weakened = [text for _, text in weakened_gauges(baseline, specs)]
+    mismatches = [
+        found for found in matching.gauge_mismatches(baseline, unsaved) if found.field != "gauges" or not weakened
+    ]
+    other_cases = list(matching.case_mismatches(baseline, unsaved))
+    shares = bool(other_cases) and _shares_a_case(baseline, planned)
+    if rules.shared_cases and shares:
+        other_cases = []
+    mismatches += other_cases
+    if not rules.vary_model:
+        # What a program calls at run time is known only afterwards.
+        mismatches += [
+            found for found in matching.model_mismatches(baseline, unsaved) if found.field != "model.observed"
+        ]
+    if mismatches or weakened:
+        ways = dict.fromkeys(found.way for found in mismatches if found.way != "shared_cases" or shares)
+        causes = [*map(str, mismatches), *(_case_changes(baseline, planned) if other_cases else ()), *weakened]
+        lines = [
+            f"This would be a different experiment from evaluation {baseline.pk}, so nothing was run.",
+            *(f"  {text}" for text in causes),
+            *_undeclared_advice(baseline),
+        ]
+        rescoring = Advice(
+            Action.RESCORE, "Judge the baseline by these gauge versions, and go against the result", (baseline.pk,)
+        )
+        advice = [rescoring if way == "rescore" else matching.WAYS[way] for way in ways]
+        advice.append(Advice(Action.REPLACE_BASELINE, "If the change is meant, make a new baseline"))
+        raise Refused("\n".join(lines), field="against", advice=advice)
+
+
+def _undeclared_advice(baseline: Evaluation) -> Iterator[str]:
+    declared = {*BUILT_IN, *(gauge.name for gauge in active_gauges())}
+    if any(use.spec.name not in declared and "@" not in use.spec.name for use in baseline.gauges.all()):
+        yield (
+            "A gauge made on the dashboard is in no file: copy its text into a .gauges file, "
+            "and any metric version behind it into evalsite.toml."
+        )
+
+
+def _shares_a_case(baseline: Evaluation, planned: EvaluationPlan) -> bool:
+    return planned.selected.filter(digest__in=baseline.slots.values("case__digest")).exists()
+
+
+def _case_changes(baseline: Evaluation, planned: EvaluationPlan) -> Iterator[str]:
+    before = dict(baseline.slots.values_list("case__key", "case__digest"))
+    now = dict(planned.selected.values_list("key", "digest"))
+    both = [key for key in now if key in before]
+    if edited := [key for key in both if now[key] != before[key]]:
+        yield f"{counted(len(edited), 'case')} edited since the baseline: {listing(edited)}."
+    if len(edited) == len(both):
+        reason = "" if both else " They have no id in common."
+        yield f"No case is unchanged in both, so there is nothing to compare.{reason}"

@@ -1,0 +1,129 @@
+"""Datasets, their versions and their cases."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Count
+
+from gauges.core.case import CaseData
+from gauges.core.jsontext import JSON
+from gauges.core.record import CASE_ROOTS
+from gauges.models import Owner
+from runs.datasets.cases import find_dataset as find_dataset
+from runs.datasets.cases import find_version as find_version
+from runs.datasets.cases import select_cases
+from runs.evidence.excerpts import excerpt
+from runs.models import Case, Dataset, DatasetVersion
+from runs.results.lists import Listing
+from runs.results.runs import RunRow, run_rows
+from runs.results.texts import holding, preview, start_of
+
+RECENT_RUNS = 8
+
+
+@dataclass(frozen=True)
+class DatasetVersionEntry:
+    """`fields` counts the cases that have each path."""
+
+    number: int
+    fingerprint: str
+    cases: int
+    splits: dict[str, int]
+    fields: dict[str, int]
+    origin: str
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class DatasetEntry:
+    name: str
+    owner: Owner
+    archived: bool
+    current: DatasetVersionEntry
+
+
+@dataclass(frozen=True)
+class CasePreview:
+    """The start of each of a case's parts. `id` is its row's, and `key` its own."""
+
+    id: int
+    key: str
+    split: str | None
+    input: JSON
+    reference: JSON
+    meta: JSON
+
+    @property
+    def excerpts(self) -> list[str]:
+        return [excerpt(getattr(self, root), 160) for root in CASE_ROOTS]
+
+
+@dataclass(frozen=True)
+class CaseDetails:
+    """`runs` are the latest on it."""
+
+    case: Case
+    preview: CasePreview
+    runs: list[RunRow]
+
+
+def dataset_entry(dataset: Dataset) -> DatasetEntry:
+    assert dataset.current is not None
+    return DatasetEntry(dataset.name, Owner(dataset.owner), dataset.archived, dataset_version_entry(dataset.current))
+
+
+def dataset_version_entry(version: DatasetVersion) -> DatasetVersionEntry:
+    assert version.number is not None
+    return DatasetVersionEntry(
+        version.number,
+        version.fingerprint,
+        version.size,
+        version.splits,
+        version.fields,
+        version.origin,
+        version.created_at,
+    )
+
+
+def list_datasets(archived: bool = False) -> Listing[Dataset]:
+    """By name."""
+    stored = Dataset.objects.filter(archived=archived).exclude(current=None)
+    return Listing(stored.select_related("current__dataset").order_by("name"))
+
+
+def evaluation_counts(datasets: Iterable[Dataset]) -> dict[int, int]:
+    counted = Dataset.objects.filter(id__in=[dataset.pk for dataset in datasets]).annotate(
+        count=Count("versions__evaluations")
+    )
+    return dict(counted.values_list("id", "count"))
+
+
+def list_dataset_versions(dataset: Dataset) -> Listing[DatasetVersion]:
+    """Newest first."""
+    return Listing(dataset.versions.exclude(number=None).order_by("-number"))
+
+
+def list_cases(version: DatasetVersion, split: str | None = None) -> Listing[CaseData]:
+    """In the order of the file."""
+    return Listing(select_cases(version, split=split)).map(lambda case: case.data)
+
+
+def list_case_previews(version: DatasetVersion, split: str | None, text: str) -> Listing[CasePreview]:
+    """`text` is looked for in their ids and in every field."""
+    ids = select_cases(version, split=split).values_list("id", flat=True)
+    if text:
+        return Listing(list(ids.filter(holding(text, ["key"], list(CASE_ROOTS)))), case_previews)
+    return Listing(ids, case_previews, length=version.splits[split] if split else version.size)
+
+
+def case_previews(ids: list[int]) -> list[CasePreview]:
+    rows = Case.objects.filter(id__in=ids).order_by("id").values_list("id", "key", "split", *map(start_of, CASE_ROOTS))
+    return [CasePreview(id, key, split, *map(preview, parts)) for id, key, split, *parts in rows]
+
+
+def case_details(version: DatasetVersion, key: str) -> CaseDetails | None:
+    if (case := version.cases.filter(key=key).first()) is None:
+        return None
+    run_ids = list(case.runs.order_by("-id").values_list("id", flat=True)[:RECENT_RUNS])
+    return CaseDetails(case, case_previews([case.pk])[0], run_rows(run_ids))

@@ -1,0 +1,271 @@
+"""The results of one evaluation. Its page, the API, the commands and its report all read them here."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, get_args
+
+import numpy as np
+
+from gauges.core.decision import Status
+from gauges.core.errors import Refused
+from gauges.core.gauge import BUILT_IN, GaugeSpec
+from gauges.core.jsontext import JSON, fields_of
+from gauges.core.stats.intervals import Interval
+from gauges.core.stats.reading import Reading, repeat_means
+from gauges.core.stats.sample import PENDING, Ints, Mask
+from gauges.metric_versions import defects_of
+from runs.models import Evaluation, EvaluationGauge, Run
+from runs.results.arrays.frame import Frame
+from runs.results.case_scores import case_scores
+from runs.results.cases import case_keys, search_cases
+from runs.results.evaluations import EvaluationEntry, evaluation_entry
+from runs.results.grouping import group_cases
+from runs.results.groups import Group, list_groups
+from runs.results.history import Histogram, score_histogram
+from runs.results.lists import Listing
+from runs.results.ranking import errors_first, worst_first
+from runs.results.run_search import RunPlace, place_among
+from runs.results.runs import RUNS_PER_FETCH, CaseRun, case_runs, latest_observations
+from runs.results.stuck_groups import StuckGroup, stuck_groups
+
+CaseKind = Literal["failed", "errors", "flaky"]
+CASE_KINDS: tuple[CaseKind, ...] = get_args(CaseKind)
+ANY_GAUGE = "*"
+
+
+@dataclass(frozen=True)
+class Spend:
+    """In USD. `program` is unknown, and not 0, if the program may have called a model and no run has a price."""
+
+    cap: float | None
+    program: float | None
+    judges: float
+
+
+@dataclass(frozen=True)
+class EvaluationDetails(EvaluationEntry):
+    """`reason` says why it paused or failed."""
+
+    reason: str
+    cases: int
+    repeats: int
+    rescore_of: int | None
+    spend: Spend
+    protocol: dict[str, JSON]
+    observed: dict[str, JSON]
+    warnings: list[str]
+    gauges: dict[str, Reading]
+    groups: list[Group]
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """Each repeat's mean, which is None until that repeat has finished. `span` is from the lowest to the highest."""
+
+    means: list[float | None]
+    span: float | None
+    interval: Interval | None
+
+
+@dataclass(frozen=True)
+class FirstError:
+    """`gauge` is None for a program error."""
+
+    gauge: str | None
+    case: str
+    text: str
+
+
+class EvaluationResults:
+    """All that it gives is of one moment, which another evaluation's results share if they are `beside` these."""
+
+    def __init__(self, evaluation: Evaluation, beside: "EvaluationResults | None" = None) -> None:
+        self.evaluation = evaluation
+        self.frame: Frame = Frame(evaluation, beside.frame.snapshot if beside else None)
+
+    @property
+    def gauges(self) -> dict[str, EvaluationGauge]:
+        """By name, with the built-in gauges last."""
+        return self.frame.gauges
+
+    @property
+    def judged_gauges(self) -> list[str]:
+        return [name for name in self.gauges if name not in BUILT_IN]
+
+    @cached_property
+    def lead_gauge(self) -> str:
+        """The one to go by when none is chosen: the first with a bar, else the first that looks at the output."""
+
+        def rank(name: str) -> tuple[bool, bool, bool]:
+            use, built_in = self.gauges[name], name in BUILT_IN
+            return built_in and name != "std.latency", built_in or use.version.kind == "labels", not use.spec.bar
+
+        return min(self.gauges, key=rank)
+
+    def spec(self, name: str) -> GaugeSpec:
+        return self.frame.gauge(name).spec
+
+    def reading(self, name: str) -> Reading:
+        return self.frame.reading(name)
+
+    @cached_property
+    def readings(self) -> dict[str, Reading]:
+        return {name: self.reading(name) for name in self.gauges}
+
+    def summary(self) -> dict[str, JSON]:
+        """The readings as they are stored with the evaluation, for lists."""
+        return {name: reading.to_json() for name, reading in self.readings.items()}
+
+    def details(self, group_by: str | None = None, gauge: str | None = None) -> EvaluationDetails:
+        evaluation = self.evaluation
+        return EvaluationDetails(
+            **fields_of(evaluation_entry(evaluation)),
+            reason=evaluation.reason,
+            cases=evaluation.cases,
+            repeats=evaluation.repeats,
+            rescore_of=evaluation.rescore_of_id,
+            spend=self.spend,
+            protocol=evaluation.protocol.stored,
+            observed=evaluation.observed,
+            warnings=evaluation.warnings,
+            gauges=self.readings,
+            groups=self.groups(group_by, gauge) if group_by else [],
+        )
+
+    @cached_property
+    def spend(self) -> Spend:
+        evaluation = self.evaluation
+        unknown = self._may_pay_for_runs and not evaluation.program_spend and not self.reading("std.spend").n
+        return Spend(evaluation.spend_cap, None if unknown else evaluation.program_spend, evaluation.judge_spend)
+
+    @property
+    def spend_parts(self) -> list[tuple[str, float | None]]:
+        """The parts of `spend` that are worth stating: those who may have paid, and any cap."""
+        spend = self.spend
+        parts = [
+            ("program", spend.program, self._may_pay_for_runs or spend.program),
+            ("judges", spend.judges, any(use.version.model for use in self.gauges.values())),
+            ("cap", spend.cap, spend.cap is not None),
+        ]
+        return [(who, amount) for who, amount, stated in parts if stated]
+
+    @property
+    def _may_pay_for_runs(self) -> bool:
+        return self.evaluation.makes_runs and self.evaluation.may_call_model
+
+    @cached_property
+    def defects(self) -> dict[str, list[str]]:
+        """The known defects of each gauge that has any."""
+        noted = {name: defects_of(self.gauges[name].version) for name in self.judged_gauges}
+        return {name: [defect.text for defect in found] for name, found in noted.items() if found}
+
+    @property
+    def can_retry(self) -> bool:
+        return any(
+            reading.judge_errors or (reading.program_errors and self.evaluation.makes_runs)
+            for reading in self.readings.values()
+        )
+
+    def runs_with_judge_errors(self) -> list[int]:
+        erred = [self.frame.sample(name).status == int(Status.JUDGE_ERROR) for name in self.gauges]
+        return self.frame.run_ids[np.logical_or.reduce(erred)].tolist()
+
+    def first_errors(self) -> list[FirstError]:
+        """The first program error, and each gauge's first judge error."""
+        found: dict[str | None, FirstError] = {}
+        for name, reading in self.readings.items():
+            if reading.program_errors and None not in found:
+                run = self._first_run(name, Status.PROGRAM_ERROR)
+                found[None] = FirstError(None, run.scenario or str(run.pk), run.error)
+            if reading.judge_errors:
+                run = self._first_run(name, Status.JUDGE_ERROR)
+                reason = latest_observations([run.pk], [self.gauges[name].version_id])[run.pk][name].reason
+                found[name] = FirstError(name, run.scenario or str(run.pk), reason)
+        return list(found.values())
+
+    def _first_run(self, name: str, status: Status) -> Run:
+        slot = np.argmax(self.frame.sample(name).having(status))
+        return Run.objects.only("scenario", "error").get(pk=self.frame.run_ids[slot])
+
+    def repeats(self, name: str) -> Repeats:
+        sample = self.frame.sample(name)
+        # The mean of a repeat's first few runs would pass for drift.
+        unfinished = set(np.unique(sample.repeat[sample.having(PENDING)]).tolist())
+        means = [None if repeat in unfinished else mean for repeat, mean in enumerate(repeat_means(sample), 1)]
+        scored = [mean for mean in means if mean is not None]
+        return Repeats(means, max(scored) - min(scored) if len(scored) > 1 else None, self.reading(name).interval)
+
+    def histogram(self, name: str) -> Histogram | None:
+        sample = self.frame.sample(name)
+        return score_histogram(sample.score[sample.scored], self.spec(name)) if sample.scored.any() else None
+
+    def groups(self, path: str, gauge: str | None = None) -> list[Group]:
+        """The worst first, by a gauge or else by the lead gauge."""
+        return list_groups(self.frame, group_cases(self.frame, path), gauge or self.lead_gauge)
+
+    def group_path(self, path: str) -> str:
+        """The full path of a field that may have been named in short."""
+        return group_cases(self.frame, path).path
+
+    def stuck_groups(self, path: str) -> list[StuckGroup]:
+        grouping = group_cases(self.frame, path)
+        return [stuck for name in self.gauges for stuck in stuck_groups(self.frame, name, grouping).values()]
+
+    def case_ids(self, kind: CaseKind, gauge: str | None = None) -> Listing[str]:
+        """In the dataset's order. Without a gauge, errors count from any and the rest from the lead gauge."""
+        return case_keys(self.frame, np.flatnonzero(self.cases_of(kind, gauge)))
+
+    def runs(self, only: CaseKind | None = None, gauge: str | None = None, text: str = "") -> Listing[CaseRun]:
+        """The runs so far, in the dataset's order. A filter chooses cases, with all their repeats."""
+        chosen = self.frame.run_ids > 0
+        if only:
+            chosen &= self.cases_of(only, gauge)[self.frame.unit]
+        if text:
+            self._require_cases()
+            chosen &= search_cases(self.frame, text).cases[self.frame.unit]
+        return self._runs_at(np.flatnonzero(chosen))
+
+    def runs_worst_first(self) -> Listing[CaseRun]:
+        """Those with an error on any gauge, then the rest by the lead gauge."""
+        erred = np.logical_or.reduce([self.frame.sample(name).erred for name in self._any_gauge])
+        lower_is_better = self.spec(self.lead_gauge).lower_is_better
+        slots = errors_first(
+            worst_first(self.frame.sample(self.lead_gauge).score, lower_is_better=lower_is_better), erred
+        )
+        return self._runs_at(slots[self.frame.run_ids[slots] > 0])
+
+    def runs_by_id(self, ids: list[int]) -> Listing[CaseRun]:
+        return self._runs_at(np.array([np.argmax(self.frame.run_ids == id) for id in ids], np.int64))
+
+    def place_of(self, run_id: int) -> RunPlace | None:
+        return place_among(self.frame.run_ids[self.frame.run_ids > 0], run_id)
+
+    def _runs_at(self, slots: Ints) -> Listing[CaseRun]:
+        frame, versions = self.frame, [use.version_id for use in self.gauges.values()]
+        return Listing(
+            slots, lambda at: case_runs(frame.run_ids[at].tolist(), frame.repeat[at].tolist(), versions), RUNS_PER_FETCH
+        )
+
+    def cases_that_ran(self) -> Mask:
+        ran = np.zeros(len(self.frame.case_ids), bool)
+        ran[self.frame.unit[self.frame.run_ids > 0]] = True
+        return ran
+
+    def cases_of(self, kind: CaseKind, gauge: str | None) -> Mask:
+        self._require_cases()
+        gauge = gauge or (ANY_GAUGE if kind == "errors" else self.lead_gauge)
+        folded = (case_scores(self.frame, name) for name in (self._any_gauge if gauge == ANY_GAUGE else [gauge]))
+        return np.logical_or.reduce([getattr(scores, "erred" if kind == "errors" else kind) for scores in folded])
+
+    @property
+    def _any_gauge(self) -> list[str]:
+        """A built-in gauge stands in only where there is no other, so that program errors still count."""
+        return self.judged_gauges or [self.lead_gauge]
+
+    def _require_cases(self) -> None:
+        if self.evaluation.is_scoring:
+            raise Refused("A scoring of past runs has no cases to filter. Search the runs instead.", field="only")
+
+
+def evaluation_details(evaluation: Evaluation) -> EvaluationDetails:
+    return EvaluationResults(evaluation).details()

@@ -1,0 +1,146 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from gauges.core.errors import Refused
+from runs.live.traces.assemble import assemble, is_root
+from runs.live.traces.otlp import Span, decode
+from tests.support.model_server import Answer, ModelServer
+from tests.support.paths import ROOT
+from tests.support.stand_in import stand_in
+
+APP = ROOT / "tests/support/traced_app.py"
+SECOND = 10**9
+
+
+def span(name, parent=None, attributes=None, start=1, end=2, **more):
+    return Span("t", name, parent, name, start * SECOND, end * SECOND, attributes=attributes or {}, **more)
+
+
+def chat(read=None, written=None, model="small"):
+    counts = {"gen_ai.usage.input_tokens": read, "gen_ai.usage.output_tokens": written}
+    return {"gen_ai.operation.name": "chat", "gen_ai.request.model": model} | counts
+
+
+def tokens(read, written, cached=None):
+    return {"input_tokens": read, "output_tokens": written, "cached_tokens": cached}
+
+
+@pytest.fixture(scope="module")
+def exported():
+    """The spans of the real SDK, with both instrumentation packages around each of the app's two model calls."""
+    usage = {"prompt_tokens": 100, "completion_tokens": 5, "prompt_tokens_details": {"cached_tokens": 60}}
+    replies = [Answer("draft", usage=usage), Answer("Because 🙂")]
+    with stand_in(lambda _: (200, b"")) as server, ModelServer(replies) as model:
+        options = ["--endpoint", f"{server.url}/v1/traces", "--header", "Authorization=Bearer t"]
+        options += ["--model-url", model.url, "--convention", "genai", "--convention", "openinference"]
+        subprocess.run([sys.executable, APP, *options, "Why?"], check=True, timeout=60)
+    assert {request.headers["Authorization"] for request in server.requests} == {"Bearer t"}
+    return [
+        one
+        for request in server.requests
+        for one in decode(request.body, request.headers["Content-Type"], request.headers["Content-Encoding"])
+    ]
+
+
+@pytest.mark.parametrize(("left_out", "spans"), [("gen_ai.operation.name", 3), ("openinference.span.kind", 3), ("", 5)])
+def test_real_instrumentation_gives_the_same_run_under_either_convention_or_both(exported, left_out, spans):
+    kept = [one for one in exported if left_out not in one.attributes]
+    assert [is_root(one) for one in kept] == [False] * (spans - 1) + [True]
+    run = assemble(kept * 2)
+    assert run.pop("latency_ms") > 0
+    assert run.pop("started_at").endswith("+00:00")
+    assert run == {
+        "id": exported[0].trace_id,
+        "program": "support-bot",
+        "scenario": "Q-1",
+        "status": "completed",
+        "error": None,
+        "input": {"messages": [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Why?"}]},
+        "output": "Because 🙂",
+        "model": "small",
+        "usage": tokens(110, 10, 60),
+        "calls": [{"model": "small", "usage": tokens(100, 5, 60)}, {"model": "small", "usage": tokens(10, 5)}],
+    }
+
+
+def test_the_roots_own_input_output_and_times_come_first():
+    stated = {"input.value": '{"id": 7}', "input.mime_type": "application/json", "output.value": "007"}
+    reply = {"llm.output_messages.0.message.content": "inner"}
+    run = assemble([span("call", "root", chat(1, 1) | reply), span("root", None, stated, start=86400, end=86402)])
+    assert (run["input"], run["output"]) == ({"id": 7}, "007")
+    assert (run["started_at"], run["latency_ms"]) == ("1970-01-02T00:00:00+00:00", 2000)
+
+
+def test_an_agents_total_is_not_added_to_its_calls_but_stands_in_for_silent_ones():
+    agent = span("agent", None, chat(30, 3) | {"gen_ai.operation.name": "invoke_agent"})
+    run = assemble([agent, span("a", "agent", chat(10, 1)), span("b", "agent", chat(20, 2, "large"), 3, 4)])
+    assert (run["usage"], run["model"]) == (tokens(30, 3), "large")
+    assert [call["model"] for call in run["calls"]] == ["small", "large"]
+    assert assemble([agent, span("a", "agent", chat()), span("b", "agent", chat())])["usage"] == tokens(30, 3)
+
+
+def test_a_call_that_reports_no_tokens_makes_the_total_unknown_unless_it_failed():
+    known = [span("root"), span("a", "root", chat(10, 1))]
+    assert assemble([*known, span("b", "root", chat())])["usage"] is None
+    retried = assemble([*known, span("b", "root", chat(), error="429")])
+    assert (retried["status"], retried["usage"]) == ("completed", tokens(10, 1))
+    assert assemble([span("root")])["usage"] is None
+
+
+def test_an_embedding_is_billed_but_is_not_the_runs_model():
+    embedding = chat(7, model="vectors") | {"gen_ai.operation.name": "embeddings"}
+    run = assemble([span("root"), span("a", "root", chat(10, 1)), span("b", "root", embedding, 3, 4)])
+    assert (run["model"], run["usage"]) == ("small", tokens(17, 1))
+
+
+def test_cache_counts_left_out_of_the_input_are_added_to_it():
+    cache = {"gen_ai.usage.cache_read_input_tokens": 128955, "gen_ai.usage.cache_creation_input_tokens": "1253"}
+    assert assemble([span("root", None, chat(5, 1) | cache)])["usage"] == tokens(130213, 1, 128955)
+
+
+def test_a_failed_root_fails_the_run_and_has_no_output():
+    call = span("a", "root", chat(1, 1) | {"gen_ai.completion.0.content": "draft"})
+    assert assemble([call, span("root")])["output"] == "draft"
+    run = assemble([call, span("root", error="KeyError")])
+    assert (run["status"], run["error"], run["output"]) == ("failed", "KeyError", None)
+
+
+def test_a_tool_call_reads_the_same_under_both_conventions():
+    parts = [{"type": "reasoning", "content": "hm"}, {"type": "tool_call", "name": "find", "arguments": {"q": 1}}]
+    genai = {"gen_ai.output.messages": json.dumps([{"role": "assistant", "parts": parts}])}
+    flat = {
+        "llm.output_messages.0.message.role": "assistant",
+        "llm.output_messages.0.message.tool_calls.0.tool_call.function.name": "find",
+        "llm.output_messages.0.message.tool_calls.0.tool_call.function.arguments": '{"q": 1}',
+    }
+    expected = {"role": "assistant", "content": None, "tool_calls": [{"name": "find", "arguments": {"q": 1}}]}
+    assert [assemble([span("root", None, attributes)])["output"] for attributes in (genai, flat)] == [expected] * 2
+
+
+def test_flattened_messages_keep_their_order_and_cut_json_stays_text():
+    flat = {f"llm.input_messages.{n}.message.content": str(n) for n in (10, 2, 1)}
+    run = assemble([span("root", None, flat | {"gen_ai.output.messages": '[{"role": "assi'})])
+    assert [message["content"] for message in run["input"]["messages"]] == ["1", "2", "10"]
+    assert run["output"] == '[{"role": "assi'
+
+
+@pytest.mark.parametrize(
+    ("attributes", "resource", "program"),
+    [
+        ({"evalsite.program": "triage"}, {"service.name": "bot", "evalsite.program": "other"}, "triage"),
+        ({}, {"service.name": "bot", "evalsite.program": "other"}, "other"),
+        ({}, {"service.name": "../my app:v2"}, "my-app-v2"),
+        ({}, {}, "unknown_service"),
+    ],
+)
+def test_the_program_gets_a_valid_name(attributes, resource, program):
+    assert assemble([span("root", None, attributes, resource=resource)])["program"] == program
+
+
+def test_an_orphan_stands_in_for_a_missing_root_and_a_loop_is_refused():
+    assert assemble([span("a", "elsewhere", chat(10, 1), 1, 4)])["latency_ms"] == 3000
+    with pytest.raises(Refused, match="no span to start from"):
+        assemble([span("a", "b"), span("b", "a")])
