@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from functools import partial
 
 from benchmarks import peers, workloads
 from benchmarks.echo_server import echo_server, take_window
@@ -19,7 +20,9 @@ def instant_program(bench: Bench) -> Rows:
     yield "evalsite eval", str(ours)
     yield _from_a_page(bench, cli, "instant", ours)
     for name, theirs in peers.evaluations(bench, cli.path / "cases.jsonl", W1_CASES):
-        yield name, f"{theirs} ({theirs.seconds / ours.seconds:.1f}× evalsite's time)"
+        # Every run adds to the store, so a later peer would otherwise meet a fuller one.
+        fresh = workloads.prepare(bench.workspace("w1"), W1_CASES, workloads.METRIC_GAUGES)
+        yield from peers.compare(name, partial(_evaluate, fresh, "instant", "exact", W1_CASES), theirs)
 
 
 def model_calls(bench: Bench) -> Rows:
@@ -27,21 +30,23 @@ def model_calls(bench: Bench) -> Rows:
         cli = workloads.prepare(bench.workspace("w2"), W2_CASES, "gauge exact { judge via metric exact@v1 }", url)
         windows = []
 
-        def evaluate() -> Timed:
-            timed = _evaluate(cli, "model", "exact", W2_CASES)
+        def counted(run: peers.Timer) -> Timed:
+            timed = run()
             calls, seconds = take_window(url)
             require(calls == W2_CASES, f"the model was called {calls} times")
             windows.append(seconds)
             return timed
 
+        evaluate = partial(counted, partial(_evaluate, cli, "model", "exact", W2_CASES))
         ours = bench.typical(evaluate)
         window = sorted(windows)[len(windows) // 2]
         ideal = -(-W2_CASES // workloads.CONCURRENCY) * workloads.CALL_SECONDS
         yield "evalsite eval", str(ours)
         yield "first request to last reply", f"{window:.2f} s ({ideal / window:.0%} of the ideal {ideal:.1f} s)"
         yield _from_a_page(bench, cli, "model", ours)
+        take_window(url)  # The workers' calls are not the next run's.
         for name, theirs in peers.evaluations(bench, cli.path / "cases.jsonl", W2_CASES, url):
-            yield name, f"{theirs} ({theirs.seconds / ours.seconds:.1f}× evalsite's time)"
+            yield from peers.compare(name, evaluate, partial(counted, theirs))
 
 
 def exec_judge(bench: Bench) -> Rows:

@@ -3,14 +3,19 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
+from statistics import median
 
-from benchmarks.measuring import Bench, Timed, require, timed
+from benchmarks.measuring import Bench, Rows, Timed, require, timed
 from benchmarks.workloads import CONCURRENCY
 
+Timer = Callable[[], Timed]
+
 HERE = Path(__file__).parent
+PAIRS = 5
 SCRIPTS = {"DSPy": "dspy", "pydantic-evals": "pydantic"}
 OFFLINE = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "true",
@@ -21,17 +26,30 @@ OFFLINE = {
 }
 RECALL = """const wanted = new Set(context.vars.expected.split(' ')), found = new Set(output.split(' '));
 return [...wanted].filter((word) => found.has(word)).length / wanted.size;"""
+LATEST_RESULTS = """SELECT count(*), avg(success) FROM eval_results
+WHERE eval_id = (SELECT id FROM evals ORDER BY created_at DESC LIMIT 1)"""
 
 
-def evaluations(bench: Bench, cases: Path, count: int, model_url: str = "") -> Iterator[tuple[str, Timed]]:
-    """With a model's URL: one call and one scorer for each case. Without: an instant program and three scorers."""
+def compare(name: str, ours: Timer, theirs: Timer) -> Rows:
+    """Warm both up, then run them in turn, so that a slow minute of the machine falls on both sides of a ratio."""
+    _warm_up, *pairs = [(ours(), theirs()) for _ in range(1 + PAIRS)]
+    ratios = [peer.seconds / own.seconds for own, peer in pairs]
+    for number, (own, peer) in enumerate(pairs, 1):
+        yield f"{name}, pair {number}", f"evalsite {own}; {name} {peer}"
+    yield name, f"{median(ratios):.2f}× evalsite's time ({min(ratios):.2f} to {max(ratios):.2f} in {PAIRS} pairs)"
+
+
+def evaluations(bench: Bench, cases: Path, count: int, model_url: str = "") -> Iterator[tuple[str, Timer]]:
+    """With a model's URL: one call and one scorer for each case. Without: an instant program and three scorers.
+
+    A peer keeps its home folder from run to run, as evalsite keeps its workspace, so only the first run sets it up.
+    """
     if bench.peers is None:
         return
     for name, folder in SCRIPTS.items():
         command = [bench.peers / folder / "bin/python", HERE / f"with_{folder}.py", cases, model_url, CONCURRENCY]
-        # DSPy's time varies ninefold from run to run, so a peer is taken at its best.
-        yield name, min((_script(bench, command, count) for _ in range(bench.rounds)), key=lambda run: run.seconds)
-    yield "promptfoo (one run)", _promptfoo(bench, bench.folder("promptfoo"), cases, count, model_url)
+        yield name, partial(_script, bench, bench.folder(folder), command, count)
+    yield "promptfoo", partial(_promptfoo, bench, bench.folder("promptfoo"), cases, count, model_url)
 
 
 def viewers(bench: Bench) -> Iterator[tuple[str, list[str], Path, dict[str, str]]]:
@@ -52,9 +70,8 @@ def _promptfoo_path(peers: Path) -> str:
     return str(peers / "promptfoo/node_modules/.bin/promptfoo")
 
 
-def _script(bench: Bench, command: list[object], count: int) -> Timed:
+def _script(bench: Bench, home: Path, command: list[object], count: int) -> Timed:
     assert bench.peers
-    home = bench.folder("peer")
     result = timed(command, home, _environment(bench.peers, home))
     require(json.loads(result.stdout.splitlines()[-1]) == [count, 0.5], f"{command} printed {result.stdout[-200:]}")
     return result
@@ -84,6 +101,6 @@ def _promptfoo(bench: Bench, home: Path, cases: Path, count: int, model_url: str
     (home / "config.json").write_text(json.dumps(config | {"defaultTest": {"assert": checks}}))
     result = timed(command, home, _environment(bench.peers, home), keep_output=False)
     with closing(sqlite3.connect(home / ".promptfoo/promptfoo.db")) as store:
-        stored = store.execute("SELECT count(*), avg(success) FROM eval_results").fetchone()
+        stored = store.execute(LATEST_RESULTS).fetchone()
     require(stored == (count, 0.5), f"promptfoo stored {stored}")
     return result
