@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import evaluating, growth, live, pages, scale_out, starting
+from benchmarks import evaluating, growth, live, pages, scale_out, startup
 from benchmarks.measuring import Bench
 
 BENCHMARKS = {
@@ -16,7 +16,7 @@ BENCHMARKS = {
     "w3": evaluating.exec_judge,
     "live": live.live_runs,
     "pages": pages.large_workspace,
-    "up": starting.first_page,
+    "up": startup.first_page,
     "growth": growth.ten_times,
     "workers": scale_out.three_workers,
 }

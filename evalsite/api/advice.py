@@ -4,6 +4,7 @@ from gauges.core.errors import Action, Advice
 
 REQUESTS = {
     Action.IMPORT_DATASET: "POST /api/v1/datasets",
+    Action.NAME_INPUT: "send input",
     Action.LIST_EVALUATIONS: "GET /api/v1/evaluations",
     Action.SET_CAP: "send spend_cap",
     Action.RESUME: "POST /api/v1/evaluations/{id}/resume",

@@ -12,7 +12,7 @@ from evalsite.downloads import download, file_in
 from gauges.core.errors import Refused
 from gauges.core.jsontext import fields_of
 from runs.actions.ci_gate import baseline_for
-from runs.comparisons.ci_gate import GateDetails, GateRules, ci_gate
+from runs.comparisons.ci_gate import CiGateDetails, CiRules, ci_gate
 from runs.comparisons.comparison import Comparison, ComparisonDetails, compare_evaluations
 from runs.reports import exports
 from runs.results.evaluations import find_evaluation
@@ -40,7 +40,7 @@ class GateQuery(Allowances):
 
 
 @dataclass(frozen=True)
-class GateAnswer(GateDetails):
+class GateAnswer(CiGateDetails):
     comparison: ComparisonDetails | None
 
 
@@ -63,7 +63,7 @@ def gate(request: HttpRequest, id: int, query: Query[GateQuery]) -> GateAnswer:
     if not query.against and (query.vary or query.shared_cases or query.max_drop is not None):
         raise Refused("max_drop, vary and shared_cases need a baseline to go against.", field="against")
     baseline = baseline_for(evaluation, query.against) if query.against else None
-    found = ci_gate(evaluation, baseline, GateRules(bool(query.vary), query.shared_cases, query.max_drop))
+    found = ci_gate(evaluation, baseline, CiRules(bool(query.vary), query.shared_cases, query.max_drop))
     return GateAnswer(
         **fields_of(found.details(as_request)), comparison=found.comparison.details() if found.comparison else None
     )

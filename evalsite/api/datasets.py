@@ -7,6 +7,7 @@ from django.http import HttpRequest, StreamingHttpResponse
 from ninja import File, Form, Query, Router, UploadedFile
 from pydantic import BaseModel, Field
 
+from evalsite.api.advice import as_request
 from evalsite.api.bodies import Body, Name, Text
 from evalsite.api.errors import blaming
 from evalsite.api.queries import Page, Paging, Shelved
@@ -110,7 +111,7 @@ def preview_file(request: HttpRequest, file: File[UploadedFile], columns: Form[C
     try:
         return FilePreview(**fields_of(seen), mapping=columns.mapping(seen.fields), problem=None)
     except Refused as refusal:
-        return FilePreview(**fields_of(seen), mapping=None, problem=str(refusal))
+        return FilePreview(**fields_of(seen), mapping=None, problem=refusal.worded(as_request))
 
 
 @router.post("/datasets/{name}/upload", response={201: ImportedDataset})

@@ -90,7 +90,7 @@ def get_evaluation(
 ) -> EvaluationDetails:
     """As `evalsite show --json` prints it. `group_by` is a path into the case, such as meta.topic.
 
-    The worst group comes first: by `gauge`, or else by the first gauge with a bar.
+    The worst group comes first: by `gauge`, or else by the evaluation's lead gauge.
     """
     return EvaluationResults(find_evaluation(id)).details(group_by, gauge)
 
@@ -172,10 +172,10 @@ def archive_evaluation(request: HttpRequest, id: int, archived: bool = True) -> 
 
 @router.get("/evaluations/{int:id}/export", openapi_extra=file_in(*exports.FORMATS))
 def export_evaluation(
-    request: HttpRequest, id: int, format: str = "jsonl", group_by: str | None = None
+    request: HttpRequest, id: int, format: str = "jsonl", group_by: str | None = None, gauge: str | None = None
 ) -> StreamingHttpResponse:
-    """`format` is jsonl, csv, html or bundle. `group_by` adds a table of groups to html."""
-    return download(exports.export_evaluation(find_evaluation(id), format, group_by=group_by))
+    """`format` is jsonl, csv, html or bundle. In html, `group_by` adds groups and `gauge` is the one to go by."""
+    return download(exports.export_evaluation(find_evaluation(id), format, group_by=group_by, gauge=gauge))
 
 
 @router.post("/bundles", response={201: EvaluationDetails})

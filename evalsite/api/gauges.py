@@ -68,14 +68,14 @@ class PastRuns(ScopeQuery, Capped):
     runs: list[Id] | None = Field(None, description="Without it, all the runs that the other keys allow.")
 
     def plan(self, name: str) -> JudgingPlan:
-        return plan_scoring(name, run_ids=self.runs, scope=self.scope())
+        return plan_scoring(name, run_ids=self.runs, scope=self.scope)
 
 
 class VersionFilter(ScopeQuery, Paging):
     pass
 
 
-class Trial(GaugeText):
+class TryRequest(GaugeText):
     """Give a stored `run` or a made-up `record`."""
 
     run: int | Name | None = None
@@ -104,7 +104,7 @@ def declare_check(request: HttpRequest, body: NewCheck) -> GaugeEntry:
 
 
 @router.post("/try", response=JudgmentDetails)
-def try_gauge(request: HttpRequest, body: Trial) -> JudgmentDetails:
+def try_gauge(request: HttpRequest, body: TryRequest) -> JudgmentDetails:
     """Judge one run with a gauge that is not saved. A model judge makes one call, and no score is stored."""
     if (body.run is None) == (body.record is None):
         raise Refused("Give either run or record.", field="run")

@@ -1,5 +1,6 @@
 """The API as one whole, and its OpenAPI page."""
 
+import re
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -60,6 +61,8 @@ class Api(NinjaAPI):
     def get_openapi_schema(self, **options: Any) -> Any:
         """The token and the errors are the same on every route, so no route states them."""
         document = super().get_openapi_schema(**options)
+        answers = [operation["responses"] for path in document["paths"].values() for operation in path.values()]
+        _require_every_key(answers, document["components"]["schemas"], set())
         document["components"]["schemas"]["Error"] = Error.model_json_schema()
         document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         document["security"] = [{"token": []}]
@@ -75,6 +78,16 @@ class Api(NinjaAPI):
 
     def get_openapi_operation_id(self, operation: Any) -> str:
         return operation.view_func.__name__
+
+
+def _require_every_key(part: JSON, schemas: dict[str, JSON], seen: set[str]) -> None:
+    """An answer has all of its keys, even those that its dataclass has a default for."""
+    for name in set(re.findall(r'"#/components/schemas/([^"]+)"', dumps(part))) - seen:
+        seen.add(name)
+        for key, value in schemas[name].get("properties", {}).items():
+            value.pop("default", None)
+            schemas[name]["required"] = list(dict.fromkeys([*schemas[name].get("required", ()), key]))
+        _require_every_key(schemas[name], schemas, seen)
 
 
 api = Api(

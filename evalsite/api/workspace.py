@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.http import HttpRequest
 from ninja import Router
 
-from runs.actions import providers
+from runs.actions import workspace
 from runs.actions.sync import SyncReport, sync
 from runs.results.workspace import WorkspaceStatus, workspace_status
 
@@ -33,4 +33,4 @@ def status(request: HttpRequest) -> WorkspaceStatus:
 @router.post("/providers/{name}/check", response=Health)
 def check_provider(request: HttpRequest, name: str) -> Health:
     """Asks a provider of evalsite.toml for its list of models, which costs nothing."""
-    return Health(providers.check_provider(name))
+    return Health(workspace.check_provider(name))

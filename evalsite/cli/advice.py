@@ -4,6 +4,7 @@ from gauges.core.errors import Action, Advice
 
 COMMANDS = {
     Action.IMPORT_DATASET: "evalsite import FILE --name NAME",
+    Action.NAME_INPUT: "add --input FIELD,…",
     Action.LIST_EVALUATIONS: "evalsite list",
     Action.SET_CAP: "add --spend-cap USD",
     Action.RESUME: "evalsite resume {id}",

@@ -27,7 +27,7 @@ def audit(name: str, dataset: str, limit: int, as_json: bool, **named: str | Non
     from runs.actions.audits import audit_subject
     from runs.reports.wording import some_of
 
-    found = audit_subject(name, dataset=dataset, limit=limit, **named)
+    found = audit_subject(name, dataset=dataset, limit=limit, sync=True, **named)
     if as_json:
         print_json(found.details())
         return

@@ -31,10 +31,10 @@ def compare(
     open_workspace()
     from evalsite.cli.output.comparisons import print_comparison
     from runs.actions.ci_gate import baseline_for, named_evaluation
-    from runs.comparisons.ci_gate import GateRules, comparison_gate
+    from runs.comparisons.ci_gate import CiRules, comparison_gate
 
     candidate = named_evaluation(options.id_or_file(b))
-    rules = GateRules(bool(vary), shared_cases, max_drop, "--max-drop")
+    rules = CiRules(bool(vary), shared_cases, max_drop, "--max-drop")
     gate = comparison_gate(baseline_for(candidate, options.id_or_file(a)), candidate, rules)
     assert gate.comparison is not None
     if html:

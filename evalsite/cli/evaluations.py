@@ -55,10 +55,11 @@ def evaluate(
     if against is None and (vary or shared_cases or max_drop is not None):
         raise click.UsageError("--max-drop, --vary and --shared-cases need --against.")
     open_workspace()
-    from evalsite.cli.output.progress import explain_stop, finish, progress_line
+    from evalsite.cli.output.evaluations import explain_stop
+    from evalsite.cli.output.progress import finish, progress_line
     from runs.actions.evaluations import start
     from runs.actions.plans import EvaluationRequest
-    from runs.comparisons.ci_gate import GateRules
+    from runs.comparisons.ci_gate import CiRules
 
     request = EvaluationRequest(**asked)
     if not (against is not None or junit or summary):
@@ -67,7 +68,7 @@ def evaluate(
     from runs.actions.ci_gate import evaluate_for_gate
 
     try:
-        rules = GateRules(bool(vary), shared_cases, max_drop, "--max-drop")
+        rules = CiRules(bool(vary), shared_cases, max_drop, "--max-drop")
         with progress_line() as progress:
             gate = evaluate_for_gate(request, None if against is None else options.id_or_file(against), rules, progress)
     except Refused as refusal:
@@ -136,7 +137,7 @@ def list_evaluations(archived: bool, as_json: bool) -> None:
     """List the evaluations, newest first."""
     open_workspace()
     from evalsite.cli.output.evaluations import print_evaluations
-    from runs.actions.evaluations import recover_work
+    from runs.actions.workspace import recover_work
     from runs.results import evaluations
 
     recover_work()
@@ -158,12 +159,11 @@ def list_evaluations(archived: bool, as_json: bool) -> None:
 def show(id: str, group_by: str | None, only: "CaseKind | None", gauge: str | None, as_json: bool) -> None:
     """Show an evaluation's readings.
 
-    Without --gauge, errors count from every gauge, and the rest goes by the first gauge with a bar.
+    Without --gauge, errors count from every gauge, and the rest goes by the evaluation's lead gauge.
     """
     open_workspace()
-    from evalsite.cli.output.evaluations import print_evaluation
-    from evalsite.cli.output.progress import explain_stop
-    from runs.actions.evaluations import recover_work
+    from evalsite.cli.output.evaluations import explain_stop, print_evaluation
+    from runs.actions.workspace import recover_work
     from runs.results.evaluation_results import EvaluationResults
     from runs.results.evaluations import find_evaluation
 
@@ -185,7 +185,7 @@ def show(id: str, group_by: str | None, only: "CaseKind | None", gauge: str | No
 def cancel(id: str, as_json: bool) -> None:
     """Stop an evaluation. What has finished is kept."""
     open_workspace()
-    from evalsite.cli.output.progress import explain_stop
+    from evalsite.cli.output.evaluations import explain_stop
     from runs.actions import evaluations
     from runs.results.evaluations import evaluation_entry, find_evaluation
 
@@ -206,13 +206,16 @@ def cancel(id: str, as_json: bool) -> None:
     help="A bundle is a whole evaluation, for --against.",
 )
 @click.option("--group-by", metavar="PATH", help="Add a table of groups to the HTML report.")
+@click.option("--gauge", metavar="NAME", help="The gauge that the HTML report's order and failed cases go by.")
 @click.option("--output", "-o", type=options.NEW_FILE, help="Write to this file, not to stdout.")
-def export(id: str | None, dataset: str | None, format: str, group_by: str | None, output: Path | None) -> None:
+def export(
+    id: str | None, dataset: str | None, format: str, group_by: str | None, gauge: str | None, output: Path | None
+) -> None:
     """Write out an evaluation's runs, a report or a bundle, or a dataset's cases."""
     if (id is None) == (dataset is None):
         raise click.UsageError("Give either an evaluation's ID or --dataset NAME.")
-    if group_by and format != "html":
-        raise click.UsageError("--group-by needs --format html.")
+    if (group_by or gauge) and format != "html":
+        raise click.UsageError(f"{'--group-by' if group_by else '--gauge'} needs --format html.")
     open_workspace()
     from runs.reports.exports import export_dataset, export_evaluation
     from runs.results.datasets import find_version
@@ -221,7 +224,7 @@ def export(id: str | None, dataset: str | None, format: str, group_by: str | Non
     if id is None:
         exported = export_dataset(find_version(dataset or ""), format)
     else:
-        exported = export_evaluation(evaluation := find_evaluation(id), format, group_by=group_by)
+        exported = export_evaluation(evaluation := find_evaluation(id), format, group_by=group_by, gauge=gauge)
         if evaluation.done < evaluation.total:
             say(f"Warning: only {evaluation.done:,} of its {evaluation.total:,} runs are done.")
     on_terminal = output is None and sys.stdout.isatty()

@@ -1,5 +1,7 @@
 """The commands that read gauges and send past runs to them."""
 
+from functools import partial
+
 import click
 
 from evalsite.cli import open_workspace, options
@@ -46,5 +48,6 @@ def score(
     from runs.results.runs import find_run
     from runs.results.scopes import RunScope
 
-    run_ids, scope = [find_run(run).pk for run in runs] or None, RunScope.of(program, provenance=provenance)
-    finish(score_runs(plan_scoring(gauge, run_ids=run_ids, scope=scope), spend_cap=spend_cap, attended=True), as_json)
+    run_ids, scope = [find_run(run).pk for run in runs] or None, partial(RunScope.of, program, provenance=provenance)
+    planned = plan_scoring(gauge, run_ids=run_ids, scope=scope, any_metric=True)
+    finish(score_runs(planned, spend_cap=spend_cap, attended=True), as_json)

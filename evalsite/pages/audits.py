@@ -67,11 +67,11 @@ def audit(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def audit_report(request: HttpRequest) -> HttpResponse:
-    """A POST, so that no link can make an exec judge run."""
+    """A POST, so that no link can make an exec judge run. A metric's report loads unasked, so it does not sync."""
     name, dataset, split = (_posted(request, key) for key in ("subject", "dataset", "split"))
     roles: dict[str, Any] = {role: _posted(request, role) for role in ROLES if "@" not in name}
     try:
-        done = audit_subject(name, dataset=dataset, split=split or None, **roles)
+        done = audit_subject(name, dataset=dataset, split=split or None, sync="@" not in name, **roles)
     except (Refused, Unavailable) as refusal:
         return render(request, "parts/problem.html", {"problem": refusal})
     context = {

@@ -12,6 +12,7 @@ from django.utils.cache import patch_vary_headers
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from evalsite.pages.responses import is_htmx
+from evalsite.pages.tags.advice import links_for
 from gauges.core.errors import NotFound, Refused, Unavailable
 from gauges.core.jsontext import storable
 
@@ -39,7 +40,9 @@ class PageMiddleware:
             # Messages travel in a cookie, which drops one that is too long for it.
             messages.error(request, message[:1500])
             return HttpResponseRedirect(origin)
-        return render(request, "parts/refusal.html", {"problem": error, "status": status}, status=status)
+        has_links = any(link for advice in getattr(error, "advice", ()) for link in links_for(advice))
+        context = {"problem": error, "status": status, "has_links": has_links}
+        return render(request, "parts/refusal.html", context, status=status)
 
 
 def _zone(request: HttpRequest) -> ZoneInfo:

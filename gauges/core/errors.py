@@ -10,6 +10,7 @@ class Action(Enum):
 
     EDIT_CONFIG = auto()
     IMPORT_DATASET = auto()
+    NAME_INPUT = auto()
     LIST_EVALUATIONS = auto()
     SET_CAP = auto()
     RESUME = auto()

@@ -55,9 +55,11 @@ def audit_subject(
     source: str | None = None,
     reference: str | None = None,
     limit: int = MOST_CASES,
+    sync: bool = True,
 ) -> Audit:
     """`name` is a gauge or M@V. A metric knows its paths; for an exec gauge the caller names them."""
-    require_sync()
+    if sync:
+        require_sync()
     subject = _subject(name)
     version = find_version(dataset)
     selected = select_cases(version, split=split)

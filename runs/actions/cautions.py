@@ -9,7 +9,7 @@ from gauges.core.jsontext import JSON
 from gauges.database import raw_rows
 from gauges.models import Blob, GaugeVersion
 from runs.models import Case, ProgramVersion
-from runs.programs.launching import config_of
+from runs.programs.launch import config_of
 
 # Shorter texts, such as a label, belong in a program.
 SHORTEST_TEXT, FEWEST_WORDS, NAMED_CASES = 20, 4, 5

@@ -4,20 +4,20 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from gauges.choosing import applies, free_gauges
 from gauges.core.errors import Action, Advice, Refused
 from gauges.core.gauge import BUILT_IN
 from gauges.core.tables.fields import listing
 from gauges.core.wording import counted
 from gauges.gauge_versions import active_gauges
 from gauges.models import MetricVersion
+from gauges.selection import applies, free_gauges
 from runs.actions.evaluations import start_planned, work_on
 from runs.actions.notices import note
 from runs.actions.plans import EvaluationPlan, EvaluationRequest, plan
 from runs.actions.protocols import build_protocol
 from runs.actions.sync import require_sync
 from runs.comparisons import matching
-from runs.comparisons.ci_gate import CiGate, GateRules, ci_gate, weakened_gauges
+from runs.comparisons.ci_gate import CiGate, CiRules, ci_gate, weakened_gauges
 from runs.comparisons.comparison import require_finished
 from runs.models import Evaluation
 from runs.results.evaluations import find_baseline, find_evaluation
@@ -27,7 +27,7 @@ from runs.work.queue import spec_for
 def evaluate_for_gate(
     request: EvaluationRequest,
     against: str | Path | None,
-    rules: GateRules,
+    rules: CiRules,
     progress: Callable[[Evaluation], None] | None = None,
 ) -> CiGate:
     """Run it in this process. What the gate would refuse afterwards is refused before anything runs or is paid for."""
@@ -71,7 +71,7 @@ def _with_gauges_of(baseline: Evaluation, request: EvaluationRequest) -> Evaluat
 
 
 def _require_same_experiment(
-    baseline: Evaluation, request: EvaluationRequest, planned: EvaluationPlan, rules: GateRules
+    baseline: Evaluation, request: EvaluationRequest, planned: EvaluationPlan, rules: CiRules
 ) -> None:
     require_finished(baseline, "baseline")
     unsaved = Evaluation(

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from gauges.choosing import applies
 from gauges.core.errors import Refused
 from gauges.gauge_versions import active_gauges
+from gauges.selection import applies
 from runs.actions.evaluations import rescore
 from runs.actions.plans import JudgingPlan, plan_rescore, require_cases
 from runs.actions.sync import require_sync

@@ -115,11 +115,6 @@ def work_on(evaluation: Evaluation, progress: Callable[[Evaluation], None] | Non
         attend(evaluation, progress)
 
 
-def recover_work() -> None:
-    """Queue again what dead processes held. Workers do so every few seconds, and a command may be alone."""
-    leases.sweep()
-
-
 def cancel(evaluation: Evaluation) -> None:
     """What has finished is kept, and it can be resumed."""
     if evaluation.is_finished:

@@ -4,11 +4,9 @@ from collections.abc import Callable
 
 from django.dispatch import Signal
 
-from runs.results.estimates import Estimate
-
 # Sent with `text`.
 noted = Signal()
-# Sent with `estimate` and `cap`, before any paid call.
+# Sent with an Estimate as `estimate`, and `cap`, before any paid call.
 estimated = Signal()
 
 
@@ -16,6 +14,6 @@ def note(text: str) -> None:
     noted.send(None, text=text)
 
 
-def announce(estimate: Callable[[], Estimate], cap: float | None) -> None:
+def announce(estimate: Callable[[], object], cap: float | None) -> None:
     if estimated.has_listeners():
         estimated.send(None, estimate=estimate(), cap=cap)

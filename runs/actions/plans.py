@@ -3,30 +3,30 @@
 A plan syncs first. A preview that follows someone's typing passes `sync=False`, and works on what is stored.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from django.conf import settings
 from django.db.models import Avg, QuerySet
 from django.db.models.functions import Length
 
-from gauges.choosing import applies, chosen_gauges, require_judge, with_inputs
 from gauges.core.config_file import load_config
 from gauges.core.errors import Action, Advice, Refused
 from gauges.database import raw_rows
 from gauges.gauge_versions import active_gauges, find_gauge, metric_gauge
 from gauges.models import Gauge
+from gauges.selection import applies, chosen_gauges, require_judge, with_inputs
 from runs.actions.sync import require_sync
 from runs.datasets.cases import find_version, require_fields, select_cases
 from runs.models import Case, DatasetVersion, Evaluation, ProgramVersion, Run
 from runs.models.evaluations import MOST_CONCURRENCY, MOST_REPEATS, MOST_RUNS
 from runs.programs import prompt
-from runs.programs.launching import config_of
+from runs.programs.launch import config_of
 from runs.programs.versions import runnable_version
 from runs.results import estimates
 from runs.results.estimates import typical_length
 from runs.results.run_search import unjudged_runs
-from runs.results.scopes import EVERYTHING, RunScope, gauge_scope
+from runs.results.scopes import RunScope, gauge_scope
 
 
 @dataclass(frozen=True)
@@ -125,18 +125,27 @@ def plan_rescore(
 
 
 def plan_scoring(
-    name: str, *, run_ids: Sequence[int] | None = None, scope: RunScope = EVERYTHING, sync: bool = True
+    name: str,
+    *,
+    run_ids: Sequence[int] | None = None,
+    scope: Callable[[], RunScope] = RunScope,
+    any_metric: bool = False,
+    sync: bool = True,
 ) -> JudgingPlan:
-    """The past runs that a gauge or M@V is for and has not judged: among `run_ids`, or else all within a scope."""
+    """The past runs that a gauge is for and has not judged: among `run_ids`, or else all within a scope.
+
+    `scope` is called after the sync, which may bring the program that it names. With `any_metric`, a metric version
+    that has no gauge yet is given one.
+    """
     if sync:
         require_sync()
-    gauge = metric_gauge(name) if sync and "@" in name else find_gauge(name, "gauge")
+    gauge = metric_gauge(name) if any_metric and "@" in name else find_gauge(name, "gauge")
     require_judge(gauge)
     if gauge.built_in:
         raise Refused(f"{gauge.name} reads the ledger of every run already.", field="gauge")
     # A run that was skipped because an input erred is still to be judged, too.
     gauges = with_inputs([gauge])
-    return JudgingPlan(gauges, unjudged_runs(gauges, gauge_scope(gauge, scope), run_ids)[-MOST_RUNS:])
+    return JudgingPlan(gauges, unjudged_runs(gauges, gauge_scope(gauge, scope()), run_ids)[-MOST_RUNS:])
 
 
 def require_gauge_fields(dataset: DatasetVersion, gauges: Iterable[Gauge]) -> None:

@@ -3,11 +3,11 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from gauges.choosing import applies
 from gauges.core.judges import KINDS
 from gauges.core.record import CASE_ROOTS
 from gauges.gauge_versions import active_gauges
 from gauges.models import MetricVersion, Owner
+from gauges.selection import applies
 from runs.actions.plans import EvaluationRequest, program_paths, require_cases
 from runs.datasets.cases import may_have_field
 from runs.models import Dataset, DatasetVersion, Evaluation, Program

@@ -23,7 +23,7 @@ from runs.models.protocol import (
     ProgramPart,
     SettingsPart,
 )
-from runs.programs.launching import config_of
+from runs.programs.launch import config_of
 
 
 def build_protocol(

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from django.conf import settings
 
-from gauges.choosing import with_inputs
 from gauges.core import judges
 from gauges.core.config_file import load_config
 from gauges.core.decision import Judgment, Status, skipped
@@ -17,12 +16,13 @@ from gauges.core.record import Record
 from gauges.gauge_versions import find_gauge
 from gauges.models import Blob, GaugeVersion, MetricVersion
 from gauges.runtime import metric_judge, with_judge
+from gauges.selection import with_inputs
 from runs.actions.gauges import draft_from_page
 from runs.datasets.cases import find_version, select_cases
 from runs.evidence.scoring import GaugeRules, outcome_of
 from runs.models import Run
 from runs.programs.contract import Outcome
-from runs.programs.launching import config_of
+from runs.programs.launch import config_of
 from runs.programs.recorded import Recording
 from runs.programs.versions import runnable_version
 

@@ -18,7 +18,7 @@ CheckKind = Literal["finished", "bar", "experiment", "regression", "drop"]
 
 
 @dataclass(frozen=True)
-class GateRules:
+class CiRules:
     """How a baseline is held against a candidate. `max_drop_name` is what the caller's users call `max_drop`."""
 
     vary_model: bool = False
@@ -35,7 +35,7 @@ class GateRules:
 
 
 @dataclass(frozen=True)
-class GateCheck:
+class CiCheck:
     kind: CheckKind
     gauge: str | None
     passed: bool
@@ -43,12 +43,12 @@ class GateCheck:
 
 
 @dataclass(frozen=True)
-class GateDetails:
+class CiGateDetails:
     """`exit_code` is what `evalsite eval` exits with."""
 
     passed: bool
     exit_code: int
-    checks: list[GateCheck]
+    checks: list[CiCheck]
     advice: list[str]
 
 
@@ -57,11 +57,11 @@ class CiGate:
     """A different experiment is neither a pass nor a no: it is refused."""
 
     results: EvaluationResults
-    checks: list[GateCheck]
+    checks: list[CiCheck]
     comparison: Comparison | None = None
 
     @property
-    def failures(self) -> list[GateCheck]:
+    def failures(self) -> list[CiCheck]:
         return [check for check in self.checks if not check.passed]
 
     @property
@@ -76,51 +76,51 @@ class CiGate:
     def advice(self) -> list[Advice]:
         return self.comparison.advice() if self.comparison else []
 
-    def details(self, word: Callable[[Advice], str]) -> GateDetails:
+    def details(self, word: Callable[[Advice], str]) -> CiGateDetails:
         """`word` puts advice into a front end's words."""
-        return GateDetails(self.passed, self.exit_code, self.checks, list(map(word, self.advice)))
+        return CiGateDetails(self.passed, self.exit_code, self.checks, list(map(word, self.advice)))
 
 
-def ci_gate(evaluation: Evaluation, baseline: Evaluation | None = None, rules: GateRules | None = None) -> CiGate:
-    results, rules = EvaluationResults(evaluation), rules or GateRules()
+def ci_gate(evaluation: Evaluation, baseline: Evaluation | None = None, rules: CiRules | None = None) -> CiGate:
+    results, rules = EvaluationResults(evaluation), rules or CiRules()
     if not evaluation.is_finished:
         stopped = f"The evaluation is {evaluation.status}, at {evaluation.done:,} of {evaluation.total:,} runs."
-        return CiGate(results, [GateCheck("finished", None, False, f"{stopped} {evaluation.reason}".strip())])
-    checks = [GateCheck("finished", None, True, f"All {evaluation.total:,} runs are done.")]
+        return CiGate(results, [CiCheck("finished", None, False, f"{stopped} {evaluation.reason}".strip())])
+    checks = [CiCheck("finished", None, True, f"All {evaluation.total:,} runs are done.")]
     for name, reading in results.readings.items():
         if bar := reading.bar:
-            checks.append(GateCheck("bar", name, bar.holds, f"{name}: {bar.sentence}"))
+            checks.append(CiCheck("bar", name, bar.holds, f"{name}: {bar.sentence}"))
     if baseline is None:
         return CiGate(results, checks)
     compared = comparison_gate(baseline, evaluation, rules)
     weakened = weakened_gauges(baseline, {name: use.spec for name, use in results.gauges.items()})
-    checks += [GateCheck("experiment", name, False, text) for name, text in weakened]
+    checks += [CiCheck("experiment", name, False, text) for name, text in weakened]
     return CiGate(results, checks + compared.checks, compared.comparison)
 
 
-def comparison_gate(baseline: Evaluation, candidate: Evaluation, rules: GateRules) -> CiGate:
+def comparison_gate(baseline: Evaluation, candidate: Evaluation, rules: CiRules) -> CiGate:
     """The checks of the comparison alone, without those of the bars."""
     comparison = rules.compare(baseline, candidate)
-    checks = [GateCheck("experiment", None, False, str(mismatch)) for mismatch in comparison.differences]
+    checks = [CiCheck("experiment", None, False, str(mismatch)) for mismatch in comparison.differences]
     for name, found in comparison.gauges.items():
         if comparison.binds(name):
             checks += _difference_checks(comparison.candidate.spec(name), found, rules)
     return CiGate(comparison.candidate, checks, comparison)
 
 
-def _difference_checks(spec: GaugeSpec, found: Difference, rules: GateRules) -> Iterator[GateCheck]:
+def _difference_checks(spec: GaugeSpec, found: Difference, rules: CiRules) -> Iterator[CiCheck]:
     name = spec.name
     if found.delta is None:
         # A judge that now fails on every run must not pass for "no regression".
-        yield GateCheck("regression", name, not found.only_baseline, f"{name}: no case has a score on both sides.")
+        yield CiCheck("regression", name, not found.only_baseline, f"{name}: no case has a score on both sides.")
         return
     evidence = f"{change_text(found)} ({interval_text(found.interval)}), p = {p_text(found.p_value)}"
-    yield GateCheck("regression", name, found.verdict != "regression", f"{name}: {found.verdict}, {evidence}.")
+    yield CiCheck("regression", name, found.verdict != "regression", f"{name}: {found.verdict}, {evidence}.")
     if rules.max_drop is not None:
         drop = found.delta if spec.lower_is_better else -found.delta
         moved = f"got worse by {drop:.4g}" if drop > 0 else "did not get worse"
         text = f"{name} {moved}, and {rules.max_drop_name} allows {rules.max_drop:g}."
-        yield GateCheck("drop", name, drop <= rules.max_drop + TOLERANCE, text)
+        yield CiCheck("drop", name, drop <= rules.max_drop + TOLERANCE, text)
 
 
 def weakened_gauges(baseline: Evaluation, specs: Mapping[str, GaugeSpec]) -> Iterator[tuple[str, str]]:

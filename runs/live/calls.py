@@ -15,7 +15,7 @@ from gauges.runtime import open_runtime
 from runs.evidence.append import NewRun, unit_of
 from runs.live.ingest import store_live, without_secrets
 from runs.live.live_run import LiveRun
-from runs.programs.launching import launch
+from runs.programs.launch import launch
 from runs.programs.versions import runnable_version
 from runs.work.foreground import score_now
 

@@ -104,10 +104,6 @@ class Observation(models.Model):
     def outcome(self) -> StatusLabel:
         return Status(self.status).label
 
-    @property
-    def judged_at(self) -> datetime:
-        return datetime.fromtimestamp(self.judged, UTC)
-
 
 class Counter(models.Model):
     """The last id given to a run or an observation, and the epoch, which changes when evidence is deleted."""

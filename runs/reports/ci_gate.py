@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
 from gauges.core.stats.precision import interval_text
-from runs.comparisons.ci_gate import CiGate, GateCheck
+from runs.comparisons.ci_gate import CiCheck, CiGate
 from runs.comparisons.comparison import NAMED_CASES, Comparison
 from runs.reports import wording
 
@@ -30,10 +30,10 @@ def junit(gate: CiGate, advice: list[str]) -> str:
 
 
 def refusal_junit(reason: str) -> str:
-    return _xml(_suite("evalsite", [GateCheck("experiment", None, False, reason)], None))
+    return _xml(_suite("evalsite", [CiCheck("experiment", None, False, reason)], None))
 
 
-def _suite(name: str, checks: list[GateCheck], comparison: Comparison | None) -> ElementTree.Element:
+def _suite(name: str, checks: list[CiCheck], comparison: Comparison | None) -> ElementTree.Element:
     suite = ElementTree.Element("testsuite", name=name, tests=str(len(checks)))
     for check in checks:
         case = ElementTree.SubElement(suite, "testcase", classname=check.gauge or "evalsite", name=NAMES[check.kind])

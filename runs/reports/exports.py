@@ -28,12 +28,14 @@ class Export:
     chunks: Iterator[bytes]
 
 
-def export_evaluation(evaluation: Evaluation, format: str = "jsonl", *, group_by: str | None = None) -> Export:
-    """`group_by` adds a table of groups to an HTML report."""
+def export_evaluation(
+    evaluation: Evaluation, format: str = "jsonl", *, group_by: str | None = None, gauge: str | None = None
+) -> Export:
+    """`group_by` adds a table of groups to an HTML report, whose order and failed cases go by `gauge`."""
     _require_format(format, FORMATS, "An evaluation")
     texts: Iterable[str]
     if format == "html":
-        texts = [evaluation_report(evaluation, group_by)]
+        texts = [evaluation_report(evaluation, group_by, gauge)]
     elif format == "bundle":
         texts = bundle_lines(evaluation)
     else:

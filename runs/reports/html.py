@@ -11,7 +11,6 @@ from gauges.core.gauge import BUILT_IN
 from gauges.core.jsontext import JSON, as_text
 from gauges.core.stats.precision import interval_text, rounded
 from gauges.core.stats.reading import Reading
-from gauges.core.wording import value_text
 from runs.comparisons.comparison import Comparison
 from runs.evidence.excerpts import excerpt
 from runs.models import Evaluation
@@ -28,6 +27,7 @@ from runs.reports.wording import (
 )
 from runs.results.breakdown import Breakdown
 from runs.results.evaluation_results import CASE_KINDS, EvaluationResults
+from runs.results.grouping import group_label
 from runs.results.runs import CaseRun
 
 MOST_RUNS, MOST_PAIRS, MOST_GROUPS, MOST_CHARACTERS = 200, 50, 200, 2000
@@ -35,28 +35,28 @@ MOST_RUNS, MOST_PAIRS, MOST_GROUPS, MOST_CHARACTERS = 200, 50, 200, 2000
 CASE_TITLES = {"failed": "Failed", "errors": "Errors", "flaky": "Flaky"}
 
 
-def evaluation_report(evaluation: Evaluation, group_by: str | None = None) -> str:
+def evaluation_report(evaluation: Evaluation, group_by: str | None = None, gauge: str | None = None) -> str:
     results = EvaluationResults(evaluation)
     readings = readings_to_show(results)
-    columns, groups = results.judged_gauges or list(readings), results.groups(group_by) if group_by else []
-    runs = results.runs_worst_first()
+    columns, groups = results.judged_gauges or list(readings), results.groups(group_by, gauge) if group_by else []
+    runs = results.runs_worst_first(gauge)
     context: dict[str, object] = {
         "title": title(evaluation),
         "side": _side(results),
         "readings": [_reading(name, reading) for name, reading in readings.items()],
-        "lead_gauge": results.lead_gauge,
+        "gauge": results.chosen_gauge(gauge),
         "group_by": group_by,
         "group_gauges": columns,
         "group_count": len(groups),
         "groups": [
             {
-                "value": _cut(value_text(group.value)),
+                "value": _cut(group_label(group.value)),
                 "cases": group.cases,
                 "readings": [_reading(name, group.gauges[name]) for name in columns],
             }
             for group in groups[:MOST_GROUPS]
         ],
-        "cases": [] if evaluation.is_scoring else list(_cases(results)),
+        "cases": [] if evaluation.is_scoring else list(_cases(results, gauge)),
         "run_count": len(runs),
         "runs": [_run(run) for run in islice(runs, MOST_RUNS)],
     }
@@ -111,11 +111,11 @@ def _reading(name: str, reading: Reading) -> dict[str, object]:
     }
 
 
-def _cases(results: EvaluationResults) -> Iterator[tuple[str, int, str]]:
+def _cases(results: EvaluationResults, gauge: str | None) -> Iterator[tuple[str, int, str]]:
     """A title, a count and the first ids of each kind of case."""
     for kind in CASE_KINDS:
         if kind != "flaky" or results.evaluation.repeats > 1:
-            ids = results.case_ids(kind)
+            ids = results.case_ids(kind, None if kind == "errors" else gauge)
             yield CASE_TITLES[kind], len(ids), some_of(ids, MOST_RUNS)
 
 

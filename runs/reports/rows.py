@@ -8,7 +8,7 @@ from gauges.core.judges import STD
 from gauges.core.tables.writer import csv_lines
 from gauges.database import in_chunks
 from runs.models import DatasetVersion, Evaluation, Observation, Run, Slot
-from runs.results.runs import RUNS_PER_FETCH, latest_observations, run_content
+from runs.results.runs import latest_observations, run_content
 
 SLOTS_PER_QUERY = 250
 CASE_COLUMNS = ("id", "split", "input", "reference", "meta")
@@ -18,6 +18,8 @@ RUN_COLUMNS = (
 )
 USAGE_COLUMNS = ("input_tokens", "output_tokens", "cached_tokens")
 OBSERVATION_COLUMNS = ("status", "score", "ok", "components", "reason")
+# An output may be megabytes long, so few are held at once.
+RUNS_PER_FETCH = 10
 
 
 def judged_runs(evaluation: Evaluation) -> Iterator[tuple[int, Run, dict[str, Observation]]]:

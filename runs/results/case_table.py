@@ -102,10 +102,11 @@ class CaseTable:
         return Listing(self._in_order(self._chosen), self._case_rows)
 
     def groups(self) -> Listing[GroupRow]:
-        """Those that hold any of the chosen cases."""
+        """All of them once any case has run. Under a filter, those that hold any of its cases."""
         assert self._grouping is not None
         ordered = groups_in_order(self._frame, self.focus, self._grouping, self.query.order)
-        return Listing(ordered[self._matching[ordered] > 0], self._group_rows)
+        whole = self.counts["all"] and not self.query.only
+        return Listing(ordered if whole else ordered[self._matching[ordered] > 0], self._group_rows)
 
     @cached_property
     def components(self) -> list[str]:

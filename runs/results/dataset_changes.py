@@ -19,7 +19,7 @@ CHANGE_KINDS = ("changed", "added", "removed")
 
 @dataclass(frozen=True)
 class CaseChange:
-    """`old` is None for a case that was added, and `new` for one that was removed."""
+    """`old` is null for a case that was added, and `new` for one that was removed."""
 
     id: str
     old: CaseData | None

@@ -17,14 +17,14 @@ from gauges.core.providers.prices import find_price, spend
 from gauges.core.usage import Usage
 from gauges.models import GaugeVersion
 from runs.models import Case, Evaluation, Observation, ProgramVersion, Run
-from runs.programs.launching import config_of, provider_of
+from runs.programs.launch import config_of, provider_of
 
 CHARACTERS_PER_TOKEN, GUESSED_REPLY_TOKENS, RECENT_CALLS = 4, 300, 200
 
 
 @dataclass(frozen=True)
 class Charge:
-    """The calls that one program or judge would make. `usd` is None when that cannot be told, and `basis` says why."""
+    """The calls that one program or judge would make. `usd` is null when that cannot be told, and `basis` says why."""
 
     who: str
     model: str | None
@@ -35,7 +35,7 @@ class Charge:
 
 @dataclass(frozen=True)
 class Estimate:
-    """`calls` are those to models, by the program and by judges. `usd` is None if any charge's is."""
+    """`calls` are those to models, by the program and by judges. `usd` is null if any charge's is."""
 
     runs: int
     gauges: list[str]

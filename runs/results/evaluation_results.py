@@ -25,12 +25,14 @@ from runs.results.history import Histogram, score_histogram
 from runs.results.lists import Listing
 from runs.results.ranking import errors_first, worst_first
 from runs.results.run_search import RunPlace, place_among
-from runs.results.runs import RUNS_PER_FETCH, CaseRun, case_runs, latest_observations
+from runs.results.runs import CaseRun, case_runs, latest_observations
 from runs.results.stuck_groups import StuckGroup, stuck_groups
 
 CaseKind = Literal["failed", "errors", "flaky"]
 CASE_KINDS: tuple[CaseKind, ...] = get_args(CaseKind)
 ANY_GAUGE = "*"
+# An output may be megabytes long, so few are held at once.
+RUNS_PER_LOAD = 50
 
 
 @dataclass(frozen=True)
@@ -94,13 +96,17 @@ class EvaluationResults:
 
     @cached_property
     def lead_gauge(self) -> str:
-        """The one to go by when none is chosen: the first with a bar, else the first that looks at the output."""
+        """The first gauge that looks at the output, preferring one with a bar; else a labels gauge or std.latency."""
 
         def rank(name: str) -> tuple[bool, bool, bool]:
             use, built_in = self.gauges[name], name in BUILT_IN
             return built_in and name != "std.latency", built_in or use.version.kind == "labels", not use.spec.bar
 
         return min(self.gauges, key=rank)
+
+    def chosen_gauge(self, name: str | None) -> str:
+        """The one to order by. A name that the evaluation lacks is refused."""
+        return self.spec(name).name if name and name != ANY_GAUGE else self.lead_gauge
 
     def spec(self, name: str) -> GaugeSpec:
         return self.frame.gauge(name).spec
@@ -117,7 +123,7 @@ class EvaluationResults:
         return {name: reading.to_json() for name, reading in self.readings.items()}
 
     def details(self, group_by: str | None = None, gauge: str | None = None) -> EvaluationDetails:
-        evaluation = self.evaluation
+        evaluation, gauge = self.evaluation, self.chosen_gauge(gauge)
         return EvaluationDetails(
             **fields_of(evaluation_entry(evaluation)),
             reason=evaluation.reason,
@@ -201,7 +207,7 @@ class EvaluationResults:
 
     def groups(self, path: str, gauge: str | None = None) -> list[Group]:
         """The worst first, by a gauge or else by the lead gauge."""
-        return list_groups(self.frame, group_cases(self.frame, path), gauge or self.lead_gauge)
+        return list_groups(self.frame, group_cases(self.frame, path), self.chosen_gauge(gauge))
 
     def group_path(self, path: str) -> str:
         """The full path of a field that may have been named in short."""
@@ -225,13 +231,12 @@ class EvaluationResults:
             chosen &= search_cases(self.frame, text).cases[self.frame.unit]
         return self._runs_at(np.flatnonzero(chosen))
 
-    def runs_worst_first(self) -> Listing[CaseRun]:
-        """Those with an error on any gauge, then the rest by the lead gauge."""
+    def runs_worst_first(self, gauge: str | None = None) -> Listing[CaseRun]:
+        """Those with an error on any gauge, then the rest by a gauge or else by the lead gauge."""
         erred = np.logical_or.reduce([self.frame.sample(name).erred for name in self._any_gauge])
-        lower_is_better = self.spec(self.lead_gauge).lower_is_better
-        slots = errors_first(
-            worst_first(self.frame.sample(self.lead_gauge).score, lower_is_better=lower_is_better), erred
-        )
+        gauge = self.chosen_gauge(gauge)
+        slots = worst_first(self.frame.sample(gauge).score, lower_is_better=self.spec(gauge).lower_is_better)
+        slots = errors_first(slots, erred)
         return self._runs_at(slots[self.frame.run_ids[slots] > 0])
 
     def runs_by_id(self, ids: list[int]) -> Listing[CaseRun]:
@@ -243,7 +248,7 @@ class EvaluationResults:
     def _runs_at(self, slots: Ints) -> Listing[CaseRun]:
         frame, versions = self.frame, [use.version_id for use in self.gauges.values()]
         return Listing(
-            slots, lambda at: case_runs(frame.run_ids[at].tolist(), frame.repeat[at].tolist(), versions), RUNS_PER_FETCH
+            slots, lambda at: case_runs(frame.run_ids[at].tolist(), frame.repeat[at].tolist(), versions), RUNS_PER_LOAD
         )
 
     def cases_that_ran(self) -> Mask:

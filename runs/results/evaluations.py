@@ -1,5 +1,6 @@
 """Finding and listing evaluations and baselines."""
 
+import math
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -21,6 +22,8 @@ SHELVES = {
     "scorings": Q(archived=False) & SCORINGS,
 }
 COLUMNS = {"program": "program_version__program__name", "dataset": "dataset_version__dataset__name", "split": "split"}
+# The cases that are left may cost more than those before them.
+CAP_MARGIN = 1.25
 
 
 @dataclass(frozen=True)
@@ -137,3 +140,11 @@ def baseline_ids() -> set[int]:
 def list_baselines() -> Listing[BaselineEntry]:
     rows = Baseline.objects.order_by("dataset__name", "split").values_list("dataset__name", "split", "evaluation_id")
     return Listing(rows).map(lambda row: BaselineEntry(row[0], row[1] or None, row[2]))
+
+
+def cap_to_finish(evaluation: Evaluation) -> float | None:
+    """A total, in whole cents, that should let it finish. None unless it has reached its cap."""
+    if evaluation.spend_cap is None or evaluation.spent < evaluation.spend_cap:
+        return None
+    likely = CAP_MARGIN * evaluation.spent * evaluation.total / max(evaluation.done, 1)
+    return max(math.ceil(100 * likely), 1) / 100

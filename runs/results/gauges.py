@@ -6,13 +6,13 @@ from datetime import datetime
 
 from django.db.models import Exists, OuterRef
 
-from gauges.choosing import applies, free_gauges
 from gauges.core.language import render
 from gauges.core.stats.reading import Reading
 from gauges.gauge_versions import active_gauges
 from gauges.gauge_versions import find_gauge as find_gauge
 from gauges.metric_versions import defects_of
 from gauges.models import Gauge, GaugeVersion, Owner
+from gauges.selection import applies, free_gauges
 from runs.models import EvaluationGauge
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.lists import Listing

@@ -13,6 +13,7 @@ from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, canonical
 from gauges.core.record import descend
 from gauges.core.stats.sample import Ints
+from gauges.core.wording import value_text
 from gauges.database import raw_rows
 from runs.datasets.cases import resolve_field
 from runs.evidence.excerpts import excerpt
@@ -40,8 +41,12 @@ class Grouping:
         return np.bincount(self.of_case, minlength=len(self.values))
 
     def label(self, group: int) -> str:
-        value = self.values[group]
-        return "(none)" if value is None else excerpt(value, LONGEST_LABEL) or "(blank)"
+        return excerpt(group_label(self.values[group]), LONGEST_LABEL)
+
+
+def group_label(value: JSON) -> str:
+    text = value_text(value)
+    return text if text.strip() else "(blank)"
 
 
 def group_cases(frame: Frame, path: str) -> Grouping:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from django.conf import settings
 
-from gauges.choosing import applies
 from gauges.core import commands
 from gauges.core.config_file import load_config
 from gauges.core.decision import TOLERANCE
@@ -16,6 +15,7 @@ from gauges.core.providers.client import ModelClient
 from gauges.core.providers.prices import split_model
 from gauges.core.sandbox.launch import UNSANDBOXED
 from gauges.models import Gauge
+from gauges.selection import applies
 from runs.models import Observation, Program
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.estimates import require_cap

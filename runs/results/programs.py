@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gauges.choosing import applies
 from gauges.core.config_file import to_toml
 from gauges.core.errors import NotFound
 from gauges.core.jsontext import JSON, storable
 from gauges.core.stats.reading import Reading
 from gauges.core.template import placeholders
 from gauges.models import Blob, Gauge, Owner
+from gauges.selection import applies
 from runs.models import Program, ProgramVersion, Run
 from runs.programs.versions import find_program as find_program
 from runs.programs.versions import runnable_programs

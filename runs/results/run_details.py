@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gauges.choosing import applies
 from gauges.core.decision import Judgment
 from gauges.core.errors import NotFound
 from gauges.core.jsontext import JSON, fields_of
@@ -15,6 +14,7 @@ from gauges.core.record import MissingPath, Record
 from gauges.gauge_versions import active_gauges
 from gauges.metric_versions import defects_of
 from gauges.models import GaugeVersion, KnownDefect
+from gauges.selection import applies
 from runs.models import Evaluation, Observation, Pin, Run, Slot, State
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.runs import ObservationEntry, latest_observations, observation_entry

@@ -17,8 +17,6 @@ from runs.evidence.excerpts import excerpt
 from runs.models import Observation, Run
 from runs.results.texts import preview, start_of
 
-# An output may be megabytes long, so few are held at once.
-RUNS_PER_FETCH = 10
 LONG_COLUMNS = ("components", "reason", "decision", "evidence")
 
 

@@ -11,12 +11,12 @@ from gauges.core.decision import TOLERANCE
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON
 from gauges.core.judges.contract import JudgeFunction
-from gauges.core.stats.reading import read_groups
-from gauges.core.stats.sample import Ints, Sample
+from gauges.core.stats.reading import GroupStats
 from gauges.runtime import metric_judge, with_judge
 from runs.models import Run
 from runs.results.arrays.frame import Frame
 from runs.results.grouping import Grouping
+from runs.results.groups import group_scores
 from runs.results.ranking import worst_first
 
 MOST_GROUPS, MOST_RUNS = 30, 40
@@ -49,7 +49,8 @@ def _find(frame: Frame, name: str, grouping: Grouping) -> dict[int, StuckGroup]:
         return {}
     sample, of_slot = frame.sample(name), grouping.of_case[frame.unit]
     slots = {
-        group: np.flatnonzero((of_slot == group) & sample.scored) for group in _suspects(sample, of_slot, grouping)
+        group: np.flatnonzero((of_slot == group) & sample.scored)
+        for group in _suspects(group_scores(frame, name, grouping).stats)
     }
     shown = {group: at[np.linspace(0, len(at) - 1, min(len(at), MOST_RUNS)).astype(int)] for group, at in slots.items()}
     wanted = [id for at in shown.values() for id in frame.run_ids[at].tolist()]
@@ -71,9 +72,8 @@ def _find(frame: Frame, name: str, grouping: Grouping) -> dict[int, StuckGroup]:
     return with_judge(spec, frozen, explain) if shown else {}
 
 
-def _suspects(sample: Sample, of_slot: Ints, grouping: Grouping) -> list[int]:
+def _suspects(stats: GroupStats) -> list[int]:
     """A group too large to read whole is a suspect only if all its scores are equal."""
-    stats = read_groups(sample, of_slot, len(grouping.values))
     level = stats.maximum - stats.minimum <= TOLERANCE
     suspects = np.flatnonzero((stats.cases >= 2) & (stats.maximum < 1 - TOLERANCE) & (level | (stats.n <= MOST_RUNS)))
     suspects = suspects[worst_first(stats.mean[suspects], lower_is_better=False)]

@@ -12,7 +12,7 @@ from runs.models.work import EVALUATIONS, LIVE, SILENCE
 
 @dataclass(frozen=True)
 class SandboxStatus:
-    """`name` is None if none works, so that exec judges are refused. `reasons` says why each other was rejected."""
+    """`name` is null if none works, so that exec judges are refused. `reasons` says why each other was rejected."""
 
     name: str | None
     reasons: dict[str, str]

@@ -24,7 +24,7 @@ from gauges.core.record import MissingPath, Record
 from gauges.core.wording import dollars
 from runs.evidence.scoring import GaugeRules
 from runs.programs.contract import Outcome
-from runs.programs.launching import Pass
+from runs.programs.launch import Pass
 from runs.work.jobs import Attempt, Job, Results
 
 T = TypeVar("T", Outcome, Judgment)
@@ -74,7 +74,7 @@ class Budget(NamedTuple):
     spent: float
 
 
-class Report(NamedTuple):
+class PipelineState(NamedTuple):
     """The loop's state. The results of the jobs that have `ended` can be collected.
 
     `halt` is the reason why no new call starts. Calls `in_flight`, by provider, are counted when one ends and when
@@ -129,7 +129,7 @@ class Pipeline:
         """Start no more metered calls."""
         self._loop.call_soon_threadsafe(self._runner.halt, reason)
 
-    def report(self) -> Report:
+    def report(self) -> PipelineState:
         return self._outbox.report()
 
     def collect(self) -> tuple[Results, Callable[[], object]]:
@@ -162,7 +162,7 @@ class _Outbox:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._report = Report(0, None, None, {})
+        self._report = PipelineState(0, None, None, {})
         self._results = Results()
         self._waiting: list[asyncio.Future[None]] = []
 
@@ -182,11 +182,11 @@ class _Outbox:
         with self._lock:
             self._waiting.append(stored)
 
-    def publish(self, report: Report) -> None:
+    def publish(self, report: PipelineState) -> None:
         with self._lock:
             self._report = report
 
-    def report(self) -> Report:
+    def report(self) -> PipelineState:
         with self._lock:
             return self._report
 
@@ -245,7 +245,7 @@ class _Runner:
 
     def _publish(self) -> None:
         in_flight = {provider: limit.in_flight for provider, limit in self._limits.items()}
-        self._outbox.publish(Report(self._ended, self._halt, self._crash, in_flight))
+        self._outbox.publish(PipelineState(self._ended, self._halt, self._crash, in_flight))
 
     def _end(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)

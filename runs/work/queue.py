@@ -9,11 +9,11 @@ from django.db import DatabaseError
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from gauges.choosing import applies
 from gauges.core.errors import Refused
 from gauges.core.gauge import GaugeSpec, spec_to_json
 from gauges.database import in_chunks, insert, requires_writing, writing
 from gauges.models import Gauge
+from gauges.selection import applies
 from runs.evidence.deletion import discard
 from runs.models import Evaluation, EvaluationGauge, Slot, State
 from runs.models.evaluations import OPEN, STORING

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from django.conf import settings
 
-from gauges.choosing import free_gauges
 from gauges.core import judges
 from gauges.core.config_file import load_config
 from gauges.core.decision import Judgment, judge_error
@@ -16,9 +15,10 @@ from gauges.core.providers.prices import split_model
 from gauges.core.record import Record
 from gauges.models import GaugeVersion
 from gauges.runtime import open_runtime
+from gauges.selection import free_gauges
 from runs.evidence.scoring import GaugeRules
 from runs.models import Evaluation
-from runs.programs.launching import config_of, launch
+from runs.programs.launch import config_of, launch
 from runs.results.estimates import is_free, program_is_costly
 from runs.work.pipeline import Meter, Step, Work
 

@@ -2,10 +2,11 @@
 
 import json
 import re
+from html import unescape
 
 import pytest
 
-from tests.support.evaluating import evaluate, provider, set_up, write_cases
+from tests.support.evaluating import TONE, evaluate, provider, set_up, write_cases
 from tests.support.evaluation_pages import fetch, rows, words
 from tests.support.model_server import ModelServer
 
@@ -32,7 +33,9 @@ SECOND = """import json, sys
 assert json.load(sys.stdin)["scenario"] != "c1"
 print(json.dumps({"ok": True}))
 """
+# The first gauge has no bar, so the second one leads.
 GAUGES = """
+gauge easy {\n judge via exec "python3 easy.py"\n}
 gauge right {\n judge via exec "python3 right.py"\n expect P(ok) at least 0.9\n}
 gauge second {\n judge via exec "python3 second.py"\n}
 gauge tone {\n judge via prompt "Fine? {{ output }}"\n model "mock/small"\n}
@@ -48,9 +51,10 @@ def id(workspace, tmp_path):
     with ModelServer(json.dumps({"ok": True, "score": 1, "reason": ""})) as server:
         set_up(workspace, program=PROGRAM.format(seen=str(tmp_path / "seen")), gauges=GAUGES, toml=provider(server.url))
         write_cases(workspace, len(TOPICS), topic=TOPICS.__getitem__)
+        workspace.write("easy.py", "print('{\"ok\": true}')")
         workspace.write("right.py", RIGHT)
         workspace.write("second.py", SECOND)
-        return evaluate(gauges=["right", "second", "tone"], repeats=2, spend_cap=5).pk
+        return evaluate(gauges=["easy", "right", "second", "tone"], repeats=2, spend_cap=5).pk
 
 
 def in_dataset_order(ids):
@@ -63,6 +67,10 @@ def spend_in(text):
 
 def spend_from(figures):
     return {who: "unknown" if amount is None else f"${amount:.2f}" for who, amount in figures.items()}
+
+
+def groups_in_report(report):
+    return re.findall(r'<th scope="row">(.*?)</th>', report.partition("<h2>By ")[2].partition("</table>")[0])
 
 
 def from_the_page(client, command, id):
@@ -78,9 +86,10 @@ def from_the_api(client, command, id):
 
     path = f"/api/v1/evaluations/{id}"
     shown = client.get(path, {"group_by": "meta.topic"}).json()
-    kinds = {"failed": cases(only="failed"), "errors": cases(only="errors", gauge="*"), "flaky": cases(only="flaky")}
+    kinds = {kind: cases(only=kind, gauge="*" if kind == "errors" else "right") for kind in CASES}
     # As documented, `only` goes by the first gauge unless another is named.
-    assert cases(only="errors") == ["c4", "c5"] and cases(only="errors", gauge="second") == ["c1", "c4"]
+    assert [cases(only=kind) for kind in CASES] == [["c4"], ["c4"], []]
+    assert cases(only="errors", gauge="second") == ["c1", "c4"]
     return [group["value"] for group in shown["groups"]], kinds, spend_from(shown["spend"])
 
 
@@ -101,9 +110,8 @@ def from_the_commands_text(client, command, id):
 
 def from_the_report(client, command, id):
     report = command("export", id, "--format", "html", "--group-by", "meta.topic").stdout
-    groups = re.findall(r'<th scope="row">(\w+)</th>', report.partition("<h2>By ")[2].partition("</table>")[0])
     listed = re.findall(r'"row">(\w+)</th><td>\d+</td><td>(.*?)</td>', report.partition("<h2>Cases")[2])
-    return groups, {kind.lower(): ids.split(", ") for kind, ids in listed}, spend_in(words(report))
+    return groups_in_report(report), {kind.lower(): ids.split(", ") for kind, ids in listed}, spend_in(words(report))
 
 
 def test_every_front_end_gives_the_same_groups_cases_and_spend(client, command, id):
@@ -112,12 +120,14 @@ def test_every_front_end_gives_the_same_groups_cases_and_spend(client, command, 
 
 
 def test_a_chosen_gauge_orders_the_groups_alike_everywhere(client, command, id):
-    page = rows(fetch(client, f"/evaluations/{id}/", group="meta.topic", gauge="second"), "group")
+    page = fetch(client, f"/evaluations/{id}/", group="meta.topic", gauge="second")
+    report = client.get(unescape(re.search(r'href="([^"]*)">Report as HTML', page)[1])).getvalue().decode()
     answer = client.get(f"/api/v1/evaluations/{id}", {"group_by": "meta.topic", "gauge": "second"}).json()
     printed = command.json("show", id, "--group-by", "topic", "--gauge", "second")
     # Only chemistry is below 1. The rest follow by their size, and then as in the dataset.
     expected = ["chemistry", "french", "algebra", "biology", "ethics", "drama", "geography"]
-    assert [row.split()[0] for row in page] == expected
+    assert [row.split()[0] for row in rows(page, "group")] == groups_in_report(report) == expected
+    assert "has no gauge nope" in command("show", id, "--gauge", "nope", code=2).stderr
     assert [[group["value"] for group in each["groups"]] for each in (answer, printed)] == [expected, expected]
 
 
@@ -132,3 +142,20 @@ def test_the_archive_holds_the_same_everywhere(client, command, workspace):
     assert list(map(int, page)) == [scoring, archived]
     for entries in (answer, command.json("list", "--archived")):
         assert [(entry["id"], entry["kind"]) for entry in entries] == [(scoring, "scoring"), (archived, "evaluation")]
+
+
+def test_a_paused_evaluation_has_the_same_groups_counts_and_next_cap_everywhere(client, command, workspace):
+    with ModelServer(json.dumps({"ok": True, "score": 1, "reason": ""})) as server:
+        set_up(workspace, gauges=TONE, toml=provider(server.url, concurrency=1))
+        write_cases(workspace, 40, topic=lambda i: "" if i == 0 else f"t{i}")
+        paused = evaluate(gauges=["tone"], spend_cap=0.02, concurrency=1)
+    assert (paused.status, paused.done) == ("paused", 2)
+    page = fetch(client, f"/evaluations/{paused.pk}/", group="meta.topic")
+    shown = command("show", paused.pk, "--group-by", "topic")
+    printed = [line.split()[0] for line in shown.stdout.partition("tone by meta.topic\n")[2].splitlines()[1:]]
+    report = command("export", paused.pk, "--format", "html", "--group-by", "topic").stdout
+    assert [row.split()[0] for row in rows(page, "group")] == printed == groups_in_report(report)
+    assert len(printed) == 40 and "(blank)" in printed
+    assert all("2 of 40 scored" in text for text in (words(page), shown.stdout, report))
+    # Two runs cost two cents, so forty cost 0.40, and a quarter is added.
+    assert "--spend-cap 0.50" in shown.stderr and re.search(r'id="resume-cap"[^>]*value="0.5"', page)

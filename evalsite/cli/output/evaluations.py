@@ -9,10 +9,11 @@ from evalsite.cli.output.terminal import print_notes, print_table, shortened, te
 from evalsite.console import say
 from gauges.core.stats.precision import interval_text, rounded
 from gauges.core.stats.reading import Reading
-from gauges.core.wording import counted, value_text
+from gauges.core.wording import counted
 from runs.reports import wording
 from runs.results.evaluation_results import EvaluationResults
-from runs.results.evaluations import evaluation_entry, leading_readings
+from runs.results.evaluations import cap_to_finish, evaluation_entry, leading_readings
+from runs.results.grouping import group_label
 from runs.results.groups import Group
 from runs.results.stuck_groups import StuckGroup
 
@@ -53,7 +54,7 @@ def print_evaluations(evaluations: list[Evaluation], baselines: set[int]) -> Non
 def print_evaluation(results: EvaluationResults, group_by: str | None = None, gauge: str | None = None) -> None:
     """Each gauge has its own table of groups, unless one is named."""
     evaluation, readings = results.evaluation, wording.readings_to_show(results)
-    names = [gauge] if gauge else results.judged_gauges or list(readings)
+    names = [results.chosen_gauge(gauge)] if gauge else results.judged_gauges or list(readings)
     # Grouped first, so that a refusal comes before any output.
     groups = {name: results.groups(group_by, name) for name in names} if group_by else {}
     tell(wording.title(evaluation), bold=True)
@@ -102,14 +103,25 @@ def _print_groups(path: str, by_gauge: dict[str, list[Group]], stuck: list[Stuck
         print_table(
             ("group", "cases", "mean", "95% interval", "passes", "bar", "runs"),
             (
-                [value_text(group.value), f"{group.cases:,}", *_reading_cells(name, group.gauges[name])]
+                [group_label(group.value), f"{group.cases:,}", *_reading_cells(name, group.gauges[name])]
                 for group in groups
             ),
         )
         print_notes(
             [
-                f"{shortened(value_text(found.value))} is stuck, and the {found.blame} is at fault. {found.text}"
+                f"{shortened(group_label(found.value))} is stuck, and the {found.blame} is at fault. {found.text}"
                 for found in stuck
                 if found.gauge == name
             ]
         )
+
+
+def explain_stop(evaluation: Evaluation) -> None:
+    if evaluation.is_finished or evaluation.status == "running":
+        return
+    say(
+        f"Evaluation {evaluation.pk} is {evaluation.status}, at {evaluation.done:,} of {evaluation.total:,} runs. "
+        f"{evaluation.reason}".strip()
+    )
+    cap = cap_to_finish(evaluation)
+    say(f"Go on with: evalsite resume {evaluation.pk}" + (f" --spend-cap {cap:.2f}" if cap else ""))

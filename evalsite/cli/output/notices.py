@@ -1,10 +1,13 @@
-"""What actions say on the way."""
+"""What actions say on the way. Every command loads this module, so it imports little."""
+
+from typing import TYPE_CHECKING
 
 from evalsite.console import say
 from gauges.core.wording import dollars
 from runs.actions.notices import estimated, noted
-from runs.reports.wording import charge_text
-from runs.results.estimates import Estimate
+
+if TYPE_CHECKING:
+    from runs.results.estimates import Estimate
 
 
 def listen() -> None:
@@ -16,7 +19,9 @@ def _say_note(text: str, **_: object) -> None:
     say(text)
 
 
-def _say_estimate(estimate: Estimate, cap: float | None, **_: object) -> None:
+def _say_estimate(estimate: "Estimate", cap: float | None, **_: object) -> None:
+    from runs.reports.wording import charge_text
+
     for charge in estimate.charges:
         say(charge_text(charge))
     if estimate.charges and estimate.usd != 0:

@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from evalsite.cli.output.evaluations import print_evaluation
+from evalsite.cli.output.evaluations import explain_stop, print_evaluation
 from evalsite.cli.output.terminal import print_json
-from evalsite.console import say
 from gauges.core.wording import dollars
 from runs.actions.evaluations import work_on
 from runs.comparisons.ci_gate import ci_gate
@@ -23,8 +22,6 @@ if TYPE_CHECKING:
 
 
 BAR_WIDTH, REDRAW_SECONDS = 24, 0.1
-# The cases that are left may cost more than those before them.
-CAP_MARGIN = 1.25
 
 
 def finish(evaluation: Evaluation, as_json: bool) -> NoReturn:
@@ -46,23 +43,6 @@ def conclude(evaluation: Evaluation, as_json: bool) -> NoReturn:
     else:
         print_evaluation(gate.results)
     sys.exit(gate.exit_code)
-
-
-def explain_stop(evaluation: Evaluation) -> None:
-    if evaluation.is_finished or evaluation.status == "running":
-        return
-    say(
-        f"Evaluation {evaluation.pk} is {evaluation.status}, at {evaluation.done:,} of {evaluation.total:,} runs. "
-        f"{evaluation.reason}".strip()
-    )
-    say(f"Go on with: evalsite resume {evaluation.pk}{_higher_cap(evaluation)}")
-
-
-def _higher_cap(evaluation: Evaluation) -> str:
-    if evaluation.spend_cap is None or evaluation.spent < evaluation.spend_cap:
-        return ""
-    likely = CAP_MARGIN * evaluation.spent * evaluation.total / max(evaluation.done, 1)
-    return f" --spend-cap {max(math.ceil(100 * likely), 1) / 100:.2f}"
 
 
 @contextmanager

@@ -64,7 +64,11 @@ def delete(request: HttpRequest, id: int) -> HttpResponse:
 
 def export(request: HttpRequest, id: int) -> StreamingHttpResponse:
     format, group = query_text(request, "format", "jsonl"), query_text(request, "group")
-    return download(export_evaluation(find_evaluation(id), format, group_by=group or None))
+    return download(
+        export_evaluation(
+            find_evaluation(id), format, group_by=group or None, gauge=query_text(request, "gauge") or None
+        )
+    )
 
 
 @require_POST

@@ -22,6 +22,7 @@ from runs.results.evaluations import (
     State,
     baseline_id_for,
     baseline_ids,
+    cap_to_finish,
     filter_values,
     find_evaluation,
     last_evaluation_id,
@@ -86,6 +87,7 @@ def evaluation_page(request: HttpRequest, id: int) -> HttpResponse:
         "defects": list(results.defects.items()),
         "has_errors": results.can_retry,
         "spend": results.spend_parts,
+        "next_cap": cap_to_finish(evaluation) or evaluation.spend_cap,
     }
     if results.can_retry and not evaluation.is_open and (outdated := outdated_warning(evaluation)):
         context |= {"outdated": outdated[0], "outdated_advice": outdated[1:]}

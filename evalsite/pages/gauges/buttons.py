@@ -1,5 +1,6 @@
 """What the buttons of a gauge do."""
 
+from functools import partial
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -14,7 +15,7 @@ from gauges.core.errors import Refused
 from runs.actions.evaluations import score_runs
 from runs.actions.gauges import archive_gauge
 from runs.actions.plans import JudgingPlan, plan_scoring
-from runs.actions.providers import check_provider
+from runs.actions.workspace import check_provider
 from runs.results.gauges import find_gauge
 from runs.results.programs import program_names
 
@@ -23,7 +24,7 @@ def gauge_score(request: HttpRequest, name: str) -> HttpResponse:
     chosen = query_ints(request, "run") if "run" in request.GET else None
 
     def plan(sync: bool) -> JudgingPlan:
-        return plan_scoring(name, run_ids=chosen, scope=scope_of(request), sync=sync)
+        return plan_scoring(name, run_ids=chosen, scope=partial(scope_of, request), sync=sync)
 
     form = CapForm(request.POST if request.method == "POST" else None)
     if form.is_valid():

@@ -10,8 +10,10 @@ from django.utils.safestring import SafeString
 
 from evalsite.pages.tags.texts import code
 from gauges.core.errors import Action, Advice, Refused, Unavailable
+from gauges.core.gauge import number_text
 from gauges.core.jsontext import storable
-from runs.actions.proposals import DRIFT_REPEATS
+from runs.actions.proposals import request_with_repeats
+from runs.results.evaluations import find_evaluation
 
 register = template.Library()
 
@@ -47,15 +49,17 @@ def links_for(advice: Advice) -> Iterator[tuple[str, str]]:
             yield from ((reverse("evaluation", args=[id]), f"Open #{id}") for id in advice.evaluations)
         case Action.REPEAT:
             for id in advice.evaluations:
-                form = reverse("evaluation_new", query={"from": id, "repeats": DRIFT_REPEATS})
-                yield form, f"#{id} again with {DRIFT_REPEATS} repeats"
+                again = request_with_repeats(find_evaluation(id))
+                cap = {} if again.spend_cap is None else {"spend_cap": number_text(again.spend_cap)}
+                form = reverse("evaluation_new", query={"from": id, "repeats": again.repeats} | cap)
+                yield form, f"#{id} again with {again.repeats} repeats"
         case Action.RESCORE:
             yield from ((reverse("evaluation_rescore", args=[id]), f"Rescore #{id}…") for id in advice.evaluations)
         case Action.SCORE:
             yield from ((reverse("gauge_score", args=[name]), "Score past runs") for name in advice.gauges)
         case Action.PIN:
             yield reverse("runs", query={"provenance": "live"}), "Live runs"
-        case Action.EDIT_CONFIG | Action.SET_CAP | Action.SHARE_CASES | Action.VARY_MODEL:
+        case Action.EDIT_CONFIG | Action.NAME_INPUT | Action.SET_CAP | Action.SHARE_CASES | Action.VARY_MODEL:
             pass
         case _:
             assert_never(advice.action)

@@ -78,7 +78,6 @@ def _shown(reading: Reading) -> dict[str, Any]:
     on_live = bool(live and reading.regen and reading.bar and live.bar == reading.bar)
     return fields_of(reading) | {
         "outcomes": outcomes,
-        "due": due,
         "is_partial": reading.n < due,
         "bar_on_live": on_live,
     }
@@ -101,7 +100,9 @@ def reading_line(reading: Any, counts: bool = True) -> SafeString:
     if bar := shown["bar"]:
         parts.append(state_icon(bar.state, f"{bar.text}: {bar.state}. {bar.explanation}"))
     if shown["is_partial"]:
-        parts.append(format_html('<span class="warn">{} of {} scored</span>', commas(shown["n"]), commas(shown["due"])))
+        parts.append(
+            format_html('<span class="warn">{} of {} scored</span>', commas(shown["n"]), commas(shown["total"]))
+        )
     elif counts:
         parts.append(format_html('<span class="muted">· N {}</span>', commas(shown["n"])))
     parts += [format_html('<span class="{}">· {}</span>', tone, text) for text, tone in shown["outcomes"]]

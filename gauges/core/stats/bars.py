@@ -133,7 +133,7 @@ def read_bar(sample: Sample, bar: Bar, *, range: Interval | None, pass_rates: bo
 def _judge(evidence: BarEvidence) -> tuple[BarState, int | None, str]:
     holds = evidence.clears(evidence.observed.value)
     if holds != evidence.clears((evidence.worst if holds else evidence.best).value):
-        scored = f"{evidence.scored:,} of {evidence.scored + evidence.unscored:,} scored"
+        scored = f"{evidence.scored:,} of {len(evidence.sample):,} scored"
         return "incomplete", None, f"{scored}, and the {evidence.unscored_text()} could change the answer."
     if not holds:
         if evidence.refutes(evidence.observed):

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from gauges.core.case import CaseData
-from gauges.core.errors import Refused
+from gauges.core.errors import Action, Advice, Refused
 from gauges.core.jsontext import JSON
 from gauges.core.tables.fields import find_field, key_text, listing, loose
 from gauges.core.tables.reader import read_rows
@@ -96,7 +96,10 @@ def choose_mapping(
         inputs = free if is_alone else [field for field in free if loose(field) in INPUTS]
     outputs = [field for field in free if field not in inputs and _looks_like_output(loose(field))]
     if not inputs:
-        raise Refused(f"Say which fields are the input (--input). The fields are {listing(fields)}.", field="input")
+        advice = Advice(Action.NAME_INPUT, "Choose among them")
+        raise Refused(
+            f"Say which fields are the input. The fields are {listing(fields)}.", field="input", advice=[advice]
+        )
     return FieldMapping(id_field, split_field, tuple(inputs), tuple(references), tuple(outputs))
 
 

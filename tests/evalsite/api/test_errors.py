@@ -35,3 +35,10 @@ def test_a_check_error_in_the_workspace_stops_a_start(api, quiz):
     quiz.write("bad.gauges", "gauge {")
     assert "bad.gauges:1" in api.post("evaluations", {"program": "good", "dataset": "quiz"}, status=409)["error"]
     assert "bad.gauges:1" in api.post("sync?check=true")["errors"][0]
+
+
+def test_the_document_says_that_an_answer_has_all_of_its_keys(api):
+    schemas = api.get("openapi.json")["components"]["schemas"]
+    assert {"verdict", "delta", "broke"} <= set(schemas["GaugeDifference"]["required"])
+    assert schemas["SyncReport"]["required"] == ["changes", "warnings", "errors"]
+    assert schemas["NewEvaluation"]["required"] == ["program", "dataset"]
