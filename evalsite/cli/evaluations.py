@@ -136,7 +136,7 @@ def rescore(id: str, gauges: tuple[str, ...], metrics: tuple[str, ...], spend_ca
 def list_evaluations(archived: bool, as_json: bool) -> None:
     """List the evaluations, newest first."""
     open_workspace()
-    from evalsite.cli.output.evaluations import print_evaluations
+    from evalsite.cli.output.evaluation_list import print_evaluations
     from runs.actions.workspace import recover_work
     from runs.results import evaluations
 

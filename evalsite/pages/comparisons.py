@@ -49,7 +49,7 @@ def compare(request: HttpRequest) -> HttpResponse:
     if len(sides) == 2 and unfinished:
         context["unfinished"] = unfinished
     elif len(sides) == 2:
-        comparison = _comparison(request)
+        comparison = _comparison(request, sides)
         context |= {"comparison": comparison}
         context |= _verdict(request, comparison) if comparison.comparable else _different(comparison)
     return render(request, "comparisons/page.html", context)
@@ -63,7 +63,7 @@ def rescore_both(request: HttpRequest) -> HttpResponse:
 
 
 def export(request: HttpRequest) -> StreamingHttpResponse:
-    return download(export_comparison(_comparison(request)))
+    return download(export_comparison(_comparison(request, _sides(request))))
 
 
 def _from_ticks(request: HttpRequest) -> HttpResponse:
@@ -79,9 +79,9 @@ def _sides(request: HttpRequest) -> list[Evaluation]:
     return [find_evaluation(query_text(request, side)) for side in SIDES]
 
 
-def _comparison(request: HttpRequest) -> Comparison:
+def _comparison(request: HttpRequest, sides: list[Evaluation]) -> Comparison:
     vary_model, shared_cases = query_text(request, "vary") == "model", query_text(request, "cases") == "shared"
-    return compare_evaluations(*_sides(request), vary_model=vary_model, shared_cases=shared_cases)
+    return compare_evaluations(*sides, vary_model=vary_model, shared_cases=shared_cases)
 
 
 def _verdict(request: HttpRequest, comparison: Comparison) -> dict[str, Any]:

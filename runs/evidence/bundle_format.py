@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 from uuid import UUID
 
-from pydantic import AfterValidator, AwareDatetime, Base64Bytes, BaseModel, Field, ValidationError
+from pydantic import AfterValidator, AwareDatetime, Base64Bytes, BaseModel, ConfigDict, Field, ValidationError
 
 from gauges.core.case import CaseData
 from gauges.core.decision import StatusLabel
@@ -26,7 +26,13 @@ Name = Annotated[str, Field(pattern=r"^[^\s\x00/]{1,201}$")]
 Shape = TypeVar("Shape", bound=BaseModel)
 
 
-class Tokens(BaseModel):
+class Bundled(BaseModel):
+    """Built at first use, since every page and worker imports this module."""
+
+    model_config = ConfigDict(defer_build=True)
+
+
+class Tokens(Bundled):
     input_tokens: Count | None
     output_tokens: Count | None
     cached_tokens: Count | None
@@ -42,7 +48,7 @@ class BundledObservation(Tokens):
     evidence: dict[str, Any] | None
 
 
-class Fact(BaseModel):
+class Fact(Bundled):
     name: str
     key: Any = None
     value: Any
@@ -62,7 +68,7 @@ class BundledRun(Tokens):
     observations: dict[str, BundledObservation]
 
 
-class BundledCase(BaseModel):
+class BundledCase(Bundled):
     id: Text
     split: Text | None
     input: dict[Any, Any]
@@ -75,7 +81,7 @@ class BundledCase(BaseModel):
         return CaseData(self.id, self.split, self.input, self.reference, self.meta)
 
 
-class BundledGauge(BaseModel):
+class BundledGauge(Bundled):
     """`in_force` is the declaration with the evaluation's bar. `metric` is the metric version's fingerprint."""
 
     name: Name
@@ -89,7 +95,7 @@ class BundledGauge(BaseModel):
     metric: str | None
 
 
-class BundledProgram(BaseModel):
+class BundledProgram(Bundled):
     """Its source stays behind: `declaration` only says what it was."""
 
     name: Name
@@ -97,7 +103,7 @@ class BundledProgram(BaseModel):
     uses_model: bool | None
 
 
-class BundledEvaluation(BaseModel):
+class BundledEvaluation(Bundled):
     uid: UUID
     revision: Count
     split: Text | None
@@ -115,7 +121,7 @@ class BundledEvaluation(BaseModel):
     finished_at: AwareDatetime
 
 
-class Header(BaseModel):
+class Header(Bundled):
     evaluation: BundledEvaluation
     program: BundledProgram
     gauges: list[BundledGauge]

@@ -1,6 +1,9 @@
 """Readings and differences in words, the same on a page, in a terminal, in a report and in a pull request."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from gauges.core.gauge import BUILT_IN
 from gauges.core.stats.comparison import Difference, change_text
@@ -8,9 +11,12 @@ from gauges.core.stats.precision import interval_text, p_text, rounded
 from gauges.core.stats.reading import Reading
 from gauges.core.wording import counted, dollars
 from runs.models import Evaluation, Kind
-from runs.results.estimates import Charge
-from runs.results.evaluation_results import EvaluationResults
 from runs.results.lists import Listing
+
+if TYPE_CHECKING:
+    from runs.results.estimates import Charge
+    from runs.results.evaluation_results import EvaluationResults
+
 
 DIFFERENCE_COLUMNS = ("gauge", "verdict", "baseline", "candidate", "change", "95% interval", "p", "P(better)", "cases")
 

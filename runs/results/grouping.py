@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from django.db.models import Max, Min
@@ -36,7 +36,7 @@ class Grouping:
     values: list[JSON]
     of_case: Ints
 
-    @property
+    @cached_property
     def sizes(self) -> Ints:
         return np.bincount(self.of_case, minlength=len(self.values))
 
@@ -54,9 +54,13 @@ def group_cases(frame: Frame, path: str) -> Grouping:
         raise Refused("These runs belong to no dataset, so they have no cases to group.", field="group_by")
     version = frame.evaluation.dataset
     path = resolve_field(version, path)
-    ids, codes, values = _field(version.pk, version.fingerprint, version.created_at, path)
-    present, of_case = np.unique(codes[np.searchsorted(ids, frame.case_ids)], return_inverse=True)
-    return Grouping(path, [values[code] for code in present.tolist()], of_case)
+
+    def compute() -> Grouping:
+        ids, codes, values = _field(version.pk, version.fingerprint, version.created_at, path)
+        present, of_case = np.unique(codes[np.searchsorted(ids, frame.case_ids)], return_inverse=True)
+        return Grouping(path, [values[code] for code in present.tolist()], of_case)
+
+    return frame.remember(("grouping", frame.evaluation.uid, path), compute)
 
 
 @lru_cache(maxsize=16)

@@ -52,9 +52,13 @@ def list_groups(frame: Frame, grouping: Grouping, by: str) -> list[Group]:
 
 def group_readings(frame: Frame, name: str, grouping: Grouping, groups: list[int]) -> list[Reading]:
     def compute() -> list[Reading]:
-        use, sample, of_slot = frame.gauge(name), frame.sample(name), grouping.of_case[frame.unit]
-        slots, starts = np.argsort(of_slot, kind="stable"), np.append(0, np.bincount(of_slot).cumsum())
-        parts = (sample.at(slots[starts[group] : starts[group + 1]]) for group in groups)
+        use, of_slot = frame.gauge(name), grouping.of_case[frame.unit]
+        slots = np.flatnonzero(np.isin(of_slot, groups))
+        slots = slots[np.argsort(of_slot[slots], kind="stable")]
+        sample = frame.snapshot.sample(use.version, frame.rows[slots], frame.unit[slots], frame.repeat[slots])
+        codes = of_slot[slots]
+        starts, ends = np.searchsorted(codes, groups, "left"), np.searchsorted(codes, groups, "right")
+        parts = map(sample.at, map(np.arange, starts, ends))
         return [reading_of(renumbered(part), use.spec, use.version) for part in parts]
 
     def renumbered(part: Sample) -> Sample:
@@ -65,11 +69,15 @@ def group_readings(frame: Frame, name: str, grouping: Grouping, groups: list[int
 
 def groups_in_order(frame: Frame, name: str, grouping: Grouping, order: str = "worst") -> Ints:
     """The larger first among equals."""
-    stats = group_scores(frame, name, grouping).stats
-    errors = stats.program_errors + stats.judge_errors
-    bad = badness(stats.mean, errors > 0, lower_is_better=frame.gauge(name).spec.lower_is_better)
-    keys: dict[str, np.ndarray] = {"worst": -bad, "best": bad, "size": -grouping.sizes, "errors": -errors}
-    return np.lexsort((-grouping.sizes, _alphabetical_ranks(frame, grouping) if order == "name" else keys[order]))
+
+    def compute() -> Ints:
+        stats = group_scores(frame, name, grouping).stats
+        errors = stats.program_errors + stats.judge_errors
+        bad = badness(stats.mean, errors > 0, lower_is_better=frame.gauge(name).spec.lower_is_better)
+        keys: dict[str, np.ndarray] = {"worst": -bad, "best": bad, "size": -grouping.sizes, "errors": -errors}
+        return np.lexsort((-grouping.sizes, _alphabetical_ranks(frame, grouping) if order == "name" else keys[order]))
+
+    return frame.remember(("group order", frame.stamp(name), grouping.path, order), compute)
 
 
 def group_scores(frame: Frame, name: str, grouping: Grouping) -> GroupScores:

@@ -4,20 +4,20 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Literal, TypeVar
 
+from django.db.models import F, QuerySet
 from django.db.models.functions import Coalesce, Substr
 
-from gauges.core.decision import StatusLabel
+from gauges.core.decision import Status, StatusLabel
 from gauges.core.errors import NotFound
 from gauges.core.jsontext import JSON, fields_of, storable
 from gauges.core.usage import Usage
-from gauges.models import GaugeVersion
 from runs.evidence.excerpts import excerpt
 from runs.models import Observation, Run
 from runs.results.texts import preview, start_of
 
-LONG_COLUMNS = ("components", "reason", "decision", "evidence")
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -114,26 +114,46 @@ def find_run(id: int | str) -> Run:
 
 
 def latest_observations(
-    run_ids: Iterable[int], version_ids: Collection[int] | None = None, *, brief: bool = False
+    run_ids: Iterable[int], version_ids: Collection[int] | None = None
 ) -> dict[int, dict[str, Observation]]:
-    """By run and gauge name: the latest attempt by the gauge's current version, or else by its newest that has one.
-
-    `brief` leaves their long columns in the store.
-    """
-    query = Observation.objects.filter(run__in=list(run_ids)).defer(*(LONG_COLUMNS if brief else ()))
+    """By run and gauge name: the latest attempt by the gauge's current version, or else by its newest that has one."""
+    query = _attempts(run_ids)
     if version_ids is not None:
         query = query.filter(gauge_version__in=version_ids)
-    observations = list(query.order_by("attempt"))
-    versions = GaugeVersion.objects.select_related("gauge").only(
-        "number", "gauge__name", "gauge__current", "gauge__archived"
+    return _latest((each.run_id, each.gauge, each.gauge_version_id == each.current, each) for each in query)
+
+
+def _latest_scores(run_ids: list[int]) -> dict[int, dict[str, RunScore]]:
+    """Like `latest_observations`, without their long columns."""
+    rows = _attempts(run_ids).values_list(
+        *("run_id", "gauge", "gauge_version_id", "current", "status", "score", "ok"),
+        *("gauge_version__number", "gauge_version__gauge__archived"),
     )
-    by_id = versions.in_bulk({observation.gauge_version_id for observation in observations})
-    found: dict[int, dict[str, Observation]] = defaultdict(dict)
-    for observation in sorted(observations, key=lambda observation: observation.gauge_version_id):
-        observation.gauge_version = version = by_id[observation.gauge_version_id]
-        kept, current = found[observation.run_id].get(version.gauge.name), version.gauge.current_id
-        if version.pk == current or kept is None or kept.gauge_version_id != current:
-            found[observation.run_id][version.gauge.name] = observation
+    return _latest(
+        (
+            run,
+            gauge,
+            version == current,
+            RunScore(Status(status).label, score, ok, number, version == current, archived),
+        )
+        for run, gauge, version, current, status, score, ok, number, archived in rows
+    )
+
+
+def _attempts(run_ids: Iterable[int]) -> QuerySet:
+    query = Observation.objects.filter(run__in=list(run_ids)).order_by("gauge_version", "attempt")
+    return query.annotate(gauge=F("gauge_version__gauge__name"), current=F("gauge_version__gauge__current"))
+
+
+def _latest(attempts: Iterable[tuple[int, str, bool, T]]) -> dict[int, dict[str, T]]:
+    """From each attempt's run, its gauge's name and whether its version is current, the oldest first."""
+    found: dict[int, dict[str, T]] = defaultdict(dict)
+    by_current = set()
+    for run, gauge, is_current, attempt in attempts:
+        if is_current:
+            by_current.add((run, gauge))
+        if is_current or (run, gauge) not in by_current:
+            found[run][gauge] = attempt
     return found
 
 
@@ -200,20 +220,12 @@ def run_rows(ids: list[int]) -> list[RunRow]:
         *("program_version__program__name", "program_version__number"),
         *(Coalesce(start_of("case__input"), start_of("given")), "excerpt", Substr("error", 1, 200)),
     )
-    observations, rows = latest_observations(ids, brief=True), {}
+    scores, rows = _latest_scores(ids), {}
     for id, live, failed, eligible, started, scenario, program, version, asked, output, error in runs:
         given = preview(asked)
         input = excerpt(given.get("input") if live and isinstance(given, dict) else given, 140)
-        scores = {name: _score(observation) for name, observation in observations[id].items()}
         started_at = datetime.fromtimestamp(started, UTC)
         rows[id] = RunRow(
-            id, live, failed, eligible, started_at, scenario, program, version, input, output, error, scores
+            id, live, failed, eligible, started_at, scenario, program, version, input, output, error, scores[id]
         )
     return [rows[id] for id in ids if id in rows]
-
-
-def _score(found: Observation) -> RunScore:
-    version, gauge = found.gauge_version, found.gauge_version.gauge
-    return RunScore(
-        found.outcome, found.score, found.ok, version.number, version.pk == gauge.current_id, gauge.archived
-    )

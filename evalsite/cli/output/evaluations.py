@@ -12,7 +12,7 @@ from gauges.core.stats.reading import Reading
 from gauges.core.wording import counted
 from runs.reports import wording
 from runs.results.evaluation_results import EvaluationResults
-from runs.results.evaluations import cap_to_finish, evaluation_entry, leading_readings
+from runs.results.evaluations import cap_to_finish
 from runs.results.grouping import group_label
 from runs.results.groups import Group
 from runs.results.stuck_groups import StuckGroup
@@ -22,33 +22,6 @@ if TYPE_CHECKING:
 
 
 LONGEST_REASON = 300
-
-
-def print_evaluations(evaluations: list[Evaluation], baselines: set[int]) -> None:
-    if not evaluations:
-        say("There are none. `evalsite eval PROGRAM --dataset NAME` runs one.")
-    rows = []
-    for evaluation in evaluations:
-        entry = evaluation_entry(evaluation)
-        first = [
-            ", ".join([f"{name} {wording.mean_text(name, reading)}", *wording.shortfalls(reading).values()])
-            for name, reading in leading_readings(evaluation)[:1]
-            if not evaluation.is_open
-        ]
-        rows.append(
-            [
-                entry.id,
-                entry.status,
-                f"{entry.program} v{entry.program_version}" if entry.program else "",
-                f"{entry.dataset} v{entry.dataset_version}" if entry.dataset else "",
-                entry.split or "",
-                f"{entry.done:,}/{entry.total:,}",
-                f"{entry.created_at.astimezone():%Y-%m-%d %H:%M}",
-                "".join(first),
-                "baseline" if entry.id in baselines else "",
-            ]
-        )
-    print_table(("id", "status", "program", "dataset", "split", "runs", "started", "first gauge", ""), rows)
 
 
 def print_evaluation(results: EvaluationResults, group_by: str | None = None, gauge: str | None = None) -> None:
