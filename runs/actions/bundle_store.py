@@ -20,7 +20,7 @@ from runs.evidence.deletion import discard
 from runs.models import DatasetVersion, Evaluation, Observation, Program, ProgramVersion, Protocol, Run, Slot, State
 from runs.models.evaluations import STORING
 from runs.programs.contract import Outcome
-from runs.results.evaluation_results import EvaluationResults
+from runs.results.summaries import summary_of
 from runs.work.queue import SLOT_COLUMNS, storing
 
 RUNS_PER_TRANSACTION = 100
@@ -60,9 +60,7 @@ def store_bundle(header: shapes.Header, path: Path, name: str) -> Evaluation:
         with writing():
             for gauge, bundled in gauges.items():
                 evaluation.gauges.get_or_create(version=versions[gauge], defaults={"declaration": bundled.in_force})
-        partial.update(
-            status=State.FINISHED, created_at=stated.created_at, summary=EvaluationResults(evaluation).summary()
-        )
+        partial.update(status=State.FINISHED, created_at=stated.created_at, summary=summary_of(evaluation))
     return Evaluation.objects.get(pk=evaluation.pk)
 
 

@@ -118,10 +118,6 @@ class EvaluationResults:
     def readings(self) -> dict[str, Reading]:
         return {name: self.reading(name) for name in self.gauges}
 
-    def summary(self) -> dict[str, JSON]:
-        """The readings as they are stored with the evaluation, for lists."""
-        return {name: reading.to_json() for name, reading in self.readings.items()}
-
     def details(self, group_by: str | None = None, gauge: str | None = None) -> EvaluationDetails:
         evaluation, gauge = self.evaluation, self.chosen_gauge(gauge)
         return EvaluationDetails(

@@ -12,7 +12,7 @@ from gauges.core.providers.secrets import scrub
 from gauges.database import writing
 from runs.models import Evaluation, Slot, State
 from runs.models.evaluations import OPEN
-from runs.results.evaluation_results import EvaluationResults
+from runs.results.summaries import summary_of
 
 
 def conclude(evaluation_id: int, halt: str | None) -> None:
@@ -24,7 +24,7 @@ def conclude(evaluation_id: int, halt: str | None) -> None:
         # The readings are stored together with the status, so that no list shows a finished evaluation without them.
         finished = {"status": State.FINISHED, "reason": "", "finished_at": timezone.now(), "attended": False}
         row.filter(revision=evaluation.revision).exclude(status=State.FINISHED).update(
-            summary=EvaluationResults(evaluation).summary(), **finished
+            summary=summary_of(evaluation), **finished
         )
         _summarise(_relatives(evaluation))
     elif halt:
@@ -51,7 +51,7 @@ def stop(evaluation_id: int, state: State, reason: str) -> None:
 
 def _summarise(evaluations: Iterable[Evaluation]) -> None:
     for evaluation in evaluations:
-        Evaluation.objects.filter(pk=evaluation.pk).update(summary=EvaluationResults(evaluation).summary())
+        Evaluation.objects.filter(pk=evaluation.pk).update(summary=summary_of(evaluation))
 
 
 def _relatives(evaluation: Evaluation) -> QuerySet[Evaluation]:

@@ -147,7 +147,7 @@ def test_an_import_that_was_cut_off_shows_nothing_and_the_next_is_whole(command,
     command.write("main.bundle", original[1])
     monkeypatch.setattr(bundle_store, "RUNS_PER_TRANSACTION", 5)
     with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
-        patched.setattr(bundle_store, "EvaluationResults", cut_off)
+        patched.setattr(bundle_store, "summary_of", cut_off)
         if killed:
             patched.setattr(queue, "discard", lambda evaluation: None)
         import_bundle(command.path / "main.bundle")
