@@ -49,18 +49,21 @@ def print_gate(gate: CiGate, as_json: bool) -> None:
 
 def write_gate(gate: CiGate, junit: Path | None, summary: Path | None) -> None:
     advice = list(map(as_command, gate.advice))
-    _write(junit, gate_reports.junit(gate, advice))
-    _write(summary, gate_reports.summary(gate, advice))
+    if junit:
+        _write(junit, gate_reports.junit(gate, advice))
+    if summary:
+        _write(summary, gate_reports.summary(gate, advice))
 
 
 def write_refusal(refusal: Refused, junit: Path | None, summary: Path | None) -> None:
     """So that CI never shows an earlier run's files."""
     reason = refusal.worded(as_command)
-    _write(junit, gate_reports.refusal_junit(reason))
-    _write(summary, gate_reports.refusal_summary(reason))
+    if junit:
+        _write(junit, gate_reports.refusal_junit(reason))
+    if summary:
+        _write(summary, gate_reports.refusal_summary(reason))
 
 
-def _write(path: Path | None, text: str) -> None:
-    if path:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
+def _write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
