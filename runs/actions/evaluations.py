@@ -17,6 +17,7 @@ from runs.actions.plans import EvaluationPlan, EvaluationRequest, JudgingPlan, p
 from runs.actions.protocols import build_protocol, gauges_part
 from runs.actions.sync import require_sync
 from runs.evidence.deletion import discard
+from runs.evidence.picks import note_picks, take_in_picks
 from runs.models import Baseline, Evaluation, Run, State
 from runs.results import estimates
 from runs.results.estimates import estimate_rest
@@ -106,7 +107,14 @@ def score_runs(planned: JudgingPlan, *, spend_cap: float | None = None, attended
     planned.require_cap(spend_cap)
     count = len(planned.run_ids)
     scoring = Evaluation(cases=count, total=count, spend_cap=spend_cap, attended=attended)
-    return enqueue(scoring, planned.gauges, ((None, 1, run_id) for run_id in planned.run_ids))
+    if planned.picked:
+        with writing():
+            note_picks(planned.run_ids, planned.gauges)
+    enqueue(scoring, planned.gauges, ((None, 1, run_id) for run_id in planned.run_ids))
+    if not planned.picked:
+        with writing():
+            take_in_picks(scoring)
+    return scoring
 
 
 def work_on(evaluation: Evaluation, progress: Callable[[Evaluation], None] | None = None) -> None:

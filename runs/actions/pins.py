@@ -7,11 +7,13 @@ from gauges.core.jsontext import storable
 from gauges.database import writing
 from gauges.gauge_versions import find_gauge
 from gauges.models import Owner
+from gauges.selection import free_gauges
 from runs.actions.evaluations import start_planned
 from runs.actions.plans import EvaluationRequest, plan
 from runs.actions.sync import require_sync
 from runs.datasets.importing import import_cases
 from runs.datasets.pinned import all_pins, pinned_case
+from runs.evidence.picks import note_picks
 from runs.live.ingest import queue_for_scoring
 from runs.models import Evaluation, Pin, Run
 from runs.models.datasets import PINNED as PINNED
@@ -56,6 +58,7 @@ def suppose(
     require_sync()
     # Old and new must meet the same gauge versions, and some may be newer than the old run.
     with writing():
+        note_picks([pinned.run_id], free_gauges(pinned.run.program_version.program.name))
         queue_for_scoring([pinned.run_id])
     score_now(pinned.run_id, pinned.run_id)
     request = EvaluationRequest(program, PINNED, gauges=gauges, repeats=repeats, spend_cap=spend_cap, case_ids=[name])

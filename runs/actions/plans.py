@@ -25,8 +25,8 @@ from runs.programs.launch import config_of
 from runs.programs.versions import runnable_version
 from runs.results import estimates
 from runs.results.estimates import typical_length
-from runs.results.run_search import unjudged_runs
 from runs.results.scopes import RunScope, gauge_scope
+from runs.results.unjudged import unjudged_runs
 
 
 @dataclass(frozen=True)
@@ -67,10 +67,11 @@ class EvaluationPlan:
 
 @dataclass(frozen=True)
 class JudgingPlan:
-    """Gauges and the stored runs that they would judge, for showing before it starts."""
+    """Gauges and the stored runs that they would judge, for showing before it starts. `picked` runs were named."""
 
     gauges: list[Gauge]
     run_ids: list[int]
+    picked: bool = False
 
     def estimate(self) -> estimates.Estimate:
         sampled = Run.objects.filter(id__in=self.run_ids[:100])
@@ -145,7 +146,8 @@ def plan_scoring(
         raise Refused(f"{gauge.name} reads the ledger of every run already.", field="gauge")
     # A run that was skipped because an input erred is still to be judged, too.
     gauges = with_inputs([gauge])
-    return JudgingPlan(gauges, unjudged_runs(gauges, gauge_scope(gauge, scope()), run_ids)[-MOST_RUNS:])
+    left = unjudged_runs(gauges, gauge_scope(gauge, scope()), run_ids)
+    return JudgingPlan(gauges, left[-MOST_RUNS:], picked=run_ids is not None)
 
 
 def require_gauge_fields(dataset: DatasetVersion, gauges: Iterable[Gauge]) -> None:

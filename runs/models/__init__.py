@@ -1,6 +1,7 @@
 from runs.models.datasets import Case, Dataset, DatasetVersion
 from runs.models.evaluations import Baseline, Evaluation, EvaluationGauge, Kind, Slot, State
 from runs.models.evidence import Counter, Observation, Pin, Run, TraceSpan
+from runs.models.picks import Pick
 from runs.models.programs import Program, ProgramVersion
 from runs.models.protocol import Protocol
 from runs.models.work import Lease, Permit, Worker
@@ -17,6 +18,7 @@ __all__ = [
     "Lease",
     "Observation",
     "Permit",
+    "Pick",
     "Pin",
     "Program",
     "ProgramVersion",

@@ -1,15 +1,14 @@
 """Choosing runs for a list, newest first, without loading them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
 
 from gauges.core.decision import Status
-from gauges.core.stats.sample import PENDING, Ints, Mask, Sample
+from gauges.core.stats.sample import Ints, Mask, Sample
 from gauges.gauge_versions import find_gauge
-from gauges.models import Gauge
 from runs.models import Run
 from runs.programs.versions import find_program
 from runs.results.arrays.snapshot import Snapshot
@@ -98,16 +97,6 @@ def completed_runs(programs: Collection[str] = ()) -> Listing[tuple[int, str, st
     if programs:
         runs = runs.filter(program_version__program__name__in=programs)
     return Listing(runs.values_list("id", "program_version__program__name", "scenario"))
-
-
-def unjudged_runs(gauges: Sequence[Gauge], scope: RunScope, among: Sequence[int] | None) -> list[int]:
-    """The runs that any of the gauges has yet to judge, or erred on."""
-    snapshot = Snapshot()
-    rows = rows_in(snapshot, scope)
-    if among is not None:
-        rows = rows[np.isin(snapshot.ids_of(rows), among)]
-    statuses = [snapshot.sample(gauge.version, rows).status for gauge in gauges]
-    return snapshot.ids_of(rows[np.isin(statuses, (PENDING, int(Status.JUDGE_ERROR))).any(axis=0)]).tolist()
 
 
 def place_among(ids: Ints, run_id: int) -> RunPlace | None:

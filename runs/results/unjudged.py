@@ -1,0 +1,34 @@
+"""The past runs that are left for a gauge to judge."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gauges.core.decision import Status
+from gauges.core.stats.sample import PENDING, Ints, Mask
+from gauges.models import Gauge, GaugeVersion
+from runs.models import Pick
+from runs.results.arrays.snapshot import Snapshot
+from runs.results.scopes import RunScope, rows_in
+
+
+def unjudged_runs(gauges: Sequence[Gauge], scope: RunScope, among: Sequence[int] | None) -> list[int]:
+    """The runs that any of the gauges has yet to judge, or erred on.
+
+    Without `among`, also those that were picked for one of them: they are not judged again, but then they count.
+    """
+    snapshot = Snapshot()
+    rows = rows_in(snapshot, scope)
+    if among is not None:
+        rows = rows[np.isin(snapshot.ids_of(rows), among)]
+    left = np.zeros(len(rows), bool)
+    for version in (gauge.version for gauge in gauges):
+        left |= np.isin(snapshot.sample(version, rows).status, (PENDING, int(Status.JUDGE_ERROR)))
+        if among is None:
+            left |= picked(snapshot, version, rows)
+    return snapshot.ids_of(rows[left]).tolist()
+
+
+def picked(snapshot: Snapshot, version: GaugeVersion, rows: Ints) -> Mask:
+    ids = Pick.objects.apart().filter(gauge_version=version).values_list("run", flat=True)
+    return np.isin(snapshot.ids_of(rows), list(ids))
