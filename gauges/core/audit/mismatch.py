@@ -1,0 +1,115 @@
+"""Outputs and references of different shapes, which a check that compares their texts can never find equal."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from gauges.core.audit.target import filled
+from gauges.core.jsontext import JSON, loads
+from gauges.core.metrics.check import Check
+from gauges.core.metrics.definition import MetricDefinition
+from gauges.core.metrics.matching import Contains, ExactMatch
+from gauges.core.metrics.similarity import Overlap, RougeL, TokenF1
+from gauges.core.metrics.text import text_of
+from gauges.core.record import Record
+from gauges.core.wording import quoted
+
+COMPARING = (ExactMatch, Contains, Overlap, RougeL, TokenF1)
+OBJECT, LIST, PLAIN = "an object", "a list", "a plain value"
+LONGEST_EXAMPLE = 60
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One run's output and the reference that it is compared with."""
+
+    given: JSON
+    right: JSON
+
+
+def shape_mismatches(gauge: str, definition: dict[str, JSON], records: Sequence[Record]) -> list[str]:
+    """A warning for each pair of paths that a metric compares, if its two sides differ in shape on these records.
+
+    An output of the references' shape shows that the program can give one, so the others are its own failures.
+    """
+    metric = MetricDefinition.model_validate(definition)
+    found: dict[tuple[str, str], str] = {}
+    for check in map(metric.bind, (*metric.gate, *metric.weights.values())):
+        if not (isinstance(check, COMPARING) and "reference" in check.required_roles()):
+            continue
+        if problem := _problem(check, list(_answers(check, records))):
+            found.setdefault((check.candidate, check.reference), f"Gauge {gauge} cannot match these outputs: {problem}")
+    return list(found.values())
+
+
+def _answers(check: Check, records: Sequence[Record]) -> Iterator[Answer]:
+    takes_entries = isinstance(check, Contains) or getattr(check, "any_of", False)
+    for record in records:
+        given, right = filled(record, check.candidate), filled(record, check.reference)
+        if record.status == "completed" and given is not None and right is not None:
+            yield Answer(given, right[0] if takes_entries and isinstance(right, list) else right)
+
+
+def _problem(check: Check, answers: list[Answer]) -> str | None:
+    whole, given = isinstance(check, ExactMatch), {_shape(answer.given) for answer in answers}
+    # A check that reads words finds them inside an object or a list too. Only a reference's keys are never said.
+    unmet = [each for each in answers if (shape := _shape(each.right)) not in given and (whole or shape == OBJECT)]
+    if unmet and 2 * len(unmet) >= len(answers):
+        first = unmet[0]
+        return (
+            f"{check.reference} is {_shape(first.right)}, such as {_example(first.right)}, and {check.candidate} is "
+            f"{_shape(first.given)}, such as {_example(first.given)}. {_remedy(check, unmet)}"
+        )
+    return _stray_key(check, answers) if whole else None
+
+
+def _stray_key(check: Check, answers: list[Answer]) -> str | None:
+    """Objects are equal only as wholes, so a key that one side always has and the other never is enough."""
+    given = [set(value) for answer in answers if isinstance(value := _parsed(answer.given), dict)]
+    right = [set(value) for answer in answers if isinstance(value := _parsed(answer.right), dict)]
+    if not given or 2 * len(right) < len(answers):
+        return None
+    sides = (check.candidate, given), (check.reference, right)
+    for (path, keys), (other, others) in (sides, sides[::-1]):
+        if stray := set.intersection(*keys) - set.union(*others):
+            return (
+                f"{path} always has the key {quoted(min(stray))} and {other} never does, and objects are compared "
+                "whole. Point the gauge at one field of each."
+            )
+    return None
+
+
+def _remedy(check: Check, answers: list[Answer]) -> str:
+    if key := _key_to([(answer.right, answer.given) for answer in answers]):
+        return f"Set the gauge's reference to {check.reference}.{key}."
+    if key := _key_to([(answer.given, answer.right) for answer in answers]):
+        return f"Have the gauge judge {check.candidate}.{key}."
+    if isinstance(answers[0].right, list):
+        return "If the list holds alternative answers, set any_of = true on the check."
+    return "Point the gauge at fields of one shape, or have the program answer in the reference's."
+
+
+def _key_to(pairs: list[tuple[JSON, JSON]]) -> str | None:
+    """The key under which the first of a pair holds the second, or else its only key."""
+    objects = [(holder, text_of(other).strip().casefold()) for holder, other in pairs if isinstance(holder, dict)]
+    holding = (key for holder, text in objects for key in holder if text_of(holder[key]).strip().casefold() == text)
+    only = (key for holder, _ in objects[:1] if len(holder) == 1 for key in holder)
+    return next(holding, None) or next(only, None)
+
+
+def _parsed(value: JSON) -> JSON:
+    """Checks compare texts, so JSON in a string has the shape that it spells."""
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+        with suppress(ValueError):
+            return loads(value)
+    return value
+
+
+def _shape(value: JSON) -> str:
+    value = _parsed(value)
+    return OBJECT if isinstance(value, dict) else LIST if isinstance(value, list) else PLAIN
+
+
+def _example(value: JSON) -> str:
+    text = text_of(value)
+    return quoted(text) if isinstance(value, str) else text[:LONGEST_EXAMPLE] + "…" * (len(text) > LONGEST_EXAMPLE)
