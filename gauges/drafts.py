@@ -24,7 +24,7 @@ class GaugeDraft:
         return (self.spec, self.owner, uploads, False) == (gauge.spec, gauge.owner, gauge.uploads, gauge.archived)
 
     def fingerprint(self, inputs: Mapping[str, str]) -> str:
-        """The version's identity, given its inputs'. The name, `for`, and a bar's statistic and threshold stay out."""
+        """The version's identity, given its inputs'. Its name, scope, and bar's statistic and threshold stay out."""
         if judges.kind_of(self.spec) == judges.REVIEW:
             # No clause changes what a person's label says, and a new version would leave all of them behind.
             return fingerprint({"kind": judges.REVIEW})

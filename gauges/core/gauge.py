@@ -94,7 +94,7 @@ class Bar:
 
 @dataclass(frozen=True)
 class GaugeSpec:
-    """`judge` is None only for a built-in gauge, which may declare nothing but a bar and `for`."""
+    """`judge` is None only for a built-in gauge, which may declare nothing but a bar, `for` and `datasets`."""
 
     name: str
     judge: Via | None
@@ -105,6 +105,7 @@ class GaugeSpec:
     timeout: float = DEFAULT_TIMEOUT
     range: tuple[float, float] | None = None
     declares_lower: bool = False
+    datasets: tuple[str, ...] = ()
 
     @property
     def chance_field(self) -> str | None:

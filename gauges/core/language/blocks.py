@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 MAX_CHARACTERS = 1_000_000
 MAX_TIMEOUT = 86_400
-LIST_CLAUSES = ("inputs", "for", "files")
+LIST_CLAUSES = ("inputs", "for", "datasets", "files")
 
 
 @dataclass(frozen=True)
@@ -83,6 +83,7 @@ class _Block:
             bar=self.bar(),
             inputs=tuple(dict.fromkeys(map(self.gauge_name, self.listed("inputs")))),
             programs=tuple(dict.fromkeys(map(self.word, self.listed("for")))),
+            datasets=tuple(dict.fromkeys(map(self.word, self.listed("datasets")))),
             files=tuple(dict.fromkeys(map(self.text, self.listed("files")))),
             timeout=self.timeout(),
             range=self.range(),
@@ -122,9 +123,9 @@ class _Block:
 
     def check_built_in(self) -> None:
         for kind, clause in self.clauses.items():
-            if kind not in ("expect", "for"):
-                problem = f'{self.name} is built in, and takes only "expect" and "for". Remove "{clause.children[0]}".'
-                raise self.error(clause, problem)
+            if kind not in ("expect", "for", "datasets"):
+                problem = f'{self.name} is built in, and takes only "expect", "for" and "datasets".'
+                raise self.error(clause, f'{problem} Remove "{clause.children[0]}".')
 
     def judge(self) -> Via:
         judge = self.via(self.clauses["judge"].children[2])

@@ -35,6 +35,8 @@ def _clauses(spec: GaugeSpec) -> Iterator[str]:
         yield f"inputs {', '.join(spec.inputs)}"
     if spec.programs:
         yield f"for {', '.join(spec.programs)}"
+    if spec.datasets:
+        yield f"datasets {', '.join(spec.datasets)}"
     if spec.files:
         yield f"files {', '.join(map(quote, spec.files))}"
     if spec.timeout != DEFAULT_TIMEOUT:

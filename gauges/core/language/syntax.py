@@ -22,6 +22,7 @@ _clauses: | _clauses clause
     | "expect" subject "at" side NUMBER -> expect
     | "inputs" names -> inputs
     | "for" names -> for
+    | "datasets" names -> datasets
     | "files" texts -> files
     | "timeout" NUMBER -> timeout
     | "range" NUMBER "to" NUMBER -> range
@@ -44,7 +45,9 @@ NUMBER: /[-+−]?\.?[0-9][0-9.,]*([eE][-+]?[0-9]+)?%?/
 """
 
 _DESCRIPTIONS = {"NAME": "a name", "STRING": "text in double quotes", "NUMBER": "a number", "$END": "the end"}
-_CLAUSES = "a clause (judge, model, streaming, expect, inputs, for, files, timeout, range, lower is better) or }"
+_CLAUSES = (
+    "a clause (judge, model, streaming, expect, inputs, for, datasets, files, timeout, range, lower is better) or }"
+)
 
 
 class LanguageError(Refused):

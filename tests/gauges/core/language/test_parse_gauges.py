@@ -193,6 +193,7 @@ gauges = st.builds(
     judge=judges,
     inputs=distinct(names),
     programs=distinct(names),
+    datasets=distinct(names),
     files=distinct(texts),
     timeout=st.floats(1e-9, 86400),
     declares_lower=st.booleans(),
