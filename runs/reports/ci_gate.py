@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
-from gauges.core.stats.precision import interval_text
 from runs.comparisons.ci_gate import CiCheck, CiGate
 from runs.comparisons.comparison import NAMED_CASES, Comparison
 from runs.reports import wording
@@ -77,7 +76,7 @@ def _blocks(gate: CiGate, advice: list[str]) -> Iterator[str]:
         [
             name,
             wording.mean_text(name, reading),
-            interval_text(reading.interval),
+            wording.mean_interval_text(name, reading),
             wording.scored_text(reading),
             reading.bar.sentence if reading.bar else "",
         ]

@@ -9,7 +9,7 @@ from django.template.loader import render_to_string
 from gauges.core import wording
 from gauges.core.gauge import BUILT_IN
 from gauges.core.jsontext import JSON, as_text
-from gauges.core.stats.precision import interval_text, rounded
+from gauges.core.stats.precision import rounded
 from gauges.core.stats.reading import Reading
 from runs.comparisons.comparison import Comparison
 from runs.evidence.excerpts import excerpt
@@ -18,6 +18,7 @@ from runs.reports.wording import (
     DIFFERENCE_COLUMNS,
     difference_cells,
     extent,
+    mean_interval_text,
     mean_text,
     passes_text,
     readings_to_show,
@@ -42,6 +43,7 @@ def evaluation_report(evaluation: Evaluation, group_by: str | None = None, gauge
     runs = results.runs_worst_first(gauge)
     context: dict[str, object] = {
         "title": title(evaluation),
+        "results": results,
         "side": _side(results),
         "readings": [_reading(name, reading) for name, reading in readings.items()],
         "gauge": results.chosen_gauge(gauge),
@@ -102,7 +104,7 @@ def _reading(name: str, reading: Reading) -> dict[str, object]:
     return {
         "name": name,
         "mean": mean_text(name, reading),
-        "interval": interval_text(reading.interval),
+        "interval": mean_interval_text(name, reading),
         "passes": passes_text(reading),
         "scored": scored_text(reading),
         "lower_is_better": reading.lower_is_better,

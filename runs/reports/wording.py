@@ -11,6 +11,7 @@ from gauges.core.stats.precision import interval_text, p_text, rounded
 from gauges.core.stats.reading import Reading
 from gauges.core.wording import counted, dollars
 from runs.models import Evaluation, Kind
+from runs.reports.units import unit_for
 from runs.results.lists import Listing
 
 if TYPE_CHECKING:
@@ -60,7 +61,13 @@ def readings_to_show(results: EvaluationResults) -> dict[str, Reading]:
 def mean_text(name: str, reading: Reading) -> str:
     if reading.mean is None:
         return "no data"
-    return f"{rounded(reading.mean, reading.interval)} {BUILT_IN[name].unit if name in BUILT_IN else ''}".strip()
+    unit = unit_for(name, reading.mean)
+    return f"{unit.number(reading.mean, reading.interval)} {unit.text}".strip()
+
+
+def mean_interval_text(name: str, reading: Reading) -> str:
+    """In the unit of `mean_text`."""
+    return unit_for(name, reading.mean).interval(reading.interval)
 
 
 def passes_text(reading: Reading) -> str:

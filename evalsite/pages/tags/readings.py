@@ -13,6 +13,7 @@ from gauges.core.jsontext import fields_of
 from gauges.core.stats import precision
 from gauges.core.stats.reading import Reading
 from gauges.core.wording import counted, dollars
+from runs.reports import units
 from runs.reports.wording import charge_text, shortfalls
 
 register = template.Library()
@@ -64,6 +65,23 @@ def money(amount: Any) -> str:
 
 
 @register.filter
+def run_cost(amount: Any) -> str:
+    return units.run_cost(_known(amount))
+
+
+@register.simple_tag
+def unit_for(gauge: str, *means: Any) -> units.Unit:
+    """For figures that are laid out by hand: `{{ mean|in_unit:unit|rounded:span }}`, and `unit.text` beside them."""
+    return units.unit_for(gauge, *map(_known, means))
+
+
+@register.filter
+def in_unit(figure: Any, unit: units.Unit) -> Any:
+    """A value or an interval."""
+    return unit.span(_pair(figure)) if isinstance(figure, tuple | list) else unit.scaled(_known(figure))
+
+
+@register.filter
 def duration(milliseconds: Any) -> str:
     if _known(milliseconds) is None:
         return "–"
@@ -72,11 +90,16 @@ def duration(milliseconds: Any) -> str:
     return f"{milliseconds / 1000:.1f} s" if milliseconds < 120_000 else f"{milliseconds / 60_000:,.0f} min"
 
 
-def _shown(reading: Reading) -> dict[str, Any]:
+def _shown(reading: Reading, name: str) -> dict[str, Any]:
+    """The mean and its interval are in `unit`. A bar stays in the unit that it was declared in."""
+    unit = units.unit_for(name, reading.mean)
     outcomes = [(text, TONES.get(cause, "muted")) for cause, text in shortfalls(reading).items()]
     due, live = reading.total - reading.skipped - reading.ineligible, (reading.by_provenance or {}).get("live")
     on_live = bool(live and reading.regen and reading.bar and live.bar == reading.bar)
     return fields_of(reading) | {
+        "mean": unit.scaled(reading.mean),
+        "interval": unit.span(reading.interval),
+        "unit": unit.text,
         "outcomes": outcomes,
         "is_partial": reading.n < due,
         "bar_on_live": on_live,
@@ -84,20 +107,30 @@ def _shown(reading: Reading) -> dict[str, Any]:
 
 
 @register.inclusion_tag("parts/reading_card.html")
-def reading_card(reading: Any, name: str, href: str = "", note: str = "", trend: Any = None) -> dict[str, Any]:
-    return {"reading": _shown(reading) if reading else None, "name": name, "href": href, "note": note, "trend": trend}
+def reading_card(
+    reading: Any, name: str, href: str = "", note: str = "", trend: Any = None, gauge: str = ""
+) -> dict[str, Any]:
+    """`gauge` is the gauge's name, where `name` is another heading."""
+    shown = _shown(reading, gauge or name) if reading else None
+    return {"reading": shown, "name": name, "href": href, "note": note, "trend": trend}
 
 
 @register.simple_tag
-def reading_line(reading: Any, counts: bool = True) -> SafeString:
-    """`counts=False` drops N, and never what is missing from it."""
-    shown = _shown(reading) if reading else None
+def reading_line(reading: Any, counts: bool = True, name: str = "") -> SafeString:
+    """`counts=False` drops N, and never what is missing from it. With a gauge's `name`, it states the unit."""
+    shown = _shown(reading, name) if reading else None
     if not shown or not shown["total"]:
         return format_html('<span class="muted">{}</span>', "no reading")
     parts: list[str] = [format_html("<b>{}</b>", rounded(shown["mean"], shown["interval"]))]
+    if shown["n"] and shown["unit"]:
+        parts.append(shown["unit"])
     if shown["n"]:
         parts.append(format_html('<span class="muted">{}</span>', interval_text(shown["interval"])))
     if bar := shown["bar"]:
+        if bar.value is not None and bar.value != reading.mean:
+            unit = units.unit_for(name, reading.mean)
+            judged = bar.text.split()[0], unit.number(bar.value, bar.interval)
+            parts.append(format_html('<span><span class="muted">· {}</span> <b>{}</b></span>', *judged))
         parts.append(state_icon(bar.state, f"{bar.text}: {bar.state}. {bar.explanation}"))
     if shown["is_partial"]:
         parts.append(

@@ -1,8 +1,12 @@
 """Numbers as pages show them: no more digits than the evidence supports."""
 
 import math
+from decimal import MAX_PREC, ROUND_HALF_UP, Context, Decimal
 
 MOST_DECIMALS = 15
+# Two ways of summing the same scores agree on this many digits.
+SURE_DIGITS = 12
+_EXACT = Context(prec=MAX_PREC, rounding=ROUND_HALF_UP)
 
 
 def rounded(value: float | None, interval: tuple[float, float] | None) -> str:
@@ -28,15 +32,21 @@ def _supported(interval: tuple[float, float]) -> int:
 
 
 def _decimals(size: float, *, digits: int) -> int:
-    return min(MOST_DECIMALS, max(0, digits - math.ceil(math.log10(size))))
+    return min(MOST_DECIMALS, max(0, digits - math.ceil(math.log10(_sure(size)))))
+
+
+def _sure(value: float) -> Decimal:
+    return Decimal(f"{value:.{SURE_DIGITS}g}")
 
 
 def _text(value: float, decimals: int) -> str:
+    """A half rounds up, as on paper: 58 of 80 is 0.73, whichever side of 0.725 its float fell on."""
     # 0 and 1 claim "never" and "always", so only the real thing may round to them.
     while decimals <= MOST_DECIMALS:
-        shown = round(value, decimals)
+        is_long = abs(value) * 10**decimals >= 10 ** (SURE_DIGITS - 1)
+        shown = _EXACT.quantize(Decimal(value) if is_long else _sure(value), Decimal(1).scaleb(-decimals))
         if not (shown == 0 != value or shown == 1 > value):
-            return f"{value:z,.{decimals}f}"
+            return f"{shown:z,f}"
         decimals += 1
     return f"{value:.0e}" if shown == 0 else repr(float(value))
 
