@@ -50,6 +50,13 @@ def note_metric_defect(request: HttpRequest, key: str, body: Defect) -> MetricEn
     return metric_entry(metric)
 
 
+@router.post("/metrics/{key}/archive", response=MetricEntry)
+def archive_metric(request: HttpRequest, key: str) -> MetricEntry:
+    """Its scores are kept, and declaring it again brings it back. No gauge may be using it."""
+    actions.archive_metric(find_metric(key))
+    return metric_entry(find_metric(key))
+
+
 @router.post("/metrics/{key}/try", response=JudgmentDetails)
 def try_metric(request: HttpRequest, key: str, body: MadeUpRecord) -> JudgmentDetails:
     """Score a text of your own. No model is called, so a semantic factor is left out."""

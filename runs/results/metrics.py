@@ -61,9 +61,10 @@ def list_metrics(archived: bool = False) -> Listing[MetricVersion]:
     return Listing(MetricVersion.objects.filter(archived=archived).prefetch_related("defects").order_by("name", "id"))
 
 
-def metric_details(name: str | None = None) -> list[MetricDetails]:
-    """Every version of one metric, or else of all that are not archived. v10 follows v9."""
-    versions = MetricVersion.objects.filter(archived=False) if name is None else MetricVersion.objects.filter(name=name)
+def metric_details(name: str | None = None, *, archived: bool = False) -> list[MetricDetails]:
+    """Every version of one metric, or else those of all metrics that are `archived` or not. v10 follows v9."""
+    stored = MetricVersion.objects
+    versions = stored.filter(archived=archived) if name is None else stored.filter(name=name)
     gauges = [gauge for gauge in active_gauges() if gauge.owner != Owner.PRODUCT]
     return [
         MetricDetails(

@@ -1,12 +1,13 @@
 """The paths that this workspace's records really have, for forms to offer."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from django.db.models import Max
 
 from gauges.core.jsontext import JSON
-from gauges.core.record import CASE_ROOTS
+from gauges.core.record import CASE_ROOTS, ROOTS, MissingPath, Record
 from runs.datasets.cases import active_datasets, may_have_field
 from runs.models import DatasetVersion, Run
 from runs.results.programs import recorded_programs
@@ -26,23 +27,63 @@ class Paths:
         return [path for path in self.case if path.partition(".")[0] == "reference"]
 
 
+@dataclass(frozen=True)
+class UnseenPath:
+    """`closest` is a known path that it may be a slip for."""
+
+    path: str
+    closest: str | None
+
+    @property
+    def sentence(self) -> str:
+        holder = "dataset" if self.path.partition(".")[0] in CASE_ROOTS else "recent run"
+        return f"No {holder} has {self.path}." + (f" Did you mean {self.closest}?" if self.closest else "")
+
+
 def known_paths(dataset: str = "", program: str = "") -> Paths:
     """From the datasets, newest first, and from the latest run of each program that has run lately."""
     fields = {name: list(version.fields) for name, version in _current_versions().items()}
     found = fields.get(dataset) or [path for paths in fields.values() for path in paths]
-    newest = Run.objects.aggregate(id=Max("id"))["id"] or 0
-    recent = Run.objects.filter(id__gt=newest - RECENT_RUNS, failed=False)
-    if program:
-        recent = recent.filter(program_version__program__name=program)
-    latest = recent.values("program_version").annotate(last=Max("id")).order_by("-last")[:MOST_PROGRAMS]
     outputs = ["output"]
-    for run in Run.objects.filter(id__in=[row["last"] for row in latest]).defer("log").order_by("-id"):
+    for run in _latest_runs(program):
         outputs += _leaves("output", run.output, DEPTH)
         outputs += [path for fact in run.facts for path in _leaves(f"facts.{fact['name']}", fact["value"], DEPTH)]
         if run.given and not dataset:
             found += [path for root in CASE_ROOTS if run.given[root] for path in _leaves(root, run.given[root], DEPTH)]
     found.sort(key=lambda path: not path.startswith("reference"))
     return Paths(list(dict.fromkeys(outputs))[:MOST_PATHS], list(dict.fromkeys(found))[:MOST_PATHS])
+
+
+def unseen_paths(paths: Iterable[str]) -> list[UnseenPath]:
+    """Those that no dataset and no program's latest run has. With nothing to hold a path against, it passes."""
+    if not (paths := [path for path in paths if path not in ROOTS]):
+        return []
+    versions, runs = _current_versions().values(), _latest_runs()
+
+    def is_unseen(path: str) -> bool:
+        if path.partition(".")[0] in CASE_ROOTS:
+            found = [may_have_field(version, path) for version in versions]
+            found += [_has(run.record(), path) for run in runs if run.given]
+        else:
+            found = [_has(run.record(), path) for run in runs]
+        return bool(found) and not any(found)
+
+    if not (unseen := list(filter(is_unseen, paths))):
+        return []
+    known = known_paths()
+    return [UnseenPath(path, _closest(path, known.output + known.case)) for path in unseen]
+
+
+def _has(record: Record, path: str) -> bool:
+    try:
+        record.at(path)
+    except MissingPath:
+        return False
+    return True
+
+
+def _closest(path: str, known: list[str]) -> str | None:
+    return next(iter(get_close_matches(path, known, n=1, cutoff=0.8)), None)
 
 
 def datasets_by_field(path: str) -> tuple[list[str], list[str]]:
@@ -56,6 +97,15 @@ def recorded_in(dataset: str) -> list[str]:
     """The recorded programs whose outputs are a field of this dataset."""
     version = _current_versions().get(dataset)
     return [name for name, path in recorded_programs().items() if version and path in version.fields]
+
+
+def _latest_runs(program: str = "") -> list[Run]:
+    newest = Run.objects.aggregate(id=Max("id"))["id"] or 0
+    recent = Run.objects.filter(id__gt=newest - RECENT_RUNS, failed=False)
+    if program:
+        recent = recent.filter(program_version__program__name=program)
+    latest = recent.values("program_version").annotate(last=Max("id")).order_by("-last")[:MOST_PROGRAMS]
+    return list(Run.objects.filter(id__in=[row["last"] for row in latest]).defer("log").order_by("-id"))
 
 
 def _current_versions() -> dict[str, DatasetVersion]:

@@ -47,6 +47,13 @@ class LinesField(CodeField):
         return lines or None
 
 
+class PatternField(CodeField):
+    """A space at either end is part of a pattern. A line break there is a stray Enter, which nothing would show."""
+
+    def to_python(self, value: Any) -> str:
+        return super().to_python(value).strip("\n")
+
+
 def _option_field(name: str, option: FieldInfo) -> forms.Field:
     words: dict[str, Any]
     kind, words = (
@@ -60,7 +67,7 @@ def _option_field(name: str, option: FieldInfo) -> forms.Field:
     if get_origin(kind) is Literal:
         return forms.ChoiceField(choices={each: each for each in get_args(kind)}, required=False, **words)
     if kind is str:
-        return CodeField(rows=1, **words)
+        return PatternField(rows=2, **words)
     if get_origin(kind) is dict:
         return CodeField(rows=4, label=name, help_text="As JSON.")
     words["help_text"] += " An entry a line."
