@@ -15,6 +15,9 @@ from evalsite.api.bodies import Malformed
 from gauges.core.errors import NotFound, Refused, Unavailable
 from gauges.core.jsontext import storable
 
+# In a route's `openapi_extra`: it also takes any query parameter whose name goes on from this prefix.
+OPEN_PREFIX = "x-parameter-prefix"
+
 
 class Error(BaseModel):
     error: str
@@ -87,6 +90,24 @@ def _sentence(found: dict[str, Any]) -> str:
         case "model_type" | "model_attributes_type":
             return f"{place} should be a JSON object."
     return f"{place}: {found['msg'].removeprefix('Value error, ').removeprefix('Input ').rstrip('.')}."
+
+
+def refuse_unknown_parameters(run: Any) -> Callable[..., HttpResponse]:
+    """Wraps an operation's `run`. ninja ignores a misspelt filter, and the whole list would pass for the answer."""
+    operation = run.__self__
+    queries = [model for model in operation.models if model.__ninja_param_source__ == "query"]
+    known = [name for model in queries for name in model.__ninja_flatten_map__]
+    prefix = (operation.openapi_extra or {}).get(OPEN_PREFIX)
+    takes = ", ".join([*known, *([f"{prefix}NAME"] if prefix else [])]) or "none"
+
+    @wraps(run)
+    def answer(request: HttpRequest, **parts: Any) -> HttpResponse:
+        for name in request.GET:
+            if name not in known and not (prefix and name.startswith(prefix) and name != prefix):
+                return error(422, f"Unknown query parameter {name[:100]}. This route takes {takes}.", name[:100])
+        return run(request, **parts)
+
+    return answer
 
 
 def guarded(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:

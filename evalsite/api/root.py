@@ -25,7 +25,7 @@ from evalsite.api import (
     workspace,
 )
 from evalsite.api.bodies import StrictParser
-from evalsite.api.errors import Error, answer_errors, guarded
+from evalsite.api.errors import Error, answer_errors, guarded, refuse_unknown_parameters
 from gauges.core.jsontext import JSON, dumps, dumps_typed
 
 RESOURCES = (
@@ -100,6 +100,7 @@ api = Api(
     docs=LocalSwagger({"docExpansion": "list", "defaultModelsExpandDepth": 0}),
 )
 answer_errors(api)
+api.add_decorator(refuse_unknown_parameters, mode="view")
 for resource in RESOURCES:
     api.add_router("", resource.router)
 
