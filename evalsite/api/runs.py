@@ -7,7 +7,7 @@ from ninja import Query, Router
 from pydantic import Field
 
 from evalsite.api.bodies import read_json
-from evalsite.api.errors import TooLarge
+from evalsite.api.errors import OPEN_PREFIX, TooLarge
 from evalsite.api.queries import Page, Paging, ScopeQuery
 from gauges.core.config_file import validate
 from gauges.core.errors import Refused
@@ -16,7 +16,7 @@ from runs.actions import runs as actions
 from runs.actions.runs import SentRuns
 from runs.live.live_run import LiveRun
 from runs.results.run_details import RunEvidence, run_evidence
-from runs.results.run_search import Result, RunFilter, search_runs
+from runs.results.run_search import META, Result, RunFilter, meta_filters, search_runs
 from runs.results.runs import RunEntry, find_run, run_entry
 
 MOST_RUNS = 10_000
@@ -26,8 +26,11 @@ router = Router(tags=["runs"])
 
 class RunQuery(ScopeQuery, Paging):
     gauge: str | None = Field(None, description="Without `result`, the runs that its current version has judged.")
-    result: Result | None = Field(None, description="By `gauge`, or without one by any gauge but the built-in ones.")
-    search: str = Field("", max_length=1000, description="Text in the scenario, id, input, error or start of output.")
+    result: Result | None = Field(None, description="By `gauge`, or else by all gauges but the built-in ones.")
+    picked: bool = Field(
+        True, description="False leaves out the runs that `gauge` judged only as hand-picked ones."
+    )
+    search: str = Field("", max_length=1000, description="Text in the scenario, id, input, output or error.")
     stretch: int = Field(0, ge=0, le=2**31, description="Which stretch of the runs to search, from the newest.")
 
 
@@ -40,7 +43,7 @@ def _one_or_many() -> JSON:
 
 @dataclass(frozen=True)
 class RunPage(Page[RunEntry]):
-    """`unsearched` counts the older runs that `search` did not reach. The next `stretch` goes on."""
+    """`unsearched` counts the older runs that `search` or `meta.NAME` did not reach. The next `stretch` goes on."""
 
     items: list[RunEntry]
     unsearched: int
@@ -52,10 +55,19 @@ def send_runs(request: HttpRequest) -> SentRuns:
     return actions.send_runs(_live_runs(read_json(request)))
 
 
-@router.get("/runs", response=RunPage)
+@router.get("/runs", response=RunPage, openapi_extra={OPEN_PREFIX: META})
 def list_runs(request: HttpRequest, query: Query[RunQuery]) -> RunPage:
-    """The latest start first."""
-    found = search_runs(RunFilter(query.scope(), query.gauge or "", query.result or "", query.search, query.stretch))
+    """The latest start first. Each `meta.NAME=VALUE` keeps the runs whose meta has that value."""
+    wanted = RunFilter(
+        query.scope(),
+        query.gauge or "",
+        query.result or "",
+        query.search,
+        query.stretch,
+        meta=meta_filters(request.GET.items()),
+        picked=query.picked,
+    )
+    found = search_runs(wanted)
     return RunPage(**fields_of(query.page(found.entries())), unsearched=found.older)
 
 

@@ -1,8 +1,9 @@
 """Reading a page's query string. A value that makes no sense counts as absent."""
 
+import re
 from collections.abc import Collection
 from contextlib import suppress
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
 from django.core.paginator import Page, Paginator
@@ -14,6 +15,7 @@ from runs.results.lists import Listing
 from runs.results.scopes import RunScope
 
 LARGEST_ID = 2**63 - 1
+PROVENANCES = ("live", "regen")
 
 
 def query_text(request: HttpRequest, name: str, default: str = "") -> str:
@@ -42,6 +44,17 @@ def query_day(request: HttpRequest, name: str) -> date | None:
     return None
 
 
+def query_instant(request: HttpRequest, name: str) -> datetime | None:
+    """A day with a time, which is UTC unless it has a zone."""
+    with suppress(ValueError):
+        # A + that was typed into an address arrives as a space.
+        text = re.sub(r"(:[\d.]+) (?=\d)", r"\1+", request.GET.get(name, ""))
+        moment = datetime.fromisoformat(text)
+        if 1 < moment.year < 9999 and not query_day(request, name):
+            return moment.replace(tzinfo=moment.tzinfo or UTC)
+    return None
+
+
 def day_start(day: date, days_later: int = 0) -> float:
     """Midnight in the viewer's zone, in seconds since 1970."""
     return datetime.combine(day + timedelta(days_later), time(), timezone.get_current_timezone()).timestamp()
@@ -62,12 +75,17 @@ def query_with(request: HttpRequest, **changes: object) -> str:
 
 
 def scope_of(request: HttpRequest, version: int | None = None) -> RunScope:
-    """From `program`, `provenance`, and the days `since` and `until`, which are both included."""
-    since, until = query_day(request, "since"), query_day(request, "until")
+    """From `program`, `provenance`, `since` and `until`. A day `until` is included, and an instant is not."""
     return RunScope.of(
         query_text(request, "program"),
         version=version,
-        provenance=query_choice(request, "provenance", ("live", "regen")),
-        since=day_start(since) if since else None,
-        until=day_start(until, days_later=1) if until else None,
+        provenance=query_choice(request, "provenance", PROVENANCES),
+        since=_seconds(request, "since", days_later=0),
+        until=_seconds(request, "until", days_later=1),
     )
+
+
+def _seconds(request: HttpRequest, name: str, days_later: int) -> float | None:
+    if day := query_day(request, name):
+        return day_start(day, days_later)
+    return moment.timestamp() if (moment := query_instant(request, name)) else None

@@ -4,11 +4,11 @@ from collections import Counter
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.utils.http import urlencode
 from django.views.decorators.http import require_safe
 
-from evalsite.pages.query import paginate, query_choice, query_int, query_text, scope_of
+from evalsite.pages.query import paginate, query_day, query_int
 from evalsite.pages.responses import has_seen, is_htmx
+from evalsite.pages.run_filters import chosen_filter, filter_query, ignored_filters, linked_filters
 from evalsite.pages.tags.texts import readable, value
 from gauges.core.jsontext import fields_of
 from gauges.core.judges import KINDS
@@ -17,20 +17,19 @@ from runs.results.evaluations import find_evaluation
 from runs.results.gauges import listed_gauges
 from runs.results.programs import program_names, programs_to_run
 from runs.results.run_details import part_of, run_details
-from runs.results.run_search import RESULTS, RunFilter, search_runs
+from runs.results.run_search import RESULTS, search_runs
 from runs.results.runs import find_run
 from runs.results.workspace import evidence_stamp, has_runs
 
-PARAMETERS = ("program", "version", "provenance", "gauge", "result", "since", "until", "q", "stretch")
-
 MOST_COLUMNS, MOST_FACTS = 4, 20
+RESULT_WORDS = {"error": "Any error"}
 
 
 @require_safe
 def runs(request: HttpRequest) -> HttpResponse:
     if has_seen(request, stamp := evidence_stamp()):
         return HttpResponse(status=204)
-    wanted, gauges = _chosen_filter(request), listed_gauges()
+    wanted, gauges = chosen_filter(request), listed_gauges()
     listed = search_runs(wanted)
     page = paginate(request, listed.rows())
     common = Counter(
@@ -41,16 +40,20 @@ def runs(request: HttpRequest) -> HttpResponse:
         "stamp": stamp,
         "has_runs": bool(page) or has_runs(),
         "wanted": wanted,
+        "linked": linked_filters(request),
+        "ignored": ignored_filters(request),
+        "since": query_day(request, "since"),
+        "until": query_day(request, "until"),
         "listed": listed,
         "page": page,
         "columns": columns,
         # A scenario that leads the input is not shown twice.
         "rows": [(row, row.scenario in row.input.split()[:2], list(map(row.scores.get, columns))) for row in page],
-        "query": _filter_query(request),
+        "query": filter_query(request),
         "programs": program_names(),
         "gauges": list(dict.fromkeys([*(gauge.name for gauge in gauges), *filter(None, [wanted.gauge])])),
         "judges": [gauge for gauge in gauges if gauge.version.kind in KINDS],
-        "results": [(result, result.replace("_", " ").capitalize()) for result in RESULTS],
+        "results": [(result, RESULT_WORDS.get(result, result.replace("_", " ").capitalize())) for result in RESULTS],
     }
     return render(request, "runs/list.html", context)
 
@@ -61,13 +64,13 @@ def run(request: HttpRequest, id: int) -> HttpResponse:
         return HttpResponse(status=204)
     shown = find_run(id)
     evaluation = find_evaluation(number) if (number := query_int(request, "evaluation")) else None
-    among = EvaluationResults(evaluation) if evaluation else search_runs(_chosen_filter(request))
+    among = EvaluationResults(evaluation) if evaluation else search_runs(chosen_filter(request))
     details = run_details(shown, evaluation)
     context = fields_of(details) | {
         "run": shown,
         "stamp": stamp,
         "evaluation": evaluation,
-        "query": f"?evaluation={evaluation.pk}" if evaluation else _filter_query(request),
+        "query": f"?evaluation={evaluation.pk}" if evaluation else filter_query(request),
         "place": among.place_of(shown.pk),
         "facts": details.record.facts[:MOST_FACTS],
         "runnable": [each.name for each in programs_to_run() if each.current and each.current.kind != "recorded"],
@@ -82,19 +85,3 @@ def run_part(request: HttpRequest, id: int, part: str) -> HttpResponse:
     if is_htmx(request):
         return HttpResponse(value(content, more=request.get_full_path(), mono=True))
     return HttpResponse(readable(content).encode(errors="backslashreplace"), "text/plain; charset=utf-8")
-
-
-def _chosen_filter(request: HttpRequest) -> RunFilter:
-    """A run's page reads the list's query string too, to find the previous and the next."""
-    return RunFilter(
-        scope_of(request, query_int(request, "version")),
-        query_text(request, "gauge"),
-        query_choice(request, "result", RESULTS),
-        query_text(request, "q"),
-        query_int(request, "stretch", 0),
-    )
-
-
-def _filter_query(request: HttpRequest) -> str:
-    given = {name: text for name in PARAMETERS if (text := query_text(request, name))}
-    return f"?{urlencode(given)}" if given else ""

@@ -176,6 +176,18 @@ document.addEventListener("htmx:beforeRequest", ({ detail: { elt } }) => {
   elt.addEventListener("htmx:beforeSwap", (event) => elt.isConnected || event.preventDefault(), { once: true });
 });
 
+// What a poll draws again stays scrolled to where the reader had it.
+document.addEventListener("htmx:beforeSwap", ({ detail: { requestConfig: { elt }, target } }) => {
+  if (!elt.matches("[data-poll]") || !target.id) return;
+  const boxes = (region) => all(".scroll, .value", region);
+  const places = boxes(target).map((box) => [box.scrollLeft, box.scrollTop]);
+  // The swap itself follows this event at once.
+  queueMicrotask(() => {
+    const drawn = document.getElementById(target.id);
+    if (drawn) boxes(drawn).forEach((box, index) => places[index] && box.scrollTo(...places[index]));
+  });
+});
+
 // Tables
 
 on("click", "tr[data-href]", (row, event) => {

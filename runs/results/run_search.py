@@ -1,25 +1,28 @@
 """Choosing runs for a list, newest first, without loading them."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Literal, get_args
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from gauges.core.decision import Status
-from gauges.core.stats.sample import Ints, Mask, Sample
+from gauges.core.stats.sample import PENDING, Ints, Mask, Sample
 from gauges.gauge_versions import find_gauge
-from runs.models import Run
+from gauges.models import Gauge
+from runs.models import Pick, Run
 from runs.programs.versions import find_program
 from runs.results.arrays.snapshot import Snapshot
+from runs.results.failing import failed_runs, states_passes
 from runs.results.gauges import listed_gauges
 from runs.results.lists import Listing
+from runs.results.run_text import with_meta, with_text
 from runs.results.runs import RunEntry, RunRow, run_entries, run_rows
-from runs.results.scopes import EVERYTHING, RunScope, rows_in
-from runs.results.texts import among, holding
+from runs.results.scopes import EVERYTHING, RunScope, gauge_scope, rows_in
 
 SEARCHED_AT_ONCE = 20_000
-Result = Literal["passed", "failed", "scored", "program_error", "judge_error", "skipped", "unjudged"]
+META = "meta."
+Result = Literal["passed", "failed", "scored", "error", "program_error", "judge_error", "skipped", "unjudged"]
 RESULTS = get_args(Result)
 
 
@@ -27,7 +30,8 @@ RESULTS = get_args(Result)
 class RunFilter:
     """`result` is by `gauge`, or without one by any gauge but the built-in ones.
 
-    Text is searched in one stretch of the runs at a time; `stretch` counts them from the newest.
+    `text` and `meta`, which has paths and their values, are searched in one stretch of the runs at a time; `stretch`
+    counts them from the newest. Without `picked`, the runs that `gauge` judged only as picks are left out.
     """
 
     scope: RunScope = EVERYTHING
@@ -35,6 +39,8 @@ class RunFilter:
     result: str = ""
     text: str = ""
     stretch: int = 0
+    meta: tuple[tuple[str, str], ...] = ()
+    picked: bool = True
 
 
 @dataclass(frozen=True)
@@ -68,6 +74,11 @@ class FoundRuns:
         return place_among(self._ids, run_id)
 
 
+def meta_filters(query: Iterable[tuple[str, Any]]) -> tuple[tuple[str, str], ...]:
+    """The path and the value of each `meta.PATH=VALUE` in a query."""
+    return tuple((name[len(META) :], value) for name, value in query if name.startswith(META) and name != META)
+
+
 def search_runs(wanted: RunFilter) -> FoundRuns:
     """The latest start first."""
     snapshot = Snapshot()
@@ -75,11 +86,13 @@ def search_runs(wanted: RunFilter) -> FoundRuns:
     rows, chosen = rows_in(snapshot, wanted.scope), np.zeros(len(order), bool)
     chosen[rows[_having_result(snapshot, rows, wanted)]] = True
     ids = snapshot.ids_of(order[chosen[order]])
-    if not wanted.text:
+    if not (wanted.text or wanted.meta):
         return FoundRuns(ids, len(ids), 0)
     start = min(wanted.stretch * SEARCHED_AT_ONCE, len(ids))
     searched = ids[start : start + SEARCHED_AT_ONCE]
-    return FoundRuns(_with_text(searched, wanted), len(searched), len(ids) - start - len(searched))
+    found = with_text(searched, wanted.text) if wanted.text else searched
+    found = with_meta(found, wanted.meta) if wanted.meta else found
+    return FoundRuns(found, len(searched), len(ids) - start - len(searched))
 
 
 def latest_live_runs(program: str | None, limit: int) -> FoundRuns:
@@ -107,31 +120,58 @@ def place_among(ids: Ints, run_id: int) -> RunPlace | None:
 
 
 def _having_result(snapshot: Snapshot, rows: Ints, wanted: RunFilter) -> Mask:
-    named = [find_gauge(wanted.gauge, "gauge")] if wanted.gauge else []
-    if wanted.result == "program_error":
-        return snapshot.runs["failed"][rows] == 1
-    if not wanted.result and not named:
-        return np.ones(len(rows), bool)
-    judged, found = np.zeros(len(rows), bool), np.zeros(len(rows), bool)
-    for gauge in named or [gauge for gauge in listed_gauges() if not gauge.built_in]:
-        judged |= snapshot.judged(gauge.version)[rows]
-        if wanted.result not in ("", "unjudged"):
-            found |= _gives(snapshot.sample(gauge.version, rows), wanted.result)
-    return {"": judged, "unjudged": ~judged}.get(wanted.result, found)
+    crashed = snapshot.runs["failed"][rows] == 1
+    if not wanted.gauge:
+        return _by_all_gauges(snapshot, rows, wanted.result, crashed)
+    gauge = find_gauge(wanted.gauge, "gauge")
+    if wanted.result in ("", "unjudged"):
+        found = snapshot.judged(gauge.version)[rows] == (wanted.result == "")
+    elif wanted.result == "program_error":
+        found = crashed
+    else:
+        found = _gives(snapshot.sample(gauge.version, rows), gauge, wanted.result)
+    if wanted.picked:
+        return found
+    picks = Pick.objects.apart().filter(gauge_version=gauge.version).values_list("run_id", flat=True)
+    return found & ~np.isin(snapshot.ids_of(rows), list(picks))
 
 
-def _gives(sample: Sample, result: str) -> Mask:
-    if result in ("passed", "failed"):
-        return sample.ok == (result == "passed")
+def _by_all_gauges(snapshot: Snapshot, rows: Ints, result: str, crashed: Mask) -> Mask:
+    """A run has failed if it crashed or failed any gauge. It has passed if some gauge says so, and none doubts it."""
+    if result in ("", "program_error"):
+        return crashed if result else np.ones(len(rows), bool)
+    gauges = [gauge for gauge in listed_gauges() if not gauge.built_in]
+
+    def by_any(result: str) -> Mask:
+        found = np.zeros(len(rows), bool)
+        for gauge in gauges:
+            # An ineligible run is in no reading, but its row shows its verdicts.
+            sample = replace(snapshot.sample(gauge.version, rows), eligible=np.ones(len(rows), bool))
+            if result not in ("passed", "failed"):
+                found |= _gives(sample, gauge, result)
+            elif gauge.spec.bar or states_passes(sample):
+                own = np.isin(rows, rows_in(snapshot, gauge_scope(gauge)), kind="table")
+                found |= own & _gives(sample, gauge, result)
+        return found
+
+    match result:
+        case "passed":
+            return by_any("passed") & ~(crashed | by_any("failed") | by_any("error"))
+        case "failed" | "error":
+            return crashed | by_any(result)
+        case "unjudged":
+            return ~by_any("judged")
+    return by_any(result)
+
+
+def _gives(sample: Sample, gauge: Gauge, result: str) -> Mask:
+    match result:
+        case "failed":
+            return failed_runs(sample, gauge.spec)
+        case "passed":
+            return sample.scored & ~failed_runs(sample, gauge.spec)
+        case "error":
+            return sample.erred
+        case "judged":
+            return sample.status != PENDING
     return sample.status == Status[result.upper()]
-
-
-def _with_text(ids: Ints, wanted: RunFilter) -> Ints:
-    """Outputs are searched by their excerpts, since one of them may be megabytes long."""
-    plain, scope = ["scenario", "external_id", "excerpt", "error"], wanted.scope
-    runs = Run.objects.filter(holding(wanted.text, plain, ["given", "case__input"]))
-    if scope.live is not None:
-        runs = runs.filter(live=scope.live)
-    if scope.program_versions:
-        runs = runs.filter(program_version__in=scope.program_versions)
-    return ids[among(ids, runs)]

@@ -23,7 +23,7 @@ def test_each_filter_narrows_the_list(client, workspace):
         "program=other": [broken],
         "program=upper&version=0": [bad, good],
         "gauge=correct&result=passed&provenance=live": [good],
-        "result=failed": [bad],
+        "result=failed": [broken, bad],
         "result=program_error": [broken],
         "q=über": [good],
         "q=%25": [bad],
