@@ -107,6 +107,8 @@ def metric_new(request: HttpRequest) -> HttpResponse:
     unseen = unseen_in(form.definition) if form.is_valid() and form.definition else []
     if "preview" in request.POST:
         return render(request, "metrics/preview.html", {"form": form, "unseen": unseen})
+    inherited = MetricDefinition.model_validate(extended.definition).paths if extended else ()
+    unseen = [each for each in unseen if each.path not in inherited]
     if "save" in request.POST and form.is_valid() and are_meant(request, unseen):
         with errors_into(form):
             values = form.cleaned_data
