@@ -82,13 +82,23 @@ def numbers(names: Sequence[str], rows: list[tuple[Any, ...]]) -> dict[str, Floa
     return {name: np.ascontiguousarray(matrix[:, index]) for index, name in enumerate(names)}
 
 
+def take(column: Floats, at: Ints, absent: float = np.nan) -> Floats:
+    """A column's values at some positions, and `absent` at position -1."""
+    if not len(column):
+        return np.full(len(at), absent, dtype=float)
+    values = column[at]
+    values[at < 0] = absent
+    return values
+
+
 def current(key: str, query: QuerySet, names: Sequence[str], epoch: int, convert: Convert = numbers) -> ColumnSet:
     """The table of a query's rows as they are now. `names` starts with the id and a time, which identify a row."""
     path = settings.STATE / "cache" / f"{key}.npz"
     with _lock:
         known = _tables[path] if path in _tables else _load(path)
         table = None
-        if known is not None and known.epoch == epoch and len(known):
+        # A file that an earlier release saved may lack a column.
+        if known and known.epoch == epoch and convert(names, []).keys() <= known.buffers.keys():
             table = _extended(known, query, names, convert)
         if table is None:
             table = ColumnSet(convert(names, []), 0, epoch)

@@ -1,8 +1,7 @@
 """The evidence as it stands, and the samples that readings and comparisons are computed from."""
 
-import json
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,19 +9,19 @@ from gauges.core.decision import Status
 from gauges.core.judges import STD
 from gauges.core.stats.sample import PENDING, Floats, Ints, Mask, Sample
 from gauges.models import GaugeVersion
-from runs.evidence.append import EPOCH, MOST_COMPONENTS
+from runs.evidence.append import EPOCH
 from runs.evidence.ledger import SCORES
 from runs.models import Counter, Observation, Run
 from runs.results.arrays import columns
-from runs.results.arrays.columns import ColumnSet
+from runs.results.arrays.columns import ColumnSet, take
+from runs.results.arrays.components import component_table, component_values
 
 T = TypeVar("T")
 RUN_COLUMNS = (
     *("id", "started", "program_version_id", "live", "unit", "failed", "eligible", "replaces"),
-    *("latency_ms", "input_tokens", "output_tokens", "cached_tokens", "spend"),
+    *("latency_ms", "input_tokens", "output_tokens", "cached_tokens", "spend", "case__version_id"),
 )
 OBSERVATION_COLUMNS = ("id", "judged", "run_id", "status", "score", "ok")
-COMPONENT = "component:"
 
 
 class Snapshot:
@@ -95,14 +94,11 @@ class Snapshot:
         )
 
     def components(self, version: GaugeVersion, rows: Ints) -> dict[str, Floats]:
-        """Each component's value on these runs, NaN where it has none."""
+        """The values of the components that are commonest on these runs, NaN where a run has none."""
         if version.kind == STD:
             return {}
-        query, names = Observation.objects.filter(gauge_version=version), ("id", "judged", "run_id", "components")
-        table = columns.current(f"components-{version.pk}", query, names, self.epoch, _component_columns)
-        at = self._attempts(table, rows)
-        found = [name for name in table.buffers if name.startswith(COMPONENT)]
-        return {name.removeprefix(COMPONENT): take(table[name], at) for name in found[:MOST_COMPONENTS]}
+        table = component_table(version, self.epoch)
+        return component_values(table, self._attempts(table, rows))
 
     def _flags(self, name: str, *, absent: bool) -> Mask:
         return self.remember(name, lambda: np.append(self.runs[name] == 1, absent))
@@ -121,20 +117,3 @@ class Snapshot:
         cases = [rows < 0, failed, np.isnan(score)]
         status = np.select(cases, [PENDING, int(Status.PROGRAM_ERROR), int(Status.SKIPPED)], int(Status.SCORED))
         return status, np.where(failed, np.nan, score), np.full(len(rows), np.nan)
-
-
-def take(column: Floats, at: Ints, absent: float = np.nan) -> Floats:
-    """A column's values at some positions, and `absent` at position -1."""
-    if not len(column):
-        return np.full(len(at), absent, dtype=float)
-    values = column[at]
-    values[at < 0] = absent
-    return values
-
-
-def _component_columns(names: Sequence[str], rows: list[tuple[Any, ...]]) -> dict[str, Floats]:
-    table = columns.numbers(names[:3], [row[:3] for row in rows])
-    stated = json.loads("[" + ",".join(row[3] or "{}" for row in rows) + "]")
-    for name in list(dict.fromkeys(name for components in stated for name in components))[:MOST_COMPONENTS]:
-        table[COMPONENT + name] = np.array([components.get(name) for components in stated], dtype=float)
-    return table
