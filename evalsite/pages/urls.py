@@ -51,6 +51,7 @@ urlpatterns = [
     path("new/metric/", metrics.metric_new, name="metric_new"),
     path("metrics/<name>/", metrics.metric, name="metric"),
     path("metrics/<name>/try/", metrics.metric_try, name="metric_try"),
+    path("metrics/<name>/archive/", metrics.metric_archive, name="metric_archive"),
     path("defects/", defects.defect_new, name="defect_new"),
     path("defects/<int:id>/remove/", defects.defect_remove, name="defect_remove"),
     path("audit/", audits.audit, name="audit"),
