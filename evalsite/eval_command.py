@@ -14,7 +14,7 @@ def command_for(request: EvaluationRequest) -> str:
     for name in (*request.gauges, *request.metrics):
         words += ["--metric" if "@" in name else "--gauge", name]
     plain = EvaluationRequest(request.program, request.dataset)
-    for option in ("repeats", "seed", "limit", "concurrency", "spend_cap"):
+    for option in ("repeats", "seed", "sample", "limit", "concurrency", "spend_cap"):
         if (value := getattr(request, option)) != getattr(plain, option):
             words += [f"--{option.replace('_', '-')}", str(value).removesuffix(".0")]
     return shlex.join(words + ["--optimization-allowed"] * request.optimization_allowed)

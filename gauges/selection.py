@@ -14,7 +14,7 @@ def applies(gauge: Gauge, program: str) -> bool:
 
 
 def free_gauges(program: str) -> list[Gauge]:
-    """The gauges that judge a program unasked, each after its inputs."""
+    """The gauges that may judge a program unasked, each after its inputs. `datasets` narrows them further."""
     return with_inputs(
         gauge
         for gauge in active_gauges()
@@ -25,16 +25,13 @@ def free_gauges(program: str) -> list[Gauge]:
     )
 
 
-def chosen_gauges(program: str, names: Sequence[str], metrics: Sequence[str]) -> list[Gauge]:
-    """An evaluation's gauges: those named, or else the free ones; their inputs; and last the built-in ones."""
+def named_gauges(names: Sequence[str], metrics: Sequence[str]) -> list[Gauge]:
+    """A name with an @ is a metric version's."""
     named = [metric_gauge(name) if "@" in name else find_gauge(name) for name in names]
     named += map(metric_gauge, metrics)
     for gauge in named:
         require_judge(gauge)
-        if not applies(gauge, program):
-            raise Refused(f"Gauge {gauge.name} is for {', '.join(gauge.spec.programs)}, not {program}.", field="gauges")
-    judged = with_inputs(named) if named else free_gauges(program)
-    return [gauge for gauge in judged if not gauge.built_in] + [gauge for gauge in active_gauges() if gauge.built_in]
+    return named
 
 
 def require_judge(gauge: Gauge) -> None:

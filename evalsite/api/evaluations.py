@@ -25,7 +25,7 @@ SAME_CAP = Capped()
 
 
 class NewEvaluation(Capped):
-    """Without gauges or metrics, every free gauge for the program. Without `version`, the dataset's current one."""
+    """Without gauges or metrics, every free gauge that fits. Without `version`, the dataset's current one."""
 
     program: Name
     dataset: Name
@@ -36,13 +36,14 @@ class NewEvaluation(Capped):
     repeats: int = 1
     seed: int = 0
     limit: int | None = None
+    sample: int | None = Field(None, description="Only this many cases, drawn by `seed`: the same for every program.")
     concurrency: int | None = None
     optimization_allowed: bool = False
     case_ids: Names = []
 
 
 class NewRescore(Capped):
-    """With none named: the present versions of its free gauges, and every other free gauge for the program."""
+    """With none named: the present versions of its free gauges, and every other free gauge that fits."""
 
     gauges: Names = []
     metrics: Names = []
@@ -71,7 +72,7 @@ def start_evaluation(request: HttpRequest, body: NewEvaluation) -> EvaluationDet
 
 @router.post("/evaluations/plan", response=Estimate)
 def plan_evaluation(request: HttpRequest, body: NewEvaluation) -> Estimate:
-    """The runs and paid calls that the same body would start."""
+    """The runs and paid calls that the same body would start, with warnings and notes."""
     return plans.plan(plans.EvaluationRequest(**vars(body))).estimate()
 
 

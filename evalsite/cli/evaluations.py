@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 @options.gauges
 @options.metrics
 @options.repeats
-@click.option("--seed", type=int, default=0, show_default=True, help="Seeds the order of the cases in each repeat.")
+@click.option("--seed", type=int, default=0, show_default=True, help="Seeds the sample, and the order of the cases.")
+@click.option("--sample", type=int, metavar="N", help="Only N cases drawn by the seed, the same for every program.")
 @click.option("--limit", type=int, metavar="N", help="Only the first N cases.")
 @click.option("--concurrency", type=int, metavar="C", help="Calls of the program at once.")
 @options.spend_cap
@@ -49,7 +50,7 @@ def evaluate(
 ) -> None:
     """Run PROGRAM on a dataset and judge its outputs.
 
-    With no gauge or metric named, every free gauge for the program judges, and so do the baseline's.
+    With no gauge or metric named, every free gauge that fits judges, and so do the baseline's.
     Exits 1 if a bar is missed or incomplete, on a regression, or if work stops early.
     """
     if against is None and (vary or shared_cases or max_drop is not None):

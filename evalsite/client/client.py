@@ -50,6 +50,7 @@ class Client:
         limit: int | None = None,
         spend_cap: float | None = None,
         optimization_allowed: bool = False,
+        sample: int | None = None,
     ) -> Evaluation:
         """Queue an evaluation. An optimizer that reads its scores should pass `optimization_allowed=True`."""
         request = {
@@ -64,6 +65,9 @@ class Client:
             "spend_cap": spend_cap,
             "optimization_allowed": optimization_allowed,
         }
+        # An earlier release's server refuses a key that it does not know.
+        if sample is not None:
+            request["sample"] = sample
         return Evaluation.from_json(self._transport.request("evaluations", json.dumps(request)))
 
     def read(self, id: int | str, group_by: str | None = None) -> Evaluation:

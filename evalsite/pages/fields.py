@@ -61,7 +61,10 @@ def unquoted(text: str) -> str:
 
 class Dollars(NumberField):
     def to_python(self, value: Any) -> Any:
-        return super().to_python(value.replace("$", "") if isinstance(value, str) else value)
+        amount = super().to_python(value.replace("$", "") if isinstance(value, str) else value)
+        if amount is not None and amount < 0:
+            raise forms.ValidationError("Write an amount of 0 or more.")
+        return amount
 
 
 class WholeNumber(NumberField):

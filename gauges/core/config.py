@@ -55,7 +55,10 @@ class ModelSettings(Section):
 
 
 class ProgramConfig(ModelSettings):
-    """On a python or exec program, `model` states what it calls; `model = "none"` says that it calls none."""
+    """On a python or exec program, `model` states what it calls; `model = "none"` says that it calls none.
+
+    `corpus` is like `files`, for documents that the program searches and that may rightly hold the answers.
+    """
 
     python: str | None = None
     exec: str | None = None
@@ -65,6 +68,7 @@ class ProgramConfig(ModelSettings):
     returns: dict[str, FieldType] | None = None
     args: dict[str, Any] | None = None
     files: list[str] = []
+    corpus: list[str] = []
     interpreter: str | None = None
     provider: str | None = None
     timeout: float = Field(300, gt=0)
@@ -74,6 +78,8 @@ class ProgramConfig(ModelSettings):
     def _has_one_kind(self) -> Self:
         if sum(getattr(self, kind) is not None for kind in PROGRAM_KINDS) != 1:
             raise ValueError(f"a program needs exactly one of {', '.join(PROGRAM_KINDS)}")
+        if self.corpus and self.kind not in ("python", "exec"):
+            raise ValueError("only a python or exec program can search a corpus")
         return self
 
     @property

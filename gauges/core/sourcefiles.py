@@ -91,6 +91,21 @@ def collect(
     return dict(sorted(collection.files.items()))
 
 
+def matching(workspace: Path, globs: Iterable[str]) -> set[str]:
+    """The stored names of the files that `collect` takes for these globs, without what those import."""
+    return {relative(workspace, path) for pattern in globs for path in _matches(workspace, pattern)}
+
+
+def _matches(workspace: Path, pattern: str) -> Iterator[str]:
+    name = relative(workspace, pattern)
+    for match in [name] if os.path.isfile(workspace / name) else glob.iglob(name, root_dir=workspace, recursive=True):
+        # A pattern with ** has already listed what its folders hold.
+        below = "**" not in name and os.path.isdir(workspace / match)
+        for path in glob.glob(f"{glob.escape(match)}/**", root_dir=workspace, recursive=True) if below else [match]:
+            if os.path.isfile(workspace / path) and "__pycache__" not in path.split("/"):
+                yield path
+
+
 def _refuse_hidden(path: str, name: str) -> None:
     if name != "." and any(part.startswith(".") for part in name.split("/")):
         raise Refused(f"{path} is under a dot-path. Such files often hold secrets, so they are never read.")
@@ -183,11 +198,7 @@ class _Collection:
     def add_glob(self, pattern: str) -> None:
         name = relative(self.workspace, pattern)
         matches = [path for path in self.uploads if fnmatch.fnmatchcase(path, name)]
-        for match in [name] if self.exists(name) else glob.iglob(name, root_dir=self.workspace, recursive=True):
-            # A pattern with ** has already listed what its folders hold.
-            below = "**" not in name and os.path.isdir(self.workspace / match)
-            paths = glob.glob(f"{glob.escape(match)}/**", root_dir=self.workspace, recursive=True) if below else [match]
-            matches += [self.add(path) for path in paths if self.exists(path) and "__pycache__" not in path.split("/")]
+        matches += [name] if name in self.uploads else map(self.add, _matches(self.workspace, pattern))
         if not matches:
             raise Refused(f'"{pattern}" matches no file in the workspace.', field="files")
         for path in matches:

@@ -3,8 +3,10 @@
 import json
 from collections.abc import Iterable, Iterator
 
+from django.conf import settings
 from django.db.models import QuerySet
 
+from gauges.core import sourcefiles
 from gauges.core.jsontext import JSON
 from gauges.database import raw_rows
 from gauges.models import Blob, GaugeVersion
@@ -25,10 +27,14 @@ def cautions(
         yield f"The recorded outputs are the cases' own references ({declared.recorded})."
     yield from self_judging(program, gauges)
     if declared.recorded is None:
-        texts = [content.decode(errors="replace") for content in Blob.fetch(program.files).values()]
+        corpus = sourcefiles.matching(settings.WORKSPACE, declared.corpus)
+        own = {path: digest for path, digest in program.files.items() if path not in corpus}
+        texts = [content.decode(errors="replace") for content in Blob.fetch(own).values()]
         if seen := _seen("\n".join([*texts, *_texts(program.declaration)]), cases):
             named = ", ".join(seen[:NAMED_CASES]) + (", …" if len(seen) > NAMED_CASES else "")
-            yield f"The program has seen the answers: its files hold the text of {len(seen):,} cases ({named})."
+            warning = f"The program has seen the answers: its files hold the text of {len(seen):,} cases ({named})."
+            has_documents = any(not path.endswith(".py") for path in own)
+            yield warning + " List any documents that it only searches under `corpus` in evalsite.toml." * has_documents
 
 
 def self_judging(program: ProgramVersion, gauges: Iterable[GaugeVersion]) -> Iterator[str]:

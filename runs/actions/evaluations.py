@@ -11,14 +11,15 @@ from gauges.core.errors import Action, Advice, Refused
 from gauges.core.wording import dollars
 from gauges.database import in_chunks, writing
 from gauges.models import GaugeVersion
-from runs.actions.cautions import cautions, self_judging
+from runs.actions.cautions import self_judging
 from runs.actions.notices import announce
 from runs.actions.plans import EvaluationPlan, EvaluationRequest, JudgingPlan, plan, plan_rescore, require_outputs
-from runs.actions.protocols import build_protocol, gauges_part
+from runs.actions.protocols import build_protocol, gauges_part, with_selection
 from runs.actions.sync import require_sync
 from runs.evidence.deletion import discard
 from runs.evidence.picks import note_picks, take_in_picks
 from runs.models import Baseline, Evaluation, Run, State
+from runs.models.evaluations import Submission
 from runs.results import estimates
 from runs.results.estimates import estimate_rest
 from runs.results.evaluation_results import EvaluationResults
@@ -53,9 +54,11 @@ def start_planned(request: EvaluationRequest, planned: EvaluationPlan, *, attend
         cases=planned.cases,
         total=planned.runs,
         attended=attended,
-        warnings=list(cautions(planned.program, planned.selected, versions, request.optimization_allowed)),
+        warnings=planned.cautions,
+        notes=planned.notes,
     )
-    evaluation.protocol = build_protocol(evaluation, planned.selected, versions, request.optimization_allowed)
+    protocol = build_protocol(evaluation, planned.selected, versions, request.optimization_allowed)
+    evaluation.protocol = with_selection(protocol, request)
     case_ids = list(planned.selected.values_list("id", flat=True))
     slots = (
         (case_id, repeat, None)
@@ -75,6 +78,11 @@ def rescore(
 ) -> Evaluation:
     """A new evaluation that shares the source's runs. What a gauge version has judged stands, unless it erred."""
     planned = plan_rescore(source, gauges=gauges, metrics=metrics)
+    return rescore_planned(source, planned, spend_cap=spend_cap, attended=attended)
+
+
+def rescore_planned(source: Evaluation, planned: JudgingPlan, *, spend_cap: float | None, attended: bool) -> Evaluation:
+    estimates.require_amount(spend_cap)
     announce(planned.estimate, spend_cap)
     planned.require_cap(spend_cap)
     versions = [gauge.version for gauge in planned.gauges]
@@ -85,6 +93,7 @@ def rescore(
         attended=attended,
         protocol=source.protocol.having(gauges=gauges_part(versions)),
         warnings=_warnings(source, versions),
+        notes=planned.notes,
     )
     slots = list(source.slots.order_by("id").values_list("case_id", "repeat", "run_id"))
     # A retry may have emptied some slots since the plan, and an empty slot would call the program.
@@ -101,12 +110,13 @@ def _warnings(source: Evaluation, versions: Sequence[GaugeVersion]) -> list[str]
 
 def score_runs(planned: JudgingPlan, *, spend_cap: float | None = None, attended: bool = False) -> Evaluation:
     """Send past runs to a gauge. It is steered like an evaluation: it shows progress, pauses at its cap and resumes."""
+    estimates.require_amount(spend_cap)
     if not planned.run_ids:
-        raise Refused("None of these runs is left for that gauge to judge.", field="runs")
+        raise Refused(" ".join(["None of these runs is left for that gauge to judge.", *planned.notes]), field="runs")
     announce(planned.estimate, spend_cap)
     planned.require_cap(spend_cap)
     count = len(planned.run_ids)
-    scoring = Evaluation(cases=count, total=count, spend_cap=spend_cap, attended=attended)
+    scoring = Evaluation(cases=count, total=count, spend_cap=spend_cap, attended=attended, notes=planned.notes)
     if planned.picked:
         with writing():
             note_picks(planned.run_ids, planned.gauges)
@@ -134,6 +144,7 @@ def cancel(evaluation: Evaluation) -> None:
 
 def resume(evaluation: Evaluation, *, spend_cap: float | None = None, attended: bool = False) -> None:
     """Go on with the slots that are not done. `spend_cap` is the new total, with what is spent already counted in."""
+    estimates.require_amount(spend_cap)
     require_sync()
     leases.sweep()
     with writing():
@@ -231,3 +242,5 @@ def delete_evaluation(evaluation: Evaluation) -> None:
             named = ", ".join(map(str, rescores))
             raise Refused(f"Evaluation {evaluation.pk} was rescored as {named}, on its runs. Delete those first.")
         discard(evaluation)
+        # The form that started it may now start it again.
+        Submission.objects.exclude(answer="").delete()

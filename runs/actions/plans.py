@@ -3,8 +3,9 @@
 A plan syncs first. A preview that follows someone's typing passes `sync=False`, and works on what is stored.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from django.conf import settings
 from django.db.models import Avg, QuerySet
@@ -15,9 +16,12 @@ from gauges.core.errors import Action, Advice, Refused
 from gauges.database import raw_rows
 from gauges.gauge_versions import active_gauges, find_gauge, metric_gauge
 from gauges.models import Gauge
-from gauges.selection import applies, chosen_gauges, require_judge, with_inputs
+from gauges.selection import require_judge, with_inputs
+from runs.actions.cautions import cautions
+from runs.actions.shapes import expected_records, shape_warnings, stored_records
 from runs.actions.sync import require_sync
-from runs.datasets.cases import find_version, require_fields, select_cases
+from runs.datasets.cases import find_version, require_fields, sample_cases, select_cases
+from runs.datasets.gauge_fit import Reach, Subject, choose_gauges
 from runs.models import Case, DatasetVersion, Evaluation, ProgramVersion, Run
 from runs.models.evaluations import MOST_CONCURRENCY, MOST_REPEATS, MOST_RUNS
 from runs.programs import prompt
@@ -25,13 +29,13 @@ from runs.programs.launch import config_of
 from runs.programs.versions import runnable_version
 from runs.results import estimates
 from runs.results.estimates import typical_length
-from runs.results.scopes import RunScope, gauge_scope
+from runs.results.scopes import Exclusion, RunScope, program_scope, sources_in
 from runs.results.unjudged import unjudged_runs
 
 
 @dataclass(frozen=True)
 class EvaluationRequest:
-    """Without `version`, the dataset's current one. Without gauges or metrics, every free gauge for the program."""
+    """Without `version`, the dataset's current one. Without gauges or metrics, every free gauge that fits."""
 
     program: str
     dataset: str
@@ -46,6 +50,7 @@ class EvaluationRequest:
     spend_cap: float | None = None
     optimization_allowed: bool = False
     case_ids: Sequence[str] = ()
+    sample: int | None = None
 
 
 @dataclass(frozen=True)
@@ -58,11 +63,21 @@ class EvaluationPlan:
     selected: QuerySet[Case]
     cases: int
     runs: int
+    notes: list[str]
+    optimizing: bool
+
+    @cached_property
+    def cautions(self) -> list[str]:
+        """The warnings that stay with the evaluation. That about shapes is made again from its real outputs."""
+        return list(cautions(self.program, self.selected, [gauge.version for gauge in self.gauges], self.optimizing))
 
     def estimate(self) -> estimates.Estimate:
         versions = [gauge.version for gauge in self.gauges]
         config = load_config(settings.WORKSPACE)
-        return estimates.estimate(config, self.runs, versions, typical_length(self.selected), self.program)
+        priced = estimates.estimate(config, self.runs, versions, typical_length(self.selected), self.program)
+        has_metric = any(version.metric_id for version in versions)
+        shapes = shape_warnings(self.gauges, expected_records(self.program, self.selected)) if has_metric else []
+        return replace(priced, warnings=self.cautions + shapes, notes=self.notes)
 
 
 @dataclass(frozen=True)
@@ -72,23 +87,29 @@ class JudgingPlan:
     gauges: list[Gauge]
     run_ids: list[int]
     picked: bool = False
+    notes: list[str] = field(default_factory=list)
 
     def estimate(self) -> estimates.Estimate:
         sampled = Run.objects.filter(id__in=self.run_ids[:100])
         length = sampled.aggregate(length=Avg(Length("output")))["length"] or 0
         versions = [gauge.version for gauge in self.gauges]
-        return estimates.estimate(load_config(settings.WORKSPACE), len(self.run_ids), versions, round(length))
+        priced = estimates.estimate(load_config(settings.WORKSPACE), len(self.run_ids), versions, round(length))
+        return replace(priced, warnings=shape_warnings(self.gauges, stored_records(self.run_ids)), notes=self.notes)
 
     def require_cap(self, cap: float | None) -> None:
         estimates.require_cap(load_config(settings.WORKSPACE), cap, [gauge.version for gauge in self.gauges])
 
 
 def plan(request: EvaluationRequest, *, sync: bool = True) -> EvaluationPlan:
-    """Check all of a request but its spend cap."""
+    """Check all of a request but whether its spend cap can hold it."""
     if sync:
         require_sync()
     _require_within("repeats", request.repeats, 1, MOST_REPEATS)
     _require_within("limit", request.limit, 1, 2**31 - 1)
+    _require_within("sample", request.sample, 1, 2**31 - 1)
+    if request.limit and request.sample:
+        raise Refused("Take either the first cases (limit) or a sample of them, not both.", field="sample")
+    estimates.require_amount(request.spend_cap)
     _require_within("concurrency", request.concurrency, 1, MOST_CONCURRENCY)
     _require_within("seed", request.seed, -(2**53), 2**53)
     _require_within("version", request.version, 1, 2**31 - 1)
@@ -97,32 +118,30 @@ def plan(request: EvaluationRequest, *, sync: bool = True) -> EvaluationPlan:
     if dataset.dataset.archived and not dataset.dataset.is_pinned:
         raise Refused(f"Dataset {request.dataset} is archived. Declare or import it again to use it.", field="dataset")
     selected = select_cases(dataset, split=request.split, limit=request.limit, ids=request.case_ids)
-    gauges = chosen_gauges(request.program, request.gauges, request.metrics)
+    if request.sample:
+        selected = sample_cases(selected, request.sample, request.seed)
+    choice = choose_gauges(_subject(request.program, dataset, selected), request.gauges, request.metrics)
     require_fields(dataset, program_paths(program), f"Program {request.program}")
-    require_gauge_fields(dataset, gauges)
     cases = selected.count()
     if (runs := cases * request.repeats) > MOST_RUNS:
         raise Refused(f"That is {runs:,} runs, and one evaluation holds at most {MOST_RUNS:,}.", field="repeats")
-    return EvaluationPlan(program, dataset, gauges, selected, cases, runs)
+    return EvaluationPlan(
+        program, dataset, choice.gauges, selected, cases, runs, choice.notes, request.optimization_allowed
+    )
 
 
 def plan_rescore(
     source: Evaluation, *, gauges: Sequence[str] = (), metrics: Sequence[str] = (), sync: bool = True
 ) -> JudgingPlan:
-    """With none named: the present versions of the source's free gauges, and every other free gauge."""
+    """With none named: the present versions of the source's free gauges, and every other free gauge that fits."""
     require_cases(source)
     if sync:
         require_sync()
     run_ids = [id for rows in raw_rows(source.slots.values_list("run_id")) for (id,) in rows]
     require_outputs(source, run_ids)
-    program = source.program.program.name
-    chosen = chosen_gauges(program, gauges, metrics)
-    if not (gauges or metrics):
-        used = active_gauges().filter(versions__uses__evaluation=source, name__contains="@", current__paid=False)
-        names = [gauge.name for gauge in [*chosen, *used] if applies(gauge, program) and not gauge.built_in]
-        chosen = chosen_gauges(program, names, ())
-    require_gauge_fields(source.dataset, chosen)
-    return JudgingPlan(chosen, run_ids)
+    used = active_gauges().filter(versions__uses__evaluation=source, name__contains="@", current__paid=False)
+    choice = choose_gauges(subject_of(source), gauges, metrics, also=list(used))
+    return JudgingPlan(choice.gauges, run_ids, notes=choice.notes)
 
 
 def plan_scoring(
@@ -146,14 +165,38 @@ def plan_scoring(
         raise Refused(f"{gauge.name} reads the ledger of every run already.", field="gauge")
     # A run that was skipped because an input erred is still to be judged, too.
     gauges = with_inputs([gauge])
-    left = unjudged_runs(gauges, gauge_scope(gauge, scope()), run_ids)
-    return JudgingPlan(gauges, left[-MOST_RUNS:], picked=run_ids is not None)
+    fitting, notes = _where_it_fits(gauge, program_scope(gauge, scope()), run_ids)
+    left = unjudged_runs(gauges, fitting, run_ids)
+    return JudgingPlan(gauges, left[-MOST_RUNS:], picked=run_ids is not None, notes=notes)
 
 
-def require_gauge_fields(dataset: DatasetVersion, gauges: Iterable[Gauge]) -> None:
-    """Pinned cases are let off: like the live runs that they were, they may have no reference."""
-    for gauge in () if dataset.dataset.is_pinned else gauges:
-        require_fields(dataset, gauge.version.paths, f"Gauge {gauge.name}")
+def _where_it_fits(gauge: Gauge, scope: RunScope, among: Sequence[int] | None) -> tuple[RunScope, list[str]]:
+    """The scope without the runs that the gauge is not for or whose dataset lacks its fields, and notes on those."""
+    reach, sources = Reach(gauge), sources_in(scope, among)
+    programs = dict(ProgramVersion.objects.values_list("id", "program__name"))
+    datasets = DatasetVersion.objects.select_related("dataset").in_bulk({id for _, id in sources})
+    lacks = {id: reach.lack(version) for id, version in datasets.items()}
+    excluded: dict[int, list[int]] = {}
+    misfits: dict[str, None] = {}
+    for program, id in sources:
+        dataset = datasets[id].dataset.name if id in datasets else None
+        if misfit := reach.misfit(programs[program], dataset, guess=among is not None) or lacks.get(id):
+            excluded.setdefault(id, []).append(program)
+            misfits[misfit] = None
+    without = (Exclusion((id,), tuple(versions)) for id, versions in excluded.items())
+    notes = [f"Some runs are left out: {gauge.name} {misfit}." for misfit in misfits]
+    return replace(scope, without=(*scope.without, *without)), notes
+
+
+def subject_of(evaluation: Evaluation) -> Subject:
+    cases = Case.objects.filter(id__in=evaluation.slots.values("case"))
+    return _subject(evaluation.program.program.name, evaluation.dataset, cases)
+
+
+def _subject(program: str, dataset: DatasetVersion, cases: QuerySet[Case]) -> Subject:
+    """A pinned case's split is the program that made its run."""
+    makers = cases.values_list("split", flat=True) if dataset.dataset.is_pinned else ()
+    return Subject(program, dataset, {maker for maker in makers if maker})
 
 
 def program_paths(program: ProgramVersion) -> Sequence[str]:

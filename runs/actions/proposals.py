@@ -10,6 +10,7 @@ from gauges.models import MetricVersion, Owner
 from gauges.selection import applies
 from runs.actions.plans import EvaluationRequest, program_paths, require_cases
 from runs.datasets.cases import may_have_field
+from runs.datasets.gauge_fit import Subject
 from runs.models import Dataset, DatasetVersion, Evaluation, Program
 from runs.results.evaluations import SHELVES, all_evaluations
 
@@ -18,31 +19,39 @@ DRIFT_REPEATS = 3
 
 @dataclass(frozen=True)
 class Offer:
-    """A gauge, or a metric version under its key. `lacking` is a field that it reads and the dataset does not have."""
+    """A gauge, or a metric version under its key. `misfit` says why it is not proposed for these cases."""
 
     name: str
     kind: str
     model: str | None
     paid: bool
-    lacking: str | None
+    misfit: str | None
 
     @property
     def proposed(self) -> bool:
-        return not (self.paid or self.lacking or "@" in self.name)
+        return not (self.paid or self.misfit or "@" in self.name)
 
 
 def offers(program: str, dataset: DatasetVersion, also: Collection[str] = ()) -> list[Offer]:
-    """The program's gauges, then the metric versions that fit and that none of those stands for, or `also` names."""
+    """The gauges for the program and the dataset, then the metric versions that fit and that no gauge stands for.
+
+    What `also` names is offered in any case, so that its refusal can give the reason.
+    """
+    pinned_from = list(dataset.splits) if dataset.dataset.is_pinned else []
+    # Any of the pins may be chosen, so it is enough that a gauge fits those of one program.
+    subjects = [Subject(program, dataset, [maker]) for maker in pinned_from] or [Subject(program, dataset)]
     gauges = [
         gauge
         for gauge in active_gauges()
         if gauge.version.kind in KINDS and gauge.owner != Owner.PRODUCT and applies(gauge, program)
     ]
-    found = [
-        Offer(gauge.name, version.kind, version.model, version.paid, _lacking(dataset, version.paths))
-        for gauge in gauges
-        if (version := gauge.version)
-    ]
+    found = []
+    for gauge in gauges:
+        misfits = [subject.misfit(gauge, named=False) for subject in subjects]
+        misfit, version = misfits[0] if all(misfits) else None, gauge.version
+        is_elsewhere = misfit and gauge.spec.datasets and dataset.dataset.name not in gauge.spec.datasets
+        if gauge.name in also or not is_elsewhere:
+            found.append(Offer(gauge.name, version.kind, version.model, version.paid, misfit))
     used = {gauge.version.metric_id for gauge in gauges}
     for metric in MetricVersion.objects.filter(archived=False).order_by("name", "id"):
         paths = [path for role in ("source", "reference") if (path := metric.definition.get(role))]
@@ -64,11 +73,12 @@ def proposed_repeats(program: Program) -> int:
 
 
 def fits(program: Program, dataset: DatasetVersion) -> bool:
-    """Whether the dataset has what the program reads, and what its free gauges read."""
+    """Whether the dataset has what the program reads, and suits the free gauges that are meant for it."""
     assert program.current is not None
     if _lacking(dataset, [*program_paths(program.current)]):
         return False
-    return not any(offer.lacking for offer in offers(program.name, dataset) if not offer.paid)
+    own = [gauge.name for gauge in active_gauges() if program.name in gauge.spec.programs]
+    return not any(offer.misfit for offer in offers(program.name, dataset, also=own) if not offer.paid)
 
 
 def proposed_program(programs: list[Program], dataset: Dataset | None) -> Program:
@@ -114,6 +124,7 @@ def request_like(earlier: Evaluation) -> EvaluationRequest:
         repeats=earlier.repeats,
         seed=earlier.seed,
         limit=earlier.limit,
+        sample=earlier.sample,
         concurrency=earlier.concurrency,
         spend_cap=earlier.spend_cap,
         optimization_allowed=protocol.optimization.optimization_allowed,

@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 
 from gauges.core.judges import STD
 from gauges.models import GaugeVersion
+from runs.actions.plans import EvaluationRequest
 from runs.evidence.scoring import FAILURE_SCORE
 from runs.models import Case, Evaluation, ProgramVersion, Protocol
 from runs.models.protocol import (
@@ -21,6 +22,7 @@ from runs.models.protocol import (
     ModelPart,
     OptimizationPart,
     ProgramPart,
+    SelectionPart,
     SettingsPart,
 )
 from runs.programs.launch import config_of
@@ -47,6 +49,12 @@ def build_protocol(
         ),
         environment=EnvironmentPart(settings.VERSION, platform.python_version()),
     )
+
+
+def with_selection(protocol: Protocol, request: EvaluationRequest) -> Protocol:
+    """Left out where it has nothing to say, so that the fingerprints of other protocols stay what they were."""
+    part = SelectionPart(request.sample, request.seed if request.sample else None, bool(request.case_ids))
+    return protocol if part == SelectionPart() else protocol.having(selection=part)
 
 
 def gauges_part(gauges: Iterable[GaugeVersion]) -> GaugesPart:

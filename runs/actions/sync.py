@@ -16,6 +16,7 @@ from gauges.core.jsontext import JSON, fingerprint
 from gauges.core.judges.contract import Sources
 from gauges.core.sourcefiles import locate
 from gauges.core.tables.mapping import read_cases
+from gauges.core.wording import suggestion
 from gauges.database import writing
 from gauges.drafts import GaugeDraft, built_in_drafts, draft_gauge
 from gauges.gauge_files import declared_in_files
@@ -25,6 +26,7 @@ from gauges.models import Blob, Gauge, MetricVersion, Owner
 from runs.actions.notices import note
 from runs.datasets import importing
 from runs.models import Dataset, Program
+from runs.models.datasets import PINNED
 from runs.programs.versions import ProgramDraft, draft_program, require_unclaimed, store_program
 
 
@@ -114,7 +116,11 @@ def _draft_gauges(config: Config, metrics: dict[str, MetricDraft], report: SyncR
 
 def _warnings(config: Config, gauges: dict[str, GaugeDraft]) -> Iterator[str]:
     known = {*config.programs, *Program.objects.values_list("name", flat=True)}
+    datasets = {PINNED, *config.datasets, *Dataset.objects.exclude(current=None).values_list("name", flat=True)}
     for name, gauge in gauges.items():
+        for dataset in sorted(set(gauge.spec.datasets) - datasets):
+            hint = suggestion(dataset, datasets)
+            yield f"Gauge {name} is for dataset {dataset}, which is neither declared nor imported.{hint}"
         for program in sorted(set(gauge.spec.programs) - known):
             yield f"Gauge {name} is for {program}, which is not declared and has sent no run."
         for program, declared in config.programs.items():

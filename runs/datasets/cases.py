@@ -1,12 +1,17 @@
 """Finding a dataset version, its cases and their fields."""
 
+import hashlib
+import heapq
 from collections.abc import Iterable, Sequence
 
 from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
 
 from gauges.core.errors import Action, Advice, NotFound, Refused
 from gauges.core.jsontext import storable
 from gauges.core.record import CASE_ROOTS, descend
+from gauges.database import raw_rows
+from runs.datasets.importing import MOST_FIELDS
 from runs.models import Case, Dataset, DatasetVersion
 
 
@@ -53,10 +58,24 @@ def select_cases(
     return cases
 
 
+def sample_cases(cases: QuerySet[Case], size: int, seed: int) -> QuerySet[Case]:
+    """The cases whose ids hash lowest under the seed, so that no other case, and no order, decides a case's rank."""
+    ranked = (
+        (hashlib.blake2b(f"{seed}/{key}".encode(), digest_size=8).digest(), id)
+        for rows in raw_rows(cases.values_list("id", "key"))
+        for id, key in rows
+    )
+    drawn = [str(id) for _, id in heapq.nsmallest(size, ranked)]
+    # Written out, since a database takes only so many parameters.
+    return cases.filter(id__in=RawSQL(",".join(drawn), ())) if drawn else cases
+
+
 def has_field(version: DatasetVersion, path: str) -> bool:
     """Whether any case has a value at a path that starts with input, reference or meta."""
     if any(field == path or field.startswith(path + ".") for field in version.fields):
         return True
+    if len(version.fields) < MOST_FIELDS and not may_have_field(version, path):
+        return False
     # The summary of fields ends at lists, and at a depth and a count, so the cases have the last word.
     root, _, rest = path.partition(".")
     for value in version.cases.values_list(root, flat=True).iterator():
@@ -73,11 +92,15 @@ def may_have_field(version: DatasetVersion, path: str) -> bool:
     return any(f"{path}.".startswith(f"{field}.") or field.startswith(f"{path}.") for field in version.fields)
 
 
+def lacking_field(version: DatasetVersion, paths: Iterable[str]) -> str | None:
+    """The first path into the cases that names nothing."""
+    return next((path for path in paths if path.partition(".")[0] in CASE_ROOTS and not has_field(version, path)), None)
+
+
 def require_fields(version: DatasetVersion, paths: Iterable[str], user: str) -> None:
     """Refuse a path into the cases that names nothing. `user` says who binds it, such as "Gauge tone"."""
-    for path in paths:
-        if path.partition(".")[0] in CASE_ROOTS and not has_field(version, path):
-            raise Refused(f"{user} reads {path}, but {describe_fields(version)}", field="dataset")
+    if path := lacking_field(version, paths):
+        raise Refused(f"{user} reads {path}, but {describe_fields(version)}", field="dataset")
 
 
 def resolve_field(version: DatasetVersion, path: str) -> str:

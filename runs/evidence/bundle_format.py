@@ -117,6 +117,7 @@ class BundledEvaluation(Bundled):
     protocol: dict[str, Any]
     observed: dict[str, Any]
     warnings: list[str]
+    notes: list[str] = []
     created_at: AwareDatetime
     finished_at: AwareDatetime
 

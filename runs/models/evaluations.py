@@ -49,7 +49,7 @@ class Evaluation(models.Model):
 
     `attended` means that a command does the work, so workers keep out. `revision` grows whenever a slot changes.
     `observed` holds the model settings and libraries seen at run time, and `summary` the readings when work last ended.
-    `uid` is the evaluation's identity in other workspaces.
+    `uid` is the evaluation's identity in other workspaces. `notes` say what was left out of it, and why.
     """
 
     uid = models.UUIDField(default=uuid.uuid4, unique=True)
@@ -76,6 +76,7 @@ class Evaluation(models.Model):
     protocol: Protocol = ProtocolField(default=Protocol)  # type: ignore[assignment]
     observed = JSONText(default=dict)
     warnings = JSONText(default=list)
+    notes = JSONText(default=list)
     summary = JSONText(default=dict)
     created_at = models.DateTimeField(auto_now_add=True)
     finished_at = models.DateTimeField(null=True)
@@ -119,6 +120,19 @@ class Evaluation(models.Model):
     @property
     def is_on_pins(self) -> bool:
         return not self.is_scoring and self.dataset.dataset.is_pinned
+
+    @property
+    def sample(self) -> int | None:
+        """How many cases were to be drawn, by its `seed`."""
+        return self.protocol.selection.sample
+
+    @property
+    def is_hand_picked(self) -> bool:
+        """Whether its cases were named. A protocol that predates saying so has fewer than its settings would give."""
+        if self.is_scoring:
+            return False
+        size = self.dataset.size if self.split is None else self.dataset.splits.get(self.split, 0)
+        return self.protocol.selection.named or self.cases < min(size, self.limit or self.sample or size)
 
     @property
     def may_call_model(self) -> bool:
@@ -183,3 +197,11 @@ class Baseline(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["dataset", "split"], name="one_baseline_per_split")]
+
+
+class Submission(models.Model):
+    """A form that starts work, known by a digest. `answer` is the address that it led to, and empty until it has."""
+
+    key = models.CharField(max_length=64, primary_key=True)
+    answer = models.TextField(default="")
+    created_at = models.DateTimeField(auto_now_add=True)

@@ -67,6 +67,15 @@ class DatasetPart:
 
 
 @dataclass(frozen=True)
+class SelectionPart:
+    """Only an evaluation whose cases were drawn with a `seed`, or `named` one by one, has this part."""
+
+    sample: int | None = None
+    seed: int | None = None
+    named: bool = False
+
+
+@dataclass(frozen=True)
 class SettingsPart:
     seed: int | None = None
     repeats: int | None = None
@@ -146,6 +155,10 @@ class Protocol:
     @property
     def dataset(self) -> DatasetPart:
         return _typed(DatasetPart, self.stored.get("dataset", {}))
+
+    @property
+    def selection(self) -> SelectionPart:
+        return _typed(SelectionPart, self.stored.get("selection", {}))
 
     @property
     def settings(self) -> SettingsPart:

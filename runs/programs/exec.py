@@ -26,7 +26,7 @@ def freeze(program: ProgramConfig, workspace: Path, config: Config) -> Source:
     arguments = _allowed_arguments(program, config)
     if program.provider:
         require_provider(config, program.provider)
-    files = sourcefiles.collect(workspace, arguments=arguments, globs=program.files)
+    files = sourcefiles.collect(workspace, arguments=arguments, globs=[*program.files, *program.corpus])
     script = os.path.normpath(arguments[1]) if len(arguments) > 1 and sourcefiles.is_python(arguments[0]) else ""
     root = os.path.dirname(script) if script.endswith(".py") and script in files else None
     return Source(files, inspection.uses_model(program, files, root=root))

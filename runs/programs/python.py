@@ -26,7 +26,7 @@ def freeze(program: ProgramConfig, workspace: Path, config: Config) -> Source:
     module = _module(program)
     if program.provider:
         require_provider(config, program.provider)
-    files = sourcefiles.collect(workspace, modules=[module], globs=program.files)
+    files = sourcefiles.collect(workspace, modules=[module], globs=[*program.files, *program.corpus])
     stem = module.replace(".", "/")
     local = f"{stem}.py" in files or f"{stem}/__init__.py" in files
     if not local:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from django.conf import settings
@@ -35,7 +35,10 @@ class Charge:
 
 @dataclass(frozen=True)
 class Estimate:
-    """`calls` are those to models, by the program and by judges. `usd` is null if any charge's is."""
+    """`calls` are those to models, by the program and by judges. `usd` is null if any charge's is.
+
+    `warnings` are reasons to doubt the numbers to come, and `notes` say what is left out.
+    """
 
     runs: int
     gauges: list[str]
@@ -43,6 +46,8 @@ class Estimate:
     usd: float | None
     needs_cap: bool
     charges: list[Charge]
+    warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, runs: int, gauges: list[str], charges: list[Charge], needs_cap: bool) -> Self:
@@ -64,12 +69,16 @@ def program_is_costly(program: ProgramConfig, config: Config) -> bool:
     return provider is not None and any(map(_costs, config.providers[provider].prices.values()))
 
 
+def require_amount(cap: float | None) -> None:
+    if cap is not None and not (math.isfinite(cap) and cap >= 0):
+        raise Refused("The spend cap is an amount of US dollars, 0 or more.", field="spend_cap")
+
+
 def require_cap(
     config: Config, cap: float | None, gauges: Iterable[GaugeVersion], program: ProgramVersion | None = None
 ) -> None:
     """Refuse paid judges without a cap, and a cap over a model whose spend could not be counted."""
-    if cap is not None and not (math.isfinite(cap) and cap >= 0):
-        raise Refused("The spend cap is an amount of US dollars, 0 or more.", field="spend_cap")
+    require_amount(cap)
     for version in gauges:
         if version.model is None or is_free(config, version.model):
             continue

@@ -1,15 +1,29 @@
 """Which runs a result is about."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from gauges.core.stats.sample import Ints
 from gauges.models import Gauge, GaugeVersion
-from runs.models import ProgramVersion
+from runs.datasets.gauge_fit import Reach
+from runs.models import DatasetVersion, ProgramVersion
+from runs.models.datasets import PINNED
 from runs.programs.versions import find_program
 from runs.results.arrays.snapshot import Snapshot
+
+# Stands for the dataset version of a live run.
+LIVE = 0
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    """The runs on these dataset versions: all, or those of some program versions."""
+
+    dataset_versions: tuple[int, ...]
+    program_versions: tuple[int, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -20,6 +34,7 @@ class RunScope:
     live: bool | None = None
     since: float | None = None
     until: float | None = None
+    without: tuple[Exclusion, ...] = ()
 
     @classmethod
     def of(
@@ -55,14 +70,55 @@ def rows_in(snapshot: Snapshot, scope: RunScope, version: GaugeVersion | None = 
         chosen = chosen & (runs["started"] >= scope.since)
     if scope.until is not None:
         chosen = chosen & (runs["started"] < scope.until)
+    for exclusion in scope.without:
+        excluded = np.isin(_dataset_versions(snapshot), exclusion.dataset_versions)
+        if exclusion.program_versions is not None:
+            excluded &= np.isin(_program_versions(snapshot), exclusion.program_versions)
+        chosen = chosen & ~excluded
     return np.flatnonzero(chosen)
 
 
+def sources_in(scope: RunScope, among: Sequence[int] | None = None) -> list[tuple[int, int]]:
+    """Each pair of a program version and a dataset version, or LIVE, that has a run in the scope."""
+    snapshot = Snapshot()
+    rows = rows_in(snapshot, scope)
+    if among is not None:
+        rows = rows[np.isin(snapshot.ids_of(rows), among)]
+    pairs = np.unique(_program_versions(snapshot)[rows] << 32 | _dataset_versions(snapshot)[rows])
+    return [divmod(pair, 2**32) for pair in pairs.tolist()]
+
+
+def _dataset_versions(snapshot: Snapshot) -> Ints:
+    column = snapshot.runs["case__version_id"]
+    return snapshot.remember("dataset versions", lambda: np.nan_to_num(column, nan=LIVE).astype(np.int64))
+
+
+def _program_versions(snapshot: Snapshot) -> Ints:
+    return snapshot.remember("program versions", lambda: snapshot.runs["program_version_id"].astype(np.int64))
+
+
 def gauge_scope(gauge: Gauge, scope: RunScope = EVERYTHING) -> RunScope:
-    """`for` also applies when a gauge is read: every run has a ledger, and an input judges other programs' runs."""
+    """`for` and `datasets` also apply when a gauge is read: it may have judged other runs as an input, or earlier."""
+    scope = program_scope(gauge, scope)
+    if not (reach := Reach(gauge)).is_limited:
+        return scope
+    datasets = DatasetVersion.objects.order_by("id").values_list("id", "dataset__name")
+    programs = ProgramVersion.objects.order_by("id").values_list("id", "program__name")
+    pins = tuple(id for id, name in datasets if name == PINNED)
+    exclusions = (
+        Exclusion(tuple(id for id, name in datasets if name != PINNED and reach.dataset_misfit(name))),
+        Exclusion((LIVE,), tuple(id for id, name in programs if reach.misfit(name, None))),
+        Exclusion(pins, tuple(id for id, name in programs if reach.misfit(name, PINNED))),
+    )
+    real = (each for each in exclusions if each.dataset_versions and each.program_versions != ())
+    return replace(scope, without=tuple(dict.fromkeys((*scope.without, *real))))
+
+
+def program_scope(gauge: Gauge, scope: RunScope) -> RunScope:
+    """Within the gauge's `for`."""
     if not gauge.spec.programs:
         return scope
     versions = ProgramVersion.objects.filter(program__name__in=gauge.spec.programs)
     if scope.program_versions is not None:
         versions = versions.filter(id__in=scope.program_versions)
-    return RunScope(tuple(versions.values_list("id", flat=True)), scope.live, scope.since, scope.until)
+    return replace(scope, program_versions=tuple(versions.values_list("id", flat=True)))

@@ -14,6 +14,7 @@ from gauges.core.gauge import GaugeSpec, spec_to_json
 from gauges.database import in_chunks, insert, requires_writing, writing
 from gauges.models import Gauge
 from gauges.selection import applies
+from runs.datasets.gauge_fit import is_about
 from runs.evidence.deletion import discard
 from runs.models import Evaluation, EvaluationGauge, Slot, State
 from runs.models.evaluations import OPEN, STORING
@@ -51,6 +52,7 @@ def enqueue(
 ) -> Evaluation:
     """`slots` are (case id, repeat, run id), in the order of work. A slot that has its run already is only judged."""
     program = None if evaluation.is_scoring else evaluation.program.program.name
+    dataset = None if evaluation.is_scoring else evaluation.dataset.dataset.name
     with storing(evaluation):
         rows = ((evaluation.pk, *slot, False, slot[2] is not None) for slot in slots)
         for chunk in in_chunks(rows, SLOTS_PER_TRANSACTION):
@@ -61,7 +63,9 @@ def enqueue(
                 raise Refused("Some of these runs were deleted just now. Try again.")
             EvaluationGauge.objects.bulk_create(
                 EvaluationGauge(
-                    evaluation=evaluation, version=gauge.version, declaration=spec_to_json(spec_for(gauge, program))
+                    evaluation=evaluation,
+                    version=gauge.version,
+                    declaration=spec_to_json(spec_for(gauge, program, dataset)),
                 )
                 for gauge in gauges
             )
@@ -73,9 +77,9 @@ def enqueue(
     return evaluation
 
 
-def spec_for(gauge: Gauge, program: str | None) -> GaugeSpec:
-    """A gauge that is for other programs takes part as an input or as a built-in gauge, and its bar does not bind."""
-    if program is None or applies(gauge, program):
+def spec_for(gauge: Gauge, program: str | None, dataset: str | None = None) -> GaugeSpec:
+    """A gauge that is for something else takes part as an input or as a built-in gauge, and its bar does not bind."""
+    if program is None or (is_about(gauge, program, dataset) if gauge.built_in else applies(gauge, program)):
         return gauge.spec
     return replace(gauge.spec, bar=None, declares_lower=gauge.spec.lower_is_better and not gauge.built_in)
 

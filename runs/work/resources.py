@@ -15,7 +15,7 @@ from gauges.core.providers.prices import split_model
 from gauges.core.record import Record
 from gauges.models import GaugeVersion
 from gauges.runtime import open_runtime
-from gauges.selection import free_gauges
+from runs.datasets.gauge_fit import live_gauges
 from runs.evidence.scoring import GaugeRules
 from runs.models import Evaluation
 from runs.programs.launch import config_of, launch
@@ -34,7 +34,7 @@ class Resources:
 
     def for_live_runs(self, program: str) -> Work:
         """Uses the current gauges and settings, because under steady traffic a drain outlives edits to them."""
-        versions = [gauge.version for gauge in free_gauges(program) if not gauge.built_in]
+        versions = [gauge.version for gauge in live_gauges(program) if not gauge.built_in]
         if any(version.pk not in self._steps for version in versions):
             self.runtime = replace(self.runtime, config=load_config(settings.WORKSPACE))
         return Work(self._open_steps(versions, forgiving=True))

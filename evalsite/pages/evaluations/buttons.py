@@ -7,6 +7,7 @@ from django.views.decorators.http import require_POST
 
 from evalsite.downloads import download
 from evalsite.pages.fields import CapForm
+from evalsite.pages.once import once
 from evalsite.pages.query import query_text
 from evalsite.pages.responses import go
 from gauges.core.errors import Refused
@@ -26,12 +27,14 @@ def cancel(request: HttpRequest, id: int) -> HttpResponse:
 
 
 @require_POST
+@once
 def resume(request: HttpRequest, id: int) -> HttpResponse:
     evaluations.resume(find_evaluation(id), spend_cap=CapForm(request.POST).cap())
     return _back(request, id)
 
 
 @require_POST
+@once
 def retry(request: HttpRequest, id: int) -> HttpResponse:
     evaluation = find_evaluation(id)
     count = evaluations.retry_errors(evaluation, spend_cap=CapForm(request.POST).cap())

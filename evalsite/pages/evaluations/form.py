@@ -32,7 +32,7 @@ class JudgingForm(CapForm):
         super().__init__(data)
         self.offers = offers
         self.choose("gauges", [(offer.name, offer.name) for offer in offers])
-        self.fields["gauges"].required = any(not offer.lacking for offer in offers)
+        self.fields["gauges"].required = any(not offer.misfit for offer in offers)
 
     def choose(self, name: str, choices: list[tuple[str, str]]) -> None:
         field = self.fields[name]
@@ -46,8 +46,9 @@ class EvaluationForm(JudgingForm):
     version = forms.TypedChoiceField(label="Dataset version", coerce=int)
     split = forms.ChoiceField(required=False)
     repeats = WholeNumber(help_text="Each is a pass of its own over the cases.")
-    limit = WholeNumber(label="Only the first N cases")
-    seed = WholeNumber(help_text="Sets the order of the cases.")
+    sample = WholeNumber(label="A random sample of N cases", help_text="The same for every program.")
+    limit = WholeNumber(label="Only the first N cases", help_text="In the file's order.")
+    seed = WholeNumber(help_text="Draws the sample, and orders the cases.")
     concurrency = WholeNumber(help_text="Runs at once. Empty leaves it to the program.")
     optimization_allowed = forms.BooleanField(label="An optimizer is reading these scores", required=False)
 

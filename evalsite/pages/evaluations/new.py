@@ -1,23 +1,32 @@
 """The pages that start work: New evaluation, and Rescore."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
+from django.utils.functional import SimpleLazyObject
 
 from evalsite.eval_command import command_for
 from evalsite.pages.evaluations.form import JudgingForm, build_form, changed_choices
 from evalsite.pages.fields import first_error
+from evalsite.pages.once import answer_once, form_stamp
 from evalsite.pages.responses import errors_into, go, is_htmx
+from gauges.core.jsontext import JSON
 from runs.actions import proposals
-from runs.actions.evaluations import rescore, start
-from runs.actions.plans import plan, plan_rescore, require_cases
+from runs.actions.evaluations import rescore_planned, start_planned
+from runs.actions.plans import EvaluationPlan, JudgingPlan, plan, plan_rescore, require_cases
 from runs.actions.sync import SyncReport, sync
 from runs.results.datasets import list_datasets
 from runs.results.evaluations import find_evaluation
 from runs.results.programs import programs_to_run
+
+if TYPE_CHECKING:
+    from runs.models import Evaluation
+
+Plan = TypeVar("Plan", EvaluationPlan, JudgingPlan)
 
 
 def new_evaluation(request: HttpRequest) -> HttpResponse:
@@ -28,17 +37,15 @@ def new_evaluation(request: HttpRequest) -> HttpResponse:
     if programs and datasets:
         data = request.POST if request.method == "POST" else request.GET
         form, changed = build_form(data, programs, datasets), changed_choices(data)
-
-        def preview() -> dict[str, Any]:
-            planned = plan(form.request(), sync=False)
-            command = command_for(form.request()) if planned.dataset.dataset.current_id == planned.dataset.pk else ""
-            return {"plan": planned, "estimate": planned.estimate(), "command": command}
-
-        context |= {"form": form, "redrawn": bool(changed) and is_htmx(request)} | _previewed(form, preview)
+        planned = _planned(form, lambda: plan(form.request(), sync=False))
+        context |= {"redrawn": bool(changed) and is_htmx(request)} | _preview(request, form, planned)
+        if planned and planned.dataset.dataset.current_id == planned.dataset.pk:
+            context["command"] = command_for(form.request())
         # After a changed choice the rest of the form is new, and nobody has seen it yet.
-        if request.method == "POST" and not (changed or report.errors or form.errors):
+        if request.method == "POST" and planned and not (changed or report.errors):
             with errors_into(form):
-                return go(request, reverse("evaluation", args=[start(form.request()).pk]))
+                start = partial(start_planned, form.request(), planned, attended=False)
+                return _started(request, start, [planned.program.pk, _declared(planned)])
     return render(request, "evaluations/new.html", context)
 
 
@@ -46,19 +53,16 @@ def rescore_evaluation(request: HttpRequest, id: int) -> HttpResponse:
     source, report = find_evaluation(id), _synced(request)
     require_cases(source)
     data, used = request.POST or request.GET, list(source.protocol.gauges.versions)
-    offers = proposals.offers(source.program.program.name, source.dataset, also=used)
-    proposed = [offer.name for offer in offers if offer.proposed or (offer.name in used and not offer.paid)]
+    offers = proposals.offers(source.program.program.name, source.dataset, also=used + data.getlist("gauges"))
+    proposed = [each.name for each in offers if each.proposed or (each.name in used and not (each.paid or each.misfit))]
     ticked = data.getlist("gauges") if data else proposed
     form = JudgingForm({"gauges": ticked, "spend_cap": data.get("spend_cap", "")}, offers)
-
-    def preview() -> dict[str, Any]:
-        planned = plan_rescore(source, gauges=ticked, sync=False)
-        return {"plan": planned, "estimate": planned.estimate()}
-
-    context = {"form": form, "source": source, "report": report} | _previewed(form, preview)
-    if request.method == "POST" and not (report.errors or form.errors):
+    planned = _planned(form, lambda: plan_rescore(source, gauges=ticked, sync=False))
+    context = {"source": source, "report": report} | _preview(request, form, planned)
+    if request.method == "POST" and planned and not report.errors:
         with errors_into(form):
-            return go(request, reverse("evaluation", args=[rescore(source, gauges=ticked, spend_cap=form.cap()).pk]))
+            start = partial(rescore_planned, source, planned, spend_cap=form.cap(), attended=False)
+            return _started(request, start, [source.revision, _declared(planned)])
     return render(request, "evaluations/rescore.html", context)
 
 
@@ -68,8 +72,25 @@ def _synced(request: HttpRequest) -> SyncReport:
     return SyncReport() if request.method != "POST" and (is_htmx(request) or from_elsewhere) else sync()
 
 
-def _previewed(form: JudgingForm, preview: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+def _planned(form: JudgingForm, make: Callable[[], Plan]) -> Plan | None:
     if form.is_valid():
         with errors_into(form):
-            return preview() | {"cap": form.cleaned_data["spend_cap"]}
-    return {"obstacle": first_error(form)}
+            return make()
+    return None
+
+
+def _preview(request: HttpRequest, form: JudgingForm, planned: Plan | None) -> dict[str, Any]:
+    context: dict[str, Any] = {"form": form, "stamp": form_stamp(request)}
+    if planned is None:
+        return context | {"obstacle": first_error(form)}
+    # A start that succeeds draws no page, and so needs no estimate.
+    return context | {"plan": planned, "estimate": SimpleLazyObject(planned.estimate), "cap": form.cap()}
+
+
+def _declared(planned: Plan) -> JSON:
+    return [[gauge.current_id, gauge.declaration] for gauge in planned.gauges]
+
+
+def _started(request: HttpRequest, start: Callable[[], "Evaluation"], versions: JSON) -> HttpResponse:
+    """After an edit to one of the `versions`, the same form starts new work."""
+    return answer_once(request, lambda: go(request, reverse("evaluation", args=[start().pk])), versions)

@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from evalsite.pages.fields import CapForm
+from evalsite.pages.once import once
 from evalsite.pages.query import query_ints, scope_of
 from evalsite.pages.responses import errors_into, go
 from gauges.core.errors import Refused
@@ -20,6 +21,7 @@ from runs.results.gauges import find_gauge
 from runs.results.programs import program_names
 
 
+@once
 def gauge_score(request: HttpRequest, name: str) -> HttpResponse:
     chosen = query_ints(request, "run") if "run" in request.GET else None
 

@@ -1,0 +1,69 @@
+"""Warning before a run that its outputs will not have the shape of the references."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import cycle
+
+from django.conf import settings
+from django.db.models import QuerySet
+
+from gauges.core.audit.mismatch import shape_mismatches
+from gauges.core.config import FieldType, ProgramConfig
+from gauges.core.config_file import load_config
+from gauges.core.jsontext import JSON
+from gauges.core.record import Record
+from gauges.models import Blob, Gauge
+from runs.models import Case, ProgramVersion, Run, Slot
+from runs.programs.launch import config_of
+from runs.programs.recorded import Recording
+
+EXAMPLES = 50
+# What may hold anything is left blank, which the test of shapes passes over.
+STAND_INS: dict[FieldType, JSON] = {"string": "…", "bool": True, "int": 1, "float": 0.5, "list": ["…"]}
+
+
+def shape_warnings(gauges: Iterable[Gauge], records: Sequence[Record]) -> list[str]:
+    return [
+        warning
+        for gauge in gauges
+        if gauge.version.metric
+        for warning in shape_mismatches(gauge.name, gauge.version.metric.definition, records)
+    ]
+
+
+def stored_records(run_ids: Sequence[int]) -> list[Record]:
+    return [run.record() for run in Run.objects.filter(id__in=run_ids[:EXAMPLES]).select_related("case").order_by("id")]
+
+
+def expected_records(program: ProgramVersion, cases: QuerySet[Case]) -> list[Record]:
+    """Some of the cases, with outputs like those that the program will give. None where that cannot be known."""
+    declared, blank = config_of(program), [_record(case) for case in cases[:EXAMPLES]]
+    if declared.recorded is not None:
+        recording = Recording(declared, Blob.fetch(program.files), load_config(settings.WORKSPACE))
+        return [replace(record, output=recording.play(record).output) for record in blank]
+    if earlier := _earlier_outputs(program):
+        same = [replace(_record(case), output=earlier[case.key]) for case in cases.filter(key__in=list(earlier))]
+        return same or [replace(record, output=output) for record, output in zip(blank, cycle(earlier.values()))]
+    output = _declared_output(declared)
+    return [] if output is None else [replace(record, output=output) for record in blank]
+
+
+def _record(case: Case) -> Record:
+    return Record(case.key, input=case.input, reference=case.reference, meta=case.meta)
+
+
+def _earlier_outputs(program: ProgramVersion) -> dict[str, JSON]:
+    """By case id, from the version's last evaluation."""
+    last = program.evaluations.filter(done__gt=0).order_by("-id").values_list("id", flat=True).first()
+    slots = Slot.objects.filter(evaluation=last or 0, run__failed=False, run__eligible=True)
+    return dict(slots.values_list("run__scenario", "run__output")[:EXAMPLES])
+
+
+def _declared_output(program: ProgramConfig) -> JSON:
+    if program.prompt is None:
+        return None
+    if program.returns:
+        return {name: STAND_INS.get(kind) for name, kind in program.returns.items()}
+    # Text that holds JSON is compared as what it holds, and a prompt may ask for that.
+    asked = f"{program.system or ''} {program.prompt} {program.extra or ''}".replace("{{", "").lower()
+    return None if any(sign in asked for sign in ("json", "{", "[")) else "the reply's text"
