@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from django.http import HttpRequest, StreamingHttpResponse
-from ninja import File, Form, Query, Router, UploadedFile
+from ninja import File, Form, Query, Router, Status, UploadedFile
 from pydantic import BaseModel, Field
 
 from evalsite.api.advice import as_request
@@ -19,6 +19,7 @@ from gauges.core.tables.fields import find_field, listing
 from gauges.core.tables.mapping import FieldMapping, Preview, choose_mapping, preview
 from runs.actions import datasets as actions
 from runs.actions.datasets import add_output
+from runs.actions.outputs import AddedOutputs, Outputs
 from runs.actions.uploads import on_disk
 from runs.reports import exports
 from runs.results import datasets as results
@@ -61,6 +62,16 @@ class Columns(BaseModel):
 
 class UploadColumns(Columns):
     output: list[Name] = Field([], description="COLUMN or PROGRAM=COLUMN: outputs that become a recorded program.")
+
+
+class OutputColumns(BaseModel):
+    """A part that is left out is recognised from the usual names."""
+
+    id: Name | None = Field(None, description="The field with the ids. Empty takes the rows in the cases' order.")
+    output: list[Name] = Field([], description="COLUMN or PROGRAM=COLUMN. A program's several columns make an object.")
+    program: Name | None = Field(None, description="Without it, the file's name or the column's.")
+    version: VersionNumber = None
+    check: bool = Field(False, description="Say what would match, and store nothing.")
 
 
 class CaseFilter(Paging):
@@ -125,6 +136,18 @@ def upload_dataset(
         outputs = _outputs(columns.output, fields, mapping)
         imported = actions.import_with_outputs(path, name=name, mapping=mapping, file_name=file.name, outputs=outputs)
     return _imported(name, imported.created, list(outputs))
+
+
+@router.post("/datasets/{name}/outputs", response={200: AddedOutputs, 201: AddedOutputs})
+def add_outputs(
+    request: HttpRequest, name: str, file: File[UploadedFile], columns: Form[OutputColumns]
+) -> Status[AddedOutputs]:
+    """Recorded programs from a file of ids and outputs. The dataset gets no new version."""
+    version = find_version(name, columns.version)
+    with on_disk(file.chunks()) as path, blaming("file"):
+        outputs = Outputs(path, file.name or "", version)
+        plan = outputs.plan_stated(id=columns.id, outputs=columns.output, program=columns.program)
+    return Status(200, plan.report) if columns.check else Status(201, outputs.add(plan))
 
 
 @router.get("/datasets/{name}", response=DatasetEntry)

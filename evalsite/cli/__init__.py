@@ -21,6 +21,7 @@ COMMANDS = {
     "init": "workspace:init",
     "sync": "workspace:sync",
     "import": "datasets:import_dataset",
+    "outputs": "outputs:add_outputs",
     "eval": "evaluations:evaluate",
     "list": "evaluations:list_evaluations",
     "show": "evaluations:show",

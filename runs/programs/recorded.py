@@ -7,6 +7,7 @@ from gauges.core import sourcefiles
 from gauges.core.config import Config, ProgramConfig
 from gauges.core.record import CASE_ROOTS, MissingPath, Record
 from gauges.core.tables.keyed import read_outputs
+from runs.programs.added_outputs import INPUTS, input_digest, read_inputs
 from runs.programs.contract import Outcome, Source
 from runs.programs.envelope import to_outcome
 
@@ -26,11 +27,14 @@ class Recording:
     def __init__(self, program: ProgramConfig, files: Mapping[str, bytes], config: Config) -> None:
         self.program, self.config = program, config
         self.name = program.recorded or ""
-        self.outputs = next((read_outputs(content, path) for path, content in files.items()), None)
+        self.outputs = next((read_outputs(content, path) for path, content in files.items() if path != INPUTS), None)
+        self.inputs = read_inputs(files)
 
     def play(self, case: Record) -> Outcome:
         try:
             output = case.at(self.name) if self.outputs is None else self.outputs[case.scenario or ""]
         except (MissingPath, KeyError):
             return Outcome(error=f"{self.name} holds no output for case {case.scenario}.")
+        if self.inputs and self.inputs[case.scenario or ""] != input_digest(case.input):
+            return Outcome(error=f"The output that {self.name} holds for case {case.scenario} answers another input.")
         return to_outcome(output, self.program, self.config)

@@ -36,6 +36,12 @@ def listing(fields: Collection[str]) -> str:
     return ", ".join(shown) + (", …" if len(fields) > len(shown) else "")
 
 
+def some(keys: Collection[str], most: int = 5) -> str:
+    """The first few of many ids."""
+    more = f" and {len(keys) - most:,} more" if len(keys) > most else ""
+    return listing(list(keys)[:most]) + more
+
+
 def key_text(value: JSON, field: str, where: str) -> str:
     """An id, a split or a scenario as text, which is empty if there is none."""
     if isinstance(value, str):

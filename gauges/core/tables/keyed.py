@@ -21,6 +21,15 @@ def read_keyed(content: bytes, name: str, keys: Sequence[str], *, bare: str) -> 
         path = Path(folder) / "rows"
         path.write_bytes(content)
         rows = list(read_rows(path, name))
+    rows, field = keyed_rows(rows, name, keys, bare=bare)
+    if field is None:
+        raise Refused(f'{name} needs the field "{keys[0]}". Its fields are {listing(rows[0].values)}.', field=keys[0])
+    for row in rows:
+        yield take_key(row, field, name), row
+
+
+def keyed_rows(rows: list[Row], name: str, keys: Sequence[str], *, bare: str) -> tuple[list[Row], str | None]:
+    """The rows, with a file of one object opened into them, and the first of the fields `keys` that they have."""
     if not rows or not rows[0].values:
         raise Refused(f"{name} holds no rows: it is empty, or has only a header.")
     field = find_field(rows[0].values, keys)
@@ -31,12 +40,13 @@ def read_keyed(content: bytes, name: str, keys: Sequence[str], *, bare: str) -> 
             Row(f"key {quoted(key)}", (value if isinstance(value, dict) else {bare: value}) | {field: key})
             for key, value in rows[0].values.items()
         ]
-    if field is None:
-        raise Refused(f'{name} needs the field "{keys[0]}". Its fields are {listing(rows[0].values)}.', field=keys[0])
-    for row in rows:
-        if not (key := key_text(row.values.pop(field, None), field, f"{name}, {row.place}")):
-            raise Refused(f"{name}, {row.place}: the field {quoted(field)} is empty.", field=field)
-        yield key, row
+    return rows, field
+
+
+def take_key(row: Row, field: str, name: str) -> str:
+    if not (key := key_text(row.values.pop(field, None), field, f"{name}, {row.place}")):
+        raise Refused(f"{name}, {row.place}: the field {quoted(field)} is empty.", field=field)
+    return key
 
 
 def read_outputs(content: bytes, name: str) -> dict[str, JSON]:
@@ -51,6 +61,10 @@ def read_outputs(content: bytes, name: str) -> dict[str, JSON]:
             problem = f"the case {quoted(key)} already has an output, on {places[key]}. Keep one row for each case."
             raise Refused(f"{name}, {row.place}: {problem}", field="id")
         places[key] = row.place
-        if not (row.values.get("status") == "failed" and row.values[field] in (None, "")):
+        if has_output(row, field):
             outputs[key] = row.values[field]
     return outputs
+
+
+def has_output(row: Row, field: str) -> bool:
+    return field in row.values and not (row.values.get("status") == "failed" and row.values[field] in (None, ""))

@@ -75,10 +75,10 @@ def choose_mapping(
     reference: Sequence[str] | None = None,
 ) -> FieldMapping:
     """A part that is None is recognised from the usual names. An empty one means that no field has that part."""
-    id_field = _named(fields, id, "id") if id else None
-    split_field = _named(fields, split, "split") if split else None
-    inputs = list(dict.fromkeys(_named(fields, name, "input") for name in input or ()))
-    references = list(dict.fromkeys(_named(fields, name, "reference") for name in reference or ()))
+    id_field = named_field(fields, id, "id") if id else None
+    split_field = named_field(fields, split, "split") if split else None
+    inputs = list(dict.fromkeys(named_field(fields, name, "input") for name in input or ()))
+    references = list(dict.fromkeys(named_field(fields, name, "reference") for name in reference or ()))
     if both := [field for field in inputs if field in references]:
         problem = f"{listing(both)} cannot be both input and reference: the program would see the answer."
         raise Refused(problem, field="reference")
@@ -89,12 +89,12 @@ def choose_mapping(
         split_field = find_field(fields, SPLITS)
     free = [field for field in fields if field not in (id_field, split_field, *inputs, *references)]
     if reference is None:
-        references = _usual_references(free)
+        references = usual_references(free)
     free = [field for field in free if field not in references]
     if input is None:
         is_alone = len(free) == 1 and not references
         inputs = free if is_alone else [field for field in free if loose(field) in INPUTS]
-    outputs = [field for field in free if field not in inputs and _looks_like_output(loose(field))]
+    outputs = [field for field in free if field not in inputs and looks_like_output(field)]
     if not inputs:
         advice = Advice(Action.NAME_INPUT, "Choose among them")
         raise Refused(
@@ -103,20 +103,21 @@ def choose_mapping(
     return FieldMapping(id_field, split_field, tuple(inputs), tuple(references), tuple(outputs))
 
 
-def _named(fields: Sequence[str], name: str, part: str) -> str:
+def named_field(fields: Sequence[str], name: str, part: str) -> str:
     if (field := find_field(fields, [name])) is None:
         problem = f"There is no field {quoted(name)} for the {part}. The fields are {listing(fields)}."
         raise Refused(problem + suggestion(name, fields), field=part)
     return field
 
 
-def _usual_references(fields: list[str]) -> list[str]:
+def usual_references(fields: list[str]) -> list[str]:
     usual = [field for field in fields if loose(field) in REFERENCES or loose(field).startswith(REFERENCE_PREFIXES)]
     weak = find_field(fields, WEAK_REFERENCES)
     return usual or ([weak] if weak else [])
 
 
-def _looks_like_output(name: str) -> bool:
+def looks_like_output(field: str) -> bool:
+    name = loose(field)
     return name in OUTPUTS or name.startswith(("output", "predict")) or name.endswith(("output", "prediction"))
 
 

@@ -1,0 +1,102 @@
+"""A file of ids and outputs: which field is what, and which case each row is for."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from gauges.core.errors import Refused
+from gauges.core.jsontext import JSON, as_text
+from gauges.core.sourcefiles import MAX_FILE_BYTES
+from gauges.core.tables.case_ids import match_ids, require_same_start
+from gauges.core.tables.fields import find_field, listing
+from gauges.core.tables.keyed import keyed_rows, take_key
+from gauges.core.tables.mapping import IDS, SPLITS, looks_like_output
+from gauges.core.tables.reader import read_rows
+from gauges.core.tables.rows import Row
+from gauges.core.wording import counted, quoted
+
+SAMPLE_ROWS = 200
+
+
+@dataclass(frozen=True)
+class OutputsFile:
+    name: str
+    fields: list[str]
+    rows: list[Row]
+
+    def guess_id(self, case_ids: Collection[str]) -> str | None:
+        """A field with a usual name, or else the first, if it holds ids of the cases and no value twice."""
+        usual = find_field(self.fields, IDS)
+        first = self.fields[0]
+        is_key = len(set(self._sample(first))) == len(self._sample(first)) and len(self.fields) > 1
+        return usual or (first if is_key and self.is_about(first, case_ids) else None)
+
+    def is_about(self, id: str, case_ids: Collection[str]) -> bool:
+        """Whether most of the first rows name one of these cases."""
+        sample = set(self._sample(id))
+        try:
+            return 2 * len(match_ids(sample, case_ids)) > len(sample)
+        except Refused:
+            return True
+
+    def guess_outputs(self, id: str | None, inputs: Collection[str], others: Collection[str]) -> list[str]:
+        """`inputs` and `others` are the fields that the cases have, which a file of outputs may repeat."""
+        free = [field for field in self.fields if field not in (id, "row_index") and not find_field(inputs, [field])]
+        if plain := find_field(free, ["output"]):
+            return [plain]
+        new = [field for field in free if not find_field([*others, *SPLITS], [field])]
+        usual = [field for field in free if looks_like_output(field)]
+        return usual or new or free
+
+    def _sample(self, field: str) -> list[str]:
+        return [as_text(row.values.get(field)).strip() for row in self.rows[:SAMPLE_ROWS]]
+
+
+@dataclass(frozen=True)
+class MatchedRows:
+    """`respelt` holds the ids that the file writes otherwise than the dataset, each with its case."""
+
+    by_case: dict[str, Row]
+    unknown: list[str]
+    repeated: list[str]
+    respelt: dict[str, str]
+
+
+def read_outputs_file(path: Path, name: str, most_rows: int | None = None) -> OutputsFile:
+    rows, size = [], 0
+    for row in islice(read_rows(path, name), most_rows):
+        rows.append(row)
+        if (size := size + sum(len(as_text(value)) for value in row.values.values())) > MAX_FILE_BYTES:
+            raise Refused(f"{name} holds more than {MAX_FILE_BYTES >> 20} MiB, the limit for recorded outputs.")
+    rows, _ = keyed_rows(rows, name, IDS, bare="output")
+    return OutputsFile(name, list(dict.fromkeys(field for row in rows for field in row.values)), rows)
+
+
+def match_rows(file: OutputsFile, id: str | None, columns: Sequence[str], case_ids: Sequence[str]) -> MatchedRows:
+    """Without `id`, the rows are taken in the order of the cases. A repeated row must repeat its `columns` too."""
+    if id is None:
+        if len(file.rows) != len(case_ids):
+            sizes = f"{file.name} has {counted(len(file.rows), 'row')} for {counted(len(case_ids), 'case')}"
+            raise Refused(f"{sizes}, so their order cannot match them. Give each row its case's id.", field="id")
+        return MatchedRows(dict(zip(case_ids, file.rows, strict=True)), [], [], {})
+    keyed = [(take_key(Row(row.place, dict(row.values)), id, file.name), row) for row in file.rows]
+    written = dict.fromkeys(key for key, _ in keyed)
+    if not (cases := match_ids(written, case_ids)):
+        examples = f"The file has ids such as {listing(list(written)[:3])}, and the dataset {listing(case_ids[:3])}."
+        raise Refused(f"No id in the field {quoted(id)} is the id of a case. {examples}", field="id")
+    require_same_start(written, case_ids)
+    by_case: dict[str, Row] = {}
+    repeated: dict[str, None] = {}
+    for key, row in keyed:
+        if key in cases and (first := by_case.setdefault(cases[key], row)) is not row:
+            if _cells(first, columns) != _cells(row, columns):
+                problem = f"the case {quoted(cases[key])} already has another output, on {first.place}."
+                raise Refused(f"{file.name}, {row.place}: {problem} Keep one row for each case.", field="id")
+            repeated[cases[key]] = None
+    unknown = [key for key in written if key not in cases]
+    return MatchedRows(by_case, unknown, list(repeated), {key: case for key, case in cases.items() if key != case})
+
+
+def _cells(row: Row, columns: Sequence[str]) -> list[JSON]:
+    return [row.values.get(column) for column in columns]
