@@ -93,7 +93,7 @@ TEMPLATES = [
             ],
             "builtins": [
                 f"evalsite.pages.tags.{name}"
-                for name in ("advice", "badges", "charts", "controls", "readings", "texts")
+                for name in ("advice", "badges", "charts", "controls", "readings", "standings", "texts")
             ],
             "libraries": {"django_htmx": "django_htmx.templatetags.django_htmx"},
         },

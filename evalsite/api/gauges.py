@@ -13,7 +13,6 @@ from gauges.core import language
 from gauges.core.errors import Refused
 from gauges.core.gauge import Bar, GaugeSpec
 from gauges.core.metrics.common import COMMON_CHECKS
-from gauges.core.stats.reading import Reading
 from runs.actions import gauges as actions
 from runs.actions import trials
 from runs.actions.common_checks import declare_common_gauge
@@ -23,7 +22,7 @@ from runs.actions.plans import JudgingPlan, plan_scoring
 from runs.results import gauges as results
 from runs.results.estimates import Estimate
 from runs.results.evaluation_results import EvaluationDetails, evaluation_details
-from runs.results.gauges import GaugeEntry, GaugeVersionEntry, find_gauge, gauge_entry
+from runs.results.gauges import GaugeEntry, GaugeReading, GaugeVersionEntry, find_gauge, gauge_entry
 from runs.results.run_details import JudgmentDetails, judgment_details
 from runs.results.runs import find_run
 
@@ -82,9 +81,9 @@ class TryRequest(GaugeText):
     record: MadeUpRecord | None = None
 
 
-@router.get("/gauges", response=dict[str, Reading])
-def read_gauges(request: HttpRequest, program: str | None = None) -> dict[str, Reading]:
-    """Each gauge's reading, by name, as `evalsite gauges --json` prints it."""
+@router.get("/gauges", response=dict[str, GaugeReading])
+def read_gauges(request: HttpRequest, program: str | None = None) -> dict[str, GaugeReading]:
+    """Each gauge's reading and standings, by name, as `evalsite gauges --json` prints it."""
     return results.gauge_readings(program)
 
 

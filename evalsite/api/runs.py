@@ -27,9 +27,7 @@ router = Router(tags=["runs"])
 class RunQuery(ScopeQuery, Paging):
     gauge: str | None = Field(None, description="Without `result`, the runs that its current version has judged.")
     result: Result | None = Field(None, description="By `gauge`, or else by all gauges but the built-in ones.")
-    picked: bool = Field(
-        True, description="False leaves out the runs that `gauge` judged only as hand-picked ones."
-    )
+    picked: bool = Field(True, description="False leaves out the runs that `gauge` judged only as hand-picked ones.")
     search: str = Field("", max_length=1000, description="Text in the scenario, id, input, output or error.")
     stretch: int = Field(0, ge=0, le=2**31, description="Which stretch of the runs to search, from the newest.")
 

@@ -7,6 +7,8 @@ from ninja import Router
 
 from runs.actions import workspace
 from runs.actions.sync import SyncReport, sync
+from runs.reports.attention import Concern, concerns
+from runs.results.overview import Overview
 from runs.results.workspace import WorkspaceStatus, workspace_status
 
 router = Router(tags=["workspace"])
@@ -28,6 +30,12 @@ def sync_workspace(request: HttpRequest, check: bool = False) -> SyncReport:
 @router.get("/status", response=WorkspaceStatus)
 def status(request: HttpRequest) -> WorkspaceStatus:
     return workspace_status()
+
+
+@router.get("/attention", response=list[Concern])
+def needs_attention(request: HttpRequest) -> list[Concern]:
+    """What the overview lists: stopped work, missed bars, regressions against a baseline, and errors."""
+    return concerns(Overview())
 
 
 @router.post("/providers/{name}/check", response=Health)

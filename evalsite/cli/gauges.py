@@ -6,15 +6,16 @@ import click
 
 from evalsite.cli import open_workspace, options
 from evalsite.cli.output.terminal import print_json, tell
+from gauges.core.gauge import BUILT_IN
 
 
 @click.command("gauges")
 @options.only_program
 @options.as_json
 def read_gauges(program: str | None, as_json: bool) -> None:
-    """Print each gauge's reading, over live and regen runs."""
+    """Print each gauge's reading over all its runs, and under it each program's standings."""
     open_workspace()
-    from evalsite.cli.output.gauges import gauge_line
+    from evalsite.cli.output.gauges import gauge_line, standing_line
     from runs.results.gauges import gauge_readings
 
     readings = gauge_readings(program)
@@ -23,6 +24,8 @@ def read_gauges(program: str | None, as_json: bool) -> None:
         return
     for name, reading in readings.items():
         tell(gauge_line(name, reading))
+        for standing in reading.standings if reading.bar or name not in BUILT_IN else []:
+            tell(standing_line(standing))
 
 
 @click.command()

@@ -1,38 +1,22 @@
-"""The first page: every gauge's reading, the latest evaluations, and what needs attention."""
+"""The first page: what needs attention, and how each program stands on each dataset and on its live runs."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+import os
+from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
+from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from evalsite.pages.responses import has_seen
-from gauges.core.gauge import BUILT_IN
-from gauges.core.stats.precision import rounded
-from gauges.core.stats.reading import Reading
-from gauges.core.wording import counted
-from runs.results.evaluations import leading_readings
-from runs.results.overview import Overview
-from runs.results.workspace import has_runs
+from evalsite.pages.tags.standings import cases_href
+from runs.comparisons.baselines import verdicts_against_baseline
+from runs.reports.attention import Concern, concerns
+from runs.results.overview import DatasetSection, LiveSection, Overview
 
-if TYPE_CHECKING:
-    from runs.models import Evaluation
-
-
-READINGS_IN_A_ROW = 2
-
-
-@dataclass(frozen=True)
-class Concern:
-    state: str
-    subject: str
-    text: str
-    href: str
+MOST_CONCERNS, MOST_ROWS, MOST_SECTIONS = 6, 12, 12
+LATENCY, SPEND = "std.latency", "std.spend"
 
 
 @require_safe
@@ -40,31 +24,74 @@ def overview(request: HttpRequest) -> HttpResponse:
     found = Overview()
     if has_seen(request, found.stamp):
         return HttpResponse(status=204)
+    whole = request.GET.get("show") == "all"
+
+    def first(most: int, of: list[Any]) -> list[Any]:
+        return of if whole else of[:most]
+
+    needed = [(concern, _href(concern)) for concern in concerns(found)]
     context = {
         "stamp": found.stamp,
-        "cards": found.cards(),
-        "ledger": [
-            (name, known.unit, found.readings[name]) for name, known in BUILT_IN.items() if name in found.readings
-        ],
-        "concerns": list(_concerns(found.stopped(), found.readings)),
-        "recent": [(evaluation, leading_readings(evaluation)[:READINGS_IN_A_ROW]) for evaluation in found.recent],
-        "has_runs": has_runs(),
-        "steps": None if found.recent else found.first_steps(),
+        "concerns": first(MOST_CONCERNS, needed),
+        "concern_count": len(needed),
+        "working": [each for each in found.unfinished if each.is_open],
+        "live": [_live(found, section) for section in first(MOST_SECTIONS, found.live)],
+        "datasets": [_table(each, first(MOST_ROWS, each.rows)) for each in first(MOST_SECTIONS, found.datasets)],
+        "has_more": not whole and max(len(found.live), len(found.datasets)) > MOST_SECTIONS,
+        "steps": None if found.datasets else found.first_steps(),
+        "token_source": "$EVALSITE_TOKEN" if os.environ.get("EVALSITE_TOKEN") else "$(cat .evalsite/token)",
+        "send_to": request.build_absolute_uri("/api/v1/runs"),
     }
     return render(request, "overview/page.html", context)
 
 
-def _concerns(stopped: list[Evaluation], readings: dict[str, Reading]) -> Iterator[Concern]:
-    for each in stopped:
-        yield Concern(each.status, f"Evaluation {each.pk}", each.reason, reverse("evaluation", args=[each.pk]))
-    for name, reading in readings.items():
-        if (bar := reading.bar) and bar.state == "missed":
-            stands = rounded(bar.value, bar.interval)
-            if (live := (reading.by_provenance or {}).get("live")) and live.total > live.skipped:
-                stands += f" on {counted(live.n, 'live run')}"
-            text = f"The bar is {bar.text}, and it stands at {stands}. {bar.explanation}"
-            yield Concern("missed", name, text, reverse("gauge", args=[name]))
-    for name, reading in readings.items():
-        if reading.judge_errors:
-            text = f"The judge gave no score for {counted(reading.judge_errors, 'run')}."
-            yield Concern("judge_error", name, text, reverse("runs", query={"gauge": name, "result": "judge_error"}))
+def _href(concern: Concern) -> str:
+    if concern.kind in ("paused", "failed"):
+        return reverse("evaluation", args=[concern.evaluation])
+    if concern.baseline:
+        return _comparison_href(concern.baseline, concern.evaluation, concern.gauge)
+    return cases_href(concern, concern.gauge, "failed" if concern.kind == "missed" else concern.kind)
+
+
+def _comparison_href(baseline: int, candidate: int | None, gauge: str | None) -> str:
+    return reverse("compare", query={"baseline": baseline, "candidate": candidate, "vary": "model", "gauge": gauge})
+
+
+def _live(found: Overview, section: LiveSection) -> dict[str, Any]:
+    zone = timezone.get_current_timezone()
+    lines = [
+        (gauge, standing, found.trend(gauge, section.window, zone))
+        for gauge, standing in section.standings
+        if gauge.spec.bar or not gauge.built_in
+    ]
+    ledger = {gauge.name: standing.reading for gauge, standing in section.standings}
+    return {"section": section, "lines": lines, "latency": ledger.get(LATENCY), "spend": ledger.get(SPEND)}
+
+
+def _table(section: DatasetSection, rows: list[Any]) -> dict[str, Any]:
+    """A built-in gauge is a column of standings only if it has a bar."""
+    gauges = [gauge for gauge in section.gauges if gauge.spec.bar or not gauge.built_in]
+    ledger = {gauge.name for gauge in section.gauges if gauge not in gauges}
+    lines = []
+    for row in rows:
+        verdicts = verdicts_against_baseline(section, row)
+        cells = [
+            {
+                "gauge": gauge,
+                "standing": row.standings.get(gauge.name),
+                "verdict": verdicts.get(gauge.name),
+                "comparison": section.baseline and _comparison_href(section.baseline.pk, row.evaluation.pk, gauge.name),
+            }
+            for gauge in gauges
+        ]
+        lines.append(
+            {"row": row, "cells": cells, "latency": row.standings.get(LATENCY), "spend": row.standings.get(SPEND)}
+        )
+    return {
+        "section": section,
+        "gauges": gauges,
+        "lines": lines,
+        "has_latency": LATENCY in ledger,
+        "has_spend": SPEND in ledger,
+        "more": len(section.rows) - len(rows),
+    }

@@ -44,12 +44,13 @@ class GaugeRules:
             return Judgment(Status.PROGRAM_ERROR, FAILURE_SCORE, ok=False, reason="The program failed.")
         if self.calls_model and not outcome.eligible:
             return skipped("The run is ineligible, so no model was paid to judge it.")
-        inputs = {}
-        for name in self.spec.inputs:
-            score = built_in_score(name, outcome) if name in BUILT_IN else earlier[name].score
-            if score is None:
-                return skipped(f"Its input {name} has no score: {_why_unscored(earlier.get(name))}")
-            inputs[name] = score
+        scores = {
+            name: built_in_score(name, outcome) if name in BUILT_IN else earlier[name].score
+            for name in self.spec.inputs
+        }
+        inputs = {name: score for name, score in scores.items() if score is not None}
+        if unscored := [name for name in scores if name not in inputs]:
+            return _without_inputs(unscored, earlier)
         try:
             judgment = await judge(replace(record, inputs=inputs) if inputs else record)
         except MissingPath as missing:
@@ -73,7 +74,12 @@ def outcome_of(run: Run) -> Outcome:
     )
 
 
-def _why_unscored(judgment: Judgment | None) -> str:
-    if judgment is None:
-        return "the run's ledger does not report it."
-    return f"{judgment.status.label.replace('_', ' ')}. {judgment.reason}"
+def _without_inputs(unscored: list[str], earlier: Mapping[str, Judgment]) -> Judgment:
+    """A score was due, and so is an error, only if judge errors are all that stand in its way."""
+    erred = [name for name in unscored if name in earlier and earlier[name].status == Status.JUDGE_ERROR]
+    name = next((name for name in unscored if name not in erred), unscored[0])
+    if judgment := earlier.get(name):
+        why = f"{judgment.status.label.replace('_', ' ')}. {judgment.reason}"
+    else:
+        why = "the run's ledger does not report it."
+    return (judge_error if name in erred else skipped)(f"Its input {name} has no score: {why}")

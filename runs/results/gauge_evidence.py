@@ -1,7 +1,7 @@
 """One gauge's evidence: over time, by program version, and at its worst."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import tzinfo
 
 import numpy as np
@@ -14,14 +14,15 @@ from gauges.core.stats.intervals import Interval
 from gauges.core.stats.reading import GroupStats, Reading, read_groups
 from gauges.core.stats.sample import Ints, Sample
 from gauges.models import Gauge, GaugeVersion
-from runs.models import Observation, ProgramVersion, Run
+from runs.models import Observation, Program, ProgramVersion, Run
 from runs.results.arrays import columns
 from runs.results.arrays.snapshot import Snapshot
-from runs.results.gauges import read_gauge
+from runs.results.gauges import pooled_reading, without_bar
 from runs.results.history import Distribution, History, distribution, over_time
 from runs.results.ranking import badness, worst_first
 from runs.results.readings import known, scale_of
 from runs.results.scopes import RunScope, gauge_scope, rows_in
+from runs.results.standings import Standing, Standings
 
 WORST_RUNS, ERRED_RUNS = 10, 3
 
@@ -65,8 +66,13 @@ class JudgeSpend:
 
 @dataclass(frozen=True)
 class GaugeEvidence:
+    """`history` and `distribution` are of the `charted` program alone. An earlier version's `spec` has no bar."""
+
     version: GaugeVersion
+    spec: GaugeSpec
+    standings: list[Standing]
     reading: Reading
+    charted: str
     history: History | None
     distribution: Distribution | None
     by_program: list[ProgramScores]
@@ -79,6 +85,7 @@ class GaugeEvidence:
 class _Profile:
     """Group 2·i of `by_program` holds the regen runs of program version `program_versions[i]`, and 2·i + 1 the live."""
 
+    charted: str
     history: History | None
     distribution: Distribution | None
     program_versions: list[int]
@@ -87,13 +94,21 @@ class _Profile:
     erred: list[int]
 
 
-def gauge_evidence(gauge: Gauge, number: int | None, scope: RunScope, zone: tzinfo) -> GaugeEvidence:
-    """At the version with that number, or else at the current one. Days begin at midnight in `zone`."""
-    snapshot, version = Snapshot(), (number and gauge.versions.filter(number=number).first()) or gauge.version
-    profile = _profile(snapshot, gauge, version, scope, zone)
+def gauge_evidence(gauge: Gauge, version: GaugeVersion, scope: RunScope, zone: tzinfo) -> GaugeEvidence:
+    """Days begin at midnight in `zone`."""
+    found = Standings(scope)
+    snapshot, is_current = found.snapshot, version.pk == gauge.current_id
+    spec = gauge.spec if is_current else without_bar(version.spec)
+    profile = _profile(found, version, spec, gauge_scope(gauge, scope), zone)
+    standings = found.of(gauge, version)
     return GaugeEvidence(
         version=version,
-        reading=read_gauge(snapshot, gauge, scope, version),
+        spec=spec,
+        standings=[
+            each if is_current else replace(each, reading=replace(each.reading, bar=None)) for each in standings
+        ],
+        reading=pooled_reading(snapshot, gauge, scope, version),
+        charted=profile.charted,
         history=profile.history,
         distribution=profile.distribution,
         by_program=list(_by_program(profile)),
@@ -103,9 +118,8 @@ def gauge_evidence(gauge: Gauge, number: int | None, scope: RunScope, zone: tzin
     )
 
 
-def _profile(snapshot: Snapshot, gauge: Gauge, version: GaugeVersion, scope: RunScope, zone: tzinfo) -> _Profile:
-    spec = gauge.spec_at(version)
-    scope = gauge_scope(gauge, scope)
+def _profile(found: Standings, version: GaugeVersion, spec: GaugeSpec, scope: RunScope, zone: tzinfo) -> _Profile:
+    snapshot = found.snapshot
 
     def compute() -> _Profile:
         rows = rows_in(snapshot, scope, version)
@@ -114,16 +128,30 @@ def _profile(snapshot: Snapshot, gauge: Gauge, version: GaugeVersion, scope: Run
         present = np.flatnonzero(np.bincount(of_run))
         group = 2 * np.searchsorted(present, of_run) + sample.live
         worst = _worst(sample, spec)
+        charted, own = _to_chart(found, version, rows[sample.scored])
+        own_sample = snapshot.sample(version, own)
         return _Profile(
-            over_time(sample, snapshot.runs["started"][rows], spec, zone),
-            distribution(sample),
+            charted,
+            over_time(own_sample, snapshot.runs["started"][own], spec, zone),
+            distribution(own_sample),
             present.tolist(),
             read_groups(sample, group, 2 * len(present), **scale_of(spec)),
             dict(zip(snapshot.ids_of(rows[worst]).tolist(), sample.score[worst].tolist(), strict=True)),
             snapshot.ids_of(rows[sample.having(Status.JUDGE_ERROR)][-ERRED_RUNS:]).tolist(),
         )
 
-    return snapshot.remember(("profile", snapshot.stamp(version), spec, scope, str(zone)), compute)
+    return snapshot.remember(("profile", found.stamp(version), spec, scope, str(zone)), compute)
+
+
+def _to_chart(found: Standings, version: GaugeVersion, scored: Ints) -> tuple[str, Ints]:
+    """The program whose run was the last to arrive, a live one if there is any, and its rows but for the picked."""
+    runs, rows = found.snapshot.runs, found.counted(version, scored)
+    if not len(rows):
+        return "", rows
+    live = rows[runs["live"][rows] == 1]
+    program = Program.objects.get(versions=int(runs["program_version_id"][(live if len(live) else rows)[-1]]))
+    versions = list(program.versions.values_list("id", flat=True))
+    return program.name, rows[np.isin(runs["program_version_id"][rows], versions)]
 
 
 def _judge_spend(snapshot: Snapshot, version: GaugeVersion) -> JudgeSpend | None:

@@ -6,11 +6,11 @@ from itertools import pairwise
 
 from gauges.core.judges.labels import STORED_FILE
 from gauges.core.language import render
-from gauges.core.stats.reading import Reading
 from gauges.models import Blob, Gauge, GaugeVersion
 from runs.results.arrays.snapshot import Snapshot
-from runs.results.gauges import read_gauge
+from runs.results.gauges import without_bar
 from runs.results.lists import Listing
+from runs.results.scopes import gauge_scope, rows_in
 
 LONGEST_SHOWN_FILE = 100_000
 
@@ -24,12 +24,12 @@ class TextChange:
 
 @dataclass(frozen=True)
 class VersionStep:
-    """A version, and its `changes` from the `earlier` one."""
+    """A version, and its `changes` from the `earlier` one. Only the current version's `text` has a bar."""
 
     version: GaugeVersion
     earlier: GaugeVersion | None
     text: str
-    reading: Reading
+    runs: int
     changes: list[TextChange]
 
 
@@ -52,8 +52,8 @@ def version_steps(gauge: Gauge) -> Listing[VersionStep]:
             VersionStep(
                 version,
                 earlier,
-                render(version.spec),
-                read_gauge(snapshot, gauge, version=version),
+                render(gauge.spec if version.pk == gauge.current_id else without_bar(version.spec)),
+                len(rows_in(snapshot, gauge_scope(gauge), version)),
                 _changes_between(earlier, version) if earlier else [],
             )
             for version, earlier in pairs
@@ -92,7 +92,8 @@ def _parts(version: GaugeVersion, paths: list[str]) -> dict[str, str]:
     files = Blob.fetch({path: version.files[path] for path in paths if path in version.files})
     inputs = GaugeVersion.objects.filter(id__in=version.inputs.values()).values_list("gauge__name", "number")
     parts = {
-        "Gauge text": render(version.spec),
+        "Gauge text": render(without_bar(version.spec)),
+        "Field that passes": version.spec.chance_field or "",
         "Definition": json.dumps(version.definition, indent=2, ensure_ascii=False, sort_keys=True),
         "Inputs": "\n".join(f"{name} v{number}" for name, number in sorted(inputs)),
     }

@@ -1,12 +1,16 @@
 """Gauges and their versions, with their readings over all their evidence."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from django.db.models import Exists, OuterRef
 
+from gauges.core.errors import NotFound
+from gauges.core.gauge import BUILT_IN, GaugeSpec
+from gauges.core.jsontext import fields_of
 from gauges.core.language import render
+from gauges.core.stats.bars import BarReading
 from gauges.core.stats.reading import Reading
 from gauges.gauge_versions import active_gauges
 from gauges.gauge_versions import find_gauge as find_gauge
@@ -18,6 +22,16 @@ from runs.results.arrays.snapshot import Snapshot
 from runs.results.lists import Listing
 from runs.results.readings import reading_of
 from runs.results.scopes import EVERYTHING, RunScope, gauge_scope, rows_in
+from runs.results.standings import Standing, Standings, worst_first
+
+NO_STANDING = "No program has a standing: these runs were picked, or are from earlier or unfinished work."
+
+
+@dataclass(frozen=True, kw_only=True)
+class GaugeReading(Reading):
+    """The figures pool all runs in scope. Each `bar` is that of the worst standing among them."""
+
+    standings: list[Standing]
 
 
 @dataclass(frozen=True)
@@ -30,7 +44,7 @@ class GaugeVersionEntry:
     files: list[str]
     known_defects: list[str]
     created_at: datetime
-    reading: Reading
+    reading: GaugeReading
 
 
 @dataclass(frozen=True)
@@ -58,6 +72,13 @@ def listed_gauges(program: str | None = None) -> list[Gauge]:
     return sorted(gauges, key=lambda gauge: (gauge.built_in, gauge.owner == Owner.PRODUCT and not gauge.built_in))
 
 
+def find_gauge_version(gauge: Gauge, number: int | None) -> GaugeVersion:
+    """By number, or else the current one."""
+    if version := gauge.version if number is None else gauge.versions.filter(number=number).first():
+        return version
+    raise NotFound(f"Gauge {gauge.name} has no version {number}.")
+
+
 def archived_gauge_names() -> list[str]:
     return list(Gauge.objects.filter(archived=True).order_by("name").values_list("name", flat=True))
 
@@ -67,42 +88,67 @@ def free_gauge_names(program: str) -> list[str]:
     return [gauge.name for gauge in free_gauges(program) if not gauge.built_in]
 
 
-def read_gauge(
+def pooled_reading(
     snapshot: Snapshot, gauge: Gauge, scope: RunScope = EVERYTHING, version: GaugeVersion | None = None
 ) -> Reading:
-    """A gauge's reading at its current version, or at an earlier one under that version's own bar."""
+    """All the runs in scope, whatever their program or task. A number that mixes subjects gets no bar."""
     version = version or gauge.version
-    spec, scope = gauge.spec_at(version), gauge_scope(gauge, scope)
+    spec, scope = without_bar(gauge.spec_at(version)), gauge_scope(gauge, scope)
 
     def compute() -> Reading:
-        return reading_of(snapshot.sample(version, rows_in(snapshot, scope, version)), spec, version, bar_on_live=True)
+        return reading_of(snapshot.sample(version, rows_in(snapshot, scope, version)), spec, version)
 
     return snapshot.remember(("reading", snapshot.stamp(version), spec, scope), compute)
 
 
-def readings_of(gauges: Iterable[Gauge], scope: RunScope = EVERYTHING) -> dict[str, Reading]:
-    snapshot = Snapshot()
-    return {gauge.name: read_gauge(snapshot, gauge, scope) for gauge in gauges}
+def without_bar(spec: GaugeSpec) -> GaugeSpec:
+    return replace(spec, bar=None, declares_lower=spec.lower_is_better and spec.name not in BUILT_IN)
 
 
-def gauge_readings(program: str | None = None) -> dict[str, Reading]:
+def read_gauge(found: Standings, gauge: Gauge, version: GaugeVersion | None = None) -> GaugeReading:
+    """At its current version, or at an earlier one under that version's own bar."""
+    pooled, standings = pooled_reading(found.snapshot, gauge, found.scope, version), found.of(gauge, version)
+    bar = gauge.spec_at(version or gauge.version).bar
+
+    def judged(reading: Reading, among: list[Standing]) -> Reading:
+        if bar and not among:
+            why = NO_STANDING if reading.n else "No run has a score."
+            return replace(reading, bar=BarReading(bar.text, None, "incomplete", None, None, why))
+        return replace(reading, bar=worst_first(among)[0].reading.bar) if bar else reading
+
+    sides = {
+        provenance: judged(side, [each for each in standings if each.provenance == provenance])
+        for provenance, side in (pooled.by_provenance or {}).items()
+    }
+    return GaugeReading(**fields_of(replace(judged(pooled, standings), by_provenance=sides)), standings=standings)
+
+
+def readings_of(gauges: Iterable[Gauge], scope: RunScope = EVERYTHING) -> dict[str, GaugeReading]:
+    found = Standings(scope)
+    return {gauge.name: read_gauge(found, gauge) for gauge in gauges}
+
+
+def gauge_readings(program: str | None = None) -> dict[str, GaugeReading]:
     return readings_of(listed_gauges(program), RunScope.of(program))
 
 
+def standings_of(gauges: Iterable[Gauge], scope: RunScope = EVERYTHING) -> dict[str, list[Standing]]:
+    found = Standings(scope)
+    return {gauge.name: found.of(gauge) for gauge in gauges}
+
+
 def gauge_entry(gauge: Gauge, scope: RunScope = EVERYTHING) -> GaugeEntry:
-    current = _version_entry(Snapshot(), gauge, gauge.version, scope)
+    current = _version_entry(Standings(scope), gauge, gauge.version)
     return GaugeEntry(gauge.name, Owner(gauge.owner), gauge.file or None, gauge.archived, current)
 
 
 def list_gauge_versions(gauge: Gauge, scope: RunScope = EVERYTHING) -> Listing[GaugeVersionEntry]:
     """Newest first, each with the reading of its own scores."""
-    snapshot = Snapshot()
-    return Listing(gauge.versions.order_by("-number")).map(
-        lambda version: _version_entry(snapshot, gauge, version, scope)
-    )
+    found = Standings(scope)
+    return Listing(gauge.versions.order_by("-number")).map(lambda version: _version_entry(found, gauge, version))
 
 
-def _version_entry(snapshot: Snapshot, gauge: Gauge, version: GaugeVersion, scope: RunScope) -> GaugeVersionEntry:
+def _version_entry(found: Standings, gauge: Gauge, version: GaugeVersion) -> GaugeVersionEntry:
     return GaugeVersionEntry(
         number=version.number,
         fingerprint=version.fingerprint,
@@ -112,5 +158,5 @@ def _version_entry(snapshot: Snapshot, gauge: Gauge, version: GaugeVersion, scop
         files=list(version.files),
         known_defects=[defect.text for defect in defects_of(version)],
         created_at=version.created_at,
-        reading=read_gauge(snapshot, gauge, scope, version),
+        reading=read_gauge(found, gauge, version),
     )

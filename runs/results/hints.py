@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from django.conf import settings
+from django.db.models import Exists, OuterRef
 
 from gauges.core import commands
 from gauges.core.config_file import load_config
 from gauges.core.decision import TOLERANCE
-from gauges.core.errors import Advice, Refused
+from gauges.core.errors import Action, Advice, Refused
 from gauges.core.gauge import ViaExec
 from gauges.core.providers.client import ModelClient
 from gauges.core.providers.prices import split_model
@@ -19,7 +20,7 @@ from gauges.selection import applies
 from runs.models import Observation, Program
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.estimates import require_cap
-from runs.results.gauges import listed_gauges, read_gauge
+from runs.results.gauges import listed_gauges, pooled_reading
 from runs.results.scopes import EVERYTHING, gauge_scope, rows_in
 
 MANY_RUNS = 100
@@ -36,7 +37,13 @@ class Hint:
 
 
 def gauge_hints(gauge: Gauge) -> list[Hint]:
-    return [*_obstacles(gauge), *_last_judgment(gauge), *_never_failed(gauge), *_about_the_judge(gauge)]
+    return [
+        *_obstacles(gauge),
+        *_blank_version(gauge),
+        *_last_judgment(gauge),
+        *_never_failed(gauge),
+        *_about_the_judge(gauge),
+    ]
 
 
 def _obstacles(gauge: Gauge) -> Iterator[Hint]:
@@ -52,6 +59,21 @@ def _obstacles(gauge: Gauge) -> Iterator[Hint]:
         yield Hint("It cannot judge as things stand", refusal.message, urgent=True, advice=refusal.advice)
 
 
+def _blank_version(gauge: Gauge) -> Iterator[Hint]:
+    """A derived gauge gets a new version, and so loses its readings, when only an input was edited."""
+    version, judged = gauge.version, Exists(Observation.objects.filter(gauge_version=OuterRef("pk")))
+    last = gauge.versions.filter(judged).order_by("-number").first()
+    if last is None or version.observations.exists():
+        return
+    inputs = [name for name, id in version.inputs.items() if last.inputs.get(name, id) != id]
+    cause = f"It is a new version because its input {', '.join(inputs)} changed. " if inputs else ""
+    yield Hint(
+        f"Version {version.number} has no evidence yet",
+        f"{cause}The earlier scores stay with version {last.number}.",
+        advice=[Advice(Action.SCORE, "Score past runs", gauges=(gauge.name,))],
+    )
+
+
 def _last_judgment(gauge: Gauge) -> Iterator[Hint]:
     if gauge.version.kind != "exec":
         return
@@ -65,8 +87,8 @@ def _never_failed(gauge: Gauge) -> Iterator[Hint]:
     if (bar := gauge.spec.bar) is None or gauge.built_in:
         return
     snapshot = Snapshot()
-    reading = read_gauge(snapshot, gauge)
-    if reading.n < MANY_RUNS or (reading.bar and reading.bar.state == "missed"):
+    reading = pooled_reading(snapshot, gauge)
+    if reading.n < MANY_RUNS:
         return
 
     def all_clear() -> bool:

@@ -11,7 +11,7 @@ from gauges.core.decision import TOLERANCE
 from gauges.core.gauge import GaugeSpec
 from gauges.core.stats.estimates import Quantile
 from gauges.core.stats.reading import read_groups
-from gauges.core.stats.sample import Floats, Ints, Sample, is_binary
+from gauges.core.stats.sample import Floats, Ints, Sample
 from runs.results.readings import scale_of
 
 MOST_BINS, BARS = 60, 20
@@ -67,12 +67,14 @@ class Histogram:
     width: float | None
 
 
-def over_time(sample: Sample, started: Floats, spec: GaugeSpec, zone: tzinfo) -> History | None:
+def over_time(
+    sample: Sample, started: Floats, spec: GaugeSpec, zone: tzinfo, most_bins: int = MOST_BINS
+) -> History | None:
     """`started` is parallel to the sample. Days begin at midnight in `zone`."""
     if not sample.scored.any():
         return None
     sample, started = sample.where(sample.scored), started[sample.scored]
-    step, starts = _bins(float(started.min()), float(started.max()), zone)
+    step, starts = _bins(float(started.min()), float(started.max()), zone, most_bins)
     bins = np.searchsorted([start.timestamp() for start in starts], started, side="right").clip(min=1) - 1
     sides = {"live": sample.live, "regen": ~sample.live}
     series = {name: _series(sample.where(at), bins[at], len(starts), spec) for name, at in sides.items() if at.any()}
@@ -81,23 +83,28 @@ def over_time(sample: Sample, started: Floats, spec: GaugeSpec, zone: tzinfo) ->
 
 
 def distribution(sample: Sample) -> Distribution | None:
+    """None for one or two different scores, of which the mean says all."""
     scores, live = sample.score[sample.scored], sample.live[sample.scored]
-    if not len(scores):
+    if not has_a_shape(scores):
         return None
     low, high = float(scores.min()), float(scores.max())
-    exact = low == high or (high - low <= BARS and bool((scores == np.round(scores)).all()))
+    exact = high - low <= BARS and bool((scores == np.round(scores)).all())
     edges = np.arange(round(high - low) + 2) + low - 0.5 if exact else np.linspace(low, high, BARS + 1)
     sides = {"live": live, "regen": ~live}
     counts = {name: np.histogram(scores[at], edges)[0] for name, at in sides.items() if at.any()}
     return Distribution((edges[:-1] + edges[1:]) / 2, float(edges[1] - edges[0]), exact, counts)
 
 
-def score_histogram(scores: Floats, spec: GaugeSpec) -> Histogram:
-    """Over the gauge's whole range, where it has one."""
+def has_a_shape(scores: Floats) -> bool:
+    """Whether any score lies between the lowest and the highest."""
+    return bool(len(scores) and ((scores > scores.min() + TOLERANCE) & (scores < scores.max() - TOLERANCE)).any())
+
+
+def score_histogram(scores: Floats, spec: GaugeSpec) -> Histogram | None:
+    """Over the gauge's whole range, where it has one. None for one or two different scores."""
+    if not has_a_shape(scores):
+        return None
     scale = scale_of(spec)
-    if (scale["pass_rates"] and is_binary(scores).all()) or np.ptp(scores) <= TOLERANCE * max(1, abs(scores[0])):
-        values, counts = np.unique(scores.round(9), return_counts=True)
-        return Histogram([f"{value:g}" for value in values], counts.tolist(), values.tolist(), None)
     ends = scale["range"] if scale["range"] and np.isfinite(scale["range"]).all() else None
     edges = np.histogram_bin_edges(scores, BARS, ends)
     # A score such as 0.65 belongs to the bin that starts there, whatever its last binary digit.
@@ -106,8 +113,8 @@ def score_histogram(scores: Floats, spec: GaugeSpec) -> Histogram:
     return Histogram(labels, counts.tolist(), ((edges[:-1] + edges[1:]) / 2).tolist(), float(edges[1] - edges[0]))
 
 
-def _bins(first: float, last: float, zone: tzinfo) -> tuple[str, list[datetime]]:
-    name = next((name for name, step in STEPS.items() if last - first < MOST_BINS * step.total_seconds()), "365 days")
+def _bins(first: float, last: float, zone: tzinfo, most: int) -> tuple[str, list[datetime]]:
+    name = next((name for name, step in STEPS.items() if last - first < most * step.total_seconds()), "365 days")
     step, moment = STEPS[name], datetime.fromtimestamp(first, zone)
     midnight = moment.replace(hour=0, minute=0, second=0, microsecond=0)
     start = midnight + (moment - midnight) // step * step

@@ -1,37 +1,65 @@
-"""The workspace at a glance: every gauge's reading and trend, and the latest evaluations."""
+"""How each program is doing: its standings on each dataset, and on its live runs."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, timedelta, tzinfo
 from functools import cached_property
 
 import numpy as np
-from django.db.models import Window
-from django.db.models.functions import RowNumber
 
 from gauges.core.jsontext import fingerprint
 from gauges.core.judges import KINDS
-from gauges.core.stats.reading import Reading
 from gauges.models import Gauge
 from runs.datasets.cases import active_datasets
-from runs.models import Dataset, Evaluation, EvaluationGauge, Program, State
-from runs.models.evaluations import SCORINGS
+from runs.models import Baseline, Dataset, Evaluation, Program, State
 from runs.programs.versions import runnable_programs
-from runs.results.arrays.snapshot import Snapshot
-from runs.results.evaluations import all_evaluations, list_evaluations
-from runs.results.gauges import listed_gauges, read_gauge
-from runs.results.scopes import RunScope, gauge_scope, rows_in
+from runs.results.bodies import Evaluated, LiveWindow, recency
+from runs.results.evaluations import all_evaluations
+from runs.results.gauges import listed_gauges
+from runs.results.history import History, over_time
+from runs.results.standings import Standing, Standings
 from runs.results.workspace import evidence_stamp
 
-FEWEST_POINTS, MOST_POINTS, FEWEST_RUNS, FEWEST_EVALUATIONS = 4, 16, 10, 3
-RECENT, MOST_STOPPED = 8, 5
+TREND = timedelta(days=30)
+MOST_POINTS, RUNS_IN_A_POINT = 31, 10
+UNFINISHED = (State.QUEUED, State.RUNNING, State.PAUSED, State.FAILED)
 
 
 @dataclass(frozen=True)
-class GaugeCard:
-    name: str
-    reading: Reading
-    trend: list[float]
+class ProgramRow:
+    """A program's latest evaluation, or a baseline that is no longer its program's latest, and so is `earlier`.
+
+    `standings` are by gauge. `outdated` gauges have changed since they judged it.
+    """
+
+    evaluation: Evaluation
+    standings: dict[str, Standing]
+    outdated: list[str]
+    program_errors: int
+    is_baseline: bool
+    earlier: bool
+
+
+@dataclass(frozen=True)
+class DatasetSection:
+    """The baseline's row is the first. `gauges` are those that have something to say here."""
+
+    dataset: Dataset
+    split: str | None
+    gauges: list[Gauge]
+    rows: list[ProgramRow]
+
+    @property
+    def baseline(self) -> Evaluation | None:
+        return self.rows[0].evaluation if self.rows[0].is_baseline else None
+
+
+@dataclass(frozen=True)
+class LiveSection:
+    window: LiveWindow
+    runs: int
+    program_errors: int
+    standings: list[tuple[Gauge, Standing]]
 
 
 @dataclass(frozen=True)
@@ -47,66 +75,90 @@ class Overview:
     """`stamp` is cheap, and changes whenever the rest would."""
 
     def __init__(self) -> None:
-        self.recent, self._gauges = list_evaluations()[:RECENT], listed_gauges()
-        declared = [[gauge.current_id, gauge.declaration] for gauge in self._gauges]
-        self.stamp = fingerprint(
-            [evidence_stamp(), declared, [[each.pk, each.status, each.done] for each in self.recent]]
+        self._gauges = sorted(listed_gauges(), key=lambda gauge: (gauge.built_in, not gauge.spec.bar))
+        self.unfinished = list(all_evaluations().filter(archived=False, status__in=UNFINISHED))
+        self._baselines = set(Baseline.objects.values_list("evaluation", flat=True))
+
+    @cached_property
+    def stamp(self) -> str:
+        shown = (
+            Evaluation.objects.filter(archived=False).order_by("id").values_list("id", "status", "revision"),
+            Program.objects.filter(archived=False).order_by("id").values_list("id", "current"),
+            Dataset.objects.filter(archived=False).order_by("id").values_list("id", "current"),
         )
+        declared = [[gauge.current_id, gauge.declaration] for gauge in self._gauges]
+        return fingerprint([evidence_stamp(), declared, sorted(self._baselines), *map(list, shown)])
 
     @cached_property
-    def _snapshot(self) -> Snapshot:
-        return Snapshot()
+    def _standings(self) -> Standings:
+        return Standings()
 
     @cached_property
-    def readings(self) -> dict[str, Reading]:
-        return {gauge.name: read_gauge(self._snapshot, gauge) for gauge in self._gauges}
+    def datasets(self) -> list[DatasetSection]:
+        """A section for each dataset and split, the one that was last evaluated first."""
+        tasks = defaultdict(list)
+        for body in self._standings.evaluated:
+            tasks[body.dataset, body.split].append(body)
+        return [self._section(bodies) for bodies in tasks.values()]
 
-    def cards(self) -> list[GaugeCard]:
-        """Those with evidence come first, and among them those with a bar. A built-in gauge needs a bar to have one."""
-        gauges = [gauge for gauge in self._gauges if gauge.spec.bar or not gauge.built_in]
-        lines = _trends(self._snapshot, gauges)
-        cards = [GaugeCard(gauge.name, self.readings[gauge.name], lines[gauge.name]) for gauge in gauges]
-        return sorted(cards, key=lambda card: (not card.reading.total, not card.reading.bar))
+    @cached_property
+    def live(self) -> list[LiveSection]:
+        runs, sections = self._standings.snapshot.runs, []
+        for window in self._standings.windows:
+            found = [(gauge, self._standings.live(gauge, window)) for gauge in self._gauges]
+            errors = int(np.count_nonzero(runs["failed"][window.rows] * runs["eligible"][window.rows]))
+            standings = [(gauge, standing) for gauge, standing in found if standing]
+            sections.append(LiveSection(window, len(window.rows), errors, standings))
+        return sections
 
-    def stopped(self) -> list[Evaluation]:
-        return list(all_evaluations().filter(archived=False, status__in=[State.PAUSED, State.FAILED])[:MOST_STOPPED])
+    def trend(self, gauge: Gauge, window: LiveWindow, zone: tzinfo = UTC) -> History | None:
+        """The 30 days that end with the window, in steps that hold enough runs to show more than noise."""
+        snapshot = self._standings.snapshot
+
+        def compute() -> History | None:
+            since = (window.until - TREND).timestamp()
+            rows = window.all_rows[snapshot.runs["started"][window.all_rows] >= since]
+            rows = self._standings.counted(gauge.version, rows)
+            most = int(np.clip(len(rows) // RUNS_IN_A_POINT, 2, MOST_POINTS))
+            return over_time(
+                snapshot.sample(gauge.version, rows), snapshot.runs["started"][rows], gauge.spec, zone, most
+            )
+
+        key = self._standings.stamp(gauge.version), window.program, gauge.spec, str(zone)
+        return snapshot.remember(("trend", key), compute)
 
     def first_steps(self) -> FirstSteps:
         gauge = next((gauge for gauge in self._gauges if gauge.version.kind in KINDS), None)
         return FirstSteps(active_datasets().last(), runnable_programs().order_by("id").last(), gauge)
 
+    def _section(self, bodies: list[Evaluated]) -> DatasetSection:
+        rows = [row for body in bodies for row in self._rows(body)]
+        rows.sort(key=lambda row: not row.is_baseline)
+        shown = [gauge for gauge in self._gauges if any(gauge.name in (*row.standings, *row.outdated) for row in rows)]
+        return DatasetSection(rows[0].evaluation.dataset.dataset, bodies[0].split, shown, rows)
 
-def _trends(snapshot: Snapshot, gauges: Sequence[Gauge]) -> dict[str, list[float]]:
-    """Live runs if there are enough for a line, or else whole evaluations: within one, the order is only the cases'."""
-    evaluated = _evaluation_means(gauges)
-    return {gauge.name: _live_means(snapshot, gauge) or evaluated.get(gauge.name, []) for gauge in gauges}
+    def _rows(self, body: Evaluated) -> list[ProgramRow]:
+        latest = body.evaluations[0]
+        marked = next((each for each in body.evaluations if each.pk in self._baselines), None)
+        # A rescore of the baseline has the baseline's runs.
+        is_baseline = marked is not None and recency(marked)[0] == recency(latest)[0]
+        found = {gauge.name: self._standings.regen(gauge, body) for gauge in self._gauges}
+        rows = [self._row(latest, found, is_baseline=is_baseline, earlier=False)]
+        if marked and not is_baseline:
+            same_runs = [each for each in body.evaluations if recency(each)[0] == recency(marked)[0]]
+            body = Evaluated(body.program, body.dataset, body.split, same_runs)
+            found = {gauge.name: self._standings.regen(gauge, body) for gauge in self._gauges}
+            rows.append(self._row(same_runs[0], found, is_baseline=True, earlier=True))
+        return rows
 
-
-def _live_means(snapshot: Snapshot, gauge: Gauge) -> list[float]:
-    """Each point averages equally many runs."""
-
-    def compute() -> list[float]:
-        rows = rows_in(snapshot, gauge_scope(gauge, RunScope(live=True)), gauge.version)
-        sample = snapshot.sample(gauge.version, rows)
-        scores = sample.score[sample.scored][np.argsort(snapshot.runs["started"][rows][sample.scored], kind="stable")]
-        points = min(MOST_POINTS, len(scores) // FEWEST_RUNS)
-        return [float(part.mean()) for part in np.array_split(scores, points)] if points >= FEWEST_POINTS else []
-
-    return snapshot.remember(("trend", snapshot.stamp(gauge.version), gauge.spec), compute)
-
-
-def _evaluation_means(gauges: Sequence[Gauge]) -> dict[str, list[float]]:
-    names = {gauge.current_id: gauge.name for gauge in gauges}
-    finished = Evaluation.objects.filter(status=State.FINISHED, archived=False).exclude(SCORINGS)
-    uses = sorted(
-        EvaluationGauge.objects.filter(version__in=names, evaluation__in=finished)
-        .annotate(age=Window(RowNumber(), partition_by="version_id", order_by="-evaluation_id"))
-        .filter(age__lte=MOST_POINTS)
-        .values_list("evaluation_id", "version_id")
-    )
-    summaries = dict(finished.filter(id__in={id for id, _ in uses}).values_list("id", "summary"))
-    means = defaultdict(list)
-    for id, version in uses:
-        if (mean := summaries.get(id, {}).get(names[version], {}).get("mean")) is not None:
-            means[names[version]].append(mean)
-    return {name: points for name, points in means.items() if len(points) >= FEWEST_EVALUATIONS}
+    def _row(
+        self, evaluation: Evaluation, found: dict[str, Standing | None], *, is_baseline: bool, earlier: bool
+    ) -> ProgramRow:
+        standings = {name: standing for name, standing in found.items() if standing}
+        outdated = [
+            gauge.name
+            for gauge in self._gauges
+            if gauge.name not in standings and self._standings.used_another_version(gauge, evaluation)
+        ]
+        errors = max((reading["program_errors"] for reading in evaluation.summary.values()), default=0)
+        return ProgramRow(evaluation, standings, outdated, errors, is_baseline, earlier)

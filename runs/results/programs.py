@@ -19,10 +19,11 @@ from runs.models import Program, ProgramVersion, Run
 from runs.programs.versions import find_program as find_program
 from runs.programs.versions import runnable_programs
 from runs.results.arrays.snapshot import Snapshot
-from runs.results.gauges import listed_gauges, read_gauge
+from runs.results.gauges import listed_gauges, pooled_reading
 from runs.results.lists import Listing
 from runs.results.run_search import RunFilter, search_runs
 from runs.results.scopes import RunScope
+from runs.results.standings import Standing, Standings
 
 MOST_FILES, MOST_BYTES = 20, 300_000
 LONGEST_EXAMPLE = 4000
@@ -140,12 +141,20 @@ def _run_counts(snapshot: Snapshot) -> dict[int, RunCounts]:
     return snapshot.remember("run counts", count)
 
 
+def program_standings(program: Program) -> list[tuple[Gauge, Standing]]:
+    """Live first, then by dataset. A built-in gauge needs a bar to be among them."""
+    found = Standings(RunScope.of(program.name))
+    gauges = [gauge for gauge in listed_gauges(program.name) if gauge.spec.bar or not gauge.built_in]
+    standings = [(gauge, standing) for gauge in gauges for standing in found.of(gauge)]
+    return sorted(standings, key=lambda pair: (pair[1].dataset or "", pair[1].split or ""))
+
+
 def scores_by_version(program: Program, versions: Iterable[ProgramVersion]) -> VersionScores:
     snapshot = Snapshot()
     counts = _run_counts(snapshot)
     columns = [(version, counts[version.pk]) for version in versions if version.pk in counts]
     rows = [
-        (gauge.name, [read_gauge(snapshot, gauge, RunScope((version.pk,))) for version, _ in columns])
+        (gauge.name, [pooled_reading(snapshot, gauge, RunScope((version.pk,))) for version, _ in columns])
         for gauge in listed_gauges(program.name)
     ]
     return VersionScores(columns, [row for row in rows if any(each.n or each.judge_errors for each in row[1])])

@@ -23,14 +23,13 @@ def scale_of(spec: GaugeSpec) -> Scale:
     return Scale(range=spec.range or ((0, 1) if judged_by_metric else None), pass_rates=True)
 
 
-def reading_of(sample: Sample, spec: GaugeSpec, version: GaugeVersion, *, bar_on_live: bool = False) -> Reading:
+def reading_of(sample: Sample, spec: GaugeSpec, version: GaugeVersion) -> Reading:
     """`spec` gives the bar, which may have changed since the version was made."""
     return read(
         sample,
         version=version.fingerprint,
         bar=spec.bar,
         lower_is_better=spec.lower_is_better,
-        bar_on_live=bar_on_live,
         **scale_of(spec),
     )
 

@@ -17,11 +17,16 @@ def on_sqlite(cli):
     return cli
 
 
+def as_held(question, answer):
+    """Release 1 judged a gauge's bar on the runs of all programs together, which was wrong."""
+    return held(answer, free=["bar"] if question.startswith("gauges") else [])
+
+
 def changed_answers(stack, release):
     return [
         line
         for question, answer in release.answers()["api"].items()
-        for line in lost(held(answer), held(stack.api(question)), question)
+        for line in lost(as_held(question, answer), held(stack.api(question)), question)
     ]
 
 
@@ -35,11 +40,21 @@ def test_the_store_gives_the_answers_that_it_gave(release, site):
     assert changed_answers(site, release) == []
 
 
+def test_a_gauges_standings_and_bar_are_what_it_read_for_one_program(release, site):
+    then, now = release.answers()["api"], site.api("gauges")["priority_correct"]
+    was = {id: then[f"evaluations/{id}"]["gauges"]["priority_correct"] for id in (2, 3, 4)}
+    standings = {each["evaluation"]: each["reading"] for each in now["standings"]}
+    live = then["gauges?program=triage"]["priority_correct"]["by_provenance"]["live"]
+    assert lost(held(live, free=["by_provenance"]), held(standings.pop(None))) == []
+    assert standings.keys() == was.keys() and lost(held(was), held(standings)) == []
+    assert lost(held(was[3]["bar"]), held(now["bar"])) == []
+
+
 def test_a_sync_makes_no_new_version(release, site):
     assert site.api("sync", {})["errors"] == []
     for question, answer in release.answers()["api"].items():
         if question.endswith("/versions") or question in ("metrics", "datasets", "programs"):
-            assert lost(held(answer), held(site.api(question)), question) == []
+            assert lost(as_held(question, answer), held(site.api(question)), question) == []
 
 
 def test_every_page_answers(release, site):

@@ -35,7 +35,7 @@ class Command:
 
     def __call__(self, *arguments, code=0, input=None):
         done = CliRunner().invoke(cli, list(map(str, arguments)), input=input, catch_exceptions=False)
-        assert done.exit_code == code, f"exit {done.exit_code}\n{done.output}"
+        assert code in (None, done.exit_code), f"exit {done.exit_code}\n{done.output}"
         assert "evalsite failed with" not in done.stderr, done.stderr
         return done
 

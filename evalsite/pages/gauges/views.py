@@ -16,15 +16,16 @@ from gauges.core.judges import KINDS
 from gauges.core.language import render as gauge_text
 from runs.results.gauge_evidence import gauge_evidence
 from runs.results.gauge_history import stored_files, version_steps
-from runs.results.gauges import archived_gauge_names, find_gauge, listed_gauges, readings_of
+from runs.results.gauges import archived_gauge_names, find_gauge, find_gauge_version, listed_gauges, standings_of
 from runs.results.hints import gauge_hints
 from runs.results.metrics import defect_counts, defects_of
 from runs.results.pins import list_pins
 from runs.results.programs import program_names, programs_to_run
 from runs.results.scopes import EVERYTHING
+from runs.results.standings import worst_first
 
 if TYPE_CHECKING:
-    from gauges.models import Gauge
+    from gauges.models import Gauge, GaugeVersion
 
 
 TABS = ("evidence", "versions", "declaration")
@@ -33,9 +34,9 @@ VERSIONS_ON_A_PAGE, MOST_FILES = 10, 20
 
 def gauges(request: HttpRequest) -> HttpResponse:
     listed = listed_gauges()
-    readings, defects = readings_of(listed), defect_counts(listed)
+    standings, defects = standings_of(listed), defect_counts(listed)
     context = {
-        "rows": [{"gauge": each, "reading": readings[each.name], "defects": defects[each.name]} for each in listed],
+        "rows": [(each, worst_first(standings[each.name]), defects[each.name]) for each in listed],
         "any_declared": any(not each.built_in for each in listed),
         "archived": archived_gauge_names(),
     }
@@ -45,12 +46,14 @@ def gauges(request: HttpRequest) -> HttpResponse:
 def gauge(request: HttpRequest, name: str) -> HttpResponse:
     found, tab = find_gauge(name), query_choice(request, "tab", TABS, TABS[0])
     steps = version_steps(found)
+    version = find_gauge_version(found, query_int(request, "version") if tab == "evidence" else None)
     context: dict[str, Any] = {
         "gauge": found,
         "tab": tab,
+        "version": version,
         "has_judge": found.version.kind in KINDS and not found.archived,
-        "hints": [] if found.archived else gauge_hints(found),
-        "defects": defects_of(found.version),
+        "hints": [] if found.archived or version != found.version else gauge_hints(found),
+        "defects": defects_of(version),
         "version_count": len(steps),
         "pins": len(list_pins()),
         "runnable": programs_to_run(found),
@@ -58,17 +61,18 @@ def gauge(request: HttpRequest, name: str) -> HttpResponse:
     if tab == "versions":
         context["page"] = paginate(request, steps, VERSIONS_ON_A_PAGE)
     else:
-        context |= _evidence(request, found) if tab == "evidence" else _declaration(found)
+        context |= _evidence(request, found, version) if tab == "evidence" else _declaration(found)
     return render(request, "gauges/gauge.html", context)
 
 
-def _evidence(request: HttpRequest, gauge: Gauge) -> dict[str, Any]:
+def _evidence(request: HttpRequest, gauge: Gauge, version: GaugeVersion) -> dict[str, Any]:
     scope = scope_of(request)
-    found = gauge_evidence(gauge, query_int(request, "version"), scope, timezone.get_current_timezone())
+    found = gauge_evidence(gauge, version, scope, timezone.get_current_timezone())
     return fields_of(found) | {
+        "standings": [(gauge, standing) for standing in found.standings],
         "filtered": scope != EVERYTHING,
         "programs": program_names(gauge),
-        "history_figure": found.history and history_figure(found.history, gauge.spec_at(found.version).bar),
+        "history_figure": found.history and history_figure(found.history, found.spec.bar),
         "distribution_figure": found.distribution and distribution_figure(found.distribution),
     }
 

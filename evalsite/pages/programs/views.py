@@ -22,6 +22,7 @@ from runs.results.programs import (
     find_program_version,
     list_program_versions,
     list_programs,
+    program_standings,
     run_counts,
     scores_by_version,
 )
@@ -79,6 +80,7 @@ def program(request: HttpRequest, name: str) -> HttpResponse:
         "version": version,
         "before": before,
         "changes": changed_texts(name, before, version) if before else [],
+        "standings": program_standings(shown),
         "scores": scores_by_version(shown, page),
         "toml": to_toml(("programs", name), declaration) if declaration else "",
         "settings": [(key, declaration[key]) for key in ModelSettings.model_fields if key in declaration],

@@ -64,13 +64,9 @@ def read(
     bar: Bar | None = None,
     lower_is_better: bool = False,
     range: Interval | None = None,
-    bar_on_live: bool = False,
     pass_rates: bool = True,
 ) -> Reading:
-    """`bar_on_live` judges the bar on the live runs, unless there are none or the gauge skipped them all.
-
-    `pass_rates=False` is for gauges whose 0s and 1s are amounts. Either end of `range` may be infinite.
-    """
+    """`pass_rates=False` is for gauges whose 0s and 1s are amounts. Either end of `range` may be infinite."""
     summarise = partial(
         _summarise, version=version, bar=bar, lower_is_better=lower_is_better, range=range, pass_rates=pass_rates
     )
@@ -81,8 +77,7 @@ def read(
         live, regen = pooled, summarise(Sample.empty())
     else:
         live, regen = summarise(sample.where(sample.live)), summarise(sample.where(~sample.live))
-    judged = live if bar_on_live and live.total > live.skipped else pooled
-    return replace(pooled, bar=judged.bar, by_provenance={"live": live, "regen": regen})
+    return replace(pooled, by_provenance={"live": live, "regen": regen})
 
 
 def _summarise(

@@ -1,3 +1,4 @@
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -25,8 +26,8 @@ def test_the_list_shows_kind_cost_reading_bar_and_defects(client):
     note_defect(equals_gauge(bar=CHANCE).version, "It misses synonyms.")
     live_runs("yes", "yes", "yes", "no")
     shown = words(client.get("/gauges/"))
-    assert "right v1 metric free 0.75 0.30 to 0.95" in shown
-    assert "4 0 missed P(ok) at least 0.9 1 defect" in shown
+    assert "right v1 1 known defect P(ok) at least 0.9 metric free" in shown
+    assert "botlive 0.75 missed 0.30 to 0.95" in shown
 
 
 def test_the_worst_runs_come_first_and_stay_text(client):
@@ -34,7 +35,7 @@ def test_the_worst_runs_come_first_and_stay_text(client):
     _, wrong, _ = live_runs("yes", HOSTILE, "yes", scenario=HOSTILE)
     page = client.get("/gauges/right/")
     assert page.context["worst"][0].id == wrong
-    assert [bar["y"].tolist() for bar in page.context["distribution_figure"]["data"]] == [[1, 2]]
+    assert page.context["distribution_figure"] is None, "two bars say no more than the mean"
     assert b"<script>alert" not in page.content
 
 
@@ -79,10 +80,34 @@ def test_versions_keep_their_readings_and_show_what_changed(client):
     equals_gauge(check="contains")
     live_runs("yes, yes")
     page = client.get("/gauges/right/?tab=versions")
-    assert [row.reading.mean for row in page.context["page"]] == [1, 0]
+    assert [row.runs for row in page.context["page"]] == [1, 1]
     assert '- "exact_match": {' in words(page)
     assert '+ "contains": {' in words(page)
     assert client.get("/gauges/right/?version=1").context["reading"].mean == 0
+
+
+def test_a_bars_state_is_only_beside_a_standing_and_the_charts_are_of_one_program(client):
+    declare_gauge(GaugeSpec("std.latency", None, Bar("p90", "at most", 800)))
+    live_runs(*["yes"] * 4, latency_ms=5000, program="slow")
+    for latency in (100, 200, 200, 1100):
+        live_runs("yes", latency_ms=latency)
+    page = client.get("/gauges/std.latency/")
+    # The p90 of 100, 200, 200 and 1,100 is 830, and their mean is 400.
+    assert re.findall(r"([\d,]+) (missed|met|established)\b", words(page)) == [("830", "missed"), ("5,000", "missed")]
+    assert "bot over time" in words(page)
+    assert sum(page.context["distribution_figure"]["data"][0]["y"]) == 4
+    assert re.findall(r"([\d,]+) (missed|met)\b", words(client.get("/programs/bot/"))) == [("830", "missed")]
+
+
+def test_each_version_shows_its_own_defects_and_only_the_bar_in_force(client):
+    note_defect(equals_gauge(bar=CHANCE).version, "Too strict.")
+    live_runs("no")
+    note_defect(equals_gauge(check="contains", bar=Bar("P", "at least", 0.8, "ok")).version, "Too lax.")
+    equals_gauge(check="contains", bar=Bar("P", "at least", 0.7, "ok"))
+    assert re.findall(r"at least [\d.]+\d", words(client.get("/gauges/right/?tab=versions"))) == ["at least 0.7"]
+    old = words(client.get("/gauges/right/?version=1"))
+    assert "Too strict." in old and "Too lax." not in old and "missed" not in old
+    assert client.get("/gauges/right/?version=3").status_code == 404
 
 
 def test_a_typed_script_is_offered_for_git_and_diffed(client, workspace):

@@ -2,9 +2,8 @@ import re
 import sys
 
 from runs.actions.sync import require_sync
-from runs.models import Evaluation
 from runs.work.workers import beat
-from tests.support.evaluating import evaluate, queue, set_up
+from tests.support.evaluating import set_up
 from tests.support.pages import send, words
 
 
@@ -21,25 +20,6 @@ def test_the_banner_says_how_to_start_a_worker_until_one_is_alive(client):
     assert "No worker is alive on the live queue." in words(client.get("/workers/"))
     beat("b", "live")
     assert "No worker" not in words(client.get("/runs/"))
-
-
-def test_missed_bars_and_paused_evaluations_need_attention(client, workspace):
-    set_up(workspace, program="def run(text):\n    return text\n")
-    evaluate()
-    paused = queue()
-    Evaluation.objects.filter(pk=paused.pk).update(status="paused", reason="The provider is down.")
-    page = words(client.get("/"))
-    assert "missed correct The bar is P(ok) at least 0.9" in page
-    assert f"paused Evaluation {paused.pk} The provider is down." in page
-
-
-def test_judge_errors_are_counted_apart_and_link_to_their_runs(client, workspace):
-    set_up(workspace)
-    require_sync()
-    send({"output": "A", "reference": {"answer": "A"}}, *[{"output": "A", "reference": {"other": "A"}}] * 3)
-    response = client.get("/")
-    assert "1 of 4 scored" in words(response) and "incomplete" in words(response)
-    assert b"/runs/?gauge=correct&amp;result=judge_error" in response.content
 
 
 def test_check_errors_in_the_workspace_are_shown(client, workspace):
@@ -66,10 +46,3 @@ def test_a_poll_gets_a_page_only_when_something_arrived(client):
         assert client.get(path, headers=seen).status_code == 204
         send({"output": "another"})
         assert client.get(path, headers=seen).status_code == 200
-
-
-def test_a_bar_that_is_missed_on_live_runs_says_so(client, workspace):
-    set_up(workspace)
-    evaluate()
-    send(*[{"output": "B", "reference": {"answer": "A"}}] * 3)
-    assert re.search(r"it stands at 0\.0+ on 3 live runs\.", words(client.get("/")))

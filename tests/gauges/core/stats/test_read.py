@@ -97,13 +97,6 @@ def test_provenances_are_pooled_and_shown_apart_as_plain_json():
     assert (sides["live"]["mean"], sides["regen"]["mean"], sides["live"]["by_provenance"]) == (1, 0, None)
 
 
-def test_a_bar_is_judged_on_live_runs_if_asked_and_there_are_any():
-    assert reading([True, False], live={0}, bar=NINE_IN_TEN).bar.state == "missed"
-    assert reading([True, False], live={0}, bar=NINE_IN_TEN, bar_on_live=True).bar.state == "met"
-    assert reading([True, False], bar=NINE_IN_TEN, bar_on_live=True).bar.state == "missed"
-    assert reading(["skipped", True], live={0}, bar=NINE_IN_TEN, bar_on_live=True).bar.state == "met"
-
-
 def test_eleven_of_eleven_meets_a_bar_that_thirty_five_establish():
     eleven, thirty_five = (reading([True] * n, bar=NINE_IN_TEN).bar for n in (11, 35))
     assert (eleven.state, round(eleven.interval[0], 3), eleven.more_needed) == ("met", 0.741, 24)

@@ -1,0 +1,85 @@
+"""A standing as a figure with its bar's state, and its trend."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+import numpy as np
+from django import template
+from django.urls import reverse
+from django.utils.html import format_html
+
+from evalsite.pages.tags.texts import local_time
+from gauges.core.gauge import Bar
+from gauges.core.stats.precision import rounded
+from runs.reports.attention import Concern
+from runs.results.bodies import LiveWindow
+from runs.results.history import History
+from runs.results.standings import Standing
+
+register = template.Library()
+SHOWN_AS = {"failed": "failed", "program_error": "errors", "judge_error": "errors"}
+WIDTH, HEIGHT, MARGIN = 150, 32, 3
+
+
+@register.simple_tag
+def cases_href(about: Standing | Concern | LiveWindow, gauge: str | None, result: str = "") -> str:
+    """The runs of an evaluation or of a live window, or those of them with one result."""
+    query: dict[str, Any] = {"gauge": gauge}
+    if not isinstance(about, LiveWindow) and about.evaluation:
+        page = reverse("evaluation", args=[about.evaluation])
+        query["show"] = SHOWN_AS.get(result)
+    else:
+        assert about.since and about.until
+        page = reverse("runs")
+        query |= {"program": about.program, "provenance": "live", "result": result, "picked": gauge and "no"}
+        query |= {"since": about.since.isoformat(), "until": about.until.isoformat()}
+    return page + "?" + urlencode({name: value for name, value in query.items() if value})
+
+
+@register.inclusion_tag("parts/standing.html")
+def standing_figure(standing: Standing, gauge: str) -> dict[str, Any]:
+    """The number is the one that the bar judges, which need not be the mean."""
+    reading, bar = standing.reading, standing.reading.bar
+    due = reading.total - reading.skipped - reading.ineligible
+    return {
+        "standing": standing,
+        "reading": reading,
+        "value": bar.value if bar else reading.mean,
+        "interval": bar.interval if bar else reading.interval,
+        "is_partial": reading.n < due or standing.unjudged,
+        "runs": reading.total + standing.unjudged,
+        "href": cases_href(standing, gauge),
+    }
+
+
+@register.simple_tag
+def trend_line(history: History | None, bar: Bar | None) -> str:
+    """Each point with its interval, and the bar as a dashed line. A step without runs leaves a gap."""
+    series = history.by_provenance.get("live") if history else None
+    if history is None or series is None or len(known := np.flatnonzero(series.n).tolist()) < 2:
+        return ""
+    heights = np.concatenate([series.value, series.lo, series.hi, [bar.threshold] if bar else []])
+    low, high = float(np.nanmin(heights)), float(np.nanmax(heights))
+
+    def x(step: int) -> str:
+        return f"{MARGIN + (WIDTH - 2 * MARGIN) * step / (len(series.n) - 1):.1f}"
+
+    def y(value: float) -> str:
+        return f"{HEIGHT - MARGIN - (HEIGHT - 2 * MARGIN) * ((value - low) / (high - low) if high > low else 0.5):.1f}"
+
+    spans = "".join(f"M{x(at)} {y(series.lo[at])}V{y(series.hi[at])}" for at in known if not np.isnan(series.lo[at]))
+    line = "".join(f"{'L' if at and series.n[at - 1] else 'M'}{x(at)} {y(series.value[at])}l0 0" for at in known)
+    first, last = (
+        f"{rounded(float(series.value[at]), None)} on {local_time(history.starts[at]):%-d %b}"
+        for at in (known[0], known[-1])
+    )
+    return format_html(
+        '<svg class="trend" viewBox="0 0 {0} {1}" width="{0}" height="{1}" role="img"><title>{2}</title>{3}'
+        '<path class="spans" d="{4}"/><path d="{5}"/></svg>',
+        WIDTH,
+        HEIGHT,
+        f"{history.statistic} by {history.step}, from {first} to {last}",
+        format_html('<path class="rule" d="M0 {}H{}"/>', y(bar.threshold), WIDTH) if bar else "",
+        spans,
+        line,
+    )

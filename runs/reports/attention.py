@@ -1,0 +1,109 @@
+"""What someone should act on."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Literal
+
+from gauges.core.stats.precision import rounded
+from gauges.core.wording import counted
+from runs.comparisons.baselines import verdicts_against_baseline
+from runs.models import State
+from runs.results.bodies import recency
+from runs.results.overview import DatasetSection, LiveSection, Overview, ProgramRow
+from runs.results.standings import Standing, worst_first
+
+KINDS = ("paused", "failed", "missed", "regression", "program_error", "judge_error")
+
+
+@dataclass(frozen=True)
+class Concern:
+    """Its cases are those of `evaluation`, or else the live runs of `program` from `since` to `until`."""
+
+    kind: Literal["paused", "failed", "missed", "regression", "program_error", "judge_error"]
+    subject: str
+    text: str = ""
+    program: str | None = None
+    gauge: str | None = None
+    evaluation: int | None = None
+    baseline: int | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+
+def concerns(overview: Overview) -> list[Concern]:
+    """Stopped work first, then quality, then errors. Within each, live runs come before evaluations."""
+    found = [
+        *_stopped(overview),
+        *(concern for live in overview.live for concern in _of_live_runs(live)),
+        *(concern for section in overview.datasets for concern in _of_dataset(section)),
+    ]
+    return sorted(found, key=lambda concern: KINDS.index(concern.kind))
+
+
+def _stopped(overview: Overview) -> Iterator[Concern]:
+    for each in overview.unfinished:
+        if each.status in (State.PAUSED, State.FAILED):
+            program = None if each.is_scoring else each.program.program.name
+            subject = f"{each.kind.capitalize()} {each.pk}" + (f" of {program}" if program else "")
+            kind: Literal["paused", "failed"] = "paused" if each.status == State.PAUSED else "failed"
+            yield Concern(kind, subject, each.reason, program, evaluation=each.pk)
+
+
+def _of_live_runs(section: LiveSection) -> Iterator[Concern]:
+    window = section.window
+    about = Concern("missed", f"{window.program}, live", program=window.program, since=window.since, until=window.until)
+    for gauge, standing in section.standings:
+        if (bar := standing.reading.bar) and bar.state == "missed":
+            stands = f"{rounded(bar.value, bar.interval)} on {counted(standing.reading.n, 'live run')}"
+            text = f"{gauge.name} is at {stands}, and its bar is {bar.text}. {bar.explanation}"
+            yield replace(about, text=text, gauge=gauge.name)
+    standings = {gauge.name: standing for gauge, standing in section.standings}
+    yield from _errors(about, section.program_errors, section.runs, standings)
+
+
+def _of_dataset(section: DatasetSection) -> Iterator[Concern]:
+    task = section.dataset.name + (f" ({section.split})" if section.split else "")
+    rows = [row for row in section.rows if not row.earlier]
+    for gauge in section.gauges:
+        yield from _unmet(gauge.name, task, [row.standings[gauge.name] for row in rows if gauge.name in row.standings])
+    for row in rows:
+        program = row.evaluation.program.program.name
+        about = Concern("regression", f"{program} on {task}", program=program, evaluation=row.evaluation.pk)
+        yield from _regression(about, section, row)
+        yield from _errors(about, row.program_errors, row.evaluation.total, row.standings)
+
+
+def _unmet(gauge: str, task: str, standings: list[Standing]) -> Iterator[Concern]:
+    """One weak program among others is no cause to act. A bar that none of them meets is."""
+    bars = [standing.reading.bar for standing in standings if standing.reading.bar]
+    missed = [each for each in standings if each.reading.bar and each.reading.bar.state == "missed"]
+    if missed and not any(bar.holds for bar in bars):
+        best = worst_first(missed)[-1]
+        bar = best.reading.bar
+        assert bar is not None
+        who = "The nearest is" if len(missed) > 1 else "It is missed by"
+        text = f"No program meets {bar.text}. {who} {best.program}, at {rounded(bar.value, bar.interval)}."
+        yield Concern("missed", f"{gauge} on {task}", text, best.program, gauge, best.evaluation)
+
+
+def _regression(about: Concern, section: DatasetSection, row: ProgramRow) -> Iterator[Concern]:
+    """What was evaluated before the baseline was has lost to it, which is no news."""
+    if (baseline := section.baseline) is None or recency(row.evaluation) < recency(baseline):
+        return
+    if worse := [name for name, verdict in verdicts_against_baseline(section, row).items() if verdict == "regression"]:
+        text = (
+            f"Worse than the baseline, {baseline.program.program.name} {baseline.program.label}, on {', '.join(worse)}."
+        )
+        yield replace(about, text=text, gauge=worse[0], baseline=baseline.pk)
+
+
+def _errors(about: Concern, program_errors: int, runs: int, standings: Mapping[str, Standing]) -> Iterator[Concern]:
+    if program_errors:
+        yield replace(
+            about, kind="program_error", text=f"The program failed in {program_errors:,} of {counted(runs, 'run')}."
+        )
+    for gauge, standing in standings.items():
+        if errors := standing.reading.judge_errors:
+            text = f"{gauge} gave no score for {errors:,} of {counted(standing.reading.total, 'run')}."
+            yield replace(about, kind="judge_error", text=text, gauge=gauge, evaluation=standing.evaluation)

@@ -1,0 +1,184 @@
+"""A standing is a gauge's reading for one program on one body of evidence. Only it or an evaluation judges a bar."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from django.db.models import Max, Sum
+
+from gauges.core.gauge import GaugeSpec
+from gauges.core.judges import REVIEW, STD
+from gauges.core.stats.reading import Reading
+from gauges.core.stats.sample import PENDING, Ints
+from gauges.models import Gauge, GaugeVersion
+from gauges.selection import applies
+from runs.datasets.gauge_fit import Reach
+from runs.models import Evaluation, EvaluationGauge, Pick
+from runs.models.evaluations import SCORINGS
+from runs.results.arrays.frame import Frame
+from runs.results.arrays.memo import Memo
+from runs.results.arrays.snapshot import Snapshot
+from runs.results.bodies import Evaluated, LiveWindow, evaluated_in, live_windows
+from runs.results.readings import reading_of
+from runs.results.scopes import EVERYTHING, RunScope
+
+WORST_FIRST = ("missed", "incomplete", "met", "established")
+_memo = Memo(1024)
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A regen standing has its `evaluation`, and a live one its days. `unjudged` runs of these are not in `reading`."""
+
+    program: str
+    provenance: Literal["live", "regen"]
+    reading: Reading
+    unjudged: int = 0
+    evaluation: int | None = None
+    dataset: str | None = None
+    split: str | None = None
+    program_version: int | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+
+class Standings:
+    """Make one for a request, and ask it about many gauges."""
+
+    def __init__(self, scope: RunScope = EVERYTHING, snapshot: Snapshot | None = None) -> None:
+        self.scope, self.snapshot = scope, snapshot or Snapshot()
+        self.evaluated, self.windows = evaluated_in(scope), live_windows(self.snapshot, scope)
+        self._reaches: dict[int, Reach] = {}
+
+    def of(self, gauge: Gauge, version: GaugeVersion | None = None) -> list[Standing]:
+        """The live ones first. An earlier version is read under its own bar."""
+        live = (self.live(gauge, window, version) for window in self.windows)
+        regen = (self.regen(gauge, body, version) for body in self.evaluated)
+        return [standing for standing in (*live, *regen) if standing]
+
+    def live(self, gauge: Gauge, window: LiveWindow, version: GaugeVersion | None = None) -> Standing | None:
+        version = version or gauge.version
+        spec, snapshot = gauge.spec_at(version), self.snapshot
+        if not self._is_about(gauge, window.program, None):
+            return None
+
+        def compute() -> Reading:
+            return reading_of(snapshot.sample(version, self.counted(version, window.rows)), spec, version)
+
+        reading = snapshot.remember(("live standing", self.stamp(version), window.program, spec), compute)
+        if not _says_something(reading, version):
+            return None
+        unjudged = len(window.rows) - reading.total
+        return Standing(window.program, "live", reading, unjudged, since=window.since, until=window.until)
+
+    def stamp(self, version: GaugeVersion) -> tuple[object, ...]:
+        """For the snapshot's `remember`: it changes whenever `counted` may."""
+        return self.snapshot.stamp(version), len(self._picks[version.pk]), self.scope
+
+    def counted(self, version: GaugeVersion, rows: Ints) -> Ints:
+        """Those of some live runs that a version has judged, and not because they were picked."""
+        rows = rows[self.snapshot.judged(version)[rows]]
+        picks = self._picks[version.pk]
+        return rows[~np.isin(self.snapshot.ids_of(rows), picks)] if picks else rows
+
+    def regen(self, gauge: Gauge, body: Evaluated, version: GaugeVersion | None = None) -> Standing | None:
+        """On the latest evaluation that the version has judged. Only the very latest is searched for later scorings."""
+        version = version or gauge.version
+        using = (each for each in body.evaluations[1:] if (each.pk, version.pk) in self._uses)
+        return self.on(gauge, body.evaluations[0], version) or next(
+            (self.on(gauge, each, version) for each in using), None
+        )
+
+    def on(self, gauge: Gauge, evaluation: Evaluation, version: GaugeVersion | None = None) -> Standing | None:
+        """Under the bar that is in force, which may not be the one that the evaluation began with."""
+        version = version or gauge.version
+        program, dataset = evaluation.program, evaluation.dataset.dataset.name
+        used = (evaluation.pk, version.pk) in self._uses
+        if not (used or version.kind == REVIEW or version.pk in self._scored_later):
+            return None
+        if not self._is_about(gauge, program.program.name, dataset):
+            return None
+        spec = gauge.spec_at(version)
+        reading = (used and _stored(evaluation, spec)) or self._computed(evaluation, version, spec)
+        if reading is None or not _says_something(reading, version):
+            return None
+        unjudged = evaluation.total - reading.total
+        subject = evaluation.pk, dataset, evaluation.split or None, program.number
+        return Standing(program.program.name, "regen", reading, unjudged, *subject)
+
+    def used_another_version(self, gauge: Gauge, evaluation: Evaluation) -> bool:
+        version = self._versions_used.get((evaluation.pk, gauge.pk), gauge.current_id)
+        subject = evaluation.program.program.name, evaluation.dataset.dataset.name
+        return version != gauge.current_id and self._is_about(gauge, *subject)
+
+    def _is_about(self, gauge: Gauge, program: str, dataset: str | None) -> bool:
+        if gauge.pk not in self._reaches:
+            self._reaches[gauge.pk] = Reach(gauge)
+        return applies(gauge, program) and self._reaches[gauge.pk].misfit(program, dataset) is None
+
+    def _computed(self, evaluation: Evaluation, version: GaugeVersion, spec: GaugeSpec) -> Reading | None:
+        """A judge must have seen all of its runs, or someone has picked among them. People label what they can."""
+
+        def compute() -> Reading | None:
+            frame = Frame(evaluation, self.snapshot)
+            sample = self.snapshot.sample(version, frame.rows, frame.unit, frame.repeat)
+            judged = sample.status != PENDING
+            return reading_of(sample.where(judged), spec, version) if version.kind == REVIEW or judged.all() else None
+
+        later = self.snapshot.stamp(version) if version.kind == REVIEW else self._later_work
+        return _memo.get((self.snapshot.epoch, evaluation.uid, evaluation.revision, later, version.pk, spec), compute)
+
+    @cached_property
+    def _versions_used(self) -> dict[tuple[int, int], int]:
+        """By evaluation and gauge."""
+        uses = EvaluationGauge.objects.values_list("evaluation", "version__gauge", "version")
+        return {(evaluation, gauge): version for evaluation, gauge, version in uses}
+
+    @cached_property
+    def _uses(self) -> set[tuple[int, int]]:
+        return {(evaluation, version) for (evaluation, _), version in self._versions_used.items()}
+
+    @cached_property
+    def _scored_later(self) -> set[int]:
+        scorings = Evaluation.objects.filter(SCORINGS)
+        return set(EvaluationGauge.objects.filter(evaluation__in=scorings).values_list("version", flat=True))
+
+    @cached_property
+    def _later_work(self) -> tuple[int, ...]:
+        """Changes whenever the runs of a finished evaluation may have been judged again."""
+        judging = Evaluation.objects.exclude(~SCORINGS, rescore_of=None)
+        return tuple(judging.aggregate(Max("id"), Sum("revision")).values())
+
+    @cached_property
+    def _picks(self) -> defaultdict[int, list[int]]:
+        picks = defaultdict(list)
+        for version, run in Pick.objects.apart().values_list("gauge_version", "run"):
+            picks[version].append(run)
+        return picks
+
+
+def worst_first(standings: Iterable[Standing]) -> list[Standing]:
+    """By the bar's state, and then by the number that it judges; without a bar, by the mean."""
+
+    def rank(standing: Standing) -> Iterator[float]:
+        reading, bar = standing.reading, standing.reading.bar
+        value = bar.value if bar else reading.mean
+        yield WORST_FIRST.index(bar.state) if bar else 0
+        yield -np.inf if value is None else -value if reading.lower_is_better else value
+
+    return sorted(standings, key=lambda standing: tuple(rank(standing)))
+
+
+def _stored(evaluation: Evaluation, spec: GaugeSpec) -> Reading | None:
+    """Its own reading, unless the bar has changed since."""
+    reading = Reading.from_json(stored) if (stored := evaluation.summary.get(spec.name)) else None
+    return reading if reading and (reading.bar and reading.bar.text) == (spec.bar and spec.bar.text) else None
+
+
+def _says_something(reading: Reading, version: GaugeVersion) -> bool:
+    """A gauge that skipped every run does not apply to them, and neither does a ledger that reports nothing."""
+    return bool(reading.n or reading.judge_errors or (reading.program_errors and version.kind != STD))
