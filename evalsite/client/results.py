@@ -42,6 +42,19 @@ class Reading(_Result):
     ineligible: int
     bar: Bar | None
     by_provenance: "dict[str, Reading]"
+    standings: "list[Standing]"
+
+
+@dataclass(frozen=True)
+class Standing(_Result):
+    """A gauge's reading for one program: in its latest evaluation on a dataset and split, or on its live runs."""
+
+    program: str
+    provenance: Literal["live", "regen"]
+    evaluation: int | None
+    dataset: str | None
+    split: str | None
+    reading: Reading
 
 
 @dataclass(frozen=True)
@@ -87,6 +100,9 @@ class Difference(_Result):
     losses: int
     ties: int
     drift_measured: bool
+    withheld: str | None
+    program_errors: dict[str, int]
+    verdict_without_errors: Literal["improvement", "regression", "undecided"]
 
 
 @dataclass(frozen=True)
@@ -106,6 +122,10 @@ def _convert(name: str, value: Any, owner: type) -> Any:
             return value and Bar.from_json(value)
         case "groups":
             return [Group.from_json(group) for group in value or []]
+        case "standings":
+            return [Standing.from_json(standing) for standing in value or []]
+        case "reading":
+            return Reading.from_json(value)
         case "gauges" | "by_provenance":
             result = Difference if owner is Comparison else Reading
             return {key: result.from_json(item) for key, item in (value or {}).items()}

@@ -13,16 +13,20 @@ from evalsite.downloads import download
 from evalsite.eval_command import repeat_command
 from evalsite.pages.differences import DifferenceRow, difference_rows, reach_of
 from evalsite.pages.fields import CapForm
+from evalsite.pages.once import once
 from evalsite.pages.query import paginate, query_choice, query_int, query_ints, query_text, query_with
 from evalsite.pages.responses import go, is_htmx
-from gauges.core.errors import Action, Refused
+from gauges.core.errors import Action, NotFound, Refused
 from gauges.core.gauge import BUILT_IN
+from gauges.core.wording import counted
 from runs.actions.comparisons import align, plan_alignment
+from runs.actions.evaluations import outdated_warning, retry_errors
 from runs.comparisons.comparison import Comparison, compare_evaluations
 from runs.reports.exports import export_comparison
-from runs.reports.wording import merged_notes, some_of
+from runs.reports.wording import difference_notes, difference_unit, merged_notes, some_of
 from runs.results.breakdown import Breakdown
-from runs.results.evaluations import baseline_ids, find_evaluation, finished_evaluations
+from runs.results.evaluations import find_evaluation, finished_evaluations
+from runs.results.pairs import older_first
 
 if TYPE_CHECKING:
     from runs.models import Evaluation
@@ -34,6 +38,8 @@ GROUPS_PER_PAGE, CASES_PER_PAGE = 12, 20
 
 
 def compare(request: HttpRequest) -> HttpResponse:
+    if request.method == "POST":
+        return _retry(request)
     if "ticked" in request.GET:
         return _from_ticks(request)
     named = {side: query_text(request, side) for side in SIDES}
@@ -56,6 +62,7 @@ def compare(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
+@once
 def rescore_both(request: HttpRequest) -> HttpResponse:
     old, new = _sides(request)
     old, new = align(old, new, CapForm(request.POST).cap())
@@ -67,12 +74,20 @@ def export(request: HttpRequest) -> StreamingHttpResponse:
 
 
 def _from_ticks(request: HttpRequest) -> HttpResponse:
-    """Of two ticked evaluations, the baseline is the one marked so, or else the older."""
-    if len(ticked := query_ints(request, "ticked")) != 2:
+    """Of two ticked evaluations, the older is the baseline."""
+    if len(ticked := set(query_ints(request, "ticked"))) != 2:
         raise Refused("Tick two evaluations to compare them.")
-    marked = baseline_ids()
-    old, new = sorted(ticked, key=lambda id: (id not in marked, id))
-    return go(request, f"{reverse('compare')}?baseline={old}&candidate={new}")
+    old, new = older_first(map(find_evaluation, ticked))
+    return go(request, f"{reverse('compare')}?baseline={old.pk}&candidate={new.pk}")
+
+
+@once
+def _retry(request: HttpRequest) -> HttpResponse:
+    """Attempt one side's errors again, and wait for it on this page."""
+    evaluation = find_evaluation(request.POST.get("retry", ""))
+    count = retry_errors(evaluation, spend_cap=CapForm(request.POST).cap())
+    said = [f"Trying {counted(count, 'run')} again.", *map(str, outdated_warning(evaluation) or ())]
+    return go(request, request.get_full_path(), " ".join(said))
 
 
 def _sides(request: HttpRequest) -> list[Evaluation]:
@@ -85,17 +100,28 @@ def _comparison(request: HttpRequest, sides: list[Evaluation]) -> Comparison:
 
 
 def _verdict(request: HttpRequest, comparison: Comparison) -> dict[str, Any]:
-    hopeful = "good" if any(map(comparison.binds, comparison.having("improvement"))) else "neutral"
-    advice = comparison.advice()
+    advice, gauges = comparison.advice(), comparison.gauges
+    sides = {side.evaluation.pk: (role, side.evaluation) for role, side in comparison.sides.items()}
+    retries = [each for each in advice if each.action == Action.RETRY and each.evaluations[0] in sides]
     context = {
-        "tone": "bad" if comparison.regressed else "warn" if comparison.having("regression") else hopeful,
+        "tone": _tone(comparison),
         "rows": difference_rows(comparison.candidate, comparison.gauges),
-        "notes": merged_notes((name, note) for name, found in comparison.gauges.items() for note in found.notes),
+        "notes": merged_notes((name, note) for name in gauges for note in difference_notes(name, gauges[name])),
         "not_compared": merged_notes(comparison.not_compared.items()),
-        "ways": advice,
+        "ways": [each for each in advice if each not in retries],
+        "retries": [sides[each.evaluations[0]] for each in retries],
         "commands": [repeat_command(each.evaluations[0]) for each in advice if each.action == Action.REPEAT],
     }
     return context | (_breakdown(request, comparison) if comparison.gauges else {})
+
+
+def _tone(comparison: Comparison) -> str:
+    states = {found.state for found in comparison.binding.values()}
+    if comparison.regressed:
+        return "bad"
+    if comparison.hinges_on_errors or comparison.failed_sides:
+        return "warn"
+    return "good" if "improvement" in states else "neutral"
 
 
 def _breakdown(request: HttpRequest, comparison: Comparison) -> dict[str, Any]:
@@ -105,15 +131,18 @@ def _breakdown(request: HttpRequest, comparison: Comparison) -> dict[str, Any]:
         found = comparison.gauges[name]
         return name in BUILT_IN, found.verdict != "regression", not len(found.broke)
 
-    focus = query_choice(request, "gauge", comparison.gauges) or min(comparison.gauges, key=rank)
+    focus = query_text(request, "gauge") or min(comparison.gauges, key=rank)
+    if focus not in comparison.gauges:
+        raise NotFound(f"They are not compared on {focus}, but on: {', '.join(comparison.gauges)}.", field="gauge")
     breakdown = Breakdown(comparison.pair, focus, query_text(request, "group"), query_int(request, "in"))
     show = query_choice(request, "show", breakdown.counts, "all")
     groups = paginate(request, breakdown.groups(), GROUPS_PER_PAGE, "groups")
-    reach = reach_of([group.found for group in groups])
+    reach, unit = reach_of([group.found for group in groups]), difference_unit(focus, comparison.gauges[focus])
     return {
         "focus": focus,
+        "unit": unit,
         "breakdown": breakdown,
-        "groups": [(group.code, DifferenceRow(group.label, group.found, reach)) for group in groups],
+        "groups": [(group.code, DifferenceRow(group.label, group.found, reach, unit)) for group in groups],
         "group_page": groups,
         "show": show,
         "page": paginate(request, breakdown.cases(show), CASES_PER_PAGE),

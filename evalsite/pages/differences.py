@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from gauges.core.gauge import BUILT_IN
 from gauges.core.stats.comparison import Difference
-from runs.reports.wording import DIFFERENCE_COLUMNS, difference_cells
+from runs.reports.units import Unit
+from runs.reports.wording import DifferenceTexts, difference_texts, difference_unit
 from runs.results.evaluation_results import EvaluationResults
 from runs.results.readings import scale_of
 
@@ -16,7 +17,7 @@ class DifferenceRow:
     label: str
     found: Difference
     reach: float
-    unit: str = ""
+    unit: Unit
     lower_is_better: bool = False
 
     @property
@@ -24,13 +25,12 @@ class DifferenceRow:
         return -self.reach
 
     @property
-    def axis(self) -> tuple[float, float]:
-        return self.low, self.reach
+    def end(self) -> str:
+        return self.unit.number(self.reach, (self.low, self.reach))
 
     @property
-    def texts(self) -> dict[str, str]:
-        cells = dict(zip(DIFFERENCE_COLUMNS, difference_cells(self.label, self.found), strict=True))
-        return cells | {"p_better": cells["P(better)"]}
+    def texts(self) -> DifferenceTexts:
+        return difference_texts(self.label, self.found, self.unit)
 
 
 def reach_of(differences: list[Difference]) -> float:
@@ -39,7 +39,10 @@ def reach_of(differences: list[Difference]) -> float:
 
 
 def difference_rows(results: EvaluationResults, differences: dict[str, Difference]) -> list[DifferenceRow]:
-    """Gauges that score from 0 to 1 share an axis, and any other has its own. Regressions come first."""
+    """Gauges that score from 0 to 1 share an axis, and any other has its own.
+
+    Regressions come first, except that the built-in gauges without a bar come after all the others.
+    """
     specs = {name: results.spec(name) for name in differences}
 
     def is_share(name: str) -> bool:
@@ -53,9 +56,10 @@ def difference_rows(results: EvaluationResults, differences: dict[str, Differenc
             name,
             found,
             shared if is_share(name) else reach_of([found]),
-            specs[name].unit,
+            difference_unit(name, found),
             specs[name].lower_is_better,
         )
         for name, found in differences.items()
     ]
-    return sorted(rows, key=lambda row: row.found.verdict != "regression")
+    ledger = {name for name, spec in specs.items() if name in BUILT_IN and not spec.bar}
+    return sorted(rows, key=lambda row: (row.label in ledger, row.found.verdict != "regression"))

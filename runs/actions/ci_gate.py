@@ -10,17 +10,20 @@ from gauges.core.tables.fields import listing
 from gauges.core.wording import counted
 from gauges.gauge_versions import active_gauges
 from gauges.models import MetricVersion
-from gauges.selection import applies, free_gauges
+from gauges.selection import applies
 from runs.actions.evaluations import start_planned, work_on
 from runs.actions.notices import note
 from runs.actions.plans import EvaluationPlan, EvaluationRequest, plan
-from runs.actions.protocols import build_protocol
+from runs.actions.protocols import build_protocol, with_selection
 from runs.actions.sync import require_sync
 from runs.comparisons import matching
 from runs.comparisons.ci_gate import CiGate, CiRules, ci_gate, weakened_gauges
 from runs.comparisons.comparison import require_finished
 from runs.models import Evaluation
+from runs.results.evaluation_results import EvaluationResults
 from runs.results.evaluations import find_baseline, find_evaluation
+from runs.results.identity import ChosenCases, Pairing, pair_cases, replayed_fields
+from runs.results.pairs import chosen_cases
 from runs.work.queue import spec_for
 
 
@@ -66,7 +69,8 @@ def _with_gauges_of(baseline: Evaluation, request: EvaluationRequest) -> Evaluat
     theirs = [use.spec.name for use in baseline.gauges.all() if use.spec.name not in BUILT_IN]
     usable = {gauge.name for gauge in active_gauges() if "@" not in gauge.name and applies(gauge, request.program)}
     usable |= {metric.key for metric in MetricVersion.objects.filter(archived=False)}
-    free = [gauge.name for gauge in free_gauges(request.program) if applies(gauge, request.program)]
+    fitting = plan(request, sync=False).gauges
+    free = [gauge.name for gauge in fitting if applies(gauge, request.program) and not gauge.built_in]
     return replace(request, gauges=list(dict.fromkeys([name for name in theirs if name in usable] + free)))
 
 
@@ -77,25 +81,23 @@ def _require_same_experiment(
     unsaved = Evaluation(
         program_version=planned.program, dataset_version=planned.dataset, split=request.split, limit=request.limit
     )
-    unsaved.protocol = build_protocol(unsaved, planned.selected, [gauge.version for gauge in planned.gauges], False)
-    specs = {gauge.name: spec_for(gauge, request.program) for gauge in planned.gauges}
+    versions = [gauge.version for gauge in planned.gauges]
+    unsaved.protocol = with_selection(build_protocol(unsaved, planned.selected, versions, False), request)
+    specs = {gauge.name: spec_for(gauge, request.program, request.dataset) for gauge in planned.gauges}
     weakened = [text for _, text in weakened_gauges(baseline, specs)]
     mismatches = [
         found for found in matching.gauge_mismatches(baseline, unsaved) if found.field != "gauges" or not weakened
     ]
-    other_cases = list(matching.case_mismatches(baseline, unsaved))
-    shares = bool(other_cases) and _shares_a_case(baseline, planned)
+    pairing = _pairing(baseline, planned)
+    other_cases, shares = list(matching.case_mismatches(baseline, unsaved, pairing)), bool(pairing.shared)
     if rules.shared_cases and shares:
         other_cases = []
     mismatches += other_cases
     if not rules.vary_model:
-        # What a program calls at run time is known only afterwards.
-        mismatches += [
-            found for found in matching.model_mismatches(baseline, unsaved) if found.field != "model.observed"
-        ]
+        mismatches += matching.model_mismatches(baseline, unsaved, observed=False)
     if mismatches or weakened:
         ways = dict.fromkeys(found.way for found in mismatches if found.way != "shared_cases" or shares)
-        causes = [*map(str, mismatches), *(_case_changes(baseline, planned) if other_cases else ()), *weakened]
+        causes = [*map(str, mismatches), *(_case_changes(pairing) if other_cases else ()), *weakened]
         lines = [
             f"This would be a different experiment from evaluation {baseline.pk}, so nothing was run.",
             *(f"  {text}" for text in causes),
@@ -118,16 +120,18 @@ def _undeclared_advice(baseline: Evaluation) -> Iterator[str]:
         )
 
 
-def _shares_a_case(baseline: Evaluation, planned: EvaluationPlan) -> bool:
-    return planned.selected.filter(digest__in=baseline.slots.values("case__digest")).exists()
+def _pairing(baseline: Evaluation, planned: EvaluationPlan) -> Pairing:
+    """As the comparison will pair the cases afterwards."""
+    results = EvaluationResults(baseline)
+    gauges = [*(use.version for use in results.gauges.values()), *(gauge.version for gauge in planned.gauges)]
+    chosen = ChosenCases(planned.dataset, list(planned.selected.values_list("id", flat=True)))
+    return pair_cases(chosen_cases(results.frame), chosen, replayed_fields([baseline.dataset, planned.dataset], gauges))
 
 
-def _case_changes(baseline: Evaluation, planned: EvaluationPlan) -> Iterator[str]:
-    before = dict(baseline.slots.values_list("case__key", "case__digest"))
-    now = dict(planned.selected.values_list("key", "digest"))
-    both = [key for key in now if key in before]
-    if edited := [key for key in both if now[key] != before[key]]:
+def _case_changes(pairing: Pairing) -> Iterator[str]:
+    if edited := pairing.changed:
         yield f"{counted(len(edited), 'case')} edited since the baseline: {listing(edited)}."
-    if len(edited) == len(both):
-        reason = "" if both else " They have no id in common."
+        yield f"The edits are in {listing(pairing.edited_fields)}."
+    if not pairing.shared:
+        reason = "" if edited else " They have no id in common."
         yield f"No case is unchanged in both, so there is nothing to compare.{reason}"

@@ -6,7 +6,7 @@ from gauges.core.errors import Refused
 from gauges.gauge_versions import active_gauges
 from gauges.selection import applies
 from runs.actions.evaluations import rescore
-from runs.actions.plans import JudgingPlan, plan_rescore, require_cases
+from runs.actions.plans import JudgingPlan, plan_rescore, require_cases, subject_of
 from runs.actions.sync import require_sync
 from runs.models import Evaluation
 from runs.results.estimates import Estimate
@@ -37,11 +37,12 @@ def plan_alignment(baseline: Evaluation, candidate: Evaluation) -> Alignment:
     for side in sides:
         require_cases(side)
     programs = [side.program.program.name for side in sides]
+    subjects = [subject_of(side) for side in sides]
     used = [name for side in sides for name in side.protocol.gauges.versions]
     names = [
         gauge.name
         for gauge in active_gauges().filter(name__in=used)
-        if all(applies(gauge, program) for program in programs)
+        if all(applies(gauge, each.program) and not each.misfit(gauge, named=True) for each in subjects)
     ]
     if not names:
         raise Refused(f"None of their gauges is still declared for both {' and '.join(programs)}. Declare one that is.")

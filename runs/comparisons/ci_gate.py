@@ -102,9 +102,11 @@ def comparison_gate(baseline: Evaluation, candidate: Evaluation, rules: CiRules)
     """The checks of the comparison alone, without those of the bars."""
     comparison = rules.compare(baseline, candidate)
     checks = [CiCheck("experiment", None, False, str(mismatch)) for mismatch in comparison.differences]
-    for name, found in comparison.gauges.items():
-        if comparison.binds(name):
-            checks += _difference_checks(comparison.candidate.spec(name), found, rules)
+    if comparison.comparable and comparison.failed_sides == ["candidate"]:
+        # On a few cases no verdict would catch it.
+        checks.append(CiCheck("regression", None, False, "Every run of the candidate is a program error."))
+    for name, found in comparison.binding.items():
+        checks += _difference_checks(comparison.candidate.spec(name), found, rules)
     return CiGate(comparison.candidate, checks, comparison)
 
 
@@ -115,7 +117,10 @@ def _difference_checks(spec: GaugeSpec, found: Difference, rules: CiRules) -> It
         yield CiCheck("regression", name, not found.only_baseline, f"{name}: no case has a score on both sides.")
         return
     evidence = f"{change_text(found)} ({interval_text(found.interval)}), p = {p_text(found.p_value)}"
-    yield CiCheck("regression", name, found.verdict != "regression", f"{name}: {found.verdict}, {evidence}.")
+    text = f"{name}: {found.state}, {evidence}."
+    if found.hinges_on_errors and found.without_errors:
+        text += f" Without {found.program_errors.text}: {found.without_errors.state}."
+    yield CiCheck("regression", name, found.verdict != "regression", text)
     if rules.max_drop is not None:
         drop = found.delta if spec.lower_is_better else -found.delta
         moved = f"got worse by {drop:.4g}" if drop > 0 else "did not get worse"

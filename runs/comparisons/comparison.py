@@ -1,19 +1,23 @@
 """Comparing two evaluations: first their protocols, and only then their numbers."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from gauges.core.errors import Action, Advice, Refused
 from gauges.core.gauge import BUILT_IN
 from gauges.core.jsontext import fields_of
 from gauges.core.stats.comparison import Difference, DifferenceFigures
+from gauges.core.stats.reading import Reading
+from gauges.core.tables.fields import listing
 from runs.comparisons import matching
 from runs.comparisons.matching import Mismatch, Way
 from runs.models import Evaluation
 from runs.results.evaluation_results import EvaluationResults
-from runs.results.pairs import EvaluationPair, Pairing
+from runs.results.identity import Pairing
+from runs.results.pairs import EvaluationPair
 
 NAMED_CASES = 200
-VERDICTS = ("regression", "improvement", "undecided")
+STATES = ("regression", "improvement", "gain withheld", "undecided")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -96,43 +100,76 @@ class Comparison:
         return any(map(self.binds, self.having("regression")))
 
     @property
+    def binding(self) -> dict[str, Difference]:
+        return {name: found for name, found in self.gauges.items() if self.binds(name)}
+
+    @property
+    def hinges_on_errors(self) -> list[str]:
+        """The gauges that bind, and whose verdict is another without the program errors."""
+        return [name for name, found in self.binding.items() if found.hinges_on_errors]
+
+    @property
+    def sides(self) -> dict[str, EvaluationResults]:
+        return {"baseline": self.baseline, "candidate": self.candidate}
+
+    @property
+    def failed_sides(self) -> list[str]:
+        """Those of which every run is a program error."""
+        counts = {role: _outcomes(side) for role, side in self.sides.items()}
+        return [role for role, reading in counts.items() if reading.program_errors == reading.total]
+
+    @property
     def sentence(self) -> str:
-        """Regressions come first, so that no gain can hide one. Built-in gauges without a bar follow the verdict."""
+        """Regressions come first, so that no gain can hide one. Built-in gauges without a bar are left out."""
         if not self.comparable:
             fields = ", ".join(difference.field for difference in self.differences)
             return f"A different experiment: {fields} must match."
-        moved = [
-            f"{name} got {word}"
-            for verdict, word in (("regression", "worse"), ("improvement", "better"))
-            for name in self.having(verdict)
-            if not self.binds(name)
-        ]
-        return self._verdict() + (f" In the ledger, {', '.join(moved)}." if moved else "")
+        failed = [f"Every run of the {role} is a program error." for role in self.failed_sides]
+        return " ".join([*failed, self._verdict() + self._errors_clause() + "."])
 
     def _verdict(self) -> str:
-        named = {verdict: ", ".join(filter(self.binds, self.having(verdict))) for verdict in VERDICTS}
-        if named["regression"] or named["improvement"]:
-            text = "; ".join(f"{verdict} on {names}" for verdict, names in named.items() if names)
-            return f"{text[0].upper()}{text[1:]}."
-        if any(found.withheld for name, found in self.gauges.items() if self.binds(name)):
-            return "Undecided: there is a gain, but it cannot be trusted yet."
-        return "Undecided: no change stands out from the noise."
+        if not self.binding:
+            return "Undecided: no gauge of quality is compared"
+        states = {name: found.state for name, found in self.binding.items()}
+        if set(states.values()) == {"undecided"}:
+            return "Undecided" if self.hinges_on_errors else "Undecided: no change stands out from the noise"
+        text = _by_state(states)
+        return f"{text[0].upper()}{text[1:]}"
+
+    def _errors_clause(self) -> str:
+        if not (names := self.hinges_on_errors):
+            return ""
+        errors = self.gauges[names[0]].program_errors
+        rest = {name: other.state for name in names if (other := self.gauges[name].without_errors)}
+        return f", with {errors.text}. Without the errors: {_by_state(rest)}"
 
     def advice(self) -> list[Advice]:
-        """The ways out of a different experiment, and what would settle a withheld gain."""
-        sides = self.baseline.evaluation, self.candidate.evaluation
-        both = sides[0].pk, sides[1].pk
+        """The ways out of a different experiment, and what would settle a verdict."""
+        both = self.baseline.evaluation.pk, self.candidate.evaluation.pk
         advice = [replace(matching.WAYS[way], evaluations=both if way == "rescore" else ()) for way in self.ways]
-        withheld = {found.withheld for name, found in self.gauges.items() if self.binds(name)}
-        if "one_repeat" in withheld:
+        advice += self._retries()
+        if any(found.withheld == "one_repeat" for found in self.binding.values()):
             advice += [
-                Advice(Action.REPEAT, f"To settle the gain, repeat the {role}", (side.pk,))
-                for role, side in zip(("baseline", "candidate"), sides, strict=True)
-                if side.may_call_model and side.repeats == 1
+                Advice(Action.REPEAT, f"To settle the gain, repeat the {role}", (side.evaluation.pk,))
+                for role, side in self.sides.items()
+                if side.evaluation.may_call_model and side.evaluation.repeats == 1
             ]
-        if "program_errors" in withheld:
-            advice.append(Advice(Action.RETRY, "To settle the gain, attempt the errors again", (sides[1].pk,)))
         return advice
+
+    def _retries(self) -> Iterator[Advice]:
+        """Recorded outputs would fail again, and nothing of a bundle runs here."""
+        withheld = any(found.withheld == "program_errors" for found in self.binding.values())
+        if not (self.comparable and (self.hinges_on_errors or withheld or self.failed_sides)):
+            return
+        for role, side in self.sides.items():
+            evaluation = side.evaluation
+            if not _outcomes(side).program_errors or evaluation.replays or evaluation.imported:
+                continue
+            if source := evaluation.rescore_of_id:
+                text = f"To settle it, retry the errors of the {role}'s source, and then rescore that again"
+                yield Advice(Action.RETRY, text, (source,))
+            else:
+                yield Advice(Action.RETRY, f"To settle it, retry the {role}'s errors", (evaluation.pk,))
 
     def details(self) -> ComparisonDetails:
         pairing = self.pairing
@@ -160,17 +197,34 @@ class Comparison:
         )
 
 
+def _by_state(states: dict[str, str]) -> str:
+    named = {state: ", ".join(name for name in states if states[name] == state) for state in STATES}
+    return "; ".join(f"{state} on {names}" for state, names in named.items() if names)
+
+
+def _outcomes(results: EvaluationResults) -> Reading:
+    """A reading that counts every program error and ineligible run, as a built-in gauge's does."""
+    return results.reading(next((name for name in results.gauges if name in BUILT_IN), results.lead_gauge))
+
+
+def _has_answered(results: EvaluationResults) -> bool:
+    reading = _outcomes(results)
+    return reading.program_errors + reading.ineligible < reading.total
+
+
 def compare_evaluations(
     baseline: Evaluation, candidate: Evaluation, *, vary_model: bool = False, shared_cases: bool = False
 ) -> Comparison:
     require_finished(baseline, "baseline")
     require_finished(candidate, "candidate")
-    found = Comparison(EvaluationPair(baseline, candidate), notes=list(matching.notes(baseline, candidate)))
+    found = Comparison(EvaluationPair(baseline, candidate))
+    observed = all(map(_has_answered, found.sides.values()))
+    found.notes += matching.notes(baseline, candidate, observed=observed)
     found.warnings += (f"Baseline: {text}" for text in baseline.warnings)
     found.warnings += (f"Candidate: {text}" for text in candidate.warnings)
     _match_cases(found, shared_cases)
     found.differences += matching.gauge_mismatches(baseline, candidate)
-    models = list(matching.model_mismatches(baseline, candidate))
+    models = list(matching.model_mismatches(baseline, candidate, observed=observed))
     if not vary_model:
         found.differences += models
     elif models:
@@ -193,7 +247,12 @@ def require_finished(evaluation: Evaluation, side: str) -> None:
 
 def _match_cases(found: Comparison, shared_cases: bool) -> None:
     old, new, pairing = found.baseline.evaluation, found.candidate.evaluation, found.pairing
-    if not (mismatches := list(matching.case_mismatches(old, new))):
+    if pairing.set_aside:
+        found.notes.append(
+            f"Cases are matched without {', '.join(pairing.set_aside)}: "
+            "a field that a recorded program replays is an output, and no part of a case's identity."
+        )
+    if not (mismatches := list(matching.case_mismatches(old, new, pairing))):
         return
     if shared_cases and pairing.shared:
         found.notes.append(
@@ -203,6 +262,8 @@ def _match_cases(found: Comparison, shared_cases: bool) -> None:
     else:
         edited = [Mismatch(f"cases.{key}", "as it was", "edited", "shared_cases") for key in pairing.changed[:5]]
         found.differences += mismatches + edited
+        if pairing.edited_fields:
+            found.notes.append(f"The edits are in {listing(pairing.edited_fields)}.")
 
 
 def _compare_gauges(found: Comparison) -> None:
@@ -218,3 +279,4 @@ def _compare_gauges(found: Comparison) -> None:
                 found.not_compared[name] = "The ledgers do not report it on both sides."
             else:
                 found.gauges[name] = difference
+    found.gauges = dict(sorted(found.gauges.items(), key=lambda each: (each[0] in BUILT_IN, not found.binds(each[0]))))

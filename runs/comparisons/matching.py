@@ -9,6 +9,7 @@ from gauges.core.jsontext import JSON, canonical, fields_of
 from gauges.core.wording import value_text
 from runs.models import Evaluation
 from runs.models.protocol import GaugeIdentity
+from runs.results.identity import Pairing
 
 Way = Literal["shared_cases", "rescore", "vary_model"]
 WAYS = {
@@ -31,13 +32,17 @@ class Mismatch:
         return f"{self.field}: {value_text(self.baseline)} in the baseline, {value_text(self.candidate)} here."
 
 
-def case_mismatches(baseline: Evaluation, candidate: Evaluation) -> Iterator[Mismatch]:
+def case_mismatches(baseline: Evaluation, candidate: Evaluation, pairing: Pairing) -> Iterator[Mismatch]:
     old, new = baseline.protocol, candidate.protocol
-    if old.cases.content == new.cases.content:
+    if pairing.is_whole:
         return
     for key, field in (("name", "dataset"), ("split", "split"), ("limit", "limit")):
         if (before := getattr(old.dataset, key)) != (after := getattr(new.dataset, key)):
             yield Mismatch(field, before, after, "shared_cases")
+    if old.selection.sample != new.selection.sample:
+        yield Mismatch("sample", old.selection.sample, new.selection.sample, "shared_cases")
+    elif old.selection.seed != new.selection.seed:
+        yield Mismatch("seed", old.selection.seed, new.selection.seed, "shared_cases")
     described = (f"{part.count:,} cases ({part.content[:12]})" for part in (old.cases, new.cases))
     yield Mismatch("cases", next(described), next(described), "shared_cases")
 
@@ -55,7 +60,8 @@ def gauge_mismatches(baseline: Evaluation, candidate: Evaluation) -> Iterator[Mi
         yield Mismatch("failure_score", old_part.failure_score, new_part.failure_score, "rescore")
 
 
-def model_mismatches(baseline: Evaluation, candidate: Evaluation) -> Iterator[Mismatch]:
+def model_mismatches(baseline: Evaluation, candidate: Evaluation, *, observed: bool = True) -> Iterator[Mismatch]:
+    """`observed=False` is for a side that has had no answer yet, and so has shown no model at run time."""
     if not (baseline.may_call_model and candidate.may_call_model):
         return
     old, new = baseline.protocol.model, candidate.protocol.model
@@ -64,7 +70,7 @@ def model_mismatches(baseline: Evaluation, candidate: Evaluation) -> Iterator[Mi
         stated.append((f"model.{key}", old.settings.get(key), new.settings.get(key)))
     if differing := [Mismatch(field, a, b, "vary_model") for field, a, b in stated if a != b]:
         yield from differing
-    elif (old_seen := _seen(baseline)) != (new_seen := _seen(candidate)):
+    elif observed and (old_seen := _seen(baseline)) != (new_seen := _seen(candidate)):
         yield Mismatch("model.observed", old_seen or "unknown", new_seen or "unknown", "vary_model")
 
 
@@ -73,14 +79,14 @@ def model_is_unknown(evaluation: Evaluation) -> bool:
     return evaluation.may_call_model and not named
 
 
-def notes(baseline: Evaluation, candidate: Evaluation) -> Iterator[str]:
-    """What differs without making it another experiment."""
+def notes(baseline: Evaluation, candidate: Evaluation, *, observed: bool = True) -> Iterator[str]:
+    """What differs without making it another experiment. `observed` is as in `model_mismatches`."""
     old, new = _noted(baseline), _noted(candidate)
     for label, before in old.items():
         if before != (after := new.get(label, before)):
             yield f"The {label} went from {_short(before)} to {_short(after)}."
     for side, evaluation in (("baseline", baseline), ("candidate", candidate)):
-        if model_is_unknown(evaluation):
+        if observed and model_is_unknown(evaluation):
             yield (
                 f"Nothing says which model the {side}'s program calls, so it is treated as one that does. "
                 'In evalsite.toml, give its `model`, or `model = "none"`.'

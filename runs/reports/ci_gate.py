@@ -37,7 +37,12 @@ def _suite(name: str, checks: list[CiCheck], comparison: Comparison | None) -> E
     for check in checks:
         case = ElementTree.SubElement(suite, "testcase", classname=check.gauge or "evalsite", name=NAMES[check.kind])
         details = [check.text]
-        if comparison and check.kind in ("regression", "drop") and (broke := _broke(comparison, check.gauge or "")):
+        if (
+            comparison
+            and check.gauge
+            and check.kind in ("regression", "drop")
+            and (broke := _broke(comparison, check.gauge))
+        ):
             details.append(f"From pass to fail: {broke}")
         tag = "system-out" if check.passed else "error" if check.kind == "experiment" else "failure"
         said = {} if check.passed else {"message": check.text, "type": check.kind}
@@ -99,12 +104,14 @@ def comparison_notes(comparison: Comparison, most_cases: int) -> list[str]:
         for name in comparison.gauges
         if (broke := _broke(comparison, name, most_cases))
     ]
-    bound = {name: found for name, found in comparison.gauges.items() if comparison.binds(name)}
+    bound = comparison.binding
     for name in bound:
-        for role, side in (("baseline", comparison.baseline), ("candidate", comparison.candidate)):
+        for role, side in comparison.sides.items():
             if wording.shortfalls(reading := side.reading(name)):
                 notes.append(f"{name} in the {role}: {wording.scored_text(reading)}.")
-    stated = wording.merged_notes((name, note) for name, found in bound.items() for note in found.notes)
+    stated = wording.merged_notes(
+        (name, note) for name, found in bound.items() for note in wording.difference_notes(name, found)
+    )
     notes += [f"{names}: {note}" for names, note in stated]
     notes += [
         f"{name} has no bar, so its regression is shown but does not fail the gate."

@@ -17,6 +17,7 @@ from runs.models import Evaluation
 from runs.reports.wording import (
     DIFFERENCE_COLUMNS,
     difference_cells,
+    difference_notes,
     extent,
     mean_interval_text,
     mean_text,
@@ -77,7 +78,7 @@ def comparison_report(comparison: Comparison) -> str:
         ],
         "columns": DIFFERENCE_COLUMNS,
         "rows": [difference_cells(name, found) for name, found in comparison.gauges.items()],
-        "gauges": [_moved(comparison, name) for name in comparison.gauges if comparison.binds(name)],
+        "gauges": [_moved(comparison, name) for name in comparison.binding],
     }
     return _render("comparison", context)
 
@@ -128,7 +129,7 @@ def _moved(comparison: Comparison, name: str) -> dict[str, object]:
     after = comparison.candidate.runs_by_id([case.new.run for case in cases])
     return {
         "name": name,
-        "notes": comparison.gauges[name].notes,
+        "notes": difference_notes(name, comparison.gauges[name]),
         "readings": [_reading(name, side.reading(name)) for side in (comparison.baseline, comparison.candidate)],
         "broke": some_of(comparison.pair.broken_cases(name), MOST_RUNS),
         "count": len(changed),

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import astuple, dataclass
 from typing import TYPE_CHECKING
 
 from gauges.core.gauge import BUILT_IN
-from gauges.core.stats.comparison import Difference, change_text
-from gauges.core.stats.precision import interval_text, p_text, rounded
+from gauges.core.stats.comparison import Difference, detectable_note
+from gauges.core.stats.precision import p_text, rounded
 from gauges.core.stats.reading import Reading
 from gauges.core.wording import counted, dollars
 from runs.models import Evaluation, Kind
-from runs.reports.units import unit_for
+from runs.reports.units import Unit, unit_for
 from runs.results.lists import Listing
 
 if TYPE_CHECKING:
@@ -93,27 +94,56 @@ def chance_text(chance: float | None) -> str:
     return ">99%" if chance > 0.99 else "<1%" if chance < 0.01 else f"{chance:.0%}"
 
 
-def difference_cells(name: str, found: Difference) -> list[str]:
-    """Under DIFFERENCE_COLUMNS."""
-    return [
-        name,
-        found.verdict,
-        rounded(found.baseline_mean, _around(found.baseline_mean, found)),
-        rounded(found.candidate_mean, _around(found.candidate_mean, found)),
-        change_text(found),
-        interval_text(found.interval),
+@dataclass(frozen=True)
+class DifferenceTexts:
+    """The figures are in `unit`. Each side's mean reads as it does in that side's own reading of these cases."""
+
+    unit: str
+    baseline: str
+    candidate: str
+    change: str
+    interval: str
+    p: str
+    p_better: str
+
+
+def difference_unit(name: str, found: Difference) -> Unit:
+    return unit_for(name, found.baseline_mean, found.candidate_mean)
+
+
+def difference_texts(name: str, found: Difference, unit: Unit | None = None) -> DifferenceTexts:
+    unit = unit or difference_unit(name, found)
+    return DifferenceTexts(
+        unit.text,
+        unit.number(found.baseline_mean, found.baseline_interval),
+        unit.number(found.candidate_mean, found.candidate_interval),
+        ("+" if (found.delta or 0) > 0 else "") + unit.number(found.delta, found.interval),
+        unit.interval(found.interval),
         p_text(found.p_value),
         chance_text(found.p_better),
-        f"{found.wins:,} better, {found.losses:,} worse, {found.ties:,} tied",
-    ]
+    )
 
 
-def _around(mean: float | None, found: Difference) -> tuple[float, float] | None:
-    """Each side's mean is shown as precisely as the change between them."""
-    if mean is None or found.interval is None:
-        return None
-    margin = (found.interval[1] - found.interval[0]) / 2
-    return mean - margin, mean + margin
+def difference_cells(name: str, found: Difference) -> list[str]:
+    """Under DIFFERENCE_COLUMNS."""
+    unit, *figures = astuple(difference_texts(name, found))
+    cases = f"{found.wins:,} better, {found.losses:,} worse, {found.ties:,} tied"
+    return [f"{name}, {unit}" if unit else name, found.state, *figures, cases]
+
+
+def difference_notes(name: str, found: Difference) -> list[str]:
+    """What a row of differences leaves unsaid, in the row's unit. A built-in gauge scores no run that failed."""
+    unit = difference_unit(name, found)
+    plain = detectable_note(found, rounded(found.detectable, found.interval))
+    in_unit = detectable_note(found, f"{unit.number(found.detectable, found.interval)} {unit.text}".strip())
+    notes = [in_unit if note == plain else note for note in found.notes]
+    if (rest := found.without_errors) is None or name in BUILT_IN:
+        return notes
+    texts = difference_texts(name, rest, unit)
+    evidence = (
+        f"{texts.change} ({texts.interval}) on {counted(rest.pairs, 'case')}" if rest.pairs else "no case is left"
+    )
+    return [f"Without {found.program_errors.text}: {rest.state}, {evidence}.", *notes]
 
 
 def some_of(names: list[str] | Listing[str], most: int) -> str:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from gauges.core.decision import TOLERANCE
+from gauges.core.decision import TOLERANCE, Status
 from gauges.core.stats.comparison import Difference
 from gauges.core.stats.sample import case_means
 from runs.results.arrays.frame import Frame
@@ -63,7 +63,9 @@ class Breakdown:
         self._means = [case_means(side.unit[side.scored], side.score[side.scored], size)[0] for side in self._samples]
         old, new = self._means
         self._gain = old - new if pair.candidate.spec(name).lower_is_better else new - old
-        broke, self._among = np.zeros((2, size), bool)
+        broke, erred, self._among = np.zeros((3, size), bool)
+        for side in self._samples:
+            erred[side.unit[side.having(Status.PROGRAM_ERROR)]] = True
         broke[pair.difference(name).broke] = True
         self._among[self._samples[1].unit] = True
         self._kinds = {
@@ -72,6 +74,7 @@ class Breakdown:
             "worse": self._gain < -TOLERANCE,
             "better": self._gain > TOLERANCE,
             "changed": np.abs(self._gain) > TOLERANCE,
+            "errors": erred,
             "unpaired": np.isnan(old) != np.isnan(new),
         }
         self._grouping = grouping = likely_grouping(frame, group_by)
@@ -94,8 +97,7 @@ class Breakdown:
             return Listing([])
         paired = ~np.isnan(self._gain)
         gains, pairs = case_means(grouping.of_case[paired], self._gain[paired], len(grouping.values))
-        old, new = self._pair.baseline.frame, self._pair.candidate.frame
-        key = ("group differences", old.stamp(self._name), new.stamp(self._name), grouping.path)
+        new, key = self._pair.candidate.frame, ("group differences", self._pair.stamp(self._name), grouping.path)
         return Listing(
             worst_first(gains, lower_is_better=False)[: np.count_nonzero(pairs)],
             lambda groups: new.remember((key, tuple(groups)), partial(self._groups, grouping, groups)),

@@ -1,32 +1,23 @@
 """Two evaluations side by side, with their cases matched by content."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
-from gauges.core.stats.comparison import Difference, compare
-from gauges.core.stats.sample import Ints, Mask, Sample
-from gauges.database import raw_rows
-from runs.models import Case, Evaluation
+from gauges.core.gauge import GaugeSpec
+from gauges.core.stats.comparison import Difference, LeastChange, compare
+from gauges.core.stats.sample import Mask, Sample
+from runs.models import Evaluation
 from runs.results.arrays.frame import Frame
 from runs.results.cases import case_keys
 from runs.results.evaluation_results import EvaluationResults
+from runs.results.identity import ChosenCases, Pairing, pair_cases, replayed_fields
 from runs.results.lists import Listing
 from runs.results.readings import scale_of
 
-
-@dataclass(frozen=True, eq=False)
-class Pairing:
-    """`partner` gives each baseline case's index among the candidate's cases, or -1. The lists hold case ids."""
-
-    partner: Ints
-    changed: list[str] = field(default_factory=list)
-    removed: list[str] = field(default_factory=list)
-    added: list[str] = field(default_factory=list)
-
-    @property
-    def shared(self) -> int:
-        return int(np.count_nonzero(self.partner >= 0))
+# The machine's load moves every run of an evaluation at once, so a small change in latency says nothing of a program.
+LEAST_CHANGES = {"std.latency": LeastChange(share=0.1, amount=5, unit="ms")}
 
 
 class EvaluationPair:
@@ -38,9 +29,12 @@ class EvaluationPair:
         self.pairing = _pair_cases(self.baseline.frame, self.candidate.frame)
 
     def difference(self, name: str) -> Difference:
-        old, new = self.baseline.frame, self.candidate.frame
-        key = ("difference", old.stamp(name), new.stamp(name))
-        return new.remember(key, lambda: self.compare(name, *self.samples(name)))
+        key = ("difference", self.stamp(name))
+        return self.candidate.frame.remember(key, lambda: self.compare(name, *self.samples(name)))
+
+    def stamp(self, name: str) -> tuple[object, ...]:
+        """Changes whenever a gauge's `samples` do. Declaring a recorded program can pair more cases."""
+        return self.baseline.frame.stamp(name), self.candidate.frame.stamp(name), tuple(self.pairing.set_aside)
 
     def broken_cases(self, name: str) -> Listing[str]:
         """The ids of the cases that went from pass to fail."""
@@ -58,40 +52,47 @@ class EvaluationPair:
 
     def compare(self, name: str, old: Sample, new: Sample) -> Difference:
         """On a gauge's `samples`, or on a group's part of them."""
-        spec = self.candidate.spec(name)
-        return compare(
+        return compare_on(
+            self.candidate.spec(name),
             old,
             new,
-            lower_is_better=spec.lower_is_better,
             baseline_uses_model=self.baseline.evaluation.may_call_model,
             candidate_uses_model=self.candidate.evaluation.may_call_model,
-            pass_rates=scale_of(spec)["pass_rates"],
         )
+
+
+def compare_on(
+    spec: GaugeSpec, old: Sample, new: Sample, *, baseline_uses_model: bool = False, candidate_uses_model: bool = False
+) -> Difference:
+    """Two samples of a gauge, in its direction and on its scale."""
+    return compare(
+        old,
+        new,
+        lower_is_better=spec.lower_is_better,
+        baseline_uses_model=baseline_uses_model,
+        candidate_uses_model=candidate_uses_model,
+        least_change=LEAST_CHANGES.get(spec.name),
+        **scale_of(spec),
+    )
+
+
+def older_first(evaluations: Iterable[Evaluation]) -> list[Evaluation]:
+    """By when their runs were made: a rescore is as old as its source, and a bundle as old as its evaluation."""
+    return sorted(evaluations, key=lambda each: ((each.rescore_of or each).created_at, each.pk))
+
+
+def chosen_cases(frame: Frame) -> ChosenCases:
+    return ChosenCases(frame.evaluation.dataset, frame.case_ids.tolist())
 
 
 def _pair_cases(baseline: Frame, candidate: Frame) -> Pairing:
     if np.array_equal(baseline.case_ids, candidate.case_ids):
         return Pairing(np.arange(len(baseline.case_ids)))
-    key = ("pairing", baseline.evaluation.uid, candidate.evaluation.uid)
-    return candidate.remember(key, lambda: _by_content(_cases(baseline), _cases(candidate)))
-
-
-def _by_content(old: dict[str, str], new: dict[str, str]) -> Pairing:
-    place = {digest: index for index, digest in enumerate(new.values())}
-    return Pairing(
-        np.array([place.get(digest, -1) for digest in old.values()], np.int64),
-        changed=[key for key, digest in old.items() if new.get(key, digest) != digest],
-        removed=[key for key in old if key not in new],
-        added=[key for key in new if key not in old],
-    )
-
-
-def _cases(frame: Frame) -> dict[str, str]:
-    """Each case's digest by its id, in the frame's order."""
-    wanted = set(frame.case_ids.tolist())
-    cases = Case.objects.filter(version=frame.evaluation.dataset_version)
-    query = cases.order_by("id").values_list("id", "key", "digest")
-    return {key: digest for rows in raw_rows(query) for id, key, digest in rows if id in wanted}
+    sides = baseline, candidate
+    gauges = [use.version for side in sides for use in side.gauges.values()]
+    replayed = replayed_fields([side.evaluation.dataset for side in sides], gauges)
+    key = ("pairing", baseline.evaluation.uid, candidate.evaluation.uid, replayed)
+    return candidate.remember(key, lambda: pair_cases(chosen_cases(baseline), chosen_cases(candidate), replayed))
 
 
 def _among(sample: Sample, units: Mask) -> Sample:

@@ -1,6 +1,7 @@
 """Readings and other numbers, with no more digits than their evidence supports."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -39,7 +40,13 @@ def rounded(value: Any, interval: Sequence[float] | None = None) -> str:
 
 @register.filter
 def signed(value: Any, interval: Sequence[float] | None = None) -> str:
-    return ("+" if (_known(value) or 0) > 0 else "") + rounded(value, interval).replace("-", "−", 1)
+    return ("+" if (_known(value) or 0) > 0 else "") + minus(rounded(value, interval))
+
+
+@register.filter
+def minus(text: str) -> str:
+    """With true minus signs, which are as wide as a plus."""
+    return re.sub(r"(?<!e)-", "−", text)
 
 
 @register.filter

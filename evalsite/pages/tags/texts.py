@@ -59,11 +59,16 @@ def value(content: JSON, limit: int = 4000, more: str = "", mono: bool = False) 
 
 @register.simple_tag
 def word_diff(old: JSON, new: JSON, side: str = "both", limit: int = 4000) -> SafeString:
-    """`side` is "old" or "new" for one column of a side-by-side view."""
+    """`side` is "old" or "new" for one column of a side-by-side view.
+
+    There the words that differ are only marked, since red and green would say that the new ones are right.
+    """
     limit = min(limit, MOST_COMPARED)
     texts = readable(old), readable(new)
     hidden = {"old": "ins", "new": "del"}.get(side)
     pieces = [piece for piece in _changes(*(storable(text[:limit]) for text in texts)) if piece[0] != hidden]
+    if hidden:
+        pieces = [(tag if tag == "span" else "mark", text) for tag, text in pieces]
     kind = "value" if isinstance(old, str) or isinstance(new, str) else "value json"
     shown = format_html('<div class="{}">{}</div>', kind, format_html_join("", "<{0}>{1}</{0}>", pieces))
     if max(map(len, texts)) <= limit:

@@ -1,14 +1,15 @@
 """Did it get better? A paired comparison of two evaluations on one gauge."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from gauges.core.decision import TOLERANCE, Status
-from gauges.core.stats.drift import Drift, measure_drift
+from gauges.core.stats.drift import ASSUMED_SHARE, Drift, assumed_drift, measure_drift
+from gauges.core.stats.estimates import Mean, admits_rates
 from gauges.core.stats.intervals import ALPHA, ROUNDING, Interval
 from gauges.core.stats.precision import rounded
 from gauges.core.stats.sample import Floats, Ints, Mask, Sample, case_means, is_binary
@@ -19,18 +20,54 @@ Verdict: TypeAlias = Literal["improvement", "regression", "undecided"]
 Withheld: TypeAlias = Literal["one_repeat", "ineligible", "program_errors"]
 
 POWER = 0.8
+MOST_FREEDOM = 1e9
 # Five cases that all move one way give p = 0.0625.
 FEWEST_DECISIVE = 6
 WITHHELD_BECAUSE = {
     "ineligible": "the candidate has more ineligible runs, and leaving those out may flatter it",
     "program_errors": "the candidate has more program errors without a score, and leaving those out may flatter it",
-    "one_repeat": "a model can drift from one pass to the next; evaluate with 3 repeats to settle it",
+    "one_repeat": "a model's drift from one pass to the next could explain it; evaluate with 3 repeats to settle it",
 }
+
+
+@dataclass(frozen=True)
+class LeastChange:
+    """A verdict needs the whole interval beyond both a share of the baseline's mean and an amount."""
+
+    share: float
+    amount: float
+    unit: str
+
+    def of(self, baseline_mean: float) -> float:
+        return max(self.share * abs(baseline_mean), self.amount)
+
+    @property
+    def text(self) -> str:
+        return f"both {self.share:.0%} and {self.amount:g} {self.unit}"
+
+
+@dataclass(frozen=True)
+class ProgramErrors:
+    """Each side's runs that failed, on the cases that are compared."""
+
+    baseline: int = 0
+    candidate: int = 0
+
+    def __bool__(self) -> bool:
+        return bool(self.baseline or self.candidate)
+
+    @property
+    def text(self) -> str:
+        counts = ((self.baseline, "baseline"), (self.candidate, "candidate"))
+        return " and ".join(f"{counted(count, 'program error')} in the {side}" for count, side in counts if count)
 
 
 @dataclass(frozen=True, eq=False)
 class DifferenceFigures:
-    """`delta` and `interval` are candidate minus baseline. The rest minds the gauge's direction."""
+    """`delta` and `interval` are candidate minus baseline. The rest minds the gauge's direction.
+
+    `verdict_without_errors` is the verdict with every run that failed left out.
+    """
 
     verdict: Verdict = "undecided"
     delta: float | None = None
@@ -48,16 +85,33 @@ class DifferenceFigures:
     only_baseline: int = 0
     only_candidate: int = 0
     withheld: Withheld | None = None
+    program_errors: ProgramErrors = ProgramErrors()
+    verdict_without_errors: Verdict = "undecided"
     notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
 class Difference(DifferenceFigures):
-    """`units` and `deltas` are parallel, one entry per pair. `broke` has the units that went from pass to fail."""
+    """`units` and `deltas` are parallel, one entry per pair. `broke` has the units that went from pass to fail.
 
+    Each side's interval is that of its own mean. `without_errors` is None if no run failed.
+    """
+
+    baseline_interval: Interval | None = None
+    candidate_interval: Interval | None = None
+    without_errors: "Difference | None" = None
     units: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     deltas: Floats = field(default_factory=lambda: np.empty(0))
     broke: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+
+    @property
+    def state(self) -> str:
+        """The verdict as people read it."""
+        return "gain withheld" if self.withheld else self.verdict
+
+    @property
+    def hinges_on_errors(self) -> bool:
+        return self.verdict != self.verdict_without_errors
 
     def figures(self) -> DifferenceFigures:
         return DifferenceFigures(*(getattr(self, figure.name) for figure in fields(DifferenceFigures)))
@@ -76,6 +130,13 @@ class _Side:
         case = (np.cumsum(paired) - 1)[self.runs.unit[kept]]
         return measure_drift(case, self.runs.repeat[kept], self.runs.score[kept])
 
+    def mean(self, paired: Mask, terms: "_Terms") -> Mean:
+        """As a reading of these cases has it."""
+        kept = paired[self.runs.unit]
+        scores = self.runs.score[kept]
+        is_rate = admits_rates(terms.pass_rates, terms.range) and bool(is_binary(scores).all())
+        return Mean.of(self.runs.unit[kept], scores, is_rate=is_rate, range=terms.range)
+
     def mostly(self, passed: Mask) -> Mask:
         return 2 * np.bincount(self.runs.unit[passed], minlength=self.size) > self.counts
 
@@ -85,6 +146,16 @@ class _Side:
         return float(np.mean(~sample.eligible)), float(np.mean(sample.having(Status.PROGRAM_ERROR) & ~sample.scored))
 
 
+@dataclass(frozen=True)
+class _Terms:
+    lower_is_better: bool
+    uses_model: tuple[bool, bool]
+    range: Interval | None
+    pass_rates: bool
+    least_change: LeastChange | None
+    seed: int
+
+
 def compare(
     baseline: Sample,
     candidate: Sample,
@@ -92,11 +163,24 @@ def compare(
     lower_is_better: bool = False,
     baseline_uses_model: bool = False,
     candidate_uses_model: bool = False,
+    range: Interval | None = None,
     pass_rates: bool = True,
+    least_change: LeastChange | None = None,
     seed: int = 0,
 ) -> Difference:
     """Units are matched by code. `pass_rates=False` is for gauges whose 0s and 1s are amounts."""
-    from scipy.special import betainc, stdtr, stdtrit
+    terms = _Terms(lower_is_better, (baseline_uses_model, candidate_uses_model), range, pass_rates, least_change, seed)
+    found = _compare(baseline, candidate, terms)
+    old_errors, new_errors = (side.having(Status.PROGRAM_ERROR) for side in (baseline, candidate))
+    errors = ProgramErrors(int(np.count_nonzero(old_errors)), int(np.count_nonzero(new_errors)))
+    if not errors:
+        return replace(found, verdict_without_errors=found.verdict)
+    rest = _compare(baseline.where(~old_errors), candidate.where(~new_errors), terms)
+    return replace(found, program_errors=errors, verdict_without_errors=rest.verdict, without_errors=rest)
+
+
+def _compare(baseline: Sample, candidate: Sample, terms: _Terms) -> Difference:
+    from scipy.special import betainc, stdtr
 
     size = int(max(baseline.unit.max(initial=0), candidate.unit.max(initial=0))) + 1
     old, new = _Side(baseline, size), _Side(candidate, size)
@@ -111,36 +195,46 @@ def compare(
     if not pairs:
         return replace(found, notes=["No case has a score on both sides.", *_unpaired_notes(found)])
 
-    direction = -1 if lower_is_better else 1
+    direction = -1 if terms.lower_is_better else 1
     deltas = new.means[units] - old.means[units]
     wins, losses = (int(np.count_nonzero(sign * deltas > TOLERANCE)) for sign in (direction, -direction))
     delta = float(deltas.mean()) if wins or losses else 0.0
-    is_rate = pass_rates and bool(is_binary(old.runs.score).all() and is_binary(new.runs.score).all())
+    is_rate = terms.pass_rates and bool(is_binary(old.runs.score).all() and is_binary(new.runs.score).all())
     steps = _steps(old.counts[units], new.counts[units]) if is_rate else None
-    p_value = sign_flip(deltas, steps=steps, seed=seed)
+    p_value = sign_flip(deltas, steps=steps, seed=terms.seed)
 
     drifts = old.drift(paired), new.drift(paired)
-    error, freedom = _standard_error(deltas, drifts, scale=float(np.abs(old.means[units]).max()))
-    interval = detectable = None
+    assumed = [
+        assumed_drift(_width(old, new, terms))
+        for uses_model, drift in zip(terms.uses_model, drifts, strict=True)
+        if uses_model and not drift
+    ]
+    scale = float(np.abs(old.means[units]).max())
+    measured = _error(deltas, drifts, scale=scale)
+    cautious = _error(deltas, [*drifts, *assumed], scale=scale) if assumed else measured
+    interval = None
     p_better = float(betainc(0.5 + losses, 0.5 + wins, 0.5)) if wins != losses else 0.5
-    if error:
-        half = float(stdtrit(freedom, 1 - ALPHA / 2)) * error
+    if measured:
+        half = measured.margin
         interval = (max(-1.0, delta - half), min(1.0, delta + half)) if is_rate else (delta - half, delta + half)
-        detectable = half + float(stdtrit(freedom, POWER)) * error
         if not is_rate:
-            p_better = float(stdtr(freedom, direction * delta / error))
+            p_better = float(stdtr(measured.freedom, direction * delta / measured.size))
+    detectable = max((error.detectable for error in (measured, cautious) if error), default=None)
     if is_rate:
         most_repeats = int(max(old.counts.max(), new.counts.max()))
         detectable = min(1.0, max(detectable or 0.0, FEWEST_DECISIVE / (pairs * most_repeats)))
 
+    before, after = old.mean(paired, terms), new.mean(paired, terms)
+    least = terms.least_change.of(before.value) if terms.least_change else 0.0
+    nearest = abs(delta) - (measured.margin if measured else 0.0)
+    survives = not (assumed and cautious) or abs(delta) - cautious.margin > least
     verdict: Verdict = "undecided"
     withheld = None
-    if p_value < ALPHA and (interval is None or interval[0] > 0 or interval[1] < 0):
+    if p_value < ALPHA and nearest > least:
         if direction * delta < 0:
             verdict = "regression"
         else:
-            unmeasured = (baseline_uses_model and not drifts[0]) or (candidate_uses_model and not drifts[1])
-            withheld = _reason_to_withhold(old, new, unmeasured_model=unmeasured)
+            withheld = _reason_to_withhold(old, new, survives_drift=survives)
             verdict = "undecided" if withheld else "improvement"
 
     found = replace(
@@ -154,40 +248,74 @@ def compare(
         losses=losses,
         ties=pairs - wins - losses,
         drift_measured=all(drifts),
-        baseline_mean=float(old.means[units].mean()),
-        candidate_mean=float(new.means[units].mean()),
+        baseline_mean=before.value,
+        candidate_mean=after.value,
+        baseline_interval=before.interval(),
+        candidate_interval=after.interval(),
         detectable=detectable if pairs >= FEWEST_DECISIVE else None,
         withheld=withheld,
         units=units,
         deltas=deltas,
-        broke=np.flatnonzero(paired & _broke(old, new, is_rate, lower_is_better)),
+        broke=np.flatnonzero(paired & _broke(old, new, is_rate, terms.lower_is_better)),
     )
-    return replace(found, notes=[*_notes(found, drifts), *_unpaired_notes(found)])
+    notes = [*_verdict_notes(found, terms.least_change), *_drift_notes(drifts, bool(assumed)), *_unpaired_notes(found)]
+    if verdict == "regression" and not survives:
+        notes.insert(0, f"A regression is never withheld, but {WITHHELD_BECAUSE['one_repeat']}.")
+    return replace(found, notes=notes)
+
+
+def _width(old: _Side, new: _Side, terms: _Terms) -> float:
+    """Of the gauge's range. Without one, of the span that holds every score, 0 and, unless they are amounts, 1."""
+    if terms.range and math.isfinite(width := terms.range[1] - terms.range[0]):
+        return width
+    return float(np.ptp(np.concatenate([old.runs.score, new.runs.score, [0, terms.pass_rates]])))
 
 
 def _steps(*counts: Ints) -> int:
     return math.lcm(*np.flatnonzero(np.bincount(np.concatenate(counts))).tolist())
 
 
-def _standard_error(deltas: Floats, drifts: tuple[Drift | None, ...], *, scale: float) -> tuple[float, float]:
-    """The standard error of the mean difference, 0 if nothing varies, and Satterthwaite's degrees of freedom."""
+@dataclass(frozen=True)
+class _Error:
+    """The standard error of the mean difference, and Satterthwaite's degrees of freedom."""
+
+    size: float
+    freedom: float
+
+    @property
+    def margin(self) -> float:
+        return self._reach(1 - ALPHA / 2)
+
+    @property
+    def detectable(self) -> float:
+        return self.margin + self._reach(POWER)
+
+    def _reach(self, chance: float) -> float:
+        from scipy.special import stdtrit
+
+        return float(stdtrit(self.freedom, chance)) * self.size
+
+
+def _error(deltas: Floats, drifts: Sequence[Drift | None], *, scale: float) -> _Error | None:
+    """None if nothing varies."""
     if len(deltas) < 2:
-        return 0.0, 0.0
-    parts = [(float(deltas.var(ddof=1)) / len(deltas), len(deltas) - 1)]
+        return None
+    parts = [(float(deltas.var(ddof=1)) / len(deltas), len(deltas) - 1.0)]
     parts += [(drift.variance, drift.freedom) for drift in drifts if drift]
     variance = sum(part for part, _ in parts)
     if math.sqrt(variance) <= ROUNDING * max(scale, float(np.abs(deltas).max())):
-        return 0.0, 0.0
-    return math.sqrt(variance), 1 / sum((part / variance) ** 2 / freedom for part, freedom in parts)
+        return None
+    inverse = sum((part / variance) ** 2 / freedom for part, freedom in parts)
+    return _Error(math.sqrt(variance), 1 / max(inverse, 1 / MOST_FREEDOM))
 
 
-def _reason_to_withhold(old: _Side, new: _Side, *, unmeasured_model: bool) -> Withheld | None:
+def _reason_to_withhold(old: _Side, new: _Side, *, survives_drift: bool) -> Withheld | None:
     (old_ineligible, old_errors), (new_ineligible, new_errors) = old.left_out(), new.left_out()
     if new_ineligible > old_ineligible:
         return "ineligible"
     if new_errors > old_errors:
         return "program_errors"
-    return "one_repeat" if unmeasured_model else None
+    return None if survives_drift else "one_repeat"
 
 
 def _broke(old: _Side, new: _Side, is_rate: bool, lower_is_better: bool) -> Mask:
@@ -200,17 +328,26 @@ def _broke(old: _Side, new: _Side, is_rate: bool, lower_is_better: bool) -> Mask
     return before & ~after
 
 
-def _notes(found: Difference, drifts: tuple[Drift | None, Drift | None]) -> Iterator[str]:
+def _verdict_notes(found: Difference, least_change: LeastChange | None) -> Iterator[str]:
     if found.withheld:
-        yield f"The gain is not called an improvement: {WITHHELD_BECAUSE[found.withheld]}."
+        yield f"The gain is withheld: {WITHHELD_BECAUSE[found.withheld]}."
     elif found.pairs < FEWEST_DECISIVE:
         yield f"No verdict is possible on {counted(found.pairs, 'case')}; it takes at least {FEWEST_DECISIVE}."
+    elif found.verdict == "undecided" and least_change:
+        yield f"A verdict needs the whole interval to lie beyond {least_change.text}."
     elif found.verdict == "undecided" and found.detectable:
-        gain = rounded(found.detectable, found.interval)
-        yield f"The smallest gain that {found.pairs:,} cases like these would reliably show is about {gain}."
-    if not found.drift_measured:
+        yield detectable_note(found, rounded(found.detectable, found.interval))
+
+
+def detectable_note(found: Difference, gain: str) -> str:
+    return f"The smallest gain that {found.pairs:,} cases like these would reliably show is about {gain}."
+
+
+def _drift_notes(drifts: tuple[Drift | None, Drift | None], is_assumed: bool) -> Iterator[str]:
+    if not all(drifts):
         sides = "the candidate" if drifts[0] else "the baseline" if drifts[1] else "either side"
-        yield f"Drift was not measured on {sides}: that takes two repeats of at least two cases."
+        assumption = f" A gain must survive a model's drift of {ASSUMED_SHARE:.0%} of the range." * is_assumed
+        yield f"Drift was not measured on {sides}: that takes two repeats of at least two cases.{assumption}"
 
 
 def _unpaired_notes(found: Difference) -> Iterator[str]:

@@ -1,10 +1,13 @@
 """Drift: what moves a whole repeat at once, and so does not average out over cases."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from gauges.core.stats.sample import Floats, Ints, case_means
+
+ASSUMED_SHARE = 0.02
 
 
 @dataclass(frozen=True)
@@ -12,7 +15,12 @@ class Drift:
     """The variance that drift adds to a side's mean, and its degrees of freedom."""
 
     variance: float
-    freedom: int
+    freedom: float
+
+
+def assumed_drift(width: float) -> Drift:
+    """Stands in for drift that was not measured, on a gauge whose range is this wide."""
+    return Drift((ASSUMED_SHARE * width) ** 2, math.inf)
 
 
 def measure_drift(case: Ints, repeat: Ints, score: Floats) -> Drift | None:

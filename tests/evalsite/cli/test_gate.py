@@ -1,3 +1,4 @@
+import re
 import shlex
 from xml.etree import ElementTree
 
@@ -97,14 +98,17 @@ def test_a_tighter_bar_is_let_through_and_the_baselines_metrics_are_used(command
     command.evaluate("good", "--split", "dev", "--against", baseline, "--shared-cases")
 
 
-def test_a_models_gain_on_one_repeat_is_withheld_until_the_printed_command_is_run(command):
+def test_a_models_small_gain_on_one_repeat_is_withheld_until_the_printed_command_is_run(command):
     with ModelServer(lambda request: str(2 * int(request.text.split()[0]))) as server:
         program = '[programs.model]\nprompt = "{{ input.question }}"\nmodel = "mock/small"\n'
-        write_quiz(command, wrong=9, more=program + provider(server))
+        write_quiz(command, cases=120, wrong=6, more=program + provider(server))
         baseline = command.evaluate("poor")
         shown = command.json("eval", "model", "--dataset", "quiz", "--against", baseline)
         found = shown["comparison"]["gauges"]["right"]
-        assert (found["verdict"], found["wins"], found["p_value"] < 0.05) == ("undecided", 9, True)
+        assert (found["verdict"], found["wins"], found["p_value"] < 0.05) == ("undecided", 6, True)
+        assert (found["withheld"], shown["comparison"]["summary"]) == ("one_repeat", "Gain withheld on right.")
+        assert shown["gate"]["checks"][-1]["text"].startswith("right: gain withheld, +0.05")
+        assert re.search(r"right +gain withheld", command("compare", baseline, shown["id"]).stdout)
         (advice,) = shown["gate"]["advice"]
         repeated = command.json(*shlex.split(advice.partition(": evalsite ")[2]))
     assert command.json("compare", baseline, repeated["id"])["gauges"]["right"]["verdict"] == "improvement"

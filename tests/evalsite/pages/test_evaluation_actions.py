@@ -104,8 +104,6 @@ def test_the_list_filters_marks_the_baseline_and_hides_the_archived(client, work
     assert [row.split()[0] for row in listed(status="queued")] == [f"#{waiting.pk}"]
     assert len(listed(program="echo")) == 2
     assert f"?baseline={second.pk}&amp;candidate={first.pk}" in fetch(client, f"/evaluations/{first.pk}/")
-    ticked = client.get("/compare/", {"ticked": [first.pk, second.pk]})
-    assert ticked.url == f"/compare/?baseline={second.pk}&candidate={first.pk}"
 
     act(client, first, "archive")
     assert (len(listed()), len(listed(shelf="archived"))) == (2, 1)

@@ -6,11 +6,13 @@ import pytest
 from pytest import approx
 from scipy import stats
 
+from gauges.core.gauge import GaugeSpec
 from gauges.core.jsontext import dumps_typed
 from gauges.core.stats.comparison import compare
 from gauges.core.stats.drift import measure_drift
 from gauges.core.stats.reading import read
 from gauges.core.stats.sample import Sample
+from runs.results.pairs import compare_on
 from tests.support.needs import public_data
 from tests.support.samples import sample
 
@@ -94,16 +96,56 @@ def test_without_variance_the_test_alone_decides():
 
 
 @pytest.mark.parametrize("side", ["baseline_uses_model", "candidate_uses_model"])
-def test_a_model_with_one_repeat_can_regress_but_not_improve(side):
-    found = difference([False] * 20, [True] * 20, **{side: True})
+def test_with_one_repeat_of_a_model_only_a_gain_that_drift_could_explain_is_withheld(side):
+    old, new = [False] * 26 + [True] * 974, [True] * 1000
+    found = difference(old, new, **{side: True})
     assert (found.verdict, found.withheld, found.drift_measured) == ("undecided", "one_repeat", False)
-    assert difference([True] * 20, [False] * 20, **{side: True}).verdict == "regression"
-    assert difference([[False] * 2] * 20, [[True] * 2] * 20, **{side: True}).verdict == "improvement"
+    assert found.interval == difference(old, new).interval
+    assert difference(old[:80], new[:80], **{side: True}).verdict == "improvement"
+    backwards = difference(new, old, **{side: True})
+    assert backwards.verdict == "regression" and "drift" in backwards.notes[0]
+    assert difference([[cell] * 2 for cell in old], [[True] * 2] * 1000, **{side: True}).verdict == "improvement"
+
+
+@pytest.mark.parametrize(
+    ("start", "scale", "width"), [(0.5, None, 1), (2, (1, 5), 4), (3, (0, 100), 100), (-50, (-np.inf, 0), 51)]
+)
+@pytest.mark.parametrize("sides", [1, 2])
+def test_the_assumed_drift_is_a_fiftieth_of_the_range_on_each_side(start, scale, width, sides):
+    limit = stats.norm.ppf(0.975) * 0.02 * width * np.sqrt(sides)
+    options = {"range": scale, "baseline_uses_model": True, "candidate_uses_model": sides == 2}
+    found = [difference([float(start)] * 30, [start + limit * share] * 30, **options) for share in (0.99, 1.01)]
+    assert [each.withheld for each in found] == ["one_repeat", None]
 
 
 def test_only_the_side_that_calls_a_model_needs_repeats():
-    found = difference([False] * 20, [[True] * 2] * 20, candidate_uses_model=True)
+    found = difference([0.5] * 20, [[0.51] * 2] * 20, candidate_uses_model=True)
     assert (found.verdict, found.drift_measured) == ("improvement", False)
+
+
+@pytest.mark.parametrize(
+    ("old", "change", "spread", "verdict"),
+    [
+        (1.0, 4.0, 0.1, "undecided"),
+        (1.0, 6.0, 0.1, "regression"),
+        (1000.0, 90.0, 1.0, "undecided"),
+        (1000.0, -90.0, 0.0, "undecided"),
+        (1000.0, 110.0, 50.0, "undecided"),
+        (1000.0, 110.0, 1.0, "regression"),
+        (1000.0, -110.0, 0.0, "improvement"),
+    ],
+)
+def test_latency_gets_a_verdict_only_beyond_a_tenth_and_five_milliseconds(old, change, spread, verdict):
+    before, after = sample([old] * 20), sample([old + change + spread * (-1) ** n for n in range(20)])
+    assert compare_on(GaugeSpec("std.latency", None), before, after).verdict == verdict
+    assert compare_on(GaugeSpec("std.tokens", None), before, after).verdict != "undecided"
+
+
+def test_a_verdict_without_errors_keeps_the_other_repeats_of_a_case():
+    found = difference([[True, "program_error"], ["program_error", True]] * 5, [[True, True]] * 10)
+    assert (found.verdict, found.verdict_without_errors) == ("improvement", "undecided")
+    assert (found.program_errors.baseline, found.without_errors.ties) == (10, 10)
+    assert difference([False] * 10, [True] * 10).verdict_without_errors == "improvement"
 
 
 @pytest.mark.parametrize(("gap", "reason"), [("ineligible", "ineligible"), ("unscored_error", "program_errors")])
@@ -168,5 +210,5 @@ def test_drift_is_measured_in_a_table_where_no_case_has_every_repeat():
 
 
 def test_a_second_repeat_that_never_ran_measures_no_drift():
-    found = difference([[False, False]] * 20, [[True, "pending"]] * 20, candidate_uses_model=True)
+    found = difference([[0.5, 0.5]] * 20, [[0.51, "pending"]] * 20, candidate_uses_model=True)
     assert found.withheld == "one_repeat"
