@@ -15,6 +15,7 @@ from gauges.drafts import GaugeDraft
 from gauges.models import Blob, Gauge, GaugeVersion, MetricVersion, Owner
 from runs.datasets.importing import import_cases
 from runs.evidence import bundle_format as shapes
+from runs.evidence.amendments import note_amendments
 from runs.evidence.append import NewObservation, NewRun, append_observations, append_runs, unit_of
 from runs.evidence.deletion import discard
 from runs.models import DatasetVersion, Evaluation, Observation, Program, ProgramVersion, Protocol, Run, Slot, State
@@ -22,6 +23,7 @@ from runs.models.evaluations import STORING
 from runs.programs.contract import Outcome
 from runs.results.summaries import summary_of
 from runs.work.queue import SLOT_COLUMNS, storing
+from runs.work.status import summarise_amended
 
 RUNS_PER_TRANSACTION = 100
 Page = list[tuple[shapes.BundledCase, shapes.BundledRun]]
@@ -61,6 +63,7 @@ def store_bundle(header: shapes.Header, path: Path, name: str) -> Evaluation:
             for gauge, bundled in gauges.items():
                 evaluation.gauges.get_or_create(version=versions[gauge], defaults={"declaration": bundled.in_force})
         partial.update(status=State.FINISHED, created_at=stated.created_at, summary=summary_of(evaluation))
+    summarise_amended()
     return Evaluation.objects.get(pk=evaluation.pk)
 
 
@@ -135,11 +138,13 @@ def _store_page(evaluation: Evaluation, page: Page, versions: dict[str, GaugeVer
     }
     ids |= zip(fresh, append_runs(list(fresh.values())), strict=True)
     stored = [(ids[case.id, run.started], case_ids[case.id], run) for case, run in page]
-    _store_observations({id: run for id, _, run in stored}, versions)
+    _store_observations(evaluation, {id: run for id, _, run in stored}, versions)
     insert(Slot, SLOT_COLUMNS, ((evaluation.pk, case, run.repeat, id, True, False) for id, case, run in stored))
 
 
-def _store_observations(runs: dict[int, shapes.BundledRun], versions: dict[str, GaugeVersion]) -> None:
+def _store_observations(
+    evaluation: Evaluation, runs: dict[int, shapes.BundledRun], versions: dict[str, GaugeVersion]
+) -> None:
     """A judgment that is here stands, unless it has no score and the bundle's has. `versions` has inputs first."""
     here = Observation.objects.filter(run__in=runs).order_by("attempt")
     latest = {row[:2]: row[2:] for row in here.values_list("run_id", "gauge_version_id", "attempt", "score")}
@@ -150,6 +155,7 @@ def _store_observations(runs: dict[int, shapes.BundledRun], versions: dict[str, 
             found = run.observations.get(gauge)
             if found and (not attempt or (score is None and found.score is not None)):
                 fresh.append(NewObservation(id, version.pk, attempt + 1, _judgment(found)))
+    note_amendments(fresh, evaluation)
     append_observations(fresh)
 
 

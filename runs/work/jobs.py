@@ -11,6 +11,7 @@ from gauges.core.decision import Judgment, Status
 from gauges.core.jsontext import JSON
 from gauges.core.record import Record
 from gauges.database import execute_on_values, raw_rows, remove, requires_writing, writing
+from runs.evidence.amendments import note_amendments
 from runs.evidence.append import NewObservation, NewRun, append_observations, append_runs, unit_of
 from runs.evidence.scoring import outcome_of
 from runs.models import Case, Evaluation, Lease, Observation, Run, Slot
@@ -112,12 +113,13 @@ def store(results: Results, evaluation: Evaluation | None) -> None:
     """Store finished results. The caller renews its lease first, in the same transaction."""
     if evaluation is not None:
         _store_runs(results.ran, evaluation)
-    append_observations(
-        [
-            NewObservation(job.run_id or 0, version, attempt, judgment)
-            for job, version, attempt, judgment in results.judged
-        ]
-    )
+    observations = [
+        NewObservation(job.run_id or 0, version, attempt, judgment)
+        for job, version, attempt, judgment in results.judged
+    ]
+    if evaluation is not None and observations:
+        note_amendments(observations, evaluation)
+    append_observations(observations)
     if evaluation is None:
         if results.done:
             remove(Slot.objects.filter(id__in=[job.slot_id for job in results.done]))

@@ -1,16 +1,13 @@
 """How an evaluation's work ends."""
 
-from collections.abc import Iterable
-
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from gauges.core.config import Config
 from gauges.core.jsontext import storable
-from gauges.core.judges import STD
 from gauges.core.providers.secrets import scrub
 from gauges.database import writing
-from runs.models import Evaluation, Slot, State
+from runs.models import Evaluation, State
+from runs.models.amendments import Amendment
 from runs.models.evaluations import OPEN
 from runs.results.summaries import summary_of
 
@@ -26,11 +23,11 @@ def conclude(evaluation_id: int, halt: str | None) -> None:
         row.filter(revision=evaluation.revision).exclude(status=State.FINISHED).update(
             summary=summary_of(evaluation), **finished
         )
-        _summarise(_relatives(evaluation))
     elif halt:
         pause(evaluation_id, halt)
     elif not evaluation.is_open:
-        _summarise([evaluation, *_relatives(evaluation)])
+        _summarise(evaluation)
+    summarise_amended()
 
 
 def pause(evaluation_id: int, reason: str) -> None:
@@ -46,19 +43,22 @@ def stop(evaluation_id: int, state: State, reason: str) -> None:
         row = Evaluation.objects.filter(pk=evaluation_id)
         row.filter(status__in=OPEN).update(status=state, reason=storable(reason), attended=False)
     for evaluation in row:
-        _summarise([evaluation, *_relatives(evaluation)])
+        _summarise(evaluation)
+    summarise_amended()
 
 
-def _summarise(evaluations: Iterable[Evaluation]) -> None:
-    for evaluation in evaluations:
-        Evaluation.objects.filter(pk=evaluation.pk).update(summary=summary_of(evaluation))
+def _summarise(evaluation: Evaluation) -> None:
+    Evaluation.objects.filter(pk=evaluation.pk).update(summary=summary_of(evaluation))
 
 
-def _relatives(evaluation: Evaluation) -> QuerySet[Evaluation]:
-    """Those that share runs and a gauge version with this one, so that its judgments change their readings too."""
-    sharing = Slot.objects.filter(run__in=evaluation.slots.values("run")).values("evaluation")
-    versions = evaluation.gauges.exclude(version__kind=STD).values("version")
-    alike = Evaluation.objects.filter(gauges__version__in=versions).exclude(pk=evaluation.pk)
-    if evaluation.makes_runs:
-        return alike.filter(rescore_of=evaluation).distinct()
-    return alike.filter(id__in=sharing).distinct()
+def summarise_amended() -> None:
+    """Store the readings of every evaluation that other work has amended. An open one does so when it ends."""
+    behind = Amendment.objects.filter(summarised=False)
+    for evaluation in Evaluation.objects.filter(id__in=behind.values("use__evaluation")).exclude(status__in=OPEN):
+        own = behind.filter(use__evaluation=evaluation)
+        seen, summary = set(own.values_list("id", "runs")), summary_of(evaluation)
+        with writing():
+            # If it was amended again meanwhile, these readings are old already, and that work will store newer ones.
+            if seen and seen == set(own.values_list("id", "runs")):
+                Evaluation.objects.filter(pk=evaluation.pk, revision=evaluation.revision).update(summary=summary)
+                own.update(summarised=True)
