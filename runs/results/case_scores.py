@@ -1,15 +1,14 @@
 """One gauge's results case by case, with the repeats folded."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from gauges.core.decision import TOLERANCE, Status
-from gauges.core.gauge import GaugeSpec, number_text
+from gauges.core.decision import Status
 from gauges.core.stats.reading import case_rates
-from gauges.core.stats.sample import PENDING, Floats, Ints, Mask, Sample, case_means, is_binary
+from gauges.core.stats.sample import PENDING, Floats, Ints, Mask, case_means, is_binary
 from runs.results.arrays.frame import Frame
+from runs.results.failing import failing_scores
 from runs.results.readings import scale_of
 
 
@@ -77,7 +76,7 @@ def _fold(frame: Frame, name: str) -> CaseScores:
         flaky[rates.units] = rates.flaky
     has_passes = frame.reading(name).passes is not None
     is_rate = scale_of(spec)["pass_rates"] and bool(is_binary(sample.score[sample.scored]).all())
-    failing, rule = _failing(sample, spec, has_passes=has_passes, is_rate=is_rate)
+    failing, rule = failing_scores(sample, spec)
     gaps = {
         "program_error": sample.having(Status.PROGRAM_ERROR),
         "judge_error": sample.having(Status.JUDGE_ERROR),
@@ -88,20 +87,3 @@ def _fold(frame: Frame, name: str) -> CaseScores:
     failures = tally(sample.scored & (failing | gaps["program_error"]))
     counted = {label: tally(mask) for label, mask in gaps.items()}
     return CaseScores(mean, scored, failures, has_passes, is_rate, flaky, counted, rule)
-
-
-def _failing(sample: Sample, spec: GaugeSpec, *, has_passes: bool, is_rate: bool) -> tuple[Mask, str]:
-    """A gauge of mere scores has no passes, so its bar, or else its best possible score, draws the line."""
-    lower, bar = spec.lower_is_better, spec.bar
-    if has_passes:
-        judged = sample.having(Status.SCORED)
-        # Where lower is better and `ok` is the score, true is the bad answer.
-        if lower and not spec.chance_field and (sample.ok[judged] == sample.score[judged]).all():
-            return sample.ok == 1, "a run did not pass"
-        return sample.ok == 0, "a run did not pass"
-    ends = scale_of(spec)["range"] or ((0, 1) if is_rate else (-math.inf, math.inf))
-    line = bar.threshold if bar else ends[0 if lower else 1]
-    if not math.isfinite(line) or (lower and not bar and not scale_of(spec)["pass_rates"]):
-        return np.zeros(len(sample), bool), "the program raised an error"
-    failing = sample.score > line + TOLERANCE if lower else sample.score < line - TOLERANCE
-    return failing, f"a run scored {'above' if lower else 'below'} {number_text(line)}"

@@ -16,7 +16,7 @@ from runs.models import Run
 from runs.results.case_scores import Cell, case_scores
 from runs.results.cases import OpenCase, case_texts, open_case, search_cases, worst_slots
 from runs.results.evaluation_results import CASE_KINDS, CaseKind, EvaluationResults
-from runs.results.grouping import group_fields, likely_grouping
+from runs.results.grouping import SMALLEST_GROUP, group_fields, likely_grouping
 from runs.results.groups import group_readings, group_scores, groups_in_order
 from runs.results.lists import Listing
 from runs.results.ranking import badness, errors_first
@@ -29,7 +29,10 @@ CASES_PER_GROUP, MOST_COMPONENTS = 10, 6
 
 @dataclass(frozen=True)
 class TableQuery:
-    """`gauge` orders the rows and says what failed. A search, or one group by itself (`within`), lists cases."""
+    """`gauge` orders the rows and says what failed. A search, or one group by itself (`within`), lists cases.
+
+    Without `group_by` the grouping is automatic. Without `open_groups`, an automatic grouping's first group is open.
+    """
 
     gauge: str = ""
     group_by: str = ""
@@ -37,7 +40,7 @@ class TableQuery:
     order: str = "worst"
     text: str = ""
     within: int | None = None
-    open_groups: Collection[int] = ()
+    open_groups: Collection[int] | None = None
     open_case: int | None = None
 
 
@@ -102,11 +105,24 @@ class CaseTable:
         return Listing(self._in_order(self._chosen), self._case_rows)
 
     def groups(self) -> Listing[GroupRow]:
-        """All of them once any case has run. Under a filter, those that hold any of its cases."""
-        assert self._grouping is not None
-        ordered = groups_in_order(self._frame, self.focus, self._grouping, self.query.order)
-        whole = self.counts["all"] and not self.query.only
-        return Listing(ordered if whole else ordered[self._matching[ordered] > 0], self._group_rows)
+        return Listing(self._groups, self._group_rows)
+
+    @cached_property
+    def open_groups(self) -> set[int]:
+        """While rows still arrive, which group is first keeps changing, so none opens by itself."""
+        if self.query.open_groups is not None:
+            return set(self.query.open_groups)
+        return set() if self.query.group_by or self._frame.evaluation.is_open else set(self._groups[:1].tolist())
+
+    @cached_property
+    def automatic_field(self) -> str | None:
+        grouping = likely_grouping(self._frame, "") if self.query.group_by else self._grouping
+        return grouping.path if grouping else None
+
+    @property
+    def unblamed(self) -> int:
+        """How many groups look stuck, but are too small to say so when nobody chose the grouping."""
+        return len(self._suspects) - len(self._stuck)
 
     @cached_property
     def components(self) -> list[str]:
@@ -136,7 +152,21 @@ class CaseTable:
         return metric.definition if metric else {}
 
     @cached_property
+    def _groups(self) -> Ints:
+        """All of them once any case has run. Under a filter, those that hold any of its cases."""
+        assert self._grouping is not None
+        ordered = groups_in_order(self._frame, self.focus, self._grouping, self.query.order)
+        return ordered if self.counts["all"] and not self.query.only else ordered[self._matching[ordered] > 0]
+
+    @cached_property
     def _stuck(self) -> dict[int, StuckGroup]:
+        if self.query.group_by or self._grouping is None:
+            return self._suspects
+        sizes = self._grouping.sizes
+        return {code: stuck for code, stuck in self._suspects.items() if sizes[code] >= SMALLEST_GROUP}
+
+    @cached_property
+    def _suspects(self) -> dict[int, StuckGroup]:
         """None while rows still arrive: a group's first few cases often agree."""
         if self._grouping is None or self._frame.evaluation.is_open:
             return {}
@@ -171,7 +201,7 @@ class CaseTable:
         inside = {
             group: self._in_order(self._chosen & (grouping.of_case == group))[:CASES_PER_GROUP].tolist()
             for group in groups
-            if group in self.query.open_groups
+            if group in self.open_groups
         }
         cases = {row.unit: row for row in self._case_rows([unit for units in inside.values() for unit in units])}
         scores, sizes = group_scores(frame, self.focus, grouping), grouping.sizes

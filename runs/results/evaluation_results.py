@@ -1,6 +1,6 @@
 """The results of one evaluation. Its page, the API, the commands and its report all read them here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, get_args
 
@@ -15,6 +15,7 @@ from gauges.core.stats.reading import Reading, repeat_means
 from gauges.core.stats.sample import PENDING, Ints, Mask
 from gauges.metric_versions import defects_of
 from runs.models import Evaluation, EvaluationGauge, Run
+from runs.results.amendments import AmendmentEntry, amendments_of
 from runs.results.arrays.frame import Frame
 from runs.results.case_scores import case_scores
 from runs.results.cases import case_keys, search_cases
@@ -23,10 +24,12 @@ from runs.results.grouping import group_cases
 from runs.results.groups import Group, list_groups
 from runs.results.history import Histogram, score_histogram
 from runs.results.lists import Listing
+from runs.results.mismatches import mismatches
 from runs.results.ranking import errors_first, worst_first
 from runs.results.run_search import RunPlace, place_among
 from runs.results.runs import CaseRun, case_runs, latest_observations
 from runs.results.stuck_groups import StuckGroup, stuck_groups
+from runs.results.totals import Passes, Spend, Tokens, may_pay_for_runs, passes_of, spend_of, tokens_of
 
 CaseKind = Literal["failed", "errors", "flaky"]
 CASE_KINDS: tuple[CaseKind, ...] = get_args(CaseKind)
@@ -36,26 +39,21 @@ RUNS_PER_LOAD = 50
 
 
 @dataclass(frozen=True)
-class Spend:
-    """In USD. `program` is unknown, and not 0, if the program may have called a model and no run has a price."""
-
-    cap: float | None
-    program: float | None
-    judges: float
-
-
-@dataclass(frozen=True)
 class EvaluationDetails(EvaluationEntry):
-    """`reason` says why it paused or failed."""
+    """`reason` says why it paused or failed. `amendments` say what other work has changed its readings since."""
 
     reason: str
     cases: int
+    sample: int | None
     repeats: int
     rescore_of: int | None
-    spend: Spend
+    passes: Passes | None
+    tokens: Tokens | None
     protocol: dict[str, JSON]
     observed: dict[str, JSON]
     warnings: list[str]
+    notes: list[str]
+    amendments: list[AmendmentEntry]
     gauges: dict[str, Reading]
     groups: list[Group]
 
@@ -121,39 +119,55 @@ class EvaluationResults:
     def details(self, group_by: str | None = None, gauge: str | None = None) -> EvaluationDetails:
         evaluation, gauge = self.evaluation, self.chosen_gauge(gauge)
         return EvaluationDetails(
-            **fields_of(evaluation_entry(evaluation)),
+            **fields_of(replace(evaluation_entry(evaluation), spend=self.spend)),
             reason=evaluation.reason,
             cases=evaluation.cases,
+            sample=evaluation.sample,
             repeats=evaluation.repeats,
             rescore_of=evaluation.rescore_of_id,
-            spend=self.spend,
+            passes=self.passes,
+            tokens=self.tokens,
             protocol=evaluation.protocol.stored,
             observed=evaluation.observed,
-            warnings=evaluation.warnings,
+            warnings=self.warnings,
+            notes=evaluation.notes,
+            amendments=self.amendments,
             gauges=self.readings,
             groups=self.groups(group_by, gauge) if group_by else [],
         )
 
     @cached_property
+    def warnings(self) -> list[str]:
+        """Those that it started with, and those that its outputs give."""
+        found = (text for name in self.judged_gauges for text in mismatches(self.frame, name))
+        return list(dict.fromkeys([*self.evaluation.warnings, *found]))
+
+    @cached_property
+    def amendments(self) -> list[AmendmentEntry]:
+        return amendments_of(self.evaluation)
+
+    @cached_property
+    def passes(self) -> Passes | None:
+        return passes_of(self.frame)
+
+    @cached_property
+    def tokens(self) -> Tokens | None:
+        return None if self.evaluation.is_scoring else tokens_of(self.frame)
+
+    @cached_property
     def spend(self) -> Spend:
-        evaluation = self.evaluation
-        unknown = self._may_pay_for_runs and not evaluation.program_spend and not self.reading("std.spend").n
-        return Spend(evaluation.spend_cap, None if unknown else evaluation.program_spend, evaluation.judge_spend)
+        return spend_of(self.evaluation, self.reading("std.spend").n if "std.spend" in self.gauges else 0)
 
     @property
     def spend_parts(self) -> list[tuple[str, float | None]]:
         """The parts of `spend` that are worth stating: those who may have paid, and any cap."""
         spend = self.spend
         parts = [
-            ("program", spend.program, self._may_pay_for_runs or spend.program),
+            ("program", spend.program, may_pay_for_runs(self.evaluation) or spend.program),
             ("judges", spend.judges, any(use.version.model for use in self.gauges.values())),
             ("cap", spend.cap, spend.cap is not None),
         ]
         return [(who, amount) for who, amount, stated in parts if stated]
-
-    @property
-    def _may_pay_for_runs(self) -> bool:
-        return self.evaluation.makes_runs and self.evaluation.may_call_model
 
     @cached_property
     def defects(self) -> dict[str, list[str]]:

@@ -1,7 +1,7 @@
 """Finding and listing evaluations and baselines."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
@@ -12,8 +12,11 @@ from gauges.core.gauge import BUILT_IN
 from gauges.core.stats.reading import Reading
 from runs.models import Baseline, Evaluation, Kind
 from runs.models import State as State
+from runs.models.amendments import Amendment
 from runs.models.evaluations import SCORINGS
 from runs.results.lists import Listing
+from runs.results.summaries import up_to_date
+from runs.results.totals import Spend, models_of, spend_of
 
 Shelf = Literal["current", "archived", "scorings"]
 SHELVES = {
@@ -28,7 +31,7 @@ CAP_MARGIN = 1.25
 
 @dataclass(frozen=True)
 class EvaluationEntry:
-    """A scoring of past runs has no program and no dataset."""
+    """A scoring of past runs has no program and no dataset. `models` are the program's, as far as they are known."""
 
     id: int
     kind: Kind
@@ -41,6 +44,8 @@ class EvaluationEntry:
     done: int
     total: int
     created_at: datetime
+    models: list[str]
+    spend: Spend
 
 
 @dataclass(frozen=True)
@@ -64,7 +69,13 @@ def evaluation_entry(evaluation: Evaluation) -> EvaluationEntry:
         done=evaluation.done,
         total=evaluation.total,
         created_at=evaluation.created_at,
+        models=models_of(evaluation),
+        spend=listed_spend(evaluation),
     )
+
+
+def listed_spend(evaluation: Evaluation) -> Spend:
+    return spend_of(evaluation, evaluation.summary.get("std.spend", {}).get("n", 0))
 
 
 def all_evaluations() -> QuerySet[Evaluation]:
@@ -89,7 +100,13 @@ def list_evaluations(
 ) -> Listing[Evaluation]:
     """Newest first. An archived scoring is with the archived evaluations."""
     wanted = {COLUMNS["program"]: program, COLUMNS["dataset"]: dataset, "split": split, "status": status}
-    return Listing(all_evaluations().filter(SHELVES[shelf], **{key: value for key, value in wanted.items() if value}))
+    found = all_evaluations().filter(SHELVES[shelf], **{key: value for key, value in wanted.items() if value})
+    return Listing(found, up_to_date)
+
+
+def amended_ids() -> set[int]:
+    """The evaluations whose readings other work has changed."""
+    return set(Amendment.objects.exclude(before=None).values_list("use__evaluation", flat=True))
 
 
 def finished_evaluations(most: int) -> list[Evaluation]:
@@ -115,7 +132,13 @@ def last_evaluation_id() -> int:
 def leading_readings(evaluation: Evaluation) -> list[tuple[str, Reading]]:
     """For lists, as of when work last ended. Gauges with a bar come first, and a built-in one only if it has one."""
     kept = [(name, reading) for name, reading in evaluation.summary.items() if name not in BUILT_IN or reading["bar"]]
-    return sorted(((name, Reading.from_json(reading)) for name, reading in kept), key=lambda named: not named[1].bar)
+    readings = ((name, as_shown(evaluation, Reading.from_json(reading))) for name, reading in kept)
+    return sorted(readings, key=lambda named: not named[1].bar)
+
+
+def as_shown(evaluation: Evaluation, reading: Reading) -> Reading:
+    """A scoring's runs may be of several programs, or picked by hand, so pages give them no bar."""
+    return replace(reading, bar=None) if evaluation.is_scoring else reading
 
 
 def find_baseline(dataset: str, split: str | None) -> Evaluation:

@@ -1,13 +1,10 @@
 """Grouping an evaluation's cases by one of their fields, and choosing a field when nobody has."""
 
 import json
-from collections import defaultdict
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
-from django.db.models import Max, Min
 
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, canonical
@@ -17,13 +14,12 @@ from gauges.core.wording import value_text
 from gauges.database import raw_rows
 from runs.datasets.cases import resolve_field
 from runs.evidence.excerpts import excerpt
-from runs.models import Case, DatasetVersion, Evaluation
+from runs.models import Case, DatasetVersion
 from runs.results.arrays.frame import Frame
-from runs.results.texts import preview, start_of
+from runs.results.categories import ROOTS, likely_fields
 
-SAMPLED_CASES, MOST_CATEGORIES, LONGEST_CATEGORY = 300, 60, 60
-TELLING_NAMES = ("categor", "type", "kind", "topic", "subject", "group", "class", "intent", "failure", "difficult")
-ROOTS = ("meta", "reference", "input")
+# An automatic grouping has few groups, or else groups of this many cases on average.
+FEW_GROUPS, SMALLEST_GROUP = 10, 5
 UNGROUPED = "-"
 LONGEST_LABEL = 80
 
@@ -99,39 +95,9 @@ def group_fields(version: DatasetVersion, chosen: Grouping | None) -> list[str]:
 
 def likely_grouping(frame: Frame, path: str) -> Grouping | None:
     """By `path`, or without one by a likely field. None if there is no such field, or `path` is UNGROUPED."""
-    path = path or _likely_field(frame.evaluation)
-    return None if path == UNGROUPED else group_cases(frame, path)
-
-
-def _likely_field(evaluation: Evaluation) -> str:
-    """A field with a few short values that recur. The outputs of a recorded program are not a kind of case."""
-    version, recorded = evaluation.dataset, evaluation.program.declaration.get("recorded")
-    fields = _categories(version.pk, version.fingerprint, tuple(version.fields)) if evaluation.cases > 1 else []
-    return next((path for path in fields if path != recorded), UNGROUPED)
-
-
-@lru_cache(maxsize=32)
-def _categories(version_id: int, fingerprint: str, fields: tuple[str, ...]) -> list[str]:
-    """Best first. Files are often sorted by their category, so the sample is spread over the whole version."""
-    cases = Case.objects.filter(version=version_id)
-    first, last = cases.aggregate(Min("id"), Max("id")).values()
-    spread = np.unique(np.linspace(first, last, SAMPLED_CASES).astype(np.int64)).tolist()
-    rows = list(cases.filter(id__in=spread).values_list(*map(start_of, ROOTS)))
-    seen = defaultdict(list)
-    for row in rows:
-        parts = dict(zip(ROOTS, map(preview, row), strict=True))
-        for path in fields:
-            with suppress(LookupError):
-                seen[path].append(descend(parts, path))
-
-    def rank(path: str) -> tuple[bool, int, bool]:
-        named = any(word in path.lower() for word in TELLING_NAMES)
-        return not named, ROOTS.index(path.partition(".")[0]), not isinstance(seen[path][0], str)
-
-    return sorted((path for path, values in seen.items() if _is_category(values, len(rows))), key=rank)
-
-
-def _is_category(values: list[object], cases: int) -> bool:
-    if not all(isinstance(value, str | int | None) and len(str(value)) <= LONGEST_CATEGORY for value in values):
-        return False
-    return 2 * len(values) >= cases and 2 <= len(set(values)) <= min(MOST_CATEGORIES, 0.7 * len(values))
+    if path:
+        return None if path == UNGROUPED else group_cases(frame, path)
+    cases = frame.evaluation.cases
+    most = max(min(FEW_GROUPS, 2 * cases // 3), cases // SMALLEST_GROUP)
+    groupings = (group_cases(frame, field) for field in (likely_fields(frame.evaluation) if most > 1 else []))
+    return next((grouping for grouping in groupings if 2 <= len(grouping.values) <= most), None)

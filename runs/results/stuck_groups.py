@@ -17,6 +17,7 @@ from runs.models import Run
 from runs.results.arrays.frame import Frame
 from runs.results.grouping import Grouping
 from runs.results.groups import group_scores
+from runs.results.mismatches import mismatches
 from runs.results.ranking import worst_first
 
 MOST_GROUPS, MOST_RUNS = 30, 40
@@ -34,8 +35,11 @@ class StuckGroup:
 
 
 def stuck_groups(frame: Frame, name: str, grouping: Grouping) -> dict[int, StuckGroup]:
-    """By group, for a gauge that a metric judges, among its worst groups of two or more cases."""
-    if frame.gauge(name).version.metric is None:
+    """By group, for a gauge that a metric judges, among its worst groups of two or more cases.
+
+    Where outputs and references differ in shape, every group is held down alike, and the warning of that says why.
+    """
+    if frame.gauge(name).version.metric is None or mismatches(frame, name):
         return {}
     return frame.remember(("stuck", frame.stamp(name), grouping.path), lambda: _find(frame, name, grouping))
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from evalsite.cli.output.terminal import print_table
 from evalsite.console import say
 from runs.reports import wording
+from runs.reports.evaluation_wording import cost_text, model_text
 from runs.results.evaluations import evaluation_entry, leading_readings
 
 if TYPE_CHECKING:
@@ -29,12 +30,16 @@ def print_evaluations(evaluations: list[Evaluation], baselines: set[int]) -> Non
                 entry.id,
                 entry.status,
                 f"{entry.program} v{entry.program_version}" if entry.program else "",
+                model_text(evaluation),
                 f"{entry.dataset} v{entry.dataset_version}" if entry.dataset else "",
                 entry.split or "",
                 f"{entry.done:,}/{entry.total:,}",
+                cost_text(evaluation),
                 f"{entry.created_at.astimezone():%Y-%m-%d %H:%M}",
                 "".join(first),
                 "baseline" if entry.id in baselines else "",
             ]
         )
-    print_table(("id", "status", "program", "dataset", "split", "runs", "started", "first gauge", ""), rows)
+    print_table(
+        ("id", "status", "program", "model", "dataset", "split", "runs", "cost", "started", "first gauge", ""), rows
+    )

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 from evalsite.cli.output.terminal import print_notes, print_table, shortened, tell
 from evalsite.console import say
-from gauges.core.stats.precision import interval_text, rounded
+from gauges.core.stats.precision import rounded
 from gauges.core.stats.reading import Reading
 from gauges.core.wording import counted
 from runs.reports import wording
+from runs.reports.evaluation_wording import bar_text
 from runs.results.evaluation_results import EvaluationResults
 from runs.results.evaluations import cap_to_finish
 from runs.results.grouping import group_label
@@ -32,10 +33,11 @@ def print_evaluation(results: EvaluationResults, group_by: str | None = None, ga
     groups = {name: results.groups(group_by, name) for name in names} if group_by else {}
     tell(wording.title(evaluation), bold=True)
     protocol = f" · protocol {evaluation.protocol.fingerprint[:12]}" if evaluation.protocol else ""
-    tell(wording.extent(results) + protocol)
+    sample = f" · a sample, seed {evaluation.seed}" if evaluation.sample else ""
+    tell(wording.extent(results) + sample + protocol)
     tell()
     print_table(
-        ("gauge", "mean", "95% interval", "passes", "bar", "runs"),
+        ("gauge", "mean per run", "95% interval", "passes", "bar", "runs"),
         ([name, *_reading_cells(name, found)] for name, found in readings.items()),
     )
     print_notes(list(_notes(results)))
@@ -46,15 +48,21 @@ def print_evaluation(results: EvaluationResults, group_by: str | None = None, ga
 def _reading_cells(name: str, reading: Reading) -> list[str]:
     return [
         wording.mean_text(name, reading),
-        interval_text(reading.interval),
+        wording.mean_interval_text(name, reading),
         wording.passes_text(reading),
-        reading.bar.state if reading.bar else "",
+        bar_text(name, reading),
         wording.scored_text(reading),
     ]
 
 
 def _notes(results: EvaluationResults) -> Iterator[str]:
+    if results.passes:
+        yield f"Passed: {results.passes.text}"
+    if results.tokens:
+        yield f"Tokens: {results.tokens.text}"
     yield from (f"{name}: {found.bar.sentence}" for name, found in results.readings.items() if found.bar)
+    if results.evaluation.is_scoring and any(found.bar for found in results.readings.values()):
+        yield "That is about these runs alone. `evalsite gauges` has each program's standing."
     if not results.judged_gauges:
         yield "No gauge judged these outputs. Declare one in a .gauges file, or name a metric with --metric."
     for name in results.judged_gauges:
@@ -66,7 +74,9 @@ def _notes(results: EvaluationResults) -> Iterator[str]:
         kind = f"judge error of {error.gauge}" if error.gauge else "program error"
         yield f"First {kind}, on {error.case}: {shortened(error.text, LONGEST_REASON)}"
     yield from (f"Known defect of {name}: {text}" for name, texts in results.defects.items() for text in texts)
-    yield from (f"Warning: {text}" for text in results.evaluation.warnings)
+    yield from (f"Note: {text}" for text in results.evaluation.notes)
+    yield from (f"Warning: {text}" for text in results.warnings)
+    yield from (amendment.sentence for amendment in results.amendments)
 
 
 def _print_groups(path: str, by_gauge: dict[str, list[Group]], stuck: list[StuckGroup]) -> None:
@@ -74,7 +84,7 @@ def _print_groups(path: str, by_gauge: dict[str, list[Group]], stuck: list[Stuck
         tell()
         tell(f"{name} by {path}", bold=True)
         print_table(
-            ("group", "cases", "mean", "95% interval", "passes", "bar", "runs"),
+            ("group", "cases", "mean per run", "95% interval", "passes", "bar", "runs"),
             (
                 [group_label(group.value), f"{group.cases:,}", *_reading_cells(name, group.gauges[name])]
                 for group in groups

@@ -14,7 +14,7 @@ ROW_HEIGHT, LEAST_HEIGHT = 20, 220
 
 
 def dot_plot(
-    groups: list[tuple[str, float, Interval | None]], spec: GaugeSpec, overall: float | None
+    groups: list[tuple[str, float, Interval | None]], gauge: str, unit: str, overall: float | None
 ) -> dict[str, Any]:
     """Each group's label, mean and interval, from the top down."""
     labels, means, intervals = zip(*reversed(groups), strict=True)
@@ -34,7 +34,7 @@ def dot_plot(
     rule = {"color": "var(--muted)", "dash": "dot", "width": 1}
     layout = {
         "height": max(LEAST_HEIGHT, 50 + ROW_HEIGHT * len(labels)),
-        "xaxis": {"title": {"text": _title(spec)}, "zeroline": False},
+        "xaxis": {"title": {"text": _title(gauge, unit)}, "zeroline": False},
         "yaxis": category_axis(labels),
         "shapes": [{"type": "line", "x0": overall, "x1": overall, "yref": "paper", "y0": 0, "y1": 1, "line": rule}],
     }
@@ -42,7 +42,7 @@ def dot_plot(
 
 
 def histogram(scores: Histogram, spec: GaugeSpec) -> dict[str, Any]:
-    axis: dict[str, Any] = {"title": {"text": _title(spec)}, "zeroline": False}
+    axis: dict[str, Any] = {"title": {"text": _title(spec.name, spec.unit)}, "zeroline": False}
     if scores.width is None:
         bars: dict[str, Any] = {"x": range(len(scores.labels)), "width": 0.4}
         axis |= category_axis(scores.labels)
@@ -54,5 +54,5 @@ def histogram(scores: Histogram, spec: GaugeSpec) -> dict[str, Any]:
     return {"data": [bars], "layout": {"height": LEAST_HEIGHT, "xaxis": axis, "yaxis": runs}}
 
 
-def _title(spec: GaugeSpec) -> str:
-    return plain(f"{spec.name} ({spec.unit})" if spec.unit else spec.name)
+def _title(gauge: str, unit: str) -> str:
+    return plain(f"{gauge} ({unit})" if unit else gauge)

@@ -14,12 +14,16 @@ from evalsite.pages.responses import has_seen, is_htmx
 from gauges.core.gauge import BUILT_IN
 from gauges.core.jsontext import JSON
 from runs.actions.evaluations import outdated_warning
+from runs.reports.evaluation_wording import cost_text, model_text
+from runs.reports.units import unit_for
 from runs.reports.wording import readings_to_show
 from runs.results.case_table import ORDERS, CaseTable, TableQuery
 from runs.results.evaluation_results import CASE_KINDS, EvaluationResults
 from runs.results.evaluations import (
     Shelf,
     State,
+    amended_ids,
+    as_shown,
     baseline_id_for,
     baseline_ids,
     cap_to_finish,
@@ -29,7 +33,9 @@ from runs.results.evaluations import (
     leading_readings,
     list_evaluations,
 )
+from runs.results.grouping import SMALLEST_GROUP
 from runs.results.pins import against_pins, settlement
+from runs.results.totals import models_of
 
 if TYPE_CHECKING:
     from runs.models import Evaluation
@@ -43,6 +49,7 @@ PART_ROLES = {
     "gauges": "must match",
     "model": "must match, unless it is the subject",
     "program": "the subject: may differ",
+    "selection": "how the cases were chosen",
     "optimization": "a warning if allowed",
 }
 
@@ -56,10 +63,12 @@ def evaluations(request: HttpRequest) -> HttpResponse:
     filters = [(name, chosen[name], sorted({*values, chosen[name]} - {""})) for name, values in known.items()]
     context = {
         "rows": [
-            (each, own[:MOST_READINGS], len(own[MOST_READINGS:])) for each, own in zip(page, readings, strict=True)
+            (each, model_text(each), cost_text(each), own[:MOST_READINGS], len(own[MOST_READINGS:]))
+            for each, own in zip(page, readings, strict=True)
         ],
         "page": page,
         "baselines": baseline_ids(),
+        "amended": amended_ids(),
         "filters": [*filters, ("status", status, State.values)],
         "shelf": shelf,
         "any": bool(page or last_evaluation_id()),
@@ -73,17 +82,17 @@ def evaluation_page(request: HttpRequest, id: int) -> HttpResponse:
     if has_seen(request, state := f"{evaluation.status} {evaluation.revision}"):
         return HttpResponse(status=204)
     results = EvaluationResults(evaluation)
-    shown = readings_to_show(results).items()
+    shown = [(name, as_shown(evaluation, reading)) for name, reading in readings_to_show(results).items()]
     context: dict[str, Any] = {
         "evaluation": evaluation,
+        "results": results,
+        "model": ", ".join(models_of(evaluation)),
         "state": state,
         "in_place": is_htmx(request),
         # A poll leaves the heading and its menus alone until the status changes.
         "new_heading": is_htmx(request) and not request.headers.get("X-Seen", "").startswith(evaluation.status),
         "cards": [(name, reading) for name, reading in shown if name not in BUILT_IN or reading.bar],
-        "ledger": [
-            (name, reading, BUILT_IN[name].unit) for name, reading in shown if name in BUILT_IN and not reading.bar
-        ],
+        "ledger": [(name, reading) for name, reading in shown if name in BUILT_IN and not reading.bar],
         "defects": list(results.defects.items()),
         "has_errors": results.can_retry,
         "spend": results.spend_parts,
@@ -105,7 +114,7 @@ def _table(request: HttpRequest, results: EvaluationResults) -> dict[str, Any]:
         order=query_choice(request, "sort", ORDERS, "worst"),
         text=query_text(request, "q"),
         within=query_int(request, "in"),
-        open_groups=query_ints(request, "open"),
+        open_groups=query_ints(request, "open") if "open" in request.GET else None,
         open_case=query_int(request, "case"),
     )
     table = CaseTable(results, query)
@@ -120,14 +129,19 @@ def _table(request: HttpRequest, results: EvaluationResults) -> dict[str, Any]:
     if not table.grouped:
         return context | {"page": paginate(request, table.cases(), CASES_PER_PAGE)}
     page = paginate(request, table.groups(), GROUPS_PER_PAGE)
-    scored = [(row.label, row.reading.mean, row.reading.interval) for row in page if row.reading.mean is not None]
-    intervals = [interval for *_, interval in scored if interval]
+    overall = results.reading(table.focus).mean
+    unit = unit_for(table.focus, overall)
+    scored = [
+        (row.label, unit.factor * row.reading.mean, unit.span(row.reading.interval))
+        for row in page
+        if row.reading.mean is not None
+    ]
     return context | {
         "page": page,
+        "smallest_group": SMALLEST_GROUP,
         "columns": 5 + bool(query.only) + table.has_passes + len(table.components),
-        # The widest interval on the page rounds whole columns, so that their digits line up.
-        "precision": max(intervals, key=lambda ends: ends[1] - ends[0], default=None),
-        "dot_plot": scored and charts.dot_plot(scored, table.spec, results.reading(table.focus).mean),
+        "unit": unit,
+        "dot_plot": scored and charts.dot_plot(scored, table.focus, unit.text, unit.scaled(overall)),
     }
 
 

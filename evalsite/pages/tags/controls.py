@@ -11,7 +11,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.text import slugify
 
-from evalsite.pages.query import query_ints, query_with
+from evalsite.pages.query import query_with
 from evalsite.pages.responses import problems_in
 
 register = template.Library()
@@ -43,10 +43,13 @@ def pager(context: RequestContext, page: Page, noun: str = "row", parameter: str
 
 
 @register.simple_tag(takes_context=True)
-def toggled(context: RequestContext, parameter: str, number: int) -> str:
-    """This page's query string, with a number added to those of a parameter or else taken from them."""
+def toggled(context: RequestContext, parameter: str, number: int, present: set[int]) -> str:
+    """This page's query string, with a number added to those present or else taken from them.
+
+    The parameter stays when none is left, since without it the page would choose for itself.
+    """
     query = context.request.GET.copy()
-    query.setlist(parameter, [str(each) for each in sorted(set(query_ints(context.request, parameter)) ^ {number})])
+    query.setlist(parameter, [str(each) for each in sorted(present ^ {number})] or ["none"])
     return f"?{query.urlencode()}"
 
 

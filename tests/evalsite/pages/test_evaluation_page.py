@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -27,10 +28,13 @@ def page_of(client, evaluation, **query):
 def test_the_demo_blames_the_metric_for_one_group_and_the_program_for_another(client, workspace):
     shutil.copytree(Path(evalsite.__file__).with_name("demo"), workspace.path, dirs_exist_ok=True)
     require_sync()
-    html = page_of(client, attend(start(EvaluationRequest("editor_cautious", "editorial", split="dev"), attended=True)))
+    evaluation = attend(start(EvaluationRequest("editor_cautious", "editorial", split="dev"), attended=True))
+    arrival = page_of(client, evaluation)
+    assert "2 small groups may be stuck" in words(arrival)
+    html = fetch(client, f"/evaluations/{evaluation.pk}/{link(arrival, 'choose-grouping')}")
 
     groups = rows(html, "group")
-    assert [row for row in groups if row.startswith("unnecessary_edit the metric's failure 2 0.65 no interval")]
+    assert [row for row in groups if row.startswith("unnecessary_edit the metric's failure 2 0.650 no interval")]
     assert [row for row in groups if "the program's failure" in row]
     assert "The program left every source unedited" in words(html)
     assert "Word order does not count." in words(html)
@@ -51,7 +55,10 @@ def test_groups_come_worst_first_and_open_into_their_cases_by_address(client, wo
 
     html = page_of(client, evaluation)
     assert [row.split()[0] for row in rows(html, "group")] == ["odd", "even", "alone"]
-    opened = fetch(client, f"/evaluations/{evaluation.pk}/{link(html, 'group-1')}")
+    assert [row.split()[0] for row in rows(html, "case")] == ["c1", "c3", "c5", "c7"]
+    closed = fetch(client, f"/evaluations/{evaluation.pk}/{link(html, 'group-1')}")
+    assert rows(closed, "case") == []
+    opened = fetch(client, f"/evaluations/{evaluation.pk}/{link(closed, 'group-1')}")
     assert [row.split()[0] for row in rows(opened, "case")] == ["c1", "c3", "c5", "c7"]
     assert "Reference answer: W3" in words(fetch(client, f"/evaluations/{evaluation.pk}/{link(opened, 'case-3')}"))
     assert [row.split()[0] for row in rows(page_of(client, evaluation, sort="name"), "group")] == [
@@ -61,7 +68,7 @@ def test_groups_come_worst_first_and_open_into_their_cases_by_address(client, wo
     ]
     assert len(rows(page_of(client, evaluation, show="failed"), "group")) == 1
     assert [row.split()[0] for row in rows(page_of(client, evaluation, q="w7"), "case")] == ["c7"]
-    assert list(charts(html)[1]["data"][0]["y"]) == [4, 5]
+    assert list(charts(html)[0]["data"][0]["x"]) == [1, 1, 0]
 
 
 def test_a_filter_that_matches_nothing_says_no_data_and_a_group_of_one_has_no_interval(client, workspace):
@@ -82,7 +89,7 @@ def test_errors_of_program_and_judge_stay_apart_and_leave_the_bar_incomplete(cli
     )
     text = words(page_of(client, evaluate()))
     assert "1 of 4 scored" in text
-    assert "correct incomplete" in text
+    assert re.search(r"correct mean per run 1(\.0+)? incomplete", text)
 
     workspace.write("program.py", "def run(text):\n    assert text != 'w2', 'boom'\n    return text.upper()\n")
     html = page_of(client, evaluate(limit=3), show="errors")
@@ -142,7 +149,7 @@ def test_an_evaluation_shows_what_it_ran_on_after_a_case_is_edited(client, works
 def test_more_rows_take_no_more_queries_and_huge_outputs_make_no_huge_page(client, workspace):
     set_up(workspace, cases=120, program="def run(text):\n    return text * (200_000 if text == 'w0' else 1)\n")
     counts = []
-    for evaluation in evaluate(limit=3), evaluate():
+    for evaluation in evaluate(limit=4), evaluate():
         page_of(client, evaluation)
         with CaptureQueriesContext(connection) as queries:
             html = page_of(client, evaluation, case=0, sort="name")

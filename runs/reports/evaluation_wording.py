@@ -1,0 +1,33 @@
+"""An evaluation's model, cost and bars in a few words, for the cells of a table."""
+
+from gauges.core.stats.reading import Reading
+from gauges.core.wording import dollars
+from runs.models import Evaluation
+from runs.reports.units import unit_for
+from runs.results.evaluations import listed_spend
+from runs.results.totals import models_of
+
+
+def model_text(evaluation: Evaluation) -> str:
+    if models := models_of(evaluation):
+        return models[0] + (f" and {len(models) - 1} more" if len(models) > 1 else "")
+    if evaluation.is_scoring:
+        return ""
+    return "recorded" if evaluation.replays else "unknown" if evaluation.may_call_model else "none"
+
+
+def cost_text(evaluation: Evaluation) -> str:
+    """What the program and the judges spent together."""
+    spend = listed_spend(evaluation)
+    if spend.program is not None:
+        return dollars(spend.program + spend.judges)
+    return f"{dollars(spend.judges)} + unknown" if spend.judges else "unknown"
+
+
+def bar_text(name: str, reading: Reading) -> str:
+    """The bar's state, with the number that it judges unless that is the mean."""
+    if (bar := reading.bar) is None:
+        return ""
+    if bar.value is None or bar.value == reading.mean:
+        return bar.state
+    return f"{bar.text.split()[0]} {unit_for(name, reading.mean).number(bar.value, bar.interval)} {bar.state}"

@@ -1,0 +1,98 @@
+"""An evaluation's figures over all of its runs: the cases that pass, tokens, spend and models."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from gauges.core.gauge import BUILT_IN
+from gauges.core.wording import counted
+from runs.models import Evaluation
+from runs.results.arrays.columns import take
+from runs.results.arrays.frame import Frame
+from runs.results.case_scores import case_scores
+
+
+@dataclass(frozen=True)
+class Passes:
+    """Cases, by how all of their runs did on all of `gauges`: those that look at the output and say pass or fail.
+
+    A case is `undecided` if none failed, but one has a judge error or is pending, or none has a score.
+    """
+
+    gauges: list[str]
+    passed: int
+    failed: int
+    undecided: int
+
+    @property
+    def text(self) -> str:
+        cases = counted(self.passed + self.failed + self.undecided, "case")
+        on = self.gauges[0] if len(self.gauges) == 1 else "all of " + ", ".join(self.gauges)
+        return f"{self.passed:,} of {cases} on {on}" + (f", {self.undecided:,} undecided" if self.undecided else "")
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """The program's, summed over the `runs` that report any."""
+
+    total: int
+    input: int
+    output: int
+    runs: int
+
+    @property
+    def text(self) -> str:
+        return f"{self.total:,} over {counted(self.runs, 'run')} ({self.input:,} in, {self.output:,} out)"
+
+
+@dataclass(frozen=True)
+class Spend:
+    """In USD. `program` is unknown, and not 0, if the program may have called a model and no run has a price."""
+
+    cap: float | None
+    program: float | None
+    judges: float
+
+
+def passes_of(frame: Frame) -> Passes | None:
+    """None for a scoring, which has no cases, and where no gauge says pass or fail."""
+    if frame.evaluation.is_scoring:
+        return None
+    looking = (name for name, use in frame.gauges.items() if name not in BUILT_IN and use.version.kind != "labels")
+    gauges = {name: scores for name in looking if (scores := case_scores(frame, name)).has_passes}
+    if not gauges:
+        return None
+    failed = _any(scores.failures > 0 for scores in gauges.values())
+    lacking = _any(scores.gaps[gap] > 0 for scores in gauges.values() for gap in ("judge_error", "pending"))
+    undecided = ~failed & (lacking | ~_any(scores.scored > 0 for scores in gauges.values()))
+    return Passes(list(gauges), int((~failed & ~undecided).sum()), int(failed.sum()), int(undecided.sum()))
+
+
+def _any(masks: Iterable[np.ndarray]) -> np.ndarray:
+    return np.logical_or.reduce(list(masks))
+
+
+def tokens_of(frame: Frame) -> Tokens | None:
+    """None if no run reports any. Failed and ineligible runs used theirs too."""
+    sent, received = (take(frame.snapshot.runs[name], frame.rows) for name in ("input_tokens", "output_tokens"))
+    if not (runs := int(np.count_nonzero(~(np.isnan(sent) & np.isnan(received))))):
+        return None
+    input, output = int(np.nansum(sent)), int(np.nansum(received))
+    return Tokens(input + output, input, output, runs)
+
+
+def may_pay_for_runs(evaluation: Evaluation) -> bool:
+    return evaluation.makes_runs and evaluation.may_call_model
+
+
+def spend_of(evaluation: Evaluation, priced_runs: int) -> Spend:
+    unknown = may_pay_for_runs(evaluation) and not evaluation.program_spend and not priced_runs
+    return Spend(evaluation.spend_cap, None if unknown else evaluation.program_spend, evaluation.judge_spend)
+
+
+def models_of(evaluation: Evaluation) -> list[str]:
+    """The program's models: the one that it declares, or else those seen at run time."""
+    if declared := evaluation.protocol.model.model:
+        return [declared]
+    return list(dict.fromkeys(seen["model"] for seen in evaluation.observed.get("models", []) if seen.get("model")))
