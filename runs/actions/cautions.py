@@ -1,4 +1,4 @@
-"""Warnings that an evaluation's numbers may flatter its program."""
+"""Warnings that an evaluation's numbers may not mean what they seem to."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -11,16 +11,26 @@ from gauges.core.jsontext import JSON
 from gauges.database import raw_rows
 from gauges.models import Blob, GaugeVersion
 from runs.models import Case, ProgramVersion
+from runs.programs.added_outputs import unanswered
 from runs.programs.launch import config_of
+from runs.programs.prompt_slips import prompt_slips
 
 # Shorter texts, such as a label, belong in a program.
 SHORTEST_TEXT, FEWEST_WORDS, NAMED_CASES = 20, 4, 5
 
 
 def cautions(
-    program: ProgramVersion, cases: QuerySet[Case], gauges: Iterable[GaugeVersion], optimizing: bool
+    program: ProgramVersion,
+    cases: QuerySet[Case],
+    gauges: Iterable[GaugeVersion],
+    optimizing: bool,
+    first: int | None = None,
 ) -> Iterator[str]:
+    """With `first`, only that many cases are looked for in the program's files."""
     declared = config_of(program)
+    if declared.kind == "prompt":
+        yield from prompt_slips(declared, cases.values_list("version__fields", flat=True).first() or ())
+    yield from unanswered(program, cases)
     if optimizing:
         yield "An optimizer is reading these scores, so these cases no longer measure how the program generalises."
     if (declared.recorded or "").startswith("reference."):
@@ -30,9 +40,10 @@ def cautions(
         corpus = sourcefiles.matching(settings.WORKSPACE, declared.corpus)
         own = {path: digest for path, digest in program.files.items() if path not in corpus}
         texts = [content.decode(errors="replace") for content in Blob.fetch(own).values()]
-        if seen := _seen("\n".join([*texts, *_texts(program.declaration)]), cases):
+        if seen := _seen("\n".join([*texts, *_texts(program.declaration)]), cases[:first]):
             named = ", ".join(seen[:NAMED_CASES]) + (", …" if len(seen) > NAMED_CASES else "")
-            warning = f"The program has seen the answers: its files hold the text of {len(seen):,} cases ({named})."
+            count = f"{'at least ' * bool(first)}{len(seen):,}"
+            warning = f"The program has seen the answers: its files hold the text of {count} cases ({named})."
             has_documents = any(not path.endswith(".py") for path in own)
             yield warning + " List any documents that it only searches under `corpus` in evalsite.toml." * has_documents
 

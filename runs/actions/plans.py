@@ -25,12 +25,15 @@ from runs.datasets.gauge_fit import Reach, Subject, choose_gauges
 from runs.models import Case, DatasetVersion, Evaluation, ProgramVersion, Run
 from runs.models.evaluations import MOST_CONCURRENCY, MOST_REPEATS, MOST_RUNS
 from runs.programs import prompt
+from runs.programs.added_outputs import require_answered
 from runs.programs.launch import config_of
 from runs.programs.versions import runnable_version
 from runs.results import estimates
 from runs.results.estimates import typical_length
 from runs.results.scopes import Exclusion, RunScope, program_scope, sources_in
 from runs.results.unjudged import unjudged_runs
+
+QUICK_CASES = 500
 
 
 @dataclass(frozen=True)
@@ -69,15 +72,21 @@ class EvaluationPlan:
     @cached_property
     def cautions(self) -> list[str]:
         """The warnings that stay with the evaluation. That about shapes is made again from its real outputs."""
-        return list(cautions(self.program, self.selected, [gauge.version for gauge in self.gauges], self.optimizing))
+        return self._cautions(None)
 
-    def estimate(self) -> estimates.Estimate:
+    def _cautions(self, first: int | None) -> list[str]:
+        versions = [gauge.version for gauge in self.gauges]
+        return list(cautions(self.program, self.selected, versions, self.optimizing, first))
+
+    def estimate(self, *, quick: bool = False) -> estimates.Estimate:
+        """A `quick` one follows someone's typing, and so does not read every case of a large dataset."""
         versions = [gauge.version for gauge in self.gauges]
         config = load_config(settings.WORKSPACE)
         priced = estimates.estimate(config, self.runs, versions, typical_length(self.selected), self.program)
         has_metric = any(version.metric_id for version in versions)
         shapes = shape_warnings(self.gauges, expected_records(self.program, self.selected)) if has_metric else []
-        return replace(priced, warnings=self.cautions + shapes, notes=self.notes)
+        found = self._cautions(QUICK_CASES) if quick and self.cases > QUICK_CASES else self.cautions
+        return replace(priced, warnings=found + shapes, notes=self.notes)
 
 
 @dataclass(frozen=True)
@@ -120,6 +129,7 @@ def plan(request: EvaluationRequest, *, sync: bool = True) -> EvaluationPlan:
     selected = select_cases(dataset, split=request.split, limit=request.limit, ids=request.case_ids)
     if request.sample:
         selected = sample_cases(selected, request.sample, request.seed)
+    require_answered(program, dataset, selected)
     choice = choose_gauges(_subject(request.program, dataset, selected), request.gauges, request.metrics)
     require_fields(dataset, program_paths(program), f"Program {request.program}")
     cases = selected.count()

@@ -12,6 +12,7 @@ from runs.actions.plans import EvaluationRequest, program_paths, require_cases
 from runs.datasets.cases import may_have_field
 from runs.datasets.gauge_fit import Subject
 from runs.models import Dataset, DatasetVersion, Evaluation, Program
+from runs.programs.added_outputs import added_to
 from runs.results.evaluations import SHELVES, all_evaluations
 
 DRIFT_REPEATS = 3
@@ -75,6 +76,8 @@ def proposed_repeats(program: Program) -> int:
 def fits(program: Program, dataset: DatasetVersion) -> bool:
     """Whether the dataset has what the program reads, and suits the free gauges that are meant for it."""
     assert program.current is not None
+    if own_dataset := added_to(program.current):
+        return own_dataset == dataset.dataset.name
     if _lacking(dataset, [*program_paths(program.current)]):
         return False
     own = [gauge.name for gauge in active_gauges() if program.name in gauge.spec.programs]
@@ -96,6 +99,8 @@ def proposed_program(programs: list[Program], dataset: Dataset | None) -> Progra
 
 def proposed_cases(program: Program, datasets: list[Dataset]) -> tuple[Dataset, str | None]:
     """The dataset and split last used by the program, or else by its gauges, or else the newest dataset that fits."""
+    if program.current and (added := [each for each in datasets if each.name == added_to(program.current)]):
+        datasets = added
     by_id = {dataset.pk: dataset for dataset in datasets if not dataset.is_pinned}
     evaluations = all_evaluations().filter(SHELVES["current"]).filter(dataset_version__dataset__in=by_id)
     own = [gauge.pk for gauge in active_gauges() if program.name in gauge.spec.programs]

@@ -56,7 +56,7 @@ def _earlier_outputs(program: ProgramVersion) -> dict[str, JSON]:
     """By case id, from the version's last evaluation."""
     last = program.evaluations.filter(done__gt=0).order_by("-id").values_list("id", flat=True).first()
     slots = Slot.objects.filter(evaluation=last or 0, run__failed=False, run__eligible=True)
-    return dict(slots.values_list("run__scenario", "run__output")[:EXAMPLES])
+    return {str(id): output for id, output in slots.values_list("run__scenario", "run__output")[:EXAMPLES]}
 
 
 def _declared_output(program: ProgramConfig) -> JSON:

@@ -54,7 +54,7 @@ class Reach:
     def _on_dataset(self, dataset: str, guess: bool) -> str | None:
         if self.gauge.spec.datasets:
             return None if dataset in self.gauge.spec.datasets else f"is for {self._datasets}, not {dataset}"
-        claim, remedy = self._claim, "(its `datasets` clause can say which it is for)"
+        claim, remedy = self._claim, "(give the gauge its datasets)"
         if dataset not in claim.others:
             return None
         if claim.home:
@@ -69,7 +69,8 @@ class Reach:
             return f"has labels for {self._datasets}, not for live runs or pins"
         if program in self._evaluated:
             return None
-        return f"is for {self._datasets}, on which {program} has not been evaluated (`for` can name it)"
+        remedy = "(name the program in the gauge to include it)"
+        return f"is for {self._datasets}, on which {program} has not been evaluated {remedy}"
 
     @property
     def _datasets(self) -> str:

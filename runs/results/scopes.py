@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from gauges.core.stats.sample import Ints
+from gauges.core.stats.sample import Ints, Mask
 from gauges.models import Gauge, GaugeVersion
 from runs.datasets.gauge_fit import Reach
 from runs.models import DatasetVersion, ProgramVersion
@@ -71,9 +71,9 @@ def rows_in(snapshot: Snapshot, scope: RunScope, version: GaugeVersion | None = 
     if scope.until is not None:
         chosen = chosen & (runs["started"] < scope.until)
     for exclusion in scope.without:
-        excluded = np.isin(_dataset_versions(snapshot), exclusion.dataset_versions)
+        excluded = _among(_dataset_versions(snapshot), exclusion.dataset_versions)
         if exclusion.program_versions is not None:
-            excluded &= np.isin(_program_versions(snapshot), exclusion.program_versions)
+            excluded &= _among(_program_versions(snapshot), exclusion.program_versions)
         chosen = chosen & ~excluded
     return np.flatnonzero(chosen)
 
@@ -86,6 +86,13 @@ def sources_in(scope: RunScope, among: Sequence[int] | None = None) -> list[tupl
         rows = rows[np.isin(snapshot.ids_of(rows), among)]
     pairs = np.unique(_program_versions(snapshot)[rows] << 32 | _dataset_versions(snapshot)[rows])
     return [divmod(pair, 2**32) for pair in pairs.tolist()]
+
+
+def _among(column: Ints, ids: tuple[int, ...]) -> Mask:
+    """Several times as quick as np.isin. The last entry of the table answers for every id beyond."""
+    table = np.zeros(max(ids, default=0) + 2, bool)
+    table[list(ids)] = True
+    return table.take(column, mode="clip")
 
 
 def _dataset_versions(snapshot: Snapshot) -> Ints:

@@ -77,7 +77,7 @@ def enqueue(
     return evaluation
 
 
-def spec_for(gauge: Gauge, program: str | None, dataset: str | None = None) -> GaugeSpec:
+def spec_for(gauge: Gauge, program: str | None, dataset: str | None) -> GaugeSpec:
     """A gauge that is for something else takes part as an input or as a built-in gauge, and its bar does not bind."""
     if program is None or (is_about(gauge, program, dataset) if gauge.built_in else applies(gauge, program)):
         return gauge.spec

@@ -84,7 +84,8 @@ def _preview(request: HttpRequest, form: JudgingForm, planned: Plan | None) -> d
     if planned is None:
         return context | {"obstacle": first_error(form)}
     # A start that succeeds draws no page, and so needs no estimate.
-    return context | {"plan": planned, "estimate": SimpleLazyObject(planned.estimate), "cap": form.cap()}
+    estimate = partial(planned.estimate, quick=True) if isinstance(planned, EvaluationPlan) else planned.estimate
+    return context | {"plan": planned, "estimate": SimpleLazyObject(estimate), "cap": form.cap()}
 
 
 def _declared(planned: Plan) -> JSON:
