@@ -65,7 +65,13 @@ def _live(found: Overview, section: LiveSection) -> dict[str, Any]:
         if gauge.spec.bar or not gauge.built_in
     ]
     ledger = {gauge.name: standing.reading for gauge, standing in section.standings}
-    return {"section": section, "lines": lines, "latency": ledger.get(LATENCY), "spend": ledger.get(SPEND)}
+    return {
+        "section": section,
+        "lines": lines,
+        "has_trend": any(trend and len(trend.starts) > 1 for *_, trend in lines),
+        "latency": ledger.get(LATENCY),
+        "spend": ledger.get(SPEND),
+    }
 
 
 def _table(section: DatasetSection, rows: list[Any]) -> dict[str, Any]:

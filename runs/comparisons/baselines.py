@@ -22,7 +22,8 @@ def verdicts_against_baseline(section: DatasetSection, row: ProgramRow) -> dict[
 
 @lru_cache(maxsize=1024)
 def _verdicts(baseline: Evaluation, candidate: Evaluation, state: object) -> dict[str, str]:
-    """`state` changes whenever the evidence of either does."""
+    """`state` changes whenever the evidence of either does. A gain that is owed to the baseline's errors is none."""
     found = compare_evaluations(baseline, candidate, vary_model=True)
-    decided = ("improvement", "regression")
-    return {name: verdict for verdict in decided for name in found.having(verdict) if found.binds(name)}
+    better = [name for name in found.having("improvement") if name not in found.hinges_on_errors]
+    verdicts = dict.fromkeys(better, "improvement") | dict.fromkeys(found.having("regression"), "regression")
+    return {name: verdict for name, verdict in verdicts.items() if found.binds(name)}

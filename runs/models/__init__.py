@@ -1,3 +1,4 @@
+from runs.models.amendments import Amendment
 from runs.models.datasets import Case, Dataset, DatasetVersion
 from runs.models.evaluations import Baseline, Evaluation, EvaluationGauge, Kind, Slot, State
 from runs.models.evidence import Counter, Observation, Pin, Run, TraceSpan
@@ -7,6 +8,7 @@ from runs.models.protocol import Protocol
 from runs.models.work import Lease, Permit, Worker
 
 __all__ = [
+    "Amendment",
     "Baseline",
     "Case",
     "Counter",

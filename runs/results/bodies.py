@@ -13,6 +13,7 @@ from runs.models.datasets import PINNED
 from runs.models.evaluations import SCORINGS
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.scopes import RunScope, rows_in
+from runs.results.summaries import up_to_date
 
 WINDOW = timedelta(days=7)
 # A scope leaves out its `until`, so a window ends this long after its latest run.
@@ -60,7 +61,7 @@ def evaluated_in(scope: RunScope) -> list[Evaluated]:
     found = found.defer("summary", "observed", "warnings")
     found = found.prefetch_related(Prefetch("program_version", versions), "dataset_version__dataset")
     bodies = defaultdict(list)
-    for each in sorted(found, key=recency, reverse=True):
+    for each in sorted(up_to_date(found), key=recency, reverse=True):
         if not each.is_hand_picked:
             bodies[each.program.program.name, each.dataset.dataset.name, each.split or None].append(each)
     return [Evaluated(*subject, evaluations) for subject, evaluations in bodies.items()]

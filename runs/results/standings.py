@@ -12,12 +12,13 @@ from django.db.models import Max, Sum
 
 from gauges.core.gauge import GaugeSpec
 from gauges.core.judges import REVIEW, STD
+from gauges.core.stats.intervals import Interval
 from gauges.core.stats.reading import Reading
 from gauges.core.stats.sample import PENDING, Ints
 from gauges.models import Gauge, GaugeVersion
 from gauges.selection import applies
 from runs.datasets.gauge_fit import Reach
-from runs.models import Evaluation, EvaluationGauge, Pick
+from runs.models import Amendment, Evaluation, EvaluationGauge, Pick
 from runs.models.evaluations import SCORINGS
 from runs.results.arrays.frame import Frame
 from runs.results.arrays.memo import Memo
@@ -44,6 +45,12 @@ class Standing:
     program_version: int | None = None
     since: datetime | None = None
     until: datetime | None = None
+
+    @property
+    def judged(self) -> tuple[float | None, Interval | None]:
+        """The number that the bar judges, or else the mean, with its interval."""
+        bar = self.reading.bar
+        return (bar.value, bar.interval) if bar else (self.reading.mean, self.reading.interval)
 
 
 class Standings:
@@ -151,7 +158,8 @@ class Standings:
     def _later_work(self) -> tuple[int, ...]:
         """Changes whenever the runs of a finished evaluation may have been judged again."""
         judging = Evaluation.objects.exclude(~SCORINGS, rescore_of=None)
-        return tuple(judging.aggregate(Max("id"), Sum("revision")).values())
+        amended = Amendment.objects.aggregate(Max("id"), Sum("runs"))
+        return *judging.aggregate(Max("id"), Sum("revision")).values(), *amended.values()
 
     @cached_property
     def _picks(self) -> defaultdict[int, list[int]]:
@@ -165,8 +173,7 @@ def worst_first(standings: Iterable[Standing]) -> list[Standing]:
     """By the bar's state, and then by the number that it judges; without a bar, by the mean."""
 
     def rank(standing: Standing) -> Iterator[float]:
-        reading, bar = standing.reading, standing.reading.bar
-        value = bar.value if bar else reading.mean
+        reading, bar, value = standing.reading, standing.reading.bar, standing.judged[0]
         yield WORST_FIRST.index(bar.state) if bar else 0
         yield -np.inf if value is None else -value if reading.lower_is_better else value
 

@@ -40,7 +40,7 @@ def standing_line(standing: Standing) -> str:
     else:
         split = f", split {standing.split}" if standing.split else ""
         evidence = f"evaluation {standing.evaluation} on {standing.dataset}{split}"
-    value, interval = (reading.bar.value, reading.bar.interval) if reading.bar else (reading.mean, reading.interval)
+    value, interval = standing.judged
     judged = f"{reading.bar.text} is {reading.bar.state} at" if reading.bar else "mean"
     parts = [f"{judged} {rounded(value, interval)} ({interval_text(interval)})", scored_text(reading)]
     if standing.unjudged:

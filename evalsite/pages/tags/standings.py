@@ -9,16 +9,18 @@ from django.urls import reverse
 from django.utils.html import format_html
 
 from evalsite.pages.tags.texts import local_time
-from gauges.core.gauge import Bar
+from gauges.core.gauge import BUILT_IN, Bar
 from gauges.core.stats.precision import rounded
 from runs.reports.attention import Concern
+from runs.reports.units import Unit, unit_for
 from runs.results.bodies import LiveWindow
 from runs.results.history import History
+from runs.results.overview import RUNS_IN_A_POINT
 from runs.results.standings import Standing
 
 register = template.Library()
 SHOWN_AS = {"failed": "failed", "program_error": "errors", "judge_error": "errors"}
-WIDTH, HEIGHT, MARGIN = 150, 32, 3
+WIDTH, HEIGHT, MARGIN = 190, 34, 3
 
 
 @register.simple_tag
@@ -37,15 +39,20 @@ def cases_href(about: Standing | Concern | LiveWindow, gauge: str | None, result
 
 
 @register.inclusion_tag("parts/standing.html")
-def standing_figure(standing: Standing, gauge: str) -> dict[str, Any]:
-    """The number is the one that the bar judges, which need not be the mean."""
+def standing_figure(standing: Standing, gauge: str, verdict: str = "", comparison: str = "") -> dict[str, Any]:
+    """The number is the one that the bar judges, which need not be the mean. `verdict` is against the baseline."""
     reading, bar = standing.reading, standing.reading.bar
     due = reading.total - reading.skipped - reading.ineligible
+    # A bar stays in the unit that it was declared in.
+    unit = Unit(BUILT_IN[gauge].unit if gauge in BUILT_IN else "") if bar else unit_for(gauge, reading.mean)
+    value, interval = standing.judged
     return {
-        "standing": standing,
+        "verdict": verdict,
+        "comparison": comparison,
         "reading": reading,
-        "value": bar.value if bar else reading.mean,
-        "interval": bar.interval if bar else reading.interval,
+        "value": unit.number(value, interval),
+        "unit": unit.text,
+        "interval": unit.interval(interval),
         "is_partial": reading.n < due or standing.unjudged,
         "runs": reading.total + standing.unjudged,
         "href": cases_href(standing, gauge),
@@ -54,11 +61,13 @@ def standing_figure(standing: Standing, gauge: str) -> dict[str, Any]:
 
 @register.simple_tag
 def trend_line(history: History | None, bar: Bar | None) -> str:
-    """Each point with its interval, and the bar as a dashed line. A step without runs leaves a gap."""
-    series = history.by_provenance.get("live") if history else None
-    if history is None or series is None or len(known := np.flatnonzero(series.n).tolist()) < 2:
+    """Each point with its interval, and the bar as a dashed line. A step with hardly any runs leaves a gap."""
+    if history is None or (series := history.by_provenance.get("live")) is None:
         return ""
-    heights = np.concatenate([series.value, series.lo, series.hi, [bar.threshold] if bar else []])
+    known = np.flatnonzero(series.n >= min(RUNS_IN_A_POINT, series.n.max() / 2)).tolist()
+    if len(known) < 2:
+        return ""
+    heights = np.concatenate([series.value[known], series.lo[known], series.hi[known], [bar.threshold] if bar else []])
     low, high = float(np.nanmin(heights)), float(np.nanmax(heights))
 
     def x(step: int) -> str:
@@ -68,7 +77,7 @@ def trend_line(history: History | None, bar: Bar | None) -> str:
         return f"{HEIGHT - MARGIN - (HEIGHT - 2 * MARGIN) * ((value - low) / (high - low) if high > low else 0.5):.1f}"
 
     spans = "".join(f"M{x(at)} {y(series.lo[at])}V{y(series.hi[at])}" for at in known if not np.isnan(series.lo[at]))
-    line = "".join(f"{'L' if at and series.n[at - 1] else 'M'}{x(at)} {y(series.value[at])}l0 0" for at in known)
+    line = "".join(f"{'L' if at - 1 in known else 'M'}{x(at)} {y(series.value[at])}l0 0" for at in known)
     first, last = (
         f"{rounded(float(series.value[at]), None)} on {local_time(history.starts[at]):%-d %b}"
         for at in (known[0], known[-1])

@@ -93,10 +93,13 @@ def test_a_bars_state_is_only_beside_a_standing_and_the_charts_are_of_one_progra
         live_runs("yes", latency_ms=latency)
     page = client.get("/gauges/std.latency/")
     # The p90 of 100, 200, 200 and 1,100 is 830, and their mean is 400.
-    assert re.findall(r"([\d,]+) (missed|met|established)\b", words(page)) == [("830", "missed"), ("5,000", "missed")]
+    assert re.findall(r"([\d,]+) ms (missed|met|established)\b", words(page)) == [
+        ("830", "missed"),
+        ("5,000", "missed"),
+    ]
     assert "bot over time" in words(page)
     assert sum(page.context["distribution_figure"]["data"][0]["y"]) == 4
-    assert re.findall(r"([\d,]+) (missed|met)\b", words(client.get("/programs/bot/"))) == [("830", "missed")]
+    assert re.findall(r"([\d,]+) ms (missed|met)\b", words(client.get("/programs/bot/"))) == [("830", "missed")]
 
 
 def test_each_version_shows_its_own_defects_and_only_the_bar_in_force(client):

@@ -42,9 +42,16 @@ def test_a_weak_baseline_beside_a_good_program_needs_no_attention(client, progra
     evaluate("upper")
     shown = words(client.get("/"))
     assert re.search(
-        r"poor v1 baseline #\d+ · 40 cases .* 0\.25 missed .* upper v1 #.* 1\.0+ established .* better", shown
+        r"poor v1 baseline #\d+ · 40 cases .* 0\.25 missed .* upper v1 #.* 1\.0+ established better", shown
     )
     assert attention(client) == {}
+
+
+def test_a_gain_that_is_owed_to_the_baselines_errors_is_not_called_better(client, workspace, programs):
+    workspace.write("poor.py", "def run(text):\n    assert len(text) == 2\n    return text.upper()\n")
+    set_baseline(evaluate("poor"))
+    evaluate("upper")
+    assert "30 program errors" in words(client.get("/")) and "better" not in words(client.get("/"))
 
 
 def test_a_bar_that_no_program_meets_links_to_the_failing_cases(client, programs):
