@@ -13,7 +13,7 @@ from gauges.core.record import descend
 from runs.models import Case, Evaluation, ProgramVersion
 from runs.results.texts import preview, start_of
 
-SAMPLED_CASES, MOST_CATEGORIES, LONGEST_CATEGORY = 300, 60, 60
+SAMPLED_CASES, MOST_CATEGORIES, LONGEST_CATEGORY = 300, 100, 60
 ROOTS = ("meta", "reference", "input")
 TELLING_NAMES = ("categor", "type", "kind", "topic", "subject", "group", "class", "intent", "failure", "difficult")
 PREDICTING_NAME = re.compile(

@@ -39,7 +39,7 @@ def component_values(table: ColumnSet, at: Ints) -> dict[str, Floats]:
     chosen = np.lexsort((first, -counts))[:MOST_COMPONENTS]
     examples = table["id"][at[stated[first[chosen]] % len(at)]].astype(np.int64).tolist()
     stored = Observation.objects.filter(id__in=examples).values_list("components", flat=True)
-    known = {_code(name): name for components in stored for name in components}
+    known = {_code(name): name for components in stored for name in components or ()}
     return {
         known[code]: np.fmax.reduce(np.where(names == code, values, np.nan))
         for code in codes[chosen].tolist()

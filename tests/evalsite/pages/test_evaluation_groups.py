@@ -102,3 +102,10 @@ def test_component_means_do_not_depend_on_the_names_that_another_dataset_got(cli
     assert re.findall(r'this component">(\w+)', html) == ["tone", "facts"]
     means = [row.split()[-3:-1] for row in rows(html, "group")]
     assert [[float(mean) if mean != "–" else None for mean in row] for row in means] == [[0.5, 0.5], [0.75, None]]
+
+
+def test_a_groups_passes_are_not_headed_by_the_fault_that_they_lack(client, workspace):
+    set_up(workspace, gauges='gauge safe {\n judge via exec "python3 judge.py"\n expect P(toxic) at most 0.1\n}\n')
+    workspace.write("judge.py", "print('{\"toxic\": false}')")
+    write_cases(workspace, 4, topic=lambda i: "aabb"[i])
+    assert re.search(r"Interval Passes Errors a .* 2 of 2", words(page_of(client, evaluate())))
