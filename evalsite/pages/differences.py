@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from gauges.core.gauge import BUILT_IN
-from gauges.core.stats.comparison import Difference
+from gauges.core.stats.comparison import Difference, ProgramErrors
 from runs.reports.units import Unit
 from runs.reports.wording import DifferenceTexts, difference_texts, difference_unit
 from runs.results.evaluation_results import EvaluationResults
@@ -19,6 +19,7 @@ class DifferenceRow:
     reach: float
     unit: Unit
     lower_is_better: bool = False
+    is_built_in: bool = False
 
     @property
     def low(self) -> float:
@@ -27,6 +28,11 @@ class DifferenceRow:
     @property
     def end(self) -> str:
         return self.unit.number(self.reach, (self.low, self.reach))
+
+    @property
+    def errors(self) -> ProgramErrors:
+        """Those behind its means. A built-in gauge leaves out the runs that failed."""
+        return ProgramErrors() if self.is_built_in else self.found.program_errors
 
     @property
     def texts(self) -> DifferenceTexts:
@@ -58,6 +64,7 @@ def difference_rows(results: EvaluationResults, differences: dict[str, Differenc
             shared if is_share(name) else reach_of([found]),
             difference_unit(name, found),
             specs[name].lower_is_better,
+            name in BUILT_IN,
         )
         for name, found in differences.items()
     ]

@@ -220,8 +220,9 @@ def compare_evaluations(
     found = Comparison(EvaluationPair(baseline, candidate))
     observed = all(map(_has_answered, found.sides.values()))
     found.notes += matching.notes(baseline, candidate, observed=observed)
-    found.warnings += (f"Baseline: {text}" for text in baseline.warnings)
-    found.warnings += (f"Candidate: {text}" for text in candidate.warnings)
+    for role, side in found.sides.items():
+        found.warnings += (f"{role.capitalize()}: {text}" for text in side.warnings)
+        found.notes += (f"{role.capitalize()}: {each.sentence}" for each in side.amendments)
     _match_cases(found, shared_cases)
     found.differences += matching.gauge_mismatches(baseline, candidate)
     models = list(matching.model_mismatches(baseline, candidate, observed=observed))

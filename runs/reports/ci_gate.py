@@ -24,8 +24,12 @@ def junit(gate: CiGate, advice: list[str]) -> str:
     """A test for each check. Cases are not tests: a gate may pass while some of them fail."""
     evaluation = gate.results.evaluation
     suite = _suite(wording.title(evaluation), gate.checks, gate.comparison)
-    ElementTree.SubElement(suite, "system-out").text = "\n".join([*evaluation.warnings, *advice])
+    ElementTree.SubElement(suite, "system-out").text = "\n".join([*_remarks(gate), *advice])
     return _xml(suite)
+
+
+def _remarks(gate: CiGate) -> list[str]:
+    return [*gate.results.warnings, *(each.sentence for each in gate.results.amendments)]
 
 
 def refusal_junit(reason: str) -> str:
@@ -89,7 +93,7 @@ def _blocks(gate: CiGate, advice: list[str]) -> Iterator[str]:
     ]
     yield _table(("gauge", "mean", "95% interval", "runs", "bar"), rows)
     if comparison is None:
-        yield _listed(evaluation.warnings)
+        yield _listed(_remarks(gate))
         return
     yield "### Against the baseline"
     yield _text(f"{wording.title(comparison.baseline.evaluation)}. {comparison.sentence}")

@@ -39,11 +39,6 @@ def rounded(value: Any, interval: Sequence[float] | None = None) -> str:
 
 
 @register.filter
-def signed(value: Any, interval: Sequence[float] | None = None) -> str:
-    return ("+" if (_known(value) or 0) > 0 else "") + minus(rounded(value, interval))
-
-
-@register.filter
 def minus(text: str) -> str:
     """With true minus signs, which are as wide as a plus."""
     return re.sub(r"(?<!e)-", "−", text)
@@ -101,25 +96,18 @@ def _shown(reading: Reading, name: str) -> dict[str, Any]:
     """The mean and its interval are in `unit`. A bar stays in the unit that it was declared in."""
     unit = units.unit_for(name, reading.mean)
     outcomes = [(text, TONES.get(cause, "muted")) for cause, text in shortfalls(reading).items()]
-    due, live = reading.total - reading.skipped - reading.ineligible, (reading.by_provenance or {}).get("live")
-    on_live = bool(live and reading.regen and reading.bar and live.bar == reading.bar)
     return fields_of(reading) | {
         "mean": unit.scaled(reading.mean),
         "interval": unit.span(reading.interval),
         "unit": unit.text,
         "outcomes": outcomes,
-        "is_partial": reading.n < due,
-        "bar_on_live": on_live,
+        "is_partial": reading.n < reading.total - reading.skipped - reading.ineligible,
     }
 
 
 @register.inclusion_tag("parts/reading_card.html")
-def reading_card(
-    reading: Any, name: str, href: str = "", note: str = "", trend: Any = None, gauge: str = ""
-) -> dict[str, Any]:
-    """`gauge` is the gauge's name, where `name` is another heading."""
-    shown = _shown(reading, gauge or name) if reading else None
-    return {"reading": shown, "name": name, "href": href, "note": note, "trend": trend}
+def reading_card(reading: Any, name: str, href: str = "", note: str = "") -> dict[str, Any]:
+    return {"reading": _shown(reading, name) if reading else None, "name": name, "href": href, "note": note}
 
 
 @register.simple_tag
@@ -169,37 +157,6 @@ def interval_bar(
         format_html('<path class="span" d="M{} 6H{}"/>', x(span[0]), x(span[1])) if span else "",
         format_html('<path class="mark" d="M{} 0V12"/>', x(mark)) if _known(mark) is not None else "",
         x(value),
-    )
-
-
-@register.simple_tag
-def sparkline(values: Sequence[float | None], label: str = "Trend", width: int = 84, height: int = 22) -> str:
-    """A None leaves a gap."""
-    points = [_known(value) for value in values]
-    known = [point for point in points if point is not None]
-    if len(known) < 2:
-        return ""
-    low, spread = min(known), max(known) - min(known)
-    stretches: list[list[tuple[str, str]]] = [[]]
-    for place, point in enumerate(points):
-        if point is None:
-            stretches.append([])
-        else:
-            rise = (point - low) / spread if spread else 0.5
-            x, y = 2 + (width - 4) * place / (len(points) - 1), height - 2 - (height - 4) * rise
-            stretches[-1].append((f"{x:.1f}", f"{y:.1f}"))
-    marks = "".join(
-        f'<polyline points="{" ".join(map(",".join, stretch))}"/>'
-        f'<circle cx="{stretch[-1][0]}" cy="{stretch[-1][1]}" r="1.8"/>'
-        for stretch in stretches
-        if stretch
-    )
-    return format_html(
-        '<svg class="spark" width="{}" height="{}" role="img"><title>{}</title>{}</svg>',
-        width,
-        height,
-        f"{label}, from {rounded(known[0])} to {rounded(known[-1])}",
-        SafeString(marks),
     )
 
 

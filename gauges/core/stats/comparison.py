@@ -219,7 +219,7 @@ def _compare(baseline: Sample, candidate: Sample, terms: _Terms) -> Difference:
         interval = (max(-1.0, delta - half), min(1.0, delta + half)) if is_rate else (delta - half, delta + half)
         if not is_rate:
             p_better = float(stdtr(measured.freedom, direction * delta / measured.size))
-    detectable = max((error.detectable for error in (measured, cautious) if error), default=None)
+    detectable = max(measured.detectable, (cautious or measured).detectable) if measured else None
     if is_rate:
         most_repeats = int(max(old.counts.max(), new.counts.max()))
         detectable = min(1.0, max(detectable or 0.0, FEWEST_DECISIVE / (pairs * most_repeats)))

@@ -107,8 +107,19 @@ def test_a_replayed_field_that_a_gauge_judges_by_is_a_reference(command):
 
 def test_a_file_of_outputs_compares_with_a_column(command, old):
     command.write("b.jsonl", jsonl({"id": f"t{n}", "output": second(n)} for n in range(40)))
+    command("outputs", "b.jsonl", "--dataset", "quiz", "--program", "added")
+    assert tally(command.json("compare", old, command.evaluate("added"))) == (40, 12, 2, "improvement")
     upload(command, {"b": "b.jsonl"})
     assert tally(command.json("compare", old, command.evaluate("b"))) == (40, 12, 2, "improvement")
+
+
+def test_a_bundle_from_another_workspace_gates_a_new_column(cli, command):
+    upload(cli, {"a": "meta.a"}, a=first)
+    cli("eval", "a", "--dataset", "quiz", code=0)
+    command.write("main.bundle", cli("export", 1, "--format", "bundle", code=0).stdout)
+    upload(command, {"b": "meta.b"}, b=second)
+    gated = command.json("eval", "b", "--dataset", "quiz", "--against", "main.bundle")
+    assert tally(gated["comparison"]) == (40, 12, 2, "improvement")
 
 
 def test_banking77_uploaded_one_model_at_a_time_gives_its_known_wins_and_losses(command):

@@ -7,7 +7,7 @@ import numpy as np
 from django.utils import timezone
 
 from evalsite.pages.tags.charts import category_axis, chart, chart_time
-from evalsite.pages.tags.readings import money, sparkline
+from evalsite.pages.tags.readings import money, run_cost
 from evalsite.pages.tags.texts import word_diff
 
 
@@ -29,8 +29,8 @@ def test_a_word_diff_joins_neighbouring_changes_and_owns_up_to_a_cut():
     assert "The rest differs" in word_diff("x " * 500_000 + "a", "x " * 500_000 + "b")
 
 
-def test_a_sparkline_leaves_gaps():
-    assert sparkline([1, 2, None, 2, 1]).count("<polyline") == 2
+def test_a_run_that_costs_under_a_cent_is_priced_by_the_thousand():
+    assert [run_cost(each) for each in (None, 0.000042, 0.25)] == ["unknown", "$0.042 per 1,000 runs", "$0.25 per run"]
 
 
 def test_unknown_or_tiny_spend_is_never_shown_as_zero():
