@@ -19,7 +19,7 @@ from evalsite.pages.responses import go, is_htmx
 from gauges.core.errors import Action, NotFound, Refused
 from gauges.core.gauge import BUILT_IN
 from gauges.core.wording import counted
-from runs.actions.comparisons import align, plan_alignment
+from runs.actions.comparisons import align, plan_alignment, runs_on_cases_of
 from runs.actions.evaluations import outdated_warning, retry_errors
 from runs.comparisons.comparison import Comparison, compare_evaluations
 from runs.reports.exports import export_comparison
@@ -155,6 +155,9 @@ def _different(comparison: Comparison) -> dict[str, Any]:
     context: dict[str, Any] = {
         "changed_cases": [(label, some_of(keys, MOST_NAMED)) for label, keys in lists.items() if keys]
     }
+    if context["changed_cases"] and not pairing.shared:
+        old, new = comparison.baseline.evaluation, comparison.candidate.evaluation
+        context |= {"on_baseline": runs_on_cases_of(new, old), "on_candidate": runs_on_cases_of(old, new)}
     if "rescore" in comparison.ways:
         try:
             alignment = plan_alignment(comparison.baseline.evaluation, comparison.candidate.evaluation)

@@ -7,6 +7,8 @@ from gauges.gauge_versions import active_gauges
 from gauges.selection import applies
 from runs.actions.evaluations import rescore
 from runs.actions.plans import JudgingPlan, plan_rescore, require_cases, subject_of
+from runs.actions.plans import plan as plan_evaluation
+from runs.actions.proposals import request_like
 from runs.actions.sync import require_sync
 from runs.models import Evaluation
 from runs.results.estimates import Estimate
@@ -65,3 +67,18 @@ def align(baseline: Evaluation, candidate: Evaluation, spend_cap: float | None) 
 
 def _is_under(evaluation: Evaluation, plan: JudgingPlan) -> bool:
     return {gauge.current_id for gauge in plan.gauges} <= set(evaluation.gauges.values_list("version_id", flat=True))
+
+
+def runs_on_cases_of(subject: Evaluation, other: Evaluation) -> bool:
+    """Whether evaluating the subject's program on the other's cases is possible, and would tell something new.
+
+    A program that replays a field gives the outputs of whichever dataset version it runs on.
+    """
+    program = subject.program.program
+    if program == other.program.program and subject.program.kind == "recorded" and not subject.program.files:
+        return False
+    try:
+        plan_evaluation(replace(request_like(other), program=program.name, gauges=()), sync=False)
+    except Refused:
+        return False
+    return True
