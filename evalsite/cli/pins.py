@@ -2,34 +2,104 @@
 
 import shlex
 import sys
+from typing import Any
 
 import click
 
 from evalsite.cli import open_workspace, options
 from evalsite.cli.output.terminal import print_json, print_notes, print_table, tell
 from gauges.core.gauge import BUILT_IN
-from gauges.core.jsontext import fields_of
+from gauges.core.jsontext import JSON, fields_of, loads
 
 program_to_try = click.option("--program", required=True, metavar="NAME", help="The program to run.")
+
+
+def case_parts(command: Any) -> Any:
+    """A text is JSON too, in double quotes."""
+    command = click.option("--reference", metavar="JSON", help="The case's right answer, or null for none.")(command)
+    return click.option("--input", metavar="JSON", help="The case's input, in place of the run's.")(command)
+
+
+def _parts(**given: str | None) -> dict[str, JSON]:
+    parts = {}
+    for root, text in given.items():
+        try:
+            parts |= {} if text is None else {root: loads(text)}
+        except ValueError as fault:
+            forms = """Write an object like '{"text": "…"}', or a text like '"…"'."""
+            raise click.BadParameter(f"it is not JSON ({fault}). {forms}", param_hint=f"--{root}") from None
+    return parts
 
 
 @click.command()
 @click.argument("run")
 @click.option("--as", "name", required=True, metavar="NAME", help="The new case's id.")
+@case_parts
 @options.as_json
-def pin(run: str, name: str, as_json: bool) -> None:
+def pin(run: str, name: str, input: str | None, reference: str | None, as_json: bool) -> None:
     """Keep a live run as a case of the dataset `pinned`."""
     open_workspace()
     from runs.actions import pins
     from runs.results.runs import find_run
 
-    pinned = pins.pin(found := find_run(run), name)
+    pinned = pins.pin(find_run(run), name, _parts(input=input, reference=reference))
     if as_json:
-        print_json({"name": pinned.name, "run": pinned.run, "dataset": pins.PINNED})
+        print_json(fields_of(pinned) | {"dataset": pins.PINNED})
         return
     tell(f"Run {pinned.run} is pinned as {pinned.name}.")
-    program = found.program_version.program.name
-    tell(f"Try a program on it: {shlex.join(['evalsite', 'suppose', pinned.name, '--program', program])}")
+    tell(f"Try a program on it: {shlex.join(['evalsite', 'suppose', pinned.name, '--program', pinned.program])}")
+
+
+@click.command()
+@options.as_json
+def list_pins(as_json: bool) -> None:
+    """List the pinned runs."""
+    open_workspace()
+    from runs.evidence.excerpts import excerpt
+    from runs.results import pins
+
+    found = list(pins.list_pins())
+    if as_json:
+        print_json(found)
+    elif found:
+        rows = ([each.name, each.run, each.program, excerpt(each.reference, 30), excerpt(each.input)] for each in found)
+        print_table(("pin", "run", "program", "reference", "input"), rows)
+    else:
+        tell("No run is pinned. `evalsite pin RUN --as NAME` pins a live run.")
+
+
+@click.command()
+@click.argument("name")
+@click.option("--as", "new_name", metavar="NAME", help="Its new name.")
+@case_parts
+@options.as_json
+def repin(name: str, new_name: str | None, input: str | None, reference: str | None, as_json: bool) -> None:
+    """Correct the pin NAME. Its live run and earlier evaluations stay as they are."""
+    if not (parts := _parts(input=input, reference=reference)) and new_name is None:
+        raise click.UsageError("Say what to change, with --as, --input or --reference.")
+    open_workspace()
+    from runs.actions.pins import correct_pin
+
+    saved = correct_pin(name, new_name=new_name, parts=parts)
+    if as_json:
+        print_json(saved)
+    else:
+        tell(f"The pin {saved.name} is saved.")
+
+
+@click.command()
+@click.argument("name")
+@options.as_json
+def unpin(name: str, as_json: bool) -> None:
+    """Remove the pin NAME. Its live run and its evaluations are kept."""
+    open_workspace()
+    from runs.actions import pins
+
+    removed = pins.unpin(name)
+    if as_json:
+        print_json(removed)
+    else:
+        tell(f"The pin {removed.name} is removed. Run {removed.run} is kept.")
 
 
 @click.command()
@@ -42,56 +112,57 @@ def pin(run: str, name: str, as_json: bool) -> None:
 def suppose(
     name: str, program: str, gauges: tuple[str, ...], repeats: int, spend_cap: float | None, as_json: bool
 ) -> None:
-    """Run a program on the pinned case NAME, and set each gauge's new score against the old."""
+    """Run a program on the pinned case NAME, and set its output and scores against the old."""
     open_workspace()
     from evalsite.cli.output.progress import conclude, show_work
-    from gauges.core.stats.comparison import change_text
     from gauges.core.stats.precision import rounded
     from runs.actions import pins
+    from runs.evidence.excerpts import excerpt
     from runs.reports import wording
     from runs.results.evaluation_results import EvaluationResults
     from runs.results.evaluations import evaluation_entry
-    from runs.results.pins import against_pins
+    from runs.results.supposed import against_pins, old_and_new
 
     evaluation = pins.suppose(name, program=program, gauges=gauges, repeats=repeats, spend_cap=spend_cap, attended=True)
     show_work(evaluation)
     if not evaluation.is_finished:
         conclude(evaluation, as_json)
-    found = against_pins(EvaluationResults(evaluation))
+    results = EvaluationResults(evaluation)
+    found, (pair,) = against_pins(results), old_and_new(results)
     if as_json:
         figures = {gauge: one.figures() for gauge, one in found.items()}
-        print_json(fields_of(evaluation_entry(evaluation)) | {"name": name, "gauges": figures})
+        print_json(fields_of(evaluation_entry(evaluation)) | {"name": name, "gauges": figures, "pin": pair})
         return
     tell(f"{wording.title(evaluation)}, case {name}", bold=True)
-    print_table(
-        ("gauge", "live", "regen", "change", "P(better)"),
-        (
-            [
-                gauge,
-                *(rounded(mean, None) for mean in (one.baseline_mean, one.candidate_mean)),
-                change_text(one),
-                wording.chance_text(one.p_better),
-            ]
-            for gauge, one in found.items()
-            if one.pairs
-        ),
-    )
-    unpaired = [gauge for gauge, one in found.items() if not one.pairs and gauge not in BUILT_IN]
-    notes = [
-        f"{gauge} has no score on one side. `evalsite show {evaluation.pk}` has the new run." for gauge in unpaired
-    ]
-    print_notes([*notes, "One case gives no verdict. `evalsite settle` weighs all the pinned cases."])
+    for word, side in (("Old", pair.old), ("New", pair.new)):
+        if side:
+            shown = f"failed: {side.error}" if side.error else side.output
+            tell(f"{word} output, run {side.run}: {excerpt(shown)}")
+    rows, notes = [], []
+    for gauge, one in found.items():
+        if one.pairs:
+            texts = wording.difference_texts(gauge, one)
+            label = f"{gauge} ({texts.unit})" if texts.unit else gauge
+            rows.append([label, texts.baseline, texts.candidate, texts.change, texts.p_better])
+        elif gauge not in BUILT_IN:
+            rows.append([gauge, "–", rounded(results.reading(gauge).mean, None), "–", "–"])
+            notes.append(f"{gauge} has no score on one side. `evalsite show {evaluation.pk}` has the new run.")
+    print_table(("gauge", "live", "regen", "change", "P(better)"), rows)
+    if pair.corrected:
+        parts = " and ".join(pair.corrected)
+        notes.append(f"The live run did not have this pin's {parts}, so old scores that depend on it are left out.")
+    print_notes([*notes, "One case gives no verdict. `evalsite settle` weighs all of a program's pins."])
 
 
 @click.command()
 @click.argument("gauge")
 @program_to_try
-@click.option("--split", metavar="PROGRAM", help="Only the cases pinned from this program's runs.")
+@click.option("--split", metavar="PROGRAM", help="Take this program's pins, not those of --program.")
 @options.repeats
 @options.spend_cap
 @options.as_json
 def settle(gauge: str, program: str, split: str | None, repeats: int, spend_cap: float | None, as_json: bool) -> None:
-    """Run a program on the pinned cases, and say whether GAUGE's bar is established, refuted or undetermined.
+    """Run a program on its pins, and say whether GAUGE's bar is established, refuted or undetermined.
 
     Exits 1 if the bar is refuted, missed or incomplete.
     """
@@ -102,7 +173,7 @@ def settle(gauge: str, program: str, split: str | None, repeats: int, spend_cap:
     from runs.reports import wording
     from runs.results.evaluation_results import EvaluationResults
     from runs.results.evaluations import evaluation_entry
-    from runs.results.pins import settlement
+    from runs.results.supposed import settlement
 
     evaluation = start_settling(
         gauge, program=program, split=split, repeats=repeats, spend_cap=spend_cap, attended=True
@@ -115,7 +186,7 @@ def settle(gauge: str, program: str, split: str | None, repeats: int, spend_cap:
         print_json(fields_of(evaluation_entry(evaluation)) | {"gauge": gauge, "reading": reading} | fields_of(found))
     else:
         tell(f"{gauge}: {reading.bar.text} is {found.state}.", bold=True)
-        tell(wording.title(evaluation))
+        tell(f"{wording.title(evaluation)}, the pins of {evaluation.split}")
         tell(
             f"{rounded(found.value, found.interval)} ({interval_text(found.interval)}) · {wording.scored_text(reading)}"
         )

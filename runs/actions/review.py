@@ -12,6 +12,7 @@ from gauges.database import writing
 from gauges.models import Gauge
 from runs.actions.gauges import declare_gauge
 from runs.evidence.append import NewObservation, append_observations
+from runs.evidence.attempts import pass_on
 from runs.models import Run
 
 
@@ -37,4 +38,6 @@ def label_run(gauge: Gauge, run: Run, *, ok: bool | None, note: str = "") -> Non
         judgment = read_decision({gauge.spec.chance_field or "ok": ok, "reason": note}, gauge.spec)
     with writing():
         last = run.observations.filter(gauge_version=gauge.version).aggregate(last=Max("attempt"))["last"] or 0
-        append_observations([NewObservation(run.pk, gauge.version.pk, last + 1, judgment)])
+        label = [NewObservation(run.pk, gauge.version.pk, last + 1, judgment)]
+        append_observations(label)
+        pass_on(label)

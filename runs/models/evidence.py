@@ -51,6 +51,7 @@ class Run(models.Model):
                 fields=["external_id"], condition=models.Q(external_id__isnull=False), name="one_run_per_external_id"
             )
         ]
+        indexes = [models.Index(fields=["replaces"], condition=models.Q(replaces__isnull=False), name="later_attempts")]
 
     @property
     def provenance(self) -> Literal["live", "regen"]:
@@ -112,12 +113,31 @@ class Counter(models.Model):
     value = models.BigIntegerField()
 
 
-class Pin(models.Model):
-    """A live run that became the case `name` of the pinned dataset."""
+class PinsInForce(models.Manager["Pin"]):
+    def get_queryset(self) -> models.QuerySet["Pin"]:
+        return super().get_queryset().filter(retired=False)
 
-    name = models.CharField(max_length=100, unique=True)
+
+class Pin(models.Model):
+    """A live run that became the case `name` of the pinned dataset.
+
+    `corrections` holds the input or the reference where the case's is not the run's. A pin that is changed or removed
+    is only `retired`, so that the evaluations on it still find their live run.
+    """
+
+    name = models.CharField(max_length=100)
     run = models.ForeignKey(Run, models.PROTECT, related_name="pins")
     created_at = models.DateTimeField(auto_now_add=True)
+    corrections = JSONText(default=dict)
+    retired = models.BooleanField(default=False)
+
+    objects = PinsInForce()
+    with_retired = models.Manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["name"], condition=models.Q(retired=False), name="one_pin_per_name")
+        ]
 
 
 class TraceSpan(models.Model):

@@ -1,65 +1,69 @@
-"""Pinned runs, and what an evaluation on them shows."""
+"""Pinned runs."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
-import numpy as np
+from django.db.models import Count
 
-from gauges.core.errors import Refused
-from gauges.core.jsontext import fingerprint
-from gauges.core.stats.comparison import Difference, compare
-from gauges.core.stats.settling import Settlement, settle
+from gauges.core.errors import NotFound
+from gauges.core.jsontext import JSON, storable
 from runs.datasets.pinned import all_pins, pinned_case
-from runs.models import Case, Pin, Run
-from runs.results.evaluation_results import EvaluationResults
+from runs.evidence.attempts import attempt_ids
+from runs.models import Evaluation, Pin, Run
+from runs.models.datasets import PINNED
 from runs.results.lists import Listing
-from runs.results.readings import scale_of
+from runs.results.supposed import against_pins as against_pins
+from runs.results.supposed import settlement as settlement
+
+PROGRAM = "run__program_version__program__name"
 
 
 @dataclass(frozen=True)
 class PinEntry:
+    """`program` made the run. `corrected` says which of `input` and `reference` differ from the run's."""
+
     name: str
     run: int
     created_at: datetime
+    program: str
+    input: JSON
+    reference: JSON
+    corrected: list[str]
 
 
 def pin_entry(pin: Pin) -> PinEntry:
-    return PinEntry(pin.name, pin.run_id, pin.created_at)
+    case = pinned_case(pin)
+    return PinEntry(
+        pin.name, pin.run_id, pin.created_at, case.split or "", case.input, case.reference, sorted(pin.corrections)
+    )
+
+
+def find_pin(name: str) -> Pin:
+    if found := all_pins().filter(name=storable(name)).first():
+        return found
+    known = ", ".join(Pin.objects.order_by("-id").values_list("name", flat=True)[:20]) or "none"
+    raise NotFound(f"No run is pinned as {name}. Pinned: {known}.", field="name")
 
 
 def pin_of(run: Run) -> PinEntry | None:
-    return next(map(pin_entry, run.pins.all()), None)
+    """Whichever attempt of the run it was made on."""
+    return next(map(pin_entry, all_pins().filter(run__in=attempt_ids(run))), None) if run.live else None
 
 
 def list_pins() -> Listing[PinEntry]:
-    """Newest first."""
-    return Listing(Pin.objects.order_by("-id")).map(pin_entry)
+    """The last to be made or changed first."""
+    return Listing(all_pins().order_by("-id")).map(pin_entry)
 
 
-def against_pins(results: EvaluationResults) -> dict[str, Difference]:
-    """For an evaluation on pinned cases: each gauge, from the live runs that were pinned to the new regen runs."""
-    evaluation, frame = results.evaluation, results.frame
-    if not evaluation.is_on_pins:
-        raise Refused(f"Evaluation {evaluation.pk} did not run on pinned cases.")
-    # By content, since a bundle may hold another workspace's pin of the same name.
-    digests = dict(Case.objects.filter(version=evaluation.dataset_version).values_list("id", "digest"))
-    pinned = {fingerprint(pinned_case(each).to_json()): each.run_id for each in all_pins()}
-    rows = frame.snapshot.rows_of(np.array([pinned.get(digests[id], 0) for id in frame.case_ids.tolist()], np.int64))
-    return {
-        name: compare(
-            frame.snapshot.sample(use.version, rows, np.arange(len(rows))),
-            frame.sample(name),
-            lower_is_better=use.spec.lower_is_better,
-            candidate_uses_model=evaluation.may_call_model,
-            pass_rates=scale_of(use.spec)["pass_rates"],
-        )
-        for name, use in frame.gauges.items()
-        if use.version.kind != "labels"
-    }
+def pin_counts() -> dict[str, int]:
+    """How many runs of each program are pinned, by its name."""
+    return dict(Pin.objects.values_list(PROGRAM).annotate(Count("id")).order_by(PROGRAM))
 
 
-def settlement(results: EvaluationResults, gauge: str) -> Settlement:
-    spec = results.spec(gauge)
-    if spec.bar is None:
-        raise Refused(f"Gauge {gauge} had no bar in evaluation {results.evaluation.pk}.", field="gauge")
-    return settle(results.frame.sample(gauge), spec.bar, **scale_of(spec))
+def pinned_peers(program: str) -> list[str]:
+    """The programs with pins that do this one's task: both have been evaluated on one dataset."""
+    name, dataset = "program_version__program__name", "dataset_version__dataset"
+    evaluations = Evaluation.objects.exclude(dataset_version__dataset__name=PINNED)
+    tasks = evaluations.filter(**{name: storable(program)}).values(dataset)
+    peers = set(evaluations.filter(**{f"{dataset}__in": tasks}).values_list(name, flat=True))
+    return [each for each in pin_counts() if each in peers]

@@ -14,9 +14,10 @@ from gauges.core.record import MissingPath, Record
 from gauges.gauge_versions import active_gauges
 from gauges.metric_versions import defects_of
 from gauges.models import GaugeVersion, KnownDefect
-from gauges.selection import applies
-from runs.models import Evaluation, Observation, Pin, Run, Slot, State
+from runs.datasets.gauge_fit import is_about
+from runs.models import Evaluation, Observation, Run, Slot, State
 from runs.results.arrays.snapshot import Snapshot
+from runs.results.pins import PinEntry, pin_of
 from runs.results.runs import ObservationEntry, latest_observations, observation_entry
 
 MOST_COMPONENTS = 50
@@ -71,7 +72,7 @@ class RunDetails:
     is_waiting: bool
     slots: list[Slot]
     successor: int | None
-    pin: Pin | None
+    pin: PinEntry | None
     reviews: list[ReviewLabel]
 
 
@@ -102,7 +103,7 @@ def run_details(run: Run, evaluation: Evaluation | None) -> RunDetails:
         is_waiting=run.slots.filter(done=False).exclude(evaluation__status__in=resting).exists(),
         slots=list(run.slots.exclude(evaluation=None).order_by("-evaluation")[:MOST_EVALUATIONS]),
         successor=next(iter(snapshot.ids_of(np.flatnonzero(snapshot.runs["replaces"] == run.pk)).tolist()), None),
-        pin=run.pins.first(),
+        pin=pin_of(run),
         reviews=_reviews(run),
     )
 
@@ -182,10 +183,10 @@ def _alone(value: JSON) -> JSON:
 
 def _reviews(run: Run) -> list[ReviewLabel]:
     labels = run.observations.filter(gauge_version__kind=REVIEW).order_by("attempt")
-    latest = {label.gauge_version_id: label for label in labels}
+    latest = {label.gauge_version_id: None if label.outcome == "judge_error" else label for label in labels}
     gauges = [
         gauge
         for gauge in active_gauges().filter(current__kind=REVIEW)
-        if applies(gauge, run.program_version.program.name)
+        if is_about(gauge, run.program_version.program.name, run.case.version.dataset.name if run.case else None)
     ]
     return [ReviewLabel(gauge.name, latest.get(gauge.version.pk)) for gauge in gauges] or [ReviewLabel("", None)]

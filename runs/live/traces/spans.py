@@ -18,7 +18,9 @@ from gauges.core.providers.prices import spend
 from gauges.core.providers.secrets import Secrets
 from gauges.core.providers.usage import read_usage
 from gauges.database import in_chunks, insert, writing
+from runs.datasets.pinned import move_pin
 from runs.evidence.append import NewRun
+from runs.evidence.attempts import carry_over
 from runs.evidence.scoring import outcome_of
 from runs.live.ingest import new_run, operator_config, price_for, store_live
 from runs.live.live_run import LiveRun
@@ -73,7 +75,12 @@ def _settle(trace_ids: Collection[str], *, needs_root: bool) -> list[str]:
                 Run.objects.filter(pk=old.pk).update(external_id=None)
             fresh.append(run)
         TraceSpan.objects.filter(trace_id__in=ready, assembled=False).update(assembled=True)
-        if store_live(fresh):
+        stored = store_live(fresh)
+        for new in Run.objects.filter(id__in=stored, replaces__isnull=False):
+            old = earlier[new.external_id]
+            carry_over(old, new)
+            move_pin(old, new)
+        if stored:
             wake_live()
     return reasons
 
