@@ -18,7 +18,13 @@ def failure(request: HttpRequest, status: int, message: str) -> HttpResponse:
     if "HX-Request" in request.headers:
         return HttpResponse(message, "text/plain; charset=utf-8", status)
     # Rendered without the request: a stranger may be asking, and the store may be what broke.
-    return HttpResponse(render_to_string("failure.html", {"status": status, "message": message}), status=status)
+    context = {"status": status, "message": message, "query": _kept_query(request) if status == 401 else []}
+    return HttpResponse(render_to_string("failure.html", context), status=status)
+
+
+def _kept_query(request: HttpRequest) -> list[tuple[str, str]]:
+    """A form's fields replace the query of its address, so the one that signs in repeats it."""
+    return [(name, value) for name, values in request.GET.lists() if name != "token" for value in values]
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:

@@ -29,6 +29,7 @@ class TwoGauges(ScopeQuery):
     a: str
     b: str
     threshold: float | None = Field(None, allow_inf_nan=False, description="Where a score without `ok` passes.")
+    evaluation: int | None = Field(None, description="Only its runs.")
 
 
 class ReviewQuery(ScopeQuery):
@@ -69,4 +70,5 @@ def label_run(request: HttpRequest, run: str, body: Label) -> RunEntry:
 def agreement(request: HttpRequest, query: Query[TwoGauges]) -> AgreementDetails:
     """On the runs that both gauges have scored."""
     first, second = find_gauge(query.a, "a"), find_gauge(query.b, "b")
-    return side_by_side(first, second, threshold=query.threshold, scope=query.scope()).details()
+    evaluation = None if query.evaluation is None else find_evaluation(query.evaluation)
+    return side_by_side(first, second, threshold=query.threshold, scope=query.scope(), evaluation=evaluation).details()

@@ -9,7 +9,7 @@ import click
 from evalsite.cli import open_workspace, options
 from evalsite.cli.output.terminal import print_json, print_notes, print_table, tell
 from gauges.core.gauge import BUILT_IN
-from gauges.core.jsontext import JSON, fields_of, loads
+from gauges.core.jsontext import JSON, as_text, fields_of, loads
 
 program_to_try = click.option("--program", required=True, metavar="NAME", help="The program to run.")
 
@@ -21,7 +21,7 @@ def case_parts(command: Any) -> Any:
 
 
 def _parts(**given: str | None) -> dict[str, JSON]:
-    parts = {}
+    parts: dict[str, JSON] = {}
     for root, text in given.items():
         try:
             parts |= {} if text is None else {root: loads(text)}
@@ -29,6 +29,11 @@ def _parts(**given: str | None) -> dict[str, JSON]:
             forms = """Write an object like '{"text": "…"}', or a text like '"…"'."""
             raise click.BadParameter(f"it is not JSON ({fault}). {forms}", param_hint=f"--{root}") from None
     return parts
+
+
+def _line(value: JSON, length: int = 240) -> str:
+    text = " ".join(as_text(value).split())
+    return text if len(text) <= length else text[: length - 1] + "…"
 
 
 @click.command()
@@ -55,14 +60,13 @@ def pin(run: str, name: str, input: str | None, reference: str | None, as_json: 
 def list_pins(as_json: bool) -> None:
     """List the pinned runs."""
     open_workspace()
-    from runs.evidence.excerpts import excerpt
     from runs.results import pins
 
     found = list(pins.list_pins())
     if as_json:
         print_json(found)
     elif found:
-        rows = ([each.name, each.run, each.program, excerpt(each.reference, 30), excerpt(each.input)] for each in found)
+        rows = ([each.name, each.run, each.program, _line(each.reference, 30), _line(each.input)] for each in found)
         print_table(("pin", "run", "program", "reference", "input"), rows)
     else:
         tell("No run is pinned. `evalsite pin RUN --as NAME` pins a live run.")
@@ -117,7 +121,6 @@ def suppose(
     from evalsite.cli.output.progress import conclude, show_work
     from gauges.core.stats.precision import rounded
     from runs.actions import pins
-    from runs.evidence.excerpts import excerpt
     from runs.reports import wording
     from runs.results.evaluation_results import EvaluationResults
     from runs.results.evaluations import evaluation_entry
@@ -137,7 +140,7 @@ def suppose(
     for word, side in (("Old", pair.old), ("New", pair.new)):
         if side:
             shown = f"failed: {side.error}" if side.error else side.output
-            tell(f"{word} output, run {side.run}: {excerpt(shown)}")
+            tell(f"{word} output, run {side.run}: {_line(shown)}")
     rows, notes = [], []
     for gauge, one in found.items():
         if one.pairs:

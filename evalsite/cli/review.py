@@ -11,16 +11,21 @@ from evalsite.cli.output.terminal import print_json, print_table, tell
 @click.option("--with", "other", required=True, metavar="GAUGE", help="The gauge to set beside it.")
 @click.option("--threshold", type=float, metavar="X", help="The score that passes, for a gauge that gives no `ok`.")
 @options.only_program
+@click.option("--evaluation", metavar="ID", help="Only this evaluation's runs.")
 @options.as_json
-def agreement(gauge: str, other: str, threshold: float | None, program: str | None, as_json: bool) -> None:
+def agreement(
+    gauge: str, other: str, threshold: float | None, program: str | None, evaluation: str | None, as_json: bool
+) -> None:
     """Say how far two gauges agree on the runs that both have scored."""
     open_workspace()
     from gauges.core.stats.precision import interval_text, rounded
     from runs.results.agreement import NAMED_RUNS, side_by_side
+    from runs.results.evaluations import find_evaluation
     from runs.results.gauges import find_gauge
     from runs.results.scopes import RunScope
 
-    found = side_by_side(find_gauge(gauge), find_gauge(other), threshold=threshold, scope=RunScope.of(program))
+    scope, within = RunScope.of(program), find_evaluation(evaluation) if evaluation else None
+    found = side_by_side(find_gauge(gauge), find_gauge(other), threshold=threshold, scope=scope, evaluation=within)
     if as_json:
         print_json(found.details())
         return

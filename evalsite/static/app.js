@@ -229,13 +229,15 @@ document.addEventListener("keydown", (event) => {
       one("summary", menu).focus();
     }
   }
-  const writing = event.target.closest("textarea, select, input:not([type=checkbox], [type=radio])");
+  // A select keeps the focus after a choice, and a letter would choose again.
+  const yields = event.target.matches("[data-keys-first] select");
+  const writing = !yields && event.target.closest("textarea, select, input:not([type=checkbox], [type=radio])");
   if (writing || event.metaKey || event.ctrlKey || event.altKey || event.repeat || one("dialog[open]")) return;
   const pressed = prefix + event.key;
   prefix = pressed === "g" ? "g " : "";
   const element = shortcuts().find((candidate) => candidate.dataset.key === pressed);
+  if (element || (yields && /^\S$/.test(event.key))) event.preventDefault();
   if (!element) return;
-  event.preventDefault();
   if (element.matches("textarea, select, input:not([type=checkbox], [type=radio])")) element.focus();
   else element.click();
 });

@@ -14,6 +14,7 @@ from runs.actions.gauges import declare_gauge
 from runs.evidence.append import NewObservation, append_observations
 from runs.evidence.attempts import pass_on
 from runs.models import Run
+from runs.results.review import CANNOT_TELL, labelled_run
 
 
 def review_gauge(name: str) -> Gauge:
@@ -33,7 +34,7 @@ def require_review(gauge: Gauge) -> Gauge:
 def label_run(gauge: Gauge, run: Run, *, ok: bool | None, note: str = "") -> None:
     """`ok=None` says that the reviewer cannot tell, which also withdraws an earlier label."""
     require_review(gauge)
-    judgment = skipped(note or "The reviewer could not tell.")
+    judgment = skipped(note or CANNOT_TELL)
     if ok is not None:
         judgment = read_decision({gauge.spec.chance_field or "ok": ok, "reason": note}, gauge.spec)
     with writing():
@@ -41,3 +42,11 @@ def label_run(gauge: Gauge, run: Run, *, ok: bool | None, note: str = "") -> Non
         label = [NewObservation(run.pk, gauge.version.pk, last + 1, judgment)]
         append_observations(label)
         pass_on(label)
+
+
+def change_note(gauge: Gauge, run: Run, note: str) -> None:
+    """The label's answer stays."""
+    if (labelled := labelled_run(require_review(gauge), run.pk)) is None:
+        raise Refused("A note goes with an answer: pass, fail or cannot tell.", field="note")
+    if note != labelled.note:
+        label_run(gauge, run, ok=labelled.labels[0].ok, note=note)

@@ -11,7 +11,8 @@ from gauges.core.jsontext import fields_of
 from gauges.core.stats.agreement import Agreement, agree
 from gauges.core.stats.sample import Floats, Ints, Mask, Sample, is_binary
 from gauges.models import Gauge
-from runs.models import Observation, Run
+from runs.models import Evaluation, Observation, Run
+from runs.results.arrays.frame import Frame
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.lists import Listing
 from runs.results.scopes import EVERYTHING, RunScope, rows_in
@@ -115,20 +116,30 @@ class SideBySide:
 
 
 def side_by_side(
-    first: Gauge, second: Gauge, *, threshold: float | None = None, scope: RunScope = EVERYTHING
+    first: Gauge,
+    second: Gauge,
+    *,
+    threshold: float | None = None,
+    scope: RunScope = EVERYTHING,
+    evaluation: Evaluation | None = None,
 ) -> SideBySide:
     """A gauge that gives scores but no `ok` passes at `threshold`: by default its bar's, or else 0.5."""
     if first.pk == second.pk:
         raise Refused("A gauge always agrees with itself. Choose another.", field="with")
     snapshot = Snapshot()
-    key = ("agreement", *((snapshot.stamp(each.version), each.spec) for each in (first, second)), threshold, scope)
-    return snapshot.remember(key, lambda: _side_by_side(snapshot, first, second, threshold, scope))
+
+    def compute() -> SideBySide:
+        rows = rows_in(snapshot, scope, first.version)
+        if evaluation:
+            rows = rows[np.isin(rows, Frame(evaluation, snapshot).rows)]
+        return _side_by_side(snapshot, rows, first, second, threshold)
+
+    stamps = ((snapshot.stamp(each.version), each.spec) for each in (first, second))
+    within = evaluation and (evaluation.uid, evaluation.revision)
+    return snapshot.remember(("agreement", *stamps, threshold, scope, within), compute)
 
 
-def _side_by_side(
-    snapshot: Snapshot, first: Gauge, second: Gauge, threshold: float | None, scope: RunScope
-) -> SideBySide:
-    rows = rows_in(snapshot, scope, first.version)
+def _side_by_side(snapshot: Snapshot, rows: Ints, first: Gauge, second: Gauge, threshold: float | None) -> SideBySide:
     a, b = (snapshot.sample(gauge.version, rows) for gauge in (first, second))
     # Program errors are left out: no judge saw them, so they would count as agreement for free.
     both = a.having(Status.SCORED) & b.having(Status.SCORED)

@@ -13,6 +13,8 @@ from runs.results.arrays.snapshot import Snapshot
 from runs.results.runs import latest_observations
 from runs.results.scopes import RunScope, gauge_scope, rows_in
 
+CANNOT_TELL = "The reviewer could not tell."
+
 
 @dataclass(frozen=True)
 class ReviewQueue:
@@ -36,6 +38,14 @@ class LabelledRun:
     labels: list[Observation]
     verdicts: list[tuple[str, Observation]]
 
+    @property
+    def note(self) -> str:
+        return note_of(self.labels[0])
+
+
+def note_of(label: Observation) -> str:
+    return "" if label.reason == CANNOT_TELL else label.reason
+
 
 def review_queue(
     gauge: Gauge | None, scope: RunScope, evaluation: Evaluation | None, judge: Gauge | None
@@ -55,6 +65,9 @@ def review_queue(
     ids = snapshot.ids_of(rows[wanted])
     labels = snapshot.observations(gauge.version)["run_id"].astype(np.int64) if gauge else ids[:0]
     labels = labels[np.sort(np.unique(labels, return_index=True)[1])]
+    if gauge:
+        # An error stands where a late span changed the output that was labelled.
+        labels = labels[snapshot.sample(gauge.version, snapshot.rows_of(labels)).status != Status.JUDGE_ERROR]
     waiting = ids[~np.isin(ids, labels)]
     following = int(waiting[_scrambled(waiting).argmin()]) if len(waiting) else None
     return ReviewQueue(len(ids), labels[np.isin(labels, ids)].tolist(), following)
@@ -62,7 +75,8 @@ def review_queue(
 
 def labelled_run(gauge: Gauge, run_id: int, judge: Gauge | None = None) -> LabelledRun | None:
     """None while it has no label. Until then, nothing that another gauge said of it is loaded."""
-    if not (labels := list(Observation.objects.filter(run=run_id, gauge_version=gauge.version).order_by("-attempt"))):
+    given = Observation.objects.filter(run=run_id, gauge_version=gauge.version).exclude(status=Status.JUDGE_ERROR)
+    if not (labels := list(given.order_by("-attempt"))):
         return None
     verdicts = latest_observations([run_id], [judge.version.pk] if judge else None)[run_id]
     return LabelledRun(run_id, labels, [pair for pair in verdicts.items() if pair[0] != gauge.name])

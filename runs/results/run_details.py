@@ -18,6 +18,7 @@ from runs.datasets.gauge_fit import is_about
 from runs.models import Evaluation, Observation, Run, Slot, State
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.pins import PinEntry, pin_of
+from runs.results.review import note_of
 from runs.results.runs import ObservationEntry, latest_observations, observation_entry
 
 MOST_COMPONENTS = 50
@@ -60,6 +61,10 @@ class ReviewLabel:
 
     gauge: str
     label: Observation | None
+
+    @property
+    def note(self) -> str:
+        return note_of(self.label) if self.label else ""
 
 
 @dataclass(frozen=True)

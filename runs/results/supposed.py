@@ -47,9 +47,8 @@ def against_pins(results: EvaluationResults) -> dict[str, Difference]:
     for name, use in frame.gauges.items():
         if use.version.kind != "labels":
             ids = [pin.run_id if pin and _still_counts(use.version, pin) else 0 for pin in pins]
-            old = frame.snapshot.sample(
-                use.version, frame.snapshot.rows_of(np.array(ids, np.int64)), np.arange(len(ids))
-            )
+            rows = frame.snapshot.rows_of(np.array(ids, np.int64))
+            old = frame.snapshot.sample(use.version, rows, np.arange(len(rows)))
             differences[name] = compare_on(
                 use.spec, old, frame.sample(name), candidate_uses_model=results.evaluation.may_call_model
             )

@@ -1,8 +1,13 @@
 import re
 
+from playwright.sync_api import expect
+
 from gauges.gauge_versions import find_gauge
 from gauges.models import Gauge
+from tests.support.commands import jsonl
+from tests.support.evaluating import CORRECT, evaluate, set_up
 from tests.support.gauge_pages import HOSTILE, equals_gauge, live_runs, words
+from tests.support.stack import Stack
 
 
 def label(client, run, answer, query="", **fields):
@@ -82,3 +87,66 @@ def test_agreement_gives_kappa_and_the_matrix_with_disagreements_first(client):
     assert {row.id for row in page.context["page"][:2]} == set(ids[-2:])
     assert b"<script>alert" not in page.content
     assert "agrees with itself" in words(client.get("/agreement/?a=right&b=right"))
+
+
+def test_a_ledger_gauge_can_stand_on_either_side(client):
+    label(client, live_runs("yes", latency_ms=40)[0], "pass")
+    for query in ("a=review&b=std.latency", "a=std.latency&b=review"):
+        assert "agree on 1 of 1 run" in words(client.get(f"/agreement/?{query}&threshold=50"))
+
+
+def test_agreement_keeps_to_the_chosen_evaluation(client, workspace, command):
+    set_up(workspace, cases=2)
+    first, second = evaluate(), evaluate()
+    for evaluation, answer in ((first, "pass"), (second, "fail")):
+        for run in evaluation.slots.values_list("run", flat=True):
+            label(client, run, answer)
+    assert "Agreement with correct 2 of 4" in words(client.get("/review/?with=correct"))
+    assert "Agreement with correct 0 of 2" in words(client.get(f"/review/?with=correct&evaluation={second.pk}"))
+    query = f"?a=review&b=correct&evaluation={first.pk}"
+    assert "agree on 2 of 2 runs" in words(client.get(f"/agreement/{query}"))
+    assert client.get(f"/api/v1/agreement{query}").json()["n"] == 2
+    assert command.json("agreement", "review", "--with", "correct", "--evaluation", second.pk)["agreed"] == 0
+
+
+def test_a_false_reference_is_shown_and_a_long_output_leads_to_its_whole(client):
+    (run,) = live_runs("word " * 5000, reference=False)
+    page = client.get("/review/")
+    assert re.search(r"Reference ?false", words(page))
+    assert f'<a href="/runs/{run}/parts/output/">Open all of it' in page.text
+
+
+def test_signing_in_and_reviewing_by_keyboard_lose_nothing(cli, page):
+    set_up(cli, gauges=CORRECT + CORRECT.replace("correct", "picky") + "gauge review {\n judge via review\n}\n")
+    cli.write("live.jsonl", jsonl([{"program": "upper", "output": "A", "reference": {"answer": "A"}}] * 3))
+    cli("ingest", "live.jsonl")
+    with Stack(cli) as stack:
+        page.goto(f"{stack.url}/review/?with=picky&program=upper")
+        for token in ("mistyped", stack.token):
+            page.get_by_label("Token").fill(token)
+            page.get_by_role("button", name="Sign in").click()
+        expect(page).to_have_url(f"{stack.url}/review/?with=picky&program=upper")
+        assert all("401" in problem for problem in page.problems)
+        page.problems.clear()
+
+        page.wait_for_load_state()
+        against, note = page.get_by_label("Against"), page.get_by_label("Note")
+        note.fill("too short")
+        against.focus()
+        against.select_option("correct")
+        agreement = page.get_by_role("link", name="Agreement")
+        expect(agreement).to_have_attribute("href", "/agreement/?a=review&b=correct&program=upper")
+        page.keyboard.press("p")
+        expect(page.locator("#last")).to_contain_text("too short")
+        expect(against).to_have_value("correct")
+
+        note.fill("half a thought")
+        note.press("Enter")
+        page.keyboard.press("b")
+        expect(note).to_have_value("too short")
+        note.fill("too short, but right")
+        note.press("Enter")
+        expect(page.locator("#answered dd").first).to_contain_text(re.compile("pass.*too short, but right"))
+        page.wait_for_load_state()
+        page.keyboard.press("j")
+        expect(note).to_have_value("half a thought")

@@ -85,8 +85,8 @@ def test_a_pinned_run_can_be_supposed(client, workspace):
 
 
 def test_a_refusal_reaches_the_person_however_the_form_was_sent(client):
-    (run,) = send({"input": "plain text"})
-    path, reason = f"/runs/{run.pk}/", "has no object as its input"
+    (run,) = send({"output": "unasked"})
+    path, reason = f"/runs/{run.pk}/", "has no input"
     plain = client.post(path + "pin/", {"name": "x"}, headers={"Referer": f"http://testserver{path}"}, follow=True)
     assert plain.redirect_chain and reason in words(plain)
     htmx = client.post(path + "pin/", {"name": "x"}, headers={"HX-Request": "true"})

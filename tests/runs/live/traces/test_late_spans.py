@@ -32,8 +32,8 @@ class Bot:
             "traceId": trace * 32,
             "spanId": f"{number:016x}",
             "parentSpanId": f"{1:016x}" if number > 1 else "",
-            "startTimeUnixNano": str(10**18),
-            "endTimeUnixNano": str(10**18 + number),
+            "startTimeUnixNano": str(10**18 + number),
+            "endTimeUnixNano": str(10**18 + 10**6 + number),
             "attributes": [
                 {"key": key, "value": {"intValue" if isinstance(value, int) else "stringValue": str(value)}}
                 for key, value in stated.items()
