@@ -2,26 +2,21 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
-from evalsite.pages.query import query_choice, query_text
+from evalsite.pages.query import query_text
 from gauges.core.errors import Refused, Unavailable
 from gauges.core.jsontext import storable
-from gauges.core.record import CASE_ROOTS
 from runs.actions.audits import audit_subject
-from runs.results.datasets import list_datasets
-from runs.results.gauges import declared_gauges
-from runs.results.metrics import list_metrics
+from runs.results.datasets import find_dataset, list_datasets
+from runs.results.fitting import dataset_to_audit
+from runs.results.gauges import declared_gauges, find_gauge
+from runs.results.metrics import find_metric, list_metrics
 from runs.results.paths import known_paths
-
-if TYPE_CHECKING:
-    from gauges.models import MetricVersion
-    from runs.models import Dataset
-
 
 PROBES = {
     "reference": "The reference itself",
@@ -39,26 +34,27 @@ ROLES = ("candidate", "source", "reference")
 
 def audit(request: HttpRequest) -> HttpResponse:
     """A metric's report is fetched after the page. An exec judge waits for the button."""
-    metrics = {each.key: each for each in list_metrics()}
+    metrics = [each.key for each in list_metrics()]
     gauges = [gauge for gauge in declared_gauges() if "@" not in gauge.name]
     judged = {gauge.name: gauge.version.metric for gauge in gauges if gauge.version.metric}
     scripts = [gauge.name for gauge in gauges if gauge.version.is_auditable and gauge.name not in judged]
     subject = query_text(request, "subject") or next(iter([*metrics, *scripts]), "")
+    found = (find_metric(subject) if "@" in subject else find_gauge(subject)) if subject else None
     if subject in judged:
         subject = judged[subject].key
-    datasets = list(list_datasets())
-    dataset = next((each for each in datasets if each.name == request.GET.get("dataset")), None)
-    dataset = dataset or max(datasets, key=lambda each: _fit(each, metrics.get(subject)), default=None)
-    splits = dataset.current.splits if dataset and dataset.current else {}
+    name = query_text(request, "dataset") or (dataset_to_audit(found) if found else "")
+    dataset, datasets = find_dataset(name) if name else None, list(list_datasets())
+    splits, split = dataset.current.splits if dataset and dataset.current else {}, request.GET.get("split", "")
     context = {
-        "metrics": list(metrics),
+        "metrics": metrics,
         "scripts": scripts,
         "subject": subject,
         "is_metric": "@" in subject,
-        "datasets": datasets,
+        "datasets": datasets if dataset is None or dataset in datasets else [*datasets, dataset],
         "dataset": dataset,
         "splits": splits,
-        "split": query_choice(request, "split", splits),
+        "split": split if split in splits else "",
+        "lost_split": "" if split in splits else split,
         "roles": {role: query_text(request, role) for role in ROLES},
         "paths": known_paths(dataset.name if dataset else ""),
     }
@@ -85,10 +81,3 @@ def audit_report(request: HttpRequest) -> HttpResponse:
 
 def _posted(request: HttpRequest, name: str) -> str:
     return storable(request.POST.get(name, "")).strip()
-
-
-def _fit(dataset: Dataset, metric: MetricVersion | None) -> tuple[int, int]:
-    """The newest of the datasets that have the most of the metric's fields comes first."""
-    paths = [metric.definition.get(role, "") for role in ROLES] if metric else []
-    fields = dataset.current.fields if dataset.current else ()
-    return sum(path in fields for path in paths if path.partition(".")[0] in CASE_ROOTS), dataset.pk

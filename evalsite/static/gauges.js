@@ -1,4 +1,4 @@
-// The gauge form shows the fields that its choices call for. Hidden ones keep what was typed.
+// The gauge form. It shows the fields that its choices call for, and hidden ones keep what was typed.
 "use strict";
 
 // data-when="kind=exec labels" shows an element while that field has one of those values.
@@ -15,6 +15,23 @@ document.addEventListener("htmx:afterSwap", ({ target }) => {
 });
 addEventListener("pageshow", followChoices);
 followChoices();
+
+// The datasets follow the judge, and then what it was tried on, until someone ticks them by hand.
+const gaugeForm = document.getElementById("gauge-form");
+gaugeForm.addEventListener("input", ({ target }) => {
+  if (target.name === "datasets") gaugeForm.elements.follows.value = "";
+}, true);
+document.addEventListener("htmx:afterSwap", ({ target }) => {
+  const { follows, near } = gaugeForm.elements;
+  if (!follows.value) return;
+  const proposed = target.querySelector("[data-datasets]")?.dataset.datasets.split(" ");
+  if (proposed) gaugeForm.querySelectorAll("[name=datasets]").forEach((box) => (box.checked = proposed.includes(box.value)));
+  const tried = target.querySelector("[data-tried-on]")?.dataset.triedOn;
+  if (tried && !new URLSearchParams(location.search).get("dataset")) {
+    near.value = tried;
+    near.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+});
 
 document.addEventListener("click", ({ target }) => {
   if (!target.matches("[data-fill]")) return;

@@ -18,7 +18,9 @@ class NotAllowed(Refused):
     """`line` is the line of evalsite.toml that would allow the command, beside what is allowed already."""
 
     def __init__(self, command: str, line: str) -> None:
-        advice = Advice(Action.EDIT_CONFIG, "To allow it, put this atop evalsite.toml", lines=line)
+        advice = Advice(
+            Action.EDIT_CONFIG, "To allow it, put this atop evalsite.toml, in place of any exec_allow line", lines=line
+        )
         super().__init__(f"The command `{command}` is not allowed.", advice=[advice])
         self.line = line
 
@@ -36,12 +38,16 @@ def split(command: str) -> list[str]:
     return arguments
 
 
-def require_allowed(command: str, allow: Sequence[str]) -> None:
+def is_allowed(command: str, allow: Sequence[str]) -> bool:
     arguments = split(command)
-    if any(_allows(entry.strip(), arguments) for entry in allow):
+    return any(_allows(entry.strip(), arguments) for entry in allow)
+
+
+def require_allowed(command: str, allow: Sequence[str]) -> None:
+    if is_allowed(command, allow):
         return
     # A final * is quoted, or the suggested entry would allow more than this command.
-    entry = shlex.join(arguments) if command.strip().endswith("*") else command.strip()
+    entry = shlex.join(split(command)) if command.strip().endswith("*") else command.strip()
     raise NotAllowed(command, f"exec_allow = {json.dumps([*allow, entry], ensure_ascii=False)}")
 
 

@@ -1,7 +1,7 @@
 """Gauges that need no script: a common check, stored as a metric version behind the gauge."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 from gauges.core import language
@@ -15,8 +15,9 @@ from gauges.core.metrics.definition import resolve_versions
 from gauges.core.typed import MAX_NAME
 from gauges.database import writing
 from gauges.drafts import GaugeDraft
+from gauges.gauge_versions import active_gauges
 from gauges.models import Gauge, MetricVersion, Owner
-from runs.actions.gauges import declare_gauge, draft_from_page
+from runs.actions.gauges import SavedGauge, draft_from_page, save_gauge
 from runs.actions.metrics import declare_metric
 
 SUFFIX = "_check"
@@ -24,7 +25,7 @@ SUFFIX = "_check"
 
 @dataclass(frozen=True)
 class CommonCheck:
-    """The metric version that a common check has, or would get."""
+    """The metric version that a common check has, or would get. An archived one counts as not stored."""
 
     judge: ViaMetric
     definition: dict[str, JSON]
@@ -34,29 +35,47 @@ class CommonCheck:
     def key(self) -> str:
         return f"{self.judge.name}@{self.judge.version}"
 
+    def renamed(self, gauge: str) -> "CommonCheck":
+        return _placed(self.definition, gauge)
+
 
 def plan_common_check(*, name: str, check: str, candidate: str, reference: str | None) -> CommonCheck:
     """`name` is the gauge's. An equal definition keeps its version, so saving again changes nothing."""
     metric = _metric_name(check_name(name, "gauge"))
-    stored = {row.version: row.definition for row in MetricVersion.objects.filter(name=metric)}
-    free = next(f"v{number}" for number in count(1) if f"v{number}" not in stored)
     declaration = common_check(check, candidate, reference)
     for role in filter(declaration.get, ("candidate", "reference")):
         try:
             check_path(declaration[role])
         except ValueError as fault:
             raise Refused(f"{fault}.", field=role) from None
-    definition = resolve_versions(metric, {free: declaration})[free].definition
-    version = next((version for version, kept in stored.items() if kept == definition), free)
-    return CommonCheck(ViaMetric(metric, version), definition, version in stored)
+    return _placed(resolve_versions(metric, {"v1": declaration})["v1"].definition, name)
 
 
-def declare_checked_gauge(spec: GaugeSpec, check: CommonCheck) -> Gauge:
+def _placed(definition: dict[str, JSON], gauge: str) -> CommonCheck:
+    metric = _metric_name(gauge)
+    stored = {row.version: row for row in MetricVersion.objects.filter(name=metric)}
+    if equal := next((row for row in stored.values() if row.definition == definition), None):
+        return CommonCheck(ViaMetric(metric, equal.version), definition, not equal.archived)
+    free = next(f"v{number}" for number in count(1) if f"v{number}" not in stored)
+    return CommonCheck(ViaMetric(metric, free), definition, False)
+
+
+def widened(spec: GaugeSpec) -> GaugeSpec | None:
+    """The declared gauge of that name with these datasets added, if that is all that `spec` asks of it."""
+    stored = active_gauges().filter(name=spec.name, owner=Owner.DASHBOARD).first()
+    if stored is None or not (kept := stored.spec).datasets or set(spec.datasets) <= set(kept.datasets):
+        return None
+    if replace(spec, bar=spec.bar or kept.bar, datasets=kept.datasets) != kept:
+        return None
+    return replace(kept, datasets=tuple(dict.fromkeys((*kept.datasets, *spec.datasets))))
+
+
+def save_checked_gauge(spec: GaugeSpec, check: CommonCheck, seen: Collection[str] | None = None) -> SavedGauge:
     """A gauge that is refused leaves no metric version behind."""
     with writing():
         if not check.is_stored:
             declare_metric(name=check.judge.name, version=check.judge.version, declaration=check.definition)
-        return declare_gauge(spec, {})
+        return save_gauge(spec, {}, seen)
 
 
 def declare_common_gauge(
@@ -67,15 +86,17 @@ def declare_common_gauge(
     reference: str | None,
     bar: Bar | None = None,
     programs: Sequence[str] = (),
+    datasets: Sequence[str] = (),
 ) -> Gauge:
     """`check` is a key of COMMON_CHECKS. A dashboard gauge of that name gets a new version."""
     planned = plan_common_check(name=name, check=check, candidate=candidate, reference=reference)
     spec = GaugeSpec(name, planned.judge, bar, programs=tuple(check_name(program, "program") for program in programs))
+    spec = replace(spec, datasets=tuple(check_name(dataset, "dataset") for dataset in datasets))
     try:
         (declared,) = language.parse(language.render(spec), "gauge")
     except language.LanguageError as fault:
         raise Refused(fault.problem, field="name" if fault.line == 1 else "bar") from None
-    return declare_checked_gauge(declared.spec, planned)
+    return save_checked_gauge(declared.spec, planned).gauge
 
 
 def common_check_of(gauge: Gauge) -> str | None:
@@ -114,5 +135,7 @@ class Proposal:
     def draft(self) -> GaugeDraft:
         return draft_from_page(self.spec, self.uploads, self.metric)
 
-    def declare(self) -> Gauge:
-        return declare_checked_gauge(self.spec, self.check) if self.check else declare_gauge(self.spec, self.uploads)
+    def save(self, seen: Collection[str] | None = None) -> SavedGauge:
+        if self.check:
+            return save_checked_gauge(self.spec, self.check, seen)
+        return save_gauge(self.spec, self.uploads, seen)

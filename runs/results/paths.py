@@ -1,6 +1,6 @@
 """The paths that this workspace's records really have, for forms to offer."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -72,6 +72,11 @@ def unseen_paths(paths: Iterable[str]) -> list[UnseenPath]:
         return []
     known = known_paths()
     return [UnseenPath(path, _closest(path, known.output + known.case)) for path in unseen]
+
+
+def live_runs_with(paths: Collection[str]) -> list[Run]:
+    """Those among the latest runs of each program that are live and have all the paths."""
+    return [run for run in _latest_runs() if run.live and all(_has(run.record(), path) for path in paths)]
 
 
 def _has(record: Record, path: str) -> bool:

@@ -1,6 +1,7 @@
 """Evidence for the pages about gauges, and the gauge form as a browser sends it."""
 
 from html import unescape
+from html.parser import HTMLParser
 
 from django.utils.html import strip_tags
 
@@ -32,6 +33,35 @@ def words(response):
 
 def send_form(client, url="/new/gauge/", **fields):
     return client.post(url, BLANK_FORM | fields)
+
+
+class _Controls(HTMLParser):
+    """What a browser would send of the gauge form's markup."""
+
+    def __init__(self, markup):
+        super().__init__()
+        self.values, self.select, self.area = {}, None, None
+        self.feed(markup.partition('id="gauge-form"')[2].partition("</form>")[0])
+
+    def handle_starttag(self, tag, attributes):
+        given = dict(attributes)
+        is_tick = given.get("type") in ("checkbox", "radio")
+        if tag == "input" and given["type"] != "file" and ("checked" in given or not is_tick):
+            self.values.setdefault(given["name"], []).append(given.get("value", "on" if is_tick else ""))
+        elif tag == "select":
+            self.select = given["name"]
+        elif tag == "option" and ("selected" in given or self.select not in self.values):
+            self.values[self.select] = given["value"]
+        self.area = given["name"] if tag == "textarea" else None
+
+    def handle_data(self, text):
+        if self.area:
+            self.values[self.area], self.area = text.removeprefix("\n"), None
+
+
+def resend(client, page, **changes):
+    """Sends the gauge form as `page` shows it, with some fields changed."""
+    return client.post(page.wsgi_request.get_full_path(), _Controls(page.text).values | changes)
 
 
 def equals_gauge(name="right", **options):

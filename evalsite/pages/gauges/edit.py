@@ -1,38 +1,41 @@
-"""The gauge form: its text as you type, Try it, and saving."""
+"""The gauge form's page: its text as you type, Try it, and saving."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.urls import reverse
+from django_htmx.http import replace_url
 
-from evalsite.pages.gauges.form import GaugeForm
-from evalsite.pages.gauges.form_values import values_of
-from evalsite.pages.gauges.judge_fields import JUDGE_KINDS, UNNAMED
-from evalsite.pages.gauges.text_form import GaugeTextForm
+from evalsite.pages.gauges.editor import Editor, Form
+from evalsite.pages.gauges.judge_fields import JUDGE_KINDS
+from evalsite.pages.gauges.preview import preview
 from evalsite.pages.gauges.trial_form import SubjectForm
-from evalsite.pages.query import query_text
+from evalsite.pages.query import query_text, query_with
 from evalsite.pages.responses import go, is_htmx, problems_in
+from evalsite.pages.unseen_paths import are_meant, unseen_in
 from gauges.core.config import Config
-from gauges.core.config_file import load_config, to_toml
+from gauges.core.config_file import load_config
 from gauges.core.errors import Refused, Unavailable
 from gauges.core.judges import KINDS
 from gauges.core.record import Record
-from runs.actions.common_checks import Proposal
-from runs.actions.gauges import require_editable, saving_outcome
+from runs.actions.gauges import Outdated, SavedGauge, changes_to, require_editable, stamp_of
 from runs.actions.trials import try_gauge
+from runs.results.fitting import dataset_of, reusable_gauges
 from runs.results.gauges import find_gauge
-from runs.results.paths import datasets_by_field, known_paths, recorded_in
-from runs.results.programs import list_programs
+from runs.results.paths import known_paths
 
 if TYPE_CHECKING:
     from gauges.models import Gauge
 
 
-Form = GaugeForm | GaugeTextForm
+# A message travels in a cookie, which has room for few links.
+MOST_LINKED = 5
 
 
 def gauge_new(request: HttpRequest) -> HttpResponse:
@@ -55,90 +58,54 @@ def _models(config: Config) -> list[str]:
 
 
 def _page(request: HttpRequest, edited: Gauge | None) -> HttpResponse:
-    config, data = load_config(settings.WORKSPACE), request.POST or None
-    dataset, program = query_text(request, "dataset"), query_text(request, "program")
-    form, action = _form(request, config, edited), request.POST.get("action", "save")
-    context: dict[str, Any] = {"form": form, "edited": edited}
-    if isinstance(form, GaugeForm):
-        # A gauge can be tried before it has a name, so its preview must say by then whether that is paid.
-        form.needs_name = action not in ("preview", "try")
-    if data and action == "preview":
-        form.full_clean()
-        return render(request, "gauges/form_preview.html", context | _preview(form))
-    subject = SubjectForm(data if action == "try" else None, dataset=dataset, program=program)
-    if data and action == "try":
-        return render(request, "gauges/form_trial.html", context | _trial(form, subject))
-    if data and form.is_valid():
+    editor, action = Editor(request, edited), request.POST.get("action", "save") if request.POST else "open"
+    form = editor.form
+    if action == "preview":
+        return render(request, "gauges/form_preview.html", {"form": form, "edited": edited} | preview(form))
+    subject = SubjectForm(request.POST if action == "try" else None, dataset=editor.dataset, program=editor.program)
+    if action == "try":
+        return render(request, "gauges/form_trial.html", _trial(form, subject))
+    context: dict[str, Any] = {}
+    if action == "save" and form.is_valid():
+        check, seen = form.proposal.check, request.POST.getlist("seen")
+        unseen = unseen_in(check.definition) if check and not check.is_stored else []
         try:
-            return _save(request, form.proposal, edited)
+            if are_meant(request, unseen):
+                return _onward(request, form.proposal.save(seen if edited and seen else None), edited)
+            context["unseen"] = unseen
+        except Outdated as outdated:
+            changes = changes_to(outdated.gauge, form.proposal.spec, form.proposal.uploads)
+            context["newer"] = {"gauge": outdated.gauge, "stamp": stamp_of(outdated.gauge), "changes": changes}
         except Refused as refusal:
             form.refuse(refusal)
-    context |= _preview(form if data else _as_if_sent(request, form, config))
-    context |= {"subject": subject, "paths": known_paths(dataset, program), "offers": JUDGE_KINDS}
-    context |= {"models": _models(config), "judged_kinds": KINDS}
-    return render(request, "gauges/form_fields.html" if is_htmx(request) else "gauges/form.html", context)
+    context |= preview(form)
+    if action == "text":
+        editor.show_text()
+    elif action == "fields":
+        editor.show_fields()
+    elif action == "open":
+        editor.hold_errors()
+    context |= _shown(request, editor) | {"subject": subject}
+    if not is_htmx(request):
+        return render(request, "gauges/form.html", context)
+    query = query_with(request, **{"as": "text" if context["as_text"] else None})
+    return replace_url(render(request, "gauges/form_fields.html", context), request.path + query.removesuffix("?"))
 
 
-def _form(request: HttpRequest, config: Config, edited: Gauge | None, values: Any = None) -> Form:
-    data = request.POST or values
-    if edited:
-        initial = values_of(edited, config)
-    elif copied := query_text(request, "from"):
-        initial = values_of(find_gauge(copied), config) | {"name": f"{copied}_copy"}
-    else:
-        initial = _defaults(request)
-    if request.GET.get("as") == "text":
-        return GaugeTextForm(data, edited=edited, initial=initial)
-    programs = [program.name for program in list_programs()]
-    return GaugeForm(data, request.FILES or None, config=config, programs=programs, edited=edited, initial=initial)
-
-
-def _defaults(request: HttpRequest) -> dict[str, Any]:
-    """A gauge is for all programs, unless that would put it in the way of other datasets' evaluations."""
-    if metric := query_text(request, "metric"):
-        return {"kind": "metric", "metric": metric}
-    dataset, program = query_text(request, "dataset"), query_text(request, "program")
-    if not (references := known_paths(dataset, program).references):
-        return {}
-    narrowed = program and datasets_by_field(references[0])[1]
-    return {"reference": references[0], "programs": sorted({program, *recorded_in(dataset)}) if narrowed else []}
-
-
-def _as_if_sent(request: HttpRequest, blank: Form, config: Config) -> Form:
-    """The text beside a fresh form is what its first values would declare."""
-    form = _form(request, config, blank.edited, {field.name: field.value() for field in blank})
-    form.full_clean()
-    return form
-
-
-def _preview(form: Form) -> dict[str, Any]:
-    """A field that is merely empty so far is no problem yet."""
-    proposal, check = form.proposal, form.proposal.check
-    is_named = form.edited or proposal.spec.name != UNNAMED
-    faults = [error for errors in form.errors.as_data().values() for error in errors if error.code != "missing"]
+def _shown(request: HttpRequest, editor: Editor) -> dict[str, Any]:
+    edited = editor.edited
     return {
-        "proposal": proposal,
-        "check_toml": check and to_toml(("metrics", check.judge.name, check.judge.version), check.definition),
-        "problems": problems_in(faults),
-        "model": form.draft and form.draft.frozen.model,
-        "outcome": saving_outcome(form.draft) if form.draft and is_named else "",
-        "misfits": _misfits(form),
+        "form": editor.form,
+        "fields": editor.fields,
+        "as_text": editor.form is not editor.fields,
+        "edited": edited,
+        "seen": request.POST.getlist("seen") or ([stamp_of(edited)] if edited else []),
+        "reusable": reusable_gauges(editor.near)[:MOST_LINKED] if editor.near and not editor.source else [],
+        "paths": known_paths(editor.dataset, editor.program),
+        "offers": JUDGE_KINDS,
+        "models": _models(editor.config),
+        "judged_kinds": KINDS,
     }
-
-
-def _misfits(form: Form) -> list[str]:
-    """An evaluation is refused if one of its gauges reads a field that the dataset lacks."""
-    notes = []
-    for path in form.draft.frozen.paths if form.draft else ():
-        having, lacking = datasets_by_field(path)
-        if lacking and not having:
-            notes.append(f"No dataset has {path}.")
-        elif lacking and not form.proposal.spec.programs:
-            notes.append(
-                f"{path} is missing from {', '.join(lacking[:5])}, so this gauge cannot judge evaluations there. "
-                "Under Programs, tick those that it is for."
-            )
-    return notes
 
 
 def _trial(form: Form, chosen: SubjectForm) -> dict[str, Any]:
@@ -152,16 +119,23 @@ def _trial(form: Form, chosen: SubjectForm) -> dict[str, Any]:
         return {"problems": [refusal]}
     run, record = (None, subject) if isinstance(subject, Record) else (subject, subject.record())
     inputs = {"inputs": judgment.evidence.get("inputs", {})}
-    return {"judgment": judgment, "run": run, "record": record.to_json() | inputs}
+    tried_on = dataset_of(run) if run else chosen.case_dataset()
+    return {"judgment": judgment, "run": run, "record": record.to_json() | inputs, "tried_on": tried_on}
 
 
-def _save(request: HttpRequest, proposal: Proposal, edited: Gauge | None) -> HttpResponse:
-    gauge = proposal.declare()
-    if edited is None:
+def _onward(request: HttpRequest, saved: SavedGauge, edited: Gauge | None) -> HttpResponse:
+    gauge = saved.gauge
+    if edited is None and not saved.was_declared:
         news = "is declared"
+    elif edited is None:
+        news = f"is now for {', '.join(gauge.spec.datasets)}"
     elif edited.current_id == gauge.current_id:
         news = f"is saved. It keeps version {gauge.version.number} and its evidence"
     else:
         news = f"is now at version {gauge.version.number}"
     onward = {f"next_{key}": value for key in ("dataset", "program") if (value := query_text(request, key))}
-    return go(request, reverse("gauge", args=[gauge.name], query=onward), f"Gauge {gauge.name} {news}.")
+    response = go(request, reverse("gauge", args=[gauge.name], query=onward), f"Gauge {gauge.name} {news}.")
+    if blank := [change for change in saved.derived if change.is_new]:
+        context = {"gauge": gauge, "blank": blank[:MOST_LINKED], "more": len(blank[MOST_LINKED:])}
+        messages.warning(request, render_to_string("gauges/form_derived.html", context))
+    return response

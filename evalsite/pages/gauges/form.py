@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
 from django import forms
+from django.http import QueryDict
 
 from evalsite.pages.fields import NumberField, WordField, unquoted
 from evalsite.pages.gauges.judge_fields import COMMON, UNNAMED, JudgeFields
 from evalsite.pages.responses import RefusedInput
 from gauges.core import language
-from gauges.core.config import Config
 from gauges.core.config_file import check_name
 from gauges.core.errors import Refused
 from gauges.core.gauge import (
@@ -19,17 +19,17 @@ from gauges.core.gauge import (
     DEFAULT_TIMEOUT,
     Bar,
     GaugeSpec,
+    ViaLabels,
     number_text,
 )
 from gauges.core.judges import REVIEW
 from gauges.drafts import GaugeDraft
-from runs.actions.common_checks import Proposal
+from runs.actions.common_checks import Proposal, widened
 from runs.actions.gauges import require_new_name
+from runs.results.datasets import list_datasets
+from runs.results.fitting import proposed_datasets
 from runs.results.gauges import declared_gauges
-
-if TYPE_CHECKING:
-    from gauges.models import Gauge
-
+from runs.results.programs import list_programs
 
 STATISTICS = {"": "No bar", "P": "Chance that a field is true", "mean": "Mean score", "p": "Percentile of the scores"}
 CLAUSE_FIELDS = {
@@ -38,6 +38,7 @@ CLAUSE_FIELDS = {
     "expect": "threshold",
     "inputs": "inputs",
     "for": "programs",
+    "datasets": "datasets",
     "files": "reads",
     "timeout": "timeout",
     "range": "lowest",
@@ -47,7 +48,10 @@ REFUSED_FIELDS = {"bar": "threshold", "metrics": "metric"}
 
 
 class GaugeForm(JudgeFields):
-    """After validation, `proposal` is the gauge as far as it has been typed, and `draft` is set if it is whole."""
+    """After validation, `proposal` is the gauge as far as it has been typed, and `draft` is set if it is whole.
+
+    While `follows` is set, nobody has touched the datasets, and they follow the judge and `near`.
+    """
 
     name = WordField(placeholder="priority_correct", help_text="Letters, digits, _ and -.")
     statistic = forms.ChoiceField(choices=STATISTICS, required=False, label="Bar")
@@ -56,6 +60,13 @@ class GaugeForm(JudgeFields):
     side = forms.ChoiceField(choices={"at least": "at least", "at most": "at most"}, required=False, label="Must be")
     threshold = NumberField(initial=0.9)
 
+    datasets = forms.MultipleChoiceField(
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="It judges these, and the live runs of programs evaluated on them. With none ticked, everything.",
+    )
+    follows = forms.CharField(required=False, widget=forms.HiddenInput)
+    near = forms.CharField(required=False, widget=forms.HiddenInput)
     programs = forms.MultipleChoiceField(
         required=False, widget=forms.CheckboxSelectMultiple, label="For", help_text="With none ticked, all programs."
     )
@@ -67,20 +78,17 @@ class GaugeForm(JudgeFields):
     highest = NumberField(label="Highest valid score")
     lower = forms.BooleanField(required=False, label="Lower is better")
 
-    def __init__(
-        self, *data: Any, config: Config, programs: Iterable[str], edited: Gauge | None, **options: Any
-    ) -> None:
-        super().__init__(*data, config=config, edited=edited, **options)
+    def __init__(self, *data: Any, **options: Any) -> None:
+        super().__init__(*data, **options)
+        edited = self.edited
         self.proposal = Proposal(edited.spec if edited else GaugeSpec(UNNAMED, None))
         self.draft: GaugeDraft | None = None
         self.needs_name = True
         others = [g.name for g in declared_gauges() if g != edited and g.version.kind != REVIEW and "@" not in g.name]
-        offered = {
-            "programs": sorted([*programs, *self.initial.get("programs", ())]),
-            "inputs": others,
-        }
-        for name, values in offered.items():
-            self.fields[name].choices = {value: value for value in values}  # type: ignore[attr-defined]
+        self._offer("inputs", others)
+        self._offer("programs", [program.name for program in list_programs()])
+        self._datasets = [dataset.name for dataset in list_datasets() if not dataset.is_pinned]
+        self._offer("datasets", self._datasets)
         if edited:
             self.fields["name"].disabled = True
             self.fields["kind"].disabled = edited.built_in
@@ -95,7 +103,8 @@ class GaugeForm(JudgeFields):
         values = self.cleaned_data
         self._name = values.get("name") or UNNAMED
         self._forget_hidden_errors()
-        spec = GaugeSpec(self._name, None, self._bar(), programs=tuple(values.get("programs", ())))
+        programs, datasets = (tuple(values.get(name, ())) for name in ("programs", "datasets"))
+        spec = GaugeSpec(self._name, None, self._bar(), programs=programs, datasets=datasets)
         if not (self.edited and self.edited.built_in):
             self._check_name()
             spec = self._judged(spec)
@@ -105,12 +114,37 @@ class GaugeForm(JudgeFields):
         try:
             (declared,) = language.parse(self.proposal.text, "form")
             self.proposal = Proposal(declared.spec, self._uploads, self._check)
-            self.draft = self.proposal.draft()
+            self._take(self.proposal.draft())
         except language.LanguageError as fault:
             clause = self.proposal.text.split("\n")[fault.line - 1].split()[:1]
             self.add_error(CLAUSE_FIELDS.get("".join(clause), self._judge_field()), fault.problem)
         except Refused as refusal:
             self.refuse(refusal)
+
+    def _take(self, draft: GaugeDraft) -> None:
+        spec, near = draft.spec, self.cleaned_data["near"]
+        if self.cleaned_data["follows"]:
+            spec = replace(spec, datasets=self._followed(draft, near if near in self._datasets else ""))
+        if not self.edited and self.cleaned_data["name"]:
+            if reused := self._check and widened(spec):
+                spec = reused
+            else:
+                require_new_name(spec.name)
+        self.proposal, self.draft = replace(self.proposal, spec=spec), replace(draft, spec=spec)
+
+    def _followed(self, draft: GaugeDraft, near: str) -> tuple[str, ...]:
+        datasets = proposed_datasets(draft, near)
+        if isinstance(draft.spec.judge, ViaLabels) and len(datasets) > 1:
+            if self.needs_name:
+                names = ", ".join(sorted(datasets))
+                self.add_error("datasets", f"These labels fit the ids of {names} alike. Tick those that they are for.")
+            datasets = []
+        self.data = self.data.copy()  # type: ignore[attr-defined]
+        if isinstance(self.data, QueryDict):
+            self.data.setlist("datasets", datasets)
+        else:
+            self.data["datasets"] = datasets
+        return tuple(datasets)
 
     def refuse(self, refusal: Refused) -> None:
         named = REFUSED_FIELDS.get(refusal.field or "", refusal.field)
@@ -133,7 +167,10 @@ class GaugeForm(JudgeFields):
         try:
             if name in BUILT_IN:
                 raise Refused(f"{name} is built in. Put a bar on it from its own page.")
-            require_new_name(check_name(name, "gauge"))
+            check_name(name, "gauge")
+            # A common check may be one that is declared already, asked for on another dataset.
+            if self.cleaned_data.get("kind") != COMMON:
+                require_new_name(name)
         except Refused as refusal:
             self.add_error("name", str(refusal))
 
@@ -153,17 +190,15 @@ class GaugeForm(JudgeFields):
         values, kind = self.cleaned_data, self.cleaned_data.get("kind")
         judge = getattr(self, f"_via_{kind}")() if kind else None
         if kind in (COMMON, REVIEW):
-            return GaugeSpec(spec.name, judge, spec.bar, programs=spec.programs)
+            return replace(spec, judge=judge)
         ends: Any = values.get("lowest"), values.get("highest")
         if ends != (None, None):
             ends = tuple(self._needed(end, "A range needs both of its ends.") for end in ("lowest", "highest"))
         reads = values.get("reads", "").splitlines() if kind == "exec" else []
-        return GaugeSpec(
-            spec.name,
-            judge,
-            spec.bar,
+        return replace(
+            spec,
+            judge=judge,
             inputs=tuple(values.get("inputs", ())),
-            programs=spec.programs,
             files=tuple(filter(None, map(unquoted, reads))),
             timeout=DEFAULT_TIMEOUT if values.get("timeout") is None else values["timeout"],
             range=None if None in ends else ends,

@@ -1,13 +1,14 @@
-"""A stored gauge as the values of the gauge form."""
+"""A gauge as the values of the gauge form."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from evalsite.pages.gauges.judge_fields import COMMON, binding, typed_script
 from gauges.core.config import Config
-from gauges.core.gauge import BUILT_IN, Bar, ViaCoerce, ViaExec, ViaLabels, ViaMetric, ViaPrompt
-from gauges.core.language import render
+from gauges.core.gauge import BUILT_IN, Bar, GaugeSpec, Via, ViaCoerce, ViaExec, ViaLabels, ViaMetric, ViaPrompt
 from runs.actions.common_checks import common_check_of
 from runs.results.gauge_history import uploads_of
 
@@ -17,23 +18,31 @@ if TYPE_CHECKING:
 
 def values_of(gauge: Gauge, config: Config) -> dict[str, Any]:
     spec = gauge.spec
+    values = clause_values(spec) | judge_values(spec.judge, uploads_of(gauge), config)
+    # A common check has no fields for the other clauses, so saving it as one would drop them.
+    is_plain = replace(spec, bar=None, programs=(), datasets=()) == GaugeSpec(spec.name, spec.judge)
+    if is_plain and (check := common_check_of(gauge)):
+        paths = {role: gauge.version.definition.get(role, "") for role in ("candidate", "reference")}
+        values |= {"kind": COMMON, "check": check} | paths
+    if gauge.built_in and not spec.bar and BUILT_IN[gauge.name].lower_is_better:
+        values |= {"side": "at most", "threshold": None}
+    return values
+
+
+def clause_values(spec: GaugeSpec) -> dict[str, Any]:
+    """All but the judge."""
     lowest, highest = spec.range or (None, None)
-    values = {
-        "name": gauge.name,
-        "text": render(spec),
+    return {
+        "name": spec.name,
         "programs": list(spec.programs),
+        "datasets": list(spec.datasets),
         "inputs": list(spec.inputs),
         "reads": "\n".join(spec.files),
         "timeout": spec.timeout,
         "lowest": lowest,
         "highest": highest,
         "lower": spec.declares_lower,
-    }
-    if spec.judge:
-        values |= {"kind": spec.judge.kind} | _judge(gauge, config)
-    elif BUILT_IN[gauge.name].lower_is_better:
-        values |= {"side": "at most", "threshold": None}
-    return values | (_bar(spec.bar) if spec.bar else {})
+    } | (_bar(spec.bar) if spec.bar else {"statistic": ""})
 
 
 def _bar(bar: Bar) -> dict[str, Any]:
@@ -43,17 +52,18 @@ def _bar(bar: Bar) -> dict[str, Any]:
     return values | {"chance_field": bar.field or "ok"}
 
 
-def _judge(gauge: Gauge, config: Config) -> dict[str, Any]:
-    match gauge.spec.judge:
-        case ViaExec(_, streaming) if path := typed_script(gauge):
-            return {"script": uploads_of(gauge)[path].decode(errors="replace"), "streaming": streaming}
+def judge_values(judge: Via | None, uploads: Mapping[str, bytes], config: Config) -> dict[str, Any]:
+    return {"kind": judge.kind} | _own_values(judge, uploads, config) if judge else {}
+
+
+def _own_values(judge: Via, uploads: Mapping[str, bytes], config: Config) -> dict[str, Any]:
+    match judge:
+        case ViaExec(_, streaming) if path := typed_script(judge, uploads):
+            return {"origin": "script", "script": uploads[path].decode(errors="replace"), "streaming": streaming}
         case ViaExec(command, streaming):
             return {"origin": "command", "command": command, "streaming": streaming}
         case ViaLabels(file):
             return {"labels_file": file}
-        case ViaMetric() if check := common_check_of(gauge):
-            paths = {role: gauge.version.definition.get(role, "") for role in ("candidate", "reference")}
-            return {"kind": COMMON, "check": check} | paths
         case ViaMetric(name, version):
             return {"metric": f"{name}@{version}"}
         case ViaCoerce(name, arguments):

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ from django import forms
 
 from evalsite.pages.fields import STRAIGHT, CodeField, WordField, unquoted
 from evalsite.pages.responses import RefusedInput
-from gauges.core import sourcefiles
+from gauges.core import commands, sourcefiles
 from gauges.core.config import Config
 from gauges.core.errors import Refused
 from gauges.core.gauge import (
@@ -24,7 +25,8 @@ from gauges.core.gauge import (
     ViaPrompt,
     ViaReview,
 )
-from gauges.core.metrics.common import COMMON_CHECKS
+from gauges.core.metrics.common import COMMON_CHECKS, needs_reference
+from gauges.core.typed import NAME_PATTERN
 from runs.actions.common_checks import CommonCheck, plan_common_check
 from runs.results.gauge_history import uploads_of
 from runs.results.metrics import list_metrics
@@ -50,6 +52,7 @@ else:
 print(json.dumps(decision))
 """
 UNNAMED = "my_gauge"
+NAME, METRIC_KEY = re.compile(NAME_PATTERN), re.compile(f"{NAME_PATTERN}@{NAME_PATTERN}")
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,10 @@ JUDGE_KINDS = (
 
 
 class JudgeFields(forms.Form):
-    """Each kind has a `_via_` method, which gives the judge as far as it is typed and notes what comes with it."""
+    """Each kind has a `_via_` method, which gives the judge as far as it is typed and notes what comes with it.
+
+    `source` is the gauge that is edited or copied, whose uploads are kept.
+    """
 
     kind = forms.ChoiceField(choices=[(offer.kind, offer.title) for offer in JUDGE_KINDS], initial=COMMON)
 
@@ -104,16 +110,14 @@ class JudgeFields(forms.Form):
     template = CodeField(rows=6, label="Prompt", placeholder="Does this reply answer the question? {{ output }}")
     model = WordField(placeholder="provider/model", offers="models")
 
-    def __init__(self, *data: Any, config: Config, edited: Gauge | None, **options: Any) -> None:
+    def __init__(self, *data: Any, config: Config, edited: Gauge | None, source: Gauge | None, **options: Any) -> None:
         super().__init__(*data, **options)
-        self.config, self.edited = config, edited
+        self.config, self.edited, self.source = config, edited, source
         self._name = UNNAMED
         self._uploads: Mapping[str, bytes] = {}
         self._check: CommonCheck | None = None
-        metrics = [metric.key for metric in list_metrics()]
-        offered = {"metric": [*metrics, *filter(None, [self.initial.get("metric")])], "judge": list(config.judges)}
-        for name, values in offered.items():
-            self.fields[name].choices = {value: value for value in values}  # type: ignore[attr-defined]
+        self._offer("metric", [metric.key for metric in list_metrics()], METRIC_KEY)
+        self._offer("judge", config.judges)
         for judge, declared in config.judges.items():
             for parameter, kind in declared.params.items():
                 self.fields[binding(judge, parameter)] = WordField(label=f"{parameter}: {kind}", offers="all-paths")
@@ -125,6 +129,12 @@ class JudgeFields(forms.Form):
             for name, declared in self.config.judges.items()
         ]
 
+    def _offer(self, name: str, known: Iterable[str], shape: re.Pattern[str] = NAME) -> None:
+        """What the gauge names is a choice even if nothing has that name now, or the page would show another."""
+        named = self[name].value() or []
+        named = [each for each in ([named] if isinstance(named, str) else named) if shape.fullmatch(each)]
+        self.fields[name].choices = {value: value for value in (*known, *named)}  # type: ignore[attr-defined]
+
     def _judge_field(self) -> str:
         kind = self["kind"].value()
         if self.edited and self.edited.built_in:
@@ -132,6 +142,9 @@ class JudgeFields(forms.Form):
         if kind == "exec" and self["origin"].value() != "command":
             return "script"
         return next(offer.field for offer in JUDGE_KINDS if offer.kind == kind)
+
+    def checks_with_reference(self) -> list[str]:
+        return [check for check in COMMON_CHECKS if needs_reference(check)]
 
     def _needed(self, name: str, message: str) -> Any:
         value = self.cleaned_data.get(name)
@@ -142,7 +155,9 @@ class JudgeFields(forms.Form):
     def _via_common(self) -> Via | None:
         check = self._needed("check", "Choose a check.")
         candidate = self._needed("candidate", "Name what to judge, such as output or output.answer.")
-        reference = check != "json" and self._needed("reference", "Choose the field that holds the expected answer.")
+        reference = needs_reference(check) and self._needed(
+            "reference", "Choose the field that holds the expected answer."
+        )
         try:
             self._check = plan_common_check(
                 name=UNNAMED if "name" in self.errors else self._name,
@@ -156,13 +171,17 @@ class JudgeFields(forms.Form):
         return self._check.judge
 
     def _via_exec(self) -> Via:
-        streaming, typed = self.cleaned_data["streaming"], self.edited and typed_script(self.edited)
+        streaming = self.cleaned_data["streaming"]
+        typed = self.source and typed_script(self.source.spec.judge, self.source.uploads)
         if self.cleaned_data.get("origin") == "command":
             command = self._needed("command", "Give the command, such as python3 ./judge.py.") or ""
-            if self.edited and not typed:
-                self._uploads = uploads_of(self.edited)
+            if self.source and not typed:
+                self._uploads = uploads_of(self.source)
             return ViaExec(command_of(command), streaming)
-        path = typed or f"judge_{self._name}.py"
+        path = f"judge_{self._name}.py"
+        # A copy's script gets a name of its own, unless only the original's may run.
+        if typed and (self.edited or not self._may_run(path)):
+            path = typed
         script = self._needed("script", "Type a script that reads the record and prints a decision.") or ""
         try:
             ast.parse(script)
@@ -170,6 +189,9 @@ class JudgeFields(forms.Form):
             self.add_error("script", f"This is not Python: {fault}.".replace("<unknown>, ", ""))
         self._uploads = {path: script.encode()}
         return ViaExec(f"python3 ./{path}", streaming)
+
+    def _may_run(self, script: str) -> bool:
+        return "name" not in self.errors and commands.is_allowed(f"python3 ./{script}", self.config.exec_allow)
 
     def _via_labels(self) -> Via:
         if upload := self.cleaned_data.get("labels_upload"):
@@ -179,8 +201,8 @@ class JudgeFields(forms.Form):
                 self._uploads = {upload.name: upload.read()}
             return ViaLabels(upload.name)
         file = self._needed("labels_file", "Upload a file of labels, or name one in the workspace.") or ""
-        if self.edited and file in self.edited.uploads:
-            self._uploads = {file: uploads_of(self.edited)[file]}
+        if self.source and file in self.source.uploads:
+            self._uploads = {file: uploads_of(self.source)[file]}
         return ViaLabels(file)
 
     def _via_metric(self) -> Via | None:
@@ -190,7 +212,7 @@ class JudgeFields(forms.Form):
     def _via_coerce(self) -> Via | None:
         if not (name := self._needed("judge", "Declare a typed judge in evalsite.toml first.")):
             return None
-        parameters = self.config.judges[name].params
+        parameters = self.config.judges[name].params if name in self.config.judges else ()
         paths = {each: self._needed(binding(name, each), f"Bind {each} to a path.") or "…" for each in parameters}
         return ViaCoerce(name, tuple(Argument(path, parameter) for parameter, path in paths.items()))
 
@@ -215,9 +237,9 @@ def command_of(typed: str) -> str:
     return inner if command[:1] not in inner else command
 
 
-def typed_script(gauge: Gauge) -> str | None:
-    """The path of the gauge's script, if that was typed into the form."""
-    judge, paths = gauge.spec.judge, list(gauge.uploads)
+def typed_script(judge: Via | None, uploads: Collection[str]) -> str | None:
+    """The path of a gauge's script, if that was typed into the form."""
+    paths = list(uploads)
     if isinstance(judge, ViaExec) and len(paths) == 1 and judge.command == f"python3 ./{paths[0]}":
         return paths[0]
     return None

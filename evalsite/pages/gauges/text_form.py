@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from django import forms
@@ -11,7 +13,7 @@ from evalsite.pages.gauges.judge_fields import UNNAMED
 from evalsite.pages.responses import RefusedInput
 from gauges.core import language
 from gauges.core.errors import Refused
-from gauges.core.gauge import GaugeSpec
+from gauges.core.gauge import GaugeSpec, ViaExec, ViaLabels
 from gauges.drafts import GaugeDraft
 from runs.actions.common_checks import Proposal
 from runs.actions.gauges import require_new_name
@@ -25,13 +27,18 @@ EXAMPLE = 'gauge priority_correct {\n  judge via exec "python3 ./judge.py"\n  ex
 
 
 class GaugeTextForm(forms.Form):
-    """Gives `proposal` and `draft` as GaugeForm does. An edited gauge keeps the files that were uploaded for it."""
+    """Gives `proposal` and `draft` as GaugeForm does. `is_read` says that the text is one gauge, fit to save or not.
+
+    The text may name the files of the gauge that it edits or copies, `source`, and what the fields `beside` it hold.
+    """
 
     text = CodeField(rows=14, label="Gauge text", placeholder=EXAMPLE)
 
-    def __init__(self, *data: Any, edited: Gauge | None, **options: Any) -> None:
+    def __init__(
+        self, *data: Any, edited: Gauge | None, source: Gauge | None, beside: Proposal, **options: Any
+    ) -> None:
         super().__init__(*data, **options)
-        self.edited = edited
+        self.edited, self.source, self.beside, self.is_read = edited, source, beside, False
         self.proposal = Proposal(edited.spec if edited else GaugeSpec(UNNAMED, None))
         self.draft: GaugeDraft | None = None
 
@@ -45,11 +52,11 @@ class GaugeTextForm(forms.Form):
             if len(declared) > 1:
                 raise Refused(f"This text holds {len(declared)} gauges. Paste one, or save them in a .gauges file.")
             spec = declared[0].spec
-            self.proposal = Proposal(spec, uploads_of(self.edited) if self.edited else {})
+            if self.edited and spec.name != self.edited.name:
+                raise Refused(f"A gauge keeps its name, {self.edited.name}. For another name, declare a new gauge.")
+            self.proposal, self.is_read = self._proposal(spec), True
             if self.edited is None:
                 require_new_name(spec.name)
-            elif spec.name != self.edited.name:
-                raise Refused(f"A gauge keeps its name, {self.edited.name}. For another name, declare a new gauge.")
             self.draft = self.proposal.draft()
         except language.LanguageError as fault:
             self.add_error("text", f"Line {fault.line}, column {fault.column}: {fault.problem}")
@@ -58,3 +65,18 @@ class GaugeTextForm(forms.Form):
 
     def refuse(self, refusal: Refused) -> None:
         self.add_error("text", RefusedInput(refusal))
+
+    def _proposal(self, spec: GaugeSpec) -> Proposal:
+        if (check := self.beside.check) and check.judge == spec.judge:
+            check = check if spec.name == self.beside.spec.name else check.renamed(spec.name)
+            return Proposal(replace(spec, judge=check.judge), {}, check)
+        return Proposal(spec, self._uploads(spec))
+
+    def _uploads(self, spec: GaugeSpec) -> Mapping[str, bytes]:
+        kept, typed = uploads_of(self.source) if self.source else {}, self.beside.uploads
+        match spec.judge:
+            case ViaLabels(file):
+                return {path: content for path, content in {**kept, **typed}.items() if path == file}
+            case ViaExec(command):
+                return typed if any(path in command for path in typed) else kept
+        return {}

@@ -13,6 +13,7 @@ from gauges.core.jsontext import loads
 from gauges.core.record import Record
 from runs.actions.trials import case_record
 from runs.results.datasets import list_datasets
+from runs.results.paths import recorded_in
 from runs.results.programs import recorded_programs
 from runs.results.run_search import completed_runs
 from runs.results.runs import find_run
@@ -46,10 +47,12 @@ class SubjectForm(forms.Form):
         outputs = {name: f"Recorded: {name}" for name in recorded} | {"": "Typed below"}
         for name, choices in (("on", ways), ("dataset", {name: name for name in datasets}), ("program", outputs)):
             self.fields[name].choices = choices  # type: ignore[attr-defined]
+        dataset = dataset if dataset in datasets else ""
+        own = recorded_in(dataset or next(iter(datasets), ""))
         self.initial = {
-            "on": "case" if dataset in datasets and (recorded or not self.recent) else next(iter(ways)),
+            "on": "case" if dataset and (own or program in recorded or not self.recent) else next(iter(ways)),
             "dataset": dataset,
-            "program": program if program in recorded else next(iter(outputs)),
+            "program": program if program in recorded else next(iter(own), ""),
         }
 
     def subject(self, programs: tuple[str, ...]) -> Run | Record:
@@ -63,6 +66,10 @@ class SubjectForm(forms.Form):
             return _typed_record(values["record"])
         record = case_record(values["dataset"], values["case"], values["program"])
         return record if values["program"] else replace(record, output=typed_value(values["output"]))
+
+    def case_dataset(self) -> str:
+        """The dataset whose case was tried, if one was."""
+        return self.cleaned_data["dataset"] if self.cleaned_data["on"] == "case" else ""
 
 
 def _latest(programs: tuple[str, ...]) -> int:

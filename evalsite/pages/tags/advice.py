@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator
 from typing import assert_never
 
 from django import template
+from django.conf import settings
 from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from evalsite.pages.tags.texts import code
+from gauges.core.config_file import FILE_NAME
 from gauges.core.errors import Action, Advice, Refused, Unavailable
 from gauges.core.gauge import number_text
 from gauges.core.jsontext import storable
@@ -31,9 +33,18 @@ def advice(given: Iterable[Advice]) -> SafeString:
     return format_html_join("", "{}", ((_shown(each),) for each in given))
 
 
+@register.simple_tag
+def config_place() -> SafeString:
+    """A browser does not show which folder the workspace is."""
+    if (file := settings.WORKSPACE / FILE_NAME).exists():
+        return format_html("The file is <code>{}</code>.", storable(str(file)))
+    return format_html("There is no such file yet. Make it at <code>{}</code>.", storable(str(file)))
+
+
 def _shown(advice: Advice) -> SafeString:
     if advice.lines:
-        return format_html('<p class="message">{}:</p>{}', storable(advice.text), code(advice.lines[:LONGEST_MESSAGE]))
+        parts = storable(advice.text), code(advice.lines[:LONGEST_MESSAGE]), config_place()
+        return format_html('<p class="message">{}:</p>{}<p>{}</p>', *parts)
     links = format_html_join("", ' <a class="button small" href="{}">{}</a>', links_for(advice))
     return format_html("<p>{}.{}</p>", advice.text, links)
 

@@ -20,12 +20,16 @@ _COMPONENTS: dict[str, dict[str, JSON]] = {
 }
 
 
+def needs_reference(key: str) -> bool:
+    return key != "json"
+
+
 def common_check(key: str, candidate: str, reference: str | None) -> dict[str, JSON]:
     """A declaration for `resolve_versions` that scores 1 and passes, or scores 0 and fails."""
     if key not in COMMON_CHECKS:
         raise Refused(f'There is no common check "{key}". Choose from {", ".join(COMMON_CHECKS)}.', field="check")
     declaration = {"candidate": candidate, "weights": _COMPONENTS[key], "pass_at": 1.0}
-    if key == "json":
+    if not needs_reference(key):
         return declaration
     if not reference:
         raise Refused("Choose the field that holds the expected answer.", field="reference")

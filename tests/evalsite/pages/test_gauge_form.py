@@ -35,12 +35,12 @@ def test_a_common_check_comes_first_with_the_datasets_reference(client):
     assert "judge via metric my_gauge_check@v1" in words(page)
 
 
-def test_a_gauge_is_kept_out_of_the_way_of_datasets_that_lack_its_field(client):
+def test_the_preview_names_the_datasets_that_lack_a_field(client):
     import_cases([CaseData("1", None, {"n": 1}, {"sum": 2}, {})], name="sums", origin="test", owner=Owner.DASHBOARD)
     import_tickets()
-    declare_program("guesses", ProgramConfig(recorded="meta.guess"))
-    assert client.get("/new/gauge/?dataset=tickets&program=guesses").context["proposal"].spec.programs == ("guesses",)
-    assert "missing from sums" in words(send_form(client, reference="reference.priority", action="preview"))
+    asked = {"reference": "reference.priority", "action": "preview"}
+    assert "missing from sums" in words(send_form(client, **asked))
+    assert "missing from" not in words(send_form(client, **asked, datasets="tickets"))
     assert "No dataset has reference.answer" in words(send_form(client, action="preview"))
 
 

@@ -1,0 +1,104 @@
+"""The gauge form and the metric form, by mouse and keyboard."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.stack import Stack
+
+LABELS = {"name": "labels.csv", "mimeType": "text/csv", "buffer": b"id,ok\nS-1,yes\n"}
+
+
+@pytest.fixture(scope="module")
+def site(new_cli):
+    expect.set_options(timeout=30_000)
+    cli = new_cli()
+    cli.write("evalsite.toml", 'exec_allow = ["python3 *"]')
+    with Stack(cli) as running:
+        for name, id, field in (("sums", "S-1", "sum"), ("tickets", "T-1", "priority")):
+            running.api("datasets", {"name": name, "cases": [{"id": id, "input": {"n": 1}, "reference": {field: "2"}}]})
+        yield running
+    expect.set_options(timeout=None)
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def visit(page, site, path):
+    page.goto(site.link, wait_until="networkidle")
+    page.goto(site.url + path, wait_until="networkidle")
+
+
+def test_the_gauge_form_follows_its_judge_and_keeps_all_between_fields_and_text(page, site):
+    visit(page, site, "/new/gauge/")
+    name, sums, tickets = (page.get_by_label(label, exact=True) for label in ("Name", "sums", "tickets"))
+    text = page.get_by_label("Gauge text")
+    expect(tickets).to_be_checked()
+    name.fill("marked")
+    page.get_by_label("The output", exact=True).select_option("number_comma")
+    expect(page.get_by_label("Reference field")).to_be_visible()
+
+    page.locator("[name=kind][value=labels]").check()
+    page.get_by_label("Upload labels").set_input_files(LABELS)
+    expect(sums).to_be_checked()
+    expect(tickets).not_to_be_checked()
+    page.get_by_role("link", name="Paste text").click()
+    expect(text).to_have_value('gauge marked {\n  judge via labels "labels.csv"\n  datasets sums\n}\n')
+    expect(page).to_have_url(f"{site.url}/new/gauge/?as=text")
+    text.fill(text.input_value().replace("}", "expect mean at least 0.5 }"))
+    page.get_by_role("link", name="Fields", exact=True).click()
+    expect(page.locator("[name=threshold]")).to_have_value("0.5")
+    tickets.check()
+    expect(page.locator("#preview")).to_contain_text("match no case's id in tickets")
+    button(page, "Declare gauge").click()
+    expect(page.locator("main")).to_contain_text("Gauge marked is declared")
+    stored = site.api("gauges/marked")["current"]["text"]
+    assert "expect mean at least 0.5" in stored and "datasets sums, tickets" in stored
+
+
+def test_a_script_takes_the_dataset_that_it_was_tried_on_and_a_stale_tab_keeps_off_it(page, site):
+    visit(page, site, "/new/gauge/")
+    page.get_by_label("Name", exact=True).fill("typed")
+    page.locator("[name=kind][value=exec]").check()
+    expect(page.get_by_label("tickets", exact=True)).not_to_be_checked()
+    page.locator("[name=try-dataset]").select_option("sums")
+    button(page, "Try it").click()
+    expect(page.get_by_label("sums", exact=True)).to_be_checked()
+    button(page, "Declare gauge").click()
+    page.get_by_role("link", name="Edit", exact=True).click()
+    expect(page.get_by_label("Python script")).to_be_visible()
+
+    text = site.api("gauges/typed")["current"]["text"]
+    site.api("gauges", {"text": text, "files": {"judge_typed.py": "print('newer')"}})
+    button(page, "Save").click()
+    expect(page.get_by_role("alert")).to_contain_text("- print('newer')")
+    assert site.api("gauges/typed")["current"]["number"] == 2
+    page.get_by_label("Save mine all the same").check()
+    button(page, "Save").click()
+    expect(page.locator("main")).to_contain_text("is now at version 1")
+
+
+def test_no_key_adds_a_check_or_stores_a_metric_version_and_one_is_archived(page, site):
+    visit(page, site, "/new/metric/")
+    changes = []
+    page.on(
+        "request", lambda sent: sent.method == "POST" and "preview=1" not in sent.post_data and changes.append(sent)
+    )
+    page.get_by_label("Metric", exact=True).fill("exact")
+    page.get_by_label("Add a check to the gate").focus()
+    for key in ("ArrowDown", "ArrowDown", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("#metric-fields li b")).to_have_text(["contains"])
+    reference = page.get_by_label("Reference", exact=True)
+    reference.fill("reference.priorty")
+    reference.press("Enter")
+    expect(page.locator("#metric-preview")).to_contain_text("Did you mean reference.priority?")
+    assert len(changes) == 1
+
+    button(page, "Store this version").click()
+    page.get_by_label("Keep reference.priorty").check()
+    button(page, "Store this version").click()
+    button(page, "Archive").click()
+    button(page, "Confirm").click()
+    expect(page.locator("main")).to_contain_text("exact@v1 is archived")
+    assert site.api("metrics/exact@v1")["archived"]
