@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 from gauges.database import in_chunks, requires_writing
 from runs.evidence.append import NewObservation
-from runs.models import Evaluation, EvaluationGauge, Observation, Slot
-from runs.models.amendments import Amendment
+from runs.models import Amendment, Evaluation, EvaluationGauge, Observation, Slot
 
 
 @requires_writing

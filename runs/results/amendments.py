@@ -7,8 +7,7 @@ from typing import Literal, cast
 from gauges.core.stats.precision import rounded
 from gauges.core.stats.reading import Reading
 from gauges.core.wording import counted
-from runs.models import Evaluation
-from runs.models.amendments import Amendment
+from runs.models import Amendment, Evaluation
 
 Cause = Literal["evaluation", "rescore", "scoring", "bundle"]
 CAUSES: dict[Cause, str] = {

@@ -10,9 +10,8 @@ from django.db.models import Q, QuerySet
 from gauges.core.errors import Action, Advice, NotFound
 from gauges.core.gauge import BUILT_IN
 from gauges.core.stats.reading import Reading
-from runs.models import Baseline, Evaluation, Kind
+from runs.models import Amendment, Baseline, Evaluation, Kind
 from runs.models import State as State
-from runs.models.amendments import Amendment
 from runs.models.evaluations import SCORINGS
 from runs.results.lists import Listing
 from runs.results.summaries import up_to_date

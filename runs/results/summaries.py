@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 
 from gauges.core.jsontext import JSON
-from runs.models import Evaluation
-from runs.models.amendments import Amendment
+from runs.models import Amendment, Evaluation
 from runs.results.arrays.frame import Frame
 
 

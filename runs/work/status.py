@@ -6,8 +6,7 @@ from gauges.core.config import Config
 from gauges.core.jsontext import storable
 from gauges.core.providers.secrets import scrub
 from gauges.database import writing
-from runs.models import Evaluation, State
-from runs.models.amendments import Amendment
+from runs.models import Amendment, Evaluation, State
 from runs.models.evaluations import OPEN
 from runs.results.summaries import summary_of
 

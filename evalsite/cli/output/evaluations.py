@@ -84,7 +84,7 @@ def _print_groups(path: str, by_gauge: dict[str, list[Group]], stuck: list[Stuck
         tell()
         tell(f"{name} by {path}", bold=True)
         print_table(
-            ("group", "cases", "mean per run", "95% interval", "passes", "bar", "runs"),
+            ("group", "cases", "mean", "95% interval", "passes", "bar", "runs"),
             (
                 [group_label(group.value), f"{group.cases:,}", *_reading_cells(name, group.gauges[name])]
                 for group in groups
