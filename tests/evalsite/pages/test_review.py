@@ -146,7 +146,7 @@ def test_signing_in_and_reviewing_by_keyboard_lose_nothing(cli, page):
         expect(note).to_have_value("too short")
         note.fill("too short, but right")
         note.press("Enter")
-        expect(page.locator("#answered dd").first).to_contain_text(re.compile("pass.*too short, but right"))
+        expect(page.locator("#answered dd").first).to_contain_text(re.compile("pass.*too short, but right", re.S))
         page.wait_for_load_state()
         page.keyboard.press("j")
         expect(note).to_have_value("half a thought")

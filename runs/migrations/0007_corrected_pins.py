@@ -5,7 +5,7 @@ import gauges.database
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("runs", "0005_amendments"),
+        ("runs", "0006_derived_errors"),
     ]
 
     operations = [
