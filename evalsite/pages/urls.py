@@ -1,7 +1,7 @@
 from django.urls import path
 
 from evalsite.pages import audits, comparisons, defects, overview, pins, review, runs, workspace
-from evalsite.pages.datasets import upload
+from evalsite.pages.datasets import outputs, upload
 from evalsite.pages.datasets import views as datasets
 from evalsite.pages.evaluations import buttons as evaluation_buttons
 from evalsite.pages.evaluations import new as new_evaluation
@@ -65,6 +65,8 @@ urlpatterns = [
     path("datasets/<str:name>/", datasets.dataset, name="dataset"),
     path("datasets/<str:name>/export/", datasets.export, name="dataset_export"),
     path("datasets/<str:name>/archive/", datasets.archive, name="dataset_archive"),
+    path("datasets/<str:name>/outputs/", outputs.choose_file, name="dataset_outputs"),
+    path("datasets/<str:name>/outputs/<slug:token>/", outputs.match_file, name="dataset_outputs_match"),
     path("new/dataset/", upload.choose_file, name="dataset_new"),
     path("new/dataset/<slug:token>/", upload.map_fields, name="dataset_mapping"),
     path("programs/", programs.programs, name="programs"),
