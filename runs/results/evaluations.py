@@ -136,8 +136,9 @@ def leading_readings(evaluation: Evaluation) -> list[tuple[str, Reading]]:
 
 
 def as_shown(evaluation: Evaluation, reading: Reading) -> Reading:
-    """A scoring's runs may be of several programs, or picked by hand, so pages give them no bar."""
-    return replace(reading, bar=None) if evaluation.is_scoring else reading
+    """Pages give no bar to a scoring, whose runs may be of several programs, or to one pinned case."""
+    unbarred = evaluation.is_scoring or (evaluation.cases == 1 and evaluation.is_on_pins)
+    return replace(reading, bar=None) if unbarred else reading
 
 
 def find_baseline(dataset: str, split: str | None) -> Evaluation:

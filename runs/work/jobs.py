@@ -13,6 +13,7 @@ from gauges.core.record import Record
 from gauges.database import execute_on_values, raw_rows, remove, requires_writing, writing
 from runs.evidence.amendments import note_amendments
 from runs.evidence.append import NewObservation, NewRun, append_observations, append_runs, unit_of
+from runs.evidence.attempts import pass_on
 from runs.evidence.scoring import outcome_of
 from runs.models import Case, Evaluation, Lease, Observation, Run, Slot
 from runs.programs.contract import Outcome
@@ -120,6 +121,8 @@ def store(results: Results, evaluation: Evaluation | None) -> None:
     if evaluation is not None and observations:
         note_amendments(observations, evaluation)
     append_observations(observations)
+    if evaluation is not None and evaluation.is_scoring:
+        pass_on(observations)
     if evaluation is None:
         if results.done:
             remove(Slot.objects.filter(id__in=[job.slot_id for job in results.done]))

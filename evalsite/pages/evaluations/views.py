@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from evalsite.pages.differences import difference_rows
 from evalsite.pages.evaluations import charts
+from evalsite.pages.pins import on_pins_context
 from evalsite.pages.query import paginate, query_choice, query_int, query_ints, query_text
 from evalsite.pages.responses import has_seen, is_htmx
 from gauges.core.gauge import BUILT_IN
@@ -34,7 +34,6 @@ from runs.results.evaluations import (
     list_evaluations,
 )
 from runs.results.grouping import SMALLEST_GROUP
-from runs.results.pins import against_pins, settlement
 from runs.results.totals import models_of
 
 if TYPE_CHECKING:
@@ -102,7 +101,7 @@ def evaluation_page(request: HttpRequest, id: int) -> HttpResponse:
         context |= {"outdated": outdated[0], "outdated_advice": outdated[1:]}
     if not evaluation.is_scoring:
         context |= {"protocol": _protocol(evaluation), "baseline_id": baseline_id_for(evaluation)}
-        context |= _table(request, results) | _against_pins(results)
+        context |= _table(request, results) | on_pins_context(results)
     return render(request, "evaluations/detail.html", context)
 
 
@@ -142,18 +141,6 @@ def _table(request: HttpRequest, results: EvaluationResults) -> dict[str, Any]:
         "columns": 5 + bool(query.only) + table.has_passes + len(table.components),
         "unit": unit,
         "dot_plot": scored and charts.dot_plot(scored, table.focus, unit.text, unit.scaled(overall)),
-    }
-
-
-def _against_pins(results: EvaluationResults) -> dict[str, Any]:
-    """Only once it has finished: a bar that is looked at all along the way is settled too easily."""
-    if not (results.evaluation.is_on_pins and results.evaluation.is_finished):
-        return {}
-    differences = {name: found for name, found in against_pins(results).items() if found.pairs or name not in BUILT_IN}
-    bars = {name: use.spec.bar for name, use in results.gauges.items() if use.spec.bar}
-    return {
-        "against_pins": difference_rows(results, differences),
-        "settlements": [(name, bar, settlement(results, name)) for name, bar in bars.items()],
     }
 
 

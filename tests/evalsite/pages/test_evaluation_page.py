@@ -180,6 +180,6 @@ def test_a_pinned_case_reads_old_against_new_and_cannot_settle_a_bar(client, wor
     pin(Run.objects.get(), "first")
     text = words(page_of(client, attend(suppose("first", program="upper", attended=True))))
 
-    assert "50% 0 0 1" in text
-    assert "undetermined correct" in text
+    assert "Old output" in text and "New output" in text
+    assert "One case gives no verdict" in text and " met " not in text
     assert "more pinned cases like these would establish the bar" in text
