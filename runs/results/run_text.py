@@ -49,8 +49,13 @@ def with_meta(ids: Ints, wanted: Sequence[tuple[str, str]]) -> Ints:
 
 
 def _rows(ids: Ints, runs: QuerySet[Run], *columns: str) -> Iterator[tuple[JSON, ...]]:
-    for chunk in in_chunks(ids.tolist()):
-        for rows in raw_rows(runs.filter(id__in=chunk).values_list("id", *columns), READ_AT_ONCE):
+    """Of these runs, and maybe of some between them: a range is much quicker to ask for than a list."""
+    if len(ids) and np.ptp(ids) < 2 * len(ids):
+        parts = [runs.filter(id__range=(int(ids.min()), int(ids.max())))]
+    else:
+        parts = [runs.filter(id__in=chunk) for chunk in in_chunks(ids.tolist())]
+    for part in parts:
+        for rows in raw_rows(part.values_list("id", *columns), READ_AT_ONCE):
             yield from rows
 
 

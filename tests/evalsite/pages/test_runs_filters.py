@@ -119,3 +119,10 @@ def test_an_arriving_run_leaves_the_table_scrolled(cli, page):
         cli("ingest", "first.jsonl")
         page.locator("#run-2").wait_for()
         assert table.evaluate("box => box.scrollLeft") == 60
+
+
+def test_a_search_keeps_to_the_other_filters_however_few_runs_they_leave(found):
+    send(*({"scenario": f"s{n}", "output": "hay", "program": "rare" if n in (0, 9) else "usual"} for n in range(10)))
+    assert found("q=hay&program=rare") == ["s0", "s9"]
+    send({"scenario": "s10", "output": "hay", "program": "usual"})
+    assert "s9" not in found("q=hay&program=usual")
