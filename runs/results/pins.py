@@ -12,8 +12,6 @@ from runs.evidence.attempts import attempt_ids
 from runs.models import Evaluation, Pin, Run
 from runs.models.datasets import PINNED
 from runs.results.lists import Listing
-from runs.results.supposed import against_pins as against_pins
-from runs.results.supposed import settlement as settlement
 
 PROGRAM = "run__program_version__program__name"
 
