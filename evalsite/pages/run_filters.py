@@ -67,4 +67,6 @@ def ignored_filters(request: HttpRequest) -> list[str]:
             found.append(f"“{name}” takes a day or a time, such as 2025-03-01 or 2025-03-01T09:30Z.")
     if query_text(request, "version") and (query_int(request, "version") is None or not query_text(request, "program")):
         found.append("“version” takes a number, and needs a program.")
+    if query_text(request, "picked") == "no" and not query_text(request, "gauge"):
+        found.append("“picked” needs a gauge.")
     return found
