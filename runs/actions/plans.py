@@ -127,6 +127,8 @@ def plan(request: EvaluationRequest, *, sync: bool = True) -> EvaluationPlan:
     if dataset.dataset.archived and not dataset.dataset.is_pinned:
         raise Refused(f"Dataset {request.dataset} is archived. Declare or import it again to use it.", field="dataset")
     selected = select_cases(dataset, split=request.split, limit=request.limit, ids=request.case_ids)
+    if not dataset.size:
+        raise Refused(f"Dataset {request.dataset} has no cases.", field="dataset")
     if request.sample:
         selected = sample_cases(selected, request.sample, request.seed)
     require_answered(program, dataset, selected)

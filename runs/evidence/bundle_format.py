@@ -71,7 +71,7 @@ class BundledRun(Tokens):
 class BundledCase(Bundled):
     id: Text
     split: Text | None
-    input: dict[Any, Any]
+    input: Any
     reference: Any
     meta: Any
     runs: list[BundledRun]
