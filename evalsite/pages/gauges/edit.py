@@ -62,7 +62,8 @@ def _page(request: HttpRequest, edited: Gauge | None) -> HttpResponse:
     form = editor.form
     if action == "preview":
         return render(request, "gauges/form_preview.html", {"form": form, "edited": edited} | preview(form))
-    subject = SubjectForm(request.POST if action == "try" else None, dataset=editor.dataset, program=editor.program)
+    dataset = editor.dataset or next(iter(editor.initial["datasets"]), "")
+    subject = SubjectForm(request.POST if action == "try" else None, dataset=dataset, program=editor.program)
     if action == "try":
         return render(request, "gauges/form_trial.html", _trial(form, subject))
     context: dict[str, Any] = {}

@@ -21,13 +21,15 @@ def preview(form: Form) -> dict[str, Any]:
     proposal, check, draft = form.proposal, form.proposal.check, form.draft
     is_named = form.edited or proposal.spec.name != UNNAMED
     faults = [error for errors in form.errors.as_data().values() for error in errors if error.code != "missing"]
+    derived = derived_changes(draft) if draft and is_named else []
     return {
         "proposal": proposal,
         "check_toml": check and to_toml(("metrics", check.judge.name, check.judge.version), check.definition),
         "problems": problems_in(faults),
         "model": draft and draft.frozen.model,
         "outcome": saving_outcome(draft) if draft and is_named else "",
-        "derived": derived_changes(draft) if draft and is_named else [],
+        "derived": derived,
+        "blanked": [change.gauge for change in derived if change.is_new],
         "misfits": [*_missing_fields(draft), *_stray_labels(draft)] if draft else [],
     }
 

@@ -146,6 +146,9 @@ class MetricForm(forms.Form):
         for check in self.checks:
             for name, errors in check.errors.items():
                 self.add_error(None, f"{check.check}, {name}: {errors[0]}")
+        for part in (GATE, WEIGHTS):
+            if "save" in self.data and (chosen := self.data.get(f"new_{part}")) in CHECKS:
+                self.add_error(None, f"{chosen} was chosen for the {part}, but not added. Add it, or store without it.")
         if self.errors or not all(check.is_bound for check in self.checks):
             return
         values = self.cleaned_data

@@ -98,7 +98,9 @@ def test_a_common_check_is_reused_on_a_second_dataset(client, way):
     assert list(gauge.version.observations.values_list("ok", flat=True)) == [True] * 3
 
 
-def test_a_trial_says_which_dataset_it_used(client):
+def test_a_trial_starts_on_the_gauges_dataset_and_says_which_it_used(client):
+    equals_gauge("limited", datasets=["march"])
+    assert client.get("/gauges/limited/edit/").context["subject"]["dataset"].value() == "march"
     attend(start(EvaluationRequest("guesses", "march"), attended=True))
     assert send_form(client, action="try", **{"try-on": "run"}).context["tried_on"] == "march"
     assert send_form(client, action="try", **{"try-on": "case", "try-dataset": "april"}).context["tried_on"] == "april"

@@ -106,6 +106,7 @@ def test_derived_gauges_are_named_before_and_after_their_input_changes(client, a
         ".top", ". top"
     )
     assert "apart" not in before
+    assert "Saving leaves middle, top with no evidence" in words(resend(client, page, check="contains", action="text"))
     after = client.get(resend(client, page, check="contains").url)
     assert "top is derived from it, and is now at version 2, with no evidence" in words(after)
     assert '<a href="/gauges/top/score/">' in after.text

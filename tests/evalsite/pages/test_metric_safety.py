@@ -40,6 +40,12 @@ def test_a_pattern_keeps_its_spaces_and_loses_a_stray_line_break(client):
     assert find_metric("exact@v1").definition["gate"] == [{"check": "regex", "pattern": " yes "}]
 
 
+def test_a_check_that_was_chosen_but_not_added_is_not_left_out_unsaid(client):
+    page = client.post("/new/metric/", FORM | {"reference": "reference.answer", "new_gate": "not_empty"})
+    assert "not_empty was chosen for the gate, but not added" in words(page)
+    assert not MetricVersion.objects.exists()
+
+
 def test_a_version_is_archived_and_restored(client):
     declare("v1"), declare("v2")
     listed = client.post("/metrics/valid@v2/archive/", follow=True)
