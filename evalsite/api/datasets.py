@@ -20,6 +20,7 @@ from gauges.core.tables.mapping import FieldMapping, Preview, choose_mapping, pr
 from runs.actions import datasets as actions
 from runs.actions.datasets import add_output
 from runs.actions.outputs import AddedOutputs, Outputs
+from runs.actions.resemblance import holds_only_outputs
 from runs.actions.uploads import on_disk
 from runs.reports import exports
 from runs.results import datasets as results
@@ -86,10 +87,15 @@ class ChangeFilter(Paging):
 
 @dataclass(frozen=True)
 class ImportedDataset(DatasetEntry):
-    """`created` is false if this content was stored already. `programs` are those that the output columns became."""
+    """`created` is false if this content was stored already. `programs` are those that the output columns became.
+
+    `previous_version` was current until now. `warnings` says so if a stored version has taken its place.
+    """
 
     created: bool
     programs: list[str]
+    previous_version: int | None
+    warnings: list[str]
 
 
 @dataclass(frozen=True)
@@ -111,7 +117,7 @@ def create_dataset(request: HttpRequest, body: NewDataset) -> ImportedDataset:
     cases = [vars(case) | {"id": number if case.id is None else case.id} for number, case in enumerate(body.cases, 1)]
     with on_disk([dumps(cases).encode()]) as path, blaming("cases"):
         imported = actions.import_file(path, name=body.name, mapping=AS_EXPORTED, file_name="cases.json")
-    return _imported(body.name, imported.created, [])
+    return _imported(body.name, imported, [])
 
 
 @router.post("/preview", response=FilePreview)
@@ -131,11 +137,14 @@ def upload_dataset(
 ) -> ImportedDataset:
     """A new version from a file of any kind that `evalsite import` reads."""
     with on_disk(file.chunks()) as path, blaming("file"):
+        if not columns.input and (problem := holds_only_outputs(path, file.name or "", name)):
+            adding = f"To add them as a program: POST /api/v1/datasets/{name}/outputs."
+            raise Refused(f"{problem} {adding} To import it as cases, send input.", field="input")
         fields = preview(path, file.name).fields
         mapping = columns.mapping(fields)
         outputs = _outputs(columns.output, fields, mapping)
         imported = actions.import_with_outputs(path, name=name, mapping=mapping, file_name=file.name, outputs=outputs)
-    return _imported(name, imported.created, list(outputs))
+    return _imported(name, imported, list(outputs))
 
 
 @router.post("/datasets/{name}/outputs", response={200: AddedOutputs, 201: AddedOutputs})
@@ -191,8 +200,14 @@ def archive_dataset(request: HttpRequest, name: str) -> DatasetEntry:
     return dataset_entry(find_dataset(name))
 
 
-def _imported(name: str, created: bool, programs: list[str]) -> ImportedDataset:
-    return ImportedDataset(**fields_of(dataset_entry(find_dataset(name))), created=created, programs=programs)
+def _imported(name: str, imported: actions.Imported, programs: list[str]) -> ImportedDataset:
+    return ImportedDataset(
+        **fields_of(dataset_entry(find_dataset(name))),
+        created=imported.created,
+        programs=programs,
+        previous_version=imported.previous_number,
+        warnings=imported.warnings,
+    )
 
 
 def _outputs(stated: list[str], fields: list[str], mapping: FieldMapping) -> dict[str, str]:

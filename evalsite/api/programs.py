@@ -1,5 +1,6 @@
 """Programs: their versions, declaring those that run no code here, and running one once."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from django.http import HttpRequest
@@ -11,6 +12,7 @@ from evalsite.api.errors import blaming
 from evalsite.api.queries import Page, Paging, Shelved
 from gauges.core.config import FieldType, ModelSettings, ProgramConfig
 from gauges.core.config_file import validate
+from gauges.core.jsontext import fields_of
 from runs.actions import programs as actions
 from runs.actions.runs import run_live
 from runs.results import programs as results
@@ -35,6 +37,13 @@ class NewProgram(ModelSettings):
     concurrency: int | None = None
 
 
+@dataclass(frozen=True)
+class DeclaredProgram(ProgramEntry):
+    """`warnings` are about a prompt, such as one with {ticket} for {{ input.ticket }}."""
+
+    warnings: list[str]
+
+
 class OneRun(Body):
     input: dict[str, Any]
     scenario: Name | None = None
@@ -46,12 +55,13 @@ def list_programs(request: HttpRequest, query: Query[Shelved]) -> Page[ProgramEn
     return query.page(results.list_programs(query.archived).map(program_entry))
 
 
-@router.post("/programs", response={201: ProgramEntry})
-def declare_program(request: HttpRequest, body: NewProgram) -> ProgramEntry:
+@router.post("/programs", response={201: DeclaredProgram})
+def declare_program(request: HttpRequest, body: NewProgram) -> DeclaredProgram:
     """A program of that name that was declared here before gets a new version."""
     with blaming("prompt"):
         config = validate(ProgramConfig, body.model_dump(exclude={"name"}), "The program")
-        return program_entry(actions.declare_program(body.name, config))
+        entry = program_entry(actions.declare_program(body.name, config))
+    return DeclaredProgram(**fields_of(entry), warnings=actions.slips_in(config))
 
 
 @router.get("/programs/{name}", response=ProgramEntry)

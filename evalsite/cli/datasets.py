@@ -1,11 +1,14 @@
 """The command that imports a dataset."""
 
+import shlex
 from pathlib import Path
 
 import click
 
 from evalsite.cli import open_workspace, options
 from evalsite.cli.output.terminal import print_json, tell
+from evalsite.console import say
+from gauges.core.errors import Refused
 
 
 def _fields(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[str] | None:
@@ -35,12 +38,19 @@ def import_dataset(
     """
     open_workspace()
     from runs.actions.datasets import import_file, mapping_for, program_replaying
+    from runs.actions.resemblance import holds_only_outputs
 
+    if input is None and (problem := holds_only_outputs(file, file.name, name)):
+        adding = f"evalsite outputs {shlex.quote(str(file))} --dataset {name}"
+        raise Refused(f"{problem} To add them as a program: {adding}\nTo import it as cases, add --input FIELD,…")
     mapping = mapping_for(file, id=id, split=split, input=input, reference=reference)
     imported = import_file(file, name=name, mapping=mapping)
     version = imported.version
+    for warning in imported.warnings:
+        say(f"Warning: {warning}")
     if as_json:
         stored = {"version": version.number, "fingerprint": version.fingerprint, "created": imported.created}
+        stored |= {"previous_version": imported.previous_number, "warnings": imported.warnings}
         print_json({"name": name} | stored | {"cases": version.size, "splits": version.splits, "mapping": mapping})
         return
     tell(imported.sentence)

@@ -8,10 +8,12 @@ from gauges.core.jsontext import JSON, as_text
 from gauges.core.record import CASE_ROOTS
 from gauges.core.tables.fields import key_text
 from gauges.core.tables.mapping import Preview, choose_mapping
-from runs.actions.datasets import is_other_program
+from runs.actions.datasets import is_other_program, program_replaying
+from runs.datasets.cases import may_have_field
 from runs.models import DatasetVersion
 
 ROLES = {"input": "Input", "reference": "Reference", "output": "Output", "meta": "Meta", "id": "Id", "split": "Split"}
+SAMPLE_CASES = 1_000
 
 
 def guess_roles(seen: Preview, earlier: DatasetVersion | None = None) -> dict[str, str]:
@@ -25,6 +27,7 @@ def guess_roles(seen: Preview, earlier: DatasetVersion | None = None) -> dict[st
         kept = _kept_roles(seen, earlier)
         taken = {"id", "split"} & set(kept.values())
         roles = {field: "meta" if role in taken else role for field, role in roles.items()} | kept
+        roles |= dict.fromkeys(_outputs(seen, earlier, [field for field in roles if roles[field] == "meta"]), "output")
     spare = [field for field, role in roles.items() if role == "meta"]
     if spare and "input" not in roles.values():
         roles[max(spare, key=lambda field: sum(len(as_text(row.get(field, ""))) for row in seen.rows))] = "input"
@@ -60,6 +63,20 @@ def _kept_roles(seen: Preview, earlier: DatasetVersion) -> dict[str, str]:
     return kept
 
 
+def _outputs(seen: Preview, earlier: DatasetVersion, fields: list[str]) -> list[str]:
+    """Those that a program replays already, and new ones that hold the same answers as such a field."""
+    known = [field for field in seen.fields if may_have_field(earlier, f"meta.{field}")]
+    replayed = [field for field in known if program_replaying(field)]
+    answers = {
+        as_text(value)
+        for reference, meta in earlier.cases.values_list("reference", "meta")[: SAMPLE_CASES if replayed else 0]
+        for value in (*reference.values(), *map(meta.get, replayed))
+    }
+    new = [field for field in fields if field not in known]
+    alike = [field for field in new if all(as_text(row.get(field, "")) in answers - {""} for row in seen.rows)]
+    return [field for field in fields if field in replayed] + alike
+
+
 def _key(value: JSON) -> str:
     try:
         return key_text(value, "", "")
@@ -67,11 +84,16 @@ def _key(value: JSON) -> str:
         return ""
 
 
+def top_fields(version: DatasetVersion, root: str) -> list[str]:
+    """The names directly under input, reference or meta, which were a file's columns."""
+    return list(dict.fromkeys(path.split(".")[1] for path in version.fields if path.startswith(f"{root}.")))
+
+
 def name_from(text: str, otherwise: str) -> str:
     return re.sub(r"[^\w-]+", "_", text).strip("_-")[:48] or otherwise
 
 
 def program_name_for(field: str, dataset: str) -> str:
-    """The field's own name, unless a different program has it."""
-    name = name_from(field, "recorded")
+    """That of the program that replays it, or else the field's own, unless a different program has it."""
+    name = program_replaying(field) or name_from(field, "recorded")
     return f"{dataset}_{name}" if is_other_program(name, field) else name

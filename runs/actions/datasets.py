@@ -9,13 +9,17 @@ from django.conf import settings
 from gauges.core.config import ProgramConfig
 from gauges.core.config_file import check_name, load_config
 from gauges.core.errors import Refused
+from gauges.core.jsontext import fingerprint
 from gauges.core.tables.mapping import FieldMapping
 from gauges.models import Owner
 from runs.actions.programs import declare_program
+from runs.datasets.cases import may_have_field
 from runs.datasets.importing import Imported as Imported
+from runs.datasets.importing import StoredContent as StoredContent
 from runs.datasets.importing import import_file as import_file
 from runs.datasets.importing import mapping_for as mapping_for
-from runs.models import Dataset, Program
+from runs.datasets.importing import require_unclaimed
+from runs.models import Dataset, DatasetVersion, Program
 
 
 def is_other_program(name: str, column: str) -> bool:
@@ -44,15 +48,44 @@ def add_output(outputs: dict[str, str], program: str, column: str, *, field: str
 
 
 def import_with_outputs(
-    path: Path, *, name: str, mapping: FieldMapping, file_name: str | None, outputs: Mapping[str, str]
+    path: Path,
+    *,
+    name: str,
+    mapping: FieldMapping,
+    file_name: str | None,
+    outputs: Mapping[str, str],
+    may_go_back: bool = True,
 ) -> Imported:
     """`outputs` comes from `add_output`. A program that evalsite.toml declares on the same column stays the file's."""
-    imported = import_file(path, name=name, mapping=mapping, file_name=file_name)
+    imported = import_file(path, name=name, mapping=mapping, file_name=file_name, may_go_back=may_go_back)
     in_file = set(Program.objects.filter(owner=Owner.FILE, archived=False).values_list("name", flat=True))
     for program, column in outputs.items():
         if program not in in_file:
             declare_program(program, ProgramConfig(recorded=f"meta.{column}"))
     return imported
+
+
+def fresh_program(imported: Imported, outputs: Mapping[str, str]) -> str | None:
+    """The one to evaluate next: of a new column, or else of a changed one, or else one not yet evaluated here."""
+    version, previous = imported.version, imported.previous
+    if previous and previous != version:
+        added = (name for name, column in outputs.items() if not may_have_field(previous, f"meta.{column}"))
+        changed = (name for name, column in outputs.items() if _column(previous, column) != _column(version, column))
+        if found := next(added, None) or next(changed, None):
+            return found
+    evaluated = Program.objects.filter(versions__evaluations__dataset_version__dataset=version.dataset_id)
+    return next((name for name in outputs if not evaluated.filter(name=name).exists()), None)
+
+
+def _column(version: DatasetVersion, column: str) -> dict[str, str]:
+    rows = version.cases.values_list("key", "meta").iterator()
+    return {key: fingerprint(meta.get(column)) for key, meta in rows}
+
+
+def dataset_named(name: str) -> Dataset | None:
+    """The one that an import under this name would give a version. Raises Refused if the name cannot be taken."""
+    require_unclaimed(name, Owner.DASHBOARD)
+    return Dataset.objects.filter(name=name).exclude(current=None).select_related("current").first()
 
 
 def archive_dataset(dataset: Dataset) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 
 from django.conf import settings
+from django.db.models import Max
 
 from gauges.core.config import ProgramConfig
 from gauges.core.config_file import check_name, load_config
@@ -13,14 +14,13 @@ from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, as_text
 from gauges.core.tables.fields import find_field, listing, loose, some
 from gauges.core.tables.keyed import has_output
-from gauges.core.tables.mapping import INPUTS, looks_like_output, named_field, usual_references
-from gauges.core.tables.outputs import SAMPLE_ROWS, MatchedRows, OutputsFile, match_rows, read_outputs_file
+from gauges.core.tables.mapping import named_field
+from gauges.core.tables.outputs import MatchedRows, match_rows, read_outputs_file
 from gauges.core.tables.rows import Row
 from gauges.core.wording import counted, quoted
-from gauges.database import next_number, writing
+from gauges.database import writing
 from gauges.models import Owner
-from runs.actions.column_roles import name_from
-from runs.datasets.cases import active_datasets
+from runs.actions.column_roles import name_from, top_fields
 from runs.evidence.excerpts import excerpt
 from runs.models import DatasetVersion, Program
 from runs.programs.added_outputs import added_to, case_inputs, input_digest, outputs_path, pack
@@ -135,8 +135,8 @@ class Outputs:
         return self.file.guess_id(self.splits)
 
     def guess_columns(self, id: str | None) -> list[str]:
-        others = _fields(self.version, "reference") + _fields(self.version, "meta")
-        return self.file.guess_outputs(id, _fields(self.version, "input"), others)
+        others = top_fields(self.version, "reference") + top_fields(self.version, "meta")
+        return self.file.guess_outputs(id, top_fields(self.version, "input"), others)
 
     def name_for(self, column: str, *, alone: bool) -> str:
         """The file's name for its only column, or else the column's; after the dataset's if that is taken."""
@@ -234,7 +234,9 @@ class Outputs:
 
     def _read_inputs(self, rows: MatchedRows, unused: list[str]) -> tuple[dict[str, str], list[tuple[str, JSON]]]:
         """Each matched case's digest, and the first few inputs. A file that repeats the inputs is held to them."""
-        repeats = {field: column for field in _fields(self.version, "input") if (column := find_field(unused, [field]))}
+        repeats = {
+            field: column for field in top_fields(self.version, "input") if (column := find_field(unused, [field]))
+        }
         digests, first, differing = {}, [], []
         for key, input in case_inputs(self.version.cases.order_by("id")):
             if row := rows.by_case.get(key):
@@ -264,7 +266,8 @@ def _numbers(draft: ProgramDraft) -> tuple[int, int | None, bool]:
         return 1, None, True
     equal = program.versions.filter(fingerprint=draft.fingerprint).first()
     current = program.current.number if program.current and not program.archived else None
-    return equal.number if equal else next_number(program.versions.all()), current, equal is None
+    last = program.versions.aggregate(last=Max("number"))["last"] or 0
+    return equal.number if equal else last + 1, current, equal is None
 
 
 def _outputs(rows: MatchedRows, columns: Sequence[str]) -> dict[str, JSON]:
@@ -282,42 +285,3 @@ def _has_other_input(row: Row, input: JSON, repeats: Mapping[str, str]) -> bool:
     else:
         pairs = [(row.values.get(column), input.get(field)) for field, column in repeats.items()]
     return bool(pairs) and all(loose(as_text(theirs)) != loose(as_text(ours)) for theirs, ours in pairs)
-
-
-def _fields(version: DatasetVersion, root: str) -> list[str]:
-    return list(dict.fromkeys(path.split(".")[1] for path in version.fields if path.startswith(f"{root}.")))
-
-
-@dataclass(frozen=True)
-class Resemblance:
-    """The datasets that a file offered as cases may hold outputs for. `meant` is the one that it surely does."""
-
-    datasets: list[str]
-    meant: str | None = None
-
-
-def resemblance(path: Path, file_name: str, name: str = "") -> Resemblance:
-    """Such a file has a dataset's ids and no input. `name` is the dataset that it was offered to, if any."""
-    try:
-        file = read_outputs_file(path, file_name, SAMPLE_ROWS)
-    except Refused:
-        return Resemblance([])
-    if any(loose(field) in INPUTS for field in file.fields):
-        return Resemblance([])
-    columns = {
-        dataset.name: found
-        for dataset in active_datasets().select_related("current").order_by("-id")
-        if dataset.current and (found := _output_columns(file, dataset.current))
-    }
-    if name in columns and (len(columns[name]) == 1 or not usual_references(columns[name])):
-        return Resemblance(list(columns), name)
-    only = next(iter(columns)) if len(columns) == 1 and not name else None
-    return Resemblance(list(columns), only if only and all(map(looks_like_output, columns[only])) else None)
-
-
-def _output_columns(file: OutputsFile, version: DatasetVersion) -> list[str]:
-    if find_field(file.fields, _fields(version, "input")):
-        return []
-    case_ids = list(version.cases.values_list("key", flat=True))
-    id = file.guess_id(case_ids)
-    return [field for field in file.fields if field != id] if id and file.is_about(id, case_ids) else []

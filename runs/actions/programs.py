@@ -8,7 +8,10 @@ from gauges.core.errors import Refused
 from gauges.core.record import CASE_ROOTS
 from gauges.database import writing
 from gauges.models import Owner
+from runs.datasets.cases import active_datasets
 from runs.models import Program
+from runs.programs.added_outputs import added_to as added_to
+from runs.programs.prompt_slips import prompt_slips
 from runs.programs.versions import draft_program, find_program, store_program
 
 
@@ -24,6 +27,12 @@ def declare_program(name: str, program: ProgramConfig) -> Program:
     with writing():
         store_program(draft, Owner.DASHBOARD)
     return find_program(name)
+
+
+def slips_in(program: ProgramConfig) -> list[str]:
+    """Warnings about a prompt, held against the inputs of all datasets."""
+    datasets = active_datasets().select_related("current").order_by("-id")
+    return prompt_slips(program, [path for each in datasets if each.current for path in each.current.fields])
 
 
 def archive_program(program: Program) -> None:

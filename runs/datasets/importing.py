@@ -31,14 +31,39 @@ CaseRow = tuple[str, str | None, str, str, str, str]
 
 @dataclass(frozen=True)
 class Imported:
+    """`previous` was the current version until now."""
+
     version: DatasetVersion
     created: bool
+    previous: DatasetVersion | None = None
+
+    @property
+    def previous_number(self) -> int | None:
+        return self.previous.number if self.previous else None
+
+    @property
+    def warnings(self) -> list[str]:
+        if self.created or self.previous in (None, self.version):
+            return []
+        return [
+            f"Version {self.version.number} of {self.version.dataset.name} is current again, in place of version "
+            f"{self.previous_number}: new evaluations use it. Importing that one's file again undoes this."
+        ]
 
     @property
     def sentence(self) -> str:
         version = self.version
         state = "is now at" if self.created else "has this content already, as"
         return f"Dataset {version.dataset.name} {state} version {version.number} ({version.size:,} cases)."
+
+
+class StoredContent(Refused):
+    """The cases are those of a version that is not the current one."""
+
+    def __init__(self, stored: DatasetVersion, current: DatasetVersion) -> None:
+        name = stored.dataset.name
+        super().__init__(f"This file holds version {stored.number} of {name}, which is at version {current.number}.")
+        self.stored, self.current = stored, current
 
 
 def mapping_for(
@@ -54,11 +79,18 @@ def mapping_for(
 
 
 def import_file(
-    path: Path, *, name: str, mapping: FieldMapping, file_name: str | None = None, owner: Owner = Owner.DASHBOARD
+    path: Path,
+    *,
+    name: str,
+    mapping: FieldMapping,
+    file_name: str | None = None,
+    owner: Owner = Owner.DASHBOARD,
+    may_go_back: bool = True,
 ) -> Imported:
     """`file_name` is the name to go by when `path` is a temporary file."""
     require_unclaimed(name, owner)
-    return import_cases(read_cases(path, mapping, file_name), name=name, origin=file_name or path.name, owner=owner)
+    cases = read_cases(path, mapping, file_name)
+    return import_cases(cases, name=name, origin=file_name or path.name, owner=owner, may_go_back=may_go_back)
 
 
 def require_unclaimed(name: str, owner: Owner) -> None:
@@ -71,8 +103,13 @@ def require_unclaimed(name: str, owner: Owner) -> None:
         raise Refused(f"Dataset {name} is {elsewhere}, or take another name.", field="name")
 
 
-def import_cases(cases: Iterable[CaseData], *, name: str, origin: str, owner: Owner, adopt: bool = True) -> Imported:
-    """Store cases as a version, unless equal content is stored. With `adopt`, it becomes the dataset's current one."""
+def import_cases(
+    cases: Iterable[CaseData], *, name: str, origin: str, owner: Owner, adopt: bool = True, may_go_back: bool = True
+) -> Imported:
+    """Store cases as a version, unless equal content is stored. With `adopt`, it becomes the dataset's current one.
+
+    Without `may_go_back`, the content of a version other than the current one raises StoredContent.
+    """
     with tempfile.TemporaryFile(dir=settings.STATE) as spool:
         version = _spool(cases, spool)
         version.origin = storable(origin)
@@ -85,6 +122,9 @@ def import_cases(cases: Iterable[CaseData], *, name: str, origin: str, owner: Ow
             # The other owner may have taken the name while the cases were read.
             require_unclaimed(name, owner)
         equal = _equal_version(version)
+        previous = Dataset.objects.select_related("current").get(pk=version.dataset_id).current
+        if equal and previous and equal != previous and not may_go_back:
+            raise StoredContent(equal, previous)
         if equal is None:
             version.number = next_number(version.dataset.versions.all())
             version.save(update_fields=["number"])
@@ -93,7 +133,7 @@ def import_cases(cases: Iterable[CaseData], *, name: str, origin: str, owner: Ow
             dataset.update(current=equal or version, owner=owner, archived=False, synced="")
         else:
             dataset.filter(current=None).update(current=equal or version)
-    return Imported(equal or version, created=equal is None)
+    return Imported(equal or version, created=equal is None, previous=previous if adopt else None)
 
 
 def _equal_version(version: DatasetVersion) -> DatasetVersion | None:

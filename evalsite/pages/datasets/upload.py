@@ -1,16 +1,18 @@
 """Uploading a file: choose it, then check what each field is for."""
 
 import re
+from contextlib import suppress
 from pathlib import PurePath
 from typing import Any
 
 from django import forms
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
 from evalsite.pages.query import query_text
-from evalsite.pages.responses import errors_into, go
+from evalsite.pages.responses import errors_into, go, is_htmx
 from gauges.core.errors import Refused
 from gauges.core.jsontext import storable
 from gauges.core.tables.fields import listing
@@ -18,12 +20,12 @@ from gauges.core.tables.mapping import FieldMapping, Preview, choose_mapping, pr
 from gauges.core.tables.reader import SUFFIXES
 from gauges.core.typed import NAME_PATTERN
 from runs.actions.column_roles import ROLES, guess_roles, name_from, program_name_for
-from runs.actions.datasets import add_output, import_with_outputs
+from runs.actions.datasets import StoredContent, add_output, dataset_named, fresh_program, import_with_outputs
+from runs.actions.resemblance import resemblance
 from runs.actions.uploads import Upload, find_upload, keep_upload
-from runs.results.datasets import list_datasets
 
 MOST_MAPPED = 300
-SAMPLES = 3
+SAMPLES, MOST_OFFERED = 3, 5
 
 
 class FileForm(forms.Form):
@@ -42,8 +44,10 @@ class MappingForm(forms.Form):
         name = name or name_from(PurePath(file_name.removesuffix(".gz")).stem, "cases")
         super().__init__(data, initial={"name": name})
         self.seen, self.columns = seen, seen.fields[:MOST_MAPPED]
-        self.existing = next((dataset for dataset in list_datasets() if dataset.name == name), None)
-        roles = guess_roles(seen, self.existing.current if self.existing else None)
+        earlier = None
+        with suppress(Refused):
+            earlier = dataset_named(name)
+        roles = guess_roles(seen, earlier.current if earlier else None)
         for place, column in enumerate(self.columns):
             role = forms.ChoiceField(choices=list(ROLES.items()), initial=roles[column])
             role.widget.attrs["aria-label"] = f"Role of {storable(column)[:80]}"
@@ -95,6 +99,8 @@ def choose_file(request: HttpRequest) -> HttpResponse:
             upload.discard()
             form.add_error("file", str(refusal))
         else:
+            if meant := resemblance(upload.path, upload.file_name, query_text(request, "name")).meant:
+                return go(request, reverse("dataset_outputs_match", args=[meant, upload.token], query=request.GET))
             return go(request, reverse("dataset_mapping", args=[upload.token], query=request.GET))
     name = query_text(request, "name")
     # Any link can set the name, and the command is there to be pasted into a shell.
@@ -107,20 +113,41 @@ def map_fields(request: HttpRequest, token: str) -> HttpResponse:
     if "discard" in request.POST:
         upload.discard()
         return go(request, reverse("dataset_new", query=request.GET))
+    if is_htmx(request) and "guessed_for" in request.GET:
+        target = _target(query_text(request, "name"), query_text(request, "guessed_for"))
+        return render(request, "datasets/target.html", {"target": target})
     seen = preview(upload.path, upload.file_name, SAMPLES)
     form = MappingForm(request.POST or None, seen=seen, file_name=upload.file_name, name=query_text(request, "name"))
+    context: dict[str, Any] = {"form": form, "file_name": upload.file_name, "token": token}
     if form.is_valid():
         with errors_into(form):
-            return _import(request, upload, form)
-    return render(request, "datasets/mapping.html", {"form": form, "file_name": upload.file_name})
+            try:
+                return _import(request, upload, form)
+            except StoredContent as old:
+                context["old"] = old
+    context["answered"] = resemblance(upload.path, upload.file_name).datasets[:MOST_OFFERED]
+    context["target"] = _target(storable(form["name"].value() or "").strip(), form.initial["name"])
+    return render(request, "datasets/mapping.html", context)
+
+
+def _target(name: str, guessed_for: str) -> dict[str, Any]:
+    """What an import under this name would do. `guessed_for` is the name for which the roles were guessed."""
+    try:
+        return {"name": name, "existing": dataset_named(name), "guessed_for": guessed_for}
+    except Refused as refusal:
+        return {"problem": refusal}
 
 
 def _import(request: HttpRequest, upload: Upload, form: MappingForm) -> HttpResponse:
     name, mapping, programs = form.cleaned_data["name"], form.mapping(), form.programs()
+    agreed = request.POST.get("go_back") == name
     imported = import_with_outputs(
-        upload.path, name=name, mapping=mapping, file_name=upload.file_name, outputs=programs
+        upload.path, name=name, mapping=mapping, file_name=upload.file_name, outputs=programs, may_go_back=agreed
     )
     upload.discard()
     replayed = f" Its outputs are replayed by {', '.join(programs)}." if programs else ""
-    query = {"program": next(iter(programs))} if programs else {}
-    return go(request, reverse("dataset", args=[name], query=query), imported.sentence + replayed)
+    query = {"program": fresh} if (fresh := fresh_program(imported, programs)) else {}
+    response = go(request, reverse("dataset", args=[name], query=query), imported.sentence + replayed)
+    for warning in imported.warnings:
+        messages.warning(request, warning)
+    return response

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from django import forms
 from django.conf import settings
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -13,11 +15,18 @@ from django.views.decorators.http import require_POST
 
 from evalsite.pages.fields import Lines, NumberField
 from evalsite.pages.query import query_choice
-from evalsite.pages.responses import errors_into, go
+from evalsite.pages.responses import errors_into, go, is_htmx
 from gauges.core.config import ProgramConfig
 from gauges.core.config_file import load_config, validate
-from gauges.core.jsontext import JSON
-from runs.actions.programs import archive_program, declare_program, editable_kind, require_new_program
+from gauges.core.jsontext import JSON, storable
+from runs.actions.programs import (
+    added_to,
+    archive_program,
+    declare_program,
+    editable_kind,
+    require_new_program,
+    slips_in,
+)
 from runs.results.datasets import list_datasets
 from runs.results.programs import find_program
 
@@ -72,6 +81,8 @@ def new(request: HttpRequest) -> HttpResponse:
 
 def edit(request: HttpRequest, name: str) -> HttpResponse:
     program = find_program(name)
+    if dataset := added_to(program.current):
+        return go(request, reverse("dataset_outputs", args=[dataset], query={"program": name}))
     return _page(request, editable_kind(program), program)
 
 
@@ -85,6 +96,8 @@ def _page(request: HttpRequest, kind: str, edited: Program | None) -> HttpRespon
     context = {"kind": kind, "kinds": list(KINDS.items()), "edited": edited}
     if kind not in FORMS:
         return render(request, "programs/declare.html", context)
+    if is_htmx(request):
+        return render(request, "programs/slips.html", {"slips": _slips(request.POST)})
     providers = load_config(settings.WORKSPACE).providers
     models = [f"{name}/{model}" for name, provider in providers.items() for model in provider.prices or [""]]
     earlier = edited.declaration if edited else {}
@@ -99,8 +112,17 @@ def _page(request: HttpRequest, kind: str, edited: Program | None) -> HttpRespon
                 require_new_program(name)
             version = declare_program(name, form.config(earlier)).current
             assert version is not None
-            return go(request, reverse("program", args=[name]), f"Program {name} is at version {version.number}.")
+            response = go(request, reverse("program", args=[name]), f"Program {name} is at version {version.number}.")
+            if slips := _slips(request.POST):
+                messages.warning(request, "\n".join(slips))
+            return response
     stored = [dataset.current.fields for dataset in list_datasets() if dataset.current]
     root = "input." if kind == "prompt" else "meta."
     paths = sorted({path for fields in stored for path in fields if path.startswith(root)})
-    return render(request, "programs/declare.html", context | {"form": form, "models": models, "paths": paths})
+    context |= {"form": form, "models": models, "paths": paths, "slips": _slips(request.POST or earlier)}
+    return render(request, "programs/declare.html", context)
+
+
+def _slips(typed: Mapping[str, JSON]) -> list[str]:
+    prompt, system = (storable(typed.get(name, "")) for name in ("prompt", "system"))
+    return slips_in(ProgramConfig(prompt=prompt, system=system)) if prompt.strip() else []

@@ -93,3 +93,36 @@ def test_a_new_column_of_small_numbers_is_not_taken_for_the_row_numbers(client):
     submit(client, upload(client, "question\nWhy?\nHow?\n"))
     submit(client, upload(client, "question,stars\nWhy?,2\nHow?,1\n"))
     assert Dataset.objects.get().current.cases.get(key="1").meta == {"stars": "2"}
+
+
+def test_the_content_of_an_earlier_version_becomes_current_only_when_asked_for(client):
+    for text in (TICKETS, TICKETS.replace("login", "access")):
+        submit(client, upload(client, text))
+    preview = upload(client)
+    for changes in ({}, {"go_back": "another_name"}):
+        assert "This file holds version 1 of tickets, which is at version 2" in words(
+            submit(client, preview, **changes)
+        )
+    assert Dataset.objects.get().current.number == 2
+    assert "Version 1 of tickets is current again" in words(submit(client, preview, go_back="tickets"))
+    assert Dataset.objects.get().current.number == 1
+
+
+def test_the_notice_is_about_the_name_that_was_typed(client):
+    submit(client, upload(client))
+    submit(client, upload(client), name="others")
+    refused = words(submit(client, upload(client), name="others", role_1="meta"))
+    assert "others is at version 1" in refused and "tickets is at" not in refused
+
+
+def test_the_next_step_is_the_column_that_is_new_or_has_changed(client):
+    def proposed(columns, cells):
+        page = submit(client, upload(client, f"id,text,expected,{columns}\n1,Down,high,{cells}\n"))
+        return page.context["program"], f"program={page.context['program']}" in page.text
+
+    assert proposed("prediction", "low") == ("prediction", True)
+    assert proposed("prediction,prediction_2", "low,mid") == ("prediction_2", True)
+    assert proposed("prediction,prediction_2,large,team", "low,mid,high,web") == ("large", True)
+    assert proposed("prediction,prediction_2,large,team", "low,mid,none,ops") == ("large", True)
+    assert proposed("prediction,prediction_2,large,team", "low,high,none,ops") == ("prediction_2", True)
+    assert Program.objects.count() == 3
