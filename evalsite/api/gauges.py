@@ -61,6 +61,7 @@ class NewCheck(Body):
     reference: Name | None = Field(None, examples=["reference.answer"])
     bar: NewBar | None = None
     programs: Names = []
+    datasets: Names = []
 
 
 class PastRuns(ScopeQuery, Capped):

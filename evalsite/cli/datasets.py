@@ -50,8 +50,9 @@ def import_dataset(
         say(f"Warning: {warning}")
     if as_json:
         stored = {"version": version.number, "fingerprint": version.fingerprint, "created": imported.created}
-        stored |= {"previous_version": imported.previous_number, "warnings": imported.warnings}
-        print_json({"name": name} | stored | {"cases": version.size, "splits": version.splits, "mapping": mapping})
+        notes = {"previous_version": imported.previous_number, "warnings": imported.warnings}
+        cases = {"cases": version.size, "splits": version.splits, "mapping": mapping}
+        print_json({"name": name, **stored, **notes, **cases})
         return
     tell(imported.sentence)
     tell(mapping.describe())

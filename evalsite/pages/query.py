@@ -61,7 +61,7 @@ def day_start(day: date, days_later: int = 0) -> float:
 
 
 def paginate(request: HttpRequest, listing: Listing[Any], size: int = 50, parameter: str = "page") -> Page:
-    return Paginator(listing, size).get_page(query_int(request, parameter) or 1)  # type: ignore[arg-type]
+    return Paginator(listing, size).get_page(query_int(request, parameter) or 1)
 
 
 def query_with(request: HttpRequest, **changes: object) -> str:

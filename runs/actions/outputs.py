@@ -237,7 +237,8 @@ class Outputs:
         repeats = {
             field: column for field in top_fields(self.version, "input") if (column := find_field(unused, [field]))
         }
-        digests, first, differing = {}, [], []
+        digests, differing = {}, []
+        first: list[tuple[str, JSON]] = []
         for key, input in case_inputs(self.version.cases.order_by("id")):
             if row := rows.by_case.get(key):
                 digests[key] = input_digest(input)

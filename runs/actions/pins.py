@@ -72,12 +72,15 @@ def _free_name(name: str, own: PinEntry | None) -> str:
 
 def _corrections(run: Run, parts: Mapping[str, JSON]) -> dict[str, JSON]:
     """Those of the parts that differ from the run's own."""
-    if parts.get("input", run.given["input"]) is None:
+    own = run.record()
+    if parts.get("input", own.input) is None:
         if "input" in parts:
             raise Refused("A pin needs an input to give to a program.", field="input")
         raise Refused(f"Run {run.pk} has no input, so no program could be given it.", field="run")
     stated = {root: case_part(value) for root, value in parts.items()}
-    return {root: value for root, value in stated.items() if canonical(value) != canonical(case_part(run.given[root]))}
+    return {
+        root: value for root, value in stated.items() if canonical(value) != canonical(case_part(getattr(own, root)))
+    }
 
 
 def suppose(

@@ -72,6 +72,7 @@ class Run(models.Model):
 
     def record(self) -> Record:
         given = self.case.data.to_json() if self.case else self.given
+        assert given is not None
         return Record(
             self.scenario, self.status, given["input"], self.output, given["reference"], given["meta"], self.facts
         )

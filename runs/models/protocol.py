@@ -184,5 +184,5 @@ class ProtocolField(JSONText):
     def from_db_value(self, value: str | None, expression: object, connection: object) -> Protocol:
         return Protocol(super().from_db_value(value, expression, connection))
 
-    def get_prep_value(self, value: Protocol) -> str | None:
+    def get_prep_value(self, value: Any) -> str | None:
         return super().get_prep_value(value.stored)

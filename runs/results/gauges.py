@@ -16,8 +16,9 @@ from gauges.gauge_versions import active_gauges
 from gauges.gauge_versions import find_gauge as find_gauge
 from gauges.metric_versions import defects_of
 from gauges.models import Gauge, GaugeVersion, Owner
-from gauges.selection import applies, free_gauges
-from runs.models import EvaluationGauge
+from gauges.selection import applies
+from runs.datasets.gauge_fit import Subject, choose_gauges
+from runs.models import DatasetVersion, EvaluationGauge
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.lists import Listing
 from runs.results.readings import reading_of
@@ -83,9 +84,9 @@ def archived_gauge_names() -> list[str]:
     return list(Gauge.objects.filter(archived=True).order_by("name").values_list("name", flat=True))
 
 
-def free_gauge_names(program: str) -> list[str]:
-    """The declared gauges that judge a program unasked."""
-    return [gauge.name for gauge in free_gauges(program) if not gauge.built_in]
+def free_gauge_names(program: str, dataset: DatasetVersion) -> list[str]:
+    """The declared gauges that judge a program on a dataset unasked."""
+    return [gauge.name for gauge in choose_gauges(Subject(program, dataset), [], []).gauges if not gauge.built_in]
 
 
 def pooled_reading(

@@ -59,7 +59,7 @@ def dataset(request: HttpRequest, name: str) -> HttpResponse:
         "tab": tab,
         "program": program,
         "is_new": bool(program) or not evaluation_counts([version.dataset])[version.dataset_id],
-        "gauges": free_gauge_names(program),
+        "gauges": free_gauge_names(program, version),
     }
     return render(request, "datasets/dataset.html", context | TABS[tab](request, version))
 

@@ -93,14 +93,14 @@ def archive(request: HttpRequest, name: str) -> HttpResponse:
 
 
 def _page(request: HttpRequest, kind: str, edited: Program | None) -> HttpResponse:
-    context = {"kind": kind, "kinds": list(KINDS.items()), "edited": edited}
+    context: dict[str, object] = {"kind": kind, "kinds": list(KINDS.items()), "edited": edited}
     if kind not in FORMS:
         return render(request, "programs/declare.html", context)
     if is_htmx(request):
         return render(request, "programs/slips.html", {"slips": _slips(request.POST)})
     providers = load_config(settings.WORKSPACE).providers
     models = [f"{name}/{model}" for name, provider in providers.items() for model in provider.prices or [""]]
-    earlier = edited.declaration if edited else {}
+    earlier = (edited.declaration if edited else None) or {}
     returns = ", ".join(f"{name}: {type}" for name, type in earlier.get("returns", {}).items())
     initial = {"model": next(iter(models), "")} | earlier | {"returns": returns, "name": edited and edited.name}
     form = FORMS[kind](request.POST or None, initial=initial)

@@ -72,7 +72,7 @@ def program(request: HttpRequest, name: str) -> HttpResponse:
             return go(request, reverse("run", args=[run_live(program=name, **form.cleaned_data).pk]))
     version = find_program_version(shown, query_int(request, "version"))
     before, page = declared_before(version), paginate(request, list_program_versions(shown), VERSIONS_IN_A_PAGE)
-    declaration = shown.declaration if version == shown.current else version.declaration
+    declaration = (shown.declaration if version == shown.current else version.declaration) or {}
     context = {
         "program": shown,
         "form": form,
