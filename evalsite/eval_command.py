@@ -3,7 +3,7 @@
 import shlex
 
 from runs.actions.plans import EvaluationRequest
-from runs.actions.proposals import request_with_repeats
+from runs.actions.proposals import changed_since, request_with_repeats
 from runs.results.evaluations import find_evaluation
 
 
@@ -23,9 +23,6 @@ def command_for(request: EvaluationRequest) -> str:
 def repeat_command(evaluation_id: int) -> str:
     """The `eval` that does an evaluation again, with enough repeats to measure drift."""
     evaluation = find_evaluation(evaluation_id)
-    program, dataset = evaluation.program, evaluation.dataset
-    changed = ["program"] * (program.pk != program.program.current_id)
-    changed += ["dataset"] * (dataset.pk != dataset.dataset.current_id)
     return command_for(request_with_repeats(evaluation)) + "".join(
-        f"  # with the {part} as it was then" for part in changed
+        f"  # with the {part} as it was then" for part in changed_since(evaluation)
     )

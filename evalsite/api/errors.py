@@ -17,6 +17,8 @@ from gauges.core.jsontext import storable
 
 # In a route's `openapi_extra`: it also takes any query parameter whose name goes on from this prefix.
 OPEN_PREFIX = "x-parameter-prefix"
+# Some HTTP clients add this parameter by themselves.
+CACHE_BUSTER = "_"
 
 
 class Error(BaseModel):
@@ -103,7 +105,7 @@ def refuse_unknown_parameters(run: Any) -> Callable[..., HttpResponse]:
     @wraps(run)
     def answer(request: HttpRequest, **parts: Any) -> HttpResponse:
         for name in request.GET:
-            if name not in known and not (prefix and name.startswith(prefix) and name != prefix):
+            if name not in (*known, CACHE_BUSTER) and not (prefix and name.startswith(prefix) and name != prefix):
                 return error(422, f"Unknown query parameter {name[:100]}. This route takes {takes}.", name[:100])
         return run(request, **parts)
 

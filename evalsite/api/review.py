@@ -23,6 +23,7 @@ class Label(Body):
     gauge: Name = Field(description="One that is declared with `judge via review`.")
     ok: StrictBool | None = Field(description="Null says that you cannot tell, and withdraws an earlier label.")
     note: Text = ""
+    picked: StrictBool = Field(False, description="You chose this run, so its label stays out of standings.")
 
 
 class TwoGauges(ScopeQuery):
@@ -62,7 +63,7 @@ def next_to_review(request: HttpRequest, query: Query[ReviewQuery]) -> Unlabelle
 @router.post("/runs/{run}/labels", response={201: RunEntry})
 def label_run(request: HttpRequest, run: str, body: Label) -> RunEntry:
     found = find_run(run)
-    actions.label_run(find_gauge(body.gauge, "gauge"), found, ok=body.ok, note=body.note)
+    actions.label_run(find_gauge(body.gauge, "gauge"), found, ok=body.ok, note=body.note, picked=body.picked)
     return run_entry(found)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from evalsite.cli import open_workspace, options
-from evalsite.cli.output.terminal import print_json, print_notes, print_table, tell
+from evalsite.cli.output.terminal import print_json, print_notes, print_table, shortened, tell
 from gauges.core.gauge import BUILT_IN
 from gauges.core.jsontext import JSON, as_text, fields_of, loads
 
@@ -32,8 +32,7 @@ def _parts(**given: str | None) -> dict[str, JSON]:
 
 
 def _line(value: JSON, length: int = 240) -> str:
-    text = " ".join(as_text(value).split())
-    return text if len(text) <= length else text[: length - 1] + "…"
+    return shortened(as_text(value), length)
 
 
 @click.command()

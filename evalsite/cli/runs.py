@@ -25,7 +25,7 @@ def _parsed(context: click.Context, option: click.Parameter, text: str | None) -
 @click.option("--reference", metavar="JSON", callback=_parsed, help="For the gauges that need one.")
 @options.as_json
 def run(program: str, input: JSON, scenario: str | None, reference: JSON, as_json: bool) -> None:
-    """Run PROGRAM once, as a live run that every free gauge scores."""
+    """Run PROGRAM once, as a live run that its free gauges score."""
     open_workspace()
     from evalsite.cli.output.runs import print_run
     from runs.actions.runs import run_live

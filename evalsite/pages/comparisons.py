@@ -16,7 +16,7 @@ from evalsite.pages.fields import CapForm
 from evalsite.pages.once import once
 from evalsite.pages.query import paginate, query_choice, query_int, query_ints, query_text, query_with
 from evalsite.pages.responses import go, is_htmx
-from gauges.core.errors import Action, NotFound, Refused
+from gauges.core.errors import Action, Refused
 from gauges.core.gauge import BUILT_IN
 from gauges.core.wording import counted
 from runs.actions.comparisons import align, plan_alignment, runs_on_cases_of
@@ -24,9 +24,9 @@ from runs.actions.evaluations import outdated_warning, retry_errors
 from runs.comparisons.comparison import Comparison, compare_evaluations
 from runs.reports.exports import export_comparison
 from runs.reports.wording import difference_notes, difference_unit, merged_notes, some_of
+from runs.results.bodies import older_first
 from runs.results.breakdown import Breakdown
 from runs.results.evaluations import find_evaluation, finished_evaluations
-from runs.results.pairs import older_first
 
 if TYPE_CHECKING:
     from runs.models import Evaluation
@@ -131,15 +131,15 @@ def _breakdown(request: HttpRequest, comparison: Comparison) -> dict[str, Any]:
         found = comparison.gauges[name]
         return name in BUILT_IN, found.verdict != "regression", not len(found.broke)
 
-    focus = query_text(request, "gauge") or min(comparison.gauges, key=rank)
-    if focus not in comparison.gauges:
-        raise NotFound(f"They are not compared on {focus}, but on: {', '.join(comparison.gauges)}.", field="gauge")
+    asked = query_text(request, "gauge")
+    focus = asked if asked in comparison.gauges else min(comparison.gauges, key=rank)
     breakdown = Breakdown(comparison.pair, focus, query_text(request, "group"), query_int(request, "in"))
     show = query_choice(request, "show", breakdown.counts, "all")
     groups = paginate(request, breakdown.groups(), GROUPS_PER_PAGE, "groups")
     reach, unit = reach_of([group.found for group in groups]), difference_unit(focus, comparison.gauges[focus])
     return {
         "focus": focus,
+        "lost_focus": asked if asked != focus else "",
         "unit": unit,
         "breakdown": breakdown,
         "groups": [(group.code, DifferenceRow(group.label, group.found, reach, unit)) for group in groups],

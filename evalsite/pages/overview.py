@@ -1,7 +1,9 @@
 """The first page: what needs attention, and how each program stands on each dataset and on its live runs."""
 
+from __future__ import annotations
+
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -11,9 +13,12 @@ from django.views.decorators.http import require_safe
 
 from evalsite.pages.responses import has_seen
 from evalsite.pages.tags.standings import cases_href
-from runs.comparisons.baselines import verdicts_against_baseline
+from runs.comparisons.baselines import Verdict, is_comparable, verdicts_against_baseline
 from runs.reports.attention import Concern, concerns
-from runs.results.overview import DatasetSection, LiveSection, Overview
+from runs.results.overview import DatasetSection, LiveSection, Overview, ProgramRow
+
+if TYPE_CHECKING:
+    from gauges.models import Gauge
 
 MOST_CONCERNS, MOST_ROWS, MOST_SECTIONS = 6, 12, 12
 LATENCY, SPEND = "std.latency", "std.spend"
@@ -46,7 +51,7 @@ def overview(request: HttpRequest) -> HttpResponse:
 
 
 def _href(concern: Concern) -> str:
-    if concern.kind in ("paused", "failed"):
+    if concern.kind in ("paused", "failed") or (concern.kind == "missed" and not concern.gauge):
         return reverse("evaluation", args=[concern.evaluation])
     if concern.baseline:
         return _comparison_href(concern.baseline, concern.evaluation, concern.gauge)
@@ -54,7 +59,8 @@ def _href(concern: Concern) -> str:
 
 
 def _comparison_href(baseline: int, candidate: int | None, gauge: str | None) -> str:
-    return reverse("compare", query={"baseline": baseline, "candidate": candidate, "vary": "model", "gauge": gauge})
+    sides = {"baseline": baseline, "candidate": candidate}
+    return reverse("compare", query=sides | {"vary": "model", "cases": "shared"} | ({"gauge": gauge} if gauge else {}))
 
 
 def _live(found: Overview, section: LiveSection) -> dict[str, Any]:
@@ -74,25 +80,18 @@ def _live(found: Overview, section: LiveSection) -> dict[str, Any]:
     }
 
 
-def _table(section: DatasetSection, rows: list[Any]) -> dict[str, Any]:
+def _table(section: DatasetSection, rows: list[ProgramRow]) -> dict[str, Any]:
     """A built-in gauge is a column of standings only if it has a bar."""
     gauges = [gauge for gauge in section.gauges if gauge.spec.bar or not gauge.built_in]
     ledger = {gauge.name for gauge in section.gauges if gauge not in gauges}
     lines = []
     for row in rows:
         verdicts = verdicts_against_baseline(section, row)
-        cells = [
-            {
-                "gauge": gauge,
-                "standing": row.standings.get(gauge.name),
-                "verdict": verdicts.get(gauge.name),
-                "comparison": section.baseline and _comparison_href(section.baseline.pk, row.evaluation.pk, gauge.name),
-            }
-            for gauge in gauges
-        ]
-        lines.append(
-            {"row": row, "cells": cells, "latency": row.standings.get(LATENCY), "spend": row.standings.get(SPEND)}
-        )
+        cells = [_cell(section, row, gauge, verdicts.get(gauge.name)) for gauge in gauges]
+        line = {"row": row, "cells": cells, "latency": row.standings.get(LATENCY), "spend": row.standings.get(SPEND)}
+        if section.baseline and not is_comparable(section, row):
+            line["why_not"] = _comparison_href(section.baseline.pk, row.evaluation.pk, None)
+        lines.append(line)
     return {
         "section": section,
         "gauges": gauges,
@@ -101,3 +100,9 @@ def _table(section: DatasetSection, rows: list[Any]) -> dict[str, Any]:
         "has_spend": SPEND in ledger,
         "more": len(section.rows) - len(rows),
     }
+
+
+def _cell(section: DatasetSection, row: ProgramRow, gauge: Gauge, verdict: Verdict | None) -> dict[str, Any]:
+    baseline = section.baseline
+    comparison = baseline and verdict and _comparison_href(baseline.pk, verdict.evaluation.pk, gauge.name)
+    return {"gauge": gauge, "standing": row.standings.get(gauge.name), "verdict": verdict, "comparison": comparison}

@@ -30,11 +30,18 @@ class TextOrJson(Lines):
 
 
 class PinForm(forms.Form):
+    """It sends back what it first showed, so that a stale tab changes only what was typed in it."""
+
     name = forms.CharField(max_length=LONGEST_NAME)
     input = TextOrJson(8, help_text="A JSON object with a key for each of the program's fields, or plain text.")
     reference = TextOrJson(
         5, required=False, help_text='The right answer, as your gauges read it, such as {"priority": "high"}.'
     )
+
+    def __init__(self, data: Any, initial: dict[str, str]) -> None:
+        super().__init__(data, initial=initial)
+        for field in self.fields.values():
+            field.show_hidden_initial = True
 
 
 def values_of(pin: PinEntry) -> dict[str, str]:

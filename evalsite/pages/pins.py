@@ -54,18 +54,20 @@ def edit_pin(request: HttpRequest, id: int) -> HttpResponse:
     pinned = _pin_of(id)
     form = PinForm(request.POST if request.method == "POST" else None, initial=values_of(pinned))
     if form.is_valid():
-        parts = {root: form.cleaned_data[root] for root in ("input", "reference")}
+        parts = {root: form.cleaned_data[root] for root in form.changed_data if root != "name"}
+        new_name = form.cleaned_data["name"] if "name" in form.changed_data else None
         with errors_into(form):
-            saved = correct_pin(pinned.name, new_name=form.cleaned_data["name"], parts=parts)
+            saved = correct_pin(pinned.name, new_name=new_name, parts=parts)
             return go(request, reverse("run", args=[saved.run]), f"The pin {saved.name} is saved.")
     return render(request, "pins/edit.html", {"pin": pinned, "form": form, "run": find_run(pinned.run)})
 
 
 @require_POST
 def unpin_run(request: HttpRequest, id: int) -> HttpResponse:
-    removed = unpin(_pin_of(id).name)
     onward = reverse("pins") if "from_list" in request.POST else reverse("run", args=[id], query=request.GET)
-    return go(request, onward, f"The pin {removed.name} is removed. Its run and its evaluations are kept.")
+    if (pinned := pin_of(find_run(id))) is None:
+        return go(request, onward, f"Run {id} is no longer pinned.")
+    return go(request, onward, f"The pin {unpin(pinned.name).name} is removed. Its run and its evaluations are kept.")
 
 
 @require_POST

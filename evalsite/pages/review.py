@@ -71,7 +71,7 @@ def review(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def label(request: HttpRequest, id: int) -> HttpResponse:
-    _store_answer(request, find_run(id))
+    _store_answer(request, find_run(id), picked=True)
     return go(request, reverse("run", args=[id], query=request.GET))
 
 
@@ -112,7 +112,7 @@ def _label(request: HttpRequest) -> HttpResponse:
     return go(request, request.path + query_with(request, gauge=gauge.name, run=None, after=run.pk))
 
 
-def _store_answer(request: HttpRequest, run: Run) -> Gauge:
+def _store_answer(request: HttpRequest, run: Run, *, picked: bool = False) -> Gauge:
     """The first label under a name declares its gauge."""
     if (answer := request.POST.get("answer", "")) not in (*ANSWERS, SAME_ANSWER):
         raise Refused("Answer with pass, fail or cannot tell.")
@@ -122,5 +122,5 @@ def _store_answer(request: HttpRequest, run: Run) -> Gauge:
         change_note(gauge, run, note)
         messages.success(request, "The note is saved.")
     else:
-        label_run(gauge, run, ok=ANSWERS[answer], note=note)
+        label_run(gauge, run, ok=ANSWERS[answer], note=note, picked=picked)
     return gauge

@@ -1,6 +1,6 @@
 """What a gauge declares, whether in a file or in the form."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import ClassVar, Literal, TypeAlias, get_args
 
 from gauges.core.jsontext import JSON
@@ -121,6 +121,10 @@ class GaugeSpec:
     def unit(self) -> str:
         """Only a built-in gauge's is known."""
         return BUILT_IN[self.name].unit if self.name in BUILT_IN else ""
+
+    def without_bar(self) -> "GaugeSpec":
+        """It keeps the direction that the bar gave it."""
+        return replace(self, bar=None, declares_lower=self.lower_is_better and self.name not in BUILT_IN)
 
 
 def number_text(number: float) -> str:

@@ -55,6 +55,13 @@ class Record:
             "inputs": self.inputs,
         }
 
+    def has(self, path: str) -> bool:
+        try:
+            self.at(path)
+        except MissingPath:
+            return False
+        return True
+
     def at(self, path: str) -> JSON:
         """The value at a path such as `input.ticket.title` or `facts.Reply.text`. Raises MissingPath."""
         root, _, rest = path.partition(".")

@@ -10,7 +10,8 @@ from gauges.core import sourcefiles
 from gauges.core.jsontext import JSON
 from gauges.database import raw_rows
 from gauges.models import Blob, GaugeVersion
-from runs.models import Case, ProgramVersion
+from runs.datasets.labelled import moved_since
+from runs.models import Case, DatasetVersion, ProgramVersion
 from runs.programs.added_outputs import unanswered
 from runs.programs.launch import config_of
 from runs.programs.prompt_slips import prompt_slips
@@ -46,6 +47,15 @@ def cautions(
             warning = f"The program has seen the answers: its files hold the text of {count} cases ({named})."
             has_documents = any(not path.endswith(".py") for path in own)
             yield warning + " List any documents that it only searches under `corpus` in evalsite.toml." * has_documents
+
+
+def moved_labels(dataset: DatasetVersion, gauges: Iterable[GaugeVersion]) -> Iterator[str]:
+    for gauge in gauges:
+        if then := moved_since(gauge, dataset):
+            yield (
+                f"The labels of gauge {gauge.spec.name} go by id, and most of their ids have other inputs than in "
+                f"version {then.number} of {dataset.dataset.name}. If the rows were reordered, its scores are wrong."
+            )
 
 
 def self_judging(program: ProgramVersion, gauges: Iterable[GaugeVersion]) -> Iterator[str]:

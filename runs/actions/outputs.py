@@ -173,6 +173,9 @@ class Outputs:
             )
         if id in used:
             raise Refused(f"{listing([str(id)])} cannot be both the id and an output.", field="output")
+        if id in self.splits:
+            problem = f"The heading {quoted(str(id))} is the id of a case, so {self.file.name} seems to have no header."
+            raise Refused(f"{problem} Add a first row such as id,output.", field="id")
         for name in programs:
             self._require_free(name)
         rows = match_rows(self.file, id, used, list(self.splits))

@@ -17,7 +17,7 @@ from gauges.database import raw_rows
 from gauges.gauge_versions import active_gauges, find_gauge, metric_gauge
 from gauges.models import Gauge
 from gauges.selection import require_judge, with_inputs
-from runs.actions.cautions import cautions
+from runs.actions.cautions import cautions, moved_labels
 from runs.actions.shapes import expected_records, shape_warnings, stored_records
 from runs.actions.sync import require_sync
 from runs.datasets.cases import find_version, require_fields, sample_cases, select_cases
@@ -76,7 +76,8 @@ class EvaluationPlan:
 
     def _cautions(self, first: int | None) -> list[str]:
         versions = [gauge.version for gauge in self.gauges]
-        return list(cautions(self.program, self.selected, versions, self.optimizing, first))
+        found = cautions(self.program, self.selected, versions, self.optimizing, first)
+        return [*found, *moved_labels(self.dataset, versions)]
 
     def estimate(self, *, quick: bool = False) -> estimates.Estimate:
         """A `quick` one follows someone's typing, and so does not read every case of a large dataset."""
@@ -132,7 +133,10 @@ def plan(request: EvaluationRequest, *, sync: bool = True) -> EvaluationPlan:
     if request.sample:
         selected = sample_cases(selected, request.sample, request.seed)
     require_answered(program, dataset, selected)
-    choice = choose_gauges(_subject(request.program, dataset, selected), request.gauges, request.metrics)
+    subject = _subject(request.program, dataset, selected)
+    if not (request.gauges or request.metrics):
+        subject.require_own_bars()
+    choice = choose_gauges(subject, request.gauges, request.metrics)
     require_fields(dataset, program_paths(program), f"Program {request.program}")
     cases = selected.count()
     if (runs := cases * request.repeats) > MOST_RUNS:

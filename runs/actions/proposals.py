@@ -140,3 +140,10 @@ def request_with_repeats(earlier: Evaluation) -> EvaluationRequest:
     """The same again with enough repeats to measure drift, under a cap that grows with them."""
     cap = None if earlier.spend_cap is None else round(earlier.spend_cap * DRIFT_REPEATS, 9)
     return replace(request_like(earlier), repeats=DRIFT_REPEATS, spend_cap=cap)
+
+
+def changed_since(evaluation: Evaluation) -> list[str]:
+    """Which of its "program" and its "dataset" now has another version."""
+    program, dataset = evaluation.program, evaluation.dataset
+    changed = {"program": program.pk != program.program.current_id, "dataset": dataset.pk != dataset.dataset.current_id}
+    return [part for part in changed if changed[part]]

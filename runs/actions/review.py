@@ -13,7 +13,7 @@ from gauges.models import Gauge
 from runs.actions.gauges import declare_gauge
 from runs.evidence.append import NewObservation, append_observations
 from runs.evidence.attempts import pass_on
-from runs.models import Run
+from runs.models import Pick, Run
 from runs.results.review import CANNOT_TELL, labelled_run
 
 
@@ -31,14 +31,19 @@ def require_review(gauge: Gauge) -> Gauge:
     return gauge
 
 
-def label_run(gauge: Gauge, run: Run, *, ok: bool | None, note: str = "") -> None:
-    """`ok=None` says that the reviewer cannot tell, which also withdraws an earlier label."""
+def label_run(gauge: Gauge, run: Run, *, ok: bool | None, note: str = "", picked: bool = False) -> None:
+    """`ok=None` says that the reviewer cannot tell, which also withdraws an earlier label.
+
+    A run is `picked` if the reviewer chose it, rather than being given it by Review's shuffled order.
+    """
     require_review(gauge)
     judgment = skipped(note or CANNOT_TELL)
     if ok is not None:
         judgment = read_decision({gauge.spec.chance_field or "ok": ok, "reason": note}, gauge.spec)
     with writing():
         last = run.observations.filter(gauge_version=gauge.version).aggregate(last=Max("attempt"))["last"] or 0
+        if picked and not last:
+            Pick.objects.get_or_create(run=run, gauge_version=gauge.version)
         label = [NewObservation(run.pk, gauge.version.pk, last + 1, judgment)]
         append_observations(label)
         pass_on(label)

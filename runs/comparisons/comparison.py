@@ -253,6 +253,7 @@ def _match_cases(found: Comparison, shared_cases: bool) -> None:
             f"Cases are matched without {', '.join(pairing.set_aside)}: "
             "a field that a recorded program replays is an output, and no part of a case's identity."
         )
+        found.warnings += _rewritten_for_scripts(found)
     if not (mismatches := list(matching.case_mismatches(old, new, pairing))):
         return
     if shared_cases and pairing.shared:
@@ -265,6 +266,17 @@ def _match_cases(found: Comparison, shared_cases: bool) -> None:
         found.differences += mismatches + edited
         if pairing.edited_fields:
             found.notes.append(f"The edits are in {listing(pairing.edited_fields)}.")
+
+
+def _rewritten_for_scripts(found: Comparison) -> Iterator[str]:
+    """Nothing tells which fields an exec judge reads, so a field that was set aside may be its right answers."""
+    own = {side.evaluation.program.declaration.get("recorded") for side in found.sides.values()}
+    fields = [path for path in found.pairing.rewritten if path not in own]
+    if fields and (scripts := [name for name, use in found.candidate.gauges.items() if use.version.kind == "exec"]):
+        yield (
+            f"The two differ in {listing(fields)}, which neither replays. If the script of {listing(scripts)} "
+            "reads that, they were judged against different answers."
+        )
 
 
 def _compare_gauges(found: Comparison) -> None:

@@ -70,15 +70,15 @@ def sample_cases(cases: QuerySet[Case], size: int, seed: int) -> QuerySet[Case]:
     return cases.filter(id__in=RawSQL(",".join(drawn), ())) if drawn else cases
 
 
-def has_field(version: DatasetVersion, path: str) -> bool:
-    """Whether any case has a value at a path that starts with input, reference or meta."""
+def has_field(version: DatasetVersion, path: str, *, first: int | None = None) -> bool:
+    """Whether any case, or any of the `first` so many, has a value at a path into input, reference or meta."""
     if any(field == path or field.startswith(path + ".") for field in version.fields):
         return True
     if len(version.fields) < MOST_FIELDS and not may_have_field(version, path):
         return False
     # The summary of fields ends at lists, and at a depth and a count, so the cases have the last word.
     root, _, rest = path.partition(".")
-    for value in version.cases.values_list(root, flat=True).iterator():
+    for value in version.cases.values_list(root, flat=True)[:first].iterator():
         try:
             if descend(value, rest) != {}:
                 return True

@@ -14,7 +14,7 @@ from gauges.models import Gauge
 from gauges.selection import applies, free_gauges, named_gauges, with_inputs
 from runs.datasets.cases import describe_fields, lacking_field
 from runs.datasets.labelled import LabelClaim, label_claim
-from runs.models import DatasetVersion, Evaluation
+from runs.models import DatasetVersion, Evaluation, EvaluationGauge
 from runs.models.datasets import PINNED
 
 
@@ -123,6 +123,17 @@ class Subject:
         if misfit == Reach(gauge).lack(self.dataset):
             raise Refused(f"Gauge {gauge.name} {misfit}: {describe_fields(self.dataset)}", field="dataset")
         raise Refused(f"Gauge {gauge.name} {misfit}.", field="gauges")
+
+    def require_own_bars(self) -> None:
+        """A gauge of this dataset's own, whose field has gone, must not drop out and take its bar with it."""
+        dataset = self.dataset.dataset
+        judged = EvaluationGauge.objects.filter(evaluation__dataset_version__dataset=dataset)
+        for gauge in free_gauges(self.program):
+            lack = gauge.spec.bar and Reach(gauge).lack(self.dataset)
+            if not lack or lack != self.misfit(gauge, named=False):
+                continue
+            if dataset.name in gauge.spec.datasets or judged.filter(version=gauge.version).exists():
+                self.require_fit(gauge)
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from functools import lru_cache
 from gauges.core.gauge import ViaLabels
 from gauges.core.jsontext import fingerprint, loads
 from gauges.core.judges.labels import STORED_FILE
-from gauges.models import Blob, Gauge
-from runs.models import Case, Dataset, Evaluation
+from gauges.models import Blob, Gauge, GaugeVersion
+from runs.models import Case, Dataset, DatasetVersion, Evaluation
 from runs.models.datasets import PINNED
 
 COMPARED_IDS = 500
@@ -26,7 +26,7 @@ class LabelClaim:
 
 
 def label_claim(gauge: Gauge) -> LabelClaim:
-    """The home is the first dataset with labelled ids that the gauge evaluated, or else the one with most of them."""
+    """The home has the most labelled ids, among the datasets that the gauge has evaluated if there are any."""
     if gauge.spec.datasets or not isinstance(gauge.spec.judge, ViaLabels):
         return LabelClaim()
     labels, datasets = gauge.version.files[STORED_FILE], Dataset.objects.exclude(current=None).exclude(name=PINNED)
@@ -37,13 +37,24 @@ def label_claim(gauge: Gauge) -> LabelClaim:
     judged = Evaluation.objects.filter(
         gauges__version__gauge=gauge, dataset_version__dataset__name__in=[name for name in inputs if inputs[name]]
     )
-    if first := judged.order_by("id").values_list("dataset_version__dataset__name", flat=True).first():
-        likeliest = [first]
+    if names := list(judged.order_by("id").values_list("dataset_version__dataset__name", flat=True)):
+        likeliest = [max(names, key=lambda name: len(inputs[name]))]
     else:
         counts = {name: len(inputs[name]) for name, archived, *_ in stored if not archived}
         likeliest = [name for name in counts if counts[name] == max(counts.values())]
     others = tuple(name for name in inputs if any(_differ(inputs[name], inputs[each]) for each in likeliest))
     return LabelClaim(next((name for name in likeliest if name not in others), None), others)
+
+
+def moved_since(gauge: GaugeVersion, dataset: DatasetVersion) -> DatasetVersion | None:
+    """The version that was current when these labels came, if this one gives most of their ids to other cases."""
+    if not isinstance(gauge.spec.judge, ViaLabels):
+        return None
+    versions = dataset.dataset.versions.order_by("number")
+    then = versions.filter(created_at__lte=gauge.created_at).last() or versions.first()
+    assert then is not None
+    inputs = (_labelled_inputs(gauge.files[STORED_FILE], each.pk, each.fingerprint) for each in (then, dataset))
+    return then if _differ(*inputs) else None
 
 
 def _differ(first: Mapping[str, str], second: Mapping[str, str]) -> bool:

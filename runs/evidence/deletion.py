@@ -3,7 +3,7 @@
 from gauges.core.errors import Refused
 from gauges.database import in_chunks, remove, requires_writing
 from runs.evidence.append import new_epoch
-from runs.models import Evaluation, Observation, Run, Slot
+from runs.models import Evaluation, Observation, Pick, Run, Slot
 
 
 @requires_writing
@@ -17,6 +17,9 @@ def discard(evaluation: Evaluation) -> None:
             _shorten_scorings(unshared)
             remove(Observation.objects.filter(run__in=unshared))
             remove(Run.objects.filter(id__in=unshared))
+    if evaluation.is_finished:
+        # The judgments of a scoring stay, so the picks that it took in still count.
+        Pick.objects.filter(taken_by=evaluation).delete()
     evaluation.delete()
     if run_ids:
         new_epoch()

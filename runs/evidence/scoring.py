@@ -20,12 +20,12 @@ class GaugeRules:
     """A gauge version's rules for a run, around its judge."""
 
     spec: GaugeSpec
-    binds_reference: bool
+    references: tuple[str, ...]
     calls_model: bool
 
     @classmethod
     def of(cls, spec: GaugeSpec, paths: list[str] | tuple[str, ...], model: str | None) -> "GaugeRules":
-        return cls(spec, any(path.partition(".")[0] == "reference" for path in paths), model is not None)
+        return cls(spec, tuple(path for path in paths if path.partition(".")[0] == "reference"), model is not None)
 
     @classmethod
     def of_version(cls, version: GaugeVersion) -> "GaugeRules":
@@ -35,8 +35,11 @@ class GaugeRules:
         self, judge: JudgeFunction, record: Record, outcome: Outcome, *, from_use: bool, earlier: Mapping[str, Judgment]
     ) -> Judgment:
         """`earlier` has this run's judgments by the gauges that this one is derived from."""
-        if from_use and self.binds_reference and record.reference in (None, {}, [], ""):
-            return skipped("This gauge needs a reference, and this run has none.")
+        if from_use and self.references:
+            if record.reference in (None, {}, [], ""):
+                return skipped("This gauge needs a reference, and this run has none.")
+            if not any(map(record.has, self.references)):
+                return skipped(f"This gauge needs {self.references[0]}, which this run's reference lacks.")
         if outcome.error is not None:
             if self.spec.lower_is_better:
                 reason = "The program failed. A 0 would count as good, so no score."

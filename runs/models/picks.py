@@ -11,9 +11,10 @@ class PickQuery(models.QuerySet["Pick"]):
 
 
 class Pick(models.Model):
-    """A live run that a gauge version judged only because someone chose that run, which says nothing of the others.
+    """A run that a gauge version judged only because someone chose that run, which says nothing of the others.
 
     It stays apart from its program's standing until `taken_by`, a scoring of all the runs around it, has finished.
+    A picked label has no such scoring: see runs.results.picks.
     """
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="picks")

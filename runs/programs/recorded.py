@@ -29,12 +29,14 @@ class Recording:
         self.name = program.recorded or ""
         self.outputs = next((read_outputs(content, path) for path, content in files.items() if path != INPUTS), None)
         self.inputs = read_inputs(files)
+        # Outputs that were added to a dataset are in no file of the workspace.
+        self.source = "This program" if self.inputs else self.name
 
     def play(self, case: Record) -> Outcome:
         try:
             output = case.at(self.name) if self.outputs is None else self.outputs[case.scenario or ""]
         except (MissingPath, KeyError):
-            return Outcome(error=f"{self.name} holds no output for case {case.scenario}.")
+            return Outcome(error=f"{self.source} holds no output for case {case.scenario}.")
         if self.inputs and self.inputs[case.scenario or ""] != input_digest(case.input):
-            return Outcome(error=f"The output that {self.name} holds for case {case.scenario} answers another input.")
+            return Outcome(error=f"Its output for case {case.scenario} answers another input.")
         return to_outcome(output, self.program, self.config)

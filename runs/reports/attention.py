@@ -10,7 +10,7 @@ from gauges.core.wording import counted
 from runs.comparisons.baselines import verdicts_against_baseline
 from runs.models import State
 from runs.results.bodies import recency
-from runs.results.overview import DatasetSection, LiveSection, Overview, ProgramRow
+from runs.results.overview import DatasetSection, LiveSection, Overview, ProgramRow, program_errors
 from runs.results.standings import Standing, worst_first
 
 KINDS = ("paused", "failed", "missed", "regression", "program_error", "judge_error")
@@ -71,7 +71,9 @@ def _of_dataset(section: DatasetSection) -> Iterator[Concern]:
         program = row.evaluation.program.program.name
         about = Concern("regression", f"{program} on {task}", program=program, evaluation=row.evaluation.pk)
         yield from _regression(about, section, row)
-        yield from _errors(about, row.program_errors, row.evaluation.total, row.standings)
+        for id, evaluation in row.evaluations.items():
+            standings = {name: each for name, each in row.standings.items() if each.evaluation == id}
+            yield from _errors(replace(about, evaluation=id), program_errors(evaluation), evaluation.total, standings)
 
 
 def _unmet(gauge: str, task: str, standings: list[Standing]) -> Iterator[Concern]:
@@ -85,25 +87,32 @@ def _unmet(gauge: str, task: str, standings: list[Standing]) -> Iterator[Concern
         who = "The nearest is" if len(missed) > 1 else "It is missed by"
         text = f"No program meets {bar.text}. {who} {best.program}, at {rounded(bar.value, bar.interval)}."
         yield Concern("missed", f"{gauge} on {task}", text, best.program, gauge, best.evaluation)
+    elif bars and not any(each.reading.n or each.reading.judge_errors for each in standings):
+        text = f"No program meets {bars[0].text}: no run of {standings[0].program} has a score."
+        yield Concern("missed", f"{gauge} on {task}", text, standings[0].program, None, standings[0].evaluation)
 
 
 def _regression(about: Concern, section: DatasetSection, row: ProgramRow) -> Iterator[Concern]:
     """What was evaluated before the baseline was has lost to it, which is no news."""
-    if (baseline := section.baseline) is None or recency(row.evaluation) < recency(baseline):
+    if (baseline := section.baseline) is None:
         return
-    if worse := [name for name, verdict in verdicts_against_baseline(section, row).items() if verdict == "regression"]:
-        text = (
-            f"Worse than the baseline, {baseline.program.program.name} {baseline.program.label}, on {', '.join(worse)}."
-        )
-        yield replace(about, text=text, gauge=worse[0], baseline=baseline.pk)
+    verdicts = verdicts_against_baseline(section, row)
+    for evaluation in row.evaluations.values():
+        worse = {
+            name: each for name, each in verdicts.items() if (each.state, each.evaluation) == ("regression", evaluation)
+        }
+        if worse and recency(evaluation) > recency(baseline):
+            subject = f"{baseline.program.program.name} {baseline.program.label}"
+            text = f"Worse than the baseline, {subject}, on {', '.join(worse)}."
+            if others := [f"{each.without_errors} on {name}" for name, each in worse.items() if each.without_errors]:
+                text += f" Program errors decide that. Without them: {'; '.join(others)}."
+            yield replace(about, text=text, gauge=next(iter(worse)), evaluation=evaluation.pk, baseline=baseline.pk)
 
 
-def _errors(about: Concern, program_errors: int, runs: int, standings: Mapping[str, Standing]) -> Iterator[Concern]:
-    if program_errors:
-        yield replace(
-            about, kind="program_error", text=f"The program failed in {program_errors:,} of {counted(runs, 'run')}."
-        )
+def _errors(about: Concern, failed: int, runs: int, standings: Mapping[str, Standing]) -> Iterator[Concern]:
+    if failed:
+        yield replace(about, kind="program_error", text=f"The program failed in {failed:,} of {counted(runs, 'run')}.")
     for gauge, standing in standings.items():
         if errors := standing.reading.judge_errors:
             text = f"{gauge} gave no score for {errors:,} of {counted(standing.reading.total, 'run')}."
-            yield replace(about, kind="judge_error", text=text, gauge=gauge, evaluation=standing.evaluation)
+            yield replace(about, kind="judge_error", text=text, gauge=gauge)

@@ -1,11 +1,16 @@
 """The bodies of evidence that stand for a program: its evaluations on one dataset and split, and its last week live."""
 
+import time
 from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from django.db.models import Prefetch, QuerySet
+from django.db.models.functions import Coalesce
 
 from gauges.core.stats.sample import Ints
 from runs.models import Evaluation, ProgramVersion, State
@@ -16,18 +21,52 @@ from runs.results.scopes import RunScope, rows_in
 from runs.results.summaries import up_to_date
 
 WINDOW = timedelta(days=7)
+# A sender with the wrong time zone is ahead by less than this. A later run is misdated, and ends no window.
+CLOCK_SKEW = timedelta(days=1)
 # A scope leaves out its `until`, so a window ends this long after its latest run.
 MOMENT = 0.001
 
 
+class _Entry(NamedTuple):
+    """What it takes to put evaluations in order without loading them. `source` made its runs, at the time `made`."""
+
+    made: datetime
+    source: int
+    id: int
+    cases: int
+    subject: tuple[int, int]
+
+
 @dataclass(frozen=True, eq=False)
 class Evaluated:
-    """One program's finished evaluations on a dataset and split, those of the newest runs first."""
+    """One program's finished evaluations on a dataset and split, those of the newest runs first.
+
+    There may be thousands, so only those that are asked for are `loaded`.
+    """
 
     program: str
     dataset: str
     split: str | None
-    evaluations: list[Evaluation]
+    entries: list[_Entry]
+    loaded: dict[int, Evaluation]
+
+    def among(self, ids: Container[int | None] | None = None) -> Iterator[Evaluation]:
+        """Cases that were named one by one stand for nothing but themselves."""
+        for entry in self.entries:
+            if ids is None or entry.id in ids:
+                if entry.id not in self.loaded:
+                    self.loaded.update(_load([entry.id]))
+                if (found := self.loaded.get(entry.id)) and not found.is_hand_picked:
+                    yield found
+
+    @cached_property
+    def latest(self) -> Evaluation:
+        return next(self.among())
+
+    def on_runs_of(self, evaluation: Evaluation) -> "Evaluated":
+        """That evaluation or its source, and their rescores."""
+        source = evaluation.rescore_of_id or evaluation.pk
+        return replace(self, entries=[entry for entry in self.entries if entry.source == source])
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +80,17 @@ class LiveWindow:
     all_rows: Ints
 
 
-def recency(evaluation: Evaluation) -> tuple[int, int]:
-    """A rescore is as old as the runs that it judges."""
-    return evaluation.rescore_of_id or evaluation.pk, evaluation.pk
+def recency(evaluation: Evaluation) -> tuple[datetime, int]:
+    """A rescore is as old as the runs that it judges, and a bundle as old as its evaluation."""
+    return (evaluation.rescore_of or evaluation).created_at, evaluation.pk
+
+
+def older_first(evaluations: Iterable[Evaluation]) -> list[Evaluation]:
+    return sorted(evaluations, key=recency)
 
 
 def evaluated_in(scope: RunScope) -> list[Evaluated]:
-    """The latest first. Pinned cases, and cases that were named one by one, stand for nothing but themselves."""
+    """The latest first. Pinned cases stand for nothing but themselves."""
     if scope.live:
         return []
     found = Evaluation.objects.filter(status=State.FINISHED, archived=False, program_version__in=_versions(scope))
@@ -57,14 +100,32 @@ def evaluated_in(scope: RunScope) -> list[Evaluated]:
         found = found.filter(created_at__gte=datetime.fromtimestamp(scope.since, UTC))
     if scope.until is not None:
         found = found.filter(created_at__lt=datetime.fromtimestamp(scope.until, UTC))
+    found = found.annotate(made=Coalesce("rescore_of__created_at", "created_at"), source=Coalesce("rescore_of", "id"))
+    task = ("program_version__program__name", "dataset_version__dataset__name", "split")
+    rows = found.values_list(*task, "made", "source", "id", "cases", "program_version", "dataset_version")
+    tasks = defaultdict(list)
+    for program, dataset, split, made, source, id, cases, *subject in rows.order_by("-made", "-id"):
+        tasks[program, dataset, split or None].append(_Entry(made, source, id, cases, (subject[0], subject[1])))
+    ordered = {task: _fullest_first(entries) for task, entries in tasks.items()}
+    loaded = _load([entries[0].id for entries in ordered.values()])
+    bodies = (Evaluated(*task, entries, loaded) for task, entries in ordered.items())
+    return [body for body in bodies if any(body.among())]
+
+
+def _fullest_first(entries: list[_Entry]) -> list[_Entry]:
+    """A quick look at a few cases does not displace what more of the same cases said of the same program version."""
+    most: defaultdict[tuple[int, int], int] = defaultdict(int)
+    for entry in entries:
+        most[entry.subject] = max(most[entry.subject], entry.cases)
+    newest = {entry.subject: place for place, entry in reversed(list(enumerate(entries)))}
+    return sorted(entries, key=lambda entry: (newest[entry.subject], entry.cases < most[entry.subject]))
+
+
+def _load(ids: list[int]) -> dict[int, Evaluation]:
     versions = ProgramVersion.objects.select_related("program").defer("declaration", "files", "program__declaration")
-    found = found.defer("summary", "observed", "warnings")
+    found = Evaluation.objects.filter(id__in=ids).defer("observed", "warnings")
     found = found.prefetch_related(Prefetch("program_version", versions), "dataset_version__dataset")
-    bodies = defaultdict(list)
-    for each in sorted(up_to_date(found), key=recency, reverse=True):
-        if not each.is_hand_picked:
-            bodies[each.program.program.name, each.dataset.dataset.name, each.split or None].append(each)
-    return [Evaluated(*subject, evaluations) for subject, evaluations in bodies.items()]
+    return {each.pk: each for each in up_to_date(found)}
 
 
 def live_windows(snapshot: Snapshot, scope: RunScope) -> list[LiveWindow]:
@@ -91,10 +152,13 @@ def live_windows(snapshot: Snapshot, scope: RunScope) -> list[LiveWindow]:
 
 def _window(snapshot: Snapshot, program: str, rows: Ints, scope: RunScope) -> LiveWindow:
     started = snapshot.runs["started"][rows]
-    until = float(started.max()) + MOMENT
+    due = started[started <= time.time() + CLOCK_SKEW.total_seconds()]
+    until = float((due if len(due) else started).max()) + MOMENT
     since = max(until - WINDOW.total_seconds(), scope.since or -np.inf)
     ends = (datetime.fromtimestamp(end, UTC) for end in (since, until))
-    return LiveWindow(program, next(ends), next(ends), rows[started >= since], rows)
+    return LiveWindow(
+        program, next(ends), next(ends), rows[(started >= since) & (started < until)], rows[started < until]
+    )
 
 
 def _versions(scope: RunScope) -> QuerySet[ProgramVersion]:

@@ -17,7 +17,7 @@ from gauges.models import Gauge, GaugeVersion
 from runs.models import Observation, Program, ProgramVersion, Run
 from runs.results.arrays import columns
 from runs.results.arrays.snapshot import Snapshot
-from runs.results.gauges import pooled_reading, without_bar
+from runs.results.gauges import pooled_reading
 from runs.results.history import Distribution, History, distribution, over_time
 from runs.results.ranking import badness, worst_first
 from runs.results.readings import known, scale_of
@@ -98,7 +98,7 @@ def gauge_evidence(gauge: Gauge, version: GaugeVersion, scope: RunScope, zone: t
     """Days begin at midnight in `zone`."""
     found = Standings(scope)
     snapshot, is_current = found.snapshot, version.pk == gauge.current_id
-    spec = gauge.spec if is_current else without_bar(version.spec)
+    spec = gauge.spec if is_current else version.spec.without_bar()
     profile = _profile(found, version, spec, gauge_scope(gauge, scope), zone)
     standings = found.of(gauge, version)
     return GaugeEvidence(

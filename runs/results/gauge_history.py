@@ -8,7 +8,6 @@ from gauges.core.judges.labels import STORED_FILE
 from gauges.core.language import render
 from gauges.models import Blob, Gauge, GaugeVersion
 from runs.results.arrays.snapshot import Snapshot
-from runs.results.gauges import without_bar
 from runs.results.lists import Listing
 from runs.results.scopes import gauge_scope, rows_in
 
@@ -52,7 +51,7 @@ def version_steps(gauge: Gauge) -> Listing[VersionStep]:
             VersionStep(
                 version,
                 earlier,
-                render(gauge.spec if version.pk == gauge.current_id else without_bar(version.spec)),
+                render(gauge.spec if version.pk == gauge.current_id else version.spec.without_bar()),
                 len(rows_in(snapshot, gauge_scope(gauge), version)),
                 _changes_between(earlier, version) if earlier else [],
             )
@@ -92,7 +91,7 @@ def _parts(version: GaugeVersion, paths: list[str]) -> dict[str, str]:
     files = Blob.fetch({path: version.files[path] for path in paths if path in version.files})
     inputs = GaugeVersion.objects.filter(id__in=version.inputs.values()).values_list("gauge__name", "number")
     parts = {
-        "Gauge text": render(without_bar(version.spec)),
+        "Gauge text": render(version.spec.without_bar()),
         "Field that passes": version.spec.chance_field or "",
         "Definition": json.dumps(version.definition, indent=2, ensure_ascii=False, sort_keys=True),
         "Inputs": "\n".join(f"{name} v{number}" for name, number in sorted(inputs)),

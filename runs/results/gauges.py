@@ -7,7 +7,6 @@ from datetime import datetime
 from django.db.models import Exists, OuterRef
 
 from gauges.core.errors import NotFound
-from gauges.core.gauge import BUILT_IN, GaugeSpec
 from gauges.core.jsontext import fields_of
 from gauges.core.language import render
 from gauges.core.stats.bars import BarReading
@@ -94,16 +93,12 @@ def pooled_reading(
 ) -> Reading:
     """All the runs in scope, whatever their program or task. A number that mixes subjects gets no bar."""
     version = version or gauge.version
-    spec, scope = without_bar(gauge.spec_at(version)), gauge_scope(gauge, scope)
+    spec, scope = gauge.spec_at(version).without_bar(), gauge_scope(gauge, scope)
 
     def compute() -> Reading:
         return reading_of(snapshot.sample(version, rows_in(snapshot, scope, version)), spec, version)
 
     return snapshot.remember(("reading", snapshot.stamp(version), spec, scope), compute)
-
-
-def without_bar(spec: GaugeSpec) -> GaugeSpec:
-    return replace(spec, bar=None, declares_lower=spec.lower_is_better and spec.name not in BUILT_IN)
 
 
 def read_gauge(found: Standings, gauge: Gauge, version: GaugeVersion | None = None) -> GaugeReading:

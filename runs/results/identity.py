@@ -30,7 +30,7 @@ class Pairing:
     """`partner` gives each baseline case's index among the candidate's cases, or -1. The lists hold case ids.
 
     `edited_fields` are those in which the first of the `changed` cases differ. `set_aside` are the replayed fields,
-    if any case had to be matched without them.
+    if any case had to be matched without them, and `rewritten` those of them that differ in the first such cases.
     """
 
     partner: Ints
@@ -39,6 +39,7 @@ class Pairing:
     added: list[str] = field(default_factory=list)
     edited_fields: list[str] = field(default_factory=list)
     set_aside: Sequence[str] = ()
+    rewritten: Sequence[str] = ()
 
     @property
     def shared(self) -> int:
@@ -76,6 +77,7 @@ def pair_cases(baseline: ChosenCases, candidate: ChosenCases, replayed: Sequence
         )
         changed = [key for key in differing if before[key] != after[key]]
     place = {key: index for index, key in enumerate(new)} | dict.fromkeys(changed, -1)
+    differences = _edited_fields(baseline.version, candidate.version, differing[:EXAMINED_CASES], ())
     return Pairing(
         np.array([place.get(key, -1) for key in old], np.int64),
         changed=changed,
@@ -83,6 +85,7 @@ def pair_cases(baseline: ChosenCases, candidate: ChosenCases, replayed: Sequence
         added=[key for key in new if key not in old],
         edited_fields=_edited_fields(baseline.version, candidate.version, changed[:EXAMINED_CASES], replayed),
         set_aside=replayed if len(changed) < len(differing) else (),
+        rewritten=[path for path in replayed if any(f"{path}.".startswith(f"{each}.") for each in differences)],
     )
 
 

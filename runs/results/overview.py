@@ -13,7 +13,7 @@ from gauges.models import Gauge
 from runs.datasets.cases import active_datasets
 from runs.models import Baseline, Dataset, Evaluation, Program, State
 from runs.programs.versions import runnable_programs
-from runs.results.bodies import Evaluated, LiveWindow, recency
+from runs.results.bodies import Evaluated, LiveWindow
 from runs.results.evaluations import all_evaluations
 from runs.results.gauges import listed_gauges
 from runs.results.history import History, over_time
@@ -29,11 +29,13 @@ UNFINISHED = (State.QUEUED, State.RUNNING, State.PAUSED, State.FAILED)
 class ProgramRow:
     """A program's latest evaluation, or a baseline that is no longer its program's latest, and so is `earlier`.
 
-    `standings` are by gauge. `outdated` gauges have changed since they judged it.
+    `standings` are by gauge, and `evaluations` has by id those that they are on.
+    `outdated` gauges have changed since they judged it.
     """
 
     evaluation: Evaluation
     standings: dict[str, Standing]
+    evaluations: dict[int, Evaluation]
     outdated: list[str]
     program_errors: int
     is_baseline: bool
@@ -138,27 +140,27 @@ class Overview:
         return DatasetSection(rows[0].evaluation.dataset.dataset, bodies[0].split, shown, rows)
 
     def _rows(self, body: Evaluated) -> list[ProgramRow]:
-        latest = body.evaluations[0]
-        marked = next((each for each in body.evaluations if each.pk in self._baselines), None)
+        marked = next(body.among(self._baselines), None)
         # A rescore of the baseline has the baseline's runs.
-        is_baseline = marked is not None and recency(marked)[0] == recency(latest)[0]
-        found = {gauge.name: self._standings.regen(gauge, body) for gauge in self._gauges}
-        rows = [self._row(latest, found, is_baseline=is_baseline, earlier=False)]
-        if marked and not is_baseline:
-            same_runs = [each for each in body.evaluations if recency(each)[0] == recency(marked)[0]]
-            body = Evaluated(body.program, body.dataset, body.split, same_runs)
-            found = {gauge.name: self._standings.regen(gauge, body) for gauge in self._gauges}
-            rows.append(self._row(same_runs[0], found, is_baseline=True, earlier=True))
-        return rows
+        of_baseline = body.on_runs_of(marked) if marked else None
+        if of_baseline is None or of_baseline.latest == body.latest:
+            return [self._row(body, is_baseline=bool(marked), earlier=False)]
+        return [
+            self._row(body, is_baseline=False, earlier=False),
+            self._row(of_baseline, is_baseline=True, earlier=True),
+        ]
 
-    def _row(
-        self, evaluation: Evaluation, found: dict[str, Standing | None], *, is_baseline: bool, earlier: bool
-    ) -> ProgramRow:
+    def _row(self, body: Evaluated, *, is_baseline: bool, earlier: bool) -> ProgramRow:
+        evaluation, found = body.latest, {gauge.name: self._standings.regen(gauge, body) for gauge in self._gauges}
         standings = {name: standing for name, standing in found.items() if standing}
         outdated = [
             gauge.name
             for gauge in self._gauges
             if gauge.name not in standings and self._standings.used_another_version(gauge, evaluation)
         ]
-        errors = max((reading["program_errors"] for reading in evaluation.summary.values()), default=0)
-        return ProgramRow(evaluation, standings, outdated, errors, is_baseline, earlier)
+        on = {each.pk: each for each in body.among({evaluation.pk, *(each.evaluation for each in standings.values())})}
+        return ProgramRow(evaluation, standings, on, outdated, program_errors(evaluation), is_baseline, earlier)
+
+
+def program_errors(evaluation: Evaluation) -> int:
+    return max((reading["program_errors"] for reading in evaluation.summary.values()), default=0)

@@ -1,6 +1,5 @@
 """Two evaluations side by side, with their cases matched by content."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -74,11 +73,6 @@ def compare_on(
         least_change=LEAST_CHANGES.get(spec.name),
         **scale_of(spec),
     )
-
-
-def older_first(evaluations: Iterable[Evaluation]) -> list[Evaluation]:
-    """By when their runs were made: a rescore is as old as its source, and a bundle as old as its evaluation."""
-    return sorted(evaluations, key=lambda each: ((each.rescore_of or each).created_at, each.pk))
 
 
 def chosen_cases(frame: Frame) -> ChosenCases:

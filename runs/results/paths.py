@@ -7,12 +7,13 @@ from difflib import get_close_matches
 from django.db.models import Max
 
 from gauges.core.jsontext import JSON
-from gauges.core.record import CASE_ROOTS, ROOTS, MissingPath, Record
-from runs.datasets.cases import active_datasets, may_have_field
+from gauges.core.record import CASE_ROOTS, ROOTS
+from runs.datasets.cases import active_datasets, has_field, may_have_field
 from runs.models import DatasetVersion, Run
 from runs.results.programs import recorded_programs
 
 MOST_PATHS, RECENT_RUNS, MOST_PROGRAMS, DEPTH = 60, 5000, 8, 3
+PROBED_CASES = 500
 
 
 @dataclass(frozen=True)
@@ -62,10 +63,10 @@ def unseen_paths(paths: Iterable[str]) -> list[UnseenPath]:
 
     def is_unseen(path: str) -> bool:
         if path.partition(".")[0] in CASE_ROOTS:
-            found = [may_have_field(version, path) for version in versions]
-            found += [_has(run.record(), path) for run in runs if run.given]
+            found = [has_field(version, path, first=PROBED_CASES) for version in versions]
+            found += [run.record().has(path) for run in runs if run.given]
         else:
-            found = [_has(run.record(), path) for run in runs]
+            found = [run.record().has(path) for run in runs]
         return bool(found) and not any(found)
 
     if not (unseen := list(filter(is_unseen, paths))):
@@ -76,15 +77,7 @@ def unseen_paths(paths: Iterable[str]) -> list[UnseenPath]:
 
 def live_runs_with(paths: Collection[str]) -> list[Run]:
     """Those among the latest runs of each program that are live and have all the paths."""
-    return [run for run in _latest_runs() if run.live and all(_has(run.record(), path) for path in paths)]
-
-
-def _has(record: Record, path: str) -> bool:
-    try:
-        record.at(path)
-    except MissingPath:
-        return False
-    return True
+    return [run for run in _latest_runs() if run.live and all(run.record().has(path) for path in paths)]
 
 
 def _closest(path: str, known: list[str]) -> str | None:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from gauges.core.decision import Status
-from gauges.core.stats.sample import Ints
 from gauges.models import Gauge
 from runs.models import Evaluation, Observation
 from runs.results.arrays.frame import Frame
 from runs.results.arrays.snapshot import Snapshot
+from runs.results.picks import review_order
 from runs.results.runs import latest_observations
 from runs.results.scopes import RunScope, gauge_scope, rows_in
 
@@ -69,7 +69,7 @@ def review_queue(
         # An error stands where a late span changed the output that was labelled.
         labels = labels[snapshot.sample(gauge.version, snapshot.rows_of(labels)).status != Status.JUDGE_ERROR]
     waiting = ids[~np.isin(ids, labels)]
-    following = int(waiting[_scrambled(waiting).argmin()]) if len(waiting) else None
+    following = int(waiting[review_order(waiting).argmin()]) if len(waiting) else None
     return ReviewQueue(len(ids), labels[np.isin(labels, ids)].tolist(), following)
 
 
@@ -80,9 +80,3 @@ def labelled_run(gauge: Gauge, run_id: int, judge: Gauge | None = None) -> Label
         return None
     verdicts = latest_observations([run_id], [judge.version.pk] if judge else None)[run_id]
     return LabelledRun(run_id, labels, [pair for pair in verdicts.items() if pair[0] != gauge.name])
-
-
-def _scrambled(ids: Ints) -> np.ndarray:
-    """A fixed mixing of bits. A seeded permutation would change its whole order whenever a run arrives."""
-    mixed = ids.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    return (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -10,12 +10,13 @@ from gauges.core.decision import Status
 from gauges.core.stats.sample import PENDING, Ints, Mask, Sample
 from gauges.gauge_versions import find_gauge
 from gauges.models import Gauge
-from runs.models import Pick, Run
+from runs.models import Run
 from runs.programs.versions import find_program
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.failing import failed_runs, states_passes
 from runs.results.gauges import listed_gauges
 from runs.results.lists import Listing
+from runs.results.picks import Picks
 from runs.results.run_text import with_meta, with_text
 from runs.results.runs import RunEntry, RunRow, run_entries, run_rows
 from runs.results.scopes import EVERYTHING, RunScope, gauge_scope, rows_in
@@ -132,8 +133,7 @@ def _having_result(snapshot: Snapshot, rows: Ints, wanted: RunFilter) -> Mask:
         found = _gives(snapshot.sample(gauge.version, rows), gauge, wanted.result)
     if wanted.picked:
         return found
-    picks = Pick.objects.apart().filter(gauge_version=gauge.version).values_list("run_id", flat=True)
-    return found & ~np.isin(snapshot.ids_of(rows), list(picks))
+    return found & ~Picks(snapshot).apart(gauge.version, rows)
 
 
 def _by_all_gauges(snapshot: Snapshot, rows: Ints, result: str, crashed: Mask) -> Mask:

@@ -1,6 +1,5 @@
 """A standing is a gauge's reading for one program on one body of evidence. Only it or an evaluation judges a bar."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -18,12 +17,13 @@ from gauges.core.stats.sample import PENDING, Ints
 from gauges.models import Gauge, GaugeVersion
 from gauges.selection import applies
 from runs.datasets.gauge_fit import Reach
-from runs.models import Amendment, Evaluation, EvaluationGauge, Pick
+from runs.models import Amendment, Evaluation, EvaluationGauge
 from runs.models.evaluations import SCORINGS
 from runs.results.arrays.frame import Frame
 from runs.results.arrays.memo import Memo
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.bodies import Evaluated, LiveWindow, evaluated_in, live_windows
+from runs.results.picks import Picks
 from runs.results.readings import reading_of
 from runs.results.scopes import EVERYTHING, RunScope
 
@@ -59,7 +59,10 @@ class Standings:
     def __init__(self, scope: RunScope = EVERYTHING, snapshot: Snapshot | None = None) -> None:
         self.scope, self.snapshot = scope, snapshot or Snapshot()
         self.evaluated, self.windows = evaluated_in(scope), live_windows(self.snapshot, scope)
+        self._picks = Picks(self.snapshot)
         self._reaches: dict[int, Reach] = {}
+        self._versions_used: dict[int, dict[int, int]] = {}
+        self._evaluations_using: dict[int, set[int]] = {}
 
     def of(self, gauge: Gauge, version: GaugeVersion | None = None) -> list[Standing]:
         """The live ones first. An earlier version is read under its own bar."""
@@ -84,41 +87,41 @@ class Standings:
 
     def stamp(self, version: GaugeVersion) -> tuple[object, ...]:
         """For the snapshot's `remember`: it changes whenever `counted` may."""
-        return self.snapshot.stamp(version), len(self._picks[version.pk]), self.scope
+        return self.snapshot.stamp(version), self._picks.count(version), self.scope
 
     def counted(self, version: GaugeVersion, rows: Ints) -> Ints:
-        """Those of some live runs that a version has judged, and not because they were picked."""
-        rows = rows[self.snapshot.judged(version)[rows]]
-        picks = self._picks[version.pk]
-        return rows[~np.isin(self.snapshot.ids_of(rows), picks)] if picks else rows
+        """Those of some runs that a version has judged, and not because they were picked."""
+        return rows[self.snapshot.judged(version)[rows] & ~self._picks.apart(version, rows)]
 
     def regen(self, gauge: Gauge, body: Evaluated, version: GaugeVersion | None = None) -> Standing | None:
         """On the latest evaluation that the version has judged. Only the very latest is searched for later scorings."""
         version = version or gauge.version
-        using = (each for each in body.evaluations[1:] if (each.pk, version.pk) in self._uses)
-        return self.on(gauge, body.evaluations[0], version) or next(
-            (self.on(gauge, each, version) for each in using), None
-        )
+        latest = self.on(gauge, body.latest, version)
+        if latest or self._used(body.latest).get(gauge.pk) == version.pk:
+            return latest
+        earlier = next(body.among(self._users(version)), None)
+        return self.on(gauge, earlier, version) if earlier else None
 
     def on(self, gauge: Gauge, evaluation: Evaluation, version: GaugeVersion | None = None) -> Standing | None:
         """Under the bar that is in force, which may not be the one that the evaluation began with."""
         version = version or gauge.version
         program, dataset = evaluation.program, evaluation.dataset.dataset.name
-        used = (evaluation.pk, version.pk) in self._uses
+        used = self._used(evaluation).get(gauge.pk) == version.pk
         if not (used or version.kind == REVIEW or version.pk in self._scored_later):
             return None
         if not self._is_about(gauge, program.program.name, dataset):
             return None
         spec = gauge.spec_at(version)
         reading = (used and _stored(evaluation, spec)) or self._computed(evaluation, version, spec)
-        if reading is None or not _says_something(reading, version):
+        # A bar that its evaluation left without any score is incomplete, and must not look absent.
+        if reading is None or not (_says_something(reading, version) or (used and spec.bar)):
             return None
         unjudged = evaluation.total - reading.total
         subject = evaluation.pk, dataset, evaluation.split or None, program.number
         return Standing(program.program.name, "regen", reading, unjudged, *subject)
 
     def used_another_version(self, gauge: Gauge, evaluation: Evaluation) -> bool:
-        version = self._versions_used.get((evaluation.pk, gauge.pk), gauge.current_id)
+        version = self._used(evaluation).get(gauge.pk, gauge.current_id)
         subject = evaluation.program.program.name, evaluation.dataset.dataset.name
         return version != gauge.current_id and self._is_about(gauge, *subject)
 
@@ -134,20 +137,27 @@ class Standings:
             frame = Frame(evaluation, self.snapshot)
             sample = self.snapshot.sample(version, frame.rows, frame.unit, frame.repeat)
             judged = sample.status != PENDING
-            return reading_of(sample.where(judged), spec, version) if version.kind == REVIEW or judged.all() else None
+            if version.kind == REVIEW:
+                return reading_of(sample.where(judged & ~self._picks.apart(version, frame.rows)), spec, version)
+            return reading_of(sample, spec, version) if judged.all() else None
 
         later = self.snapshot.stamp(version) if version.kind == REVIEW else self._later_work
         return _memo.get((self.snapshot.epoch, evaluation.uid, evaluation.revision, later, version.pk, spec), compute)
 
-    @cached_property
-    def _versions_used(self) -> dict[tuple[int, int], int]:
-        """By evaluation and gauge."""
-        uses = EvaluationGauge.objects.values_list("evaluation", "version__gauge", "version")
-        return {(evaluation, gauge): version for evaluation, gauge, version in uses}
+    def _used(self, evaluation: Evaluation) -> dict[int, int]:
+        """Its version of each gauge. The first call loads those of every latest evaluation too."""
+        if evaluation.pk not in self._versions_used:
+            wanted = {evaluation.pk, *(body.latest.pk for body in self.evaluated)} - self._versions_used.keys()
+            self._versions_used |= {id: {} for id in wanted}
+            uses = EvaluationGauge.objects.filter(evaluation__in=wanted)
+            for id, gauge, version in uses.values_list("evaluation", "version__gauge", "version"):
+                self._versions_used[id][gauge] = version
+        return self._versions_used[evaluation.pk]
 
-    @cached_property
-    def _uses(self) -> set[tuple[int, int]]:
-        return {(evaluation, version) for (evaluation, _), version in self._versions_used.items()}
+    def _users(self, version: GaugeVersion) -> set[int]:
+        if version.pk not in self._evaluations_using:
+            self._evaluations_using[version.pk] = set(version.uses.values_list("evaluation", flat=True))
+        return self._evaluations_using[version.pk]
 
     @cached_property
     def _scored_later(self) -> set[int]:
@@ -160,13 +170,6 @@ class Standings:
         judging = Evaluation.objects.exclude(~SCORINGS, rescore_of=None)
         amended = Amendment.objects.aggregate(Max("id"), Sum("runs"))
         return *judging.aggregate(Max("id"), Sum("revision")).values(), *amended.values()
-
-    @cached_property
-    def _picks(self) -> defaultdict[int, list[int]]:
-        picks = defaultdict(list)
-        for version, run in Pick.objects.apart().values_list("gauge_version", "run"):
-            picks[version].append(run)
-        return picks
 
 
 def worst_first(standings: Iterable[Standing]) -> list[Standing]:

@@ -10,7 +10,7 @@ from gauges.core.wording import counted
 from runs.models import Evaluation
 from runs.results.arrays.columns import take
 from runs.results.arrays.frame import Frame
-from runs.results.case_scores import case_scores
+from runs.results.case_scores import CaseScores, case_scores
 
 
 @dataclass(frozen=True)
@@ -60,13 +60,18 @@ def passes_of(frame: Frame) -> Passes | None:
     if frame.evaluation.is_scoring:
         return None
     looking = (name for name, use in frame.gauges.items() if name not in BUILT_IN and use.version.kind != "labels")
-    gauges = {name: scores for name in looking if (scores := case_scores(frame, name)).has_passes}
+    gauges = {name: scores for name in looking if _can_pass(scores := case_scores(frame, name))}
     if not gauges:
         return None
     failed = _any(scores.failures > 0 for scores in gauges.values())
     lacking = _any(scores.gaps[gap] > 0 for scores in gauges.values() for gap in ("judge_error", "pending"))
     undecided = ~failed & (lacking | ~_any(scores.scored > 0 for scores in gauges.values()))
     return Passes(list(gauges), int((~failed & ~undecided).sum()), int(failed.sum()), int(undecided.sum()))
+
+
+def _can_pass(scores: CaseScores) -> bool:
+    """A gauge that gave nothing but errors may say pass or fail, so its cases are undecided."""
+    return scores.has_passes or bool(scores.gaps["judge_error"].any() and not scores.scored.any())
 
 
 def _any(masks: Iterable[np.ndarray]) -> np.ndarray:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from gauges.core.decision import Status
-from gauges.core.stats.sample import PENDING, Ints, Mask
-from gauges.models import Gauge, GaugeVersion
-from runs.models import Pick
+from gauges.core.stats.sample import PENDING
+from gauges.models import Gauge
 from runs.results.arrays.snapshot import Snapshot
+from runs.results.picks import Picks
 from runs.results.scopes import RunScope, rows_in
 
 
@@ -25,10 +25,5 @@ def unjudged_runs(gauges: Sequence[Gauge], scope: RunScope, among: Sequence[int]
     for version in (gauge.version for gauge in gauges):
         left |= np.isin(snapshot.sample(version, rows).status, (PENDING, int(Status.JUDGE_ERROR)))
         if among is None:
-            left |= picked(snapshot, version, rows)
+            left |= Picks(snapshot).apart(version, rows)
     return snapshot.ids_of(rows[left]).tolist()
-
-
-def picked(snapshot: Snapshot, version: GaugeVersion, rows: Ints) -> Mask:
-    ids = Pick.objects.apart().filter(gauge_version=version).values_list("run", flat=True)
-    return np.isin(snapshot.ids_of(rows), list(ids))

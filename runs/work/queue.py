@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from datetime import timedelta
 
 from django.db import DatabaseError
@@ -81,7 +80,7 @@ def spec_for(gauge: Gauge, program: str | None, dataset: str | None) -> GaugeSpe
     """A gauge that is for something else takes part as an input or as a built-in gauge, and its bar does not bind."""
     if program is None or (is_about(gauge, program, dataset) if gauge.built_in else applies(gauge, program)):
         return gauge.spec
-    return replace(gauge.spec, bar=None, declares_lower=gauge.spec.lower_is_better and not gauge.built_in)
+    return gauge.spec.without_bar()
 
 
 @requires_writing

@@ -123,7 +123,7 @@ def test_a_live_run_is_pinned_supposed_compared_and_labelled(page, site):
         page.get_by_label("Program", exact=True).select_option(program)
         button(page, "Suppose").click()
         expect(page.locator("h1")).to_contain_text("finished")
-        expect(page.get_by_text("The pinned live runs against these new runs")).to_be_visible()
+        expect(page.get_by_text("The pinned live run against the new one")).to_be_visible()
 
     page.goto(f"{site.url}/evaluations/")
     for newest in range(2):

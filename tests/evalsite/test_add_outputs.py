@@ -39,6 +39,10 @@ def outputs_of(program):
     return {run.scenario: run.output for run in Run.objects.filter(program_version__program__name=program)}
 
 
+def test_a_file_without_a_header_is_refused_before_its_first_row_is_lost(tickets):
+    assert "seems to have no header" in tickets(*adding(tickets, RIGHT.partition("\n")[2]), code=2).stderr
+
+
 def test_outputs_become_a_program_that_compares_on_the_same_dataset_version(tickets):
     printed = tickets(*adding(tickets, "id,prediction\n004,low\n003,low\n002,high\n001,high\n", "old.csv")).stdout
     assert "Matched 4 of the 4 cases of tickets v1" in printed and "evalsite eval old --dataset tickets" in printed

@@ -5,10 +5,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from runs.actions.evaluations import set_archived
+from runs.actions.evaluations import delete_evaluation, set_archived
+from runs.models import Evaluation
 from tests.support.commands import jsonl
 from tests.support.evaluating import CORRECT, edit, evaluate, queue, set_up, write_cases
-from tests.support.pages import send
+from tests.support.pages import send, words
 
 LOWER = '[programs.lower]\npython = "lower:run"\n'
 RIGHT, WRONG = ({"input": {"text": "a"}, "output": output, "reference": {"answer": "A"}} for output in "AB")
@@ -136,6 +137,88 @@ def test_picking_a_run_that_was_judged_anyway_leaves_it_in(command, workspace):
     wrong, *_ = send(WRONG, RIGHT, RIGHT, RIGHT)
     command("pin", wrong.pk, "--as", "wrong"), command("suppose", "wrong", "--program", "upper")
     assert standings(command) == {("upper", "live"): (0.75, 4, "missed")}
+
+
+def test_deleting_the_scoring_that_took_picks_in_leaves_them_in(command, workspace):
+    set_up(workspace, gauges="")
+    command("sync")
+    *_, wrong = send(RIGHT, RIGHT, RIGHT, WRONG)
+    workspace.write("all.gauges", CORRECT)
+    command("score", "correct", "--run", wrong.pk, code=1)
+    delete_evaluation(Evaluation.objects.get(pk=command.json("score", "correct", code=1)["id"]))
+    assert standings(command) == {("upper", "live"): (0.75, 4, "missed")}
+
+
+@pytest.mark.parametrize("live", [True, False])
+def test_a_label_on_a_chosen_run_counts_once_the_review_has_come_to_it(command, client, workspace, live):
+    set_up(workspace, cases=12, gauges="gauge human { judge via review expect P(ok) at least 0.9 }")
+    command("sync")
+    ids = [run.pk for run in send(*[RIGHT] * 12)] if live else list(evaluate().slots.values_list("run", flat=True))
+    client.post(f"/runs/{ids[0]}/label/", {"gauge": "human", "answer": "fail"})
+    client.post(f"/api/v1/runs/{ids[1]}/labels", {"gauge": "human", "ok": False, "picked": True}, "application/json")
+    assert (standings(command, "human"), command.json("gauges")["human"]["n"]) == ({}, 2)
+    while run := client.get("/api/v1/review/next?gauge=human").json()["run"]:
+        assert client.post(f"/api/v1/runs/{run}/labels", {"gauge": "human", "ok": True}, "application/json").json()[
+            "id"
+        ]
+    assert list(standings(command, "human").values()) == [(round(10 / 12, 2), 12, "missed")]
+
+
+def test_a_version_that_got_no_score_does_not_inherit_the_standing_of_the_last(command, client, workspace):
+    set_up(workspace, cases=40)
+    evaluate()
+    workspace.write("program.py", "def run(text):\n    return {'output': '', 'eligible': False}\n")
+    latest = evaluate()
+    (standing,) = command.json("gauges")["correct"]["standings"]
+    assert (standing["evaluation"], standing["reading"]["bar"]["state"]) == (latest.pk, "incomplete")
+    assert "No program meets P(ok) at least 0.9: no run of upper has a score." in words(client.get("/"))
+
+
+@pytest.mark.parametrize("few", [{"limit": 3}, {"sample": 3}])
+def test_a_look_at_a_few_cases_stands_only_for_a_version_that_has_had_no_more(command, workspace, few):
+    set_up(workspace, cases=80, program="def run(text):\n    return text.upper() if int(text[1:]) < 59 else ''\n")
+    evaluate(), evaluate(**few)
+    assert standings(command) == {("upper", "cases"): (0.74, 80, "missed")}
+    edit(workspace, "program.py", "59", "80")
+    evaluate(**few)
+    assert standings(command) == {("upper", "cases"): (1, 3, "met")}
+
+
+def test_an_imported_bundle_is_as_old_as_its_runs(command, workspace):
+    set_up(workspace)
+    good = evaluate()
+    command("export", good.pk, "--format", "bundle", "-o", "good.bundle"), command("delete", good.pk, "--yes")
+    edit(workspace, "program.py", "upper()", "lower()")
+    evaluate()
+    command("baseline", "good.bundle")
+    assert standings(command) == {("upper", "cases"): (0, 4, "missed")}
+
+
+def test_live_runs_with_another_tasks_reference_have_no_standing(command, workspace):
+    set_up(workspace)
+    command("sync")
+    send({"output": "card", "reference": {"category": "card"}}, program="classifier")
+    reading = command.json("gauges")["correct"]
+    assert (reading["standings"], reading["judge_errors"], reading["skipped"]) == ([], 0, 1)
+
+
+def test_a_run_dated_next_year_does_not_end_the_week(command, workspace):
+    set_up(workspace)
+    command("sync")
+    send(*[WRONG] * 5, RIGHT | {"started_at": datetime.now(UTC) + timedelta(days=365)})
+    assert standings(command) == {("upper", "live"): (0, 5, "missed")}
+
+
+def test_a_regression_still_needs_attention_after_a_case_is_added(command, client, workspace):
+    set_up(workspace, cases=40, gauges="gauge correct { judge via metric exact@v1 }")
+    command("baseline", evaluate().pk)
+    edit(workspace, "program.py", "upper()", "lower()")
+    write_cases(workspace, 41)
+    evaluate()
+    assert "Worse than the baseline, upper v1, on correct." in words(client.get("/"))
+    workspace.write("cases.jsonl", jsonl([{"id": "other", "text": "a", "answer": "A"}]))
+    evaluate()
+    assert "Not comparable with the baseline" in words(client.get("/"))
 
 
 def test_an_archived_program_stands_only_where_it_is_asked_for(command, workspace):

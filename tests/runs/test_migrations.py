@@ -50,6 +50,19 @@ def test_supposed_and_ticked_runs_are_known_as_picked(command, workspace):
     assert (readings["correct"]["standings"], readings["ambient"]["standings"][0]["reading"]["n"]) == ([], 4)
 
 
+def test_a_short_scoring_of_all_the_runs_is_not_taken_for_picks(command, workspace):
+    set_up(workspace, gauges="")
+    command("sync")
+    send(WRONG, RIGHT)
+    workspace.write("later.gauges", CORRECT)
+    command("score", "correct", code=1)
+    (later,) = send(RIGHT)
+    # A paid gauge would not have judged it.
+    later.observations.all().delete()
+    migrate("0003_earlier_picks")
+    assert not Pick.objects.exists()
+
+
 def test_what_was_skipped_for_an_inputs_error_becomes_an_error(command, workspace):
     set_up(workspace, gauges=DERIVED)
     workspace.write("first.py", FIRST)

@@ -97,6 +97,9 @@ class Editor:
             # A gauge for all datasets is for this one already.
             return values | {"datasets": values["datasets"] and list(dict.fromkeys(values["datasets"] + near))}
         values = {"datasets": near, "near": self.near, "follows": "yes"}
+        if self.program and not self.dataset:
+            # Someone else's dataset would shut this program's live runs out.
+            values |= {"programs": [self.program], "follows": ""}
         if metric := query_text(self.request, "metric"):
             return values | {"kind": "metric", "metric": find_metric(metric).key}
         return values | {"reference": next(iter(known_paths(self.dataset, self.program).references), "")}

@@ -19,7 +19,7 @@ from runs.results.gauge_history import stored_files, version_steps
 from runs.results.gauges import archived_gauge_names, find_gauge, find_gauge_version, listed_gauges, standings_of
 from runs.results.hints import gauge_hints
 from runs.results.metrics import defect_counts, defects_of
-from runs.results.pins import list_pins
+from runs.results.pins import pin_counts
 from runs.results.programs import program_names, programs_to_run
 from runs.results.scopes import EVERYTHING
 from runs.results.standings import worst_first
@@ -55,7 +55,7 @@ def gauge(request: HttpRequest, name: str) -> HttpResponse:
         "hints": [] if found.archived or version != found.version else gauge_hints(found),
         "defects": defects_of(version),
         "version_count": len(steps),
-        "pins": len(list_pins()),
+        "pins": pin_counts(),
         "runnable": programs_to_run(found),
     }
     if tab == "versions":

@@ -14,7 +14,7 @@ from gauges.core.config_file import FILE_NAME
 from gauges.core.errors import Action, Advice, Refused, Unavailable
 from gauges.core.gauge import number_text
 from gauges.core.jsontext import storable
-from runs.actions.proposals import request_with_repeats
+from runs.actions.proposals import changed_since, request_with_repeats
 from runs.results.evaluations import find_evaluation
 
 register = template.Library()
@@ -60,7 +60,9 @@ def links_for(advice: Advice) -> Iterator[tuple[str, str]]:
             yield from ((reverse("evaluation", args=[id]), f"Open #{id}") for id in advice.evaluations)
         case Action.REPEAT:
             for id in advice.evaluations:
-                again = request_with_repeats(find_evaluation(id))
+                again = request_with_repeats(evaluation := find_evaluation(id))
+                if changed_since(evaluation):
+                    continue  # The form would run today's version. The command beside the advice says so.
                 cap = {} if again.spend_cap is None else {"spend_cap": number_text(again.spend_cap)}
                 form = reverse("evaluation_new", query={"from": id, "repeats": again.repeats} | cap)
                 yield form, f"#{id} again with {again.repeats} repeats"

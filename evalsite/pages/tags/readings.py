@@ -87,6 +87,8 @@ def in_unit(figure: Any, unit: units.Unit) -> Any:
 def duration(milliseconds: Any) -> str:
     if _known(milliseconds) is None:
         return "–"
+    if 0 < milliseconds < 0.005:
+        return "under 0.01 ms"
     if milliseconds < 1000:
         return f"{milliseconds:.{2 if milliseconds < 10 else 0}f} ms"
     return f"{milliseconds / 1000:.1f} s" if milliseconds < 120_000 else f"{milliseconds / 60_000:,.0f} min"
@@ -101,13 +103,13 @@ def _shown(reading: Reading, name: str) -> dict[str, Any]:
         "interval": unit.span(reading.interval),
         "unit": unit.text,
         "outcomes": outcomes,
-        "is_partial": reading.n < reading.total - reading.skipped - reading.ineligible,
+        "is_partial": reading.is_partial,
     }
 
 
 @register.inclusion_tag("parts/reading_card.html")
-def reading_card(reading: Any, name: str, href: str = "", note: str = "") -> dict[str, Any]:
-    return {"reading": _shown(reading, name) if reading else None, "name": name, "href": href, "note": note}
+def reading_card(reading: Any, name: str, href: str = "") -> dict[str, Any]:
+    return {"reading": _shown(reading, name) if reading else None, "name": name, "href": href}
 
 
 @register.simple_tag

@@ -11,6 +11,7 @@ from django.utils.html import format_html
 from evalsite.pages.tags.texts import local_time
 from gauges.core.gauge import BUILT_IN, Bar
 from gauges.core.stats.precision import rounded
+from runs.comparisons.baselines import Verdict
 from runs.reports.attention import Concern
 from runs.reports.units import Unit, unit_for
 from runs.results.bodies import LiveWindow
@@ -39,10 +40,11 @@ def cases_href(about: Standing | Concern | LiveWindow, gauge: str | None, result
 
 
 @register.inclusion_tag("parts/standing.html")
-def standing_figure(standing: Standing, gauge: str, verdict: str = "", comparison: str = "") -> dict[str, Any]:
+def standing_figure(
+    standing: Standing, gauge: str, verdict: Verdict | None = None, comparison: str = ""
+) -> dict[str, Any]:
     """The number is the one that the bar judges, which need not be the mean. `verdict` is against the baseline."""
     reading, bar = standing.reading, standing.reading.bar
-    due = reading.total - reading.skipped - reading.ineligible
     # A bar stays in the unit that it was declared in.
     unit = Unit(BUILT_IN[gauge].unit if gauge in BUILT_IN else "") if bar else unit_for(gauge, reading.mean)
     value, interval = standing.judged
@@ -53,7 +55,7 @@ def standing_figure(standing: Standing, gauge: str, verdict: str = "", compariso
         "value": unit.number(value, interval),
         "unit": unit.text,
         "interval": unit.interval(interval),
-        "is_partial": reading.n < due or standing.unjudged,
+        "is_partial": reading.is_partial or standing.unjudged,
         "runs": reading.total + standing.unjudged,
         "href": cases_href(standing, gauge),
     }

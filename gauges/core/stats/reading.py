@@ -38,6 +38,11 @@ class Reading:
     bar: BarReading | None
     by_provenance: "dict[str, Reading] | None" = field(default=None, repr=False)
 
+    @property
+    def is_partial(self) -> bool:
+        """Whether a run that was due a score has none."""
+        return self.n < self.total - self.skipped - self.ineligible
+
     def to_json(self) -> dict[str, JSON]:
         sides = self.by_provenance
         return vars(self) | {

@@ -8,7 +8,7 @@ def test_every_route_reports_an_unknown_parameter_and_takes_its_own(api, client)
         address = re.sub(r"\{\w+\}", "1", path)
         for method, operation in operations.items():
             own = "".join(f"{each['name']}=1&" for each in operation["parameters"] if each["in"] == "query")
-            answer = client.generic(method.upper(), f"{address}?{own}regoin=de")
+            answer = client.generic(method.upper(), f"{address}?{own}_=1&regoin=de")
             assert (answer.status_code, answer.json()["field"]) == (422, "regoin"), (method, path)
 
 

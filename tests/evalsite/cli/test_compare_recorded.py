@@ -132,3 +132,17 @@ def test_banking77_uploaded_one_model_at_a_time_gives_its_known_wins_and_losses(
         command.write("quiz.jsonl", jsonl(cases))
         ids.append(command.evaluate(model))
     assert tally(command.json("compare", *ids)) == (3080, 330, 58, "improvement")
+
+
+def test_a_changed_field_that_a_script_may_judge_by_is_warned_of(command):
+    def evaluate(gold):
+        upload(command, {"a": "meta.a", "oracle": "meta.by_b"}, a=lambda n: "yes", by_b=gold)
+        command.write("evalsite.toml", 'exec_allow = ["python3 *"]\n' + (command.path / "evalsite.toml").read_text())
+        command.write(
+            "judge.py", "import json\nr = json.loads(input())\nprint(json.dumps({'ok': r['meta']['by_b'] == 'yes'}))"
+        )
+        command.write("quiz.gauges", 'gauge right { judge via exec "python3 judge.py" }')
+        return command.evaluate("a")
+
+    (warning,) = command.json("compare", evaluate(first), evaluate(lambda n: "yes"))["warnings"]
+    assert 'differ in "meta.by_b", which neither replays' in warning

@@ -60,7 +60,7 @@ def test_of_two_ticked_evaluations_the_one_with_the_older_runs_is_the_baseline(c
             assert (
                 client.get("/compare/", {"ticked": ticked}).url == f"/compare/?baseline={older.pk}&candidate={new.pk}"
             )
-    assert client.get("/compare/", {"baseline": old.pk, "candidate": new.pk, "gauge": "nosuch"}).status_code == 404
+    assert "not compared on nosuch" in client.get(f"/compare/?baseline={old.pk}&candidate={new.pk}&gauge=nosuch").text
 
 
 def test_the_ledger_stays_out_of_the_headline_and_below_quality_and_figures_read_alike(command, client, workspace):
@@ -187,3 +187,6 @@ def test_errors_are_retried_from_the_page_which_fits_1280_px_and_colours_no_answ
             page.get_by_role("button", name="Retry the baseline's errors").click()
             expect(page.locator("#verdict")).to_contain_text("Undecided: no change", timeout=60_000)
             assert len(server.requests) == 90
+
+            page.goto(f"{stack.url}/gauges/")
+            assert page.locator(".scroll").evaluate("e => e.scrollWidth - e.clientWidth") == 0

@@ -99,7 +99,7 @@ def test_component_means_do_not_depend_on_the_names_that_another_dataset_got(cli
     attend(start(EvaluationRequest("upper", "other"), attended=True))
 
     html = page_of(client, evaluate(), group="meta.topic", sort="name")
-    assert re.findall(r'this component">(\w+)', html) == ["tone", "facts"]
+    assert re.findall(r'this component[^"]*">(\w+)', html) == ["tone", "facts"]
     means = [row.split()[-3:-1] for row in rows(html, "group")]
     assert [[float(mean) if mean != "–" else None for mean in row] for row in means] == [[0.5, 0.5], [0.75, None]]
 

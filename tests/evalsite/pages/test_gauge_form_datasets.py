@@ -13,6 +13,7 @@ from runs.actions.programs import declare_program
 from runs.datasets.importing import import_cases
 from runs.work.foreground import attend
 from tests.support.gauge_pages import equals_gauge, live_runs, resend, send_form, words
+from tests.support.pages import send
 
 
 def add_dataset(name, field, ids="123"):
@@ -49,6 +50,12 @@ def test_they_come_from_the_origin_or_the_fields_until_they_are_ticked(client, q
     resend(client, client.get(f"/new/gauge/{query}"), name="right", **fields)
     spec = find_gauge("right").spec
     assert (spec.datasets, spec.programs) == (expected, ())
+
+
+def test_a_gauge_that_is_declared_from_a_live_programs_card_is_for_that_program(client):
+    send({"output": "yes"}, program="my_app")
+    resend(client, client.get("/new/gauge/?program=my_app"), name="right", reference="reference.answer")
+    assert (find_gauge("right").spec.datasets, find_gauge("right").spec.programs) == ((), ("my_app",))
 
 
 def test_live_runs_with_the_same_field_are_not_shut_out(client):

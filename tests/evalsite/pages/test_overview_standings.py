@@ -74,13 +74,26 @@ def test_a_regression_since_the_baseline_links_to_the_comparison(client, workspa
     assert attention(client) == {}
 
 
+def test_a_later_evaluation_by_another_gauge_hides_neither_a_regression_nor_its_errors(client, workspace, programs):
+    set_baseline(evaluate("upper"))
+    workspace.write("poor.py", "def run(text):\n    assert len(text) == 2\n    return text.upper()\n")
+    broken = evaluate("poor")
+    workspace.write("poor.py", "def run(text):\n    return text\n")
+    evaluate("poor", metrics=["exact@v1"])
+    regression, errors = (f"{text} {link}" for text, link in attention(client).items())
+    assert "on correct. Program errors decide that. Without them: undecided on correct." in regression
+    assert f"candidate={broken.pk}&" in regression
+    assert f"The program failed in 30 of 40 runs. /evaluations/{broken.pk}/" in errors
+    assert "worse by errors" in words(client.get("/"))
+
+
 def test_live_misses_and_errors_link_to_exactly_their_runs(client, programs):
     send(
         WRONG | {"started_at": datetime.now(UTC) - timedelta(days=8)}, {"error": "Old."} | {"started_at": "2020-01-01"}
     )
     send(WRONG, program="other"), send(*[RIGHT] * 30, program="other")
     *wrong, crashed = send(WRONG, WRONG, WRONG, RIGHT | {"error": "Boom."})
-    (unjudged,) = send({"output": "A", "reference": {"other": "A"}})
+    (unjudged,) = send({"output": "A", "reference": {"answer": None}})
     found = {text: listed_runs(client.get(link)) for text, link in attention(client).items()}
     assert [text.partition(". ")[0] for text in found] == [
         "missed upper, live correct is at 0.00 on 4 live runs, and its bar is P(ok) at least 0.9",

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from runs.actions.pins import pin, suppose
 from runs.actions.sync import require_sync
 from runs.models import Evaluation, Pin
+from runs.results.paths import unseen_paths
 from runs.work.foreground import attend
 from tests.support.evaluating import evaluate, set_up
 from tests.support.pages import HOSTILE, send, words
@@ -115,6 +116,24 @@ def test_saving_the_form_untouched_changes_nothing(client, given):
     assert client.post(path, client.get(path).context["form"].initial).status_code == 302
     assert Pin.with_retired.get().corrections == {}
     assert "<script>alert" not in client.get(path).text + client.get("/runs/pins/").text
+
+
+def test_a_stale_tab_changes_only_what_was_typed_in_it(client, missed):
+    pin(missed, "first")
+    path = f"/runs/{missed.pk}/pin/edit/"
+    page = client.get(path)
+    assert 'name="initial-reference"' in page.text
+    shown = page.context["form"].initial
+    stale = shown | {f"initial-{name}": value for name, value in shown.items()}
+    client.post(path, stale | {"reference": '{"answer": "B"}'})
+    client.post(path, stale | {"name": "second"})
+    assert cases(client) == {"second": ({"text": "a"}, {"answer": "B"})}
+    assert [client.post(f"/runs/{missed.pk}/unpin/").status_code for _ in range(2)] == [302, 302]
+
+
+def test_a_pin_with_a_plain_reference_does_not_vouch_for_every_path_into_references(missed):
+    pin(send({"input": "a", "reference": "plain"})[0], "plain")
+    assert [each.closest for each in unseen_paths(["reference.answer", "reference.anwser"])] == ["reference.answer"]
 
 
 def test_settle_takes_the_pins_of_one_program(command, client, missed):

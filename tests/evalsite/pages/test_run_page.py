@@ -23,7 +23,7 @@ def test_a_metric_shows_its_gate_components_and_defects(client, workspace):
     response = client.get(f"/runs/{run.pk}/")
     for expected in ("gate failed", "forbidden_terms", "overlap 1.000 1.000 0.000", "Order is ignored."):
         assert expected in words(response)
-    assert "<ins>a </ins>" in response.text
+    assert "<mark>a </mark>" in response.text and "<del>" not in response.text
 
 
 def test_a_model_judge_shows_its_prompt_as_sent_and_its_raw_reply(client, workspace):

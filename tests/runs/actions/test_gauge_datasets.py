@@ -132,6 +132,39 @@ def test_new_labels_go_to_the_dataset_that_has_most_of_their_ids(command, tasks)
     assert (run(command, "poems")[0], run(command, "tickets")[0]) == ([], ["human"])
 
 
+def test_labels_that_once_scored_the_wrong_dataset_first_stay_with_the_one_that_has_more_of_their_ids(command, tasks):
+    tasks(LABELS % "datasets tickets, poems", tickets=TICKETS, poems=POEMS[:2])
+    run(command, "poems"), run(command, "tickets")
+    tasks(LABELS % "", tickets=TICKETS, poems=POEMS[:2])
+    assert (run(command, "poems")[0], run(command, "tickets")[0]) == ([], ["human"])
+
+
+@pytest.mark.parametrize("by_clause", [True, False])
+def test_a_renamed_column_does_not_lift_the_datasets_own_bar(command, tasks, by_clause):
+    gauge = CLASSIFIER.replace("expect", "datasets tickets expect") if by_clause else CLASSIFIER
+    tasks(gauge, tickets=TICKETS)
+    if not by_clause:
+        run(command, "tickets")
+    tasks(gauge + FILLED % "", tickets=[{"id": 1, "text": "low", "gold": "high"}])
+    assert "Gauge right reads reference.priority" in refusal(command, "eval", "echo", "--dataset", "tickets")
+    assert run(command, "tickets", "--gauge", "filled")[0] == ["filled"]
+
+
+def test_a_datasets_page_and_a_check_from_the_api_keep_to_the_gauges_that_fit(command, client, tasks):
+    tasks(CLASSIFIER + FILLED % "datasets poems")
+    assert client.get("/datasets/poems/", {"program": "echo"}).context["gauges"] == ["filled"]
+    check = {"name": "same", "check": "equals", "reference": "input.text", "datasets": ["poems"]}
+    assert client.post("/api/v1/checks", check, "application/json").status_code == 201
+    assert (run(command, "poems")[0], run(command, "tickets")[0]) == (["filled", "same"], ["right"])
+
+
+def test_labels_warn_when_their_dataset_gives_the_ids_to_other_rows(command, tasks):
+    tasks(LABELS % "datasets tickets", tickets=POEMS)
+    assert "go by id" not in command("eval", "echo", "--dataset", "tickets").stderr
+    tasks(LABELS % "datasets tickets", tickets=[row | {"id": 4 - row["id"]} for row in POEMS])
+    assert "other inputs than in version 1 of tickets" in command("eval", "echo", "--dataset", "tickets").stderr
+
+
 def test_what_labels_once_scored_of_another_dataset_leaves_their_reading(command, tasks):
     tasks(LABELS % "datasets tickets, poems")
     run(command, "tickets"), run(command, "poems")

@@ -67,7 +67,7 @@ def test_each_repeat_is_a_pass_in_a_fresh_process_and_its_own_order(workspace):
     assert (found.n, found.cases) == (36, 12)
 
 
-def test_a_derived_gauge_gets_its_inputs_and_skips_when_one_failed(workspace):
+def test_a_derived_gauge_gets_its_inputs_and_errs_when_one_did(workspace):
     gauges = (
         'gauge top {\n judge via exec "python3 sum.py"\n inputs middle, correct\n}\n'
         'gauge middle {\n judge via exec "python3 sum.py"\n inputs correct\n}\n' + EXEC
@@ -80,10 +80,9 @@ def test_a_derived_gauge_gets_its_inputs_and_skips_when_one_failed(workspace):
         "judge.py", "import json, sys\nassert json.load(sys.stdin)['output'] != 'W1'\nprint('{\"ok\": true}')"
     )
     found = reading(evaluate(gauges=["top"]), "top")
-    assert (found.mean, found.n, found.skipped) == (22, 3, 1)
-    skipped = Observation.objects.get(gauge_version__gauge__name="middle", run__scenario="c1")
-    assert "correct" in skipped.reason
-    assert "judge error" in skipped.reason
+    assert (found.mean, found.n, found.judge_errors) == (22, 3, 1)
+    erred = Observation.objects.get(gauge_version__gauge__name="middle", run__scenario="c1")
+    assert "correct" in erred.reason and "judge error" in erred.reason
 
 
 def test_a_gauge_bound_to_a_missing_field_is_refused_before_anything_runs(workspace):

@@ -1,0 +1,43 @@
+"""Which runs are kept out of a standing, because someone chose them for its gauge."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from gauges.core.judges import REVIEW
+from gauges.core.stats.sample import Ints, Mask
+from gauges.models import GaugeVersion
+from runs.models import Pick
+from runs.results.arrays.snapshot import Snapshot
+
+
+class Picks:
+    """Make one for a request, and ask it about many gauges."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._runs: defaultdict[int, list[int]] = defaultdict(list)
+        for version, run in Pick.objects.apart().values_list("gauge_version", "run"):
+            self._runs[version].append(run)
+
+    def count(self, version: GaugeVersion) -> int:
+        return len(self._runs[version.pk])
+
+    def apart(self, version: GaugeVersion, rows: Ints) -> Mask:
+        """A picked label counts once Review's order has come to its run, or else the rest would lack those runs."""
+        if not self._runs[version.pk]:
+            return np.zeros(len(rows), bool)
+        ids, runs = self._snapshot.ids_of(rows), self._snapshot.runs
+        picked = np.isin(ids, self._runs[version.pk])
+        if version.kind != REVIEW:
+            return picked
+        labelled, place = self._snapshot.judged(version)[rows], review_order(ids)
+        if not np.any(~labelled & (runs["failed"][rows] == 0) & (runs["eligible"][rows] == 1)):
+            return np.zeros(len(rows), bool)
+        return picked & (place > place[labelled & ~picked].max(initial=0))
+
+
+def review_order(ids: Ints) -> np.ndarray:
+    """A fixed mixing of bits. A seeded permutation would change its whole order whenever a run arrives."""
+    mixed = ids.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    return (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
