@@ -26,6 +26,7 @@ class ProviderConfig(Section):
     concurrency: int = Field(4, ge=1, le=1024)
     timeout: float = Field(120, gt=0)
     retries: int = Field(4, ge=0, le=20)
+    requests_per_minute: float | None = Field(None, gt=0)
     prices: dict[str, Price] = {}
 
 

@@ -11,7 +11,7 @@ from gauges.core import jsontext
 from gauges.core.config import Config
 from gauges.core.errors import Refused, Unavailable
 from gauges.core.jsontext import JSON
-from gauges.core.providers.failures import Failure, read_failure, unreachable
+from gauges.core.providers.failures import Failure, NoAnswer, read_failure, unreachable
 from gauges.core.providers.limit import Limit
 from gauges.core.providers.prices import find_price, require_provider, spend, split_model
 from gauges.core.providers.reply import Reply, read_reply
@@ -126,7 +126,7 @@ class _Provider:
         seconds = min(timeout or self._section.timeout, self._section.timeout)
         try:
             response = await self.connection.send("chat/completions", body, seconds)
-        except ConnectionError as fault:
+        except NoAnswer as fault:
             return None, unreachable(fault)
         except TimeoutError:
             whose = "" if seconds == timeout else f', the timeout of provider "{self._name}"'

@@ -15,6 +15,7 @@ from yarl import URL
 from gauges.core.config import ProviderConfig
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, dumps
+from gauges.core.providers.failures import NoAnswer
 
 CONNECT_TIMEOUT = 10.0
 
@@ -44,10 +45,13 @@ class Connection:
         # aiohttp's own trust_env would look the proxy up for every request, and send ~/.netrc's passwords.
         direct = self._base.host in ("localhost", "127.0.0.1", "::1") or proxy_bypass(urlsplit(self.address).netloc)
         self._proxy = None if direct else getproxies().get(self._base.scheme)
+        if self._proxy and not re.match(r"https?://", self._proxy, re.IGNORECASE):
+            variable = f"{self._base.scheme.upper()}_PROXY"
+            raise Refused(f"{variable} must start with http:// or https://, as in http://proxy.example:3128.")
         self._session: aiohttp.ClientSession | None = None
 
     async def send(self, path: str, body: JSON, timeout: float) -> Response:
-        """POST the body, or GET without one. Raises ConnectionError, or TimeoutError if the server is merely slow."""
+        """POST the body, or GET without one. Raises NoAnswer, or TimeoutError if the server is merely slow."""
         if self._session is None:
             self._session = aiohttp.ClientSession(
                 connector=aiohttp.TCPConnector(limit=0), headers=self._headers, cookie_jar=aiohttp.DummyCookieJar()
@@ -68,8 +72,23 @@ class Connection:
             ):
                 text = (await response.read()).decode(errors="replace")
         except aiohttp.ClientError as fault:
-            raise ConnectionError(str(fault).replace(str(self._base), self.address) or type(fault).__name__) from None
+            raise self._no_answer(fault) from None
         return Response(response.status, response.headers, text, (time.perf_counter() - started) * 1000)
+
+    def _no_answer(self, fault: aiohttp.ClientError) -> NoAnswer:
+        said = str(fault).replace(str(self._base), self.address) or type(fault).__name__
+        if isinstance(fault, aiohttp.ClientConnectorCertificateError):
+            advice = "Its certificate is not trusted. Point SSL_CERT_FILE at your authority's, or correct base_url."
+            return NoAnswer(said, advice, lasting=True)
+        if isinstance(fault, aiohttp.ClientSSLError):
+            return NoAnswer(said, "Check whether base_url should start with http:// instead.", lasting=True)
+        if isinstance(fault, aiohttp.ClientProxyConnectionError | aiohttp.ClientHttpProxyError):
+            # A proxy's address may hold its password, so the fault's own words are left out.
+            variable = f"{self._base.scheme.upper()}_PROXY"
+            return NoAnswer("its proxy gave no connection", f"Check {variable}, or add the host to NO_PROXY.")
+        if isinstance(fault, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError | aiohttp.InvalidURL):
+            return NoAnswer(said, "Start the server, or correct base_url in evalsite.toml.")
+        return NoAnswer(said, "Check the server and the network, or wait until they recover.", sent=True)
 
     async def close(self) -> None:
         if self._session is not None:

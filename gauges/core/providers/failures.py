@@ -27,10 +27,16 @@ class Failure:
     retry_after: float | None = None
 
 
-def unreachable(fault: Exception) -> Failure:
-    return Failure(
-        "retryable", f"cannot be reached: {fault}", "Start the server, or correct base_url in evalsite.toml."
-    )
+class NoAnswer(ConnectionError):
+    """A request got no response. If it was `sent`, it may have been billed. No retry mends a `lasting` one."""
+
+    def __init__(self, what: str, advice: str, *, sent: bool = False, lasting: bool = False) -> None:
+        super().__init__(what)
+        self.advice, self.sent, self.lasting = advice, sent, lasting
+
+
+def unreachable(fault: NoAnswer) -> Failure:
+    return Failure("permanent" if fault.lasting else "retryable", f"cannot be reached: {fault}", fault.advice)
 
 
 def read_failure(status: int, headers: Mapping[str, str], text: str, provider: ProviderConfig) -> Failure:

@@ -2,7 +2,7 @@
 
 from gauges.core.config import Config
 from gauges.core.errors import Refused
-from gauges.core.providers.failures import read_failure, unreachable
+from gauges.core.providers.failures import NoAnswer, read_failure, unreachable
 from gauges.core.providers.prices import require_provider
 from gauges.core.providers.secrets import scrub
 
@@ -22,7 +22,7 @@ async def check(config: Config, provider: str) -> str | None:
         response = await connection.send("models", None, TIMEOUT)
     except TimeoutError:
         return f"{connection.address} did not answer within {TIMEOUT:g} s."
-    except ConnectionError as fault:
+    except NoAnswer as fault:
         failure = unreachable(fault)
     else:
         if response.status == 200 and response.text.lstrip().startswith(("{", "[")):
