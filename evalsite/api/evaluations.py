@@ -9,7 +9,7 @@ from evalsite.api.errors import blaming
 from evalsite.api.queries import Page, Paging, Shelved
 from evalsite.downloads import download, file_in
 from gauges.core.errors import Refused
-from runs.actions import bundles, plans
+from runs.actions import bundles, deleting, plans
 from runs.actions import evaluations as actions
 from runs.actions.uploads import on_disk
 from runs.reports import exports
@@ -104,7 +104,7 @@ def delete_evaluation(request: HttpRequest, id: int, confirm: int | None = None)
         raise Refused(
             f"This removes evaluation {id} and its runs for good. To go on, add ?confirm={id}.", field="confirm"
         )
-    actions.delete_evaluation(evaluation)
+    deleting.delete_evaluation(evaluation)
     return Status(204, None)
 
 

@@ -16,10 +16,8 @@ from runs.actions.notices import announce
 from runs.actions.plans import EvaluationPlan, EvaluationRequest, JudgingPlan, plan, plan_rescore, require_outputs
 from runs.actions.protocols import build_protocol, gauges_part, with_selection
 from runs.actions.sync import require_sync
-from runs.evidence.deletion import discard
 from runs.evidence.picks import note_picks, take_in_picks
 from runs.models import Baseline, Evaluation, Run, State
-from runs.models.evaluations import Submission
 from runs.results import estimates
 from runs.results.estimates import estimate_rest
 from runs.results.evaluation_results import EvaluationResults
@@ -229,18 +227,3 @@ def set_baseline(evaluation: Evaluation) -> BaselineEntry:
             dataset=dataset, split=evaluation.split or "", defaults={"evaluation": evaluation}
         )
     return BaselineEntry(dataset.name, evaluation.split, evaluation.pk)
-
-
-def delete_evaluation(evaluation: Evaluation) -> None:
-    """Remove it, and the runs that it made, with their observations."""
-    leases.sweep()
-    with writing():
-        evaluation.refresh_from_db()
-        if evaluation.is_open or evaluation.leases.exists():
-            raise Refused(f"Evaluation {evaluation.pk} is still at work. Cancel it first.")
-        if rescores := list(evaluation.rescores.values_list("id", flat=True)):
-            named = ", ".join(map(str, rescores))
-            raise Refused(f"Evaluation {evaluation.pk} was rescored as {named}, on its runs. Delete those first.")
-        discard(evaluation)
-        # The form that started it may now start it again.
-        Submission.objects.exclude(answer="").delete()

@@ -7,7 +7,8 @@ from django.utils import timezone
 
 from gauges.core.errors import Refused
 from runs.actions.bundles import import_bundle
-from runs.actions.evaluations import delete_evaluation, rescore, retry_errors, score_runs
+from runs.actions.deleting import delete_evaluation
+from runs.actions.evaluations import rescore, retry_errors, score_runs
 from runs.actions.plans import plan_scoring
 from runs.actions.review import label_run, review_gauge
 from runs.models import Run

@@ -5,7 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from runs.actions.evaluations import delete_evaluation, set_archived
+from runs.actions.deleting import delete_evaluation
+from runs.actions.evaluations import set_archived
 from runs.models import Evaluation
 from tests.support.commands import jsonl
 from tests.support.evaluating import CORRECT, edit, evaluate, queue, set_up, write_cases

@@ -14,7 +14,7 @@ from gauges.core.errors import Refused
 from gauges.core.wording import counted
 from runs.actions import evaluations
 from runs.actions.bundles import import_bundle
-from runs.actions.evaluations import delete_evaluation
+from runs.actions.deleting import delete_evaluation
 from runs.actions.uploads import on_disk
 from runs.reports.exports import export_evaluation
 from runs.results.evaluations import baseline_ids, find_evaluation

@@ -7,7 +7,7 @@ import pytest
 from gauges.models import Gauge, GaugeVersion, MetricVersion
 from runs.actions import bundle_store
 from runs.actions.bundles import import_bundle
-from runs.actions.evaluations import delete_evaluation
+from runs.actions.deleting import delete_evaluation
 from runs.models import Dataset, Evaluation, Program, Run
 from runs.work import queue
 from tests.support.commands import jsonl, quiz_cases, write_quiz

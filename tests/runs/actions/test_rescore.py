@@ -2,7 +2,8 @@ import pytest
 
 from gauges.core.errors import Refused
 from runs.actions import evaluations
-from runs.actions.evaluations import delete_evaluation, rescore, score_runs
+from runs.actions.deleting import delete_evaluation
+from runs.actions.evaluations import rescore, score_runs
 from runs.actions.plans import plan_scoring
 from runs.actions.proposals import request_like
 from runs.models import Observation, Run
