@@ -16,7 +16,6 @@ from runs.reports.units import Unit, unit_for
 from runs.results.lists import Listing
 
 if TYPE_CHECKING:
-    from runs.results.estimates import Charge
     from runs.results.evaluation_results import EvaluationResults
 
 
@@ -46,12 +45,6 @@ def extent(results: EvaluationResults) -> str:
     if evaluation.imported:
         parts.append("from a bundle")
     return " · ".join(parts)
-
-
-def charge_text(charge: Charge) -> str:
-    cost = "spend unknown" if charge.usd is None else f"about {dollars(charge.usd)}"
-    model = f" to {charge.model}" if charge.model else ""
-    return f"{charge.who}: {counted(charge.calls, 'call')}{model}, {cost} ({charge.basis})."
 
 
 def readings_to_show(results: EvaluationResults) -> dict[str, Reading]:

@@ -20,7 +20,7 @@ def _say_note(text: str, **_: object) -> None:
 
 
 def _say_estimate(estimate: "Estimate", cap: float | None, **_: object) -> None:
-    from runs.reports.wording import charge_text
+    from runs.reports.charges import charge_text
 
     for line in [*(f"Note: {text}" for text in estimate.notes), *(f"Warning: {text}" for text in estimate.warnings)]:
         say(line)

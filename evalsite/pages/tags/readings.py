@@ -15,7 +15,8 @@ from gauges.core.stats import precision
 from gauges.core.stats.reading import Reading
 from gauges.core.wording import counted, dollars
 from runs.reports import units
-from runs.reports.wording import charge_text, shortfalls
+from runs.reports.charges import charge_text
+from runs.reports.wording import shortfalls
 
 register = template.Library()
 TONES = {"program error": "bad", "judge error": "warn"}
