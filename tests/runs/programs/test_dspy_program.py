@@ -9,10 +9,10 @@ from gauges.core.config import Config
 from gauges.core.errors import Unavailable
 from gauges.core.usage import Usage
 from tests.support.model_server import Answer, ModelServer, refusing_url
+from tests.support.needs import missing
 from tests.support.programs import freeze, run
 
 PYTHON = os.environ.get("EVALSITE_DSPY_PYTHON")
-pytestmark = pytest.mark.skipif(not PYTHON, reason="EVALSITE_DSPY_PYTHON does not name a Python that has DSPy")
 
 APP = """
 import os, dspy
@@ -57,6 +57,8 @@ def numbered(request):
 
 @pytest.fixture
 def call(tmp_path, monkeypatch):
+    if not PYTHON:
+        missing("EVALSITE_DSPY_PYTHON does not name a Python that has DSPy")
     monkeypatch.setenv("LITELLM_LOCAL_MODEL_COST_MAP", "true")
     monkeypatch.setenv("DSPY_CACHEDIR", str(tmp_path / ".cache"))
     (tmp_path / "app.py").write_text(APP)
