@@ -21,6 +21,32 @@ from tests.support.programs import run
 URL = os.environ.get("EVALSITE_LLAMA_URL")
 pytestmark = pytest.mark.skipif(not URL, reason="EVALSITE_LLAMA_URL does not name a llama.cpp server")
 RECORD = Record(input={"question": "What is the capital of France?"}, output="Paris.")
+SETTINGS = """
+default_judge_model = "llama/any"
+
+[providers.llama]
+base_url = "URL"
+prices.any = { input = 2, cached_input = 0, output = 10 }
+
+[judges.Correct]
+params = { question = "string", answer = "string" }
+returns = { ok = "bool" }
+prompt = "Question: {{ question }} Answer: {{ answer }} Is the answer right?"
+
+[programs.answer]
+prompt = "{{ input.question }}"
+model = "llama/any"
+temperature = 0
+max_tokens = 24
+"""
+GAUGES = """
+gauge correct {
+  judge via coerce Correct(input.question, output)
+}
+gauge graded {
+  judge via prompt "Question: {{ input.question }} Answer: {{ output }} Is the answer right? Be brief."
+}
+"""
 
 
 @pytest.fixture
@@ -50,6 +76,33 @@ def counted_as_the_server_counts():
     assert sum(result.usage.output_tokens for result in results) == written
 
 
+def test_an_evaluation_stores_the_servers_own_counts(cli):
+    questions = [f"What is the capital of {country}?" for country in ("France", "Italy", "Japan")]
+    cut_off, beyond_the_context = "Write a long essay on the history of Rome.", "word " * 9000
+    cases = [{"question": question} for question in (*questions, cut_off, beyond_the_context)]
+    cli.write("cases.json", json.dumps(cases))
+    cli.write("evalsite.toml", SETTINGS.replace("URL", URL))
+    cli.write("correct.gauges", GAUGES)
+    cli("import", "cases.json", "--name", "cases", "--input", "question", code=0)
+
+    before = counters()
+    done = cli("eval", "answer", "--dataset", "cases", "--gauge", "correct", "--gauge", "graded", "--spend-cap", 1)
+    fresh, written = (after - start for start, after in zip(before, counters(), strict=True))
+
+    assert done.returncode == 0, done.stderr
+    assert re.search(r"^correct .* 2 program errors$", done.stdout, re.MULTILINE), done.stdout
+    [context, limit] = sorted(cli.query("select error from runs_run where failed"), key=lambda row: "cut off" in row[0])
+    assert "context size" in context[0] and "cut off" in limit[0]
+    # A verdict that the model gets wrong in form is a judge error, whose tokens count too.
+    counted = "select input_tokens, cached_tokens, output_tokens, spend from {} where input_tokens is not null"
+    runs, verdicts = (cli.query(counted.format(table)) for table in ("runs_run", "runs_observation"))
+    assert (len(runs), len(verdicts)) == (4, 6)
+    read, cached, output, spend = map(sum, zip(*runs, *verdicts, strict=True))
+    print(f"The store: {read} read, of which {cached} cached; {output} written. The server: {fresh} and {written}.")
+    assert (read - cached, output) == (fresh, written) and cached > 0
+    assert spend == pytest.approx((2 * fresh + 10 * written) / 1e6)
+
+
 def test_a_prompt_program(config):
     program = {"prompt": "{{ input.question }}", "model": "llama/any", "temperature": 0, "max_tokens": 80}
     with counted_as_the_server_counts() as outcomes:
@@ -67,8 +120,10 @@ def test_a_prompt_program(config):
     ],
 )
 def test_a_model_judge(config, via):
+    # This model may score out of 10 when told 0 to 1, and the server holds a schema's bounds only for integers.
+    gauge = GaugeSpec("correct", via, timeout=120, range=(0, 10) if isinstance(via, ViaPrompt) else None)
     with counted_as_the_server_counts() as judgments:
-        judgments += [judge(GaugeSpec("correct", via, timeout=120), config, RECORD) for _ in range(2)]
+        judgments += [judge(gauge, config, RECORD) for _ in range(2)]
     assert [judgment.status for judgment in judgments] == [Status.SCORED] * 2, judgments
 
 
