@@ -3,6 +3,7 @@
 import logging
 import time
 from functools import cache
+from urllib.parse import parse_qsl, urlencode
 
 from celery import Celery
 from kombu import Connection
@@ -19,7 +20,7 @@ _failed_at: dict[str, float] = {}
 @cache
 def celery_app(url: str) -> Celery:
     # Celery's Django fix-up would put the workspace on sys.path, ahead of our packages.
-    app = Celery("evalsite", broker=url, fixups=[], set_as_current=False)
+    app = Celery("evalsite", broker=";".join(map(_verifying, url.split(";"))), fixups=[], set_as_current=False)
     app.conf.update(
         task_ignore_result=True,
         task_publish_retry=False,
@@ -36,6 +37,15 @@ def celery_app(url: str) -> Celery:
     if url.startswith(sqlite_broker.PREFIX):
         app.conf.broker_transport = sqlite_broker.Transport
     return app
+
+
+def _verifying(url: str) -> str:
+    """Left alone, kombu accepts any certificate, and redis-py before version 6 any name on it."""
+    if not url.lower().startswith("rediss://"):
+        return url
+    address, _, query = url.partition("?")
+    options = {"ssl_cert_reqs": "required", "ssl_check_hostname": "true"} | dict(parse_qsl(query))
+    return f"{address}?{urlencode(options)}"
 
 
 def send(url: str, queue: str, arguments: tuple[int | None, ...], copies: int) -> None:
