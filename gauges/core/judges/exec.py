@@ -12,7 +12,7 @@ from gauges.core.gauge import GaugeSpec, ViaExec
 from gauges.core.judges import exec_supervisor as supervisor
 from gauges.core.judges.contract import Frozen, Judge, Runtime, Sources
 from gauges.core.judges.exec_plan import Plan, make_plan
-from gauges.core.judges.exec_runner import Result, Runner, SupervisorLost
+from gauges.core.judges.exec_runner import OutOfBounds, Result, Runner, SupervisorLost
 from gauges.core.record import Record
 
 EVIDENCE_CHARACTERS = 8000
@@ -56,22 +56,35 @@ class ExecJudge:
 
     async def judge(self, record: Record) -> Judgment:
         async with self._slots:
-            runner = await self._take_runner()
-            try:
-                result = await runner.run(jsontext.dumps(record.to_json()).encode() + b"\n")
-            except SupervisorLost as lost:
-                judgment = judge_error("The sandbox ended before the judge gave a decision.")
-                judgment.evidence.update(sandbox=self._plan.sandbox, stdout="", stderr=_cut(str(lost)))
-                return judgment
-            finally:
-                if runner.usable:
-                    self._idle.append(runner)
-                else:
-                    await self._discard(runner)
-            judgment = self._read(result)
-            # After a line that is no decision, the real one may follow, and would be taken for the next case's.
-            runner.replace = judgment.status is Status.JUDGE_ERROR
+            line = jsontext.dumps(record.to_json()).encode() + b"\n"
+            while (judgment := await self._judge_on(await self._take_runner(), line)) is None:
+                pass
             return judgment
+
+    async def _judge_on(self, runner: Runner, line: bytes) -> Judgment | None:
+        """None if an earlier case has left the runner unfit to begin this one."""
+        try:
+            result = await runner.run(line)
+        except SupervisorLost as lost:
+            return self._ended("The sandbox ended before the judge gave a decision.", str(lost))
+        except OutOfBounds as excess:
+            return self._ended(f"The judge was stopped, because it {excess}.", "")
+        finally:
+            if runner.usable:
+                self._idle.append(runner)
+            else:
+                await self._discard(runner)
+        if result.ending == supervisor.NOT_BEGUN:
+            return None
+        judgment = self._read(result)
+        # After a line that is no decision, the real one may follow, and would be taken for the next case's.
+        runner.replace = judgment.status is Status.JUDGE_ERROR
+        return judgment
+
+    def _ended(self, reason: str, stderr: str) -> Judgment:
+        judgment = judge_error(reason)
+        judgment.evidence.update(sandbox=self._plan.sandbox, stdout="", stderr=_cut(stderr))
+        return judgment
 
     async def close(self) -> None:
         self._idle.clear()

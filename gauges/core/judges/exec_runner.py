@@ -3,26 +3,33 @@
 import asyncio
 import contextlib
 import marshal
-import os
 import py_compile
 import shutil
 import subprocess
+import sys
 import tempfile
 import warnings
+import weakref
 from dataclasses import dataclass
 from pathlib import Path
 
 from gauges.core.judges.exec_plan import Plan
 from gauges.core.judges.exec_supervisor import REPLY, REQUEST
-from gauges.core.sandbox import launch
+from gauges.core.sandbox import bounds, launch
 from gauges.core.sandbox.access import OWN_PYTHON, Access
+from gauges.core.sandbox.scratch import remove
 
 # The supervisor keeps a case's time. This much more covers its imports, should it hang itself.
 _GRACE_SECONDS = 60
+_LOOK_EVERY = 0.1
 
 
 class SupervisorLost(Exception):
     """Holds what the sandbox wrote to stderr."""
+
+
+class OutOfBounds(Exception):
+    """Says what the judge had too much of."""
 
 
 @dataclass(slots=True)
@@ -44,9 +51,12 @@ class Runner(asyncio.Protocol):
         self._reply: asyncio.Future[Result | None] | None = None
         self._reader: asyncio.ReadTransport | None = None
         self._writer: asyncio.WriteTransport | None = None
-        self._temporary = tempfile.TemporaryDirectory(prefix="evalsite-", ignore_cleanup_errors=True)
-        folder = Path(self._temporary.name).resolve()
+        self._plan = plan
+        self._watcher: asyncio.Task[None] | None = None
+        folder = Path(tempfile.mkdtemp(prefix="evalsite-")).resolve()
+        self._remove_folder = weakref.finalize(self, remove, folder)
         stored, scratch = folder / "stored", folder / "writable" / "scratch"
+        self._writable = scratch.parent
         scratch.parent.mkdir()
         _store(plan, stored, scratch)
         # Started with the judge's flags, a forking supervisor is the interpreter that the judge expects.
@@ -66,6 +76,8 @@ class Runner(asyncio.Protocol):
         if self._writer is None:
             self._writer, _ = await loop.connect_write_pipe(asyncio.Protocol, self._process.stdin)
             self._reader, _ = await loop.connect_read_pipe(lambda: self, self._process.stdout)
+            if sys.platform == "linux":
+                self._watcher = loop.create_task(self._watch())
         self._writer.write(REQUEST.pack(self.replace, len(record)) + record)
         self.replace = False
         watchdog = loop.call_later(self._patience, self._process.kill)
@@ -76,6 +88,25 @@ class Runner(asyncio.Protocol):
         if result is None:
             raise SupervisorLost(await self.close())
         return result
+
+    async def _watch(self) -> None:
+        """A case that ends between two looks leaves nothing behind, and costs no look. A streaming judge stays up."""
+        # bwrap stays as the supervisor's parent.
+        own = int(self._plan.sandbox == "bubblewrap")
+        while True:
+            case = self._reply
+            await asyncio.sleep(_LOOK_EVERY)
+            if not self._plan.streaming and (case is None or case.done()):
+                continue
+            excess = await asyncio.to_thread(bounds.excess, self._process.pid, own, self._writable)
+            case = self._reply if self._plan.streaming else case
+            if excess and case and not case.done():
+                case.set_exception(OutOfBounds(excess))
+                return
+            if excess and self._plan.streaming:
+                self.usable = False
+                self._hang_up()
+                return
 
     def data_received(self, data: bytes) -> None:
         self._received += data
@@ -97,14 +128,20 @@ class Runner(asyncio.Protocol):
             self._reply.set_result(result)
 
     async def close(self) -> str:
-        """The end of its input tells the supervisor to end the judge. Gives what the sandbox wrote to stderr."""
-        if self._writer and not self._writer.is_closing():
-            self._writer.abort()
+        """Gives what the sandbox wrote to stderr."""
+        if self._watcher:
+            self._watcher.cancel()
+        self._hang_up()
         if self._reader:
             self._reader.close()
         # Transports close their pipes on the loop's next turn.
         await asyncio.sleep(0)
         return await asyncio.to_thread(self._reap)
+
+    def _hang_up(self) -> None:
+        """The end of its input tells the supervisor to end the judge."""
+        if self._writer and not self._writer.is_closing():
+            self._writer.abort()
 
     def _reap(self) -> str:
         process = self._process
@@ -118,18 +155,8 @@ class Runner(asyncio.Protocol):
             process.wait()
         with process.stderr as pipe:
             stderr = b"" if pipe.closed else pipe.read()
-        with contextlib.suppress(OSError, RecursionError):
-            _unlock(self._temporary.name)
-            self._temporary.cleanup()
+        self._remove_folder()
         return stderr.decode(errors="replace")
-
-
-def _unlock(folder: str) -> None:
-    """A judge may leave folders that cannot be listed. Before 3.11.8, tempfile's own remedy follows links."""
-    os.chmod(folder, 0o700)
-    for entry in list(os.scandir(folder)):
-        if entry.is_dir(follow_symlinks=False):
-            _unlock(entry.path)
 
 
 def _store(plan: Plan, stored: Path, scratch: Path) -> None:
@@ -156,6 +183,7 @@ def _store(plan: Plan, stored: Path, scratch: Path) -> None:
         "streaming": plan.streaming,
         "timeout": plan.timeout,
         "memory": plan.memory_mb * 2**20,
+        "tasks": bounds.task_ceiling(),
         "scratch": str(scratch),
         "links": {top: str(files / top) for top in {name.split("/")[0] for name in plan.files}},
     }

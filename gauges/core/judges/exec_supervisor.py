@@ -24,7 +24,7 @@ import time
 REQUEST = struct.Struct("=?Q")
 # How the case ended; the exit status; whether this supervisor can go on; the lengths of stdout and stderr.
 REPLY = struct.Struct("=Bi?II")
-EXITED, ANSWERED, TIMED_OUT, TOO_MUCH_OUTPUT, OUT_OF_TURN = range(5)
+EXITED, ANSWERED, TIMED_OUT, TOO_MUCH_OUTPUT, OUT_OF_TURN, NOT_BEGUN = range(6)
 
 MAX_STDOUT = 4 * 2**20
 MAX_FILE = 2**30
@@ -167,16 +167,14 @@ class Supervisor:
     def run_case(self, record: bytes, replace: bool) -> bytes:
         if self.child and (replace or self.child.has_exited()):
             self.end_child()
-            self.renew_scratch()
+            if not self.renew_scratch():
+                return REPLY.pack(NOT_BEGUN, 0, False, 0, 0)
         child = self.child = self.child or self.start_child()
         ending = child.exchange(record, self.plan["timeout"], self.plan["streaming"])
         usable = True
         if ending != ANSWERED:
             self.end_child()
-            try:
-                self.renew_scratch()
-            except (OSError, RecursionError):
-                usable = False
+            usable = self.renew_scratch()
         stdout, stderr = child.take_output()
         return REPLY.pack(ending, child.status or 0, usable, len(stdout), len(stderr)) + stdout + stderr
 
@@ -204,6 +202,8 @@ class Supervisor:
             self.prctl(_PR_SET_DUMPABLE, 1, 0, 0, 0)
             # Unlike the address space, this leaves out what runtimes such as Node reserve and never use.
             self.limit(resource.RLIMIT_DATA, self.plan["memory"])
+            if self.plan["tasks"]:
+                self.limit(resource.RLIMIT_NPROC, self.plan["tasks"])
         if self.script:
             self.script.run()
         for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
@@ -238,9 +238,14 @@ class Supervisor:
         for pid in orphans:
             os.waitpid(pid, 0)
 
-    def renew_scratch(self) -> None:
-        _empty(self.root)
-        self.make_scratch()
+    def renew_scratch(self) -> bool:
+        """What is too deep or locked is left to evalsite, which removes it from outside."""
+        try:
+            _empty(self.root)
+            self.make_scratch()
+        except (OSError, RecursionError):
+            return False
+        return True
 
     def make_scratch(self) -> None:
         """Links let the judge open its stored files by their usual paths, and still write where it stands."""
