@@ -15,6 +15,7 @@ BENCHMARKS = {
     "w2": evaluating.model_calls,
     "w3": evaluating.exec_judge,
     "live": live.live_runs,
+    "traces": live.long_traces,
     "pages": pages.large_workspace,
     "up": startup.first_page,
     "growth": growth.ten_times,

@@ -1,14 +1,16 @@
 """Keeping spans until their trace can become a live run.
 
 A trace becomes a run when its root span arrives, or when it has been quiet for a while without one. If later spans
-change the run, a new attempt replaces it, so each trace counts once.
+change the run, a new attempt replaces it, so each trace counts once. Assembling reads the whole trace, so the late
+spans of a long one wait for a pause, and are taken in together.
 """
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 
-from django.db.models import Max
+from django.db.models import Max, Min, Q
 
 from gauges.core.config import Config
 from gauges.core.config_file import validate
@@ -17,7 +19,7 @@ from gauges.core.jsontext import dumps
 from gauges.core.providers.prices import spend
 from gauges.core.providers.secrets import Secrets
 from gauges.core.providers.usage import read_usage
-from gauges.database import in_chunks, insert, writing
+from gauges.database import in_chunks, insert, requires_writing, writing
 from runs.datasets.pinned import move_pin
 from runs.evidence.append import NewRun
 from runs.evidence.attempts import carry_over
@@ -31,7 +33,15 @@ from runs.programs.versions import external_version
 from runs.work.wake import wake_live
 
 QUIET_SECONDS = 30.0
+SHORTEST_PAUSE, LONGEST_PAUSE = 2.0, 300.0
+SHORT_TRACE = 10
 TRACES_AT_ONCE = 500
+
+
+@dataclass(frozen=True)
+class _Assembled:
+    program: str
+    run: NewRun
 
 
 def receive(spans: Sequence[Span]) -> list[str]:
@@ -40,62 +50,100 @@ def receive(spans: Sequence[Span]) -> list[str]:
     rows = [(span.trace_id, span.span_id, False, time.time(), secrets.hide(dumps(span.to_json()))) for span in spans]
     with writing():
         insert(TraceSpan, ("trace_id", "span_id", "assembled", "received", "content"), rows)
-    traces = sorted({span.trace_id for span in spans})
-    return [reason for chunk in in_chunks(traces, TRACES_AT_ONCE) for reason in _settle(chunk, needs_root=True)]
-
-
-def settle_quiet_traces() -> None:
-    """A trace that began in another service never sends its root here."""
-    loose = TraceSpan.objects.filter(assembled=False).values("trace_id").annotate(last=Max("received"))
-    quiet = loose.filter(last__lt=time.time() - QUIET_SECONDS).values_list("trace_id", flat=True)
-    if trace_ids := list(quiet[:TRACES_AT_ONCE]):
-        _settle(trace_ids, needs_root=False)
-
-
-def _settle(trace_ids: Collection[str], *, needs_root: bool) -> list[str]:
-    config = operator_config()
-    secrets = Secrets(config)
-    reasons, fresh = [], []
-    with writing():
-        traces: dict[str, list[Span]] = defaultdict(list)
-        for trace_id, content in TraceSpan.objects.filter(trace_id__in=trace_ids).values_list("trace_id", "content"):
-            traces[trace_id].append(Span.from_json(content))
-        ready = [id for id, spans in traces.items() if not needs_root or any(map(is_root, spans))]
-        earlier = {run.external_id: run for run in Run.objects.filter(external_id__in=ready)}
-        for trace_id in ready:
-            try:
-                run = _as_run(traces[trace_id], config, secrets)
-            except Refused as refusal:
-                reasons.append(str(refusal))
-                continue
-            if old := earlier.get(trace_id):
-                if _says_the_same(old, run):
-                    continue
-                run.replaces = old.pk
-                Run.objects.filter(pk=old.pk).update(external_id=None)
-            fresh.append(run)
-        TraceSpan.objects.filter(trace_id__in=ready, assembled=False).update(assembled=True)
-        stored = store_live(fresh)
-        for new in Run.objects.filter(id__in=stored, replaces__isnull=False):
-            old = earlier[new.external_id]
-            carry_over(old, new)
-            move_pin(old, new)
-        if stored:
-            wake_live()
+    roots = {span.trace_id: span for span in spans if is_root(span)}
+    reasons = []
+    for chunk in in_chunks(sorted({span.trace_id for span in spans}), TRACES_AT_ONCE):
+        started = dict(Run.objects.filter(external_id__in=chunk).values_list("external_id", "started"))
+        if due := [id for id in chunk if _is_due(id, roots.get(id), started.get(id))]:
+            reasons += _settle(due)
     return reasons
 
 
-def _as_run(spans: Sequence[Span], config: Config, secrets: Secrets) -> NewRun:
+def _is_due(trace_id: str, root: Span | None, run_started: float | None) -> bool:
+    """Decided without reading the trace. A root that precedes the run takes over from the span that stood in for it."""
+    if run_started is None:
+        return root is not None
+    if root and 0 < root.start_ns // 1000 < round(run_started * 1e6):
+        return True
+    return not TraceSpan.objects.filter(trace_id=trace_id)[SHORT_TRACE:].exists()
+
+
+def settle_quiet_traces() -> None:
+    """Takes in a long trace's late spans, and a trace that began in another service and never sends its root here."""
+    now = time.time()
+    loose = TraceSpan.objects.filter(assembled=False).values("trace_id").annotate(last=Max("received"))
+    paused = loose.filter(last__lt=now - SHORTEST_PAUSE).values("trace_id")
+    traces = TraceSpan.objects.filter(trace_id__in=paused).values_list("trace_id")
+    times = traces.annotate(
+        first=Min("received"), last=Max("received"), taken=Max("received", filter=Q(assembled=True))
+    )
+    if quiet := [id for id, first, last, taken in times if now - last > _pause(first, taken)]:
+        _settle(quiet[:TRACES_AT_ONCE])
+
+
+def _pause(first: float, last_taken_in: float | None) -> float:
+    """As long as the assembled spans took to arrive, so that a slow sender too makes only a few attempts."""
+    return QUIET_SECONDS if last_taken_in is None else min(last_taken_in - first, LONGEST_PAUSE)
+
+
+def _settle(trace_ids: Collection[str]) -> list[str]:
+    config = operator_config()
+    secrets = Secrets(config)
+    traces: dict[str, list[Span]] = defaultdict(list)
+    newest: dict[str, int] = {}
+    stored = TraceSpan.objects.filter(trace_id__in=trace_ids)
+    for id, trace_id, content in stored.values_list("id", "trace_id", "content"):
+        traces[trace_id].append(Span.from_json(content))
+        newest[trace_id] = max(id, newest.get(trace_id, 0))
+    reasons, assembled = [], {}
+    for trace_id, spans in traces.items():
+        try:
+            assembled[trace_id] = _as_run(spans, config, secrets)
+        except Refused as refusal:
+            reasons.append(str(refusal))
+    with writing():
+        # Ids grow in the order of commits. Whoever has taken in our newest span meanwhile saw all that we saw.
+        loose = TraceSpan.objects.filter(assembled=False)
+        ours = set(loose.filter(id__in=newest.values()).values_list("trace_id", flat=True))
+        loose.filter(trace_id__in=ours, id__lte=max(newest.values())).update(assembled=True)
+        _store({trace_id: each for trace_id, each in assembled.items() if trace_id in ours})
+    return reasons
+
+
+@requires_writing
+def _store(assembled: Mapping[str, _Assembled]) -> None:
+    versions = {name: external_version(name).pk for name in {each.program for each in assembled.values()}}
+    earlier = {run.external_id: run for run in Run.objects.filter(external_id__in=list(assembled))}
+    fresh = []
+    for trace_id, each in assembled.items():
+        run = each.run
+        run.program_version_id = versions[each.program]
+        if old := earlier.get(trace_id):
+            if _says_the_same(old, run):
+                continue
+            run.replaces = old.pk
+            Run.objects.filter(pk=old.pk).update(external_id=None)
+        fresh.append(run)
+    stored = store_live(fresh)
+    for new in Run.objects.filter(id__in=stored, replaces__isnull=False):
+        old = earlier[new.external_id]
+        carry_over(old, new)
+        move_pin(old, new)
+    if stored:
+        wake_live()
+
+
+def _as_run(spans: Sequence[Span], config: Config, secrets: Secrets) -> _Assembled:
     stated = assemble(spans)
     calls = stated.pop("calls")
     sent = validate(LiveRun, stated, f"Trace {stated['id']}")
     run = new_run(sent, config, secrets)
-    run.program_version_id = external_version(sent.program).pk
     if sent.usage:
         # Each call is priced by its own model, and one unknown price makes the sum unknown.
-        costs = [spend(price_for(config, sent.program, call["model"]), read_usage(call["usage"])) for call in calls]
+        prices = {model: price_for(config, sent.program, model) for model in {call["model"] for call in calls}}
+        costs = [spend(prices[call["model"]], read_usage(call["usage"])) for call in calls]
         run.outcome.spend = None if None in costs else sum(cost or 0 for cost in costs)
-    return run
+    return _Assembled(sent.program, run)
 
 
 def _says_the_same(old: Run, new: NewRun) -> bool:
