@@ -7,7 +7,8 @@ from pathlib import Path
 from gauges.core.jsontext import JSON
 from runs.actions.sync import require_sync
 from runs.live.calls import Call, run_each_live
-from runs.live.ingest import Ingested, ingest, ingest_file
+from runs.live.files import ingesting
+from runs.live.ingest import Ingested, ingest
 from runs.live.live_run import LiveRun
 from runs.models import Run
 from runs.results.runs import find_run
@@ -42,9 +43,9 @@ def send_runs(sent: Sequence[LiveRun]) -> SentRuns:
 def import_runs(path: Path) -> SentRuns:
     """Store a file's live runs, and score them in this process."""
     require_sync()
-    ingested = ingest_file(path)
-    if ingested.ids:
-        score_now(min(ingested.ids), max(ingested.ids))
+    with ingesting(path) as ingested:
+        if ingested.ids:
+            score_now(min(ingested.ids), max(ingested.ids))
     return _sent(ingested)
 
 

@@ -1,31 +1,25 @@
 """Storing live runs that were made elsewhere, and queueing them for the free gauges."""
 
-import pickle
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import cast
 
 from django.conf import settings
 
 from gauges.core.config import Config, Price
-from gauges.core.config_file import load_config, validate
+from gauges.core.config_file import load_config
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, dumps
 from gauges.core.providers.prices import find_price, spend
 from gauges.core.providers.secrets import Secrets
-from gauges.core.tables.reader import read_rows
 from gauges.core.usage import Usage
-from gauges.database import in_chunks, insert, requires_writing, writing
+from gauges.database import insert, requires_writing, writing
 from runs.evidence.append import NewRun, append_runs, unit_of
 from runs.live.live_run import LiveRun
 from runs.models import Run, Slot
 from runs.programs.contract import Outcome
 from runs.programs.envelope import price_of
 from runs.programs.versions import external_version
-
-CHUNK = 1000
 
 
 @dataclass(frozen=True)
@@ -55,44 +49,35 @@ def price_for(config: Config, program: str, model: str | None) -> Price | None:
 
 def ingest(sent: Sequence[LiveRun]) -> Ingested:
     """Store them all or none. Waking a worker, or scoring them here, is the caller's next step."""
+    runs = new_runs(sent)
+    with writing():
+        return store_unknown(sent, runs)
+
+
+def new_runs(sent: Sequence[LiveRun]) -> list[NewRun]:
     config = operator_config()
     secrets = Secrets(config)
-    runs = [new_run(run, config, secrets) for run in sent]
-    with writing():
-        _require_own_ids(sent, {})
-        versions = {name: external_version(name).pk for name in {run.program for run in sent}}
-        known = Run.objects.filter(external_id__in=[run.id for run in sent if run.id])
-        ids: dict[object, int] = dict(known.values_list("external_id", "id"))
-        fresh: dict[object, NewRun] = {}
-        for index, (stated, run) in enumerate(zip(sent, runs, strict=True)):
-            run.program_version_id = versions[stated.program]
-            if stated.id not in ids:
-                fresh.setdefault(stated.id or index, run)
-        stored = store_live(list(fresh.values()))
+    return [new_run(run, config, secrets) for run in sent]
+
+
+@requires_writing
+def store_unknown(sent: Sequence[LiveRun], runs: Sequence[NewRun]) -> Ingested:
+    """`runs` are the `new_runs` of those sent. One whose id is known is left out."""
+    require_own_ids(sent, {})
+    versions = {name: external_version(name).pk for name in {run.program for run in sent}}
+    known = Run.objects.filter(external_id__in=[run.id for run in sent if run.id])
+    ids: dict[object, int] = dict(known.values_list("external_id", "id"))
+    fresh: dict[object, NewRun] = {}
+    for index, (stated, run) in enumerate(zip(sent, runs, strict=True)):
+        run.program_version_id = versions[stated.program]
+        if stated.id not in ids:
+            fresh.setdefault(stated.id or index, run)
+    stored = store_live(list(fresh.values()))
     ids |= zip(fresh, stored, strict=True)
     return Ingested([ids[run.id or index] for index, run in enumerate(sent)], list(stored))
 
 
-def ingest_file(path: Path) -> Ingested:
-    """The whole file is checked before any of it is stored."""
-    ids: list[int] = []
-    fresh: list[int] = []
-    with tempfile.TemporaryFile(dir=settings.STATE) as spool:
-        chunks = 0
-        senders: dict[str, str] = {}
-        for chunk in in_chunks(_read(path), CHUNK):
-            _require_own_ids(chunk, senders)
-            pickle.dump(chunk, spool)
-            chunks += 1
-        spool.seek(0)
-        for _ in range(chunks):
-            stored = ingest(pickle.load(spool))
-            ids += stored.ids
-            fresh += stored.fresh
-    return Ingested(ids, fresh)
-
-
-def _require_own_ids(sent: Sequence[LiveRun], senders: dict[str, str]) -> None:
+def require_own_ids(sent: Sequence[LiveRun], senders: dict[str, str]) -> None:
     """Another program's run under a known id would be lost as a repeat. `senders` gathers each id's program."""
     known = Run.objects.filter(external_id__in=[run.id for run in sent if run.id])
     senders |= {str(id): name for id, name in known.values_list("external_id", "program_version__program__name")}
@@ -137,9 +122,3 @@ def store_live(runs: Sequence[NewRun]) -> range:
 def queue_for_scoring(run_ids: Iterable[int]) -> None:
     """Each free gauge that has not judged these runs will."""
     insert(Slot, ("run_id", "repeat", "done", "retry"), ((id, 1, False, False) for id in run_ids))
-
-
-def _read(path: Path) -> Iterator[LiveRun]:
-    for row in read_rows(path):
-        stated = {key: value for key, value in row.values.items() if value != "" or key in ("input", "output")}
-        yield validate(LiveRun, stated, f"{path.name}, {row.place}")

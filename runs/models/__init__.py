@@ -5,6 +5,7 @@ from runs.models.evidence import Counter, Observation, Pin, Run, TraceSpan
 from runs.models.picks import Pick
 from runs.models.programs import Program, ProgramVersion
 from runs.models.protocol import Protocol
+from runs.models.receipts import Receipt
 from runs.models.work import Lease, Permit, Worker
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "Program",
     "ProgramVersion",
     "Protocol",
+    "Receipt",
     "Run",
     "Slot",
     "State",
