@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import evaluating, growth, live, pages, scale_out, startup
+from benchmarks import deleting, evaluating, growth, live, pages, scale_out, startup
 from benchmarks.measuring import Bench
 
 BENCHMARKS = {
@@ -20,6 +20,7 @@ BENCHMARKS = {
     "up": startup.first_page,
     "growth": growth.ten_times,
     "workers": scale_out.three_workers,
+    "delete": deleting.large_delete,
 }
 ISOLATED = "EVALSITE_BENCH_ISOLATED"
 

@@ -22,6 +22,8 @@ from evalsite.store import applied_migrations, copy_sqlite, open_store, shipped_
 from evalsite.up.lock import running_alone
 from gauges.core.errors import Refused
 from gauges.database import writing
+from gauges.space import make_shrinkable
+from gauges.waiting import limit
 from runs.evidence.append import new_epoch
 from runs.models import Lease, Worker
 from runs.results import workspace
@@ -57,6 +59,7 @@ def restore_from(backup: Path) -> Path:
             Worker.objects.using(alias).all().delete()
             _set_aside(kept)
             if connection.vendor == "sqlite":
+                make_shrinkable(alias)
                 with closing(sqlite3.connect(connection.settings_dict["NAME"], timeout=30)) as store:
                     connections[alias].connection.backup(store)
             else:
@@ -109,6 +112,8 @@ def _dump_postgresql(target: Path) -> None:
         call_command("migrate", database=alias, verbosity=0, skip_checks=True)
         with transaction.atomic(), transaction.atomic(alias), connection.cursor() as cursor:
             cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            # It holds up no writer, and the file may be on a slow disk.
+            cursor.execute(limit("idle_in_transaction_session_timeout", 0))
             _copy_rows("default", alias)
 
 

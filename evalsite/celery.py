@@ -16,7 +16,7 @@ from celery.worker import state
 from evalsite.logs import log_errors
 from evalsite.store import open_store
 
-SWEEP_EVERY = 2.0
+SWEEP_EVERY, CLEAR_EVERY = 2.0, 10.0
 
 
 def run_worker(queue: str, name: str) -> None:
@@ -37,6 +37,7 @@ def run_worker(queue: str, name: str) -> None:
     app = celery_app(url)
     app.set_default()
     threading.Thread(target=_keep_watch, args=(url, queue, name), daemon=True).start()
+    threading.Thread(target=_keep_clearing, daemon=True).start()
     app.WorkController(
         hostname=name,
         queues=[queue],
@@ -74,6 +75,21 @@ def _keep_watch(url: str, queue: str, name: str) -> None:
         except Exception:
             logging.getLogger(__name__).exception("The sweep failed")
         time.sleep(SWEEP_EVERY)
+
+
+def _keep_clearing() -> None:
+    """Finishing a killed delete may take minutes, which the heartbeat cannot wait."""
+    from django.db import connection
+
+    from runs.work.queue import clear_leftovers
+
+    while True:
+        time.sleep(CLEAR_EVERY)
+        try:
+            clear_leftovers()
+        except Exception:
+            logging.getLogger(__name__).exception("Clearing what a killed process left failed")
+        connection.close()
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import sqlite3
 from gauges.core.errors import Refused, Unavailable
 
 FULL_DISK = "The disk is full. What was stored before is intact: free some space, then try again."
+BUSY = "The store is busy: another process has been writing to it for a long time. Try again."
 POSTGRESQL_DISK_FULL = "53100"
 
 
@@ -13,6 +14,10 @@ def explain(error: BaseException | None) -> str | None:
     """None for an error that is a fault of evalsite's own."""
     from django import db
 
+    from gauges.waiting import is_busy
+
+    if isinstance(error, db.Error) and is_busy(error):
+        return BUSY
     if isinstance(error, Refused | Unavailable):
         return str(error)
     if isinstance(error, OSError):

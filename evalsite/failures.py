@@ -1,6 +1,7 @@
 """The answer to a request that reaches no view, or breaks one: JSON for the API, a page for a browser."""
 
 import sys
+from collections.abc import Callable
 
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
@@ -8,8 +9,21 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
 from evalsite.explanations import explain
+from gauges.waiting import patience
 
 API_PREFIXES = ("/api/", "/v1/")
+REQUEST_PATIENCE = 25.0
+View = Callable[[HttpRequest], HttpResponse]
+
+
+def limit_waiting(get_response: View) -> View:
+    """The server has few threads, so a request gives up on a store that stays busy, and is answered with 503."""
+
+    def limited(request: HttpRequest) -> HttpResponse:
+        with patience(REQUEST_PATIENCE):
+            return get_response(request)
+
+    return limited
 
 
 def failure(request: HttpRequest, status: int, message: str) -> HttpResponse:

@@ -1,13 +1,10 @@
 """The API has its own URLs, loaded apart: building its schemas would double the wait for the first page."""
 
-from collections.abc import Callable
-
 from django.http import HttpRequest, HttpResponse
 
-from evalsite.failures import API_PREFIXES
+from evalsite.failures import API_PREFIXES, View
 
 API_URLS = "evalsite.api.urls"
-View = Callable[[HttpRequest], HttpResponse]
 
 
 def choose_urls(get_response: View) -> View:

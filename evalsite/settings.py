@@ -55,7 +55,7 @@ if database["ENGINE"].endswith("sqlite3"):
     database["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        "init_command": f"PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit={16 * 2**20}",
     }
 DATABASES = {"default": database}
 
@@ -67,6 +67,7 @@ LOGGING_CONFIG = None
 ROOT_URLCONF = "evalsite.urls"
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "evalsite.failures.limit_waiting",
     "evalsite.access.check_host",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "evalsite.access.require_token",

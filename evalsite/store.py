@@ -19,6 +19,7 @@ from django.db import connection, connections
 from gauges.core.errors import Refused
 
 APPS = ("gauges", "runs")
+MIGRATION_IDLE_SECONDS = 600
 
 
 def set_up() -> None:
@@ -48,6 +49,9 @@ def open_store() -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if applied_migrations() != shipped_migrations():
             _migrate()
+    if connection.vendor == "postgresql" and _is_pooled():
+        # Such a cursor outlives its transaction, and the pooler may give the next one to another session.
+        connection.settings_dict["DISABLE_SERVER_SIDE_CURSORS"] = True
 
 
 def copy_sqlite(target: Path) -> None:
@@ -80,23 +84,50 @@ def applied_migrations(alias: str = "default") -> set[tuple[str, str]]:
         return {(app, name) for app, name in cursor.fetchall() if app in APPS}
 
 
+def _is_pooled() -> bool:
+    """A pooler greets its client with a process id of its own making."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_backend_pid()")
+        return bool(cursor.fetchone()[0] != connection.connection.info.backend_pid)
+
+
 def _migrate() -> None:
     from django.core.management import call_command
 
-    from gauges.database import WRITE_LOCK
     from gauges.gauge_versions import add_built_in
+    from gauges.space import make_shrinkable
 
     applied = applied_migrations()
     if applied - shipped_migrations():
         raise Refused("This workspace was stored by a later release of evalsite. Upgrade evalsite to open it.")
-    if applied and connection.vendor == "sqlite":
-        copy_sqlite(settings.STATE / time.strftime("before-migration-%Y%m%d-%H%M%S.sqlite3"))
     try:
         if connection.vendor == "postgresql":
-            # Workers on other machines start at the same time. Closing the connection frees the lock.
-            with connection.cursor() as cursor:
-                cursor.execute("SELECT pg_advisory_lock(%s)", [WRITE_LOCK])
+            _migrate_postgresql()
+            return
+        if applied:
+            copy_sqlite(settings.STATE / time.strftime("before-migration-%Y%m%d-%H%M%S.sqlite3"))
+        make_shrinkable()
         call_command("migrate", verbosity=0, skip_checks=True)
         add_built_in()
     finally:
         connection.close()
+
+
+def _migrate_postgresql() -> None:
+    """One transaction with the write lock, since workers on other machines start at the same time."""
+    from django.db.migrations.executor import MigrationExecutor
+
+    from gauges.database import writing
+    from gauges.gauge_versions import add_built_in
+    from gauges.waiting import limit
+
+    def check_rows(action: str, *_: object) -> None:
+        # A table cannot be altered while checks of its rows are put off.
+        if action == "apply_success":
+            connection.check_constraints()
+
+    with writing(), connection.cursor() as cursor:
+        cursor.execute(limit("idle_in_transaction_session_timeout", MIGRATION_IDLE_SECONDS))
+        executor = MigrationExecutor(connection, check_rows)
+        executor.migrate(executor.loader.graph.leaf_nodes())
+        add_built_in()

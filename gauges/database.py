@@ -3,17 +3,21 @@
 import json
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import wraps
 from itertools import chain, compress, cycle, islice
+from time import monotonic, sleep
 from typing import Any, ParamSpec, TypeVar
 
-from django.db import connection, models, transaction
+from django.db import Error, connection, models, transaction
 
+from gauges import waiting
 from gauges.core.jsontext import JSON, dumps
 
 WRITE_LOCK = 0x6576616C
 ROWS_PER_STATEMENT, IDS_PER_QUERY = 100, 5000
+STEP_SECONDS = 0.1
+SMALLEST_STEP, FIRST_STEP, LARGEST_STEP = 20, 200, IDS_PER_QUERY
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -31,17 +35,46 @@ _thread = _ThreadState()
 def writing() -> Iterator[None]:
     """A short transaction that no other writer overlaps, so ids grow in the order of commits.
 
-    SQLite's IMMEDIATE transactions already behave so. Never call a program, judge or model inside one.
+    It waits for its turn, however long. Never call a program, judge or model inside one.
     """
-    with transaction.atomic():
+    outer = _thread.is_writing
+    try:
+        with transaction.atomic() if outer else waiting.when_free(_take_turn):
+            _thread.is_writing = True
+            try:
+                yield
+            finally:
+                _thread.is_writing = outer
+    except Error as error:
+        if outer or connection.vendor != "postgresql" or not waiting.ends_turn(error):
+            raise
+        raise waiting.TurnLost(*error.args) from error.__cause__
+
+
+def _take_turn() -> ExitStack:
+    """An open transaction that has the write lock. SQLite's IMMEDIATE transactions take it as they begin."""
+    with ExitStack() as stack:
+        stack.enter_context(transaction.atomic())
         if connection.vendor == "postgresql":
+            short = waiting.limit("lock_timeout", waiting.TURN_SECONDS)
+            usual = waiting.limit("lock_timeout", waiting.LOCK_SECONDS)
             with connection.cursor() as cursor:
-                cursor.execute("SELECT pg_advisory_xact_lock(%s)", [WRITE_LOCK])
-        outer, _thread.is_writing = _thread.is_writing, True
-        try:
-            yield
-        finally:
-            _thread.is_writing = outer
+                cursor.execute(f"{short}; SELECT pg_advisory_xact_lock({WRITE_LOCK}); {usual}")
+        return stack.pop_all()
+
+
+def in_steps(step: Callable[[int], bool], *, goes_on: Callable[[], bool]) -> None:
+    """Do a long write in short transactions. `step` does so many units of it, and returns True if more are left."""
+    size = FIRST_STEP
+    while True:
+        with writing():
+            began = monotonic()
+            if not (goes_on() and step(size)):
+                return
+        took = monotonic() - began
+        size = max(SMALLEST_STEP, min(2 * size, LARGEST_STEP, int(size * STEP_SECONDS / took)))
+        # SQLite's writers do not queue. They look again every so often, and must find the lock free.
+        sleep(min(took / 2, STEP_SECONDS))
 
 
 def requires_writing(function: Callable[P, T]) -> Callable[P, T]:

@@ -2,8 +2,11 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from gauges.core.config import ProgramConfig
 from gauges.core.decision import Judgment, Status
+from gauges.core.errors import Refused
 from gauges.core.gauge import ViaMetric, spec_from_json
 from gauges.core.graph import inputs_first
 from gauges.core.jsontext import fingerprint
@@ -18,6 +21,7 @@ from runs.evidence import bundle_format as shapes
 from runs.evidence.amendments import note_amendments
 from runs.evidence.append import NewObservation, NewRun, append_observations, append_runs, unit_of
 from runs.evidence.deletion import discard
+from runs.evidence.hiding import hidden_spans, hide, ids_in, reveal, spans_of, within
 from runs.models import DatasetVersion, Evaluation, Observation, Program, ProgramVersion, Protocol, Run, Slot, State
 from runs.models.evaluations import STORING
 from runs.programs.contract import Outcome
@@ -40,9 +44,8 @@ def store_bundle(header: shapes.Header, path: Path, name: str) -> Evaluation:
     dataset, total = _dataset_version(header, path, name), stated.cases * stated.repeats
     partial = Evaluation.with_partial.filter(uid=stated.uid, status=STORING)
     versions: dict[str, GaugeVersion] = {}
+    discard(partial.exclude(revision=stated.revision, dataset_version=dataset))
     with writing():
-        for other in partial.exclude(revision=stated.revision, dataset_version=dataset):
-            discard(other)
         program = _program_version(header)
         for gauge in inputs_first({gauge.name: draft_of(gauge).spec for gauge in header.gauges}):
             versions[gauge] = _gauge_version(gauges[gauge], versions)
@@ -62,7 +65,10 @@ def store_bundle(header: shapes.Header, path: Path, name: str) -> Evaluation:
         with writing():
             for gauge, bundled in gauges.items():
                 evaluation.gauges.get_or_create(version=versions[gauge], defaults={"declaration": bundled.in_force})
-        partial.update(status=State.FINISHED, created_at=stated.created_at, summary=summary_of(evaluation))
+        summary, run_ids = summary_of(evaluation), ids_in(evaluation.slots.all(), "run_id")
+        with writing():
+            if partial.update(status=State.FINISHED, created_at=stated.created_at, summary=summary):
+                reveal(evaluation.pk, run_ids)
     summarise_amended()
     return Evaluation.objects.get(pk=evaluation.pk)
 
@@ -123,6 +129,12 @@ def _gauge_version(bundled: shapes.BundledGauge, earlier: dict[str, GaugeVersion
 def _store_page(evaluation: Evaluation, page: Page, versions: dict[str, GaugeVersion], name: str) -> None:
     """A run is known by its case and its start. One that is here, as from a rescore's bundle, is shared."""
     dataset, program = evaluation.dataset, evaluation.program
+    status = Evaluation.with_partial.filter(pk=evaluation.pk).values_list("status", flat=True).first()
+    if status == State.FINISHED:
+        # Another process has imported the same bundle meanwhile.
+        return
+    if status != STORING:
+        raise Refused(f"Another process gave up importing {name} just now. Try again.", field="file")
     keys = {case.id for case, _ in page}
     case_ids = dict(dataset.cases.filter(key__in=keys).values_list("key", "id"))
     if len(case_ids) < len(keys):
@@ -136,7 +148,10 @@ def _store_page(evaluation: Evaluation, page: Page, versions: dict[str, GaugeVer
         for case, run in page
         if (case.id, run.started) not in ids
     }
-    ids |= zip(fresh, append_runs(list(fresh.values())), strict=True)
+    new_ids = append_runs(list(fresh.values()))
+    ids |= zip(fresh, new_ids, strict=True)
+    own = np.array([ids[case.id, run.started] for case, run in page])
+    hide(evaluation.pk, spans_of([*new_ids, *own[within(hidden_spans(), own)]]))
     stored = [(ids[case.id, run.started], case_ids[case.id], run) for case, run in page]
     _store_observations(evaluation, {id: run for id, _, run in stored}, versions)
     insert(Slot, SLOT_COLUMNS, ((evaluation.pk, case, run.repeat, id, True, False) for id, case, run in stored))

@@ -1,48 +1,153 @@
-"""The one way in which evidence is removed: an explicit delete of an evaluation."""
+"""The one way in which evidence is removed: an evaluation goes out of sight at once, and then its rows go in steps."""
 
+import shutil
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import islice
+
+import numpy as np
+from django.conf import settings
+from django.db.models import Count, F, Q, QuerySet
+from django.db.models.functions import Now
+
+from gauges import space
 from gauges.core.errors import Refused
-from gauges.database import in_chunks, remove, requires_writing
+from gauges.core.stats.sample import Ints
+from gauges.database import in_steps, remove, requires_writing, writing
 from runs.evidence.append import new_epoch
-from runs.models import Evaluation, Observation, Pick, Run, Slot
+from runs.evidence.hiding import Spans, hide, ids_in, spans_of, within
+from runs.models import Amendment, Evaluation, HiddenRuns, Observation, Pick, Run, Slot
+from runs.models.evaluations import DELETING, OPEN, SCORINGS, STORING
+
+SILENT_AFTER = timedelta(seconds=10)
+AT_WORK = Q(status__in=OPEN) | Q(leases__isnull=False)
+
+
+class _InUse(Exception):
+    """A scoring of these runs was resumed. They stay hidden until it has stopped."""
+
+
+@dataclass(frozen=True)
+class _Survey:
+    """The runs that go with an evaluation. Finding them takes long, so it holds only while `basis` is unchanged."""
+
+    basis: object
+    spans: Spans
+
+
+def discard(chosen: QuerySet[Evaluation], check: Callable[[Evaluation], None] | None = None) -> None:
+    """Remove the evaluation that a query finds, if any. `check` may refuse, in the transaction that hides it.
+
+    A run that another evaluation holds too, as bundles may, stays for that one.
+    """
+    while evaluation := chosen.first():
+        survey = _Survey(_basis(evaluation), spans_of(_own_runs(evaluation)))
+        with writing():
+            if not (now := chosen.filter(pk=evaluation.pk).first()) or _basis(now) != survey.basis:
+                continue
+            if check:
+                check(now)
+            _withdraw(now, survey.spans)
+        _purge(evaluation.pk)
+        return
+
+
+def finish_deletions(silent_for: timedelta = SILENT_AFTER) -> None:
+    """Go on with the deletes whose process seems to be gone. If it is not, the two share the work."""
+    left = HiddenRuns.objects.filter(evaluation__status=DELETING, touched_at__lte=Now() - silent_for)
+    for evaluation_id in list(left.values_list("evaluation", flat=True)):
+        _purge(evaluation_id)
+
+
+def _basis(evaluation: Evaluation) -> object:
+    sharers = Evaluation.objects.filter(program_version=evaluation.program_version_id, imported=True)
+    hidden = HiddenRuns.objects.filter(evaluation=evaluation).values_list("spans", flat=True)
+    return evaluation.revision, set(sharers.values_list("id", flat=True)), hidden.first()
+
+
+def _own_runs(evaluation: Evaluation) -> Ints:
+    """Its runs and the failed attempts that they replaced, less those that another whole evaluation holds."""
+    if not evaluation.makes_runs:
+        return np.empty(0, np.int64)
+    found = [ids_in(evaluation.slots.all(), "run_id"), ids_in(evaluation.slots.all(), "replaces")]
+    retried = Run.objects.filter(live=False, replaces__isnull=False).values_list("id", "replaces")
+    later, earlier = np.array(list(retried), np.int64).reshape(-1, 2).T
+    step = np.concatenate(found)
+    while len(step := earlier[np.isin(later, step)]):
+        found.append(step)
+    others = Evaluation.objects.filter(program_version=evaluation.program_version_id).exclude(pk=evaluation.pk)
+    sharers = others if evaluation.imported else others.filter(imported=True)
+    return np.setdiff1d(np.concatenate(found), ids_in(Slot.objects.filter(evaluation__in=sharers), "run_id"))
 
 
 @requires_writing
-def discard(evaluation: Evaluation) -> None:
-    """A run that another evaluation holds too, as bundles may, stays for that one."""
-    run_ids = _attempts(evaluation) if evaluation.makes_runs else []
-    remove(evaluation.slots.all())
-    for chunk in in_chunks(run_ids):
-        held = Slot.objects.filter(run__in=chunk, case__isnull=False).values_list("run_id", flat=True)
-        if unshared := list(set(chunk).difference(held)):
-            _shorten_scorings(unshared)
-            remove(Observation.objects.filter(run__in=unshared))
-            remove(Run.objects.filter(id__in=unshared))
+def _withdraw(evaluation: Evaluation, spans: Spans) -> None:
+    """What is left of it refers to nothing, so that no query meets it by way of another table."""
+    for scoring in Evaluation.objects.filter(SCORINGS, AT_WORK).distinct() if spans else ():
+        if within(spans, ids_in(scoring.slots.all(), "run_id")).any():
+            raise Refused(f"A gauge is judging some of these runs (scoring {scoring.pk}). Cancel that first.")
     if evaluation.is_finished:
         # The judgments of a scoring stay, so the picks that it took in still count.
         Pick.objects.filter(taken_by=evaluation).delete()
-    evaluation.delete()
-    if run_ids:
-        new_epoch()
+    evaluation.gauges.all().delete()
+    evaluation.baseline_of.all().delete()
+    Amendment.objects.filter(by=evaluation).update(by=None)
+    Evaluation.with_partial.filter(pk=evaluation.pk).update(
+        status=DELETING, uid=uuid.uuid4(), program_version=None, dataset_version=None, rescore_of=None
+    )
+    hide(evaluation.pk, spans)
+    HiddenRuns.objects.filter(evaluation=evaluation).update(touched_at=Now())
 
 
-def _attempts(evaluation: Evaluation) -> list[int]:
-    """Its runs, and the failed attempts that they replaced."""
-    found = {id for pair in evaluation.slots.values_list("run_id", "replaces") for id in pair if id}
-    earlier = dict(Run.objects.filter(live=False, replaces__isnull=False).values_list("id", "replaces"))
-    for id in list(found):
-        while id := earlier.get(id) or 0:
-            found.add(id)
-    return sorted(found)
+def _purge(evaluation_id: int) -> None:
+    """Any step may be done twice. The evaluation's row goes last, since it says that something is left to do."""
+    hidden = HiddenRuns.objects.filter(evaluation=evaluation_id)
+    spans = hidden.values_list("spans", flat=True).first() or []
+    run_ids = (id for first, last in spans for id in range(first, last + 1))
+    slots = Slot.objects.filter(evaluation=evaluation_id)
+
+    def remove_runs(count: int) -> bool:
+        _remove_runs(chunk := list(islice(run_ids, count)))
+        return len(chunk) == count
+
+    def remove_slots(count: int) -> bool:
+        remove(slots[:count])
+        return slots.exists()
+
+    try:
+        for step in (remove_runs, remove_slots, space.shrink):
+            in_steps(step, goes_on=lambda: bool(hidden.update(touched_at=Now())))
+    except _InUse:
+        return
+    if spans:
+        space.settle([Run, Observation, Slot])
+    with writing():
+        if Evaluation.with_partial.filter(pk=evaluation_id).delete()[0] and spans:
+            new_epoch()
+    if spans:
+        shutil.rmtree(settings.STATE / "cache", ignore_errors=True)
+
+
+@requires_writing
+def _remove_runs(run_ids: list[int]) -> None:
+    holders = Slot.objects.filter(run__in=run_ids, case__isnull=False).exclude(evaluation__status=DELETING)
+    held = list(holders.values_list("run_id", "evaluation", "evaluation__status"))
+    for importing in {holder for _, holder, status in held if status == STORING}:
+        hide(importing, spans_of(run for run, holder, _ in held if holder == importing))
+    if unshared := sorted(set(run_ids).difference(run for run, *_ in held)):
+        _shorten_scorings(unshared)
+        for model in (Slot, Pick, Observation):
+            remove(model.objects.filter(run__in=unshared))
+        remove(Run.objects.filter(id__in=unshared))
 
 
 def _shorten_scorings(run_ids: list[int]) -> None:
-    slots = Slot.objects.filter(run__in=run_ids)
-    scorings = list(Evaluation.objects.filter(id__in=slots.values("evaluation")))
-    if working := [scoring.pk for scoring in scorings if scoring.is_open or scoring.leases.exists()]:
-        raise Refused(f"A gauge is judging some of these runs (scoring {working[0]}). Cancel that first.")
-    remove(slots)
-    for scoring in scorings:
-        scoring.total = scoring.cases = scoring.slots.count()
-        scoring.done = scoring.slots.filter(done=True).count()
-        scoring.revision += 1
-        scoring.save(update_fields=["total", "cases", "done", "revision"])
+    slots = Slot.objects.filter(run__in=run_ids, case=None).values_list("evaluation")
+    for scoring_id, count, done in slots.annotate(Count("id"), finished=Count("id", filter=Q(done=True))):
+        scoring = Evaluation.objects.filter(pk=scoring_id)
+        if scoring.filter(AT_WORK).exists():
+            raise _InUse
+        left = F("total") - count
+        scoring.update(total=left, cases=left, done=F("done") - done, revision=F("revision") + 1)

@@ -2,6 +2,7 @@ from runs.models.amendments import Amendment
 from runs.models.datasets import Case, Dataset, DatasetVersion
 from runs.models.evaluations import Baseline, Evaluation, EvaluationGauge, Kind, Slot, State
 from runs.models.evidence import Counter, Observation, Pin, Run, TraceSpan
+from runs.models.hidden import HiddenRuns
 from runs.models.picks import Pick
 from runs.models.programs import Program, ProgramVersion
 from runs.models.protocol import Protocol
@@ -17,6 +18,7 @@ __all__ = [
     "DatasetVersion",
     "Evaluation",
     "EvaluationGauge",
+    "HiddenRuns",
     "Kind",
     "Lease",
     "Observation",

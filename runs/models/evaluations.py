@@ -12,8 +12,8 @@ from runs.models.evidence import Run
 from runs.models.programs import ProgramVersion
 from runs.models.protocol import Protocol, ProtocolField
 
-# The status of an evaluation whose slots are still being written. Users never meet it.
-STORING = "storing"
+# The statuses of an evaluation whose rows are still being written or removed. Users never meet them.
+STORING, DELETING = PARTIAL = ("storing", "deleting")
 MOST_REPEATS, MOST_RUNS, MOST_CONCURRENCY = 100, 2_000_000, 1024
 # Kind.SCORING as a filter.
 SCORINGS = models.Q(dataset_version=None)
@@ -41,7 +41,7 @@ OPEN = (State.QUEUED, State.RUNNING)
 
 class WholeEvaluations(models.Manager["Evaluation"]):
     def get_queryset(self) -> models.QuerySet["Evaluation"]:
-        return super().get_queryset().exclude(status=STORING)
+        return super().get_queryset().exclude(status__in=PARTIAL)
 
 
 class Evaluation(models.Model):

@@ -158,10 +158,12 @@ def _judge_spend(snapshot: Snapshot, version: GaugeVersion) -> JudgeSpend | None
     """Of every attempt, since each was paid for. None for a judge that calls no model."""
     if version.model is None or version.kind == STD:
         return None
-    query, names = Observation.objects.filter(gauge_version=version), ("id", "judged", "spend", "input_tokens")
+    query = Observation.objects.filter(gauge_version=version)
+    names = ("id", "judged", "run_id", "spend", "input_tokens")
     table = columns.current(f"spend-{version.pk}", query, names, snapshot.epoch)
-    priced = ~np.isnan(table["spend"])
-    calls = priced | ~np.isnan(table["input_tokens"])
+    shown = snapshot.shows(table["run_id"])
+    priced = shown & ~np.isnan(table["spend"])
+    calls = priced | (shown & ~np.isnan(table["input_tokens"]))
     return JudgeSpend(int(calls.sum()), int(priced.sum()), float(table["spend"][priced].sum()))
 
 

@@ -9,6 +9,7 @@ from django.db.models import Max
 from gauges.core.jsontext import JSON
 from gauges.core.record import CASE_ROOTS, ROOTS
 from runs.datasets.cases import active_datasets, has_field, may_have_field
+from runs.evidence.hiding import shown_runs
 from runs.models import DatasetVersion, Run
 from runs.results.programs import recorded_programs
 
@@ -99,7 +100,7 @@ def recorded_in(dataset: str) -> list[str]:
 
 def _latest_runs(program: str = "") -> list[Run]:
     newest = Run.objects.aggregate(id=Max("id"))["id"] or 0
-    recent = Run.objects.filter(id__gt=newest - RECENT_RUNS, failed=False)
+    recent = shown_runs().filter(id__gt=newest - RECENT_RUNS, failed=False)
     if program:
         recent = recent.filter(program_version__program__name=program)
     latest = recent.values("program_version").annotate(last=Max("id")).order_by("-last")[:MOST_PROGRAMS]

@@ -64,6 +64,7 @@ def review_queue(
         wanted &= snapshot.sample(judge.version, rows).having(Status.SCORED)
     ids = snapshot.ids_of(rows[wanted])
     labels = snapshot.observations(gauge.version)["run_id"].astype(np.int64) if gauge else ids[:0]
+    labels = labels[snapshot.shows(labels)]
     labels = labels[np.sort(np.unique(labels, return_index=True)[1])]
     if gauge:
         # An error stands where a late span changed the output that was labelled.

@@ -16,6 +16,7 @@ from gauges.metric_versions import defects_of
 from gauges.models import GaugeVersion, KnownDefect
 from runs.datasets.gauge_fit import is_about
 from runs.models import Evaluation, Observation, Run, Slot, State
+from runs.models.evaluations import PARTIAL
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.pins import PinEntry, pin_of
 from runs.results.review import note_of
@@ -100,13 +101,13 @@ class RunEvidence:
 def run_details(run: Run, evaluation: Evaluation | None) -> RunDetails:
     """With an evaluation, only its gauge versions' observations."""
     record, judged, snapshot = run.record(), _judgments(run, evaluation), Snapshot()
-    resting = (State.PAUSED, State.CANCELLED)
+    resting = (State.PAUSED, State.CANCELLED, *PARTIAL)
     return RunDetails(
         record=record,
         judged=judged,
         pairs=_diff_pairs(record, judged),
         is_waiting=run.slots.filter(done=False).exclude(evaluation__status__in=resting).exists(),
-        slots=list(run.slots.exclude(evaluation=None).order_by("-evaluation")[:MOST_EVALUATIONS]),
+        slots=list(run.slots.filter(evaluation__status__in=State.values).order_by("-evaluation")[:MOST_EVALUATIONS]),
         successor=next(iter(snapshot.ids_of(np.flatnonzero(snapshot.runs["replaces"] == run.pk)).tolist()), None),
         pin=pin_of(run),
         reviews=_reviews(run),

@@ -10,6 +10,7 @@ from gauges.core.decision import Status
 from gauges.core.stats.sample import PENDING, Ints, Mask, Sample
 from gauges.gauge_versions import find_gauge
 from gauges.models import Gauge
+from runs.evidence.hiding import shown_runs
 from runs.models import Run
 from runs.programs.versions import find_program
 from runs.results.arrays.snapshot import Snapshot
@@ -107,7 +108,7 @@ def latest_live_runs(program: str | None, limit: int) -> FoundRuns:
 
 def completed_runs(programs: Collection[str] = ()) -> Listing[tuple[int, str, str | None]]:
     """Each one's id, program and scenario, the last to arrive first."""
-    runs = Run.objects.filter(failed=False).order_by("-id")
+    runs = shown_runs().filter(failed=False).order_by("-id")
     if programs:
         runs = runs.filter(program_version__program__name__in=programs)
     return Listing(runs.values_list("id", "program_version__program__name", "scenario"))

@@ -14,6 +14,7 @@ from gauges.core.errors import NotFound
 from gauges.core.jsontext import JSON, fields_of, storable
 from gauges.core.usage import Usage
 from runs.evidence.excerpts import excerpt
+from runs.evidence.hiding import is_hidden
 from runs.models import Observation, Run
 from runs.results.texts import preview, start_of
 
@@ -108,6 +109,8 @@ def find_run(id: int | str) -> Run:
     """By its number here, or else by the id that its sender gave it."""
     runs, text = Run.objects.select_related("program_version__program", "case__version__dataset"), storable(str(id))
     numbered = runs.filter(pk=text).first() if text.isascii() and text.isdigit() and len(text) < 19 else None
+    if numbered and is_hidden(numbered.pk):
+        numbered = None
     if found := numbered or runs.filter(external_id=text).first():
         return found
     raise NotFound(f"There is no run {text}.", field="run")

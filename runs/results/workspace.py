@@ -6,7 +6,7 @@ from django.conf import settings
 from django.db.models.functions import Now
 
 from gauges.core.config_file import load_config
-from runs.models import Counter, Run, Slot, Worker
+from runs.models import Counter, Slot, Worker
 from runs.models.work import EVALUATIONS, LIVE, SILENCE
 
 
@@ -48,7 +48,9 @@ def sandbox_status() -> SandboxStatus:
 
 
 def has_runs() -> bool:
-    return Run.objects.exists()
+    from runs.evidence.hiding import shown_runs
+
+    return shown_runs().exists()
 
 
 def evidence_stamp() -> str:

@@ -4,8 +4,9 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+from gauges.waiting import TurnLost
 from runs.models import Evaluation, Slot
 from runs.work import leases
 from runs.work.drain import drain_evaluation, drain_live
@@ -19,9 +20,10 @@ def attend(evaluation: Evaluation, progress: Callable[[Evaluation], None] | None
     """Work until the evaluation is no longer open. Ctrl-C or SIGTERM pauses it; a second Ctrl-C is immediate."""
     with _interruptible() as interrupted:
         while True:
-            drain_evaluation(
-                evaluation.pk, attending=evaluation.attended, should_abort=interrupted.is_set, progress=progress
-            )
+            with suppress(TurnLost):
+                drain_evaluation(
+                    evaluation.pk, attending=evaluation.attended, should_abort=interrupted.is_set, progress=progress
+                )
             if interrupted.is_set():
                 pause(evaluation.pk, INTERRUPTED)
             evaluation.refresh_from_db()
@@ -38,7 +40,8 @@ def score_now(first_run: int, last_run: int) -> None:
     free = unscored.filter(lease=None)
     while unscored.exists():
         if free.exists():
-            drain_live(from_run=first_run, should_yield=lambda: not free.exists())
+            with suppress(TurnLost):
+                drain_live(from_run=first_run, should_yield=lambda: not free.exists())
         else:
             time.sleep(POLL)
             leases.sweep()

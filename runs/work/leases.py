@@ -2,12 +2,13 @@
 
 import os
 import socket
+import time
 from contextlib import suppress
 from datetime import timedelta
 from functools import cache
 
 import psutil
-from django.db.models import BooleanField, ExpressionWrapper, Q
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 
 from gauges.database import requires_writing, writing
@@ -16,6 +17,7 @@ from runs.models.evaluations import OPEN
 
 LEASE_SECONDS = 30.0
 RENEWALS_PER_LEASE = 6
+CHANCES, CHANCE_SECONDS, LONG_WAIT = 3, 0.3, 1.0
 
 
 class LeaseLost(Exception):
@@ -55,19 +57,29 @@ def sweep() -> None:
     unheld = Evaluation.objects.filter(status__in=OPEN, leases=None)
     # A command that died between storing its evaluation and taking its first lease left no lease to lapse.
     never_held = Q(attended=True, revision=0, created_at__lt=Now() - timedelta(seconds=LEASE_SECONDS))
-    if not (_lapsed() or unheld.filter(never_held).exists()):
-        return
-    with writing():
-        lapsed = _lapsed()
-        for lease in lapsed:
-            release(lease)
-        abandoned = Q(id__in=[lease.evaluation_id for lease in lapsed]) | never_held
-        unheld.filter(abandoned).update(status=State.QUEUED, attended=False)
+    dead = {lease.pk for lease in Lease.objects.all() if _died(lease)}
+    silent = Lease.objects.filter(renewed_at__lt=Now() - timedelta(seconds=LEASE_SECONDS)).exclude(id__in=dead)
+    if dead:
+        with writing():
+            _free(Lease.objects.filter(id__in=dead), unheld, Q(pk=None))
+    # Silence may be a wait for a busy store. It counts once the holder has let several free turns pass.
+    for chance in range(CHANCES + 1):
+        if not (silent.exists() or unheld.filter(never_held).exists()):
+            return
+        time.sleep(CHANCE_SECONDS if chance else 0)
+        asked = time.monotonic()
+        with writing():
+            if time.monotonic() - asked > LONG_WAIT:
+                return
+            if chance == CHANCES:
+                _free(silent, unheld, never_held)
 
 
-def _lapsed() -> list[Lease]:
-    silent = ExpressionWrapper(Q(renewed_at__lt=Now() - timedelta(seconds=LEASE_SECONDS)), BooleanField())
-    return [lease for lease in Lease.objects.annotate(silent=silent) if lease.silent or _died(lease)]
+def _free(lapsed: QuerySet[Lease], unheld: QuerySet[Evaluation], also: Q) -> None:
+    for lease in (found := list(lapsed)):
+        release(lease)
+    abandoned = Q(id__in=[lease.evaluation_id for lease in found]) | also
+    unheld.filter(abandoned).update(status=State.QUEUED, attended=False)
 
 
 def _died(lease: Lease) -> bool:

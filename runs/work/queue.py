@@ -14,7 +14,8 @@ from gauges.database import in_chunks, insert, requires_writing, writing
 from gauges.models import Gauge
 from gauges.selection import applies
 from runs.datasets.gauge_fit import is_about
-from runs.evidence.deletion import discard
+from runs.evidence.deletion import discard, finish_deletions
+from runs.evidence.hiding import hidden_spans, ids_in, within
 from runs.models import Evaluation, EvaluationGauge, Slot, State
 from runs.models.evaluations import OPEN, STORING
 from runs.work.wake import wake_evaluation
@@ -28,9 +29,8 @@ ABANDONED_AFTER = timedelta(days=1)
 def storing(evaluation: Evaluation) -> Iterator[None]:
     """Save an evaluation out of sight. The caller fills it and gives it a status, or else it is discarded."""
     partial = Evaluation.with_partial.filter(status=STORING)
+    clear_leftovers()
     with writing():
-        for abandoned in partial.filter(created_at__lt=timezone.now() - ABANDONED_AFTER):
-            discard(abandoned)
         evaluation.status = STORING
         # Another process may be importing the same bundle, or may have been killed while it did.
         if begun := Evaluation.with_partial.filter(uid=evaluation.uid).first():
@@ -40,10 +40,19 @@ def storing(evaluation: Evaluation) -> Iterator[None]:
     try:
         yield
     except BaseException:
-        with suppress(DatabaseError), writing():
-            for unfinished in partial.filter(pk=evaluation.pk):
-                discard(unfinished)
+        with suppress(DatabaseError):
+            discard(partial.filter(pk=evaluation.pk))
         raise
+
+
+def clear_leftovers() -> None:
+    """Remove what killed processes left of the evaluations that they were storing or deleting."""
+    abandoned = Evaluation.with_partial.filter(status=STORING, created_at__lt=timezone.now() - ABANDONED_AFTER)
+    for id in list(abandoned.values_list("id", flat=True)):
+        # A scoring may have begun on runs that it shares.
+        with suppress(Refused):
+            discard(abandoned.filter(pk=id))
+    finish_deletions()
 
 
 def enqueue(
@@ -58,7 +67,7 @@ def enqueue(
             with writing():
                 insert(Slot, SLOT_COLUMNS, chunk)
         with writing():
-            if evaluation.slots.count() != evaluation.total:
+            if evaluation.slots.count() != evaluation.total or _has_hidden_runs(evaluation):
                 raise Refused("Some of these runs were deleted just now. Try again.")
             EvaluationGauge.objects.bulk_create(
                 EvaluationGauge(
@@ -74,6 +83,11 @@ def enqueue(
     if not evaluation.attended:
         wake_evaluation(evaluation.pk)
     return evaluation
+
+
+def _has_hidden_runs(evaluation: Evaluation) -> bool:
+    spans = () if evaluation.makes_runs else hidden_spans()
+    return bool(spans and within(spans, ids_in(evaluation.slots.all(), "run_id")).any())
 
 
 def spec_for(gauge: Gauge, program: str | None, dataset: str | None) -> GaugeSpec:

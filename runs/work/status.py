@@ -6,6 +6,7 @@ from gauges.core.config import Config
 from gauges.core.jsontext import storable
 from gauges.core.providers.secrets import scrub
 from gauges.database import writing
+from gauges.waiting import TurnLost
 from runs.models import Amendment, Evaluation, State
 from runs.models.evaluations import OPEN
 from runs.results.summaries import summary_of
@@ -34,6 +35,9 @@ def pause(evaluation_id: int, reason: str) -> None:
 
 
 def fail(evaluation_id: int, fault: Exception) -> None:
+    """A lost turn at the store is no fault of the evaluation's: its slots are worked again."""
+    if isinstance(fault, TurnLost):
+        return
     stop(evaluation_id, State.FAILED, scrub(f"{type(fault).__name__}: {fault}", Config()))
 
 

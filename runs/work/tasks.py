@@ -1,12 +1,14 @@
 """The workers' two tasks, each named as its queue. Both work until nothing waits, so any one message is enough."""
 
 import time
+from contextlib import suppress
 from functools import partial
 
 from celery import shared_task
 from django.db import close_old_connections
 from django.db.models import Count
 
+from gauges.waiting import TurnLost
 from runs.models import Evaluation
 from runs.models.work import EVALUATIONS, LIVE
 from runs.work.drain import drain_evaluation, drain_live
@@ -53,12 +55,15 @@ def work_on_evaluations(first: int | None = None) -> None:
     while not stop.asked() and (drains := waiting()):
         chosen = min(drains, key=lambda each: (drains[each], served.get(each, 0), each != first, each))
         served[chosen] = time.monotonic()
-        if not drain_evaluation(chosen, should_yield=partial(turn_is_over, served[chosen]), should_abort=stop.overdue):
-            resting[chosen] = time.monotonic() + TURN
+        over = partial(turn_is_over, served[chosen])
+        with suppress(TurnLost):
+            if not drain_evaluation(chosen, should_yield=over, should_abort=stop.overdue):
+                resting[chosen] = time.monotonic() + TURN
 
 
 @shared_task(name=LIVE)
 def score_live_runs() -> None:
     close_old_connections()
     if live_runs_wait():
-        drain_live(should_yield=stop.asked, should_abort=stop.overdue)
+        with suppress(TurnLost):
+            drain_live(should_yield=stop.asked, should_abort=stop.overdue)

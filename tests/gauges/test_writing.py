@@ -6,7 +6,7 @@ from django.db import transaction
 from gauges import database, gauge_versions, metric_versions
 from gauges.database import next_number, writing
 from gauges.models import GaugeVersion
-from runs.evidence import deletion, picks
+from runs.evidence import hiding, picks
 from runs.evidence.append import append_observations, append_runs, new_epoch
 from runs.live import ingest
 from runs.programs.versions import external_version, store_program
@@ -20,7 +20,8 @@ WRITERS = [
     database.next_number,
     gauge_versions.store_gauges,
     metric_versions.store_metric,
-    deletion.discard,
+    hiding.hide,
+    hiding.reveal,
     queue.require_sole_caller,
     picks.note_picks,
     picks.take_in_picks,

@@ -6,8 +6,8 @@ from tests.support.paths import ROOT
 
 FRONT_ENDS = ("evalsite/pages/", "evalsite/api/", "evalsite/cli/")
 OWNERS = ("evalsite/", "runs/", "gauges/", "tests/")
-# A model's property queries on behalf of whoever reads it.
-MODELS = ("runs/models/", "gauges/models.py")
+# A model's property queries on behalf of whoever reads it, and every query passes through the wait for a busy store.
+MODELS = ("runs/models/", "gauges/models.py", "gauges/waiting.py")
 
 
 def refuse_front_end_queries(execute, sql, *arguments):

@@ -1,4 +1,4 @@
-"""A PostgreSQL and a Redis of the tests' own, on loopback."""
+"""A PostgreSQL, a PgBouncer and a Redis of the tests' own, on loopback."""
 
 import glob
 import itertools
@@ -9,6 +9,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from contextlib import ExitStack
 
 from tests.support.needs import missing
 
@@ -67,6 +68,40 @@ class Postgres:
         self.process.send_signal(signal.SIGQUIT)
         self.process.wait()
         shutil.rmtree(self.folder)
+
+
+class PgBouncer:
+    """In transaction mode, before a Postgres. It takes its sessions in rotation, so none follows one client."""
+
+    def __init__(self, postgres):
+        program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+        if not program:
+            missing("PgBouncer is not installed")
+        self.postgres, self.port = postgres, free_port()
+        settings = os.path.join(postgres.folder, f"pgbouncer-{self.port}.ini")
+        with open(settings, "w") as file:
+            file.write(
+                f"[databases]\n* = host=127.0.0.1 port={postgres.port} user=postgres\n"
+                f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+                "auth_type = any\npool_mode = transaction\nserver_round_robin = 1\n"
+            )
+        user = "nobody" if os.geteuid() == 0 else None
+        self.process = subprocess.Popen([program, "-q", settings], user=user)
+        until(lambda: listening(self.port))
+
+    def new_database(self, sessions=3):
+        """The URL of an empty database, to which the pool holds several sessions."""
+        import psycopg
+
+        url = self.postgres.new_database().replace(f":{self.postgres.port}/", f":{self.port}/")
+        with ExitStack() as clients:
+            for _ in range(sessions):
+                clients.enter_context(psycopg.connect(url)).execute("SELECT 1")
+        return url
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
 
 
 class Redis:

@@ -10,6 +10,7 @@ from gauges.core.judges import STD
 from gauges.core.stats.sample import PENDING, Floats, Ints, Mask, Sample
 from gauges.models import GaugeVersion
 from runs.evidence.append import EPOCH
+from runs.evidence.hiding import hidden_spans, within
 from runs.evidence.ledger import SCORES
 from runs.models import Counter, Observation, Run
 from runs.results.arrays import columns
@@ -24,17 +25,28 @@ RUN_COLUMNS = (
 OBSERVATION_COLUMNS = ("id", "judged", "run_id", "status", "score", "ok")
 
 
+def _epoch() -> int:
+    return Counter.objects.filter(name=EPOCH).values_list("value", flat=True).first() or 0
+
+
 class Snapshot:
     """Make one for a request, and ask it about many gauges. A *row* is a position in `runs`; -1 stands for no run."""
 
     def __init__(self) -> None:
-        self.epoch = Counter.objects.filter(name=EPOCH).values_list("value", flat=True).first() or 0
-        self.runs = columns.current("runs", Run.objects.all(), RUN_COLUMNS, self.epoch)
+        self.epoch = _epoch()
+        while True:
+            self.runs = columns.current("runs", Run.objects.all(), RUN_COLUMNS, self.epoch)
+            self.hidden = hidden_spans()
+            # A delete that ended meanwhile no longer hides the runs that were just read.
+            if (epoch := _epoch()) == self.epoch:
+                break
+            self.epoch = epoch
+        self._hiding = hash(self.hidden)
         self._observations: dict[int, ColumnSet] = {}
 
     def remember(self, key: object, compute: Callable[[], T]) -> T:
-        """Keep a result until a run is added. Put `stamp` of each gauge version that it depends on into the key."""
-        return self.runs.memo.get(key, compute)
+        """Keep a result until the runs change. Put `stamp` of each gauge version that it depends on into the key."""
+        return self.runs.memo.get((self._hiding, key), compute)
 
     def stamp(self, version: GaugeVersion) -> tuple[int, int]:
         return version.pk, 0 if version.kind == STD else len(self.observations(version))
@@ -58,13 +70,17 @@ class Snapshot:
 
     @property
     def latest(self) -> Mask:
-        """The runs that no later attempt replaces."""
+        """The runs that are not hidden, and that no later attempt replaces."""
 
         def compute() -> Mask:
             replaced = self.runs["replaces"]
-            return ~np.isin(self.runs["id"], replaced[~np.isnan(replaced)])
+            return ~np.isin(self.runs["id"], replaced[~np.isnan(replaced)]) & self.shows(self.runs["id"])
 
         return self.remember("latest", compute)
+
+    def shows(self, run_ids: Ints | Floats) -> Mask:
+        """False for the runs of an evaluation that is being imported or deleted."""
+        return ~within(self.hidden, run_ids.astype(np.int64)) if self.hidden else np.ones(len(run_ids), bool)
 
     def observations(self, version: GaugeVersion) -> ColumnSet:
         if version.pk not in self._observations:

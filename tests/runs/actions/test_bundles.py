@@ -1,14 +1,21 @@
 import gzip
 import hashlib
 import json
+from datetime import timedelta
+from importlib import import_module
+from types import SimpleNamespace
 
 import pytest
+from django.db import connection
+from django.db.migrations.loader import MigrationLoader
 
 from gauges.models import Gauge, GaugeVersion, MetricVersion
 from runs.actions import bundle_store
 from runs.actions.bundles import import_bundle
 from runs.actions.deleting import delete_evaluation
-from runs.models import Dataset, Evaluation, Program, Run
+from runs.models import Dataset, Evaluation, HiddenRuns, Program, Run
+from runs.results.run_search import RunFilter, completed_runs, search_runs
+from runs.results.workspace import has_runs
 from runs.work import queue
 from tests.support.commands import jsonl, quiz_cases, write_quiz
 
@@ -139,11 +146,19 @@ def test_the_bundles_of_an_evaluation_and_of_its_rescore_share_their_runs(comman
     assert not Run.objects.exists()
 
 
+def cut_off(evaluation):
+    raise KeyboardInterrupt
+
+
+def seen(command):
+    command("sync")
+    return command.json("gauges"), list(search_runs(RunFilter()).ids()), list(completed_runs()), has_runs()
+
+
 @pytest.mark.parametrize("killed", [False, True])
 def test_an_import_that_was_cut_off_shows_nothing_and_the_next_is_whole(command, original, monkeypatch, killed):
-    def cut_off(evaluation):
-        raise KeyboardInterrupt
-
+    write_workspace(command)
+    before = seen(command)
     command.write("main.bundle", original[1])
     monkeypatch.setattr(bundle_store, "RUNS_PER_TRANSACTION", 5)
     with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
@@ -152,5 +167,35 @@ def test_an_import_that_was_cut_off_shows_nothing_and_the_next_is_whole(command,
             patched.setattr(queue, "discard", lambda evaluation: None)
         import_bundle(command.path / "main.bundle")
     assert (command.json("list"), Run.objects.count()) == ([], 12 if killed else 0)
+    assert seen(command) == before
     assert import_bundle(command.path / "main.bundle").summary == original[0]["gauges"]
-    assert Run.objects.count() == 12
+    assert Run.objects.count() == len(search_runs(RunFilter()).ids()) == 12
+    assert command.json("gauges")["right"]["n"] == original[0]["gauges"]["right"]["n"]
+
+
+def test_runs_that_a_killed_import_hides_show_once_a_whole_bundle_shares_them(command, monkeypatch):
+    write_quiz(command)
+    first = command.evaluate("poor")
+    second = command.json("rescore", first, "--metric", "same@v1")["id"]
+    for id in (second, first):
+        command.write(f"{id}.bundle", command("export", id, "--format", "bundle").stdout)
+        delete_evaluation(Evaluation.objects.get(pk=id))
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr(bundle_store, "summary_of", cut_off)
+        patched.setattr(queue, "discard", lambda evaluation: None)
+        import_bundle(command.path / f"{first}.bundle")
+
+    # As a store of format 1 would have it.
+    HiddenRuns.objects.all().delete()
+    migration = import_module("runs.migrations.0009_hidden_runs")
+    state = MigrationLoader(connection).project_state()
+    migration.hide_killed_imports(state.apps, SimpleNamespace(connection=connection))
+    assert (len(search_runs(RunFilter()).ids()), Run.objects.count()) == (0, 11)
+
+    whole = import_bundle(command.path / f"{second}.bundle")
+    assert command.json("gauges")["right"]["n"] == Run.objects.count() == 11
+    delete_evaluation(whole)
+    assert (len(search_runs(RunFilter()).ids()), Run.objects.count()) == (0, 11)
+    monkeypatch.setattr(queue, "ABANDONED_AFTER", timedelta(0))
+    queue.clear_leftovers()
+    assert not (Run.objects.exists() or Evaluation.with_partial.exists())

@@ -1,0 +1,15 @@
+from django.db import models
+
+from gauges.database import JSONText
+from runs.models.evaluations import Evaluation
+
+
+class HiddenRuns(models.Model):
+    """The runs that are out of sight while an evaluation is being imported or deleted.
+
+    `spans` has the first and the last id of each stretch of them, in order. `touched_at` is the last step of a delete.
+    """
+
+    evaluation = models.OneToOneField(Evaluation, models.CASCADE, related_name="+")
+    spans = JSONText(default=list)
+    touched_at = models.DateTimeField(null=True)
