@@ -71,8 +71,10 @@ def _is_due(trace_id: str, root: Span | None, run_started: float | None) -> bool
 def settle_quiet_traces() -> None:
     """Takes in a long trace's late spans, and a trace that began in another service and never sends its root here."""
     now = time.time()
-    loose = TraceSpan.objects.filter(assembled=False).values("trace_id").annotate(last=Max("received"))
-    paused = loose.filter(last__lt=now - SHORTEST_PAUSE).values("trace_id")
+    # Grouping these by trace would make SQLite pass over their index, and read every span that it has.
+    loose = TraceSpan.objects.filter(assembled=False).values("trace_id")
+    arriving = loose.filter(received__gte=now - SHORTEST_PAUSE)
+    paused = loose.filter(received__lt=now - SHORTEST_PAUSE).exclude(trace_id__in=arriving)
     traces = TraceSpan.objects.filter(trace_id__in=paused).values_list("trace_id")
     times = traces.annotate(
         first=Min("received"), last=Max("received"), taken=Max("received", filter=Q(assembled=True))

@@ -99,3 +99,16 @@ def test_spans_that_arrive_while_the_trace_is_being_assembled_are_not_lost(wait,
     receive(calls(1, 1))
     wait(3)
     assert current().input_tokens == 3 * (2 + count)
+
+
+def test_an_idle_sweep_does_not_read_the_spans_that_are_settled(wait):
+    if connection.vendor != "sqlite":
+        pytest.skip("only SQLite counts its steps")
+    receive([*calls(0, 500), ROOT])
+    steps = []
+    connection.connection.set_progress_handler(lambda: steps.append(1), 1)
+    try:
+        wait(3)
+    finally:
+        connection.connection.set_progress_handler(None, 0)
+    assert 0 < len(steps) < 500
