@@ -3,6 +3,7 @@
 import asyncio
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from django.conf import settings
@@ -15,6 +16,7 @@ from gauges.core.config import Config
 from gauges.core.config_file import FILE_NAME, load_config
 from gauges.core.errors import Refused
 from gauges.core.providers import health
+from gauges.core.providers.prices import find_price, price_text
 from gauges.core.sandbox.launch import UNSANDBOXED
 from gauges.core.sandbox.probe import detect
 
@@ -43,14 +45,25 @@ def examine() -> dict[str, Finding]:
 
 
 def examine_providers() -> dict[str, Finding]:
+    from runs.results.providers import asked_of, declared_models, stored_models
+
     try:
         config = load_config(settings.WORKSPACE)
     except Refused:
         return {}
+    models = declared_models(config)
+    with suppress(Exception):  # The store has a finding of its own.
+        models |= stored_models()
+
+    def priced(provider: str, model: str) -> str:
+        price = find_price(config, f"{provider}/{model}")
+        return f"{model} ({price_text(price) if price else 'no price'})"
 
     async def ask(name: str) -> tuple[str, Finding]:
-        problem = await health.check(config, name)
-        return name, Finding(problem is None, problem or "it lists its models")
+        asked = asked_of(name, models)
+        if problem := await health.check(config, name, asked):
+            return name, Finding(False, problem)
+        return name, Finding(True, f"it lists {', '.join(priced(name, model) for model in asked) or 'its models'}")
 
     async def ask_all() -> dict[str, Finding]:
         return dict(await asyncio.gather(*map(ask, config.providers)))

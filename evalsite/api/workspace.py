@@ -16,7 +16,7 @@ router = Router(tags=["workspace"])
 
 @dataclass(frozen=True)
 class Health:
-    """`problem` is null if the provider lists its models."""
+    """`problem` is null if the provider lists its models, with those that were looked for."""
 
     problem: str | None
 
@@ -39,6 +39,9 @@ def needs_attention(request: HttpRequest) -> list[Concern]:
 
 
 @router.post("/providers/{name}/check", response=Health)
-def check_provider(request: HttpRequest, name: str) -> Health:
-    """Asks a provider of evalsite.toml for its list of models, which costs nothing."""
-    return Health(workspace.check_provider(name))
+def check_provider(request: HttpRequest, name: str, model: str | None = None) -> Health:
+    """Asks a provider of evalsite.toml for its list of models, which costs nothing.
+
+    The list must hold `model`, or without one, every model that the workspace asks of this provider.
+    """
+    return Health(workspace.check_provider(name, model))

@@ -1,8 +1,12 @@
 """The shape of evalsite.toml."""
 
+import re
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from gauges.core.providers.vendors import VENDORS
+from gauges.core.wording import quoted
 
 PROGRAM_KINDS = ("python", "exec", "prompt", "recorded")
 FieldType = Literal["string", "bool", "int", "float", "list", "object", "any"]
@@ -21,13 +25,37 @@ class Price(Section):
 
 
 class ProviderConfig(Section):
+    """`headers` are sent as they stand. `headers_env` names the environment variable that holds each secret one."""
+
     base_url: str = Field(pattern=r"^https?://")
     api_key_env: str | None = None
+    headers: dict[str, str] = {}
+    headers_env: dict[str, str] = {}
     concurrency: int = Field(4, ge=1, le=1024)
     timeout: float = Field(120, gt=0)
     retries: int = Field(4, ge=0, le=20)
     requests_per_minute: float | None = Field(None, gt=0)
     prices: dict[str, Price] = {}
+
+    @model_validator(mode="after")
+    def _has_sound_headers(self) -> Self:
+        seen = {"authorization"} if self.api_key_env else set()
+        for name in [*self.headers, *self.headers_env]:
+            if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+                raise ValueError(
+                    "a header's name holds only letters, digits and marks such as -, and no space or colon"
+                )
+            if name.lower() in ("content-length", "content-type", "transfer-encoding"):
+                raise ValueError(f"the header {quoted(name)} is set by evalsite")
+            if name.lower() in seen:
+                raise ValueError(f"the header {quoted(name)} is set twice, among api_key_env, headers and headers_env")
+            seen.add(name.lower())
+        for name, value in self.headers.items():
+            if re.search(r"(authorization|api[-_]?key)$", name, re.IGNORECASE):
+                raise ValueError(f"the header {quoted(name)} is a secret, so name its variable in headers_env")
+            if not (value.isascii() and value.isprintable()):
+                raise ValueError(f"the header {quoted(name)} may hold only printable ASCII")
+        return self
 
 
 class DatasetConfig(Section):
@@ -110,3 +138,15 @@ class Config(Section):
     programs: dict[str, ProgramConfig] = {}
     judges: dict[str, JudgeConfig] = {}
     metrics: dict[str, dict[str, dict[str, Any]]] = {}
+
+    @field_validator("providers", mode="before")
+    @classmethod
+    def _know_vendors(cls, sections: Any) -> Any:
+        """A vendor's usual key goes only to its own address, so a section with a base_url takes neither."""
+        if not isinstance(sections, dict):
+            return sections
+        return sections | {
+            name: {"base_url": VENDORS[name].base_url, "api_key_env": VENDORS[name].api_key_env} | section
+            for name, section in sections.items()
+            if name in VENDORS and isinstance(section, dict) and "base_url" not in section
+        }

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from gauges.core.config import Config
 from gauges.core.errors import Refused
+from gauges.core.providers.vendors import VENDORS
 from gauges.core.typed import MAX_NAME, NAME_PATTERN, decode, unix_lines
 from gauges.core.wording import quoted, suggestion
 
@@ -21,6 +22,7 @@ ALLOW_VARIABLES = ("EVALSITE_EXEC_ALLOW", "WHIPPLESCRIPT_EXEC_ALLOW")
 T = TypeVar("T", bound=BaseModel)
 
 _HINTS = (
+    (r"=\s*<USD>", "Replace each <USD> with the price of a million tokens, such as 2.5."),
     (r"[“”„‘’]", 'Replace the curly quotes with straight ones (").'),
     (r"=\s*-?\d+,\d", "Write numbers with a decimal point and no other marks, such as 0.9 or 1200."),
     ("[\u00a0\u202f\u200b]", "The line holds a no-break or invisible space. Type it again."),
@@ -87,6 +89,8 @@ def _explain(model: type[BaseModel], error: Mapping[str, Any]) -> str:
         advice = suggestion(str(error["loc"][-1]), known) or (f" The keys are {', '.join(known)}." if known else "")
         return f"unknown key {place}.{advice}"
     if error["type"] == "missing":
+        if model is Config and error["loc"][-1] == "base_url":
+            return f"{place} is missing. Only these providers need none: {', '.join(VENDORS)}."
         return f"{place} is missing."
     if error["type"] in ("model_type", "dict_type"):
         message = "should be a table of keys and values"

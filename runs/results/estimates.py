@@ -14,6 +14,7 @@ from gauges.core.config_file import load_config
 from gauges.core.errors import Action, Advice, Refused
 from gauges.core.jsontext import dumps
 from gauges.core.providers.prices import find_price, spend
+from gauges.core.providers.vendors import vendor_at
 from gauges.core.usage import Usage
 from gauges.models import GaugeVersion
 from runs.models import Case, Evaluation, Observation, ProgramVersion, Run
@@ -66,7 +67,10 @@ def program_is_costly(program: ProgramConfig, config: Config) -> bool:
     provider = provider_of(program, config)
     if price := find_price(config, program.model, program.provider):
         return _costs(price)
-    return provider is not None and any(map(_costs, config.providers[provider].prices.values()))
+    if provider is None:
+        return False
+    section = config.providers[provider]
+    return vendor_at(section.base_url) is not None or any(map(_costs, section.prices.values()))
 
 
 def require_amount(cap: float | None) -> None:
@@ -154,7 +158,7 @@ def _unpriced(who: str, model: str, provider: str | None = None) -> Refused:
     advice = Advice(
         Action.EDIT_CONFIG,
         f"In evalsite.toml, under [providers.{provider}], give its USD per million tokens (0 if it is free)",
-        lines=f"prices.{dumps(name)} = {{ input = 0.0, output = 0.0 }}",
+        lines=f"prices.{dumps(name)} = {{ input = <USD>, output = <USD> }}",
     )
     problem = f"{who} calls {model}, which has no price, so no spend cap could hold it."
     return Refused(problem, field="spend_cap", advice=[advice])

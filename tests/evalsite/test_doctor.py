@@ -1,3 +1,5 @@
+from tests.support.evaluating import TONE, provider
+from tests.support.model_server import ModelServer
 from tests.support.services import free_port
 
 
@@ -18,3 +20,16 @@ def test_a_broken_config_is_a_finding(cli, redis):
     lines = cli("doctor", env={"EVALSITE_BROKER_URL": redis.url}, code=0).stdout.splitlines()
     assert any(line.startswith("NO  config") and "exec_alow" in line for line in lines)
     assert any(line.startswith("ok  broker") for line in lines)
+
+
+def test_a_provider_must_have_the_models_that_are_asked_of_it(cli):
+    with ModelServer(models=["small"]) as server:
+        cli.write("evalsite.toml", 'default_judge_model = "mock/small"\n' + provider(server.url))
+        detail = "it lists small ($1,000 in and $0 out per million tokens, by evalsite.toml)"
+        assert cli.json("doctor")["providers"] == {"mock": {"ok": True, "detail": detail}}
+
+        cli.write("all.gauges", TONE.replace("mock/small", "mock/large"))
+        cli("sync")
+        finding = cli.json("doctor")["providers"]["mock"]
+    assert not finding["ok"]
+    assert 'does not list "large"' in finding["detail"]

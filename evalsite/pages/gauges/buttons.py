@@ -51,9 +51,9 @@ def gauge_provider(request: HttpRequest, name: str) -> HttpResponse:
     """Asks the judge's provider for its list of models, which costs nothing."""
     if (model := find_gauge(name).version.model) is None:
         raise Refused(f"Gauge {name} calls no model.")
-    provider = model.partition("/")[0]
-    problem = check_provider(provider)
-    return render(request, "gauges/gauge_provider.html", {"problem": problem, "provider": provider})
+    provider, _, known_as = model.partition("/")
+    problem = check_provider(provider, known_as)
+    return render(request, "gauges/gauge_provider.html", {"problem": problem, "provider": provider, "model": known_as})
 
 
 @require_POST

@@ -37,11 +37,14 @@ class Connection:
         except ValueError as fault:
             raise Refused(f'The base_url of provider "{name}" is not a URL: {fault}') from None
         self.address = str(self._base.with_user(None).with_query(None))
-        self._headers = {"Content-Type": "application/json", "User-Agent": "evalsite"}
+        secret = {header: _read_key(name, "headers_env", env) for header, env in provider.headers_env.items()}
+        extra = {header.lower(): value for header, value in (provider.headers | secret).items()}
+        self._headers = {"content-type": "application/json", "user-agent": "evalsite"} | extra
+        if (provider.api_key_env or "authorization" in extra) and (self._base.user or self._base.password):
+            setting = "api_key_env" if provider.api_key_env else "an Authorization header"
+            raise Refused(f'Provider "{name}" has both {setting} and credentials in its base_url. Keep one.')
         if provider.api_key_env:
-            if self._base.user or self._base.password:
-                raise Refused(f'Provider "{name}" has both api_key_env and credentials in its base_url. Keep one.')
-            self._headers["Authorization"] = f"Bearer {_read_key(name, provider.api_key_env)}"
+            self._headers["authorization"] = f"Bearer {_read_key(name, 'api_key_env', provider.api_key_env)}"
         # aiohttp's own trust_env would look the proxy up for every request, and send ~/.netrc's passwords.
         direct = self._base.host in ("localhost", "127.0.0.1", "::1") or proxy_bypass(urlsplit(self.address).netloc)
         self._proxy = None if direct else getproxies().get(self._base.scheme)
@@ -50,11 +53,16 @@ class Connection:
             raise Refused(f"{variable} must start with http:// or https://, as in http://proxy.example:3128.")
         self._session: aiohttp.ClientSession | None = None
 
+    def use_anthropic_headers(self) -> None:
+        """From now on, send the key as Anthropic's own API takes it."""
+        key = self._headers.pop("authorization").removeprefix("Bearer ")
+        self._headers = {"x-api-key": key, "anthropic-version": "2023-06-01"} | self._headers
+
     async def send(self, path: str, body: JSON, timeout: float) -> Response:
         """POST the body, or GET without one. Raises NoAnswer, or TimeoutError if the server is merely slow."""
         if self._session is None:
             self._session = aiohttp.ClientSession(
-                connector=aiohttp.TCPConnector(limit=0), headers=self._headers, cookie_jar=aiohttp.DummyCookieJar()
+                connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar()
             )
         content = None if body is None else dumps(body).encode()
         started = time.perf_counter()
@@ -65,6 +73,7 @@ class Connection:
                     "GET" if body is None else "POST",
                     self._base.with_path(f"{self._base.path.rstrip('/')}/{path}", keep_query=True),
                     data=content,
+                    headers=self._headers,
                     proxy=self._proxy,
                     allow_redirects=False,
                     timeout=aiohttp.ClientTimeout(connect=min(CONNECT_TIMEOUT, timeout * 0.9)),
@@ -96,10 +105,10 @@ class Connection:
             self._session = None
 
 
-def _read_key(provider: str, variable: str) -> str:
+def _read_key(provider: str, setting: str, variable: str) -> str:
     # Keys such as gsk_3fA9… would pass for names, and the next refusal would show them.
     if not variable.isidentifier() or (variable not in os.environ and re.search(r"[^\W_]{24}", variable)):
-        raise Refused(f'api_key_env of provider "{provider}" must be the name of an environment variable, not a key.')
+        raise Refused(f'{setting} of provider "{provider}" must be the name of an environment variable, not a key.')
     key = os.environ.get(variable, "").strip()
     if not key:
         raise Refused(f'Provider "{provider}" needs a key: set {variable} in the environment that starts evalsite.')

@@ -20,6 +20,9 @@ class Secrets:
     def __init__(self, config: Config) -> None:
         declared = ["EVALSITE_TOKEN", *(p.api_key_env for p in config.providers.values() if p.api_key_env)]
         values = [os.environ.get(name, "").strip() for name in declared]
+        for provider in config.providers.values():
+            for header in (os.environ.get(name, "").strip() for name in provider.headers_env.values()):
+                values += [header, header.rpartition(" ")[2]]  # A server may repeat the token without its "Bearer".
         values += filter(_looks_secret, (os.environ.get(name, "").strip() for name in _named(tuple(os.environ))))
         self._forms = _forms(tuple(values))
 

@@ -143,7 +143,11 @@ def test_a_paid_gauge_shows_its_calls_and_needs_a_cap(client, workspace):
         declare_gauge(GaugeSpec("tone", ViaPrompt("Kind? {{ output }}", "mock/judge")))
         first, second, _ = live_runs("a", "b", "c")
         assert "Only models judge bot" in words(client.get("/gauges/tone/"))
-        assert "mock answers" in words(client.post("/gauges/tone/provider/"))
+        assert 'does not list "judge"' in words(client.post("/gauges/tone/provider/"))
+        assert 'does not list "judge"' in client.post("/api/v1/providers/mock/check").json()["problem"]
+        assert client.post("/api/v1/providers/mock/check?model=small").json() == {"problem": None}
+        server.models = ["judge"]
+        assert "mock answers, and lists judge" in words(client.post("/gauges/tone/provider/"))
         chosen = f"/gauges/tone/score/?run={first}&run={second}"
         assert "Paid calls at most 2" in words(client.get(chosen)).replace("callsat", "calls at")
         assert "Set a spend cap" in words(client.post(chosen, {}))

@@ -24,7 +24,7 @@ def test_a_prompt_program_is_declared_run_edited_and_archived(client, workspace)
 def test_a_refused_declaration_keeps_what_was_typed(client):
     page = words(client.post("/new/program/", PROMPT | {"prompt": "Copy {{ reference.answer }}"}))
     assert "a program sees only its input" in page and "Copy {{ reference.answer }}" in page
-    assert "[providers.local]" in page
+    assert "[providers.ollama]" in page
 
 
 def test_a_page_declares_recorded_outputs_but_no_code(client):
