@@ -8,8 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from django.conf import settings
-from django.db.models import Avg, QuerySet
-from django.db.models.functions import Length
+from django.db.models import QuerySet
 
 from gauges.core.config_file import load_config
 from gauges.core.errors import Action, Advice, Refused
@@ -22,16 +21,16 @@ from runs.actions.shapes import expected_records, shape_warnings, stored_records
 from runs.actions.sync import require_sync
 from runs.datasets.cases import find_version, require_fields, sample_cases, select_cases
 from runs.datasets.gauge_fit import Reach, Subject, choose_gauges
-from runs.models import Case, DatasetVersion, Evaluation, ProgramVersion, Run
+from runs.models import Case, DatasetVersion, Evaluation, ProgramVersion
 from runs.models.evaluations import MOST_CONCURRENCY, MOST_REPEATS, MOST_RUNS
 from runs.programs import prompt
 from runs.programs.added_outputs import require_answered
 from runs.programs.launch import config_of
 from runs.programs.versions import runnable_version
 from runs.results import estimates
-from runs.results.estimates import typical_length
 from runs.results.scopes import Exclusion, RunScope, program_scope, sources_in
 from runs.results.unjudged import unjudged_runs
+from runs.results.workloads import Workload
 
 QUICK_CASES = 500
 
@@ -83,7 +82,8 @@ class EvaluationPlan:
         """A `quick` one follows someone's typing, and so does not read every case of a large dataset."""
         versions = [gauge.version for gauge in self.gauges]
         config = load_config(settings.WORKSPACE)
-        priced = estimates.estimate(config, self.runs, versions, typical_length(self.selected), self.program)
+        work = Workload(self.runs, self.program, self.selected.values_list("id"), self.runs // max(self.cases, 1))
+        priced = estimates.estimate(config, versions, work)
         has_metric = any(version.metric_id for version in versions)
         shapes = shape_warnings(self.gauges, expected_records(self.program, self.selected)) if has_metric else []
         found = self._cautions(QUICK_CASES) if quick and self.cases > QUICK_CASES else self.cautions
@@ -100,10 +100,9 @@ class JudgingPlan:
     notes: list[str] = field(default_factory=list)
 
     def estimate(self) -> estimates.Estimate:
-        sampled = Run.objects.filter(id__in=self.run_ids[:100])
-        length = sampled.aggregate(length=Avg(Length("output")))["length"] or 0
+        work = Workload(len(self.run_ids), run_ids=self.run_ids)
         versions = [gauge.version for gauge in self.gauges]
-        priced = estimates.estimate(load_config(settings.WORKSPACE), len(self.run_ids), versions, round(length))
+        priced = estimates.estimate(load_config(settings.WORKSPACE), versions, work)
         return replace(priced, warnings=shape_warnings(self.gauges, stored_records(self.run_ids)), notes=self.notes)
 
     def require_cap(self, cap: float | None) -> None:

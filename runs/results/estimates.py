@@ -1,50 +1,83 @@
 """What work would cost, and when it needs a spend cap."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
 from django.conf import settings
-from django.db.models import Avg, QuerySet
-from django.db.models.functions import Length
 
 from gauges.core.config import Config, Price, ProgramConfig
 from gauges.core.config_file import load_config
 from gauges.core.errors import Action, Advice, Refused
 from gauges.core.jsontext import dumps
-from gauges.core.providers.prices import find_price, spend
+from gauges.core.providers.forecast import NOTHING
+from gauges.core.providers.prices import costs, find_price, price_source, price_text
 from gauges.core.providers.vendors import vendor_at
-from gauges.core.usage import Usage
+from gauges.database import raw_rows
 from gauges.models import GaugeVersion
-from runs.models import Case, Evaluation, Observation, ProgramVersion, Run
+from runs.models import Evaluation, ProgramVersion
 from runs.programs.launch import config_of, provider_of
+from runs.results.costs import Cost, judge_cost, program_cost
+from runs.results.unjudged import runs_to_pay_for
+from runs.results.workloads import Workload
 
-CHARACTERS_PER_TOKEN, GUESSED_REPLY_TOKENS, RECENT_CALLS = 4, 300, 200
+FREE = Cost(NOTHING, "its price is 0")
+
+
+@dataclass(frozen=True)
+class PriceEntry:
+    """USD per million tokens. `source` is evalsite.toml, or says which default applies."""
+
+    input: float
+    output: float
+    cached_input: float | None
+    source: str
+    text: str
+
+    @classmethod
+    def of(cls, price: Price) -> Self:
+        return cls(price.input, price.output, price.cached_input, price_source(price), price_text(price))
 
 
 @dataclass(frozen=True)
 class Charge:
-    """The calls that one program or judge would make. `usd` is null when that cannot be told, and `basis` says why."""
+    """The calls that one program or judge would make, or with `at_most`, up to which it would.
+
+    `usd` is the likeliest spend, from `usd_low` to `usd_high`. All are null when it cannot be told; `basis` says why.
+    """
 
     who: str
     model: str | None
     calls: int
     usd: float | None
     basis: str
+    usd_low: float | None
+    usd_high: float | None
+    at_most: bool
+    price: PriceEntry | None
+
+    @classmethod
+    def of(cls, who: str, model: str | None, calls: int, cost: Cost, price: Price | None, *, at_most: bool) -> Self:
+        low, usd, high = (cost.usd.low, cost.usd.likely, cost.usd.high) if cost.usd else (None, None, None)
+        return cls(who, model, calls, usd, cost.basis, low, high, at_most, PriceEntry.of(price) if price else None)
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """`calls` are those to models, by the program and by judges. `usd` is null if any charge's is.
+    """`calls` are those to models, by the program and by judges. With `at_most`, there may be fewer.
 
+    `usd` is the likeliest spend, from `usd_low` to `usd_high`. All are null if any charge's are.
     `warnings` are reasons to doubt the numbers to come, and `notes` say what is left out.
     """
 
     runs: int
     gauges: list[str]
     calls: int
+    at_most: bool
     usd: float | None
+    usd_low: float | None
+    usd_high: float | None
     needs_cap: bool
     charges: list[Charge]
     warnings: list[str] = field(default_factory=list)
@@ -52,25 +85,28 @@ class Estimate:
 
     @classmethod
     def of(cls, runs: int, gauges: list[str], charges: list[Charge], needs_cap: bool) -> Self:
-        amounts = [charge.usd for charge in charges if charge.usd is not None]
-        usd = float(sum(amounts)) if len(amounts) == len(charges) else None
-        return cls(runs, gauges, sum(charge.calls for charge in charges), usd, needs_cap, charges)
+        def total(part: str) -> float | None:
+            amounts = [getattr(charge, part) for charge in charges]
+            return None if None in amounts else float(sum(amounts))
+
+        calls, at_most = sum(charge.calls for charge in charges), any(charge.at_most for charge in charges)
+        return cls(runs, gauges, calls, at_most, total("usd"), total("usd_low"), total("usd_high"), needs_cap, charges)
 
 
 def is_free(config: Config, model: str) -> bool:
     """A price of 0 is a price; no price is not."""
     price = find_price(config, model)
-    return price is not None and not _costs(price)
+    return price is not None and not costs(price)
 
 
 def program_is_costly(program: ProgramConfig, config: Config) -> bool:
     provider = provider_of(program, config)
     if price := find_price(config, program.model, program.provider):
-        return _costs(price)
+        return costs(price)
     if provider is None:
         return False
     section = config.providers[provider]
-    return vendor_at(section.base_url) is not None or any(map(_costs, section.prices.values()))
+    return vendor_at(section.base_url) is not None or any(map(costs, section.prices.values()))
 
 
 def require_amount(cap: float | None) -> None:
@@ -100,57 +136,42 @@ def require_cap(
             raise _unpriced(f"Program {program.program.name}", declared.model, declared.provider)
 
 
-def estimate(
-    config: Config, runs: int, gauges: Sequence[GaugeVersion], characters: int, program: ProgramVersion | None = None
-) -> Estimate:
-    """`characters` is the length of a typical case, from which tokens are guessed until there are real calls."""
+def estimate(config: Config, gauges: Sequence[GaugeVersion], work: Workload) -> Estimate:
     paid = [version for version in gauges if version.model is not None]
-    charges = [*_program_charge(config, runs, characters, program)] if program else []
-    for version in paid:
-        earlier = Observation.objects.filter(gauge_version=version)
-        length = 2 * characters + len(dumps(version.definition))
-        usd, basis = _per_call(find_price(config, version.model), earlier, length)
-        charges.append(Charge(f"Gauge {version.spec.name}", version.model, runs, usd and usd * runs, basis))
+    charges = [_judge_charge(config, version, work) for version in paid]
+    if work.program and work.program.uses_model and work.unmade:
+        charges.insert(0, _program_charge(config, work.program, work))
     needs_cap = any(not is_free(config, version.model or "") for version in paid)
-    return Estimate.of(runs, [version.spec.name for version in gauges], charges, needs_cap)
+    return Estimate.of(work.runs, [version.spec.name for version in gauges], charges, needs_cap)
 
 
 def estimate_rest(evaluation: Evaluation) -> Estimate:
     """For what is left of an evaluation that is stored already."""
     versions = [use.version for use in evaluation.gauges.select_related("version")]
-    length = 0 if evaluation.is_scoring else typical_length(evaluation.dataset.cases.all())
+    left = evaluation.slots.filter(done=False)
+    stored = [id for rows in raw_rows(left.values_list("run_id")) for (id,) in rows]
     program = evaluation.program if evaluation.makes_runs else None
-    return estimate(load_config(settings.WORKSPACE), evaluation.total - evaluation.done, versions, length, program)
+    case_ids = left.filter(run=None).values_list("case_id") if program else None
+    work = Workload(len(stored), program, case_ids, run_ids=[id for id in stored if id is not None])
+    return estimate(load_config(settings.WORKSPACE), versions, work)
 
 
-def typical_length(cases: QuerySet[Case]) -> int:
-    return round(cases[:100].aggregate(length=Avg(Length("input")))["length"] or 0)
-
-
-def _program_charge(config: Config, runs: int, characters: int, program: ProgramVersion) -> Iterator[Charge]:
-    if not program.uses_model:
-        return
+def _program_charge(config: Config, program: ProgramVersion, work: Workload) -> Charge:
     declared = config_of(program)
     price = find_price(config, declared.model, declared.provider)
-    length = characters + len(declared.prompt or "") + len(declared.system or "")
-    usd, basis = _per_call(price, Run.objects.filter(program_version=program), length)
-    yield Charge(f"Program {program.program.name}", declared.model, runs, usd and usd * runs, basis)
+    cost = FREE if price and not costs(price) else program_cost(config, work, price)
+    return Charge.of(f"Program {program.program.name}", declared.model, work.unmade, cost, price, at_most=False)
 
 
-def _per_call(price: Price | None, earlier: QuerySet, characters: int) -> tuple[float | None, str]:
-    if price is not None and not _costs(price):
-        return 0.0, "its price is 0"
-    if spent := list(earlier.exclude(spend=None).order_by("-id").values_list("spend", flat=True)[:RECENT_CALLS]):
-        return sum(spent) / len(spent), f"the mean of its last {len(spent)} calls"
+def _judge_charge(config: Config, version: GaugeVersion, work: Workload) -> Charge:
+    """A judge may skip a run, and is not asked about one that fails, so its calls are the most that it could make."""
+    price = find_price(config, version.model)
+    run_ids = runs_to_pay_for(version, work.run_ids)
     if price is None:
-        return None, "it has no price"
-    guess = Usage(characters // CHARACTERS_PER_TOKEN, GUESSED_REPLY_TOKENS)
-    basis = f"a guess of {guess.input_tokens:,} tokens in and {GUESSED_REPLY_TOKENS} out for each call"
-    return spend(price, guess), basis
-
-
-def _costs(price: Price) -> bool:
-    return bool(price.input or price.output or price.cached_input)
+        cost = Cost(None, "it has no price")
+    else:
+        cost = judge_cost(config, version, work, run_ids, price) if costs(price) else FREE
+    return Charge.of(f"Gauge {version.spec.name}", version.model, work.unmade + len(run_ids), cost, price, at_most=True)
 
 
 def _unpriced(who: str, model: str, provider: str | None = None) -> Refused:

@@ -6,7 +6,7 @@ import numpy as np
 
 from gauges.core.decision import Status
 from gauges.core.stats.sample import PENDING
-from gauges.models import Gauge
+from gauges.models import Gauge, GaugeVersion
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.picks import Picks
 from runs.results.scopes import RunScope, rows_in
@@ -27,3 +27,15 @@ def unjudged_runs(gauges: Sequence[Gauge], scope: RunScope, among: Sequence[int]
         if among is None:
             left |= Picks(snapshot).apart(version, rows)
     return snapshot.ids_of(rows[left]).tolist()
+
+
+def runs_to_pay_for(version: GaugeVersion, run_ids: Sequence[int]) -> list[int]:
+    """Those of the runs about which a model judge may yet be asked: none that failed, is ineligible or is judged."""
+    if not run_ids:
+        return []
+    snapshot = Snapshot()
+    rows = snapshot.rows_of(np.array(run_ids, np.int64))
+    rows = rows[rows >= 0]
+    sample = snapshot.sample(version, rows)
+    left = np.isin(sample.status, (PENDING, int(Status.JUDGE_ERROR))) & sample.eligible
+    return snapshot.ids_of(rows[left & (snapshot.runs["failed"][rows] == 0)]).tolist()

@@ -20,11 +20,15 @@ def _say_note(text: str, **_: object) -> None:
 
 
 def _say_estimate(estimate: "Estimate", cap: float | None, **_: object) -> None:
-    from runs.reports.charges import charge_text
+    from runs.reports.charges import cap_warning, charge_text, range_text
 
     for line in [*(f"Note: {text}" for text in estimate.notes), *(f"Warning: {text}" for text in estimate.warnings)]:
         say(line)
     for charge in estimate.charges:
         say(charge_text(charge))
+    if len(estimate.charges) > 1 and estimate.usd:
+        say(f"In all: {range_text(estimate)}.")
+    if warning := cap_warning(estimate, cap):
+        say(warning)
     if estimate.charges and estimate.usd != 0:
         say("No spend cap is set." if cap is None else f"Work pauses at the spend cap of {dollars(cap)}.")

@@ -15,13 +15,15 @@ from gauges.core.stats import precision
 from gauges.core.stats.reading import Reading
 from gauges.core.wording import counted, dollars
 from runs.reports import units
-from runs.reports.charges import charge_text
+from runs.reports.charges import cap_warning, charge_text, range_text
 from runs.reports.wording import shortfalls
 
 register = template.Library()
 TONES = {"program error": "bad", "judge error": "warn"}
 register.filter("counted", counted)
 register.filter("charge_text", charge_text)
+register.filter("range_text", range_text)
+register.filter("cap_warning", cap_warning)
 
 
 def _known(value: Any) -> float | None:

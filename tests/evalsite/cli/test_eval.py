@@ -76,7 +76,7 @@ def test_a_cap_pauses_and_the_printed_command_finishes_with_no_case_paid_twice(c
         program = '[programs.model]\nprompt = "{{ input.question }}"\nmodel = "mock/small"\n'
         write_quiz(command, more=program + provider(server, price=10_000.0))
         paused = command("eval", "model", "--dataset", "quiz", "--spend-cap", "0.25", code=1).stderr
-        assert paused.index("Program model: 11 calls to mock/small, about $") < paused.index("is paused")
+        assert paused.index("Program model: 11 calls to mock/small, $") < paused.index("is paused")
         assert len(server.requests) < 11
         going_on = shlex.split(paused.rpartition("Go on with: evalsite ")[2])
         assert command.json(*going_on)["status"] == "finished"

@@ -149,7 +149,7 @@ def test_a_paid_gauge_shows_its_calls_and_needs_a_cap(client, workspace):
         server.models = ["judge"]
         assert "mock answers, and lists judge" in words(client.post("/gauges/tone/provider/"))
         chosen = f"/gauges/tone/score/?run={first}&run={second}"
-        assert "Paid calls at most 2" in words(client.get(chosen)).replace("callsat", "calls at")
+        assert "Paid calls up to 2" in words(client.get(chosen)).replace("callsup", "calls up")
         assert "Set a spend cap" in words(client.post(chosen, {}))
         started = client.post(chosen, {"spend_cap": "0,5"})
         assert not server.requests
