@@ -74,7 +74,7 @@ class Workload:
 
 def draw_runs(ids: Sequence[int]) -> tuple[Draw, list[Run]]:
     parts = [Coalesce(Length(column), Value(0)) for column in ("output", "given", "case__input", "case__reference")]
-    draw = _draw(Run.objects.annotate(length=sum(parts[1:], parts[0])), ids)  # type: ignore[arg-type]
+    draw = _draw(Run.objects.annotate(length=sum(parts[1:], parts[0])), ids)
     found = Run.objects.select_related("case").in_bulk(draw.ids)
     return draw, [found[id] for id in draw.ids]
 

@@ -151,7 +151,7 @@ def test_the_form_proposes_free_gauges_and_three_repeats_where_a_model_may_be_ca
 
 def test_a_paid_start_shows_its_calls_needs_a_cap_and_keeps_what_was_typed(client, paid):
     typed = {"program": "upper", "dataset": "cases", "gauges": "tone", "repeats": "2", "limit": "5"}
-    assert "Paid calls 10" in words(fetch(client, "/new/evaluation/", **typed))
+    assert "Paid calls up to 10" in words(fetch(client, "/new/evaluation/", **typed))
     refused = client.post("/new/evaluation/", typed)
     assert "Set a spend cap" in refused.text
     assert 'name="limit" value="5"' in refused.text
