@@ -26,7 +26,7 @@ def cap_warning(estimate: Estimate, cap: float | None) -> str:
     if cap is None or estimate.usd is None or estimate.usd_high is None or estimate.usd_high <= cap:
         return ""
     if estimate.usd > cap:
-        return "The estimate is above the cap, so work will probably pause before its end."
+        return "The likeliest spend is above the cap, so work will probably pause before its end."
     return "The range reaches above the cap, so work may pause before its end."
 
 

@@ -5,8 +5,8 @@ import pytest
 from gauges.core.errors import Refused
 from runs.actions.evaluations import rescore
 from runs.actions.plans import EvaluationRequest, plan, plan_rescore
-from runs.reports.charges import charge_text, range_text
-from runs.results.estimates import Charge, estimate_rest
+from runs.reports.charges import cap_warning, charge_text, range_text
+from runs.results.estimates import Charge, Estimate, estimate_rest
 from runs.work.foreground import attend
 from tests.support.evaluating import TONE, VERDICT, edit, evaluate, provider, set_up, write_cases
 from tests.support.model_server import Answer, ModelServer
@@ -176,3 +176,10 @@ def test_the_line_for_a_missing_price_cannot_be_pasted_as_free(workspace, server
 def test_a_range_is_rounded_outwards():
     charge = Charge("Gauge tone", "p/m", 3, 0.5, "why", 0.01299, 12.01, at_most=True, price=None)
     assert charge_text(charge) == "Gauge tone: up to 3 calls to p/m, $0.012 to $13.00 (why)."
+
+
+@pytest.mark.parametrize(("cap", "said"), [(1, "will probably pause"), (3, "may pause"), (4, ""), (None, "")])
+def test_a_cap_within_the_range_is_warned_of(cap, said):
+    charge = Charge("Gauge tone", "p/m", 3, 2, "why", 0.5, 4, at_most=True, price=None)
+    warning = cap_warning(Estimate.of(3, ["tone"], [charge], needs_cap=True), cap)
+    assert said in warning if said else not warning
