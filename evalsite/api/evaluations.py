@@ -2,7 +2,7 @@
 
 from django.http import HttpRequest, StreamingHttpResponse
 from ninja import File, Query, Router, Status, UploadedFile
-from pydantic import Field
+from pydantic import Field, StrictBool
 
 from evalsite.api.bodies import Capped, Name, Names
 from evalsite.api.errors import blaming
@@ -21,7 +21,15 @@ from runs.results.runs import CaseRun
 from runs.results.stuck_groups import StuckGroup
 
 router = Router(tags=["evaluations"])
-SAME_CAP = Capped()
+
+
+class Resumption(Capped):
+    """`remove_cap` lets it go on whatever that costs."""
+
+    remove_cap: StrictBool = False
+
+
+SAME_CAP, AS_IT_WAS = Capped(), Resumption()
 
 
 class NewEvaluation(Capped):
@@ -129,9 +137,9 @@ def cancel_evaluation(request: HttpRequest, id: int) -> EvaluationDetails:
 
 
 @router.post("/evaluations/{int:id}/resume", response=EvaluationDetails)
-def resume_evaluation(request: HttpRequest, id: int, body: Capped = SAME_CAP) -> EvaluationDetails:
+def resume_evaluation(request: HttpRequest, id: int, body: Resumption = AS_IT_WAS) -> EvaluationDetails:
     """`spend_cap` is the new total, which includes what is spent already."""
-    actions.resume(evaluation := find_evaluation(id), spend_cap=body.spend_cap)
+    actions.resume(evaluation := find_evaluation(id), spend_cap=body.spend_cap, remove_cap=body.remove_cap)
     return evaluation_details(evaluation)
 
 

@@ -84,15 +84,16 @@ def evaluate(
 @click.command()
 @click.argument("id")
 @options.spend_cap
+@click.option("--no-spend-cap", is_flag=True, help="Remove its cap, and go on whatever that costs.")
 @options.as_json
-def resume(id: str, spend_cap: float | None, as_json: bool) -> None:
+def resume(id: str, spend_cap: float | None, no_spend_cap: bool, as_json: bool) -> None:
     """Go on with an evaluation that stopped. No finished case runs again."""
     open_workspace()
     from evalsite.cli.output.progress import finish
     from runs.actions import evaluations
     from runs.results.evaluations import find_evaluation
 
-    evaluations.resume(evaluation := find_evaluation(id), spend_cap=spend_cap, attended=True)
+    evaluations.resume(evaluation := find_evaluation(id), spend_cap=spend_cap, remove_cap=no_spend_cap, attended=True)
     finish(evaluation, as_json)
 
 

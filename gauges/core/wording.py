@@ -36,3 +36,10 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 
 def value_text(value: JSON) -> str:
     return "(none)" if value is None else as_text(value)
+
+
+def spent_text(known: float, unknown_calls: int) -> str:
+    """A total is only a lower bound if some calls' costs are not known."""
+    if not unknown_calls:
+        return dollars(known)
+    return f"at least {dollars(known)}; {counted(unknown_calls, 'call')} of unknown cost"

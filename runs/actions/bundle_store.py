@@ -189,6 +189,8 @@ def _outcome(run: shapes.BundledRun) -> Outcome:
         usage=_usage(run),
         spend=run.spend,
         log=run.log,
+        thinking=run.thinking,
+        served_model=run.served_model,
     )
 
 

@@ -140,15 +140,21 @@ def cancel(evaluation: Evaluation) -> None:
     evaluation.refresh_from_db()
 
 
-def resume(evaluation: Evaluation, *, spend_cap: float | None = None, attended: bool = False) -> None:
+def resume(
+    evaluation: Evaluation, *, spend_cap: float | None = None, remove_cap: bool = False, attended: bool = False
+) -> None:
     """Go on with the slots that are not done. `spend_cap` is the new total, with what is spent already counted in."""
     estimates.require_amount(spend_cap)
+    if remove_cap and spend_cap is not None:
+        raise Refused("Either give a new spend cap or remove it, not both.", field="spend_cap")
     require_sync()
     leases.sweep()
     with writing():
         evaluation.refresh_from_db()
         if evaluation.is_finished:
             return
+        if remove_cap:
+            evaluation.spend_cap, evaluation.cap_removed = None, True
         _reopen(evaluation, spend_cap, attended)
     announce(lambda: estimate_rest(evaluation), evaluation.spend_cap)
 
@@ -193,16 +199,20 @@ def _reopen(evaluation: Evaluation, spend_cap: float | None, attended: bool) -> 
     cap = evaluation.spend_cap if spend_cap is None else spend_cap
     versions = [use.version for use in evaluation.gauges.select_related("version")]
     program = evaluation.program if evaluation.makes_runs else None
-    estimates.require_cap(load_config(settings.WORKSPACE), cap, versions, program)
-    if cap is not None and evaluation.spent > 0 and evaluation.spent >= cap:
+    if cap is not None or not evaluation.cap_removed:
+        estimates.require_cap(load_config(settings.WORKSPACE), cap, versions, program)
+    if cap is not None and evaluation.counted_spend > 0 and evaluation.counted_spend >= cap:
+        verb = "used" if evaluation.assumed_spend else "spent"
+        counted = " Calls of unknown cost count at a cautious estimate." if evaluation.assumed_spend else ""
         raise Refused(
-            f"Evaluation {evaluation.pk} has spent {dollars(evaluation.spent)} of its cap of {dollars(cap)}.",
+            f"Evaluation {evaluation.pk} has {verb} {dollars(evaluation.counted_spend)} of its cap of {dollars(cap)}."
+            + counted,
             field="spend_cap",
             advice=[Advice(Action.SET_CAP, "Give a higher total")],
         )
     require_sole_caller(evaluation)
     row = Evaluation.objects.filter(pk=evaluation.pk)
-    row.update(spend_cap=cap, archived=False)
+    row.update(spend_cap=cap, cap_removed=evaluation.cap_removed, archived=False)
     if not (evaluation.is_open and evaluation.leases.exists()):
         row.update(status=State.QUEUED, reason="", finished_at=None, attended=attended)
     evaluation.refresh_from_db()

@@ -12,6 +12,7 @@ from gauges.core.errors import Refused
 from gauges.core.gauge import GaugeSpec
 from gauges.core.jsontext import JSON
 from gauges.core.judges.contract import Frozen
+from gauges.core.providers.prices import split_model
 from gauges.core.record import Record
 from gauges.gauge_versions import find_gauge
 from gauges.models import Blob, GaugeVersion, MetricVersion
@@ -25,6 +26,7 @@ from runs.programs.contract import Outcome
 from runs.programs.launch import config_of
 from runs.programs.recorded import Recording
 from runs.programs.versions import runnable_version
+from runs.work.permits import single_call
 
 
 def try_gauge(
@@ -53,7 +55,9 @@ def try_gauge(
             version = gauge.version
             unasked = skipped("It is paid, and has not judged this run.") if version.model else None
             earlier[gauge.name] = _stored(run, version) or unasked or judge_with(version.spec, version.frozen())
-    return judge_with(spec, frozen)
+    config = load_config(settings.WORKSPACE)
+    with single_call(config, split_model(config, frozen.model)[0] if frozen.model else None):
+        return judge_with(spec, frozen)
 
 
 def _stored(run: Run | None, version: GaugeVersion) -> Judgment | None:

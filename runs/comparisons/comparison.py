@@ -223,6 +223,7 @@ def compare_evaluations(
     for role, side in found.sides.items():
         found.warnings += (f"{role.capitalize()}: {text}" for text in side.warnings)
         found.notes += (f"{role.capitalize()}: {each.sentence}" for each in side.amendments)
+    found.warnings += matching.served_warnings(baseline, candidate)
     _match_cases(found, shared_cases)
     found.differences += matching.gauge_mismatches(baseline, candidate)
     models = list(matching.model_mismatches(baseline, candidate, observed=observed))

@@ -74,6 +74,20 @@ def model_mismatches(baseline: Evaluation, candidate: Evaluation, *, observed: b
         yield Mismatch("model.observed", old_seen or "unknown", new_seen or "unknown", "vary_model")
 
 
+def served_warnings(baseline: Evaluation, candidate: Evaluation) -> Iterator[str]:
+    """A server may answer with another model than was asked for, as when an alias moves on."""
+    old, new = (each.observed.get("served", {}) for each in (baseline, candidate))
+    subjects = {each.version: f"gauge {name}" for name, each in candidate.protocol.gauges.versions.items()}
+    if baseline.protocol.model.model == candidate.protocol.model.model:
+        subjects["program"] = "the program"
+    for key, subject in subjects.items():
+        if key in old and key in new and set(old[key]) != set(new[key]):
+            yield (
+                f"Both asked for one model, but the server answered {subject} as {', '.join(old[key])} in the baseline "
+                f"and as {', '.join(new[key])} in the candidate. A difference may be that model's."
+            )
+
+
 def model_is_unknown(evaluation: Evaluation) -> bool:
     named = evaluation.protocol.model.model or any(seen["model"] for seen in _seen(evaluation))
     return evaluation.may_call_model and not named

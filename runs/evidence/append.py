@@ -110,6 +110,8 @@ def _run_row(id: int, run: NewRun) -> tuple[object, ...]:
         dumps(outcome.facts) if outcome.facts else "[]",
         storable(outcome.log),
         dumps(outcome.output),
+        outcome.served_model and storable(outcome.served_model),
+        outcome.thinking and storable(outcome.thinking),
     )
 
 

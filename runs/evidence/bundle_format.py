@@ -65,6 +65,8 @@ class BundledRun(Tokens):
     log: str
     facts: list[Fact]
     output: Any
+    served_model: str | None = None
+    thinking: str | None = None
     observations: dict[str, BundledObservation]
 
 
@@ -114,6 +116,8 @@ class BundledEvaluation(Bundled):
     spend_cap: Number | None
     program_spend: Number
     judge_spend: Number
+    unknown_calls: Count = 0
+    assumed_spend: Number = 0
     protocol: dict[str, Any]
     observed: dict[str, Any]
     warnings: list[str]

@@ -74,6 +74,8 @@ def outcome_of(run: Run) -> Outcome:
         usage=run.usage,
         spend=run.spend,
         log=run.log,
+        thinking=run.thinking,
+        served_model=run.served_model,
     )
 
 

@@ -18,6 +18,7 @@ from runs.live.live_run import LiveRun
 from runs.programs.launch import launch
 from runs.programs.versions import runnable_version
 from runs.work.foreground import score_now
+from runs.work.permits import single_call
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,8 @@ def run_each_live(program: str, calls: Sequence[Call]) -> Sequence[int]:
             await launched.close()
             await runtime.models.close()
 
-    runs = asyncio.run(each())
+    with single_call(runtime.config, launched.provider):
+        runs = asyncio.run(each())
     with writing():
         ids = store_live(runs)
     score_now(ids[0], ids[-1])

@@ -50,6 +50,8 @@ class Evaluation(models.Model):
     `attended` means that a command does the work, so workers keep out. `revision` grows whenever a slot changes.
     `observed` holds the model settings and libraries seen at run time, and `summary` the readings when work last ended.
     `uid` is the evaluation's identity in other workspaces. `notes` say what was left out of it, and why.
+    `unknown_calls` may have been billed, and count against the cap as `assumed_spend`. `refused` is the number of
+    inputs whose refusals last paused it.
     """
 
     uid = models.UUIDField(default=uuid.uuid4, unique=True)
@@ -64,6 +66,10 @@ class Evaluation(models.Model):
     spend_cap = models.FloatField(null=True)
     program_spend = models.FloatField(default=0)
     judge_spend = models.FloatField(default=0)
+    unknown_calls = models.BigIntegerField(default=0)
+    assumed_spend = models.FloatField(default=0)
+    cap_removed = models.BooleanField(default=False)
+    refused = models.PositiveIntegerField(default=0)
     status = models.CharField(max_length=10, choices=State, default=State.QUEUED, db_index=True)
     reason = models.TextField(default="")
     cases = models.PositiveIntegerField()
@@ -147,6 +153,11 @@ class Evaluation(models.Model):
     @property
     def spent(self) -> float:
         return self.program_spend + self.judge_spend
+
+    @property
+    def counted_spend(self) -> float:
+        """What the cap goes by."""
+        return self.spent + self.assumed_spend
 
 
 class EvaluationGauge(models.Model):

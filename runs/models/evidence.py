@@ -44,6 +44,8 @@ class Run(models.Model):
     facts = JSONText()
     log = models.TextField()
     output = JSONText(null=True)
+    served_model = models.TextField(null=True)
+    thinking = models.TextField(null=True)
 
     class Meta:
         constraints = [

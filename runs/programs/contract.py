@@ -16,6 +16,7 @@ from gauges.core.jsontext import JSON
 from gauges.core.usage import Usage
 
 if TYPE_CHECKING:
+    from gauges.core.providers.bill import Refusal
     from gauges.core.providers.client import ModelClient
 
 
@@ -48,6 +49,8 @@ class Outcome:
     """One execution. It failed if `error` is set.
 
     `settings` are the model settings seen while it ran, and `libraries` the versions of its model libraries.
+    `served_model` is the one that the server says answered. `costs` are those of the calls seen inside a program, with
+    None for an unknown one, and `refusal` says that its error came from a server.
     """
 
     output: JSON = None
@@ -61,6 +64,10 @@ class Outcome:
     log: str = ""
     settings: dict[str, JSON] | None = None
     libraries: dict[str, str] | None = None
+    thinking: str | None = None
+    served_model: str | None = None
+    costs: list[float | None] | None = None
+    refusal: "Refusal | None" = None
 
 
 class Runner(Protocol):

@@ -13,6 +13,7 @@ from gauges.core.record import Record
 from gauges.models import Blob
 from runs.models import ProgramVersion
 from runs.programs.contract import Launch, Outcome
+from runs.programs.outside_calls import OutsideCalls
 from runs.programs.recorded import Recording
 from runs.programs.versions import draft_program, kind_module
 
@@ -25,6 +26,7 @@ class Pass:
     close: Callable[[], Awaitable[None]]
     concurrency: int = 1
     provider: str | None = None
+    replays: bool = False
 
 
 def config_of(version: ProgramVersion) -> ProgramConfig:
@@ -60,7 +62,8 @@ def launch(
     runner = kind_module(program).open_runner(
         program, Launch(settings.WORKSPACE, runtime.config, runtime.models, concurrency, verify, seed, repeat)
     )
-    return Pass(lambda case: runner.run(case.input), runner.close, concurrency, provider)
+    call = runner.run if program.kind == "prompt" else OutsideCalls(runner, program, runtime, provider).run
+    return Pass(lambda case: call(case.input), runner.close, concurrency, provider)
 
 
 def provider_of(program: ProgramConfig, config: Config) -> str | None:
@@ -82,4 +85,4 @@ def _replay(recording: Recording) -> Pass:
     async def close() -> None:
         """A recording holds nothing open."""
 
-    return Pass(run, close)
+    return Pass(run, close, replays=True)

@@ -31,7 +31,10 @@ def account(outcome: Outcome, calls: list[dict[str, JSON]], program: ProgramConf
             sum(cached) if cached else None,
         )
         outcome.usage = None if total.input_tokens is None else total
-        outcome.spend = _total([spend(price_of(model, program, config), usage) for model, usage in used])
+        outcome.costs = [spend(price_of(model, program, config), usage) for model, usage in used]
+        outcome.spend = _total(outcome.costs)
+        if outcome.refusal and outcome.refusal.kind == "slow":
+            outcome.costs.append(None)
 
 
 def _read(raw: JSON) -> Usage:

@@ -9,6 +9,7 @@ from gauges.core import jsontext
 from gauges.core.config import ProgramConfig
 from gauges.core.errors import Unavailable
 from gauges.core.jsontext import JSON
+from gauges.core.providers.bill import Refusal
 from gauges.core.providers.secrets import Secrets
 from runs.programs import envelope
 from runs.programs.child import Child, Children
@@ -138,6 +139,9 @@ class Pool:
         outcome.libraries = reply.get("libraries")
         if "log" in reply:
             outcome.log = present_log(reply["log"], self._secrets)
+        if "refused" in reply:
+            kind, pause = reply["refused"]
+            outcome.refusal = Refusal(kind, pause, limited="limited" in reply)
         if "calls" in reply:
             account(outcome, reply["calls"], self._program, self._launch.config)
         return outcome

@@ -80,13 +80,16 @@ class _PromptRunner:
             usage=reply.usage,
             spend=reply.spend,
             settings=self._settings,
+            log=reply.warning,
+            thinking=reply.thinking or structured.split_thinking(reply.text)[0] or None,
+            served_model=reply.served_model,
         )
         try:
             outcome.output = None if reply.error else self._read(reply.text)
         except ValueError as fault:
             outcome.error = str(fault)
         if outcome.error:
-            outcome.log = reply.text
+            outcome.log = "\n\n".join(filter(None, (reply.warning, reply.text)))
         return outcome
 
     async def close(self) -> None:

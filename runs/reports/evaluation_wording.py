@@ -1,7 +1,7 @@
 """An evaluation's model, cost and bars in a few words, for the cells of a table."""
 
 from gauges.core.stats.reading import Reading
-from gauges.core.wording import dollars
+from gauges.core.wording import dollars, spent_text
 from runs.models import Evaluation
 from runs.reports.units import unit_for
 from runs.results.evaluations import listed_spend
@@ -19,6 +19,8 @@ def model_text(evaluation: Evaluation) -> str:
 def cost_text(evaluation: Evaluation) -> str:
     """What the program and the judges spent together."""
     spend = listed_spend(evaluation)
+    if spend.unknown_calls:
+        return spent_text(evaluation.spent, spend.unknown_calls)
     if spend.program is not None:
         return dollars(spend.program + spend.judges)
     return f"{dollars(spend.judges)} + unknown" if spend.judges else "unknown"

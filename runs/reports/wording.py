@@ -10,7 +10,7 @@ from gauges.core.gauge import BUILT_IN
 from gauges.core.stats.comparison import Difference, detectable_note
 from gauges.core.stats.precision import p_text, rounded
 from gauges.core.stats.reading import Reading
-from gauges.core.wording import counted, dollars
+from gauges.core.wording import counted
 from runs.models import Evaluation, Kind
 from runs.reports.units import Unit, unit_for
 from runs.results.lists import Listing
@@ -39,7 +39,7 @@ def extent(results: EvaluationResults) -> str:
     if evaluation.done < evaluation.total:
         parts.append(f"{evaluation.done:,} of {evaluation.total:,} runs done")
     if spend := results.spend_parts:
-        parts.append("spend: " + ", ".join(f"{who} {dollars(amount)}" for who, amount in spend))
+        parts.append("spend: " + ", ".join(f"{who} {amount}" for who, amount in spend))
     if evaluation.kind == Kind.RESCORE:
         parts.append(f"a rescore of {evaluation.rescore_of_id}")
     if evaluation.imported:

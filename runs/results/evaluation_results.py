@@ -13,6 +13,7 @@ from gauges.core.jsontext import JSON, fields_of
 from gauges.core.stats.intervals import Interval
 from gauges.core.stats.reading import Reading, repeat_means
 from gauges.core.stats.sample import PENDING, Ints, Mask
+from gauges.core.wording import dollars, spent_text
 from gauges.metric_versions import defects_of
 from runs.models import Evaluation, EvaluationGauge, Run
 from runs.results.amendments import AmendmentEntry, amendments_of
@@ -159,13 +160,16 @@ class EvaluationResults:
         return spend_of(self.evaluation, self.reading("std.spend").n if "std.spend" in self.gauges else 0)
 
     @property
-    def spend_parts(self) -> list[tuple[str, float | None]]:
-        """The parts of `spend` that are worth stating: those who may have paid, and any cap."""
+    def spend_parts(self) -> list[tuple[str, str]]:
+        """The parts of `spend` that are worth stating: those who may have paid, or their total, and any cap."""
         spend = self.spend
+        is_whole, judged = not spend.unknown_calls, any(use.version.model for use in self.gauges.values())
+        assumed = f", which counts those calls as {dollars(spend.assumed)}" if spend.assumed else ""
         parts = [
-            ("program", spend.program, may_pay_for_runs(self.evaluation) or spend.program),
-            ("judges", spend.judges, any(use.version.model for use in self.gauges.values())),
-            ("cap", spend.cap, spend.cap is not None),
+            ("in all", spent_text(self.evaluation.spent, spend.unknown_calls), not is_whole),
+            ("program", dollars(spend.program), is_whole and (may_pay_for_runs(self.evaluation) or spend.program)),
+            ("judges", dollars(spend.judges), is_whole and judged),
+            ("cap", dollars(spend.cap) + assumed, spend.cap is not None),
         ]
         return [(who, amount) for who, amount, stated in parts if stated]
 

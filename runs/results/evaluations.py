@@ -167,7 +167,7 @@ def list_baselines() -> Listing[BaselineEntry]:
 
 def cap_to_finish(evaluation: Evaluation) -> float | None:
     """A total, in whole cents, that should let it finish. None unless it has reached its cap."""
-    if evaluation.spend_cap is None or evaluation.spent < evaluation.spend_cap:
+    if evaluation.spend_cap is None or evaluation.counted_spend < evaluation.spend_cap:
         return None
-    likely = CAP_MARGIN * evaluation.spent * evaluation.total / max(evaluation.done, 1)
+    likely = CAP_MARGIN * evaluation.counted_spend * evaluation.total / max(evaluation.done, 1)
     return max(math.ceil(100 * likely), 1) / 100

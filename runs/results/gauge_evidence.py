@@ -13,6 +13,7 @@ from gauges.core.judges import STD
 from gauges.core.stats.intervals import Interval
 from gauges.core.stats.reading import GroupStats, Reading, read_groups
 from gauges.core.stats.sample import Ints, Sample
+from gauges.core.wording import spent_text
 from gauges.models import Gauge, GaugeVersion
 from runs.models import Observation, Program, ProgramVersion, Run
 from runs.results.arrays import columns
@@ -57,11 +58,15 @@ class JudgedRun:
 
 @dataclass(frozen=True)
 class JudgeSpend:
-    """`calls` are those whose tokens were reported. `usd` sums the `priced` ones."""
+    """`usd` sums the `calls` but for the `unknown` ones."""
 
     calls: int
-    priced: int
+    unknown: int
     usd: float
+
+    @property
+    def text(self) -> str:
+        return spent_text(self.usd, self.unknown)
 
 
 @dataclass(frozen=True)
@@ -161,10 +166,10 @@ def _judge_spend(snapshot: Snapshot, version: GaugeVersion) -> JudgeSpend | None
     query = Observation.objects.filter(gauge_version=version)
     names = ("id", "judged", "run_id", "spend", "input_tokens")
     table = columns.current(f"spend-{version.pk}", query, names, snapshot.epoch)
-    shown = snapshot.shows(table["run_id"])
-    priced = shown & ~np.isnan(table["spend"])
-    calls = priced | (shown & ~np.isnan(table["input_tokens"]))
-    return JudgeSpend(int(calls.sum()), int(priced.sum()), float(table["spend"][priced].sum()))
+    priced = snapshot.shows(table["run_id"]) & ~np.isnan(table["spend"])
+    unpriced = query.filter(spend=None, evidence__contains='"reply":').values_list("run_id", flat=True)
+    unknown = 0 if priced.all() else int(snapshot.shows(np.array(list(unpriced), float)).sum())
+    return JudgeSpend(int(priced.sum()) + unknown, unknown, float(table["spend"][priced].sum()))
 
 
 def _worst(sample: Sample, spec: GaugeSpec) -> Ints:

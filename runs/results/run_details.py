@@ -23,7 +23,14 @@ from runs.results.review import note_of
 from runs.results.runs import ObservationEntry, latest_observations, observation_entry
 
 MOST_COMPONENTS = 50
-EVIDENCE = {"prompt": "Prompt as sent", "reply": "Raw reply", "stdout": "Standard output", "stderr": "Standard error"}
+EVIDENCE = {
+    "prompt": "Prompt as sent",
+    "warning": "Warning",
+    "thinking": "Thinking",
+    "reply": "Raw reply",
+    "stdout": "Standard output",
+    "stderr": "Standard error",
+}
 MOST_EVALUATIONS = 10
 
 
@@ -137,7 +144,7 @@ def judgment_details(judgment: Judgment) -> JudgmentDetails:
 def part_of(run: Run, part: str, observation_id: int) -> JSON:
     """With an observation of the run, the parts include the judge's, and the record is the one that this judge got."""
     record = run.record()
-    parts = record.to_json() | {"error": run.error, "log": run.log}
+    parts = record.to_json() | {"error": run.error, "log": run.log, "thinking": run.thinking}
     if observation := run.observations.filter(pk=observation_id).first():
         parts |= (observation.evidence or {}) | {"decision": observation.decision, "reason": observation.reason}
         record = replace(record, inputs=(observation.evidence or {}).get("inputs", {}))

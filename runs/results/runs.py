@@ -38,7 +38,9 @@ class RunContent:
     facts: list[JSON]
     reference: JSON
     meta: JSON
+    thinking: str | None
     model: str | None
+    served_model: str | None
     usage: Usage | None
     spend: float | None
     latency_ms: float | None
@@ -174,7 +176,9 @@ def run_content(run: Run, observations: dict[str, Observation]) -> RunContent:
         facts=run.facts,
         reference=record.reference,
         meta=record.meta,
+        thinking=run.thinking,
         model=run.model,
+        served_model=run.served_model,
         usage=run.usage,
         spend=run.spend,
         latency_ms=run.latency_ms,

@@ -48,11 +48,16 @@ class Tokens:
 
 @dataclass(frozen=True)
 class Spend:
-    """In USD. `program` is unknown, and not 0, if the program may have called a model and no run has a price."""
+    """In USD. `program` is unknown, and not 0, if the program may have called a model and no run has a price.
+
+    `unknown_calls` may have been billed too, so with any the sum is a lower bound. The cap counts them as `assumed`.
+    """
 
     cap: float | None
     program: float | None
     judges: float
+    unknown_calls: int
+    assumed: float
 
 
 def passes_of(frame: Frame) -> Passes | None:
@@ -93,7 +98,10 @@ def may_pay_for_runs(evaluation: Evaluation) -> bool:
 
 def spend_of(evaluation: Evaluation, priced_runs: int) -> Spend:
     unknown = may_pay_for_runs(evaluation) and not evaluation.program_spend and not priced_runs
-    return Spend(evaluation.spend_cap, None if unknown else evaluation.program_spend, evaluation.judge_spend)
+    program = None if unknown else evaluation.program_spend
+    return Spend(
+        evaluation.spend_cap, program, evaluation.judge_spend, evaluation.unknown_calls, evaluation.assumed_spend
+    )
 
 
 def models_of(evaluation: Evaluation) -> list[str]:

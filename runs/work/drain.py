@@ -8,6 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from django.db import DatabaseError
 
@@ -16,9 +17,11 @@ from gauges.database import writing
 from runs.models import Evaluation, State
 from runs.models.evaluations import OPEN
 from runs.work import jobs, leases, permits
+from runs.work.accounts import Budget
 from runs.work.jobs import Job
-from runs.work.pipeline import Budget, Pipeline, Work
+from runs.work.pipeline import Pipeline
 from runs.work.resources import Resources
+from runs.work.runner import Work
 from runs.work.status import conclude, fail
 
 TICK, CHECK_EVERY = 0.05, 0.25
@@ -99,14 +102,17 @@ class _Drain:
     def run(self) -> str | None:
         """Returns the reason to pause, if there is one."""
         try:
-            self.resources = Resources()
+            self.resources = Resources(self.evaluation)
             self.pipeline = Pipeline()
             try:
                 self._loop()
             finally:
                 self._end_pass()
                 self.pipeline.close(self.resources.closers)
-            return self._halt or self.pipeline.report().halt
+            if (report := self.pipeline.report()).refused and self.evaluation:
+                with writing():
+                    Evaluation.objects.filter(pk=self.evaluation.pk).update(refused=report.refused)
+            return self._halt or report.halt
         except Refused as refusal:
             return str(refusal)
         finally:
@@ -129,11 +135,18 @@ class _Drain:
                 if crash := pipeline.report().crash:
                     raise crash
                 return
-            if self._halt or report.halt or self._status not in OPEN or self.left_some:
+            active = self._submitted - report.ended - report.in_doubt
+            if self._status not in OPEN and report.in_doubt:
+                pipeline.halt("")
+            # Calls in doubt need others after them, so a drain does not yield while it has any.
+            if self._halt or report.halt or self._status not in OPEN or (self.left_some and not report.in_doubt):
                 if idle:
                     return
-            elif not self._feed(self._submitted - report.ended, idle) and idle:
-                return
+            elif not self._feed(active, idle):
+                if idle:
+                    return
+                if report.in_doubt and not active and not self._halt:
+                    pipeline.settle_doubts(list(self.resources.answered()))
             pipeline.attention.wait(TICK)
 
     @property
@@ -144,7 +157,7 @@ class _Drain:
         """Submit more jobs if few are `active`. Returns False if it submitted none."""
         pipeline, window, now = self.pipeline, self._window(), time.monotonic()
         pipeline.set_low_water(low_water := window // 2)
-        if not self._held and active <= low_water and (idle or now - self._starved > CHECK_EVERY):
+        if not self._held and active <= low_water and (not active or now - self._starved > CHECK_EVERY):
             wanted = window - active
             self._held = jobs.claim(self.lease, wanted, from_run=self.from_run)
             self._starved = now if len(self._held) < wanted else 0.0
@@ -211,6 +224,7 @@ class _Drain:
             self._refresh()
             if shares != self._shares:
                 self._shares = shares
+                self.pipeline.finish(partial(self.resources.share_paces, shares))
                 self.pipeline.set_shares(shares)
         elif checking:
             self._refresh()
@@ -235,12 +249,12 @@ class _Drain:
     def _refresh(self) -> None:
         if (evaluation := self.evaluation) is None:
             return
-        names = ("status", "done", "spend_cap", "program_spend", "judge_spend")
+        names = ("status", "done", "spend_cap", "program_spend", "judge_spend", "unknown_calls", "assumed_spend")
         values = Evaluation.objects.filter(pk=evaluation.pk).values_list(*names).first()
         if values is None:
             raise leases.LeaseLost
         vars(evaluation).update(zip(names, values, strict=True))
         cap = evaluation.spend_cap
-        self.pipeline.set_budget(None if cap is None else Budget(cap, evaluation.spent))
+        self.pipeline.set_budget(None if cap is None else Budget(cap, evaluation.counted_spend))
         if self.progress:
             self.progress(evaluation)

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from django.db.models import F
 
 from gauges.core.decision import Judgment, Status
-from gauges.core.jsontext import JSON
 from gauges.core.record import Record
 from gauges.database import execute_on_values, raw_rows, remove, requires_writing, writing
 from runs.evidence.amendments import note_amendments
@@ -18,8 +17,7 @@ from runs.evidence.scoring import outcome_of
 from runs.models import Case, Evaluation, Lease, Observation, Run, Slot
 from runs.programs.contract import Outcome
 from runs.work import leases
-
-MOST_OBSERVED_MODELS = 20
+from runs.work.observed import note_observed, note_warnings
 
 
 class Attempt(NamedTuple):
@@ -30,11 +28,21 @@ class Attempt(NamedTuple):
     judgment: Judgment
 
 
+class Charge(NamedTuple):
+    """What one run or judgment cost, whether or not its result is kept. `assumed` is for its `unknown` calls."""
+
+    by_program: bool
+    usd: float
+    unknown: int = 0
+    assumed: float = 0.0
+
+
 @dataclass(slots=True)
 class Job:
     """A slot in progress. It has an outcome once its program has run, and `earlier` attempts by gauge version id.
 
     `from_use` says that its input came from real use, live or pinned, where a reference is not to be expected.
+    `failed_with` is the error of the run that it `replaces`.
     The pipeline's loop sets the outcome before it reports the run. The drain sets `run_id` when it stores that run.
     """
 
@@ -49,6 +57,7 @@ class Job:
     started: float = 0.0
     from_use: bool = False
     program: str = ""
+    failed_with: str | None = None
     earlier: dict[int, Attempt] = field(default_factory=dict)
 
 
@@ -59,9 +68,11 @@ class Results:
     ran: list[Job] = field(default_factory=list)
     judged: list[tuple[Job, int, int, Judgment]] = field(default_factory=list)
     done: list[Job] = field(default_factory=list)
+    charges: list[Charge] = field(default_factory=list)
+    warnings: list[tuple[str, str]] = field(default_factory=list)
 
     def __bool__(self) -> bool:
-        return bool(self.ran or self.judged or self.done)
+        return bool(self.ran or self.judged or self.done or self.charges)
 
 
 def claim(lease: Lease, count: int, *, from_run: int = 0) -> list[Job]:
@@ -78,6 +89,9 @@ def claim(lease: Lease, count: int, *, from_run: int = 0) -> list[Job]:
             free.filter(id__range=(jobs[0].slot_id, jobs[-1].slot_id), repeat=jobs[0].repeat).update(lease=lease.pk)
     _load_cases({job.case_id: job for job in jobs if job.case_id and job.run_id is None})
     _load_runs([job for job in jobs if job.run_id])
+    if again := {job.replaces: job for job in jobs if job.replaces}:
+        for id, error in Run.objects.filter(id__in=again).values_list("id", "error"):
+            again[id].failed_with = error
     if lease.evaluation and lease.evaluation.is_on_pins:
         for job in jobs:
             job.from_use = True
@@ -134,13 +148,18 @@ def store(results: Results, evaluation: Evaluation | None) -> None:
         "SET run_id = changed.run, done = changed.finished FROM changed WHERE id = changed.slot",
         changed.values(),
     )
-    ran = [] if evaluation.replays else results.ran
+    charges = results.charges
     Evaluation.objects.filter(pk=evaluation.pk).update(
         done=F("done") + len(done),
         revision=F("revision") + 1,
-        program_spend=F("program_spend") + sum(job.outcome.spend or 0 for job in ran if job.outcome),
-        judge_spend=F("judge_spend") + sum(judgment.spend or 0 for *_, judgment in results.judged),
+        program_spend=F("program_spend") + sum(each.usd for each in charges if each.by_program),
+        judge_spend=F("judge_spend") + sum(each.usd for each in charges if not each.by_program),
+        unknown_calls=F("unknown_calls") + sum(each.unknown for each in charges),
+        assumed_spend=F("assumed_spend") + sum(each.assumed for each in charges),
     )
+    outcomes = [job.outcome for job in results.ran if job.outcome]
+    note_observed(evaluation, outcomes, [(version, judgment) for _, version, _, judgment in results.judged])
+    note_warnings(evaluation, results.warnings)
 
 
 def _store_runs(jobs: Sequence[Job], evaluation: Evaluation) -> None:
@@ -162,24 +181,3 @@ def _store_runs(jobs: Sequence[Job], evaluation: Evaluation) -> None:
     ]
     for job, run_id in zip(jobs, append_runs(runs), strict=True):
         job.run_id = run_id
-    _note_models([run.outcome for run in runs], evaluation)
-
-
-def _note_models(outcomes: Sequence[Outcome], evaluation: Evaluation) -> None:
-    """Record the model settings that showed only at run time, for comparisons to check."""
-    models: list[dict[str, JSON]] = []
-    libraries: dict[str, str] = {}
-    for outcome in outcomes:
-        seen = {"model": outcome.model, "settings": outcome.settings}
-        counts = outcome.error is None and outcome.eligible and len(models) < MOST_OBSERVED_MODELS
-        if counts and (outcome.model or outcome.settings or outcome.usage) and seen not in models:
-            models.append(seen)
-        libraries |= outcome.libraries or {}
-    if not (models or libraries):
-        return
-    row = Evaluation.objects.filter(pk=evaluation.pk)
-    known = row.values_list("observed", flat=True).get()
-    models = known.get("models", []) + [seen for seen in models if seen not in known.get("models", [])]
-    observed = {"models": models[:MOST_OBSERVED_MODELS], "libraries": known.get("libraries", {}) | libraries}
-    if observed != known:
-        row.update(observed=observed)

@@ -1,14 +1,15 @@
 """Opening the programs and judges that a drain needs, once each, and closing them after."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from django.conf import settings
+from django.db.models import QuerySet
 
 from gauges.core import judges
 from gauges.core.config_file import load_config
-from gauges.core.decision import Judgment, judge_error
+from gauges.core.decision import Judgment, Status, judge_error
 from gauges.core.errors import Refused
 from gauges.core.judges.contract import JudgeFunction
 from gauges.core.providers.prices import split_model
@@ -17,16 +18,20 @@ from gauges.models import GaugeVersion
 from gauges.runtime import open_runtime
 from runs.datasets.gauge_fit import live_gauges
 from runs.evidence.scoring import GaugeRules
-from runs.models import Evaluation
+from runs.models import Evaluation, Observation, Run
 from runs.programs.launch import config_of, launch
 from runs.results.estimates import is_free, program_is_costly
-from runs.work.pipeline import Meter, Step, Work
+from runs.work.accounts import Meter
+from runs.work.runner import Step, Work
+
+RECENT_CALLS = 200
 
 
 class Resources:
     """The open programs and judges of one drain, and the `providers` that they call."""
 
-    def __init__(self) -> None:
+    def __init__(self, evaluation: Evaluation | None) -> None:
+        self._evaluation = evaluation
         self.runtime = open_runtime()
         self.providers: set[str] = set()
         self.closers: list[Callable[[], Awaitable[None]]] = [self.runtime.models.close]
@@ -48,14 +53,43 @@ class Resources:
         version = evaluation.program
         steps = self.for_judging(evaluation).steps
         program = launch(version, self.runtime, concurrency=evaluation.concurrency, seed=evaluation.seed, repeat=repeat)
-        if evaluation.replays or (program.provider is None and evaluation.spend_cap is None):
+        if evaluation.replays or (version.uses_model is False and evaluation.spend_cap is None):
             return Work(steps, program)
-        costly = program_is_costly(config_of(version), self.runtime.config)
-        has_spent = evaluation.program_spend > 0
+        declared, config = config_of(version), self.runtime.config
         if program.provider is not None:
             self.providers.add(program.provider)
-        meter = Meter(f"Program {version.program.name}", program.provider, costly, has_spent)
+        costly = program_is_costly(declared, config) or evaluation.program_spend > 0
+        meter = Meter(
+            _program(evaluation),
+            program.provider,
+            costly,
+            is_program=True,
+            suspect=bool(version.uses_model and not declared.model and not program.provider),
+            dearest=self._dearest(Run.objects.filter(program_version=version)),
+            refused_before=evaluation.refused,
+        )
         return Work(steps, program, meter, asyncio.Semaphore(program.concurrency))
+
+    def answered(self) -> Iterator[str]:
+        """The meters that have given this evaluation a result."""
+        if (evaluation := self._evaluation) is None:
+            return
+        if evaluation.makes_runs and evaluation.slots.filter(run__failed=False).exists():
+            yield _program(evaluation)
+        scored = Observation.objects.filter(run__slots__evaluation=evaluation, status=Status.SCORED)
+        for step in self._steps.values():
+            if step.meter and scored.filter(gauge_version=step.version_id).exists():
+                yield step.meter.who
+
+    async def share_paces(self, shares: Mapping[str, int]) -> None:
+        """On the pipeline's loop. A provider's requests per minute are shared as its concurrency is."""
+        for name, share in shares.items():
+            self.runtime.models.paces[name].share = max(share, 1) / self.runtime.config.providers[name].concurrency
+
+    def _dearest(self, earlier: QuerySet[Run] | QuerySet[Observation]) -> float:
+        if self._evaluation is None or self._evaluation.spend_cap is None:
+            return 0.0
+        return max(filter(None, earlier.order_by("-id").values_list("spend", flat=True)[:RECENT_CALLS]), default=0.0)
 
     def _open_steps(self, versions: Iterable[GaugeVersion], *, forgiving: bool) -> list[Step]:
         steps = []
@@ -92,4 +126,10 @@ class Resources:
         self.runtime.models.prepare(provider)
         costly = not is_free(self.runtime.config, version.model)
         self.providers.add(provider)
-        return Meter(f"Gauge {version.spec.name}", provider, costly)
+        dearest = self._dearest(Observation.objects.filter(gauge_version=version))
+        refused = self._evaluation.refused if self._evaluation else 0
+        return Meter(f"Gauge {version.spec.name}", provider, costly, dearest=dearest, refused_before=refused)
+
+
+def _program(evaluation: Evaluation) -> str:
+    return f"Program {evaluation.program.program.name}"

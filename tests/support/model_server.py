@@ -43,7 +43,9 @@ class Answer:
     usage: dict | None = field(default_factory=lambda: {"prompt_tokens": 10, "completion_tokens": 5})
     finish_reason: str = "stop"
     refusal: str | None = None
-    body: str | dict | None = None
+    body: str | dict | list | None = None
+    model: str | None = None
+    drop: bool = False
 
     def payload(self, model):
         if self.body is not None:
@@ -59,7 +61,7 @@ class Answer:
             "id": "chatcmpl-mock",
             "object": "chat.completion",
             "created": 0,
-            "model": model,
+            "model": self.model or model,
             "choices": [{"index": 0, "message": message, "finish_reason": self.finish_reason}],
             "usage": usage,
         }
@@ -114,6 +116,8 @@ class ModelServer:
             await asyncio.sleep(answer.delay)
         finally:
             self._open -= 1
+        if answer.drop:
+            http.transport.close()
         payload = answer.payload(body.get("model"))
         respond = web.Response if isinstance(payload, str) else web.json_response
         text = payload if isinstance(payload, str) else json.dumps(payload)

@@ -108,3 +108,5 @@ def explain_stop(evaluation: Evaluation) -> None:
     )
     cap = cap_to_finish(evaluation)
     say(f"Go on with: evalsite resume {evaluation.pk}" + (f" --spend-cap {cap:.2f}" if cap else ""))
+    if evaluation.spend_cap is not None and evaluation.unknown_calls:
+        say(f"Or with no limit on its spend: evalsite resume {evaluation.pk} --no-spend-cap")

@@ -13,7 +13,7 @@ import click
 
 from evalsite.cli.output.evaluations import explain_stop, print_evaluation
 from evalsite.cli.output.terminal import print_json
-from gauges.core.wording import dollars
+from gauges.core.wording import spent_text
 from runs.actions.evaluations import work_on
 from runs.comparisons.ci_gate import ci_gate
 
@@ -64,8 +64,8 @@ def progress_line() -> Iterator[Callable[[Evaluation], None] | None]:
         parts = [f"{'━' * (BAR_WIDTH * done // total):·<{BAR_WIDTH}} {done:,} of {total:,}"]
         if done > done_before:
             parts.append(f"{math.ceil((now - began) * (total - done) / (done - done_before)):,} s left")
-        if evaluation.spent:
-            parts.append(dollars(evaluation.spent))
+        if evaluation.spent or evaluation.unknown_calls:
+            parts.append(spent_text(evaluation.spent, evaluation.unknown_calls))
         click.echo(f"\r{' · '.join(parts)}\x1b[K", nl=False, err=True)
 
     try:

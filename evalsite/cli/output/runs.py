@@ -4,6 +4,7 @@ from evalsite.cli.output.terminal import print_table, shortened, tell
 from evalsite.console import say
 from gauges.core.jsontext import as_text
 from gauges.core.stats.precision import rounded
+from gauges.core.wording import dollars
 from runs.results.runs import ObservationEntry, RunEntry, RunRow, RunScore
 
 LONGEST_OUTPUT = 2000
@@ -11,7 +12,8 @@ LONGEST_OUTPUT = 2000
 
 def print_run(run: RunEntry) -> None:
     latency = "" if run.latency_ms is None else f" in {rounded(run.latency_ms, None)} ms"
-    tell(f"Run {run.id}: {run.program} {run.status}{latency}", bold=True)
+    cost = f" · it cost {'an unknown amount' if run.spend is None else dollars(run.spend)}" if run.model else ""
+    tell(f"Run {run.id}: {run.program} {run.status}{latency}{cost}", bold=True)
     tell(shortened(run.error or as_text(run.output), LONGEST_OUTPUT))
     if run.observations:
         tell()

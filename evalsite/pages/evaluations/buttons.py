@@ -29,7 +29,9 @@ def cancel(request: HttpRequest, id: int) -> HttpResponse:
 @require_POST
 @once
 def resume(request: HttpRequest, id: int) -> HttpResponse:
-    evaluations.resume(find_evaluation(id), spend_cap=CapForm(request.POST).cap())
+    remove_cap = "remove_cap" in request.POST
+    cap = None if remove_cap else CapForm(request.POST).cap()
+    evaluations.resume(find_evaluation(id), spend_cap=cap, remove_cap=remove_cap)
     return _back(request, id)
 
 

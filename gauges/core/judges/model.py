@@ -85,6 +85,8 @@ async def ask(
     schema = question.shape or structured.response_schema(question.fields)
     reply = await models.chat(model, messages, settings, schema, timeout, defaults={"temperature": 0})
     evidence = {"prompt": f"[system]\n{system}\n\n[user]\n{prompt}", "reply": reply.text, "model": model}
+    noted = {"served_model": reply.served_model, "thinking": reply.thinking, "warning": reply.warning}
+    evidence |= {part: text for part, text in noted.items() if text}
     answer = Answer({}, reply.error, evidence, reply.usage, reply.spend)
     if answer.error is None:
         try:

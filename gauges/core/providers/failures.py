@@ -9,22 +9,33 @@ from typing import Literal
 
 from gauges.core import jsontext
 from gauges.core.config import ProviderConfig
+from gauges.core.providers.bill import Doubt
 from gauges.core.record import descend
 
 _UNKNOWN_MODEL = re.compile(
     r"model_not_found|(unknown|invalid|no such) model|not a valid model|model\b.{0,120}(not found|does not exist)", re.I
 )
 _UNSUPPORTED = re.compile(r"unsupported_(parameter|value)|unknown_parameter|unrecognized request argument", re.I)
+# Only a hint, since an error may quote its input: an evaluation still goes by its other calls.
+_ACCOUNT = re.compile(r"api[ _-]?key|credit balance|decommissioned|no longer supported", re.I)
+# One input can crash a server or outlast a gateway. The other failures of a server say that it is not there.
+_MAY_BE_INPUTS = (408, 500, 502, 504, 524)
+_WAIT = "Check the server, or wait until it recovers."
+_CHECK_ALL = "Check the key, the account's credit, the model's name and the settings."
 
 
 @dataclass(frozen=True)
 class Failure:
-    """A failed call. A "retryable" one is tried again, a "permanent" one stops work, and an "input" one fails alone."""
+    """A failed call. A "retryable" one is tried again, a "permanent" one stops work, and an "input" one fails alone.
+
+    With a `doubt`, an evaluation looks at its other calls before it settles on that.
+    """
 
     kind: Literal["retryable", "permanent", "input"]
     what: str
     advice: str = ""
     retry_after: float | None = None
+    doubt: Doubt | None = None
 
 
 class NoAnswer(ConnectionError):
@@ -36,7 +47,13 @@ class NoAnswer(ConnectionError):
 
 
 def unreachable(fault: NoAnswer) -> Failure:
+    if fault.sent:
+        return Failure("retryable", f"dropped the connection: {fault}", fault.advice, doubt="passing")
     return Failure("permanent" if fault.lasting else "retryable", f"cannot be reached: {fault}", fault.advice)
+
+
+def broke_off(how: str) -> Failure:
+    return Failure("retryable", f"broke off its reply, with {how}", _WAIT, doubt="cut")
 
 
 def read_failure(status: int, headers: Mapping[str, str], text: str, provider: ProviderConfig) -> Failure:
@@ -45,24 +62,27 @@ def read_failure(status: int, headers: Mapping[str, str], text: str, provider: P
     if status in (401, 403):
         variable = provider.api_key_env
         advice = f"Check the key in {variable}." if variable else "Name its key's variable as api_key_env."
-        return Failure("permanent", what, advice)
+        return Failure("permanent", what, advice, doubt="forbidden" if status == 403 else None)
     if status == 402 or (status == 429 and "insufficient_quota" in text):
         return Failure("permanent", what, "Check the account's credit.")
     if status == 429:
-        return Failure("retryable", what, "Wait, or lower the provider's concurrency.", _retry_after(headers))
+        advice = "Wait, or lower the provider's concurrency, or give it requests_per_minute."
+        return Failure("retryable", what, advice, _retry_after(headers), "passing")
     if status in (408, 409) or status >= 500:
-        return Failure("retryable", what, "Check the server, or wait until it recovers.", _retry_after(headers))
+        return Failure("retryable", what, _WAIT, _retry_after(headers), "passing" if status in _MAY_BE_INPUTS else None)
     if status < 400:
         return Failure("permanent", what, "That is not a model's reply: check base_url, which usually ends in /v1.")
     if status in (404, 405, 407, 410) or _UNKNOWN_MODEL.search(text[:2000]):
         return Failure("permanent", what, "Check that it has this model, and that base_url is right (often with /v1).")
     if _UNSUPPORTED.search(text[:2000]):
         return Failure("permanent", what, "Change the setting that this model does not take.")
-    return Failure("input", what)
+    if _ACCOUNT.search(what):
+        return Failure("permanent", what, _CHECK_ALL, doubt="account")
+    return Failure("input", what, _CHECK_ALL, doubt="input")
 
 
 def _message(text: str) -> str:
-    for path in ("error.message", "error", "message", "detail"):
+    for path in ("error.message", "0.error.message", "error", "message", "detail"):
         try:
             text = jsontext.as_text(descend(jsontext.loads(text), path))
             break

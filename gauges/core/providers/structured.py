@@ -18,6 +18,8 @@ _TYPES: dict[str, tuple[str, type | tuple[type, ...]]] = {
 _OBJECT_START = re.compile(r'\{\s*"')
 _PUNCTUATION = re.compile(r"""[\s\\"']+""")
 _BRACE_OR_END_OF_THOUGHT = re.compile(r"[{}]|(?=</think>)")
+_THINKING_TAGS = (("<think>", "</think>"), ("[THINK]", "[/THINK]"), ("<thought>", "</thought>"))
+_UNQUOTED_END_OF_THOUGHT = re.compile(r"""(?<![`"'])</think>|</think>(?![`"'])""")
 _MOST_FALSE_STARTS = 100
 
 
@@ -57,18 +59,42 @@ def format_instruction(fields: Mapping[str, str]) -> str:
     return f"Reply with one JSON object and nothing else. Its keys: {', '.join(listed)}."
 
 
+def split_thinking(text: str) -> tuple[str, str]:
+    """The thinking that a reply starts with, and its answer."""
+    for opening, closing in _THINKING_TAGS:
+        if (start := text.lstrip()).startswith(opening):
+            thinking, _, answer = start.removeprefix(opening).partition(closing)
+            return thinking.strip(), answer.lstrip()
+    # Some chat templates open the block themselves. An answer that speaks of the tag quotes it, or has the other too.
+    end = _UNQUOTED_END_OF_THOUGHT.search(text)
+    if end and "<think>" not in text[: end.start()] and not _is_json(text):
+        return text[: end.start()].strip(), text[end.end() :].lstrip()
+    return "", text
+
+
 def without_thinking(text: str) -> str:
-    """The reply after a leading <think> block. Raises ValueError if that is all there is."""
-    if not text.lstrip().startswith("<think>"):
-        return text
-    if not (answer := text.partition("</think>")[2].lstrip()):
+    """Raises ValueError if thinking is all there is."""
+    if not (answer := split_thinking(text)[1]):
         raise ValueError("The model's reply was empty but for its thinking.")
     return answer
 
 
+def _is_json(text: str) -> bool:
+    try:
+        jsontext.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
 def find_object(text: str, fields: Mapping[str, str], *, judged: str = "") -> dict[str, JSON]:
     """The one object in a reply that has any of the fields, and is not copied from `judged`. Raises ValueError."""
-    found = [(written, value) for written, value in _objects(without_thinking(text)) if value.keys() & fields.keys()]
+    # A lone closing tag may stand inside one of the object's strings, so that is left to `_objects`.
+    is_opened = text.lstrip().startswith(tuple(opening for opening, _ in _THINKING_TAGS))
+    objects, faults = _objects(without_thinking(text) if is_opened else text)
+    found = [(written, value) for written, value in objects if value.keys() & fields.keys()]
+    if not found and faults:
+        raise ValueError(f"The JSON object in the model's reply is malformed ({faults[-1]}): {text:.200}")
     if not found:
         raise ValueError(f"The model's reply holds no JSON object with {', '.join(fields)}: {text:.200}")
     source = _bare(judged)
@@ -82,14 +108,15 @@ def find_object(text: str, fields: Mapping[str, str], *, judged: str = "") -> di
     return own[0]
 
 
-def _objects(text: str) -> list[tuple[str, dict[str, JSON]]]:
-    """The outermost objects, each as it is written and as a value."""
+def _objects(text: str) -> tuple[list[tuple[str, dict[str, JSON]]], list[str]]:
+    """The outermost objects, each as it is written and as a value, and what is wrong with those that are broken."""
     decoder = json.JSONDecoder(object_pairs_hook=_without_repeats)
     objects: list[tuple[str, dict[str, JSON]]] = []
-    position = false_starts = 0
+    faults: list[str] = []
+    position = 0
     while start := _OBJECT_START.search(text, position):
-        if false_starts == _MOST_FALSE_STARTS:
-            return []
+        if len(faults) == _MOST_FALSE_STARTS:
+            return [], faults
         # Some chat templates open the <think> block themselves, so that only its end is in the reply.
         if "</think>" in text[position : start.start()]:
             objects.clear()
@@ -97,10 +124,10 @@ def _objects(text: str) -> list[tuple[str, dict[str, JSON]]]:
             position = decoder.raw_decode(text, start.start())[1]
             written = text[start.start() : position]
             objects.append((written, jsontext.loads(written)))
-        except (ValueError, RecursionError):
+        except (ValueError, RecursionError) as fault:
             position = _end_of_broken(text, start.start())
-            false_starts += 1
-    return [] if "</think>" in text[position:] else objects
+            faults.append(str(getattr(fault, "msg", fault)).removesuffix(" at"))
+    return ([], []) if "</think>" in text[position:] else (objects, faults)
 
 
 def _end_of_broken(text: str, start: int) -> int:

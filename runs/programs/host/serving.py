@@ -64,8 +64,7 @@ def _call(program: Callable[..., Any], line: bytes) -> dict[str, Any]:
             value = loop.run_until_complete(value)
     except BaseException as fault:
         reply: dict[str, Any] = {"ms": (time.perf_counter() - started) * 1000, "error": _report(fault)}
-        if outage := outages.find(fault):
-            reply["unavailable"] = outage
+        reply.update(outages.find(fault))
         return reply
     return {"ms": (time.perf_counter() - started) * 1000, "value": value}
 

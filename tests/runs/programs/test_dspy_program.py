@@ -106,11 +106,17 @@ def test_a_reply_that_dspy_cannot_parse_is_an_error_whose_tokens_count(call):
     assert outcome.error and outcome.usage.input_tokens == 10 * len(server.requests)
 
 
-@pytest.mark.parametrize("status", [401, 429])
-def test_an_outage_pauses_it(call, status):
-    with ModelServer(Answer("no", status=status)) as server:
+def test_a_rejected_key_pauses_it(call):
+    with ModelServer(Answer("no", status=401)) as server:
         [result] = call(server.url, [QUESTION])
-    assert isinstance(result, Unavailable) and str(status) in str(result)
+    assert isinstance(result, Unavailable) and "401" in str(result)
+
+
+@pytest.mark.parametrize(("status", "kind"), [(400, "input"), (403, "forbidden"), (429, "passing"), (500, "passing")])
+def test_a_refusal_is_left_to_the_other_cases(call, status, kind):
+    with ModelServer(Answer("no", status=status)) as server:
+        [outcome] = call(server.url, [QUESTION])
+    assert (outcome.refusal.kind, outcome.refusal.limited) == (kind, status == 429)
 
 
 def test_a_refused_connection_pauses_it(call):

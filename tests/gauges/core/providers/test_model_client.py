@@ -5,8 +5,7 @@ import pytest
 
 from gauges.core.config import Config
 from gauges.core.errors import Refused, Unavailable
-from gauges.core.providers import client as client_module
-from gauges.core.providers import health
+from gauges.core.providers import health, retries
 from gauges.core.providers.client import ModelClient
 from gauges.core.providers.limit import Limit
 from gauges.core.usage import Usage
@@ -19,7 +18,7 @@ SCHEMA = {"name": "reply", "schema": {"type": "object"}}
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr(client_module, "FIRST_WAIT", 0.005)
+    monkeypatch.setattr(retries, "FIRST_WAIT", 0.005)
 
 
 @pytest.fixture

@@ -1,0 +1,61 @@
+"""A Python or exec program calls its model itself. This paces its runs, and enters them on the bill."""
+
+import asyncio
+from dataclasses import replace
+
+from gauges.core.config import ProgramConfig
+from gauges.core.errors import Unavailable
+from gauges.core.jsontext import JSON
+from gauges.core.judges.contract import Runtime
+from gauges.core.providers.bill import Bill, UnknownCost, current_bill
+from gauges.core.providers.retries import Pace, Traffic, Tries
+from runs.programs.contract import Outcome, Runner
+from runs.programs.envelope import price_of
+
+
+class OutsideCalls:
+    """A program's own library does the quick retries, so only a quota is waited out here, by running the case again."""
+
+    def __init__(self, runner: Runner, program: ProgramConfig, runtime: Runtime, provider: str | None) -> None:
+        self._runner, self._program, self._config = runner, program, runtime.config
+        self._pace = runtime.models.paces[provider] if provider else Pace(None)
+        self._traffic = Traffic(retries=0, patient=False)
+
+    async def run(self, input: JSON) -> Outcome:
+        if (bill := current_bill()) is None:
+            outcome = await self._runner.run(input)
+            if outcome.refusal and outcome.refusal.pauses_alone:
+                raise Unavailable(outcome.refusal.pause)
+            return outcome
+        tries = Tries(self._traffic)
+        while True:
+            await self._pace.turn()
+            tries.begin()
+            try:
+                outcome = await self._runner.run(input)
+            except asyncio.CancelledError:
+                bill.silent = True
+                raise
+            self._enter(outcome, bill)
+            if (refusal := outcome.refusal) is None:
+                bill.answered = outcome.error is None
+                if bill.answered:
+                    tries.answered()
+                return outcome
+            if not refusal.limited or (wait := tries.wait_after(limited=True)) is None:
+                bill.refusal = replace(refusal, confirmed=tries.singled_out)
+                bill.silent = outcome.usage is None and not refusal.limited
+                return outcome
+            await asyncio.sleep(wait)
+
+    def _enter(self, outcome: Outcome, bill: Bill) -> None:
+        usage, bill.silent = outcome.usage, outcome.usage is None and not outcome.costs
+        if bill.silent:
+            return
+        costs = outcome.costs or [outcome.spend]
+        bill.usd += sum(filter(None, costs))
+        counted = usage is not None and usage.input_tokens is not None and usage.output_tokens is not None
+        price = price_of(outcome.model, self._program, self._config)
+        if price is None or price.input or price.output:
+            unpriced = (outcome.model or "a model") if counted and outcome.spend is None else None
+            bill.unknown += [UnknownCost(unpriced=unpriced)] * costs.count(None)

@@ -1,0 +1,338 @@
+"""The event loop's side of a pipeline: it runs and judges jobs, and leaves the results in an outbox."""
+
+import asyncio
+import logging
+import math
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from gauges.core.decision import Judgment, Status, judge_error
+from gauges.core.errors import Unavailable
+from gauges.core.judges.contract import JudgeFunction
+from gauges.core.providers.bill import Bill, new_bill
+from gauges.core.providers.limit import Limit
+from gauges.core.record import MissingPath, Record
+from gauges.core.wording import dollars
+from runs.evidence.scoring import GaugeRules
+from runs.programs.contract import Outcome
+from runs.programs.launch import Pass
+from runs.work.accounts import Account, Budget, Meter
+from runs.work.doubts import Doubts, Verdict
+from runs.work.jobs import Attempt, Charge, Job, Results
+
+T = TypeVar("T", Outcome, Judgment)
+UNLIMITED = nullcontext()
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Step:
+    """One gauge version, ready to judge."""
+
+    version_id: int
+    name: str
+    scorer: GaugeRules
+    judge: JudgeFunction
+    meter: Meter | None = None
+
+
+@dataclass(frozen=True)
+class Work:
+    """The program and the gauges for a job. The program runs unless it has run, then each gauge after its inputs."""
+
+    steps: Sequence[Step]
+    program: Pass | None = None
+    meter: Meter | None = None
+    places: AbstractAsyncContextManager[Any] = UNLIMITED
+
+
+class PipelineState(NamedTuple):
+    """The loop's state. The jobs that have `ended` can be collected. Those `in_doubt` wait for more calls.
+
+    `halt` is the reason why no new call starts. Calls `in_flight`, by provider, are counted when one ends and when
+    the shares change, so the true number is at most the greater of this one and the share. `refused` counts the
+    inputs whose refusals are the reason to halt.
+    """
+
+    ended: int
+    halt: str | None
+    crash: BaseException | None
+    in_flight: Mapping[str, int]
+    in_doubt: int = 0
+    refused: int = 0
+
+
+class _Halted(Exception):
+    """No new call may start. The job's slot stays open."""
+
+
+class Outbox:
+    """Holds the loop's results and its latest report for the drain, under a lock."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._report = PipelineState(0, None, None, {})
+        self._results = Results()
+        self._waiting: list[asyncio.Future[None]] = []
+
+    def add_run(self, job: Job) -> None:
+        with self._lock:
+            self._results.ran.append(job)
+
+    def add_judgment(self, job: Job, version_id: int, attempt: int, judgment: Judgment) -> None:
+        with self._lock:
+            self._results.judged.append((job, version_id, attempt, judgment))
+
+    def add_done(self, job: Job) -> None:
+        with self._lock:
+            self._results.done.append(job)
+
+    def add_charge(self, charge: Charge) -> None:
+        with self._lock:
+            self._results.charges.append(charge)
+
+    def add_warning(self, who: str, text: str) -> None:
+        with self._lock:
+            self._results.warnings.append((who, text))
+
+    def add_waiting(self, stored: asyncio.Future[None]) -> None:
+        with self._lock:
+            self._waiting.append(stored)
+
+    def publish(self, report: PipelineState) -> None:
+        with self._lock:
+            self._report = report
+
+    def report(self) -> PipelineState:
+        with self._lock:
+            return self._report
+
+    def take(self) -> tuple[Results, Sequence[asyncio.Future[None]]]:
+        """The results, and the calls that wait for them to be stored."""
+        with self._lock:
+            taken = self._results, tuple(self._waiting)
+            self._results, self._waiting = Results(), []
+        return taken
+
+
+class Runner:
+    """Runs and judges jobs within the budget and the providers' shares. Only the loop's thread may use it."""
+
+    def __init__(self, outbox: Outbox, attention: threading.Event) -> None:
+        self._outbox, self._attention = outbox, attention
+        self._budget: Budget | None = None
+        self._low_water = self._ended = 0
+        self._halt: str | None = None
+        self._crash: BaseException | None = None
+        # A provider admits no call until the drain has a share of it.
+        self._limits: defaultdict[str, Limit] = defaultdict(lambda: Limit(0))
+        self._accounts: dict[str, Account] = {}
+        self._doubts: dict[str, Doubts] = {}
+        self._refused = 0
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def start(self, jobs: Sequence[tuple[Job, Work]]) -> None:
+        for job, work in jobs:
+            task = asyncio.create_task(self._work(job, work))
+            self._tasks.add(task)
+            task.add_done_callback(self._end)
+
+    def set_budget(self, budget: Budget | None) -> None:
+        self._budget = budget
+
+    def set_low_water(self, jobs: int) -> None:
+        self._low_water = jobs
+
+    async def set_shares(self, shares: Sequence[tuple[str, int]]) -> None:
+        for provider, size in shares:
+            self._limits[provider].resize(size)
+        self._publish()
+
+    def halt(self, reason: str) -> None:
+        self._halt = self._halt or reason
+        for doubts in self._doubts.values():
+            doubts.drop()
+        self._publish()
+
+    async def settle_doubts(self, answered: Collection[str]) -> None:
+        for who, doubts in self._doubts.items():
+            doubts.settle(has_answered=who in answered)
+        self._publish()
+
+    def _halt_for_refusals(self, reason: str, inputs: int) -> None:
+        self._refused = max(self._refused, inputs)
+        self.halt(reason)
+
+    def release(self, waiting: Sequence[asyncio.Future[None]]) -> None:
+        for stored in waiting:
+            if not stored.done():
+                stored.set_result(None)
+
+    async def cancel(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _publish(self) -> None:
+        in_flight = {provider: limit.in_flight for provider, limit in self._limits.items()}
+        in_doubt = sum(doubts.count for doubts in self._doubts.values())
+        self._outbox.publish(PipelineState(self._ended, self._halt, self._crash, in_flight, in_doubt, self._refused))
+
+    def _end(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        fault = None if task.cancelled() else task.exception()
+        if isinstance(fault, Unavailable):
+            self.halt(str(fault))
+        elif fault and not isinstance(fault, _Halted):
+            self._crash = fault
+        self._ended += 1
+        self._publish()
+        if len(self._tasks) in (self._low_water, 0) or fault:
+            self._attention.set()
+
+    async def _work(self, job: Job, work: Work) -> None:
+        if job.outcome is None:
+            await self._run(job, work)
+        judgments: dict[str, Judgment] = {}
+        made: dict[str, float] = {}
+        for step in work.steps:
+            last = job.earlier.get(step.version_id)
+            if last and _stands(last, job.retry, [made.get(name, 0) for name in step.scorer.spec.inputs]):
+                judgments[step.name], made[step.name] = last.judgment, last.id
+            else:
+                judgments[step.name] = await self._judge(job, step, last, judgments)
+                made[step.name] = math.inf
+        self._outbox.add_done(job)
+
+    async def _run(self, job: Job, work: Work) -> None:
+        program = work.program
+        assert program is not None, "a slot without a run belongs to an evaluation of a program"
+
+        def keep(outcome: Outcome) -> None:
+            job.outcome, job.started = outcome, time.time() - (outcome.latency_ms or 0) / 1000
+            job.record.output, job.record.facts = outcome.output, outcome.facts
+            job.record.status = "completed" if outcome.error is None else "failed"
+            self._outbox.add_run(job)
+
+        if work.meter:
+            await self._metered(
+                _Call(work.meter, job, lambda: program.run(job.record), keep, job.failed_with), work.places
+            )
+            return
+        outcome = await program.run(job.record)
+        if outcome.spend and not program.replays:
+            self._outbox.add_charge(Charge(True, outcome.spend))
+        keep(outcome)
+
+    async def _judge(self, job: Job, step: Step, last: Attempt | None, earlier: dict[str, Judgment]) -> Judgment:
+        outcome = job.outcome
+        assert outcome is not None
+
+        async def judge(record: Record) -> Judgment:
+            try:
+                return await step.judge(record)
+            except (Unavailable, MissingPath):
+                raise
+            except Exception as fault:
+                # One odd output must not keep every run behind it from being judged.
+                subject = f"case {job.record.scenario}" if job.case_id else f"run {job.run_id}"
+                log.exception("Gauge %s could not judge %s", step.name, subject)
+                return judge_error(f"evalsite could not judge this run: {type(fault).__name__}: {fault}")
+
+        def keep(judgment: Judgment) -> None:
+            self._outbox.add_judgment(job, step.version_id, last.number + 1 if last else 1, judgment)
+
+        def score() -> Awaitable[Judgment]:
+            return step.scorer.score(judge, job.record, outcome, from_use=job.from_use, earlier=earlier)
+
+        if step.meter:
+            return await self._metered(_Call(step.meter, job, score, keep, last.judgment.reason if last else None))
+        keep(judgment := await score())
+        return judgment
+
+    async def _metered(self, call: "_Call[T]", places: AbstractAsyncContextManager[Any] = UNLIMITED) -> T:
+        """A refused call gives up its place, and its result is kept only if other calls put the blame on its input."""
+        meter, again = call.meter, False
+        if meter.who not in self._doubts:
+            self._accounts[meter.who] = Account(meter)
+            self._doubts[meter.who] = Doubts(meter.refused_before, self._halt_for_refusals)
+        while True:
+            try:
+                async with places, UNLIMITED if meter.provider is None else self._limits[meter.provider]:
+                    result, doubt = await self._within_budget(call, again)
+            finally:
+                self._publish()
+            if doubt is None:
+                return result
+            self._attention.set()
+            if (verdict := await doubt) == "unknown":
+                raise _Halted
+            if not (again := verdict == "again"):
+                call.keep(result)
+                return result
+
+    async def _within_budget(self, call: "_Call[T]", again: bool) -> tuple[T, "asyncio.Future[Verdict] | None"]:
+        account, doubts = self._accounts[call.meter.who], self._doubts[call.meter.who]
+        await doubts.admit()
+        if self._budget and account.spends and self._budget.spent >= self._budget.cap:
+            self.halt(f"The spend cap of {dollars(self._budget.cap)} is reached. Resume with a higher one.")
+        if self._halt:
+            raise _Halted
+        error = None
+        with doubts.calling() as began, new_bill() as bill:
+            try:
+                with account.calling():
+                    result = await call.make()
+                error = result.error if isinstance(result, Outcome) else result.reason
+            except Unavailable as fault:
+                self.halt(str(fault))
+                raise
+            finally:
+                self._charge(account, bill)
+            doubt = doubts.note(bill, began, call.subject, error or "", failed_with=call.failed_with, again=again)
+        if doubt is None:
+            call.keep(result)
+        elif self._halt:
+            doubts.drop()
+        if self._budget and account.unestimated and (reason := await account.cannot_estimate()):
+            self.halt(reason)
+        if self._budget and account.spends:
+            await self._stored()
+        return result, doubt
+
+    def _charge(self, account: Account, bill: Bill) -> None:
+        if charge := account.enter(bill):
+            self._outbox.add_charge(charge)
+        if bill.warning:
+            self._outbox.add_warning(account.meter.who, bill.warning)
+
+    async def _stored(self) -> None:
+        stored = asyncio.get_running_loop().create_future()
+        self._outbox.add_waiting(stored)
+        self._attention.set()
+        await stored
+
+
+@dataclass(frozen=True)
+class _Call(Generic[T]):
+    """A run or a judgment that may call a model. `failed_with` is the error of the attempt before it."""
+
+    meter: Meter
+    job: Job
+    make: Callable[[], Awaitable[T]]
+    keep: Callable[[T], None]
+    failed_with: str | None
+
+    @property
+    def subject(self) -> int:
+        return self.job.case_id or self.job.slot_id
+
+
+def _stands(last: Attempt, retrying: bool, inputs_made: Sequence[float]) -> bool:
+    """A judgment is made again if an input was judged after it, or if it erred and a retry is asked for."""
+    return max(inputs_made, default=0) < last.id and not (retrying and last.judgment.status == Status.JUDGE_ERROR)
