@@ -11,6 +11,7 @@ Attributes: TypeAlias = dict[str, JSON]
 GENERATIONS = ("chat", "text_completion", "generate_content")
 INPUT_TOKENS = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
 OUTPUT_TOKENS = ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion")
+TOTAL_TOKENS = ("gen_ai.usage.total_tokens", "llm.token_count.total")
 CACHE_READS = (
     "gen_ai.usage.cache_read.input_tokens",
     "gen_ai.usage.cache_read_input_tokens",
@@ -48,6 +49,9 @@ def usage(attributes: Attributes) -> Usage | None:
     # Both conventions include the cache in the input. A smaller input is Anthropic's own count, which does not.
     if read < (through_cache := (cached or 0) + (_count(attributes, CACHE_WRITES) or 0)):
         read += through_cache
+    # Gemini's thinking is in the total alone.
+    if (total := _count(attributes, TOTAL_TOKENS)) and written is not None:
+        written = max(written, total - read)
     return Usage(read, written, cached)
 
 

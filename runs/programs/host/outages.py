@@ -53,7 +53,8 @@ def _by_status(link: BaseException) -> dict[str, object]:
         return _refused("passing", said, link) | {"limited": True}
     if status < 400:
         return {}
-    if _ABOUT_THE_ACCOUNT.search(summarize(link)):
+    # DSPy goes on to advise checking the key, whatever the server said.
+    if _ABOUT_THE_ACCOUNT.search(summarize(link).partition("\n\n")[0]):
         return _refused("account", answered, link)
     if from_model and (status == 403 or status >= 500):
         return _refused("forbidden" if status == 403 else "passing", answered, link)

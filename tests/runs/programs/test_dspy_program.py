@@ -8,6 +8,7 @@ import pytest
 from gauges.core.config import Config
 from gauges.core.errors import Unavailable
 from gauges.core.usage import Usage
+from tests.support.evaluating import edit, evaluate, set_up
 from tests.support.model_server import Answer, ModelServer, refusing_url
 from tests.support.needs import missing
 from tests.support.programs import freeze, run
@@ -123,3 +124,13 @@ def test_a_refused_connection_pauses_it(call):
     with refusing_url() as url:
         [result] = call(url, [QUESTION])
     assert isinstance(result, Unavailable) and "Start it" in str(result)
+
+
+def test_a_missing_key_pauses_an_evaluation(workspace, monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    with ModelServer(Answer("You didn't provide an API key.", status=400)) as server:
+        lm = f'dspy.LM("openai/small", api_base="{server.url}", num_retries=0)'
+        set_up(workspace, cases=12, program=f"import dspy\nlm = {lm}\ndef run(text):\n    return lm(text)\n")
+        edit(workspace, "evalsite.toml", '"program:run"', f'"program:run"\ninterpreter = "{PYTHON}"')
+        evaluation = evaluate()
+    assert (evaluation.status, evaluation.done) == ("paused", 0) and "key" in evaluation.reason

@@ -5,6 +5,7 @@ import pytest
 from gauges.core.config import Config
 from gauges.core.providers.usage import read_usage
 from gauges.core.usage import Usage
+from runs.live.traces import conventions
 from tests.support.model_server import Answer, ModelServer
 from tests.support.programs import run
 
@@ -80,3 +81,8 @@ def test_thinking_is_charged_as_output():
         config = Config(providers={"p": {"base_url": server.url, "prices": {"flash": {"input": 0.3, "output": 2.5}}}})
         [outcome] = run(None, ["France"], config, prompt="{{ input }}", model="p/flash")
     assert outcome.spend == pytest.approx(0.002496)
+
+
+def test_a_span_counts_geminis_thinking_too():
+    counts = {"prompt": 20, "completion": 424, "total": 1016}
+    assert conventions.usage({f"llm.token_count.{name}": count for name, count in counts.items()}).output_tokens == 996
