@@ -108,7 +108,8 @@ def _broker() -> Finding:
         try:
             broker.connect()
         except Exception as error:
-            return Finding(False, f"{broker.as_uri()} does not answer: {error}")
+            advice = " For a private authority, add ?ssl_ca_certs=FILE." * ("CERTIFICATE_VERIFY_FAILED" in str(error))
+            return Finding(False, f"{broker.as_uri()} does not answer: {error}{advice}")
         return Finding(True, broker.as_uri())
 
 

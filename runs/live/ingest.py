@@ -10,7 +10,7 @@ from gauges.core.config import Config, Price
 from gauges.core.config_file import load_config
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, dumps
-from gauges.core.providers.prices import find_price, spend
+from gauges.core.providers.prices import declared_price, find_price, spend
 from gauges.core.providers.secrets import Secrets
 from gauges.core.usage import Usage
 from gauges.database import insert, requires_writing, writing
@@ -39,11 +39,11 @@ def operator_config() -> Config:
 
 
 def price_for(config: Config, program: str, model: str | None) -> Price | None:
-    """By the program's provider, by the name's prefix, or else by the one price that any provider has for the model."""
+    """By the program's provider, by the name's prefix, or else by the one price that any provider declares the model."""
     declared = config.programs.get(program)
     if price := price_of(model, declared, config) if declared else find_price(config, model):
         return price
-    prices = {price for provider in config.providers if (price := find_price(config, model, provider))}
+    prices = {price for provider in config.providers if (price := declared_price(config, model, provider))}
     return prices.pop() if len(prices) == 1 else None
 
 

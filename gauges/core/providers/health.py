@@ -66,6 +66,9 @@ async def _examine(connection: "Connection", config: Config, provider: str, mode
         models = [name if name.endswith(":free") else name.partition(":")[0] for name in models]
     if models and host_of(section.base_url).endswith(".azure.com"):
         return f"answers, but Azure does not list deployments, so only a call can show that it has {quoted(models[0])}."
+    match _json(response):
+        case {"data": [{"owned_by": "llamacpp"}]}:  # With one model, llama.cpp answers to any name.
+            return None
     if not (lacking := [name for name in models if not await _has(connection, listed, name)]):
         return None
     offered = ", ".join(map(quoted, listed[:MOST_NAMED])) + (" and more" if len(listed) > MOST_NAMED else "")

@@ -89,6 +89,13 @@ def test_runs_of_one_scenario_are_one_case(ready):
     assert (found.n, found.cases, found.bar.state) == (40, 1, "met")
 
 
+def test_a_bare_models_name_does_not_take_the_list_price_of_any_declared_vendor(ready):
+    ready.write("evalsite.toml", "[providers.ollama]\n[providers.openai]\n")
+    usage = {"input_tokens": 10, "output_tokens": 5}
+    sent = [LiveRun(program="app", output="a", model=model, usage=usage) for model in ("claude-9", "openai/gpt-4o")]
+    assert [Run.objects.get(pk=id).spend is None for id in ingest(sent).ids] == [True, False]
+
+
 def test_the_ledger_is_priced_and_read_by_the_built_in_gauges(ready):
     prices = "prices.small = { input = 2.0, cached_input = 0.5, output = 10.0 }"
     ready.write("evalsite.toml", f'[providers.p]\nbase_url = "http://provider.invalid"\n{prices}\n')

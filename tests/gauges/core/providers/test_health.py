@@ -71,6 +71,7 @@ def test_anthropic_takes_a_good_key_and_an_alias(monkeypatch):
         ({"data": [{"id": "models/gemini-2.5-pro"}]}, "gemini-2.5-pro", None),
         ([{"id": "lab/tiny"}], "lab/tiny", None),
         ({"data": [{"id": "qwen3:8b"}]}, "qwen3:4b", 'does not list "qwen3:4b". Did you mean "qwen3:8b"?'),
+        ({"data": [{"id": "smol.gguf", "owned_by": "llamacpp"}]}, "any", None),
         ({"data": [{"id": "phi"}]}, "llama3", 'It lists "phi".'),
         ({"object": "list", "data": None}, "llama3", "It lists no model."),
         ({"error": "no such route"}, "llama3", "no such route"),
