@@ -9,13 +9,12 @@ from benchmarks import workloads
 from benchmarks.measuring import Bench, Caller, Rows, require, running, timed_command, wait_for
 from tests.support.stack import Cli
 
-CASES, REPEATS, OTHER_CASES = 10_000, 100, 300
+CASES, REPEATS, OTHER_CASES = 10_000, 50, 300
 RUNS = CASES * REPEATS
 
 
 def large_delete(bench: Bench) -> Rows:
     cli = workloads.prepare(bench.workspace("delete"), CASES, workloads.METRIC_GAUGES)
-    empty = _mib(cli)
     cli("eval", "instant", "--dataset", "cases", code=0)
     _repeat_in_store(cli)
     full, done = _mib(cli), threading.Event()
@@ -34,7 +33,7 @@ def large_delete(bench: Bench) -> Rows:
     yield f"{RUNS:,} runs with {len(workloads.METRICS)} observations each", str(deleted)
     yield f"{len(waits)} live runs meanwhile", f"median {waits[len(waits) // 2]:.2f} s, slowest {waits[-1]:.2f} s"
     sizes = f"{full:,.0f} MiB before, {watching.result():,.0f} at most, {left:,.0f} after"
-    yield "the store's files", f"{sizes}; {empty:,.0f} with the dataset alone"
+    yield "the store's files", sizes
 
 
 def _repeat_in_store(cli: Cli) -> None:

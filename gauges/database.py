@@ -10,6 +10,7 @@ from time import monotonic, sleep
 from typing import Any, ParamSpec, TypeVar
 
 from django.db import Error, connection, models, transaction
+from django.db.models.expressions import RawSQL
 
 from gauges import waiting
 from gauges.core.jsontext import JSON, dumps
@@ -112,6 +113,11 @@ def execute_on_values(sql: str, rows: Iterable[Sequence[Any]]) -> None:
             row = f"({','.join(mark if bound else 'NULL' for bound in filled)})"
             values = compress(chain.from_iterable(chunk), cycle(filled))
             cursor.execute(sql.format(",".join([row] * len(chunk))), list(values))
+
+
+def listed(ids: Iterable[int]) -> RawSQL:
+    """For `__in`, with at least one id. Django takes longer to prepare a list than the database to delete its rows."""
+    return RawSQL(",".join(f"{id:d}" for id in ids), [])
 
 
 def in_chunks(values: Iterable[T], size: int = IDS_PER_QUERY) -> Iterator[list[T]]:

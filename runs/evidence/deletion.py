@@ -15,13 +15,15 @@ from django.db.models.functions import Now
 from gauges import space
 from gauges.core.errors import Refused
 from gauges.core.stats.sample import Ints
-from gauges.database import in_steps, remove, requires_writing, writing
+from gauges.database import in_steps, listed, remove, requires_writing, writing
 from runs.evidence.append import new_epoch
 from runs.evidence.hiding import Spans, hide, ids_in, spans_of, within
 from runs.models import Amendment, Evaluation, HiddenRuns, Observation, Pick, Run, Slot
 from runs.models.evaluations import DELETING, OPEN, SCORINGS, STORING
 
 SILENT_AFTER = timedelta(seconds=10)
+# SQLite searches its list of free pages for each one that it gives back, so every step keeps that list short.
+PAGES_PER_STEP = 5000
 AT_WORK = Q(status__in=OPEN) | Q(leases__isnull=False)
 
 
@@ -110,10 +112,12 @@ def _purge(evaluation_id: int) -> None:
 
     def remove_runs(count: int) -> bool:
         _remove_runs(chunk := list(islice(run_ids, count)))
+        space.shrink(PAGES_PER_STEP)
         return len(chunk) == count
 
     def remove_slots(count: int) -> bool:
         remove(slots[:count])
+        space.shrink(PAGES_PER_STEP)
         return slots.exists()
 
     try:
@@ -132,19 +136,21 @@ def _purge(evaluation_id: int) -> None:
 
 @requires_writing
 def _remove_runs(run_ids: list[int]) -> None:
-    holders = Slot.objects.filter(run__in=run_ids, case__isnull=False).exclude(evaluation__status=DELETING)
+    if not run_ids:
+        return
+    holders = Slot.objects.filter(run__in=listed(run_ids), case__isnull=False).exclude(evaluation__status=DELETING)
     held = list(holders.values_list("run_id", "evaluation", "evaluation__status"))
     for importing in {holder for _, holder, status in held if status == STORING}:
         hide(importing, spans_of(run for run, holder, _ in held if holder == importing))
     if unshared := sorted(set(run_ids).difference(run for run, *_ in held)):
         _shorten_scorings(unshared)
         for model in (Slot, Pick, Observation):
-            remove(model.objects.filter(run__in=unshared))
-        remove(Run.objects.filter(id__in=unshared))
+            remove(model.objects.filter(run__in=listed(unshared)))
+        remove(Run.objects.filter(id__in=listed(unshared)))
 
 
 def _shorten_scorings(run_ids: list[int]) -> None:
-    slots = Slot.objects.filter(run__in=run_ids, case=None).values_list("evaluation")
+    slots = Slot.objects.filter(run__in=listed(run_ids), case=None).values_list("evaluation")
     for scoring_id, count, done in slots.annotate(Count("id"), finished=Count("id", filter=Q(done=True))):
         scoring = Evaluation.objects.filter(pk=scoring_id)
         if scoring.filter(AT_WORK).exists():
