@@ -39,7 +39,7 @@ def operator_config() -> Config:
 
 
 def price_for(config: Config, program: str, model: str | None) -> Price | None:
-    """By the program's provider, by the name's prefix, or else by the one price that any provider declares the model."""
+    """By the program's provider, by the name's prefix, or else by the one price that any provider declares for it."""
     declared = config.programs.get(program)
     if price := price_of(model, declared, config) if declared else find_price(config, model):
         return price

@@ -62,7 +62,9 @@ def launch(
     runner = kind_module(program).open_runner(
         program, Launch(settings.WORKSPACE, runtime.config, runtime.models, concurrency, verify, seed, repeat)
     )
-    call = runner.run if program.kind == "prompt" else OutsideCalls(runner, program, runtime, provider).run
+    call = runner.run
+    if program.kind != "prompt":
+        call = OutsideCalls(runner, program, runtime, provider, version.uses_model).run
     return Pass(lambda case: call(case.input), runner.close, concurrency, provider)
 
 

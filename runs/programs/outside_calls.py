@@ -7,23 +7,27 @@ from gauges.core.config import ProgramConfig
 from gauges.core.errors import Unavailable
 from gauges.core.jsontext import JSON
 from gauges.core.judges.contract import Runtime
-from gauges.core.providers.bill import Bill, UnknownCost, current_bill
+from gauges.core.providers.bill import Bill, Refusal, UnknownCost, current_bill
 from gauges.core.providers.retries import Pace, Traffic, Tries
 from runs.programs.contract import Outcome, Runner
 from runs.programs.envelope import price_of
+from runs.programs.processes import timed_out
 
 
 class OutsideCalls:
     """A program's own library does the quick retries, so only a quota is waited out here, by running the case again."""
 
-    def __init__(self, runner: Runner, program: ProgramConfig, runtime: Runtime, provider: str | None) -> None:
+    def __init__(
+        self, runner: Runner, program: ProgramConfig, runtime: Runtime, provider: str | None, uses_model: bool | None
+    ) -> None:
+        self._uses_model = uses_model
         self._runner, self._program, self._config = runner, program, runtime.config
         self._pace = runtime.models.paces[provider] if provider else Pace(None)
         self._traffic = Traffic(retries=0, patient=False)
 
     async def run(self, input: JSON) -> Outcome:
         if (bill := current_bill()) is None:
-            outcome = await self._runner.run(input)
+            outcome = await self._run(input)
             if outcome.refusal and outcome.refusal.pauses_alone:
                 raise Unavailable(outcome.refusal.pause)
             return outcome
@@ -32,7 +36,7 @@ class OutsideCalls:
             await self._pace.turn()
             tries.begin()
             try:
-                outcome = await self._runner.run(input)
+                outcome = await self._run(input)
             except asyncio.CancelledError:
                 bill.silent = True
                 raise
@@ -47,6 +51,14 @@ class OutsideCalls:
                 bill.silent = outcome.usage is None and not refusal.limited
                 return outcome
             await asyncio.sleep(wait)
+
+    async def _run(self, input: JSON) -> Outcome:
+        outcome = await self._runner.run(input)
+        if outcome.error == timed_out(self._program.timeout):
+            outcome.refusal = Refusal("slow", f"{outcome.error} Check its model's server.", vague=True)
+        if (refusal := outcome.refusal) and not (self._uses_model or refusal.limited):
+            outcome.refusal = None if refusal.vague or self._uses_model is False else refusal
+        return outcome
 
     def _enter(self, outcome: Outcome, bill: Bill) -> None:
         usage, bill.silent = outcome.usage, outcome.usage is None and not outcome.costs

@@ -141,7 +141,7 @@ class Pool:
             outcome.log = present_log(reply["log"], self._secrets)
         if "refused" in reply:
             kind, pause = reply["refused"]
-            outcome.refusal = Refusal(kind, pause, limited="limited" in reply)
+            outcome.refusal = Refusal(kind, pause, limited="limited" in reply, vague="vague" in reply)
         if "calls" in reply:
             account(outcome, reply["calls"], self._program, self._launch.config)
         return outcome

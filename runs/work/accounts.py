@@ -9,6 +9,11 @@ from typing import NamedTuple
 from gauges.core.providers.bill import Bill, UnknownCost
 from runs.work.jobs import Charge
 
+UNSEEN = (
+    "It uses a model library and reports no usage, so the spend cap does not count its calls. "
+    "Declare its model, and return its usage with its output."
+)
+
 
 @dataclass(frozen=True)
 class Meter:
@@ -43,6 +48,10 @@ class Account:
         self.spends, self._suspect = meter.costly, meter.suspect
         self.unestimated: list[UnknownCost] = []
         self._calling, self._ended = 0, asyncio.Event()
+
+    @property
+    def is_unseen(self) -> bool:
+        return self.meter.suspect and not (self._suspect or self.spends)
 
     @contextmanager
     def calling(self) -> Iterator[None]:

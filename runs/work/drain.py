@@ -6,7 +6,7 @@ Workers and commands both work through here.
 import os
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -145,8 +145,9 @@ class _Drain:
             elif not self._feed(active, idle):
                 if idle:
                     return
-                if report.in_doubt and not active and not self._halt:
-                    pipeline.settle_doubts(list(self.resources.answered()))
+                # No later call will speak for those in doubt.
+                if not self._halt:
+                    self._probe(report.stuck if active else report.doubting)
             pipeline.attention.wait(TICK)
 
     @property
@@ -176,6 +177,15 @@ class _Drain:
         self._submitted += len(work)
         pipeline.submit(work)
         return True
+
+    def _probe(self, meters: Sequence[str]) -> None:
+        for who in meters:
+            assert self.evaluation and self._pass, "live runs call no model"
+            version = next((step.version_id for step in self._pass.steps if step.meter and step.meter.who == who), None)
+            # Whatever has succeeded since the last store may be all that there is to repeat.
+            self._store()
+            self._submitted += 1
+            self.pipeline.probe(who, jobs.succeeded(self.evaluation, version), self._pass)
 
     def _assign(self, held: list[Job]) -> list[tuple[Job, Work]]:
         if self.evaluation is not None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from django.db.models import F
+from django.db.models import Exists, F, OuterRef
 
 from gauges.core.decision import Judgment, Status
 from gauges.core.record import Record
@@ -18,6 +18,8 @@ from runs.models import Case, Evaluation, Lease, Observation, Run, Slot
 from runs.programs.contract import Outcome
 from runs.work import leases
 from runs.work.observed import note_observed, note_warnings
+
+SLOT_FIELDS = ("id", "repeat", "case_id", "run_id", "retry", "replaces")
 
 
 class Attempt(NamedTuple):
@@ -60,6 +62,11 @@ class Job:
     failed_with: str | None = None
     earlier: dict[int, Attempt] = field(default_factory=dict)
 
+    @property
+    def subject(self) -> int:
+        """Equal for the repeats of a case."""
+        return self.case_id or self.slot_id
+
 
 @dataclass
 class Results:
@@ -82,7 +89,7 @@ def claim(lease: Lease, count: int, *, from_run: int = 0) -> list[Job]:
         free = free.filter(run_id__gte=from_run)
     with writing():
         leases.renew(lease)
-        slots = free.order_by("id").values_list("id", "repeat", "case_id", "run_id", "retry", "replaces")[:count]
+        slots = free.order_by("id").values_list(*SLOT_FIELDS)[:count]
         jobs = [Job(*slot) for slots in raw_rows(slots) for slot in slots]
         jobs = [job for job in jobs if job.repeat == jobs[0].repeat]
         if jobs:
@@ -96,6 +103,17 @@ def claim(lease: Lease, count: int, *, from_run: int = 0) -> list[Job]:
         for job in jobs:
             job.from_use = True
     return jobs
+
+
+def succeeded(evaluation: Evaluation, version_id: int | None) -> Job | None:
+    """The latest job whose program, or else whose call to this gauge version's model, got a result."""
+    slots = evaluation.slots.filter(run__failed=False)
+    if version_id:
+        judged = Observation.objects.filter(gauge_version=version_id, run=OuterRef("run"))
+        slots = slots.filter(Exists(judged.filter(status=Status.SCORED, evidence__contains='"reply":')))
+    jobs = [Job(*slot) for slot in slots.order_by("-id").values_list(*SLOT_FIELDS)[:1]]
+    _load_runs(jobs)
+    return next(iter(jobs), None)
 
 
 def _load_cases(jobs: dict[int, Job]) -> None:

@@ -6,7 +6,7 @@ take effect in the order sent. The loop answers only through `Outbox`.
 
 import asyncio
 import threading
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 
 from runs.work.accounts import Budget
@@ -52,9 +52,9 @@ class Pipeline:
         """Start no more metered calls."""
         self._loop.call_soon_threadsafe(self._runner.halt, reason)
 
-    def settle_doubts(self, answered: Collection[str]) -> None:
-        """No more calls are to come. `answered` are the meters that have had an answer in this evaluation."""
-        self.finish(partial(self._runner.settle_doubts, frozenset(answered)))
+    def probe(self, who: str, job: Job | None, work: Work) -> None:
+        """Settle a meter's doubts by a job whose call succeeded, if there is one. It ends like a submitted job."""
+        self.finish(partial(self._runner.probe, who, job, work))
 
     def report(self) -> PipelineState:
         return self._outbox.report()

@@ -1,7 +1,7 @@
 """Opening the programs and judges that a drain needs, once each, and closing them after."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import replace
 
 from django.conf import settings
@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from gauges.core import judges
 from gauges.core.config_file import load_config
-from gauges.core.decision import Judgment, Status, judge_error
+from gauges.core.decision import Judgment, judge_error
 from gauges.core.errors import Refused
 from gauges.core.judges.contract import JudgeFunction
 from gauges.core.providers.prices import split_model
@@ -60,7 +60,7 @@ class Resources:
             self.providers.add(program.provider)
         costly = program_is_costly(declared, config) or evaluation.program_spend > 0
         meter = Meter(
-            _program(evaluation),
+            f"Program {version.program.name}",
             program.provider,
             costly,
             is_program=True,
@@ -69,17 +69,6 @@ class Resources:
             refused_before=evaluation.refused,
         )
         return Work(steps, program, meter, asyncio.Semaphore(program.concurrency))
-
-    def answered(self) -> Iterator[str]:
-        """The meters that have given this evaluation a result."""
-        if (evaluation := self._evaluation) is None:
-            return
-        if evaluation.makes_runs and evaluation.slots.filter(run__failed=False).exists():
-            yield _program(evaluation)
-        scored = Observation.objects.filter(run__slots__evaluation=evaluation, status=Status.SCORED)
-        for step in self._steps.values():
-            if step.meter and scored.filter(gauge_version=step.version_id).exists():
-                yield step.meter.who
 
     async def share_paces(self, shares: Mapping[str, int]) -> None:
         """On the pipeline's loop. A provider's requests per minute are shared as its concurrency is."""
@@ -129,7 +118,3 @@ class Resources:
         dearest = self._dearest(Observation.objects.filter(gauge_version=version))
         refused = self._evaluation.refused if self._evaluation else 0
         return Meter(f"Gauge {version.spec.name}", provider, costly, dearest=dearest, refused_before=refused)
-
-
-def _program(evaluation: Evaluation) -> str:
-    return f"Program {evaluation.program.program.name}"

@@ -6,9 +6,10 @@ import math
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from gauges.core.decision import Judgment, Status, judge_error
@@ -21,7 +22,7 @@ from gauges.core.wording import dollars
 from runs.evidence.scoring import GaugeRules
 from runs.programs.contract import Outcome
 from runs.programs.launch import Pass
-from runs.work.accounts import Account, Budget, Meter
+from runs.work.accounts import UNSEEN, Account, Budget, Meter
 from runs.work.doubts import Doubts, Verdict
 from runs.work.jobs import Attempt, Charge, Job, Results
 
@@ -54,6 +55,8 @@ class Work:
 class PipelineState(NamedTuple):
     """The loop's state. The jobs that have `ended` can be collected. Those `in_doubt` wait for more calls.
 
+    They are of the `doubting` meters. Those that are `stuck` make no more calls until they get a probe.
+
     `halt` is the reason why no new call starts. Calls `in_flight`, by provider, are counted when one ends and when
     the shares change, so the true number is at most the greater of this one and the share. `refused` counts the
     inputs whose refusals are the reason to halt.
@@ -64,6 +67,8 @@ class PipelineState(NamedTuple):
     crash: BaseException | None
     in_flight: Mapping[str, int]
     in_doubt: int = 0
+    doubting: Sequence[str] = ()
+    stuck: Sequence[str] = ()
     refused: int = 0
 
 
@@ -138,9 +143,17 @@ class Runner:
 
     def start(self, jobs: Sequence[tuple[Job, Work]]) -> None:
         for job, work in jobs:
-            task = asyncio.create_task(self._work(job, work))
-            self._tasks.add(task)
-            task.add_done_callback(self._end)
+            self._start(self._work(job, work))
+
+    async def probe(self, who: str, job: Job | None, work: Work) -> None:
+        self._doubts[who].is_probing = True
+        self._start(self._probe(who, job, work))
+        self._publish()
+
+    def _start(self, work: Coroutine[None, None, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._end)
 
     def set_budget(self, budget: Budget | None) -> None:
         self._budget = budget
@@ -159,11 +172,6 @@ class Runner:
             doubts.drop()
         self._publish()
 
-    async def settle_doubts(self, answered: Collection[str]) -> None:
-        for who, doubts in self._doubts.items():
-            doubts.settle(has_answered=who in answered)
-        self._publish()
-
     def _halt_for_refusals(self, reason: str, inputs: int) -> None:
         self._refused = max(self._refused, inputs)
         self.halt(reason)
@@ -180,8 +188,10 @@ class Runner:
 
     def _publish(self) -> None:
         in_flight = {provider: limit.in_flight for provider, limit in self._limits.items()}
-        in_doubt = sum(doubts.count for doubts in self._doubts.values())
-        self._outbox.publish(PipelineState(self._ended, self._halt, self._crash, in_flight, in_doubt, self._refused))
+        doubting = {who: doubts for who, doubts in self._doubts.items() if doubts.count}
+        stuck = tuple(who for who, doubts in doubting.items() if doubts.is_stuck)
+        held = sum(doubts.count for doubts in doubting.values()), tuple(doubting), stuck, self._refused
+        self._outbox.publish(PipelineState(self._ended, self._halt, self._crash, in_flight, *held))
 
     def _end(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
@@ -209,6 +219,21 @@ class Runner:
                 made[step.name] = math.inf
         self._outbox.add_done(job)
 
+    async def _probe(self, who: str, job: Job | None, work: Work) -> None:
+        """Make the job's call to this meter again, only to see whether it gets through."""
+        doubts = self._doubts[who]
+        doubts.blame_a_loner()
+        if job and job.outcome and doubts.count:
+            record, outcome = job.record, job.outcome
+            if work.program and work.meter and work.meter.who == who:
+                await self._metered(_Call(work.meter, None, partial(work.program.run, record)), work.places)
+            earlier = {step.name: last.judgment for step in work.steps if (last := job.earlier.get(step.version_id))}
+            for step in work.steps:
+                if step.meter and step.meter.who == who:
+                    score = partial(step.scorer.score, step.judge, record, outcome, from_use=False, earlier=earlier)
+                    await self._metered(_Call(step.meter, None, score))
+        doubts.conclude(was_probed=job is not None)
+
     async def _run(self, job: Job, work: Work) -> None:
         program = work.program
         assert program is not None, "a slot without a run belongs to an evaluation of a program"
@@ -221,7 +246,7 @@ class Runner:
 
         if work.meter:
             await self._metered(
-                _Call(work.meter, job, lambda: program.run(job.record), keep, job.failed_with), work.places
+                _Call(work.meter, job.subject, lambda: program.run(job.record), keep, job.failed_with), work.places
             )
             return
         outcome = await program.run(job.record)
@@ -251,7 +276,9 @@ class Runner:
             return step.scorer.score(judge, job.record, outcome, from_use=job.from_use, earlier=earlier)
 
         if step.meter:
-            return await self._metered(_Call(step.meter, job, score, keep, last.judgment.reason if last else None))
+            return await self._metered(
+                _Call(step.meter, job.subject, score, keep, last.judgment.reason if last else None)
+            )
         keep(judgment := await score())
         return judgment
 
@@ -261,9 +288,15 @@ class Runner:
         if meter.who not in self._doubts:
             self._accounts[meter.who] = Account(meter)
             self._doubts[meter.who] = Doubts(meter.refused_before, self._halt_for_refusals)
+        gate = self._doubts[meter.who].open if call.subject else None
         while True:
+            if gate:
+                await gate.wait()
             try:
                 async with places, UNLIMITED if meter.provider is None else self._limits[meter.provider]:
+                    # It must not wait at the gate with a place that the probe needs.
+                    if gate and not gate.is_set():
+                        continue
                     result, doubt = await self._within_budget(call, again)
             finally:
                 self._publish()
@@ -278,7 +311,6 @@ class Runner:
 
     async def _within_budget(self, call: "_Call[T]", again: bool) -> tuple[T, "asyncio.Future[Verdict] | None"]:
         account, doubts = self._accounts[call.meter.who], self._doubts[call.meter.who]
-        await doubts.admit()
         if self._budget and account.spends and self._budget.spent >= self._budget.cap:
             self.halt(f"The spend cap of {dollars(self._budget.cap)} is reached. Resume with a higher one.")
         if self._halt:
@@ -308,6 +340,8 @@ class Runner:
     def _charge(self, account: Account, bill: Bill) -> None:
         if charge := account.enter(bill):
             self._outbox.add_charge(charge)
+        if account.is_unseen and self._budget:
+            self._outbox.add_warning(account.meter.who, UNSEEN)
         if bill.warning:
             self._outbox.add_warning(account.meter.who, bill.warning)
 
@@ -320,17 +354,13 @@ class Runner:
 
 @dataclass(frozen=True)
 class _Call(Generic[T]):
-    """A run or a judgment that may call a model. `failed_with` is the error of the attempt before it."""
+    """A run or a judgment that may call a model. A probe has no `subject`. `failed_with` is the last attempt's error."""
 
     meter: Meter
-    job: Job
+    subject: int | None
     make: Callable[[], Awaitable[T]]
-    keep: Callable[[T], None]
-    failed_with: str | None
-
-    @property
-    def subject(self) -> int:
-        return self.job.case_id or self.job.slot_id
+    keep: Callable[[T], None] = lambda _: None
+    failed_with: str | None = None
 
 
 def _stands(last: Attempt, retrying: bool, inputs_made: Sequence[float]) -> bool:

@@ -16,13 +16,15 @@ class Refusal:
     """A failure that may be one input's, or every input's. Only the calls around it can tell.
 
     `pause` is what to say if it is every input's. It is `confirmed` if others got through between its tries.
-    A `limited` one is a 429 that has yet to be waited out.
+    A `limited` one is a 429 that has yet to be waited out. A `vague` one names no server: it counts only for a
+    program that is known to call a model.
     """
 
     kind: Doubt
     pause: str
     confirmed: bool = False
     limited: bool = False
+    vague: bool = False
 
     @property
     def pauses_alone(self) -> bool:

@@ -46,6 +46,8 @@ def read_reply(completion: JSON) -> Reply | None:
             return None
     with suppress(ValueError):  # Counts that make no sense are unknown; the reply is still good.
         reply.usage = read_usage(completion.get("usage"))
+    if reply.usage and (reply.usage.input_tokens, reply.usage.output_tokens) == (0, 0):
+        reply.usage = None  # Some gateways fill in zeros for what they do not count.
     if isinstance(model := completion.get("model"), str):
         reply.served_model = model[:200] or None
     reason = as_text(choice.get("finish_reason") or "")

@@ -22,18 +22,19 @@ def find(fault: BaseException) -> dict[str, object]:
     if any(isinstance(link, ConnectionRefusedError) for link in chain):
         said = "A connection that the program made was refused. Start its server, then resume."
         return {"unavailable": f"{said} {summarize(fault)}"}
+    vague: dict[str, object] = {} if any(map(_is_from_model, chain)) else {"vague": True}
     if any("Timeout" in name for name in names):
-        return _refused("slow", "The program's calls time out. Check its server.", fault)
+        return _refused("slow", "The program's calls time out. Check its server.", fault) | vague
     if any(name in _DROPPED for name in names):
-        return _refused("passing", "The program's server drops its connections. Check it, then resume.", fault)
+        return _refused("passing", "The program's server drops its connections. Check it, then resume.", fault) | vague
     for link in chain:
         if found := _by_status(link):
             return found
     if any(map(_ABOUT_THE_REPLY.search, names)):
         return {}
     if _ABOUT_THE_ACCOUNT.search(summarize(fault)):
-        return _refused("account", "The program cannot call its model. Check its key, then resume.", fault)
-    if any(map(_is_from_model, chain)):
+        return _refused("account", "The program cannot call its model. Check its key, then resume.", fault) | vague
+    if not vague:
         return _refused("input", "The program's model library fails. Check its settings, then resume.", fault)
     return {}
 

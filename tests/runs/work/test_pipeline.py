@@ -83,7 +83,7 @@ def test_abort_keeps_the_runs_that_wait_to_be_stored(pipeline):
     pipeline.set_shares({"mock": 4})
     end_calls(pipeline, submit(pipeline, 10), 3)
     pipeline.abort()
-    assert pipeline.report() == (10, None, None, {"mock": 0}, 0, 0)
+    assert pipeline.report()[:4] == (10, None, None, {"mock": 0})
     assert len(pipeline.collect()[0].ran) == 3
 
 

@@ -8,10 +8,10 @@ import pytest
 from gauges.core.providers import retries
 from runs.actions import evaluations
 from runs.comparisons.comparison import compare_evaluations
-from runs.models import Run
+from runs.models import Evaluation, Run
 from runs.work.foreground import attend
-from tests.support.callers import CALLERS, case_of, erred_cases, evaluate_with, good
-from tests.support.evaluating import VERDICT, evaluate, reading, set_up
+from tests.support.callers import CALLERS, PROMPT, case_of, erred_cases, evaluate_with, good
+from tests.support.evaluating import VERDICT, evaluate, in_threads, provider, queue, reading, set_up
 from tests.support.model_server import Answer, ModelServer
 from tests.support.pages import words
 
@@ -21,6 +21,7 @@ OUTAGES = {
     "no credit": lambda request: Answer("Your credit balance is too low to access the API.", status=400),
     "retired": lambda request: Answer("The model `small` has been decommissioned.", status=400),
     "reworded": lambda request: Answer(f"Kontingent erschöpft (req_{request.number}f)", status=400),
+    "quoting": lambda request: Answer(f"Suspended, so no {'abcdefghijk'[request.number % 11] * 3}.", status=400),
     "forbidden": lambda request: Answer("Not in this region.", status=403),
     "crashing": lambda request: Answer("Internal error", status=500),
 }
@@ -108,6 +109,57 @@ def test_many_bad_inputs_do_not_pause_for_good_and_neither_does_their_retry(work
     assert erred_cases() == [case for case in range(150) if case % 3]
     assert evaluations.retry_errors(evaluation, attended=True) == 100
     assert attend(evaluation).status == "finished"
+
+
+@pytest.mark.parametrize("caller", ["prompt", "judge"])
+def test_bad_inputs_among_calls_that_are_all_in_flight_at_once_are_errors(workspace, server, caller):
+    server.reply = lambda request: good(request, delay=0.3, status=200 if case_of(request) % 4 else 400)
+    evaluation = evaluate_with(caller, workspace, server, concurrency=64)
+    assert (evaluation.status, erred_cases()) == ("finished", list(range(0, 30, 4)))
+    assert len(server.requests) <= 30 + 2 and evaluation.spent == pytest.approx((len(server.requests) - 8) / 100)
+
+
+@pytest.mark.parametrize("caller", ["prompt", "judge"])
+@pytest.mark.parametrize("outage", ["no credit", "reworded", "crashing"])
+@pytest.mark.parametrize("left", [1, 4])
+def test_an_outage_on_the_last_cases_pauses_every_resume_until_it_ends(workspace, server, caller, outage, left):
+    server.reply = lambda request: good(request) if request.number <= 12 - left else OUTAGES[outage](request)
+    evaluation = evaluate_with(caller, workspace, server, cases=12, concurrency=1)
+    assert (evaluation.status, resumed(evaluation).status, erred_cases()) == ("paused", "paused", [])
+    server.reply = good
+    assert (resumed(evaluation).status, erred_cases()) == ("finished", [])
+
+
+def test_an_outage_at_the_end_of_a_repeat_pauses_several_drains(workspace, server):
+    server.reply = lambda request: good(request) if request.number < 6 else OUTAGES["crashing"](request)
+    set_up(workspace, cases=6, toml=PROMPT + provider(server.url))
+    evaluation = queue("prompt", repeats=3)
+    in_threads(*[lambda: attend(Evaluation.objects.get(pk=evaluation.pk))] * 2)
+    assert (Evaluation.objects.get().status, Run.objects.count(), erred_cases()) == ("paused", 5, [])
+
+
+@pytest.mark.parametrize("caller", CALLERS)
+def test_a_rate_limit_that_turns_into_a_spent_quota_leaves_no_error(workspace, server, caller):
+    def reply(request):
+        return good(request) if request.number < 30 and request.number % 3 == 1 else Answer("Quota.", status=429)
+
+    server.reply = reply
+    assert (evaluate_with(caller, workspace, server, concurrency=4).status, erred_cases()) == ("paused", [])
+
+
+@pytest.mark.parametrize("fault", ["KeyError('api_key')", "ConnectionResetError()", "TimeoutError()"])
+@pytest.mark.parametrize("cap", [None, 1])
+def test_what_a_program_without_a_model_raises_is_its_own_error(workspace, fault, cap):
+    set_up(workspace, cases=8, program=f"def run(text):\n    raise {fault}\n")
+    assert reading(evaluate(spend_cap=cap)).program_errors == 8
+
+
+def test_a_program_that_outlasts_its_own_timeout_on_a_hung_server_pauses(workspace, server):
+    server.reply = lambda request: good(request, delay=30)
+    call = f"urllib.request.urlopen({server.url + '/chat/completions'!r}, b'{{}}')"
+    program = f"import urllib.request\ndef run(text):\n    {call}\n"
+    set_up(workspace, cases=8, program=program, toml='model = "mock/small"\ntimeout = 0.2\n' + provider(server.url))
+    assert (evaluate().status, erred_cases()) == ("paused", [])
 
 
 @pytest.mark.parametrize("caller", CALLERS)
