@@ -5,7 +5,9 @@ from typing import TypeVar
 from gauges.core import jsontext
 from gauges.core.config import Config, ProgramConfig
 from gauges.core.jsontext import JSON
+from gauges.core.providers.bill import Refusal
 from gauges.core.providers.prices import spend
+from gauges.core.providers.reply import Reply, read_reply
 from gauges.core.providers.usage import read_usage
 from gauges.core.usage import Usage
 from runs.programs.contract import Outcome
@@ -35,6 +37,20 @@ def account(outcome: Outcome, calls: list[dict[str, JSON]], program: ProgramConf
         outcome.spend = _total(outcome.costs)
         if outcome.refusal and outcome.refusal.kind == "slow":
             outcome.costs.append(None)
+
+
+def check_completions(outcome: Outcome, seen: list[dict[str, JSON]], program: ProgramConfig, config: Config) -> None:
+    """What the openai SDK received, without its content. The run's model and usage stay as the program gave them."""
+    replies = [read_reply(each) or Reply() for each in seen]
+    outcome.served_model = replies[-1].served_model
+    prices = [price_of(each["asked"], program, config) for each in seen]
+    if outcome.usage is None and None not in prices:
+        outcome.costs = [spend(price, reply.usage) for price, reply in zip(prices, replies, strict=True)]
+        outcome.costs += [None] * bool(outcome.refusal and outcome.refusal.kind == "slow")
+    # A program that noticed a broken reply has called again, so only the last one counts.
+    if how := replies[-1].broke_off or (seen[-1].get("error") and jsontext.as_text(seen[-1]["error"])[:300]):
+        outcome.error = f"The model's server broke off its reply, with {how}."
+        outcome.refusal = Refusal("cut", f"{outcome.error} Check it, or wait until it recovers.")
 
 
 def _read(raw: JSON) -> Usage:

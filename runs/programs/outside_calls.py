@@ -15,7 +15,7 @@ from runs.programs.processes import timed_out
 
 
 class OutsideCalls:
-    """A program's own library does the quick retries, so only a quota is waited out here, by running the case again."""
+    """A program's own library does the quick retries, so a case is run again only for a quota or a broken reply."""
 
     def __init__(
         self, runner: Runner, program: ProgramConfig, runtime: Runtime, provider: str | None, uses_model: bool | None
@@ -23,7 +23,7 @@ class OutsideCalls:
         self._uses_model = uses_model
         self._runner, self._program, self._config = runner, program, runtime.config
         self._pace = runtime.models.paces[provider] if provider else Pace(None)
-        self._traffic = Traffic(retries=0, patient=False)
+        self._traffic = Traffic(retries=1, patient=False)
 
     async def run(self, input: JSON) -> Outcome:
         if (bill := current_bill()) is None:
@@ -46,9 +46,10 @@ class OutsideCalls:
                 if bill.answered:
                     tries.answered()
                 return outcome
-            if not refusal.limited or (wait := tries.wait_after(limited=True)) is None:
+            again = refusal.limited or refusal.kind == "cut"
+            if not again or (wait := tries.wait_after(limited=refusal.limited)) is None:
                 bill.refusal = replace(refusal, confirmed=tries.singled_out)
-                bill.silent = outcome.usage is None and not refusal.limited
+                bill.silent = bill.silent and not (refusal.limited or refusal.kind == "account")
                 return outcome
             await asyncio.sleep(wait)
 
@@ -61,7 +62,9 @@ class OutsideCalls:
         return outcome
 
     def _enter(self, outcome: Outcome, bill: Bill) -> None:
-        usage, bill.silent = outcome.usage, outcome.usage is None and not outcome.costs
+        # Some gateways fill in zeros for what they do not count.
+        usage = outcome.usage if outcome.usage and (outcome.usage.input_tokens or outcome.usage.output_tokens) else None
+        bill.silent = usage is None and not outcome.costs
         if bill.silent:
             return
         costs = outcome.costs or [outcome.spend]

@@ -14,7 +14,7 @@ from gauges.core.providers.secrets import Secrets
 from runs.programs import envelope
 from runs.programs.child import Child, Children
 from runs.programs.contract import Launch, Outcome
-from runs.programs.model_calls import account
+from runs.programs.model_calls import account, check_completions
 from runs.programs.processes import describe_exit, present_log, timed_out
 
 # Cases that were sent cannot be called back, so a batch holds only a moment's work.
@@ -144,6 +144,8 @@ class Pool:
             outcome.refusal = Refusal(kind, pause, limited="limited" in reply, vague="vague" in reply)
         if "calls" in reply:
             account(outcome, reply["calls"], self._program, self._launch.config)
+        elif "completions" in reply:
+            check_completions(outcome, reply["completions"], self._program, self._launch.config)
         return outcome
 
 

@@ -98,7 +98,9 @@ class Doubts:
         if not was_probed and self._inputs() <= TOO_FEW and not any(each.refusal.pauses_alone for each in self._held):
             self._decide(self._held, "input")
         elif self._held:
-            self._pause()
+            self._pause(
+                "" if was_probed else " No call has succeeded, so if these inputs are at fault, resume to try others."
+            )
 
     def drop(self) -> None:
         self._decide(self._held, "unknown")
@@ -106,7 +108,7 @@ class Doubts:
     def _decide(self, chosen: list[_Held], verdict: Verdict) -> None:
         self._held = [each for each in self._held if each not in chosen] if chosen else self._held
         for each in chosen:
-            may_have_passed = each.refusal.kind in ("passing", "cut") and not each.is_second
+            may_have_passed = each.refusal.kind in ("passing", "cut", "account") and not each.is_second
             own = "input" if verdict == "again" and not may_have_passed else verdict
             self._blamed += own == "input"
             if not each.verdict.done():
@@ -114,17 +116,17 @@ class Doubts:
         if not self._held:
             self.open.set()
 
-    def _pause(self) -> None:
+    def _pause(self, advice: str = "") -> None:
         inputs, reason = self._inputs(), self._held[-1].refusal.pause
         if inputs > 1:
-            reason += f" That happened to {counted(inputs, 'input')} in a row, which a resume runs again."
+            reason += f" That happened to {counted(inputs, 'input')} in a row, which a resume runs again.{advice}"
         self._halt(reason, inputs)
 
     def _is_long(self) -> bool:
         if not self._held:
             return False
         rate = min(self._blamed / (self._blamed + self._answered + IN_A_ROW), HIGHEST_RATE)
-        fewest = IN_A_ROW + (0 if self._answered else self._refused_before)
+        fewest = IN_A_ROW + (0 if self._answered else 2 * self._refused_before)
         return self._inputs() >= max(fewest, math.log(BY_CHANCE, rate) if rate else 0)
 
     def _inputs(self) -> int:

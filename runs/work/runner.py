@@ -354,7 +354,7 @@ class Runner:
 
 @dataclass(frozen=True)
 class _Call(Generic[T]):
-    """A run or a judgment that may call a model. A probe has no `subject`. `failed_with` is the last attempt's error."""
+    """A run or a judgment that may call a model. A probe has no `subject`. `failed_with` is its last error."""
 
     meter: Meter
     subject: int | None

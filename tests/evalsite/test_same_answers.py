@@ -66,6 +66,7 @@ def spend_in(text):
 
 
 def spend_from(figures):
+    assert (figures.pop("unknown_calls"), figures.pop("assumed")) == (0, 0)
     return {who: "unknown" if amount is None else f"${amount:.2f}" for who, amount in figures.items()}
 
 

@@ -16,7 +16,7 @@ client = openai.OpenAI(base_url=%r, api_key="none", max_retries=0, timeout=%r)
 
 def run(text):
     reply = client.chat.completions.create(model="small", messages=[{"role": "user", "content": text}])
-    assert reply.choices[0].finish_reason == "stop", "cut off"
+    assert reply.choices[0].finish_reason != "length", "cut off"
     return {"output": reply.choices[0].message.content, "usage": reply.usage}
 """
 

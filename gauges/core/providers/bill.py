@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 # From the likeliest to be the input's own fault to the least: a bad request, a timeout, a 403, a failure that may pass,
-# a reply that broke off, and words about the key, the credit or the model.
+# a server that cut the call short, and words about the key, the credit or the model.
 Doubt = Literal["input", "slow", "forbidden", "passing", "cut", "account"]
 
 

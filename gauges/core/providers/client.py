@@ -136,7 +136,10 @@ class _Provider:
                 status, result = await self._attempt(offered | body, timeout, biller)
                 if isinstance(result, Reply):
                     # An error may name a setting by chance, so only an answer without it proves the blame.
-                    if status == 200:
+                    if status == 200 and result.is_void:
+                        nothing = Failure("input", "sent an empty reply of no tokens", "Check the server.")
+                        biller.bill.refusal = Refusal("input", self._reason(nothing))
+                    elif status == 200:
                         rejected |= suspects
                         biller.bill.answered = True
                         tries.answered()

@@ -17,8 +17,8 @@ _UNKNOWN_MODEL = re.compile(
 )
 _UNSUPPORTED = re.compile(r"unsupported_(parameter|value)|unknown_parameter|unrecognized request argument", re.I)
 # Only a hint, since an error may quote its input: an evaluation still goes by its other calls.
-_ACCOUNT = re.compile(r"api[ _-]?key|credit balance|decommissioned|no longer supported", re.I)
-# One input can crash a server or outlast a gateway. The other failures of a server say that it is not there.
+_ACCOUNT = re.compile(r"api[ _-]?key|credit balance|usage limits|decommissioned|no longer supported", re.I)
+# One input can crash a server or outlast a gateway. The other failures of a server are first taken for its own.
 _MAY_BE_INPUTS = (408, 500, 502, 504, 524)
 _WAIT = "Check the server, or wait until it recovers."
 _CHECK_ALL = "Check the key, the account's credit, the model's name and the settings."
@@ -69,7 +69,9 @@ def read_failure(status: int, headers: Mapping[str, str], text: str, provider: P
         advice = "Wait, or lower the provider's concurrency, or give it requests_per_minute."
         return Failure("retryable", what, advice, _retry_after(headers), "passing")
     if status in (408, 409) or status >= 500:
-        return Failure("retryable", what, _WAIT, _retry_after(headers), "passing" if status in _MAY_BE_INPUTS else None)
+        return Failure(
+            "retryable", what, _WAIT, _retry_after(headers), "passing" if status in _MAY_BE_INPUTS else "cut"
+        )
     if status < 400:
         return Failure("permanent", what, "That is not a model's reply: check base_url, which usually ends in /v1.")
     if status in (404, 405, 407, 410) or _UNKNOWN_MODEL.search(text[:2000]):

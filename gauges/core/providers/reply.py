@@ -15,6 +15,7 @@ _AT_LIMIT = re.compile(r"length|max_?(new_|output_)?tokens|token_limit|context",
 _FILTERED = re.compile(r"filter|safety|refus|recitation|block|prohibited|spii|guardrail|sensitive|malformed", re.I)
 # No tokenizer makes fewer tokens than there are words, or packs this many letters into each.
 LETTERS_IN_A_TOKEN, FEWEST_CHECKED, FAR_BELOW = 8, 500, 0.75
+EMPTY = "The model's reply was empty."
 
 
 @dataclass(slots=True)
@@ -33,6 +34,11 @@ class Reply:
     served_model: str | None = None
     broke_off: str | None = None
     warning: str = ""
+
+    @property
+    def is_void(self) -> bool:
+        """Whether nothing shows that a model ran."""
+        return self.error == EMPTY and not (self.usage and self.usage.output_tokens)
 
 
 def read_reply(completion: JSON) -> Reply | None:
@@ -62,7 +68,7 @@ def read_reply(completion: JSON) -> Reply | None:
         said = said.get("message", said) if isinstance(said, dict) else said
         reply.broke_off = f'finish_reason "{reason:.40}"' + (f": {as_text(said):.300}" if said else "")
     elif not reply.text.strip():
-        reply.error = "The model's reply was empty" + (" but for its thinking." if reply.thinking else ".")
+        reply.error = "The model's reply was empty but for its thinking." if reply.thinking else EMPTY
     return reply
 
 

@@ -1,4 +1,4 @@
-"""Notes a program's model libraries, and watches DSPy's calls."""
+"""Notes a program's model libraries, and watches the calls of DSPy and of the openai SDK."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import importlib.util
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from .values import plain
@@ -20,10 +20,11 @@ _NOT_A_SETTING = re.compile(
     re.IGNORECASE,
 )
 _calls: list[dict[str, Any]] = []
+_completions: list[dict[str, Any]] = []
 
 
 def watch() -> None:
-    sys.meta_path.insert(0, _DspyFinder())
+    sys.meta_path.insert(0, _Finder())
 
 
 def describe(reply: dict[str, Any]) -> None:
@@ -33,6 +34,9 @@ def describe(reply: dict[str, Any]) -> None:
     if _calls:
         reply["calls"] = _calls[:]
         _calls.clear()
+    if _completions:
+        reply["completions"] = _completions[:]
+        _completions.clear()
 
 
 @functools.cache
@@ -45,11 +49,12 @@ def _version(library: str) -> str:
         return "unknown"
 
 
-class _DspyFinder:
-    """Instruments DSPy when it is imported, which may be in the middle of a case."""
+class _Finder:
+    """Instruments a library when it is imported, which may be in the middle of a case."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        if name != "dspy":
+        instrument = {"dspy": _instrument, "openai.resources.chat.completions": _watch_completions}.get(name)
+        if instrument is None:
             return None
         sys.meta_path.remove(self)
         try:
@@ -61,10 +66,35 @@ class _DspyFinder:
 
             def exec_module(module: Any) -> None:
                 execute(module)
-                _instrument(module)
+                instrument(module)
 
             spec.loader.exec_module = exec_module
         return spec
+
+
+def _watch_completions(module: Any) -> None:
+    create, acreate = module.Completions.create, module.AsyncCompletions.create
+
+    @functools.wraps(create)
+    def watched(*args: Any, **options: Any) -> Any:
+        return _noted(create(*args, **options), options)
+
+    @functools.wraps(acreate)
+    async def awatched(*args: Any, **options: Any) -> Any:
+        return _noted(await acreate(*args, **options), options)
+
+    module.Completions.create, module.AsyncCompletions.create = watched, awatched
+
+
+def _noted(completion: Any, options: dict[str, Any]) -> Any:
+    """All but its content. A stream or a raw response is noted as a call of which nothing is known."""
+    noted: dict[str, Any] = {"asked": str(options.get("model"))}
+    with suppress(Exception):
+        whole = completion.model_dump(mode="json", warnings=False)
+        noted |= {part: whole.get(part) for part in ("model", "usage", "error")}
+        noted["choices"] = [choice | {"message": {}, "logprobs": None} for choice in whole.get("choices") or ()]
+    _completions.append(noted)
+    return completion
 
 
 def _instrument(dspy: Any) -> None:

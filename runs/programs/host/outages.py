@@ -45,7 +45,7 @@ def _by_status(link: BaseException) -> dict[str, object]:
     answered = f"The program's {'model ' * from_model}server answered {status}. Check it, the key and the model's name."
     if status == 401 or (from_model and status == 402):
         return {"unavailable": f"The program's key was not accepted ({status}). Correct it. {summarize(link)}"}
-    if from_model and (status in (404, 503, 529) or "insufficient_quota" in str(link)):
+    if from_model and (status == 404 or "insufficient_quota" in str(link)):
         return {"unavailable": f"{answered} {summarize(link)}"}
     if from_model and type(link).__name__ in _NO_CONNECTION:
         return {"unavailable": f"The program cannot reach its model server. Start it, then resume. {summarize(link)}"}
@@ -55,15 +55,21 @@ def _by_status(link: BaseException) -> dict[str, object]:
     if status < 400:
         return {}
     # DSPy goes on to advise checking the key, whatever the server said.
-    if _ABOUT_THE_ACCOUNT.search(summarize(link).partition("\n\n")[0]):
+    if _ABOUT_THE_ACCOUNT.search(_said(link).partition("\n\n")[0]):
         return _refused("account", answered, link)
     if from_model and (status == 403 or status >= 500):
-        return _refused("forbidden" if status == 403 else "passing", answered, link)
+        return _refused({403: "forbidden", 503: "cut", 529: "cut"}.get(status, "passing"), answered, link)
     return _refused("input", answered, link)
 
 
 def _refused(kind: str, advice: str, fault: BaseException) -> dict[str, object]:
-    return {"refused": [kind, f"{advice} {summarize(fault)}"]}
+    return {"refused": [kind, f"{advice} {_said(fault)}"]}
+
+
+def _said(fault: BaseException) -> str:
+    """The openai SDK leaves out of its message a body that is no object, such as Gemini's."""
+    body = getattr(fault, "body", None)
+    return summarize(fault) + (f" {body!s:.500}" if isinstance(body, list) else "")
 
 
 def _is_from_model(link: BaseException) -> bool:

@@ -191,7 +191,7 @@ def test_a_model_judge_is_called_once_and_only_by_try_it(client, workspace):
         assert send_form(client, **fields, action="preview").context["model"] == "mock/judge"
         assert send_form(client, **fields, name="", action="preview").context["model"] == "mock/judge"
         assert not server.requests
-        assert "spend $0.020" in words(send_form(client, **fields, action="try", **{"try-on": "run"}))
+        assert "this call cost $0.020" in words(send_form(client, **fields, action="try", **{"try-on": "run"}))
         send_form(client, **fields)
         assert len(server.requests) == 1
     assert find_gauge("right").version.paid

@@ -194,7 +194,7 @@ def f(url):
 """
 
 
-@pytest.mark.parametrize(("client", "status"), [("urllib", 401), ("requests", 401), ("openai", 503)])
+@pytest.mark.parametrize(("client", "status"), [("urllib", 401), ("requests", 401), ("openai", 404)])
 def test_an_outage_inside_the_program_pauses_it(call, client, status):
     with ModelServer([Answer("too long", status=400), Answer("no", status=status)]) as server:
         first, *rest = call(wrapping(client), [server.url] * 9)

@@ -76,15 +76,22 @@ def test_a_program_that_names_no_model_and_always_raises_after_its_call_pauses(w
     assert (evaluate(spend_cap=0.2).status, len(server.requests)) == ("paused", 1)
 
 
+def test_a_program_that_raises_after_the_sdks_reply_pays_for_that_reply(workspace, server):
+    server.reply = lambda request: good(request, finish_reason="length")
+    evaluation = evaluate_with("python", workspace, server, cases=60, cap=0.195, concurrency=1)
+    assert (evaluation.status, len(server.requests), evaluation.unknown_calls) == ("paused", 20, 0)
+
+
 def test_a_program_whose_calls_the_cap_cannot_see_is_warned_of(workspace):
     set_up(workspace, program="def run(text):\n    return text\ndef unused():\n    import openai\n")
     (warning,) = evaluate(spend_cap=1).warnings
     assert "the spend cap does not count its calls" in warning and evaluate().warnings == []
 
 
-def test_counts_of_zero_are_no_counts(workspace, server):
+@pytest.mark.parametrize("caller", CALLERS)
+def test_counts_of_zero_are_no_counts(workspace, server, caller):
     server.reply = lambda request: good(request, usage={"prompt_tokens": 0, "completion_tokens": 0})
-    assert evaluate_with("prompt", workspace, server, cap=0.2).status == "paused" and len(server.requests) <= 2
+    assert evaluate_with(caller, workspace, server, cap=0.2).status == "paused" and len(server.requests) <= 2
 
 
 def test_the_total_says_what_it_leaves_out_everywhere(workspace, server, command, client):

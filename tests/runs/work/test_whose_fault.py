@@ -170,9 +170,28 @@ def test_a_short_outage_that_outlasts_the_retries_leaves_no_error(workspace, ser
 
 
 @pytest.mark.parametrize("caller", ["prompt", "judge"])
-@pytest.mark.parametrize("reason", ["error", "insufficient_system_resource", "abort"])
+def test_one_input_that_always_gets_503_is_an_error_after_a_resume(workspace, server, caller):
+    server.reply = lambda request: good(request, status=503 if case_of(request) == 7 else 200)
+    evaluation = evaluate_with(caller, workspace, server, cases=12)
+    assert (evaluation.status, resumed(evaluation).status, erred_cases()) == ("paused", "finished", [7])
+
+
+def test_credit_that_is_back_a_moment_later_leaves_no_error(workspace, server):
+    server.reply = lambda request: OUTAGES["no credit"](request) if 5 <= request.number < 8 else good(request)
+    assert (evaluate_with("prompt", workspace, server).status, erred_cases()) == ("finished", [])
+
+
+@pytest.mark.parametrize("caller", CALLERS)
+def test_errors_or_nothing_at_all_sent_with_status_200_pause(workspace, server, caller):
+    void = Answer(body={"error": {"code": 502}}) if caller == "python" else Answer("", usage=None)
+    server.reply = lambda request: good(request) if request.number < 5 else void
+    assert (evaluate_with(caller, workspace, server).status, erred_cases()) == ("paused", [])
+
+
+@pytest.mark.parametrize("caller", CALLERS)
+@pytest.mark.parametrize("reason", ["error", "insufficient_system_resource"])
 def test_a_reply_that_broke_off_is_tried_again_and_then_pauses(workspace, server, caller, reason):
-    server.reply = lambda request: good(request, finish_reason=reason if request.number == 3 else "eos")
+    server.reply = lambda request: good(request, finish_reason=reason if request.number == 3 else "stop")
     evaluation = evaluate_with(caller, workspace, server, cases=6)
     assert (evaluation.status, len(server.requests), evaluation.spent) == ("finished", 7, pytest.approx(0.07))
     server.reply = lambda request: good(request, finish_reason=reason if case_of(request) == 2 else "stop")
@@ -244,7 +263,9 @@ def test_an_answer_about_the_tag_is_left_whole(workspace, server, text):
     assert (Run.objects.get().output, Run.objects.get().thinking) == (text, None)
 
 
-@pytest.mark.parametrize(("caller", "subject"), [("prompt", "the program"), ("judge", "gauge tone")])
+@pytest.mark.parametrize(
+    ("caller", "subject"), [("prompt", "the program"), ("python", "the program"), ("judge", "gauge tone")]
+)
 def test_a_comparison_warns_when_another_model_answered(workspace, server, caller, subject):
     sides = []
     for served in ("small-0501", "small-0501", "tiny-0901"):
