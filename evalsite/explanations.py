@@ -14,10 +14,12 @@ def explain(error: BaseException | None) -> str | None:
     """None for an error that is a fault of evalsite's own."""
     from django import db
 
-    from gauges.waiting import is_busy
+    from gauges.waiting import TurnLost, is_busy
 
     if isinstance(error, db.Error) and is_busy(error):
         return BUSY
+    if isinstance(error, TurnLost):
+        return "The database ended a transaction, or its connection. What was stored before is intact: try again."
     if isinstance(error, Refused | Unavailable):
         return str(error)
     if isinstance(error, OSError):

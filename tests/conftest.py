@@ -20,12 +20,14 @@ ON_POSTGRESQL = os.environ.get("EVALSITE_TEST_DATABASE") == "postgresql"
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "store: works on the store in this process, so CI runs it on both databases")
+    config.addinivalue_line("markers", "any_store: is slow and says little of the store, so one database is enough")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"transactional_db", "db"} & set(item.fixturenames) and "page" not in item.fixturenames:
+        once = "page" in item.fixturenames or item.get_closest_marker("any_store")
+        if {"transactional_db", "db"} & set(item.fixturenames) and not once:
             item.add_marker("store")
 
 

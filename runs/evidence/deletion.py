@@ -45,6 +45,10 @@ def discard(chosen: QuerySet[Evaluation], check: Callable[[Evaluation], None] | 
     A run that another evaluation holds too, as bundles may, stays for that one.
     """
     while evaluation := chosen.first():
+        # Before the survey too, since the basis of an evaluation at work never holds still.
+        if check:
+            with writing():
+                check(evaluation)
         survey = _Survey(_basis(evaluation), spans_of(_own_runs(evaluation)))
         with writing():
             if not (now := chosen.filter(pk=evaluation.pk).first()) or _basis(now) != survey.basis:
@@ -64,9 +68,14 @@ def finish_deletions(silent_for: timedelta = SILENT_AFTER) -> None:
 
 
 def _basis(evaluation: Evaluation) -> object:
-    sharers = Evaluation.objects.filter(program_version=evaluation.program_version_id, imported=True)
     hidden = HiddenRuns.objects.filter(evaluation=evaluation).values_list("spans", flat=True)
-    return evaluation.revision, set(sharers.values_list("id", flat=True)), hidden.first()
+    return evaluation.revision, set(_sharers(evaluation).values_list("id", flat=True)), hidden.first()
+
+
+def _sharers(evaluation: Evaluation) -> QuerySet[Evaluation]:
+    """Those that may hold some of its runs. Only a bundle brings runs that are here already."""
+    others = Evaluation.objects.filter(program_version=evaluation.program_version_id).exclude(pk=evaluation.pk)
+    return others if evaluation.imported else others.filter(imported=True)
 
 
 def _own_runs(evaluation: Evaluation) -> Ints:
@@ -79,9 +88,8 @@ def _own_runs(evaluation: Evaluation) -> Ints:
     step = np.concatenate(found)
     while len(step := earlier[np.isin(later, step)]):
         found.append(step)
-    others = Evaluation.objects.filter(program_version=evaluation.program_version_id).exclude(pk=evaluation.pk)
-    sharers = others if evaluation.imported else others.filter(imported=True)
-    return np.setdiff1d(np.concatenate(found), ids_in(Slot.objects.filter(evaluation__in=sharers), "run_id"))
+    shared = ids_in(Slot.objects.filter(evaluation__in=_sharers(evaluation)), "run_id")
+    return np.setdiff1d(np.concatenate(found), shared)
 
 
 @requires_writing

@@ -10,6 +10,7 @@ from pathlib import Path
 from django.conf import settings
 
 from gauges.core.config_file import validate
+from gauges.core.errors import Refused
 from gauges.core.jsontext import dumps
 from gauges.core.tables.reader import read_rows
 from gauges.database import in_chunks, writing
@@ -29,6 +30,8 @@ def ingesting(path: Path) -> Iterator[Ingested]:
     for digests, sent in _checked_chunks(path):
         runs = new_runs(sent)
         with writing():
+            if receipts and not Receipt.objects.filter(digest=receipts[-1]).exists():
+                raise Refused(f"Another ingest of {path.name} has finished meanwhile, so this one stores no more.")
             # A log may have grown since, so a receipt can end at any row of the chunk.
             earlier = Receipt.objects.filter(digest__in=digests)
             known: list[int] = max(earlier.values_list("run_ids", flat=True), key=len, default=[])

@@ -35,6 +35,7 @@ def storing(evaluation: Evaluation) -> Iterator[None]:
         # Another process may be importing the same bundle, or may have been killed while it did.
         if begun := Evaluation.with_partial.filter(uid=evaluation.uid).first():
             evaluation.pk = begun.pk
+            partial.filter(pk=begun.pk).update(created_at=timezone.now())
         else:
             evaluation.save()
     try:

@@ -15,7 +15,7 @@ from runs.models import Evaluation, HiddenRuns, Observation, Run, Slot
 from runs.work.foreground import attend
 from runs.work.queue import enqueue
 from tests.support.counting import write_workspace
-from tests.support.evaluating import CORRECT, evaluate, in_threads, set_up
+from tests.support.evaluating import CORRECT, evaluate, in_threads, queue, set_up
 from tests.support.pages import send
 from tests.support.paths import ROOT
 from tests.support.stack import Cli
@@ -143,3 +143,29 @@ def test_a_sqlite_store_shrinks(tmp_path, origin):
     cli("delete", id, "--yes", code=0)
     assert full - size() > 40 * 100_000 * 0.95
     assert cli.query("PRAGMA integrity_check") == [("ok",)]
+
+
+def test_an_evaluation_at_work_is_refused_before_its_runs_are_surveyed(workspace, monkeypatch):
+    set_up(workspace)
+    kill_at(monkeypatch, deletion, "_own_runs", 1)
+    with pytest.raises(Refused, match="still at work"):
+        delete_evaluation(queue())
+
+
+def test_two_deletes_that_overlap_leave_none_of_the_runs_that_they_shared(workspace, command, monkeypatch):
+    set_up(workspace)
+    source = evaluate()
+    rescored = command.json("rescore", source.pk)["id"]
+    command("export", rescored, "--format", "bundle", "-o", "it.bundle"), command("delete", rescored, "--yes")
+    command("baseline", "it.bundle")
+    survey = deletion._own_runs
+
+    def overtaken(evaluation):
+        found = survey(evaluation)
+        monkeypatch.setattr(deletion, "_own_runs", survey)
+        delete_evaluation(source)
+        return found
+
+    monkeypatch.setattr(deletion, "_own_runs", overtaken)
+    delete_evaluation(Evaluation.objects.get(imported=True))
+    assert (Evaluation.with_partial.count(), Run.objects.count()) == (0, 0)

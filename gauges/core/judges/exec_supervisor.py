@@ -106,9 +106,13 @@ class Child:
         return int.from_bytes(fcntl.ioctl(self.stdin, termios.FIONREAD, bytes(4)), sys.byteorder)
 
     def has_exited(self) -> bool:
-        if self.status is None:
-            pid, status = os.waitpid(self.pid, os.WNOHANG)
-            self.status = os.waitstatus_to_exitcode(status) if pid else None
+        """It also reaps the orphans that have ended, which would count among a streaming judge's processes."""
+        while self.status is None:
+            pid, status = os.waitpid(-1, os.WNOHANG)
+            if not pid:
+                break
+            if pid == self.pid:
+                self.status = os.waitstatus_to_exitcode(status)
         return self.status is not None
 
     def drain(self) -> None:

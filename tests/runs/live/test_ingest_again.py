@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from gauges.core.errors import Refused
 from runs.actions import runs as actions
 from runs.actions.runs import import_runs
 from runs.live import files
@@ -88,3 +89,18 @@ def test_another_file_is_not_taken_for_the_unfinished_one(ingest):
 
 def test_a_finished_file_without_ids_is_stored_again(ingest):
     assert [ingest(lines("aab")).stored for _ in range(2)] == [3, 3]
+
+
+def test_an_ingest_that_another_overtook_stores_no_more(ingest, monkeypatch):
+    prepare, steps = files.new_runs, []
+
+    def overtaken(sent):
+        steps.append(sent)
+        if len(steps) == 2:
+            ingest(lines("aaaabbbbcc"))
+        return prepare(sent)
+
+    monkeypatch.setattr(files, "new_runs", overtaken)
+    with pytest.raises(Refused, match="Another ingest"):
+        ingest(lines("aaaabbbbcc"))
+    assert stored() == list("aaaabbbbcc")

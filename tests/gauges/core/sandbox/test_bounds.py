@@ -96,6 +96,11 @@ def test_a_judge_within_the_bounds_is_left_alone(workspace, lowered):
     assert judgment.ok
 
 
+def test_a_streaming_judges_ended_orphans_do_not_pile_up(workspace, lowered):
+    judgments = workspace.judge(JUDGE, ["os.system('true &'); time.sleep(0.03)"] * 25, streaming=True)
+    assert all(judgment.ok for judgment in judgments)
+
+
 def test_a_streaming_judge_is_bounded_between_its_cases(workspace, lowered, tmp_path):
     workspace.write("judge.py", JUDGE)
     judge = workspace.open(streaming=True)
