@@ -105,7 +105,7 @@ def build_form(data: QueryDict, programs: list[Program], datasets: list[Dataset]
     splits = [(name, f"{name} ({counted(size, 'case')})") for name, size in version.splits.items()]
     form.choose("split", [("", f"All ({counted(version.size, 'case')})"), *splits])
     if proposals.proposed_repeats(program) > 1:
-        form.fields["repeats"].help_text = "It may call a model, which drifts: one repeat cannot show an improvement."
+        form.fields["repeats"].help_text = "It may call a model, which drifts: a small gain needs more than one repeat."
     return form
 
 

@@ -184,9 +184,10 @@ def test_errors_are_retried_from_the_page_which_fits_1280_px_and_colours_no_answ
 
             page.get_by_role("link", name="See the cases with errors").click()
             expect(page.locator("#cases tbody tr")).to_have_count(10)
+            before = len(server.requests)
             page.get_by_role("button", name="Retry the baseline's errors").click()
             expect(page.locator("#verdict")).to_contain_text("Undecided: no change", timeout=60_000)
-            assert len(server.requests) == 90
+            assert len(server.requests) - before == 10
 
             page.goto(f"{stack.url}/gauges/")
             assert page.locator(".scroll").evaluate("e => e.scrollWidth - e.clientWidth") == 0
