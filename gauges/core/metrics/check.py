@@ -8,6 +8,8 @@ from gauges.core.config import Section
 from gauges.core.metrics.text import Text, Texts, is_blank
 from gauges.core.record import ROOTS
 
+# The newest rules by which checks read an answer. A metric that names no edition has the first.
+EDITION = 2
 ROLES = ("candidate", "source", "reference")
 
 # A value from 0 to 1, and what explains it.

@@ -5,6 +5,7 @@ from gauges.core.jsontext import JSON
 
 COMMON_CHECKS = {
     "equals": "Equals the reference, ignoring case and outer spaces",
+    "label": "Is the reference's class, ignoring case (with macro-F1 and a confusion matrix)",
     "contains": "Contains the reference, ignoring case",
     "number": "Gives the reference's number",
     "number_comma": "Gives the reference's number, both with a decimal comma (1.234,5)",
@@ -13,6 +14,7 @@ COMMON_CHECKS = {
 
 _COMPONENTS: dict[str, dict[str, JSON]] = {
     "equals": {"exact_match": {"weight": 1.0, "ignore_case": True}},
+    "label": {"label": {"weight": 1.0, "ignore_case": True}},
     "contains": {"contains": {"weight": 1.0, "ignore_case": True}},
     "number": {"numeric_match": 1.0},
     "number_comma": {"numeric_match": {"weight": 1.0, "decimal_comma": True}},

@@ -13,7 +13,7 @@ from gauges.core.config import Section
 from gauges.core.config_file import check_name
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, canonical, loads
-from gauges.core.metrics.check import ROLES, Check, RecordPath
+from gauges.core.metrics.check import EDITION, ROLES, Check, RecordPath
 from gauges.core.metrics.registry import CHECKS
 
 _NOTHING: Mapping[str, dict[str, JSON]] = MappingProxyType({})
@@ -72,6 +72,7 @@ class Semantic(Section):
 
 
 class MetricDefinition(Section):
+    edition: int = Field(1, ge=1, le=EDITION)
     candidate: RecordPath = "output"
     source: RecordPath | None = None
     reference: RecordPath | None = None
@@ -121,6 +122,8 @@ class MetricDefinition(Section):
     def to_json(self) -> dict[str, JSON]:
         """Options at their defaults are left out, so that an option added later changes no fingerprint."""
         parts = self.model_dump(include={*ROLES, "pass_at", "semantic"}, exclude_none=True)
+        if self.edition > 1:
+            parts["edition"] = self.edition
         if self.gate:
             parts["gate"] = [use.to_json() for use in self.gate]
         if self.weights:

@@ -68,6 +68,16 @@ class ExactMatch(_Expecting):
         return 0.0, f"expected {' or '.join(map(quoted, expected))}, got {quoted(candidate)}"
 
 
+class Label(ExactMatch):
+    """The candidate is the reference's class. Scores as exact_match, and adds macro-F1 and a confusion matrix."""
+
+    def classes(self, texts: Texts) -> dict[str, str]:
+        """What was answered and what was expected, as they are compared."""
+        accepted = [self.fold(entry) for entry in self.expected(texts, split_list=self.any_of)]
+        label = self.fold(texts[self.candidate].text)
+        return {"label": label, "expected": label if label in accepted else accepted[0]}
+
+
 class Contains(_Expecting):
     """The reference, or each entry of a list, is somewhere in the candidate."""
 

@@ -41,6 +41,7 @@ class CheckKind:
 
 CHECKS = {
     "exact_match": CheckKind("general", matching.ExactMatch),
+    "label": CheckKind("general", matching.Label),
     "contains": CheckKind("general", matching.Contains),
     "regex": CheckKind("general", matching.Regex),
     "numeric_match": CheckKind("general", numeric.NumericMatch),

@@ -6,6 +6,7 @@ from gauges.core.decision import TOLERANCE
 from gauges.core.jsontext import JSON
 from gauges.core.metrics.check import Unscorable
 from gauges.core.metrics.definition import MetricDefinition
+from gauges.core.metrics.matching import Label
 from gauges.core.metrics.text import Texts
 from gauges.core.record import Record
 
@@ -17,6 +18,8 @@ class Scorer:
         self._components = [
             (name, use.weight, definition.bind(use).measure) for name, use in definition.weights.items()
         ]
+        checks = map(definition.bind, (*definition.weights.values(), *definition.gate))
+        self._label = next((check for check in checks if isinstance(check, Label)), None)
         self._total_weight = fsum(use.weight for use in definition.weights.values())
 
     def decide(self, record: Record) -> dict[str, JSON]:
@@ -53,6 +56,8 @@ class Scorer:
             "checks": checks,
             "contributions": contributions,
         }
+        if self._label:
+            decision |= self._label.classes(texts)
         if self._pass_at is not None:
             decision["ok"] = not failures and score >= self._pass_at - TOLERANCE
         return decision

@@ -195,7 +195,7 @@ def measure(check, candidate, given, *, in_gate=False):
 
 @pytest.mark.parametrize("check", CHECKS)
 def test_a_check_gives_its_golden_values_with_a_weight_and_in_a_gate(check):
-    for candidate, given, value in GOLDEN[check]:
+    for candidate, given, value in GOLDEN["exact_match" if check == "label" else check]:
         weighted, gated = measure(check, candidate, given), measure(check, candidate, given, in_gate=True)
         if value is ERROR:
             assert (weighted.status, weighted.score, gated.status) == (Status.JUDGE_ERROR, None, Status.JUDGE_ERROR)
