@@ -9,6 +9,7 @@ from evalsite.cli import open_workspace, options
 from evalsite.cli.output.terminal import print_json, tell
 from evalsite.console import say
 from gauges.core.errors import Refused
+from gauges.core.tables.layout import stated_layout
 
 
 def _fields(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[str] | None:
@@ -22,6 +23,7 @@ def _fields(context: click.Context, option: click.Parameter, given: tuple[str, .
 @click.option("--split", metavar="FIELD", help="The field with each case's split.")
 @click.option("--input", metavar="FIELD,…", multiple=True, callback=_fields, help="What a program sees.")
 @click.option("--reference", metavar="FIELD,…", multiple=True, callback=_fields, help="What only judges see.")
+@click.option("--rows", metavar="PATH", help="Where nested rows are, such as data.paragraphs.qas.")
 @options.as_json
 def import_dataset(
     file: Path,
@@ -30,6 +32,7 @@ def import_dataset(
     split: str | None,
     input: list[str] | None,
     reference: list[str] | None,
+    rows: str | None,
     as_json: bool,
 ) -> None:
     """Make a dataset version from FILE.
@@ -43,8 +46,9 @@ def import_dataset(
     if input is None and (problem := holds_only_outputs(file, file.name, name)):
         adding = f"evalsite outputs {shlex.quote(str(file))} --dataset {name}"
         raise Refused(f"{problem} To add them as a program: {adding}\nTo import it as cases, add --input FIELD,…")
-    mapping = mapping_for(file, id=id, split=split, input=input, reference=reference)
-    imported = import_file(file, name=name, mapping=mapping)
+    layout = stated_layout(rows)
+    mapping = mapping_for(file, layout=layout, id=id, split=split, input=input, reference=reference)
+    imported = import_file(file, name=name, mapping=mapping, layout=layout)
     version = imported.version
     for warning in imported.warnings:
         say(f"Warning: {warning}")

@@ -60,6 +60,7 @@ class ProviderConfig(Section):
 
 class DatasetConfig(Section):
     file: str
+    rows: str | None = None
     id: str | None = None
     split: str | None = None
     input: list[str] | None = None

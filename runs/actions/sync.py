@@ -15,6 +15,7 @@ from gauges.core.graph import inputs_first
 from gauges.core.jsontext import JSON, fingerprint
 from gauges.core.judges.contract import Sources
 from gauges.core.sourcefiles import locate
+from gauges.core.tables.layout import stated_layout
 from gauges.core.tables.mapping import read_cases
 from gauges.core.wording import suggestion
 from gauges.database import writing
@@ -131,17 +132,22 @@ def _warnings(config: Config, gauges: dict[str, GaugeDraft]) -> Iterator[str]:
 
 def _sync_dataset(name: str, declared: DatasetConfig, *, check: bool) -> list[str]:
     path = locate(settings.WORKSPACE, declared.file)
-    synced = fingerprint([_file_digest(path), declared.model_dump()])
+    parts = declared.model_dump(include={"id", "split", "input", "reference"})
+    # Other keys count only when they are set, so a table without them keeps the mark that is stored for it.
+    synced = fingerprint([_file_digest(path), parts | declared.model_dump(exclude_defaults=True)])
     stored = Dataset.objects.filter(name=name, owner=Owner.FILE, archived=False)
     if stored.filter(synced=synced).exists():
         return []
     importing.require_unclaimed(name, Owner.FILE)
-    mapping = importing.mapping_for(path, file_name=declared.file, **declared.model_dump(exclude={"file"}))
+    layout = stated_layout(declared.rows)
+    mapping = importing.mapping_for(path, file_name=declared.file, layout=layout, **parts)
     if check:
-        for _ in read_cases(path, mapping, declared.file):
+        for _ in read_cases(path, mapping, declared.file, layout):
             pass
         return []
-    imported = importing.import_file(path, name=name, mapping=mapping, file_name=declared.file, owner=Owner.FILE)
+    imported = importing.import_file(
+        path, name=name, mapping=mapping, file_name=declared.file, layout=layout, owner=Owner.FILE
+    )
     stored.update(synced=synced)
     return [imported.sentence]
 

@@ -18,6 +18,7 @@ from gauges.core.config_file import check_name
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, dumps, fingerprint, storable
 from gauges.core.record import CASE_ROOTS
+from gauges.core.tables.layout import AS_SAVED, Layout
 from gauges.core.tables.mapping import FieldMapping, choose_mapping, preview, read_cases
 from gauges.database import insert, next_number, remove, writing
 from gauges.models import Owner
@@ -70,12 +71,15 @@ def mapping_for(
     path: Path,
     *,
     file_name: str | None = None,
+    layout: Layout = AS_SAVED,
     id: str | None = None,
     split: str | None = None,
     input: Sequence[str] | None = None,
     reference: Sequence[str] | None = None,
 ) -> FieldMapping:
-    return choose_mapping(preview(path, file_name).fields, id=id, split=split, input=input, reference=reference)
+    return choose_mapping(
+        preview(path, file_name, layout=layout).fields, id=id, split=split, input=input, reference=reference
+    )
 
 
 def import_file(
@@ -84,12 +88,13 @@ def import_file(
     name: str,
     mapping: FieldMapping,
     file_name: str | None = None,
+    layout: Layout = AS_SAVED,
     owner: Owner = Owner.DASHBOARD,
     may_go_back: bool = True,
 ) -> Imported:
     """`file_name` is the name to go by when `path` is a temporary file."""
     require_unclaimed(name, owner)
-    cases = read_cases(path, mapping, file_name)
+    cases = read_cases(path, mapping, file_name, layout)
     return import_cases(cases, name=name, origin=file_name or path.name, owner=owner, may_go_back=may_go_back)
 
 

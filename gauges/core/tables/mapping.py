@@ -12,7 +12,9 @@ from gauges.core.case import CaseData
 from gauges.core.errors import Action, Advice, Refused
 from gauges.core.jsontext import JSON
 from gauges.core.tables.fields import find_field, key_text, listing, loose
+from gauges.core.tables.layout import AS_SAVED, Layout
 from gauges.core.tables.reader import read_rows
+from gauges.core.tables.rows import Remarks
 from gauges.core.wording import quoted, suggestion
 
 FIELD_SAMPLE_ROWS = 1_000
@@ -53,11 +55,13 @@ class Preview:
     rows: list[dict[str, JSON]]
 
 
-def preview(path: Path, name: str | None = None, rows: int = 5) -> Preview:
+def preview(
+    path: Path, name: str | None = None, rows: int = 5, layout: Layout = AS_SAVED, remarks: Remarks | None = None
+) -> Preview:
     """The first rows, and the fields of many more, since JSON rows may leave some out."""
     fields: dict[str, None] = {}
     first: list[dict[str, JSON]] = []
-    for row in islice(read_rows(path, name), max(rows, FIELD_SAMPLE_ROWS)):
+    for row in islice(read_rows(path, name, layout, remarks), max(rows, FIELD_SAMPLE_ROWS)):
         fields.update(dict.fromkeys(row.values))
         if len(first) < rows:
             first.append(row.values)
@@ -121,7 +125,13 @@ def looks_like_output(field: str) -> bool:
     return name in OUTPUTS or name.startswith(("output", "predict")) or name.endswith(("output", "prediction"))
 
 
-def read_cases(path: Path, mapping: FieldMapping, name: str | None = None) -> Iterator[CaseData]:
+def read_cases(
+    path: Path,
+    mapping: FieldMapping,
+    name: str | None = None,
+    layout: Layout = AS_SAVED,
+    remarks: Remarks | None = None,
+) -> Iterator[CaseData]:
     """A refusal can come after any number of cases, so the caller keeps none until the last is read."""
     name = name or path.name
     number = 0
@@ -129,7 +139,7 @@ def read_cases(path: Path, mapping: FieldMapping, name: str | None = None) -> It
     # A nameless database spills to disk, so memory does not grow with the ids.
     with closing(sqlite3.connect("")) as seen:
         seen.execute("CREATE TABLE ids (id TEXT PRIMARY KEY, place TEXT) WITHOUT ROWID")
-        for number, row in enumerate(read_rows(path, name), 1):
+        for number, row in enumerate(read_rows(path, name, layout, remarks), 1):
             where = f"{name}, {row.place}"
             case = _case(row.values, mapping, number, where)
             if (

@@ -4,11 +4,14 @@ import gzip
 import tempfile
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
 from gauges.core.errors import Refused
-from gauges.core.tables.rows import CHUNK, MAX_FILE_BYTES, Row, Source, unpacked_limit
+from gauges.core.tables.layout import Layout
+from gauges.core.tables.nested import descend
+from gauges.core.tables.rows import CHUNK, MAX_FILE_BYTES, Remarks, Row, Source, unpacked_limit
 
 __all__ = ["SUFFIXES", "Row", "read_rows"]
 
@@ -26,13 +29,19 @@ _FORMATS = {
 SUFFIXES = (*_FORMATS, ".gz")
 
 
-def read_rows(path: Path, name: str | None = None) -> Iterator[Row]:
+def read_rows(
+    path: Path,
+    name: str | None = None,
+    layout: Layout | None = None,
+    remarks: Remarks | None = None,
+    keys: tuple[str, ...] = (),
+) -> Iterator[Row]:
     """The rows of a file, one at a time. `name` gives the format and is shown, where `path` is a temporary file."""
     name = name or path.name
     suffix = "." + name.lower().removesuffix(".gz").rpartition(".")[2]
     if suffix not in _FORMATS:
         raise Refused(f"{name} is of a kind that cannot be read. Save it as one of {', '.join(_FORMATS)}.")
-    read = import_module(f"gauges.core.tables.{_FORMATS[suffix]}").read
+    source = Source(path, name, layout, keys, remarks or Remarks())
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise Refused(f"{name} is larger than the limit of {MAX_FILE_BYTES >> 30} GiB.")
@@ -40,13 +49,18 @@ def read_rows(path: Path, name: str | None = None) -> Iterator[Row]:
             start = file.read(4)
         if start.startswith(b"\x1f\x8b"):
             with tempfile.TemporaryDirectory(prefix="evalsite-") as folder:
-                yield from read(_unpack(Source(path, name), Path(folder) / "rows"))
+                yield from _read(_unpack(source, Path(folder) / "rows"), suffix)
         elif start == b"PK\x03\x04" and suffix != ".xlsx":
             raise Refused(f"{name} is a workbook or a zip archive. Give it the ending .xlsx, or unpack it.")
         else:
-            yield from read(Source(path, name))
+            yield from _read(source, suffix)
     except OSError as fault:
         raise Refused(f"{name} cannot be read: {fault.strerror or fault}.") from None
+
+
+def _read(source: Source, suffix: str) -> Iterator[Row]:
+    records: Iterator[Row] = import_module(f"gauges.core.tables.{_FORMATS[suffix]}").read(source)
+    return descend(source, records, source.layout.rows) if source.layout.rows else records
 
 
 def _unpack(packed: Source, target: Path) -> Source:
@@ -60,4 +74,4 @@ def _unpack(packed: Source, target: Path) -> Source:
                     raise Refused(f"{packed.name} unpacks to more than {limit >> 20} MiB, the limit for its size.")
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise Refused(f"{packed.name} is a damaged or incomplete gzip file.") from None
-    return Source(target, packed.name)
+    return replace(packed, path=target)

@@ -3,18 +3,21 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TextIO
 
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON
+from gauges.core.tables.layout import AS_SAVED, Layout
 from gauges.core.typed import undecodable
 
 MAX_FILE_BYTES = 8 * 2**30
 MAX_ROW_CHARACTERS = 32_000_000
+MAX_DOCUMENT_CHARACTERS = 128_000_000
 MAX_COLUMNS = 5_000
 MAX_DEPTH = 100
+MOST_WARNINGS = 20
 CHUNK = 2**20
 
 WRAPPERS = ("cases", "data", "examples", "items", "labels", "outputs", "records", "results", "rows", "samples", "tests")
@@ -26,12 +29,36 @@ class Row:
     values: dict[str, JSON]
 
 
-@dataclass(frozen=True)
+@dataclass
+class Remarks:
+    """What a reader learns besides the rows. `warnings` has one of each kind, and `wrapper` the key that held them."""
+
+    warnings: dict[str, str] = field(default_factory=dict)
+    wrapper: str = ""
+
+
+@dataclass
 class Source:
-    """An unpacked file, and the name that messages give it."""
+    """An unpacked file, and the name that messages give it.
+
+    `stated` is None where no layout can be given, as for a gauge's labels. `keys` are the names that the key may
+    have in a file with a row for each case. `is_document` is set once the file proves to be one object.
+    """
 
     path: Path
     name: str
+    stated: Layout | None = None
+    keys: tuple[str, ...] = ()
+    remarks: Remarks = field(default_factory=Remarks)
+    is_document: bool = False
+
+    @property
+    def layout(self) -> Layout:
+        return self.stated or AS_SAVED
+
+    def warn(self, kind: str, place: str, problem: str) -> None:
+        if len(self.remarks.warnings) < MOST_WARNINGS:
+            self.remarks.warnings.setdefault(kind, f"{self.name}, {place}: {problem}")
 
     def refuse(self, place: str, problem: str, field: str | None = None) -> Refused:
         return Refused(f"{self.name}, {place}: {problem}", field=field)
@@ -50,10 +77,12 @@ class Source:
     def unwrap(self, place: str, document: JSON) -> Iterator[Row]:
         """The rows of a file that is one object: the list under a key such as "cases", or else the object itself."""
         row = self.row(place, document)
+        self.is_document = True
         keys = [key for key in WRAPPERS if _holds_rows(row.values.get(key))]
-        if len(keys) != 1 or "id" in row.values or "input" in row.values:
+        if self.layout.rows or len(keys) != 1 or "id" in row.values or "input" in row.values:
             yield row
             return
+        self.remarks.wrapper = keys[0]
         for number, item in enumerate(row.values[keys[0]], 1):
             yield self.row(f"item {number} of {keys[0]}", item)
 
