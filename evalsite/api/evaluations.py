@@ -97,7 +97,7 @@ def list_evaluations(request: HttpRequest, query: Query[EvaluationFilter]) -> Pa
 def get_evaluation(
     request: HttpRequest, id: int, group_by: str | None = None, gauge: str | None = None
 ) -> EvaluationDetails:
-    """As `evalsite show --json` prints it. `group_by` is a path into the case, such as meta.topic.
+    """As `evalsite show --json` prints it. `group_by` is a field such as meta.topic, output.FIELD or gauge.NAME.
 
     The worst group comes first: by `gauge`, or else by the evaluation's lead gauge.
     """

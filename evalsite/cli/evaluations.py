@@ -154,7 +154,9 @@ def list_evaluations(archived: bool, as_json: bool) -> None:
 
 @click.command()
 @click.argument("id")
-@click.option("--group-by", metavar="PATH", help="A field of the cases, such as meta.category.")
+@click.option(
+    "--group-by", metavar="PATH", help="A field of the cases such as meta.category, output.FIELD or gauge.NAME."
+)
 @click.option("--only", type=click.Choice(["failed", "errors", "flaky"]), help="Name the cases of this kind.")
 @click.option("--gauge", metavar="NAME", help="The gauge that --only and the order of the groups go by.")
 @options.as_json

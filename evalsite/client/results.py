@@ -62,6 +62,10 @@ class Group(_Result):
     value: Any
     cases: int
     gauges: dict[str, Reading]
+    label: str
+    gap: str | None
+    runs: int
+    failed: dict[str, int]
 
 
 @dataclass(frozen=True)

@@ -103,15 +103,19 @@ def require_fields(version: DatasetVersion, paths: Iterable[str], user: str) -> 
         raise Refused(f"{user} reads {path}, but {describe_fields(version)}", field="dataset")
 
 
-def resolve_field(version: DatasetVersion, path: str) -> str:
+def find_field(version: DatasetVersion, path: str) -> str | None:
     """The full path of a case field to group by. A bare name such as `category` is looked for in each part."""
     if path in ("id", "split"):
         return path
     rooted = [path] if path.partition(".")[0] in CASE_ROOTS else []
     candidates = rooted + [f"{root}.{path}" for root in reversed(CASE_ROOTS)]
-    for candidate in sorted(candidates, key=lambda candidate: candidate not in version.fields):
-        if has_field(version, candidate):
-            return candidate
+    candidates.sort(key=lambda candidate: candidate not in version.fields)
+    return next((candidate for candidate in candidates if has_field(version, candidate)), None)
+
+
+def resolve_field(version: DatasetVersion, path: str) -> str:
+    if found := find_field(version, path):
+        return found
     raise Refused(f"No case has {path}: {describe_fields(version)}", field="group_by")
 
 

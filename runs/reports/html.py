@@ -29,7 +29,6 @@ from runs.reports.wording import (
 )
 from runs.results.breakdown import Breakdown
 from runs.results.evaluation_results import CASE_KINDS, EvaluationResults
-from runs.results.grouping import group_label
 from runs.results.runs import CaseRun
 
 MOST_RUNS, MOST_PAIRS, MOST_GROUPS, MOST_CHARACTERS = 200, 50, 200, 2000
@@ -49,11 +48,12 @@ def evaluation_report(evaluation: Evaluation, group_by: str | None = None, gauge
         "readings": [_reading(name, reading) for name, reading in readings.items()],
         "gauge": results.chosen_gauge(gauge),
         "group_by": group_by,
+        "group_notes": results.group_notes(group_by, gauge) if group_by else [],
         "group_gauges": columns,
         "group_count": len(groups),
         "groups": [
             {
-                "value": _cut(group_label(group.value)),
+                "value": _cut(group.label),
                 "cases": group.cases,
                 "readings": [_reading(name, group.gauges[name]) for name in columns],
             }

@@ -10,7 +10,7 @@ from gauges.core.stats.comparison import Difference
 from gauges.core.stats.sample import case_means
 from runs.results.arrays.frame import Frame
 from runs.results.cases import case_texts, outputs_of, slots_of
-from runs.results.grouping import UNGROUPED, Grouping, group_fields, likely_grouping
+from runs.results.grouping import UNGROUPED, CaseGrouping, group_fields, likely_grouping
 from runs.results.lists import Listing
 from runs.results.pairs import EvaluationPair
 from runs.results.ranking import worst_first
@@ -103,7 +103,7 @@ class Breakdown:
             lambda groups: new.remember((key, tuple(groups)), partial(self._groups, grouping, groups)),
         )
 
-    def _groups(self, grouping: Grouping, groups: list[int]) -> list[GroupDifference]:
+    def _groups(self, grouping: CaseGrouping, groups: list[int]) -> list[GroupDifference]:
         codes, found = [grouping.of_case[side.unit] for side in self._samples], []
         for group in groups:
             units = np.flatnonzero(grouping.of_case == group)

@@ -9,6 +9,7 @@ from gauges.core.stats.reading import case_rates
 from gauges.core.stats.sample import PENDING, Floats, Ints, Mask, case_means, is_binary
 from runs.results.arrays.frame import Frame
 from runs.results.failing import failing_scores
+from runs.results.grouping import Grouping
 from runs.results.readings import scale_of
 
 
@@ -63,13 +64,21 @@ def case_scores(frame: Frame, name: str) -> CaseScores:
     return frame.remember(("case scores", frame.stamp(name)), lambda: _fold(frame, name))
 
 
-def _fold(frame: Frame, name: str) -> CaseScores:
+def group_case_scores(frame: Frame, name: str, grouping: Grouping, group: int) -> CaseScores:
+    """Of those runs alone that are in the group."""
+    if not grouping.spread_cases:
+        return case_scores(frame, name)
+    key = ("case scores", frame.stamp(name), grouping.key, group)
+    return frame.remember(key, lambda: _fold(frame, name, grouping.of_slot == group))
+
+
+def _fold(frame: Frame, name: str, among: Mask | bool = True) -> CaseScores:
     sample, spec, size = frame.sample(name), frame.gauge(name).spec, len(frame.case_ids)
 
     def tally(mask: Mask) -> Ints:
-        return np.bincount(sample.unit[mask], minlength=size).astype(np.int16)
+        return np.bincount(sample.unit[mask & among], minlength=size).astype(np.int16)
 
-    mean, scored = case_means(sample.unit[sample.scored], sample.score[sample.scored], size)
+    mean, scored = case_means(sample.unit[sample.scored & among], sample.score[sample.scored & among], size)
     flaky = np.zeros(size, bool)
     if frame.evaluation.repeats > 1:
         rates = case_rates(sample)

@@ -13,18 +13,23 @@ from gauges.core.stats.reading import Reading
 from gauges.core.stats.sample import Ints, Mask
 from runs.evidence.excerpts import LENGTH, excerpt, led_by
 from runs.models import Run
-from runs.results.case_scores import Cell, case_scores
+from runs.results.case_scores import CaseScores, Cell, case_scores, group_case_scores
 from runs.results.cases import OpenCase, case_texts, open_case, search_cases, worst_slots
 from runs.results.evaluation_results import CASE_KINDS, CaseKind, EvaluationResults
-from runs.results.grouping import SMALLEST_GROUP, group_fields, likely_grouping
+from runs.results.failing import failed_runs
+from runs.results.group_notes import group_notes
+from runs.results.grouping import SMALLEST_GROUP, UNGROUPED, Grouping, group_fields, likely_grouping
 from runs.results.groups import group_readings, group_scores, groups_in_order
 from runs.results.lists import Listing
 from runs.results.ranking import badness, errors_first
 from runs.results.readings import known
+from runs.results.run_grouping import RunGrouping, grouping_by, run_fields
 from runs.results.stuck_groups import StuckGroup, stuck_groups
 
 ORDERS = ("worst", "best", "name", "size", "errors")
 CASES_PER_GROUP, MOST_COMPONENTS = 10, 6
+# A case, and the group in which it is listed.
+Place = tuple[int, int | None]
 
 
 @dataclass(frozen=True)
@@ -46,9 +51,13 @@ class TableQuery:
 
 @dataclass(frozen=True)
 class CaseRow:
-    """`run_id`, `output` and `error` are those of the case's worst repeat. `cells` has one for each of the gauges."""
+    """`run_id`, `output` and `error` are those of the case's worst repeat. `cells` has one for each of the gauges.
+
+    Within a group, they are of the repeats in that group. `anchor` tells apart the rows of a case that is in several.
+    """
 
     unit: int
+    anchor: str
     key: str
     input: str
     group: str
@@ -66,7 +75,9 @@ class GroupRow:
     code: int
     label: str
     size: int
+    runs: int
     matching: int
+    matching_runs: int
     reading: Reading
     components: list[float | None]
     stuck: StuckGroup | None
@@ -81,28 +92,47 @@ class CaseTable:
         self.focus = query.gauge if query.gauge in frame.gauges else results.lead_gauge
         self.gauges = [name for name in frame.gauges if name not in BUILT_IN or name == self.focus]
         self.spec = results.spec(self.focus)
-        self._scores = case_scores(frame, self.focus)
-        self.rule, self.has_passes = self._scores.rule, self._scores.has_passes
-        self._grouping = grouping = likely_grouping(frame, query.group_by)
-        self.fields, self.group_by = group_fields(frame.evaluation.dataset, grouping), grouping and grouping.path
+        scores = case_scores(frame, self.focus)
+        self.rule, self.has_passes = scores.rule, scores.has_passes
+        is_named = query.group_by not in ("", UNGROUPED)
+        grouping = grouping_by(frame, query.group_by) if is_named else likely_grouping(frame, query.group_by)
+        self._grouping: Grouping | None = grouping
+        self.group_by, self.by_runs = grouping and grouping.path, isinstance(grouping, RunGrouping)
+        self.counts_runs = self.by_runs and frame.evaluation.repeats > 1
+        self.fields = group_fields(frame.evaluation.dataset, None if self.by_runs else grouping)
 
         found = search_cases(frame, query.text) if query.text else None
         self.searched_excerpts = bool(found and not found.whole_outputs)
-        among = results.cases_that_ran() & (found.cases if found else True)
-        self.within = None
+        among = (frame.run_ids > 0) & (found.cases[frame.unit] if found else True)
+        self.within, self._within = None, None
         if grouping and query.within is not None and query.within < len(grouping.values):
-            self.within = grouping.label(query.within)
-            among &= grouping.of_case == query.within
+            self.within, self._within = grouping.label(query.within), query.within
+            among &= grouping.of_slot == query.within
         self.grouped = bool(grouping) and not query.text and self.within is None
 
         # Errors count from every gauge, so that choosing one hides none.
         kinds = {kind: results.cases_of(kind, None if kind == "errors" else self.focus) for kind in CASE_KINDS}
         self._erred = kinds["errors"]
-        self._chosen = among & kinds[query.only] if query.only else among
-        self.counts = {"all": int(among.sum())} | {kind: int((among & cases).sum()) for kind, cases in kinds.items()}
+        slots = {kind: cases[frame.unit] for kind, cases in kinds.items()}
+        if self.counts_runs:
+            # A case is listed as failed only in a group where one of its runs did fail.
+            slots["failed"] &= failed_runs(frame.sample(self.focus), self.spec)
+            slots["errors"] &= np.logical_or.reduce([frame.sample(name).erred for name in frame.gauges])
+        self._chosen = among & slots[query.only] if query.only else among
+        counted = {"all": among} | {kind: among & each for kind, each in slots.items()}
+        self.counts = {kind: int(self._cases_of(each).sum()) for kind, each in counted.items()}
 
     def cases(self) -> Listing[CaseRow]:
-        return Listing(self._in_order(self._chosen), self._case_rows)
+        group = self._within
+        return Listing(self._in_order(group), lambda units: self._case_rows([(unit, group) for unit in units]))
+
+    @cached_property
+    def run_fields(self) -> list[str]:
+        return list(dict.fromkeys(run_fields(self._frame) + [self.query.group_by] * self.by_runs))
+
+    @cached_property
+    def notes(self) -> list[str]:
+        return group_notes(self._frame, self.focus, self._grouping) if self._grouping and self.grouped else []
 
     def groups(self) -> Listing[GroupRow]:
         return Listing(self._groups, self._group_rows)
@@ -175,15 +205,26 @@ class CaseTable:
     @cached_property
     def _matching(self) -> Ints:
         assert self._grouping is not None
-        return np.bincount(self._grouping.of_case[self._chosen], minlength=len(self._grouping.values))
+        return self._grouping.count_cases(self._chosen)
+
+    def _cases_of(self, slots: Mask) -> Mask:
+        cases = np.zeros(len(self._frame.case_ids), bool)
+        cases[self._frame.unit[slots]] = True
+        return cases
+
+    def _scores_in(self, name: str, group: int | None) -> CaseScores:
+        if self._grouping is None or group is None:
+            return case_scores(self._frame, name)
+        return group_case_scores(self._frame, name, self._grouping, group)
 
     def _label(self, group: int) -> str:
         assert self._grouping is not None
         return self._grouping.label(group)
 
-    def _in_order(self, chosen: Mask) -> Ints:
-        """By name, cases keep the dataset's order."""
-        order, scores = self.query.order, self._scores
+    def _in_order(self, group: int | None) -> Ints:
+        """The chosen cases, of one group or of all. By name, they keep the dataset's order."""
+        order, scores, grouping = self.query.order, self._scores_in(self.focus, group), self._grouping
+        chosen = self._cases_of(self._chosen & (grouping.of_slot == group if grouping and group is not None else True))
         if order == "name":
             return np.flatnonzero(chosen)
 
@@ -191,7 +232,8 @@ class CaseTable:
             bad = badness(scores.mean, scores.erred, lower_is_better=self.spec.lower_is_better)
             return np.argsort(bad if order == "best" else -bad, kind="stable")
 
-        ranked = self._frame.remember(("case order", self._frame.stamp(self.focus), order == "best"), rank)
+        part = (grouping.key, group) if grouping and grouping.spread_cases else None
+        ranked = self._frame.remember(("case order", self._frame.stamp(self.focus), part, order == "best"), rank)
         ranked = ranked[chosen[ranked]]
         return errors_first(ranked, self._erred) if order == "errors" else ranked
 
@@ -199,43 +241,51 @@ class CaseTable:
         frame, grouping = self._frame, self._grouping
         assert grouping is not None
         inside = {
-            group: self._in_order(self._chosen & (grouping.of_case == group))[:CASES_PER_GROUP].tolist()
-            for group in groups
-            if group in self.open_groups
+            group: self._in_order(group)[:CASES_PER_GROUP].tolist() for group in groups if group in self.open_groups
         }
-        cases = {row.unit: row for row in self._case_rows([unit for units in inside.values() for unit in units])}
+        places: list[Place] = [(unit, group) for group, units in inside.items() for unit in units]
+        cases = dict(zip(places, self._case_rows(places), strict=True))
+        matching_runs = np.bincount(grouping.of_slot[self._chosen], minlength=len(grouping.values))
         scores, sizes = group_scores(frame, self.focus, grouping), grouping.sizes
         return [
             GroupRow(
                 code=group,
                 label=grouping.label(group),
                 size=int(sizes[group]),
+                runs=int(grouping.runs[group]),
                 matching=int(self._matching[group]),
+                matching_runs=int(matching_runs[group]),
                 reading=reading,
                 components=[known(scores.components[name][group]) for name in self.components],
                 stuck=self._stuck.get(group),
                 level=bool(scores.level[group]) and not frame.evaluation.is_open,
-                cases=[cases[unit] for unit in inside[group]] if group in inside else None,
+                cases=[cases[unit, group] for unit in inside[group]] if group in inside else None,
             )
             for group, reading in zip(groups, group_readings(frame, self.focus, grouping, groups), strict=True)
         ]
 
-    def _case_rows(self, units: list[int]) -> list[CaseRow]:
+    def _worst_slot(self, unit: int, group: int | None) -> int:
+        slots, grouping = worst_slots(self._frame, self.focus, unit), self._grouping
+        return int((slots[grouping.of_slot[slots] == group] if grouping and group is not None else slots)[0])
+
+    def _case_rows(self, places: list[Place]) -> list[CaseRow]:
         frame, grouping = self._frame, self._grouping
-        run_ids = [int(frame.run_ids[worst_slots(frame, self.focus, unit)[0]]) for unit in units]
+        slots = [self._worst_slot(*place) for place in places]
+        run_ids, texts = frame.run_ids[slots].tolist(), case_texts(frame, [unit for unit, _ in places])
         runs = Run.objects.filter(id__in=run_ids).values_list("id", "excerpt", Left("error", LENGTH))
         said = {id: (led_by(output, self.judged_key), error) for id, output, error in runs}
-        columns = [case_scores(frame, name) for name in self.gauges]
+        columns = {group: [self._scores_in(name, group) for name in self.gauges] for group in {at for _, at in places}}
         return [
             CaseRow(
                 unit,
+                f"{unit}-in-{group}" if self.counts_runs and self.grouped else str(unit),
                 text.key,
                 excerpt(text.input),
-                grouping.label(grouping.of_case[unit]) if grouping else "",
+                grouping.label(grouping.of_slot[slot]) if grouping else "",
                 run_id,
                 *said.get(run_id, ("", "")),
-                [scores.cell(unit) for scores in columns],
+                [scores.cell(unit) for scores in columns[group]],
                 open_case(frame, self.focus, unit) if unit == self.query.open_case else None,
             )
-            for unit, text, run_id in zip(units, case_texts(frame, units), run_ids, strict=True)
+            for (unit, group), slot, text, run_id in zip(places, slots, texts, run_ids, strict=True)
         ]

@@ -21,12 +21,13 @@ from runs.results.arrays.frame import Frame
 from runs.results.case_scores import case_scores
 from runs.results.cases import case_keys, search_cases
 from runs.results.evaluations import EvaluationEntry, evaluation_entry
-from runs.results.grouping import group_cases
+from runs.results.group_notes import group_notes
 from runs.results.groups import Group, list_groups
 from runs.results.history import Histogram, score_histogram
 from runs.results.lists import Listing
 from runs.results.mismatches import mismatches
 from runs.results.ranking import errors_first, worst_first
+from runs.results.run_grouping import grouping_by
 from runs.results.run_search import RunPlace, place_among
 from runs.results.runs import CaseRun, case_runs, latest_observations
 from runs.results.stuck_groups import StuckGroup, stuck_groups
@@ -57,6 +58,7 @@ class EvaluationDetails(EvaluationEntry):
     amendments: list[AmendmentEntry]
     gauges: dict[str, Reading]
     groups: list[Group]
+    group_notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -135,6 +137,7 @@ class EvaluationResults:
             amendments=self.amendments,
             gauges=self.readings,
             groups=self.groups(group_by, gauge) if group_by else [],
+            group_notes=self.group_notes(group_by, gauge) if group_by else [],
         )
 
     @cached_property
@@ -221,14 +224,17 @@ class EvaluationResults:
 
     def groups(self, path: str, gauge: str | None = None) -> list[Group]:
         """The worst first, by a gauge or else by the lead gauge."""
-        return list_groups(self.frame, group_cases(self.frame, path), self.chosen_gauge(gauge))
+        return list_groups(self.frame, grouping_by(self.frame, path), self.chosen_gauge(gauge))
+
+    def group_notes(self, path: str, gauge: str | None = None) -> list[str]:
+        return group_notes(self.frame, self.chosen_gauge(gauge), grouping_by(self.frame, path))
 
     def group_path(self, path: str) -> str:
         """The full path of a field that may have been named in short."""
-        return group_cases(self.frame, path).path
+        return grouping_by(self.frame, path).path
 
     def stuck_groups(self, path: str) -> list[StuckGroup]:
-        grouping = group_cases(self.frame, path)
+        grouping = grouping_by(self.frame, path)
         return [stuck for name in self.gauges for stuck in stuck_groups(self.frame, name, grouping).values()]
 
     def case_ids(self, kind: CaseKind, gauge: str | None = None) -> Listing[str]:

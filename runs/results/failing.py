@@ -21,20 +21,26 @@ def failing_scores(sample: Sample, spec: GaugeSpec) -> tuple[Mask, str]:
 
     A gauge of mere scores has no passes, so its bar, or else its best possible score, draws the line.
     """
-    lower, bar, scale = spec.lower_is_better, spec.bar, scale_of(spec)
+    lower = spec.lower_is_better
     if states_passes(sample):
         judged = sample.having(Status.SCORED)
         # Where lower is better and `ok` is the score, true is the bad answer.
         if lower and not spec.chance_field and (sample.ok[judged] == sample.score[judged]).all():
             return sample.ok == 1, "a run did not pass"
         return sample.ok == 0, "a run did not pass"
-    is_rate = scale["pass_rates"] and is_binary(sample.score[sample.scored]).all()
-    ends = scale["range"] or ((0, 1) if is_rate else (-math.inf, math.inf))
-    line = bar.threshold if bar else ends[0 if lower else 1]
-    if not math.isfinite(line) or (lower and not bar and not scale["pass_rates"]):
+    if (line := score_line(sample, spec)) is None:
         return np.zeros(len(sample), bool), "the program raised an error"
     failing = sample.score > line + TOLERANCE if lower else sample.score < line - TOLERANCE
     return failing, f"a run scored {'above' if lower else 'below'} {number_text(line)}"
+
+
+def score_line(sample: Sample, spec: GaugeSpec) -> float | None:
+    """The score that a run must reach on a gauge of mere scores, if anything says."""
+    lower, bar, scale = spec.lower_is_better, spec.bar, scale_of(spec)
+    is_rate = scale["pass_rates"] and is_binary(sample.score[sample.scored]).all()
+    ends = scale["range"] or ((0, 1) if is_rate else (-math.inf, math.inf))
+    line = bar.threshold if bar else ends[0 if lower else 1]
+    return None if not math.isfinite(line) or (lower and not bar and not scale["pass_rates"]) else line
 
 
 def failed_runs(sample: Sample, spec: GaugeSpec) -> Mask:

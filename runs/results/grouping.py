@@ -1,4 +1,4 @@
-"""Grouping an evaluation's cases by one of their fields, and choosing a field when nobody has."""
+"""What a grouping is; grouping an evaluation's cases by one of their fields, and choosing one when nobody has."""
 
 import json
 from dataclasses import dataclass
@@ -9,10 +9,10 @@ import numpy as np
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, canonical
 from gauges.core.record import descend
-from gauges.core.stats.sample import Ints
+from gauges.core.stats.sample import Ints, Mask
 from gauges.core.wording import value_text
 from gauges.database import raw_rows
-from runs.datasets.cases import resolve_field
+from runs.datasets.cases import find_field, resolve_field
 from runs.evidence.excerpts import excerpt
 from runs.models import Case, DatasetVersion
 from runs.results.arrays.frame import Frame
@@ -22,22 +22,59 @@ from runs.results.categories import ROOTS, likely_fields
 FEW_GROUPS, SMALLEST_GROUP = 10, 5
 UNGROUPED = "-"
 LONGEST_LABEL = 80
+RUN_PREFIX = "run."
 
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
-    """`of_case` is parallel to a frame's `case_ids`, and indexes `values`. A missing field is the value None."""
+    """`of_slot` and `unit` are parallel to a frame's slots. The first indexes `values`, where a missing field is None.
+
+    A group may be empty. `key` changes whenever the groups do.
+    """
 
     path: str
     values: list[JSON]
-    of_case: Ints
+    of_slot: Ints
+    unit: Ints
+    key: object
 
     @cached_property
     def sizes(self) -> Ints:
-        return np.bincount(self.of_case, minlength=len(self.values))
+        """In cases."""
+        return self.count_cases(np.ones(len(self.unit), bool))
+
+    @cached_property
+    def runs(self) -> Ints:
+        return np.bincount(self.of_slot, minlength=len(self.values))
+
+    @cached_property
+    def spread_cases(self) -> int:
+        """How many cases have runs in more than one group."""
+        differs = (self.unit[1:] == self.unit[:-1]) & (self.of_slot[1:] != self.of_slot[:-1])
+        return len(np.unique(self.unit[1:][differs]))
+
+    def count_cases(self, slots: Mask) -> Ints:
+        """For each group, the cases that have one of these slots in it."""
+        count = len(self.values)
+        pairs = np.sort(self.unit[slots] * count + self.of_slot[slots], kind="stable")
+        return np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] % count, minlength=count)
+
+    def gap(self, group: int) -> str | None:
+        """Why a group's runs have no value, if that is what they share."""
+        return None
+
+    def full_label(self, group: int) -> str:
+        return group_label(self.values[group])
 
     def label(self, group: int) -> str:
-        return excerpt(group_label(self.values[group]), LONGEST_LABEL)
+        return excerpt(self.full_label(group), LONGEST_LABEL)
+
+
+@dataclass(frozen=True, eq=False)
+class CaseGrouping(Grouping):
+    """`of_case` is parallel to a frame's `case_ids`."""
+
+    of_case: Ints
 
 
 def group_label(value: JSON) -> str:
@@ -45,18 +82,30 @@ def group_label(value: JSON) -> str:
     return text if text.strip() else "(blank)"
 
 
-def group_cases(frame: Frame, path: str) -> Grouping:
+def is_run_path(path: str) -> bool:
+    return path.removeprefix(RUN_PREFIX).partition(".")[0] in ("output", "gauge")
+
+
+def group_cases(frame: Frame, path: str) -> CaseGrouping:
     if frame.evaluation.is_scoring:
         raise Refused("These runs belong to no dataset, so they have no cases to group.", field="group_by")
     version = frame.evaluation.dataset
+    if is_run_path(path) and not find_field(version, path):
+        raise Refused(
+            f"A comparison groups only by fields of the cases: {path} may put a case in one group before and in "
+            "another after. Group each evaluation by it instead.",
+            field="group_by",
+        )
     path = resolve_field(version, path)
+    key = (path, frame.evaluation.uid)
 
-    def compute() -> Grouping:
+    def compute() -> CaseGrouping:
         ids, codes, values = _field(version.pk, version.fingerprint, version.created_at, path)
         present, of_case = np.unique(codes[np.searchsorted(ids, frame.case_ids)], return_inverse=True)
-        return Grouping(path, [values[code] for code in present.tolist()], of_case)
+        found = [values[code] for code in present.tolist()]
+        return CaseGrouping(path, found, of_case[frame.unit], frame.unit, key, of_case)
 
-    return frame.remember(("grouping", frame.evaluation.uid, path), compute)
+    return frame.remember(("grouping", key), compute)
 
 
 @lru_cache(maxsize=16)
@@ -93,7 +142,7 @@ def group_fields(version: DatasetVersion, chosen: Grouping | None) -> list[str]:
     return list(dict.fromkeys(fields + ["split"] * bool(version.splits) + ([chosen.path] if chosen else [])))
 
 
-def likely_grouping(frame: Frame, path: str) -> Grouping | None:
+def likely_grouping(frame: Frame, path: str) -> CaseGrouping | None:
     """By `path`, or without one by a likely field. None if there is no such field, or `path` is UNGROUPED."""
     if path:
         return None if path == UNGROUPED else group_cases(frame, path)

@@ -10,7 +10,8 @@ from gauges.core.jsontext import JSON
 from gauges.core.stats.reading import GroupStats, Reading, read_groups
 from gauges.core.stats.sample import Floats, Ints, Mask, Sample, case_means
 from runs.results.arrays.frame import Frame
-from runs.results.grouping import Grouping
+from runs.results.failing import failed_runs
+from runs.results.grouping import CaseGrouping, Grouping
 from runs.results.ranking import badness
 from runs.results.readings import reading_of, scale_of
 
@@ -19,11 +20,19 @@ MOST_GROUPS = 2000
 
 @dataclass(frozen=True)
 class Group:
-    """The cases that have one value in a field."""
+    """The runs that share a value: in a field of their case or of their output, or as their result on a gauge.
+
+    Where they have none, `gap` says why: pending, program_error, judge_error, skipped or ineligible.
+    `failed` counts, for each gauge, the runs that failed it or had a program error.
+    """
 
     value: JSON
     cases: int
     gauges: dict[str, Reading]
+    label: str
+    gap: str | None
+    runs: int
+    failed: dict[str, int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,22 +46,36 @@ class GroupScores:
 
 def list_groups(frame: Frame, grouping: Grouping, by: str) -> list[Group]:
     """Every group under every gauge, the worst by one gauge first."""
-    if (count := len(grouping.values)) > MOST_GROUPS:
+    if (count := np.count_nonzero(grouping.runs)) > MOST_GROUPS:
         raise Refused(
             f"{grouping.path} has {count:,} values, more than the {MOST_GROUPS:,} that are listed. Export the runs.",
             field="group_by",
         )
-    readings = {name: group_readings(frame, name, grouping, list(range(count))) for name in frame.gauges}
-    sizes = grouping.sizes.tolist()
+    held = np.flatnonzero(grouping.runs).tolist()
+    readings = {
+        name: dict(zip(held, group_readings(frame, name, grouping, held), strict=True)) for name in frame.gauges
+    }
+    failed = {
+        name: np.bincount(grouping.of_slot[failed_runs(frame.sample(name), use.spec)], minlength=len(grouping.values))
+        for name, use in frame.gauges.items()
+    }
     return [
-        Group(grouping.values[group], sizes[group], {name: readings[name][group] for name in readings})
+        Group(
+            value=grouping.values[group],
+            cases=int(grouping.sizes[group]),
+            gauges={name: readings[name][group] for name in readings},
+            label=grouping.full_label(group),
+            gap=grouping.gap(group),
+            runs=int(grouping.runs[group]),
+            failed={name: int(counts[group]) for name, counts in failed.items()},
+        )
         for group in groups_in_order(frame, by, grouping).tolist()
     ]
 
 
 def group_readings(frame: Frame, name: str, grouping: Grouping, groups: list[int]) -> list[Reading]:
     def compute() -> list[Reading]:
-        use, of_slot = frame.gauge(name), grouping.of_case[frame.unit]
+        use, of_slot = frame.gauge(name), grouping.of_slot
         slots = np.flatnonzero(np.isin(of_slot, groups))
         slots = slots[np.argsort(of_slot[slots], kind="stable")]
         sample = frame.snapshot.sample(use.version, frame.rows[slots], frame.unit[slots], frame.repeat[slots])
@@ -64,41 +87,43 @@ def group_readings(frame: Frame, name: str, grouping: Grouping, groups: list[int
     def renumbered(part: Sample) -> Sample:
         return replace(part, unit=np.unique(part.unit, return_inverse=True)[1])
 
-    return frame.remember(("group readings", frame.stamp(name), grouping.path, tuple(groups)), compute)
+    return frame.remember(("group readings", frame.stamp(name), grouping.key, tuple(groups)), compute)
 
 
 def groups_in_order(frame: Frame, name: str, grouping: Grouping, order: str = "worst") -> Ints:
-    """The larger first among equals."""
+    """Those that are not empty, the larger first among equals."""
 
     def compute() -> Ints:
         stats = group_scores(frame, name, grouping).stats
         errors = stats.program_errors + stats.judge_errors
         bad = badness(stats.mean, errors > 0, lower_is_better=frame.gauge(name).spec.lower_is_better)
         keys: dict[str, np.ndarray] = {"worst": -bad, "best": bad, "size": -grouping.sizes, "errors": -errors}
-        return np.lexsort((-grouping.sizes, _alphabetical_ranks(frame, grouping) if order == "name" else keys[order]))
+        first = _alphabetical_ranks(frame, grouping) if order == "name" else keys[order]
+        ranked = np.lexsort((-grouping.sizes, first))
+        return ranked[grouping.runs[ranked] > 0]
 
-    return frame.remember(("group order", frame.stamp(name), grouping.path, order), compute)
+    return frame.remember(("group order", frame.stamp(name), grouping.key, order), compute)
 
 
 def group_scores(frame: Frame, name: str, grouping: Grouping) -> GroupScores:
-    key = ("group scores", frame.stamp(name), grouping.path)
+    key = ("group scores", frame.stamp(name), grouping.key)
     return frame.remember(key, lambda: _read(frame, name, grouping))
 
 
 def _read(frame: Frame, name: str, grouping: Grouping) -> GroupScores:
     use, sample, count = frame.gauge(name), frame.sample(name), len(grouping.values)
-    of_slot = grouping.of_case[frame.unit]
+    of_slot = grouping.of_slot
     stats = read_groups(sample, of_slot, count, **scale_of(use.spec))
     components = {}
     for component, values in frame.snapshot.components(use.version, frame.rows).items():
         if (stated := sample.scored & ~np.isnan(values)).any():
             # Like the mean beside it, it gives each case one vote however many of its repeats have a value.
-            by_case, runs = case_means(frame.unit[stated], values[stated], len(frame.case_ids))
-            components[component] = case_means(grouping.of_case[runs > 0], by_case[runs > 0], count)[0]
+            pairs, pair = np.unique(frame.unit[stated] * count + of_slot[stated], return_inverse=True)
+            components[component] = case_means(pairs % count, case_means(pair, values[stated])[0], count)[0]
     merit = -stats.mean if use.spec.lower_is_better else stats.mean
     best = np.nanmax(-stats.minimum if use.spec.lower_is_better else stats.maximum, initial=-np.inf)
     level = (stats.cases >= 2) & (stats.maximum - stats.minimum <= TOLERANCE) & (merit < best - TOLERANCE)
-    return GroupScores(stats, components, level)
+    return GroupScores(stats, components, level & isinstance(grouping, CaseGrouping))
 
 
 def _alphabetical_ranks(frame: Frame, grouping: Grouping) -> Ints:
@@ -106,7 +131,11 @@ def _alphabetical_ranks(frame: Frame, grouping: Grouping) -> Ints:
 
     def place(group: int) -> tuple[bool, float, str]:
         value = grouping.values[group]
-        return (False, value, "") if isinstance(value, int | float) else (True, 0, str(value).casefold())
+        return (
+            (False, value, "")
+            if isinstance(value, int | float)
+            else (True, 0, str(grouping.gap(group) or value).casefold())
+        )
 
-    key = ("alphabetical", frame.evaluation.uid, grouping.path)
+    key = ("alphabetical", grouping.key)
     return frame.remember(key, lambda: np.argsort(sorted(range(len(grouping.values)), key=place)))

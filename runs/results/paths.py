@@ -56,6 +56,10 @@ def known_paths(dataset: str = "", program: str = "") -> Paths:
     return Paths(list(dict.fromkeys(outputs))[:MOST_PATHS], list(dict.fromkeys(found))[:MOST_PATHS])
 
 
+def output_paths(outputs: Iterable[JSON]) -> list[str]:
+    return list(dict.fromkeys(path for output in outputs for path in _leaves("output", output, DEPTH)))[:MOST_PATHS]
+
+
 def unseen_paths(paths: Iterable[str]) -> list[UnseenPath]:
     """Those that no dataset and no program's latest run has. With nothing to hold a path against, it passes."""
     if not (paths := [path for path in paths if path not in ROOTS]):

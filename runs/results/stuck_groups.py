@@ -15,7 +15,7 @@ from gauges.core.stats.reading import GroupStats
 from gauges.runtime import metric_judge, with_judge
 from runs.models import Run
 from runs.results.arrays.frame import Frame
-from runs.results.grouping import Grouping
+from runs.results.grouping import CaseGrouping, Grouping
 from runs.results.groups import group_scores
 from runs.results.mismatches import mismatches
 from runs.results.ranking import worst_first
@@ -38,8 +38,9 @@ def stuck_groups(frame: Frame, name: str, grouping: Grouping) -> dict[int, Stuck
     """By group, for a gauge that a metric judges, among its worst groups of two or more cases.
 
     Where outputs and references differ in shape, every group is held down alike, and the warning of that says why.
+    Runs that were grouped by their outputs or scores are alike by choice, so nobody is blamed for that.
     """
-    if frame.gauge(name).version.metric is None or mismatches(frame, name):
+    if not isinstance(grouping, CaseGrouping) or frame.gauge(name).version.metric is None or mismatches(frame, name):
         return {}
     return frame.remember(("stuck", frame.stamp(name), grouping.path), lambda: _find(frame, name, grouping))
 
@@ -51,7 +52,7 @@ def _find(frame: Frame, name: str, grouping: Grouping) -> dict[int, StuckGroup]:
         spec, frozen = metric_judge(metric)
     except Refused:
         return {}
-    sample, of_slot = frame.sample(name), grouping.of_case[frame.unit]
+    sample, of_slot = frame.sample(name), grouping.of_slot
     slots = {
         group: np.flatnonzero((of_slot == group) & sample.scored)
         for group in _suspects(group_scores(frame, name, grouping).stats)

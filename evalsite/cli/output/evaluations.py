@@ -16,7 +16,6 @@ from runs.results.evaluation_results import EvaluationResults
 from runs.results.evaluations import cap_to_finish
 from runs.results.grouping import group_label
 from runs.results.groups import Group
-from runs.results.stuck_groups import StuckGroup
 
 if TYPE_CHECKING:
     from runs.models import Evaluation
@@ -42,7 +41,7 @@ def print_evaluation(results: EvaluationResults, group_by: str | None = None, ga
     )
     print_notes(list(_notes(results)))
     if group_by:
-        _print_groups(results.group_path(group_by), groups, results.stuck_groups(group_by))
+        _print_groups(results, group_by, groups)
 
 
 def _reading_cells(name: str, reading: Reading) -> list[str]:
@@ -79,19 +78,18 @@ def _notes(results: EvaluationResults) -> Iterator[str]:
     yield from (amendment.sentence for amendment in results.amendments)
 
 
-def _print_groups(path: str, by_gauge: dict[str, list[Group]], stuck: list[StuckGroup]) -> None:
+def _print_groups(results: EvaluationResults, group_by: str, by_gauge: dict[str, list[Group]]) -> None:
+    path, stuck = results.group_path(group_by), results.stuck_groups(group_by)
     for name, groups in by_gauge.items():
         tell()
         tell(f"{name} by {path}", bold=True)
         print_table(
             ("group", "cases", "mean", "95% interval", "passes", "bar", "runs"),
-            (
-                [group_label(group.value), f"{group.cases:,}", *_reading_cells(name, group.gauges[name])]
-                for group in groups
-            ),
+            ([group.label, f"{group.cases:,}", *_reading_cells(name, group.gauges[name])] for group in groups),
         )
         print_notes(
-            [
+            results.group_notes(group_by, name)
+            + [
                 f"{shortened(group_label(found.value))} is stuck, and the {found.blame} is at fault. {found.text}"
                 for found in stuck
                 if found.gauge == name
