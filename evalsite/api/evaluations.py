@@ -70,6 +70,8 @@ class CaseRunFilter(Paging):
     only: CaseKind | None = Field(None, description="Such cases, with all their repeats.")
     gauge: str | None = Field(None, description="The gauge that `only` goes by, or * for any. Without it, the first.")
     search: str = Field("", max_length=1000, description="Text in the case, an output or an error.")
+    expected: str | None = Field(None, description="A row of that gauge's confusion matrix.")
+    label: str | None = Field(None, description="A column of that gauge's confusion matrix.")
 
 
 @router.post("/evaluations", response={201: EvaluationDetails})
@@ -120,7 +122,8 @@ def delete_evaluation(request: HttpRequest, id: int, confirm: int | None = None)
 def list_evaluation_runs(request: HttpRequest, id: int, query: Query[CaseRunFilter]) -> Page[CaseRun]:
     """The runs so far, in the dataset's order, with the observations of this evaluation's gauge versions."""
     found = EvaluationResults(find_evaluation(id))
-    return query.page(found.runs(query.only, query.gauge or next(iter(found.gauges)), query.search))
+    gauge = query.gauge or next(iter(found.gauges))
+    return query.page(found.runs(query.only, gauge, query.search, expected=query.expected, label=query.label))
 
 
 @router.get("/evaluations/{int:id}/findings", response=list[StuckGroup])

@@ -49,7 +49,7 @@ class GaugeText(Body):
 
 
 class NewBar(Body):
-    statistic: str = Field("P", pattern=r"^(P|mean|p[0-9]{1,2})$", description="P is the share that passes.")
+    statistic: str = Field("P", pattern=r"^(P|mean|macro_f1|p[0-9]{1,2})$", description="P is the share that passes.")
     side: Literal["at least", "at most"] = "at least"
     threshold: float
 

@@ -43,6 +43,7 @@ class Reading(_Result):
     bar: Bar | None
     by_provenance: "dict[str, Reading]"
     standings: "list[Standing]"
+    classes: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,7 @@ class Difference(_Result):
     withheld: str | None
     program_errors: dict[str, int]
     verdict_without_errors: Literal["improvement", "regression", "undecided"]
+    classes: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)

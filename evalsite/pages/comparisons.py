@@ -22,6 +22,7 @@ from gauges.core.wording import counted
 from runs.actions.comparisons import align, plan_alignment, runs_on_cases_of
 from runs.actions.evaluations import outdated_warning, retry_errors
 from runs.comparisons.comparison import Comparison, compare_evaluations
+from runs.reports.classes import change_text, classes_text, moved_cells
 from runs.reports.exports import export_comparison
 from runs.reports.wording import difference_notes, difference_unit, merged_notes, some_of
 from runs.results.bodies import older_first
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
 
 
 SIDES = ("baseline", "candidate")
-MOST_OFFERED, MOST_NAMED = 100, 30
+MOST_OFFERED, MOST_NAMED, MOST_MOVED = 100, 30, 5
 GROUPS_PER_PAGE, CASES_PER_PAGE = 12, 20
 
 
@@ -107,6 +108,11 @@ def _verdict(request: HttpRequest, comparison: Comparison) -> dict[str, Any]:
         "tone": _tone(comparison),
         "rows": difference_rows(comparison.candidate, comparison.gauges),
         "notes": merged_notes((name, note) for name in gauges for note in difference_notes(name, gauges[name])),
+        "class_changes": [
+            (name, change_text(change), classes_text(change.moved_count), moved_cells(change, MOST_MOVED))
+            for name, found in gauges.items()
+            if (change := found.classes)
+        ],
         "not_compared": merged_notes(comparison.not_compared.items()),
         "ways": [each for each in advice if each not in retries],
         "retries": [sides[each.evaluations[0]] for each in retries],
@@ -119,7 +125,11 @@ def _tone(comparison: Comparison) -> str:
     states = {found.state for found in comparison.binding.values()}
     if comparison.regressed:
         return "bad"
-    if comparison.hinges_on_errors or comparison.failed_sides:
+    if (
+        comparison.hinges_on_errors
+        or comparison.failed_sides
+        or any(found.macro_f1_fell for found in comparison.gauges.values())
+    ):
         return "warn"
     return "good" if "improvement" in states else "neutral"
 

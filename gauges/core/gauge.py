@@ -6,6 +6,7 @@ from typing import ClassVar, Literal, TypeAlias, get_args
 from gauges.core.jsontext import JSON
 
 DEFAULT_TIMEOUT = 60.0
+MACRO_F1 = "macro_f1"
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ Via: TypeAlias = ViaExec | ViaLabels | ViaReview | ViaMetric | ViaCoerce | ViaPr
 
 @dataclass(frozen=True)
 class Bar:
-    """`statistic` is "P" (a chance bar, on `field`), "mean", or a percentile such as "p90"."""
+    """`statistic` is "P" (a chance bar, on `field`), "mean", "macro_f1", or a percentile such as "p90"."""
 
     statistic: str
     side: Literal["at least", "at most"]
@@ -85,6 +86,11 @@ class Bar:
     def wants(self) -> bool:
         """The value of a chance bar's field that passes: under `P(toxic) at most`, false."""
         return self.side == "at least"
+
+    @property
+    def is_on_classes(self) -> bool:
+        """Then its threshold says nothing of a single run."""
+        return self.statistic == MACRO_F1
 
     @property
     def text(self) -> str:

@@ -9,7 +9,7 @@ from gauges.core.decision import TOLERANCE
 from gauges.core.errors import Advice, Refused
 from gauges.core.gauge import Bar, GaugeSpec
 from gauges.core.stats.comparison import Difference, change_text
-from gauges.core.stats.precision import interval_text, p_text
+from gauges.core.stats.precision import interval_text, p_text, rounded
 from runs.comparisons.comparison import Comparison, compare_evaluations
 from runs.models import Evaluation
 from runs.results.evaluation_results import EvaluationResults
@@ -107,6 +107,8 @@ def comparison_gate(baseline: Evaluation, candidate: Evaluation, rules: CiRules)
         checks.append(CiCheck("regression", None, False, "Every run of the candidate is a program error."))
     for name, found in comparison.binding.items():
         checks += _difference_checks(comparison.candidate.spec(name), found, rules)
+        if comparison.binds_macro_f1(name):
+            checks += _macro_f1_checks(name, found, rules)
     return CiGate(comparison.candidate, checks, comparison)
 
 
@@ -122,10 +124,24 @@ def _difference_checks(spec: GaugeSpec, found: Difference, rules: CiRules) -> It
         text += f" Without {found.program_errors.text}: {found.without_errors.state}."
     yield CiCheck("regression", name, found.verdict != "regression", text)
     if rules.max_drop is not None:
-        drop = found.delta if spec.lower_is_better else -found.delta
-        moved = f"got worse by {drop:.4g}" if drop > 0 else "did not get worse"
-        text = f"{name} {moved}, and {rules.max_drop_name} allows {rules.max_drop:g}."
-        yield CiCheck("drop", name, drop <= rules.max_drop + TOLERANCE, text)
+        yield _drop_check(name, name, found.delta if spec.lower_is_better else -found.delta, rules)
+
+
+def _macro_f1_checks(name: str, found: Difference, rules: CiRules) -> Iterator[CiCheck]:
+    if (change := found.classes) is None:
+        return
+    evidence = f"{rounded(change.delta, change.interval)} ({interval_text(change.interval)})"
+    state = "fell" if found.macro_f1_fell else "shows no regression"
+    yield CiCheck("regression", name, not found.macro_f1_fell, f"{name}: macro-F1 {state}, {evidence}.")
+    if rules.max_drop is not None:
+        yield _drop_check(name, f"The macro-F1 of {name}", -change.delta, rules)
+
+
+def _drop_check(name: str, subject: str, drop: float, rules: CiRules) -> CiCheck:
+    assert rules.max_drop is not None
+    moved = f"got worse by {drop:.4g}" if drop > 0 else "did not get worse"
+    text = f"{subject} {moved}, and {rules.max_drop_name} allows {rules.max_drop:g}."
+    return CiCheck("drop", name, drop <= rules.max_drop + TOLERANCE, text)
 
 
 def weakened_gauges(baseline: Evaluation, specs: Mapping[str, GaugeSpec]) -> Iterator[tuple[str, str]]:

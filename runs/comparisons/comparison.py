@@ -97,7 +97,14 @@ class Comparison:
 
     @property
     def regressed(self) -> bool:
-        return any(map(self.binds, self.having("regression")))
+        return any(map(self.binds, self.having("regression"))) or any(map(self.fell_on_its_bar, self.gauges))
+
+    def fell_on_its_bar(self, name: str) -> bool:
+        """Whether a gauge's macro-F1 fell, where that is what its bar is about."""
+        return self.gauges[name].macro_f1_fell and self.binds_macro_f1(name)
+
+    def binds_macro_f1(self, name: str) -> bool:
+        return any(bar.is_on_classes for side in self.sides.values() if (bar := side.spec(name).bar))
 
     @property
     def binding(self) -> dict[str, Difference]:
@@ -125,6 +132,9 @@ class Comparison:
             fields = ", ".join(difference.field for difference in self.differences)
             return f"A different experiment: {fields} must match."
         failed = [f"Every run of the {role} is a program error." for role in self.failed_sides]
+        fell = [name for name, found in self.gauges.items() if found.macro_f1_fell and found.verdict != "regression"]
+        if fell:
+            failed.append(f"Macro-F1 fell on {', '.join(fell)}. By the mean score:")
         return " ".join([*failed, self._verdict() + self._errors_clause() + "."])
 
     def _verdict(self) -> str:

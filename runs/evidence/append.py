@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gauges.core.classes import classes_in
 from gauges.core.decision import Judgment, Status
 from gauges.core.jsontext import JSON, dumps, storable
 from gauges.core.usage import Usage
@@ -136,6 +137,7 @@ def _observation_row(id: int, observation: NewObservation) -> tuple[object, ...]
         storable(judgment.reason),
         None if judgment.decision is None else dumps(judgment.decision),
         dumps(judgment.evidence) if judgment.evidence else None,
+        dumps(classes) if (classes := classes_in(judgment.status, judgment.decision)) else None,
     )
 
 

@@ -6,6 +6,9 @@ from dataclasses import dataclass, replace
 from gauges.core.decision import Judgment, Status, judge_error, skipped
 from gauges.core.gauge import BUILT_IN, GaugeSpec
 from gauges.core.judges.contract import JudgeFunction
+from gauges.core.judges.metric import expected_class, label_check
+from gauges.core.metrics.definition import MetricDefinition
+from gauges.core.metrics.matching import Label
 from gauges.core.record import MissingPath, Record
 from gauges.models import GaugeVersion
 from runs.evidence.ledger import built_in_score
@@ -22,6 +25,7 @@ class GaugeRules:
     spec: GaugeSpec
     references: tuple[str, ...]
     calls_model: bool
+    label: Label | None = None
 
     @classmethod
     def of(cls, spec: GaugeSpec, paths: list[str] | tuple[str, ...], model: str | None) -> "GaugeRules":
@@ -29,7 +33,8 @@ class GaugeRules:
 
     @classmethod
     def of_version(cls, version: GaugeVersion) -> "GaugeRules":
-        return cls.of(version.spec, version.paths, version.model)
+        label = label_check(MetricDefinition.model_validate(version.definition)) if version.kind == "metric" else None
+        return replace(cls.of(version.spec, version.paths, version.model), label=label)
 
     async def score(
         self, judge: JudgeFunction, record: Record, outcome: Outcome, *, from_use: bool, earlier: Mapping[str, Judgment]
@@ -44,7 +49,9 @@ class GaugeRules:
             if self.spec.lower_is_better:
                 reason = "The program failed. A 0 would count as good, so no score."
                 return Judgment(Status.PROGRAM_ERROR, reason=reason)
-            return Judgment(Status.PROGRAM_ERROR, FAILURE_SCORE, ok=False, reason="The program failed.")
+            expected = expected_class(self.label, record) if self.label else None
+            decision = None if expected is None else {"label": None, "expected": expected}
+            return Judgment(Status.PROGRAM_ERROR, FAILURE_SCORE, False, "The program failed.", decision)
         if self.calls_model and not outcome.eligible:
             return skipped("The run is ineligible, so no model was paid to judge it.")
         scores = {

@@ -81,6 +81,8 @@ class Run(models.Model):
 
 
 class Observation(models.Model):
+    """`components` and `classes` repeat parts of the decision, so that readings need not parse it."""
+
     id = models.BigIntegerField(primary_key=True)
     run = models.ForeignKey(Run, models.CASCADE, related_name="observations", db_index=False)
     gauge_version = models.ForeignKey(GaugeVersion, models.CASCADE, related_name="observations", db_index=False)
@@ -97,6 +99,7 @@ class Observation(models.Model):
     reason = models.TextField()
     decision = JSONText(null=True)
     evidence = JSONText(null=True)
+    classes = JSONText(null=True)
 
     class Meta:
         constraints = [

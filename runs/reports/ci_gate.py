@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 from runs.comparisons.ci_gate import CiCheck, CiGate
 from runs.comparisons.comparison import NAMED_CASES, Comparison
 from runs.reports import wording
+from runs.reports.classes import change_text, macro_f1_text
 
 OUTCOMES = ("The gate passes", "The gate fails", "The gate refuses: a different experiment")
 NAMES = {
@@ -92,6 +93,8 @@ def _blocks(gate: CiGate, advice: list[str]) -> Iterator[str]:
         for name, reading in wording.readings_to_show(gate.results).items()
     ]
     yield _table(("gauge", "mean", "95% interval", "runs", "bar"), rows)
+    readings = gate.results.readings
+    yield _listed([f"{name}: {macro_f1_text(found.classes)}" for name, found in readings.items() if found.classes])
     if comparison is None:
         yield _listed(_remarks(gate))
         return
@@ -108,6 +111,7 @@ def comparison_notes(comparison: Comparison, most_cases: int) -> list[str]:
         for name in comparison.gauges
         if (broke := _broke(comparison, name, most_cases))
     ]
+    notes += [f"{name}: {change_text(found.classes)}." for name, found in comparison.gauges.items() if found.classes]
     bound = comparison.binding
     for name in bound:
         for role, side in comparison.sides.items():

@@ -9,11 +9,13 @@ from django.template.loader import render_to_string
 from gauges.core import wording
 from gauges.core.gauge import BUILT_IN
 from gauges.core.jsontext import JSON, as_text
+from gauges.core.stats.classes import Classes
 from gauges.core.stats.precision import rounded
 from gauges.core.stats.reading import Reading
 from runs.comparisons.comparison import Comparison
 from runs.evidence.excerpts import excerpt
 from runs.models import Evaluation
+from runs.reports import classes as class_wording
 from runs.reports.wording import (
     DIFFERENCE_COLUMNS,
     difference_cells,
@@ -32,6 +34,7 @@ from runs.results.evaluation_results import CASE_KINDS, EvaluationResults
 from runs.results.runs import CaseRun
 
 MOST_RUNS, MOST_PAIRS, MOST_GROUPS, MOST_CHARACTERS = 200, 50, 200, 2000
+MOST_CONFUSIONS, MOST_MOVED = 50, 10
 
 CASE_TITLES = {"failed": "Failed", "errors": "Errors", "flaky": "Flaky"}
 
@@ -46,6 +49,7 @@ def evaluation_report(evaluation: Evaluation, group_by: str | None = None, gauge
         "results": results,
         "side": _side(results),
         "readings": [_reading(name, reading) for name, reading in readings.items()],
+        "classes": [_classes(name, reading.classes) for name, reading in readings.items() if reading.classes],
         "gauge": results.chosen_gauge(gauge),
         "group_by": group_by,
         "group_notes": results.group_notes(group_by, gauge) if group_by else [],
@@ -111,6 +115,19 @@ def _reading(name: str, reading: Reading) -> dict[str, object]:
         "lower_is_better": reading.lower_is_better,
         "bar": reading.bar,
         "marks": marks,
+        "macro_f1": reading.classes and class_wording.macro_f1_text(reading.classes),
+    }
+
+
+def _classes(name: str, classes: Classes) -> dict[str, object]:
+    mistakes = class_wording.commonest_confusions(classes, MOST_CONFUSIONS)
+    return {
+        "name": name,
+        "count": classes.count,
+        "columns": class_wording.CLASS_COLUMNS,
+        "rows": [class_wording.class_cells(*each) for each in class_wording.worst_classes(classes)[:MOST_GROUPS]],
+        "confusion_columns": ("expected", "most often taken for", "runs"),
+        "confusions": [(each.expected, each.given, f"{each.runs:,}") for each in mistakes],
     }
 
 
@@ -124,7 +141,7 @@ def _cases(results: EvaluationResults, gauge: str | None) -> Iterator[tuple[str,
 
 def _moved(comparison: Comparison, name: str) -> dict[str, object]:
     changed = Breakdown(comparison.pair, name).cases("changed")
-    cases = changed[:MOST_PAIRS]
+    cases, change = changed[:MOST_PAIRS], comparison.gauges[name].classes
     before = comparison.baseline.runs_by_id([case.old.run for case in cases])
     after = comparison.candidate.runs_by_id([case.new.run for case in cases])
     return {
@@ -132,6 +149,9 @@ def _moved(comparison: Comparison, name: str) -> dict[str, object]:
         "notes": difference_notes(name, comparison.gauges[name]),
         "readings": [_reading(name, side.reading(name)) for side in (comparison.baseline, comparison.candidate)],
         "broke": some_of(comparison.pair.broken_cases(name), MOST_RUNS),
+        "macro_f1": change and class_wording.change_text(change),
+        "moved_columns": class_wording.MOVED_COLUMNS,
+        "moved": change and class_wording.moved_cells(change, MOST_MOVED),
         "count": len(changed),
         "pairs": [
             {

@@ -10,6 +10,7 @@ from gauges.core.decision import Status
 from gauges.core.errors import Refused
 from gauges.core.gauge import BUILT_IN, GaugeSpec
 from gauges.core.jsontext import JSON, fields_of
+from gauges.core.stats.confusion import runs_in_cell
 from gauges.core.stats.intervals import Interval
 from gauges.core.stats.reading import Reading, repeat_means
 from gauges.core.stats.sample import PENDING, Ints, Mask
@@ -241,9 +242,22 @@ class EvaluationResults:
         """In the dataset's order. Without a gauge, errors count from any and the rest from the lead gauge."""
         return case_keys(self.frame, np.flatnonzero(self.cases_of(kind, gauge)))
 
-    def runs(self, only: CaseKind | None = None, gauge: str | None = None, text: str = "") -> Listing[CaseRun]:
-        """The runs so far, in the dataset's order. A filter chooses cases, with all their repeats."""
+    def runs(
+        self,
+        only: CaseKind | None = None,
+        gauge: str | None = None,
+        text: str = "",
+        *,
+        expected: str | None = None,
+        label: str | None = None,
+    ) -> Listing[CaseRun]:
+        """The runs so far, in the dataset's order. A filter chooses cases, with all their repeats.
+
+        `expected` and `label` choose single runs: a row, a column or a cell of the gauge's confusion matrix.
+        """
         chosen = self.frame.run_ids > 0
+        if expected or label:
+            chosen &= runs_in_cell(self.frame.sample(self.chosen_gauge(gauge)), expected, label)
         if only:
             chosen &= self.cases_of(only, gauge)[self.frame.unit]
         if text:

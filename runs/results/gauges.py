@@ -96,7 +96,7 @@ def pooled_reading(
     spec, scope = gauge.spec_at(version).without_bar(), gauge_scope(gauge, scope)
 
     def compute() -> Reading:
-        return reading_of(snapshot.sample(version, rows_in(snapshot, scope, version)), spec, version)
+        return reading_of(snapshot.sample(version, rows_in(snapshot, scope, version)), spec, version, brief=False)
 
     return snapshot.remember(("reading", snapshot.stamp(version), spec, scope), compute)
 
@@ -105,6 +105,7 @@ def read_gauge(found: Standings, gauge: Gauge, version: GaugeVersion | None = No
     """At its current version, or at an earlier one under that version's own bar."""
     pooled, standings = pooled_reading(found.snapshot, gauge, found.scope, version), found.of(gauge, version)
     bar = gauge.spec_at(version or gauge.version).bar
+    pooled = pooled.brief() if found.brief else pooled
 
     def judged(reading: Reading, among: list[Standing]) -> Reading:
         if bar and not among:
@@ -119,13 +120,15 @@ def read_gauge(found: Standings, gauge: Gauge, version: GaugeVersion | None = No
     return GaugeReading(**fields_of(replace(judged(pooled, standings), by_provenance=sides)), standings=standings)
 
 
-def readings_of(gauges: Iterable[Gauge], scope: RunScope = EVERYTHING) -> dict[str, GaugeReading]:
-    found = Standings(scope)
+def readings_of(
+    gauges: Iterable[Gauge], scope: RunScope = EVERYTHING, *, brief: bool = True
+) -> dict[str, GaugeReading]:
+    found = Standings(scope, brief=brief)
     return {gauge.name: read_gauge(found, gauge) for gauge in gauges}
 
 
 def gauge_readings(program: str | None = None) -> dict[str, GaugeReading]:
-    return readings_of(listed_gauges(program), RunScope.of(program))
+    return readings_of(listed_gauges(program), RunScope.of(program), brief=False)
 
 
 def standings_of(gauges: Iterable[Gauge], scope: RunScope = EVERYTHING) -> dict[str, list[Standing]]:
@@ -134,7 +137,7 @@ def standings_of(gauges: Iterable[Gauge], scope: RunScope = EVERYTHING) -> dict[
 
 
 def gauge_entry(gauge: Gauge, scope: RunScope = EVERYTHING) -> GaugeEntry:
-    current = _version_entry(Standings(scope), gauge, gauge.version)
+    current = _version_entry(Standings(scope, brief=False), gauge, gauge.version)
     return GaugeEntry(gauge.name, Owner(gauge.owner), gauge.file or None, gauge.archived, current)
 
 

@@ -84,7 +84,7 @@ def _last_judgment(gauge: Gauge) -> Iterator[Hint]:
 
 
 def _never_failed(gauge: Gauge) -> Iterator[Hint]:
-    if (bar := gauge.spec.bar) is None or gauge.built_in:
+    if (bar := gauge.spec.bar) is None or gauge.built_in or bar.is_on_classes:
         return
     snapshot = Snapshot()
     reading = pooled_reading(snapshot, gauge)

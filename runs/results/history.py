@@ -1,6 +1,7 @@
 """A gauge's scores over time and by size, binned so that a chart's size does not grow with the runs."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
 from itertools import pairwise
@@ -9,6 +10,7 @@ import numpy as np
 
 from gauges.core.decision import TOLERANCE
 from gauges.core.gauge import GaugeSpec
+from gauges.core.stats.classes import ClassEvidence, MacroF1
 from gauges.core.stats.estimates import Quantile
 from gauges.core.stats.reading import read_groups
 from gauges.core.stats.sample import Floats, Ints, Sample
@@ -128,7 +130,10 @@ def _bins(first: float, last: float, zone: tzinfo, most: int) -> tuple[str, list
 
 def _series(sample: Sample, bins: Ints, count: int, spec: GaugeSpec) -> Series:
     if spec.bar and spec.bar.statistic.startswith("p"):
-        return _quantiles(sample, bins, count, float(spec.bar.statistic[1:]) / 100)
+        level = float(spec.bar.statistic[1:]) / 100
+        return _bin_by_bin(sample, bins, count, lambda part: Quantile.of(part.unit, part.score, level=level))
+    if spec.bar and spec.bar.is_on_classes:
+        return _bin_by_bin(sample, bins, count, _macro_f1)
     if spec.bar and spec.bar.field:
         stats = read_groups(replace(sample, score=(sample.ok == spec.bar.wants).astype(np.float64)), bins, count)
     else:
@@ -136,11 +141,14 @@ def _series(sample: Sample, bins: Ints, count: int, spec: GaugeSpec) -> Series:
     return Series(stats.n, stats.mean, stats.lo, stats.hi)
 
 
-def _quantiles(sample: Sample, bins: Ints, count: int, level: float) -> Series:
+def _macro_f1(sample: Sample) -> MacroF1 | None:
+    return classes.observed if (classes := ClassEvidence.of(sample)) else None
+
+
+def _bin_by_bin(sample: Sample, bins: Ints, count: int, of: Callable[[Sample], Quantile | MacroF1 | None]) -> Series:
     n, figures = np.bincount(bins, minlength=count), np.full((3, count), np.nan)
     for index, at in enumerate(np.split(np.argsort(bins, kind="stable"), np.cumsum(n)[:-1])):
-        if len(at):
-            unit = sample.unit[at]
-            estimate = Quantile.of(unit - unit.min(), sample.score[at], level=level)
+        part = sample.at(at)
+        if len(at) and (estimate := of(replace(part, unit=part.unit - part.unit.min()))):
             figures[:, index] = estimate.value, *(estimate.interval() or (np.nan, np.nan))
     return Series(n, *figures)

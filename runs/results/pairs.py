@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from gauges.core.gauge import GaugeSpec
+from gauges.core.stats.class_changes import compare_classes
 from gauges.core.stats.comparison import Difference, LeastChange, compare
 from gauges.core.stats.sample import Mask, Sample
 from runs.models import Evaluation
@@ -28,8 +29,11 @@ class EvaluationPair:
         self.pairing = _pair_cases(self.baseline.frame, self.candidate.frame)
 
     def difference(self, name: str) -> Difference:
-        key = ("difference", self.stamp(name))
-        return self.candidate.frame.remember(key, lambda: self.compare(name, *self.samples(name)))
+        def compute() -> Difference:
+            samples = self.samples(name)
+            return replace(self.compare(name, *samples), classes=compare_classes(*samples))
+
+        return self.candidate.frame.remember(("difference", self.stamp(name)), compute)
 
     def stamp(self, name: str) -> tuple[object, ...]:
         """Changes whenever a gauge's `samples` do. Declaring a recorded program can pair more cases."""

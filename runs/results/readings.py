@@ -23,13 +23,14 @@ def scale_of(spec: GaugeSpec) -> Scale:
     return Scale(range=spec.range or ((0, 1) if judged_by_metric else None), pass_rates=True)
 
 
-def reading_of(sample: Sample, spec: GaugeSpec, version: GaugeVersion) -> Reading:
-    """`spec` gives the bar, which may have changed since the version was made."""
+def reading_of(sample: Sample, spec: GaugeSpec, version: GaugeVersion, *, brief: bool = True) -> Reading:
+    """`spec` gives the bar, which may have changed since the version was made. Rows of lists are `brief`."""
     return read(
         sample,
         version=version.fingerprint,
         bar=spec.bar,
         lower_is_better=spec.lower_is_better,
+        brief=brief,
         **scale_of(spec),
     )
 

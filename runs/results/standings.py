@@ -54,10 +54,10 @@ class Standing:
 
 
 class Standings:
-    """Make one for a request, and ask it about many gauges."""
+    """Make one for a request, and ask it about many gauges. `brief` ones lack the figures of each class."""
 
-    def __init__(self, scope: RunScope = EVERYTHING, snapshot: Snapshot | None = None) -> None:
-        self.scope, self.snapshot = scope, snapshot or Snapshot()
+    def __init__(self, scope: RunScope = EVERYTHING, snapshot: Snapshot | None = None, *, brief: bool = True) -> None:
+        self.scope, self.snapshot, self.brief = scope, snapshot or Snapshot(), brief
         self.evaluated, self.windows = evaluated_in(scope), live_windows(self.snapshot, scope)
         self._picks = Picks(self.snapshot)
         self._reaches: dict[int, Reach] = {}
@@ -77,9 +77,10 @@ class Standings:
             return None
 
         def compute() -> Reading:
-            return reading_of(snapshot.sample(version, self.counted(version, window.rows)), spec, version)
+            sample = snapshot.sample(version, self.counted(version, window.rows))
+            return reading_of(sample, spec, version, brief=self.brief)
 
-        reading = snapshot.remember(("live standing", self.stamp(version), window.program, spec), compute)
+        reading = snapshot.remember(("live standing", self.stamp(version), window.program, spec, self.brief), compute)
         if not _says_something(reading, version):
             return None
         unjudged = len(window.rows) - reading.total
@@ -113,6 +114,8 @@ class Standings:
             return None
         spec = gauge.spec_at(version)
         reading = (used and _stored(evaluation, spec)) or self._computed(evaluation, version, spec)
+        if reading and reading.classes and not self.brief:
+            reading = self._computed(evaluation, version, spec) or reading
         # A bar that its evaluation left without any score is incomplete, and must not look absent.
         if reading is None or not (_says_something(reading, version) or (used and spec.bar)):
             return None
@@ -139,10 +142,11 @@ class Standings:
             judged = sample.status != PENDING
             if version.kind == REVIEW:
                 return reading_of(sample.where(judged & ~self._picks.apart(version, frame.rows)), spec, version)
-            return reading_of(sample, spec, version) if judged.all() else None
+            return reading_of(sample, spec, version, brief=self.brief) if judged.all() else None
 
         later = self.snapshot.stamp(version) if version.kind == REVIEW else self._later_work
-        return _memo.get((self.snapshot.epoch, evaluation.uid, evaluation.revision, later, version.pk, spec), compute)
+        key = self.snapshot.epoch, evaluation.uid, evaluation.revision, later, version.pk, spec, self.brief
+        return _memo.get(key, compute)
 
     def _used(self, evaluation: Evaluation) -> dict[int, int]:
         """Its version of each gauge. The first call loads those of every latest evaluation too."""

@@ -9,7 +9,7 @@ from runs.results.arrays.frame import Frame
 
 def summary_of(evaluation: Evaluation) -> dict[str, JSON]:
     frame = Frame(evaluation)
-    return {name: frame.reading(name).to_json() for name in frame.gauges}
+    return {name: frame.reading(name).brief().to_json() for name in frame.gauges}
 
 
 def up_to_date(evaluations: Iterable[Evaluation]) -> list[Evaluation]:

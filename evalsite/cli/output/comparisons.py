@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from evalsite.cli.advice import as_command
+from evalsite.cli.output.classes import print_moved
 from evalsite.cli.output.evaluations import print_evaluation
 from evalsite.cli.output.terminal import print_json, print_notes, print_table, tell
 from evalsite.console import say
@@ -28,6 +29,9 @@ def print_comparison(comparison: Comparison) -> None:
     )
     print_table(wording.DIFFERENCE_COLUMNS, (wording.difference_cells(*found) for found in comparison.gauges.items()))
     print_notes([*gate_reports.comparison_notes(comparison, NAMED_CASES), *map(as_command, comparison.advice())])
+    for name, found in comparison.gauges.items():
+        if found.classes:
+            print_moved(name, found.classes)
 
 
 def print_gate(gate: CiGate, as_json: bool) -> None:

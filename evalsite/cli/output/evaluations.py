@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from evalsite.cli.output.classes import print_classes
 from evalsite.cli.output.terminal import print_notes, print_table, shortened, tell
 from evalsite.console import say
 from gauges.core.stats.precision import rounded
@@ -40,6 +41,9 @@ def print_evaluation(results: EvaluationResults, group_by: str | None = None, ga
         ([name, *_reading_cells(name, found)] for name, found in readings.items()),
     )
     print_notes(list(_notes(results)))
+    for name, found in readings.items():
+        if found.classes:
+            print_classes(name, found.classes)
     if group_by:
         _print_groups(results, group_by, groups)
 

@@ -3,6 +3,7 @@
 from gauges.core.gauge import BUILT_IN
 from gauges.core.stats.precision import interval_text, rounded
 from gauges.core.stats.reading import Reading
+from runs.reports.classes import macro_f1_text
 from runs.reports.units import run_cost
 from runs.reports.wording import scored_text, shortfalls
 from runs.results.standings import Standing
@@ -27,6 +28,8 @@ def gauge_line(name: str, reading: Reading) -> str:
         parts.append(run_cost(reading.mean))
     if reading.n or name not in BUILT_IN:
         parts += shortfalls(reading).values()
+    if reading.classes:
+        parts.append(macro_f1_text(reading.classes))
     if reading.bar:
         parts.append(f"{reading.bar.text}: {reading.bar.state}")
     return f"{name}: {' · '.join(parts)}"
@@ -43,6 +46,8 @@ def standing_line(standing: Standing) -> str:
     value, interval = standing.judged
     judged = f"{reading.bar.text} is {reading.bar.state} at" if reading.bar else "mean"
     parts = [f"{judged} {rounded(value, interval)} ({interval_text(interval)})", scored_text(reading)]
+    if reading.classes and reading.classes.macro_f1 != value:
+        parts.append(macro_f1_text(reading.classes))
     if standing.unjudged:
         parts.append(f"{standing.unjudged:,} more not judged")
     return f"  {standing.program}, {evidence}: {' · '.join(parts)}"

@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from evalsite.pages.evaluations import charts
+from evalsite.pages.evaluations.classes import classes_context
 from evalsite.pages.pins import on_pins_context
 from evalsite.pages.query import paginate, query_choice, query_int, query_ints, query_text
 from evalsite.pages.responses import has_seen, is_htmx
@@ -102,7 +103,7 @@ def evaluation_page(request: HttpRequest, id: int) -> HttpResponse:
     if not evaluation.is_scoring:
         context |= {"protocol": _protocol(evaluation), "baseline_id": baseline_id_for(evaluation)}
         context |= _table(request, results) | on_pins_context(results)
-    return render(request, "evaluations/detail.html", context)
+    return render(request, "evaluations/detail.html", context | classes_context(request, results))
 
 
 def _table(request: HttpRequest, results: EvaluationResults) -> dict[str, Any]:

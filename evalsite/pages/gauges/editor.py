@@ -17,6 +17,7 @@ from gauges.core.errors import Refused
 from gauges.core.language import render
 from runs.results.datasets import find_dataset
 from runs.results.gauges import find_gauge
+from runs.results.label_fields import looks_like_label
 from runs.results.metrics import find_metric
 from runs.results.paths import known_paths
 from runs.results.programs import find_program
@@ -102,7 +103,12 @@ class Editor:
             values |= {"programs": [self.program], "follows": ""}
         if metric := query_text(self.request, "metric"):
             return values | {"kind": "metric", "metric": find_metric(metric).key}
-        return values | {"reference": next(iter(known_paths(self.dataset, self.program).references), "")}
+        reference = next(iter(known_paths(self.dataset, self.program).references), "")
+        return (
+            values
+            | {"reference": reference}
+            | ({"check": "label"} if looks_like_label(self.dataset, reference) else {})
+        )
 
     def _first_text(self) -> str:
         if self.edited:

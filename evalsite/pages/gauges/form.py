@@ -31,7 +31,13 @@ from runs.results.fitting import proposed_datasets
 from runs.results.gauges import declared_gauges
 from runs.results.programs import list_programs
 
-STATISTICS = {"": "No bar", "P": "Chance that a field is true", "mean": "Mean score", "p": "Percentile of the scores"}
+STATISTICS = {
+    "": "No bar",
+    "P": "Chance that a field is true",
+    "mean": "Mean score",
+    "p": "Percentile of the scores",
+    "macro_f1": "Macro-F1 over the classes",
+}
 CLAUSE_FIELDS = {
     "gauge": "name",
     "model": "model",

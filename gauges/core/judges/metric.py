@@ -10,10 +10,11 @@ from gauges.core.judges.model import WORDING, choose_model
 from gauges.core.judges.semantic import check_constraints
 from gauges.core.metrics.check import Unscorable
 from gauges.core.metrics.definition import MetricDefinition, Semantic
+from gauges.core.metrics.matching import Label
 from gauges.core.metrics.scorer import Scorer
-from gauges.core.metrics.text import is_blank, text_of
+from gauges.core.metrics.text import Texts, is_blank, text_of
 from gauges.core.providers.prices import split_model
-from gauges.core.record import Record
+from gauges.core.record import MissingPath, Record
 
 
 def freeze(gauge: GaugeSpec, sources: Sources) -> Frozen:
@@ -28,11 +29,26 @@ def freeze(gauge: GaugeSpec, sources: Sources) -> Frozen:
             f'{label} gives no "{gauge.chance_field}" for the bar. Use P(gate_passed), a bar on the mean, '
             "or P(ok) with a version that declares pass_at."
         )
+    if gauge.bar and gauge.bar.is_on_classes and label_check(metric) is None:
+        raise Refused(f"{label} gives no classes for a bar on macro_f1. Use the check label.", field="bar")
     if metric.semantic is None:
         return Frozen(definition, paths=metric.paths)
     model = choose_model(metric.semantic.model, sources.config, where=f"a model to the semantic table of {label}")
     semantic = definition["semantic"] | {"model": model, "wording": WORDING}
     return Frozen(definition | {"semantic": semantic}, model=model, paths=metric.paths)
+
+
+def label_check(metric: MetricDefinition) -> Label | None:
+    checks = map(metric.bind, (*metric.weights.values(), *metric.gate))
+    return next((check for check in checks if isinstance(check, Label)), None)
+
+
+def expected_class(check: Label, record: Record) -> str | None:
+    """For a run that has no output to judge."""
+    try:
+        return check.fold(check.expected(Texts(record), split_list=check.any_of)[0])
+    except (Unscorable, MissingPath):
+        return None
 
 
 def open_judge(gauge: GaugeSpec, frozen: Frozen, runtime: Runtime) -> Judge:

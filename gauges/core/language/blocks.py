@@ -8,6 +8,7 @@ from gauges.core.errors import Refused
 from gauges.core.gauge import (
     BUILT_IN,
     DEFAULT_TIMEOUT,
+    MACRO_F1,
     Argument,
     Bar,
     GaugeSpec,
@@ -197,9 +198,14 @@ class _Block:
         if field and statistic == "P":
             if not 0 <= threshold <= 1:
                 raise self.error(number, "A chance lies between 0 and 1. Write 0.9 for 90%.")
+        elif statistic == MACRO_F1 and not field:
+            if not 0 <= threshold <= 1:
+                raise self.error(number, "Macro-F1 lies between 0 and 1. Write 0.9 for 90%.")
+            if side.children[0] != "least":
+                raise self.error(side, 'A higher macro-F1 is better. Write "at least".')
         elif field or not re.fullmatch(r"mean|p(100|[0-9]{1,2})", statistic):
-            problem = f"{quoted(statistic)} is no statistic. Write P(<field>), mean, or a percentile from p0 to p100."
-            raise self.error(statistic, problem)
+            known = "P(<field>), mean, macro_f1, or a percentile from p0 to p100"
+            raise self.error(statistic, f"{quoted(statistic)} is no statistic. Write {known}.")
         at_least = side.children[0] == "least"
         return Bar(
             str(statistic), "at least" if at_least else "at most", threshold, self.word(*field) if field else None
@@ -209,13 +215,16 @@ class _Block:
         clause = self.clauses["expect"]
         if bar.field and spec.name in BUILT_IN:
             raise self.error(clause, f"{spec.name} is a number, so it has no P(…). Use mean or a percentile.")
+        if bar.is_on_classes and not isinstance(spec.judge, ViaMetric | ViaExec | ViaCoerce):
+            problem = "macro_f1 needs a judge that gives a label and the expected one"
+            raise self.error(clause, f"{problem}: a metric with the check label, or a script.")
         if bar.field:
             return
         # A chance bar is exempt, since its field need not be what gives the score.
         if spec.declares_lower and bar.side == "at least":
             problem = f'"lower is better" contradicts "{bar.text}". Remove it, or write "at most".'
             raise self.error(self.clauses["lower"], problem)
-        if spec.range and not spec.range[0] <= bar.threshold <= spec.range[1]:
+        if spec.range and not bar.is_on_classes and not spec.range[0] <= bar.threshold <= spec.range[1]:
             raise self.error(clause, f'"{bar.text}" lies outside the range of scores. Change the bar or the range.')
 
     def timeout(self) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 from gauges.core.decision import TOLERANCE
 from gauges.core.gauge import Bar
 from gauges.core.jsontext import JSON
+from gauges.core.stats.classes import ClassEvidence, MacroF1
 from gauges.core.stats.estimates import Mean, Quantile, admits_rates
 from gauges.core.stats.intervals import Interval
 from gauges.core.stats.precision import rounded
@@ -17,11 +18,12 @@ from gauges.core.stats.sample import Mask, Sample, is_binary
 from gauges.core.wording import counted
 
 BarState: TypeAlias = Literal["established", "met", "missed", "incomplete"]
-Estimate: TypeAlias = Mean | Quantile
+Estimate: TypeAlias = Mean | Quantile | MacroF1
 
 # Stands in for an unbounded score, and is small enough to be squared and summed.
 EXTREME = 1e140
 MOST_CASES = 10_000_000
+NO_CLASSES = 'No decision has both "label" and "expected", which macro-F1 needs.'
 
 
 @dataclass(frozen=True)
@@ -122,10 +124,34 @@ class BarEvidence:
         return Quantile.of(unit, values, level=float(self.bar.statistic[1:]) / 100)
 
 
-def read_bar(sample: Sample, bar: Bar, *, range: Interval | None, pass_rates: bool) -> BarReading:
-    evidence = BarEvidence(sample, bar, range=range, pass_rates=pass_rates)
+class ClassBarEvidence(BarEvidence):
+    """For a bar on macro-F1, to which a run without a class is as good as unscored."""
+
+    def __init__(self, sample: Sample, bar: Bar, classes: ClassEvidence | None) -> None:
+        self.sample, self.bar = sample, bar
+        self.scored = int(np.count_nonzero(sample.classed))
+        self.unscored = int(np.count_nonzero((sample.unscored | sample.scored) & ~sample.classed))
+        if classes:
+            self.observed = classes.observed
+            self.worst, self.best = classes.supposing(right=False), classes.supposing(right=True)
+
+
+def evidence_for(
+    sample: Sample, bar: Bar, *, range: Interval | None, pass_rates: bool, classes: ClassEvidence | None = None
+) -> BarEvidence:
+    """`classes` are the sample's, if the caller has them already."""
+    if bar.is_on_classes:
+        return ClassBarEvidence(sample, bar, classes or ClassEvidence.of(sample))
+    return BarEvidence(sample, bar, range=range, pass_rates=pass_rates)
+
+
+def read_bar(
+    sample: Sample, bar: Bar, *, range: Interval | None, pass_rates: bool, classes: ClassEvidence | None = None
+) -> BarReading:
+    evidence = evidence_for(sample, bar, range=range, pass_rates=pass_rates, classes=classes)
     if not evidence.scored:
-        return BarReading(bar.text, None, "incomplete", None, None, "No run has a score.")
+        why = NO_CLASSES if sample.scored.any() else "No run has a score."
+        return BarReading(bar.text, None, "incomplete", None, None, why)
     state, more, explanation = _judge(evidence)
     return BarReading(bar.text, evidence.observed.value, state, evidence.observed.interval(), more, explanation)
 

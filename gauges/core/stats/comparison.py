@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from gauges.core.decision import TOLERANCE, Status
+from gauges.core.stats.class_changes import ClassChange
 from gauges.core.stats.drift import ASSUMED_SHARE, Drift, assumed_drift, measure_drift
 from gauges.core.stats.estimates import Mean, admits_rates
 from gauges.core.stats.intervals import ALPHA, ROUNDING, Interval
@@ -66,7 +67,7 @@ class ProgramErrors:
 class DifferenceFigures:
     """`delta` and `interval` are candidate minus baseline. The rest minds the gauge's direction.
 
-    `verdict_without_errors` is the verdict with every run that failed left out.
+    `verdict_without_errors` is the verdict with every run that failed left out. Only a classifier has `classes`.
     """
 
     verdict: Verdict = "undecided"
@@ -88,6 +89,7 @@ class DifferenceFigures:
     program_errors: ProgramErrors = ProgramErrors()
     verdict_without_errors: Verdict = "undecided"
     notes: list[str] = field(default_factory=list)
+    classes: ClassChange | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +114,12 @@ class Difference(DifferenceFigures):
     @property
     def hinges_on_errors(self) -> bool:
         return self.verdict != self.verdict_without_errors
+
+    @property
+    def macro_f1_fell(self) -> bool:
+        """Whether its whole interval is under 0, on enough cases for a verdict."""
+        change = self.classes
+        return bool(change and change.interval and change.interval[1] < 0 and change.changed >= FEWEST_DECISIVE)
 
     def figures(self) -> DifferenceFigures:
         return DifferenceFigures(*(getattr(self, figure.name) for figure in fields(DifferenceFigures)))

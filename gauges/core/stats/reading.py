@@ -9,6 +9,7 @@ from gauges.core.decision import TOLERANCE, Status
 from gauges.core.gauge import Bar
 from gauges.core.jsontext import JSON
 from gauges.core.stats.bars import BarReading, read_bar
+from gauges.core.stats.classes import Classes, ClassEvidence
 from gauges.core.stats.estimates import Mean, admits_rates, quantile
 from gauges.core.stats.intervals import Interval, mean_intervals
 from gauges.core.stats.sample import PENDING, Floats, Ints, Mask, Sample, case_means, is_binary, ratio
@@ -16,7 +17,10 @@ from gauges.core.stats.sample import PENDING, Floats, Ints, Mask, Sample, case_m
 
 @dataclass(frozen=True)
 class Reading:
-    """`n` counts the runs with a score, `cases` their cases, and `total` every run that was asked about."""
+    """`n` counts the runs with a score, `cases` their cases, and `total` every run that was asked about.
+
+    Only a gauge whose decisions have `label` and `expected` has `classes`.
+    """
 
     version: str
     n: int
@@ -37,11 +41,17 @@ class Reading:
     lower_is_better: bool
     bar: BarReading | None
     by_provenance: "dict[str, Reading] | None" = field(default=None, repr=False)
+    classes: Classes | None = None
 
     @property
     def is_partial(self) -> bool:
         """Whether a run that was due a score has none."""
         return self.n < self.total - self.skipped - self.ineligible
+
+    def brief(self) -> "Reading":
+        """Without the figures of each class, for a list or for the store."""
+        sides = self.by_provenance and {name: side.brief() for name, side in self.by_provenance.items()}
+        return replace(self, classes=self.classes and self.classes.brief(), by_provenance=sides)
 
     def to_json(self) -> dict[str, JSON]:
         sides = self.by_provenance
@@ -49,6 +59,7 @@ class Reading:
             "interval": self.interval and list(self.interval),
             "bar": self.bar and self.bar.to_json(),
             "by_provenance": {name: side.to_json() for name, side in sides.items()} if sides else None,
+            "classes": self.classes and self.classes.to_json(),
         }
 
     @classmethod
@@ -58,6 +69,7 @@ class Reading:
             "interval": stored["interval"] and tuple(stored["interval"]),
             "bar": bar and BarReading(**bar | {"interval": bar["interval"] and tuple(bar["interval"])}),
             "by_provenance": sides and {name: cls.from_json(side) for name, side in sides.items()},
+            "classes": Classes.from_json(stored["classes"]) if stored.get("classes") else None,
         }
         return cls(**stored | typed)
 
@@ -70,10 +82,17 @@ def read(
     lower_is_better: bool = False,
     range: Interval | None = None,
     pass_rates: bool = True,
+    brief: bool = False,
 ) -> Reading:
     """`pass_rates=False` is for gauges whose 0s and 1s are amounts. Either end of `range` may be infinite."""
     summarise = partial(
-        _summarise, version=version, bar=bar, lower_is_better=lower_is_better, range=range, pass_rates=pass_rates
+        _summarise,
+        version=version,
+        bar=bar,
+        lower_is_better=lower_is_better,
+        range=range,
+        pass_rates=pass_rates,
+        brief=brief,
     )
     pooled = summarise(sample)
     if not sample.live.any():
@@ -86,7 +105,14 @@ def read(
 
 
 def _summarise(
-    sample: Sample, *, version: str, bar: Bar | None, lower_is_better: bool, range: Interval | None, pass_rates: bool
+    sample: Sample,
+    *,
+    version: str,
+    bar: Bar | None,
+    lower_is_better: bool,
+    range: Interval | None,
+    pass_rates: bool,
+    brief: bool,
 ) -> Reading:
     scores = sample.score[sample.scored]
     mean = p50 = p90 = None
@@ -95,7 +121,7 @@ def _summarise(
         mean = Mean.of(sample.unit[sample.scored], scores, is_rate=is_rate, range=range)
         scores.sort()
         p50, p90 = quantile(scores, 0.5), quantile(scores, 0.9)
-    live = _count(sample.scored & sample.live)
+    live, classes = _count(sample.scored & sample.live), ClassEvidence.of(sample)
     return Reading(
         version=version,
         n=len(scores),
@@ -114,7 +140,8 @@ def _summarise(
         total=len(sample),
         cases=mean.cases if mean else 0,
         lower_is_better=lower_is_better,
-        bar=read_bar(sample, bar, range=range, pass_rates=pass_rates) if bar else None,
+        bar=read_bar(sample, bar, range=range, pass_rates=pass_rates, classes=classes) if bar else None,
+        classes=classes.classes(whole=not brief) if classes else None,
     )
 
 

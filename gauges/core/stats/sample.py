@@ -1,5 +1,6 @@
 """One gauge's results over many runs, as parallel arrays."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Self, TypeAlias
@@ -17,11 +18,23 @@ PENDING = -1
 
 
 @dataclass(frozen=True, eq=False)
+class Labels:
+    """A code for each run's expected class and for its answer, NaN where it has none. `names` reads expected codes."""
+
+    expected: Floats
+    given: Floats
+    names: Callable[[Floats], list[str]]
+
+    def __getitem__(self, places: Ints) -> "Labels":
+        return Labels(self.expected[places], self.given[places], self.names)
+
+
+@dataclass(frozen=True, eq=False)
 class Sample:
     """One entry per run.
 
     `unit` is the case, as a small non-negative code. `repeat` counts from 1. `status` is a Status, or PENDING.
-    `score` is NaN where there is none. `ok` is 1, 0, or -1 where there is none.
+    `score` is NaN where there is none. `ok` is 1, 0, or -1 where there is none. Only a classifier has `labels`.
     """
 
     unit: Ints
@@ -31,6 +44,7 @@ class Sample:
     status: NDArray[np.int8]
     score: Floats
     ok: NDArray[np.int8]
+    labels: Labels | None = None
 
     @classmethod
     def empty(cls) -> Self:
@@ -51,7 +65,8 @@ class Sample:
         return self.at(np.flatnonzero(mask))
 
     def at(self, places: Ints) -> Self:
-        return type(self)(*(getattr(self, column.name)[places] for column in fields(self)))
+        columns = {column.name: getattr(self, column.name) for column in fields(self)}
+        return type(self)(**{name: column[places] for name, column in columns.items() if column is not None})
 
     def having(self, status: int) -> Mask:
         """The eligible runs with this status. An ineligible run is counted as that alone."""
@@ -67,6 +82,11 @@ class Sample:
     def unscored(self) -> Mask:
         """The runs that should have been evidence and are not. Nothing was expected of a skipped run."""
         return ~(self.scored | self.having(Status.SKIPPED))
+
+    @cached_property
+    def classed(self) -> Mask:
+        """The scored runs whose expected class is known."""
+        return self.scored & ~np.isnan(self.labels.expected) if self.labels else np.zeros(len(self), bool)
 
     @cached_property
     def erred(self) -> Mask:

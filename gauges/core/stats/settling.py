@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from gauges.core.gauge import Bar
-from gauges.core.stats.bars import BarEvidence
+from gauges.core.stats.bars import NO_CLASSES, BarEvidence, evidence_for
 from gauges.core.stats.intervals import Interval
 from gauges.core.stats.sample import Sample
 from gauges.core.wording import counted
@@ -24,9 +24,10 @@ class Settlement:
 
 
 def settle(sample: Sample, bar: Bar, *, range: Interval | None = None, pass_rates: bool = True) -> Settlement:
-    evidence = BarEvidence(sample, bar, range=range, pass_rates=pass_rates)
+    evidence = evidence_for(sample, bar, range=range, pass_rates=pass_rates)
     if not evidence.scored:
-        return Settlement("undetermined", None, None, 0, "No pinned case has a score.")
+        why = NO_CLASSES if sample.scored.any() else "No pinned case has a score."
+        return Settlement("undetermined", None, None, 0, why)
     state, missing = _decide(evidence)
     return Settlement(state, evidence.observed.value, evidence.observed.interval(), evidence.observed.cases, missing)
 

@@ -39,7 +39,7 @@ def component_values(table: ColumnSet, at: Ints) -> dict[str, Floats]:
     chosen = np.lexsort((first, -counts))[:MOST_COMPONENTS]
     examples = table["id"][at[stated[first[chosen]] % len(at)]].astype(np.int64).tolist()
     stored = Observation.objects.filter(id__in=examples).values_list("components", flat=True)
-    known = {_code(name): name for components in stored for name in components or ()}
+    known = {code_of(name): name for components in stored for name in components or ()}
     return {
         known[code]: np.fmax.reduce(np.where(names == code, values, np.nan))
         for code in codes[chosen].tolist()
@@ -48,7 +48,7 @@ def component_values(table: ColumnSet, at: Ints) -> dict[str, Floats]:
 
 
 @lru_cache(maxsize=1024)
-def _code(name: str) -> float:
+def code_of(name: str) -> float:
     """Six bytes, which a float holds exactly."""
     return float(int.from_bytes(hashlib.blake2b(name.encode(errors="surrogatepass"), digest_size=6).digest()))
 
@@ -57,6 +57,6 @@ def _convert(names: Sequence[str], rows: list[tuple[Any, ...]]) -> dict[str, Flo
     table = columns.numbers(names[:3], [row[:3] for row in rows])
     stated = json.loads("[" + ",".join(row[3] or "{}" for row in rows) + "]")
     for place, parts in enumerate(zip_longest(*(components.items() for components in stated))):
-        table[f"name {place}"] = np.array([part and _code(part[0]) for part in parts], dtype=float)
+        table[f"name {place}"] = np.array([part and code_of(part[0]) for part in parts], dtype=float)
         table[f"value {place}"] = np.array([part and part[1] for part in parts], dtype=float)
     return table

@@ -64,7 +64,9 @@ class Frame:
 
     def reading(self, name: str) -> Reading:
         use = self.gauge(name)
-        return self.remember(self.stamp(name), lambda: reading_of(self.sample(name), use.spec, use.version))
+        return self.remember(
+            self.stamp(name), lambda: reading_of(self.sample(name), use.spec, use.version, brief=False)
+        )
 
 
 @lru_cache(maxsize=8)

@@ -7,7 +7,7 @@ import numpy as np
 
 from gauges.core.decision import Status
 from gauges.core.judges import STD
-from gauges.core.stats.sample import PENDING, Floats, Ints, Mask, Sample
+from gauges.core.stats.sample import PENDING, Floats, Ints, Labels, Mask, Sample
 from gauges.models import GaugeVersion
 from runs.evidence.append import EPOCH
 from runs.evidence.hiding import hidden_spans, within
@@ -16,13 +16,14 @@ from runs.models import Counter, Observation, Run
 from runs.results.arrays import columns
 from runs.results.arrays.columns import ColumnSet, take
 from runs.results.arrays.components import component_table, component_values
+from runs.results.arrays.labels import labels_at, with_classes
 
 T = TypeVar("T")
 RUN_COLUMNS = (
     *("id", "started", "program_version_id", "live", "unit", "failed", "eligible", "replaces"),
     *("latency_ms", "input_tokens", "output_tokens", "cached_tokens", "spend", "case__version_id"),
 )
-OBSERVATION_COLUMNS = ("id", "judged", "run_id", "status", "score", "ok")
+OBSERVATION_COLUMNS = ("id", "judged", "run_id", "status", "score", "ok", "classes")
 
 
 def _epoch() -> int:
@@ -86,7 +87,7 @@ class Snapshot:
         if version.pk not in self._observations:
             query = Observation.objects.filter(gauge_version=version)
             self._observations[version.pk] = columns.current(
-                f"gauge-{version.pk}", query, OBSERVATION_COLUMNS, self.epoch
+                f"gauge-{version.pk}", query, OBSERVATION_COLUMNS, self.epoch, with_classes
             )
         return self._observations[version.pk]
 
@@ -107,6 +108,7 @@ class Snapshot:
             status=status.astype(np.int8),
             score=score,
             ok=np.fmax(ok, -1).astype(np.int8),
+            labels=None if version.kind == STD else self._labels(version, rows),
         )
 
     def components(self, version: GaugeVersion, rows: Ints) -> dict[str, Floats]:
@@ -126,6 +128,10 @@ class Snapshot:
         table = self.observations(version)
         at = self._attempts(table, rows)
         return take(table["status"], at, PENDING), take(table["score"], at), take(table["ok"], at)
+
+    def _labels(self, version: GaugeVersion, rows: Ints) -> Labels | None:
+        table = self.observations(version)
+        return labels_at(table, self._attempts(table, rows)) if "expected" in table.buffers else None
 
     def _ledger(self, version: GaugeVersion, rows: Ints) -> tuple[Floats, Floats, Floats]:
         score = SCORES[version.definition["gauge"]](lambda name: take(self.runs[name], rows))
