@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import deleting, evaluating, growth, live, pages, scale_out, startup
+from benchmarks import classes, deleting, evaluating, growth, live, pages, scale_out, startup
 from benchmarks.measuring import Bench
 
 BENCHMARKS = {
@@ -17,6 +17,7 @@ BENCHMARKS = {
     "live": live.live_runs,
     "traces": live.long_traces,
     "pages": pages.large_workspace,
+    "classes": classes.confusion_matrix,
     "up": startup.first_page,
     "growth": growth.ten_times,
     "workers": scale_out.three_workers,

@@ -55,7 +55,7 @@ def _names_of(table: ColumnSet, codes: Floats) -> list[str]:
         rows = np.flatnonzero(np.isin(table["expected"], unseen))
         examples = rows[np.unique(table["expected"][rows], return_index=True)[1]]
         for ids in in_chunks(table["id"][examples].astype(np.int64).tolist()):
-            for expected, _ in Observation.objects.filter(id__in=ids).values_list("classes", flat=True):
+            for expected, _ in filter(None, Observation.objects.filter(id__in=ids).values_list("classes", flat=True)):
                 _known(expected)
     return [_names.get(code, f"deleted class {code:.0f}") for code in codes.tolist()]
 
