@@ -53,6 +53,9 @@ def test_from_an_upload_to_a_matrix_and_a_comparison(cli, page):
         page.reload()
         expect(page.locator("#class-cases tbody tr")).to_have_count(18)
         assert page.evaluate("document.documentElement.scrollWidth") <= 400
+        page.get_by_title("card_arrival as card_arrival: 35 of 40").click()
+        page.locator("#runs-next").click()
+        expect(page.locator("#class-cases tbody tr")).to_have_count(15)
 
         page.goto(f"{stack.url}/compare/?baseline=1&candidate=2")
         expect(page.locator(".class-change h2")).to_contain_text(

@@ -3,6 +3,7 @@
 import csv
 import html
 import re
+import shlex
 
 import pytest
 from sklearn.metrics import f1_score
@@ -11,6 +12,7 @@ from gauges.core.language import LanguageError, parse
 from runs.models import Evaluation
 from runs.results.arrays import columns, labels
 from runs.results.label_fields import looks_like_label
+from tests.evalsite.cli.test_manual import BLOCK, DOCS
 from tests.support.commands import jsonl
 from tests.support.needs import public_data
 
@@ -189,3 +191,16 @@ def test_banking77_has_the_figures_of_scikit_learn(command):
     assert (arrival["precision"], arrival["recall"]) == pytest.approx((0.8372, 0.9), abs=5e-5)
     change = command.json("compare", old["id"], new["id"])["gauges"]["kind"]
     assert (change["wins"], change["losses"], change["classes"]["delta"]) == (330, 58, pytest.approx(0.1038272))
+
+
+@pytest.mark.django_db(transaction=True, reset_sequences=True)
+def test_the_recipe_prints_what_it_shows(command):
+    for file, language, text in BLOCK.findall((DOCS / "classification.md").read_text()):
+        if language != "console":
+            command.write(file, text)
+            continue
+        for line in text.splitlines():
+            if line.startswith("$ "):
+                printed = command(*shlex.split(line, comments=True)[2:], code=int(line.endswith("# exits 1"))).stdout
+            else:
+                assert line in printed
