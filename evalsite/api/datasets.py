@@ -15,10 +15,10 @@ from evalsite.downloads import download, file_in
 from gauges.core.case import CaseData
 from gauges.core.errors import Refused
 from gauges.core.jsontext import dumps, fields_of
-from gauges.core.tables.fields import find_field, listing
-from gauges.core.tables.mapping import FieldMapping, Preview, choose_mapping, preview
+from gauges.core.tables.layout import Layout, stated_layout
+from gauges.core.tables.mapping import FieldMapping, Preview
+from gauges.core.tables.survey import Survey
 from runs.actions import datasets as actions
-from runs.actions.datasets import add_output
 from runs.actions.outputs import AddedOutputs, Outputs
 from runs.actions.resemblance import holds_only_outputs
 from runs.actions.uploads import on_disk
@@ -48,24 +48,31 @@ class NewDataset(Body):
     cases: list[NewCase] = Field(min_length=1)
 
 
-class Columns(BaseModel):
+class FileLayout(BaseModel):
+    rows: Name | None = Field(None, description="Where nested rows are, such as data.paragraphs.qas.")
+    columns: list[Name] = Field([], description="The columns of a file with no header, repeated or with commas.")
+    encoding: Name | None = Field(None, description="That of a text file, such as windows-1252.")
+
+    def layout(self) -> Layout:
+        return stated_layout(self.rows, self.columns, self.encoding)
+
+
+class Columns(FileLayout):
     """A part that is left out is recognised from the usual names. An empty value says that the file has none."""
 
     id: Name | None = None
     split: Name | None = None
     input: list[Name] = []
     reference: list[Name] = []
-
-    def mapping(self, fields: list[str]) -> FieldMapping:
-        input, reference = (list(filter(None, part)) if part else None for part in (self.input, self.reference))
-        return choose_mapping(fields, id=self.id, split=self.split, input=input, reference=reference)
-
-
-class UploadColumns(Columns):
     output: list[Name] = Field([], description="COLUMN or PROGRAM=COLUMN: outputs that become a recorded program.")
 
+    def choose(self, survey: Survey) -> tuple[FieldMapping, list[str]]:
+        input, reference = (list(filter(None, part)) if part else None for part in (self.input, self.reference))
+        outputs = [column for _, column in survey.output_columns(self.output)]
+        return survey.choose(id=self.id, split=self.split, input=input, reference=reference, outputs=outputs)
 
-class OutputColumns(BaseModel):
+
+class OutputColumns(FileLayout):
     """A part that is left out is recognised from the usual names."""
 
     id: Name | None = Field(None, description="The field with the ids. Empty takes the rows in the cases' order.")
@@ -89,7 +96,8 @@ class ChangeFilter(Paging):
 class ImportedDataset(DatasetEntry):
     """`created` is false if this content was stored already. `programs` are those that the output columns became.
 
-    `previous_version` was current until now. `warnings` says so if a stored version has taken its place.
+    `previous_version` was current until now. `warnings` tell of what may be misread, and of a stored version
+    that has taken its place.
     """
 
     created: bool
@@ -100,10 +108,15 @@ class ImportedDataset(DatasetEntry):
 
 @dataclass(frozen=True)
 class FilePreview(Preview):
-    """`mapping` is null if no input was recognised, and `problem` then says so."""
+    """`mapping` is null if no input was recognised, and `problem` then says so.
+
+    `warnings` are about the first 1,000 rows. `suggested_rows` is the path to cases that seem to lie within the rows.
+    """
 
     mapping: FieldMapping | None
     problem: str | None
+    warnings: list[str]
+    suggested_rows: str | None
 
 
 @router.get("/datasets", response=Page[DatasetEntry])
@@ -121,42 +134,52 @@ def create_dataset(request: HttpRequest, body: NewDataset) -> ImportedDataset:
 
 
 @router.post("/preview", response=FilePreview)
-def preview_file(request: HttpRequest, file: File[UploadedFile], columns: Form[Columns]) -> FilePreview:
+def preview_file(request: HttpRequest, file: File[UploadedFile], form: Form[Columns]) -> FilePreview:
     """A file's first rows, and how an upload would map its fields. Nothing is stored."""
     with on_disk(file.chunks()) as path, blaming("file"):
-        seen = preview(path, file.name)
+        survey = Survey.of(path, file.name, form.layout())
+    mapping, problem, warnings = None, None, list(survey.remarks.warnings.values())
     try:
-        return FilePreview(**fields_of(seen), mapping=columns.mapping(seen.fields), problem=None)
+        mapping, doubts = form.choose(survey)
+        warnings += doubts
     except Refused as refusal:
-        return FilePreview(**fields_of(seen), mapping=None, problem=refusal.worded(as_request))
+        problem = refusal.worded(as_request)
+    return FilePreview(
+        **fields_of(survey.first(5)),
+        mapping=mapping,
+        problem=problem,
+        warnings=warnings,
+        suggested_rows=survey.nested or None,
+    )
 
 
 @router.post("/datasets/{name}/upload", response={201: ImportedDataset})
-def upload_dataset(
-    request: HttpRequest, name: str, file: File[UploadedFile], columns: Form[UploadColumns]
-) -> ImportedDataset:
+def upload_dataset(request: HttpRequest, name: str, file: File[UploadedFile], form: Form[Columns]) -> ImportedDataset:
     """A new version from a file of any kind that `evalsite import` reads."""
     with on_disk(file.chunks()) as path, blaming("file"):
-        if not columns.input and (problem := holds_only_outputs(path, file.name or "", name)):
+        layout = form.layout()
+        if not form.input and (problem := holds_only_outputs(path, file.name or "", name, layout)):
             adding = f"To add them as a program: POST /api/v1/datasets/{name}/outputs."
             raise Refused(f"{problem} {adding} To import it as cases, send input.", field="input")
-        fields = preview(path, file.name).fields
-        mapping = columns.mapping(fields)
-        outputs = _outputs(columns.output, fields, mapping)
-        imported = actions.import_with_outputs(path, name=name, mapping=mapping, file_name=file.name, outputs=outputs)
+        survey = Survey.of(path, file.name, layout)
+        outputs = actions.stated_outputs(survey.output_columns(form.output))
+        mapping, doubts = form.choose(survey)
+        imported = actions.import_with_outputs(
+            path, name=name, mapping=mapping, file_name=file.name, outputs=outputs, layout=layout, doubts=doubts
+        )
     return _imported(name, imported, list(outputs))
 
 
 @router.post("/datasets/{name}/outputs", response={200: AddedOutputs, 201: AddedOutputs})
 def add_outputs(
-    request: HttpRequest, name: str, file: File[UploadedFile], columns: Form[OutputColumns]
+    request: HttpRequest, name: str, file: File[UploadedFile], form: Form[OutputColumns]
 ) -> Status[AddedOutputs]:
     """Recorded programs from a file of ids and outputs. The dataset gets no new version."""
-    version = find_version(name, columns.version)
+    version = find_version(name, form.version)
     with on_disk(file.chunks()) as path, blaming("file"):
-        outputs = Outputs(path, file.name or "", version)
-        plan = outputs.plan_stated(id=columns.id, outputs=columns.output, program=columns.program)
-    return Status(200, plan.report) if columns.check else Status(201, outputs.add(plan))
+        outputs = Outputs(path, file.name or "", version, form.layout())
+        plan = outputs.plan_stated(id=form.id, outputs=form.output, program=form.program)
+    return Status(200, plan.report) if form.check else Status(201, outputs.add(plan))
 
 
 @router.get("/datasets/{name}", response=DatasetEntry)
@@ -208,17 +231,3 @@ def _imported(name: str, imported: actions.Imported, programs: list[str]) -> Imp
         previous_version=imported.previous_number,
         warnings=imported.warnings,
     )
-
-
-def _outputs(stated: list[str], fields: list[str], mapping: FieldMapping) -> dict[str, str]:
-    free = [field for field in fields if field not in (mapping.id, mapping.split, *mapping.input, *mapping.reference)]
-    outputs: dict[str, str] = {}
-    for program, _, wanted in (text.partition("=") for text in stated if text):
-        if (column := find_field(free, [wanted or program])) is None:
-            known = listing(free) or "none"
-            raise Refused(f"{wanted or program} is not a column that is left for outputs: {known}.", field="output")
-        try:
-            add_output(outputs, program, column, field="output")
-        except Refused as refusal:
-            raise Refused(f"{refusal} To name the program, send PROGRAM=COLUMN.", field="output") from None
-    return outputs

@@ -1,6 +1,7 @@
 """The command that imports a dataset."""
 
 import shlex
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -16,6 +17,13 @@ def _fields(context: click.Context, option: click.Parameter, given: tuple[str, .
     return [field.strip() for text in given for field in text.split(",") if field.strip()] if given else None
 
 
+def layout_options(command: Callable[..., None]) -> Callable[..., None]:
+    rows = click.option("--rows", metavar="PATH", help="Where nested rows are, such as data.paragraphs.qas.")
+    columns = click.option("--columns", metavar="NAME,…", multiple=True, help="The columns of a file with no header.")
+    encoding = click.option("--encoding", metavar="NAME", help="That of a text file, such as windows-1252.")
+    return rows(columns(encoding(command)))
+
+
 @click.command("import")
 @click.argument("file", type=options.FILE)
 @click.option("--name", required=True, metavar="NAME", help="The dataset's name.")
@@ -23,7 +31,10 @@ def _fields(context: click.Context, option: click.Parameter, given: tuple[str, .
 @click.option("--split", metavar="FIELD", help="The field with each case's split.")
 @click.option("--input", metavar="FIELD,…", multiple=True, callback=_fields, help="What a program sees.")
 @click.option("--reference", metavar="FIELD,…", multiple=True, callback=_fields, help="What only judges see.")
-@click.option("--rows", metavar="PATH", help="Where nested rows are, such as data.paragraphs.qas.")
+@click.option(
+    "--output", metavar="[PROGRAM=]FIELD", multiple=True, help="Outputs that become a recorded program. Repeatable."
+)
+@layout_options
 @options.as_json
 def import_dataset(
     file: Path,
@@ -32,7 +43,10 @@ def import_dataset(
     split: str | None,
     input: list[str] | None,
     reference: list[str] | None,
+    output: tuple[str, ...],
     rows: str | None,
+    columns: tuple[str, ...],
+    encoding: str | None,
     as_json: bool,
 ) -> None:
     """Make a dataset version from FILE.
@@ -40,22 +54,27 @@ def import_dataset(
     Fields with usual names are recognised, and those that are left become meta.
     """
     open_workspace()
-    from runs.actions.datasets import import_file, mapping_for, program_replaying
+    from gauges.core.tables.survey import Survey
+    from runs.actions.datasets import import_with_outputs, program_replaying, stated_outputs
     from runs.actions.resemblance import holds_only_outputs
 
-    if input is None and (problem := holds_only_outputs(file, file.name, name)):
+    layout = stated_layout(rows, columns, encoding)
+    if input is None and (problem := holds_only_outputs(file, file.name, name, layout)):
         adding = f"evalsite outputs {shlex.quote(str(file))} --dataset {name}"
         raise Refused(f"{problem} To add them as a program: {adding}\nTo import it as cases, add --input FIELD,…")
-    layout = stated_layout(rows)
-    mapping = mapping_for(file, layout=layout, id=id, split=split, input=input, reference=reference)
-    imported = import_file(file, name=name, mapping=mapping, layout=layout)
+    survey = Survey.of(file, file.name, layout)
+    outputs = stated_outputs(survey.output_columns(output))
+    mapping, doubts = survey.choose(id=id, split=split, input=input, reference=reference, outputs=[*outputs.values()])
+    imported = import_with_outputs(
+        file, name=name, mapping=mapping, file_name=file.name, outputs=outputs, layout=layout, doubts=doubts
+    )
     version = imported.version
     for warning in imported.warnings:
         say(f"Warning: {warning}")
     if as_json:
         stored = {"version": version.number, "fingerprint": version.fingerprint, "created": imported.created}
         notes = {"previous_version": imported.previous_number, "warnings": imported.warnings}
-        cases = {"cases": version.size, "splits": version.splits, "mapping": mapping}
+        cases = {"cases": version.size, "splits": version.splits, "mapping": mapping, "programs": list(outputs)}
         print_json({"name": name, **stored, **notes, **cases})
         return
     tell(imported.sentence)

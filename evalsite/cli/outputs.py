@@ -6,7 +6,9 @@ from pathlib import Path
 import click
 
 from evalsite.cli import open_workspace, options
+from evalsite.cli.datasets import layout_options
 from evalsite.cli.output.terminal import print_json, tell
+from gauges.core.tables.layout import stated_layout
 
 
 @click.command("outputs")
@@ -15,12 +17,22 @@ from evalsite.cli.output.terminal import print_json, tell
 @click.option("--program", metavar="NAME", help="The program's name. Without it, the file's or the column's.")
 @click.option("--id", metavar="FIELD", help="The field with each case's id. With \"\", rows are in the cases' order.")
 @click.option(
-    "--output", "columns", metavar="[PROGRAM=]FIELD", multiple=True, help="A field that holds outputs. Repeatable."
+    "--output", "fields", metavar="[PROGRAM=]FIELD", multiple=True, help="A field that holds outputs. Repeatable."
 )
 @click.option("--check", is_flag=True, help="Say what would match, and store nothing.")
+@layout_options
 @options.as_json
 def add_outputs(
-    file: Path, dataset: str, program: str | None, id: str | None, columns: tuple[str, ...], check: bool, as_json: bool
+    file: Path,
+    dataset: str,
+    program: str | None,
+    id: str | None,
+    fields: tuple[str, ...],
+    check: bool,
+    rows: str | None,
+    columns: tuple[str, ...],
+    encoding: str | None,
+    as_json: bool,
 ) -> None:
     """Add the outputs in FILE to a dataset, as a recorded program.
 
@@ -30,8 +42,8 @@ def add_outputs(
     from runs.actions.outputs import Outputs
     from runs.results.datasets import find_version
 
-    outputs = Outputs(file, file.name, find_version(dataset))
-    plan = outputs.plan_stated(id=id, outputs=columns, program=program)
+    outputs = Outputs(file, file.name, find_version(dataset), stated_layout(rows, columns, encoding))
+    plan = outputs.plan_stated(id=id, outputs=fields, program=program)
     added = plan.report if check else outputs.add(plan)
     if as_json:
         print_json(added)

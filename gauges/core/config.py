@@ -61,10 +61,17 @@ class ProviderConfig(Section):
 class DatasetConfig(Section):
     file: str
     rows: str | None = None
+    columns: list[str] | None = None
+    encoding: str | None = None
     id: str | None = None
     split: str | None = None
     input: list[str] | None = None
     reference: list[str] | None = None
+    output: list[str] = []
+
+    def programs(self) -> list[tuple[str, str]]:
+        """The program and the field of each `output`, which is FIELD or PROGRAM=FIELD."""
+        return [(program, field or program) for program, _, field in (text.partition("=") for text in self.output)]
 
 
 class ModelSettings(Section):
@@ -139,6 +146,16 @@ class Config(Section):
     programs: dict[str, ProgramConfig] = {}
     judges: dict[str, JudgeConfig] = {}
     metrics: dict[str, dict[str, dict[str, Any]]] = {}
+
+    @model_validator(mode="after")
+    def _declares_outputs(self) -> Self:
+        """Each of a dataset's `output` stands for a recorded program."""
+        for name, dataset in self.datasets.items():
+            for program, column in dataset.programs():
+                recorded = ProgramConfig(recorded=f"meta.{column}")
+                if self.programs.setdefault(program, recorded).recorded != recorded.recorded:
+                    raise ValueError(f"the output {quoted(program)} of dataset {name} has another program's name")
+        return self
 
     @field_validator("providers", mode="before")
     @classmethod

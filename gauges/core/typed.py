@@ -41,10 +41,12 @@ def decode(content: bytes, name: str) -> str:
         raise undecodable(name, fault) from None
 
 
-def undecodable(name: str, fault: UnicodeDecodeError) -> Refused:
+def undecodable(name: str, fault: UnicodeError, encoding: str = "") -> Refused:
     """A code page is never guessed: the bytes of Czech "ř" are those of Danish "ø"."""
-    near = fault.object[max(0, fault.start - 20) : fault.end + 20].decode(errors="replace")
-    return Refused(f'{name} is not UTF-8 text, near {quoted(near)}. Save it as UTF-8, which in Excel is "CSV UTF-8".')
+    near = ""
+    if isinstance(fault, UnicodeDecodeError):
+        near = ", near " + quoted(fault.object[max(0, fault.start - 20) : fault.end + 20].decode(errors="replace"))
+    return Refused(f'{name} is not {encoding or "UTF-8"} text{near}. Save it as UTF-8, which in Excel is "CSV UTF-8".')
 
 
 def unix_lines(text: str) -> str:

@@ -6,8 +6,9 @@ import unicodedata
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, as_text
 from gauges.core.record import CASE_ROOTS
+from gauges.core.tables.doubts import doubts
 from gauges.core.tables.fields import key_text
-from gauges.core.tables.mapping import Preview, choose_mapping
+from gauges.core.tables.mapping import FieldMapping, Preview, choose_mapping
 from runs.actions.datasets import is_other_program, program_replaying
 from runs.datasets.cases import may_have_field
 from runs.models import DatasetVersion
@@ -31,7 +32,20 @@ def guess_roles(seen: Preview, earlier: DatasetVersion | None = None) -> dict[st
     spare = [field for field, role in roles.items() if role == "meta"]
     if spare and "input" not in roles.values():
         roles[max(spare, key=lambda field: sum(len(as_text(row.get(field, ""))) for row in seen.rows))] = "input"
+    if not earlier:
+        for doubt in doubts(seen, _mapping(roles)):
+            roles |= doubt.roles
     return roles
+
+
+def _mapping(roles: dict[str, str]) -> FieldMapping:
+    having = {role: tuple(field for field in roles if roles[field] == role) for role in ROLES}
+    return FieldMapping(next(iter(having["id"]), None), None, having["input"], having["reference"])
+
+
+def role_warnings(seen: Preview, roles: dict[str, str]) -> list[str]:
+    """A person gives each field its role, so only what would give answers away, or not be one, is doubted."""
+    return [doubt.problem for doubt in doubts(seen, _mapping(roles), stated=ROLES)]
 
 
 def _kept_roles(seen: Preview, earlier: DatasetVersion) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """Importing and archiving datasets. A file's columns of outputs become recorded programs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from gauges.core.config import ProgramConfig
 from gauges.core.config_file import check_name, load_config
 from gauges.core.errors import Refused
 from gauges.core.jsontext import fingerprint
+from gauges.core.tables.layout import AS_SAVED, Layout
 from gauges.core.tables.mapping import FieldMapping
 from gauges.models import Owner
 from runs.actions.programs import declare_program
@@ -17,7 +18,6 @@ from runs.datasets.cases import may_have_field
 from runs.datasets.importing import Imported as Imported
 from runs.datasets.importing import StoredContent as StoredContent
 from runs.datasets.importing import import_file as import_file
-from runs.datasets.importing import mapping_for as mapping_for
 from runs.datasets.importing import require_unclaimed
 from runs.models import Dataset, DatasetVersion, Program
 
@@ -47,6 +47,16 @@ def add_output(outputs: dict[str, str], program: str, column: str, *, field: str
     outputs[program] = column
 
 
+def stated_outputs(columns: Iterable[tuple[str, str]]) -> dict[str, str]:
+    outputs: dict[str, str] = {}
+    for program, column in columns:
+        try:
+            add_output(outputs, program, column, field="output")
+        except Refused as refusal:
+            raise Refused(f"{refusal} To name the program, write PROGRAM=COLUMN.", field="output") from None
+    return outputs
+
+
 def import_with_outputs(
     path: Path,
     *,
@@ -54,10 +64,14 @@ def import_with_outputs(
     mapping: FieldMapping,
     file_name: str | None,
     outputs: Mapping[str, str],
+    layout: Layout = AS_SAVED,
     may_go_back: bool = True,
+    doubts: Sequence[str] = (),
 ) -> Imported:
     """`outputs` comes from `add_output`. A program that evalsite.toml declares on the same column stays the file's."""
-    imported = import_file(path, name=name, mapping=mapping, file_name=file_name, may_go_back=may_go_back)
+    imported = import_file(
+        path, name=name, mapping=mapping, file_name=file_name, layout=layout, may_go_back=may_go_back, doubts=doubts
+    )
     in_file = set(Program.objects.filter(owner=Owner.FILE, archived=False).values_list("name", flat=True))
     for program, column in outputs.items():
         if program not in in_file:

@@ -14,6 +14,7 @@ from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, as_text
 from gauges.core.tables.fields import find_field, listing, loose, some
 from gauges.core.tables.keyed import has_output
+from gauges.core.tables.layout import AS_SAVED, Layout
 from gauges.core.tables.mapping import named_field
 from gauges.core.tables.outputs import MatchedRows, match_rows, read_outputs_file
 from gauges.core.tables.rows import Row
@@ -66,7 +67,7 @@ class AddedOutputs:
     """`id` is the field with the ids, or null if rows were taken in order. `matched` counts the cases with a row.
 
     `unknown` ids name no case, `repeated` ones have the same row twice, and `respelt` gives the case of each id that
-    the file writes in another way. `unused` are the file's other fields.
+    the file writes in another way. `unused` are the file's other fields, and `file_warnings` what reading it gave.
     """
 
     dataset: str
@@ -80,6 +81,7 @@ class AddedOutputs:
     unused: list[str]
     programs: list[AddedProgram]
     stored: bool
+    file_warnings: list[str]
 
     @property
     def sentences(self) -> list[str]:
@@ -90,7 +92,7 @@ class AddedOutputs:
 
     @property
     def warnings(self) -> list[str]:
-        return list(self._warnings())
+        return [*self.file_warnings, *self._warnings()]
 
     def _warnings(self) -> Iterator[str]:
         if self.unknown:
@@ -124,11 +126,11 @@ class OutputsPlan:
 class Outputs:
     """A file, and the dataset version that it is meant for."""
 
-    def __init__(self, path: Path, file_name: str, version: DatasetVersion) -> None:
+    def __init__(self, path: Path, file_name: str, version: DatasetVersion, layout: Layout = AS_SAVED) -> None:
         if version.dataset.archived:
             raise Refused(f"Dataset {version.dataset.name} is archived. Import it again to use it.", field="dataset")
         self.version, self.dataset = version, version.dataset.name
-        self.file = read_outputs_file(path, file_name)
+        self.file = read_outputs_file(path, file_name, layout=layout)
         self.splits = dict(version.cases.order_by("id").values_list("key", "split"))
 
     def guess_id(self) -> str | None:
@@ -202,6 +204,7 @@ class Outputs:
             unused=unused,
             programs=added,
             stored=False,
+            file_warnings=self.file.warnings,
         )
         examples = [(key, excerpt(input, 160), [each.get(key, "") for each in played]) for key, input in inputs]
         return OutputsPlan(report, drafts, examples)

@@ -6,7 +6,9 @@ from pathlib import Path
 from gauges.core.errors import Refused
 from gauges.core.jsontext import storable
 from gauges.core.tables.fields import find_field, loose
-from gauges.core.tables.mapping import INPUTS, looks_like_output, usual_references
+from gauges.core.tables.layout import AS_SAVED, Layout
+from gauges.core.tables.mapping import looks_like_output, usual_references
+from gauges.core.tables.names import INPUTS
 from gauges.core.tables.outputs import SAMPLE_ROWS, OutputsFile, read_outputs_file
 from runs.actions.column_roles import top_fields
 from runs.datasets.cases import active_datasets
@@ -21,10 +23,10 @@ class Resemblance:
     meant: str | None = None
 
 
-def resemblance(path: Path, file_name: str, name: str = "") -> Resemblance:
+def resemblance(path: Path, file_name: str, name: str = "", layout: Layout = AS_SAVED) -> Resemblance:
     """Such a file has a dataset's ids and no input. `name` is the dataset that it was offered to, if any."""
     try:
-        file = read_outputs_file(path, file_name, SAMPLE_ROWS)
+        file = read_outputs_file(path, file_name, SAMPLE_ROWS, layout)
     except Refused:
         return Resemblance([])
     if any(loose(field) in INPUTS for field in file.fields):
@@ -40,9 +42,9 @@ def resemblance(path: Path, file_name: str, name: str = "") -> Resemblance:
     return Resemblance(list(columns), only if only and all(map(looks_like_output, columns[only])) else None)
 
 
-def holds_only_outputs(path: Path, file_name: str, name: str) -> str | None:
+def holds_only_outputs(path: Path, file_name: str, name: str, layout: Layout) -> str | None:
     """A sentence that says so, if a file that is offered as a version of this dataset does."""
-    if active_datasets().filter(name=storable(name)).exists() and resemblance(path, file_name, name).meant:
+    if active_datasets().filter(name=storable(name)).exists() and resemblance(path, file_name, name, layout).meant:
         return f"{file_name} has the ids of dataset {name} and none of its inputs, so it seems to hold outputs."
     return None
 

@@ -17,6 +17,7 @@ from gauges.core.judges.contract import Sources
 from gauges.core.sourcefiles import locate
 from gauges.core.tables.layout import stated_layout
 from gauges.core.tables.mapping import read_cases
+from gauges.core.tables.survey import Survey
 from gauges.core.wording import suggestion
 from gauges.database import writing
 from gauges.drafts import GaugeDraft, built_in_drafts, draft_gauge
@@ -59,7 +60,7 @@ def sync(check: bool = False) -> SyncReport:
         report.warnings += _warnings(config, gauges)
         for name, dataset in config.datasets.items():
             with report.checking(f"Dataset {name}"):
-                report.changes += _sync_dataset(name, dataset, check=check or bool(report.errors))
+                _sync_dataset(name, dataset, report, check=check or bool(report.errors))
         if not check and not report.errors:
             report.changes += _store(config, metrics, gauges, drafts)
     return report
@@ -130,26 +131,34 @@ def _warnings(config: Config, gauges: dict[str, GaugeDraft]) -> Iterator[str]:
                 yield f"Gauge {name} has {declared.model} judge its own outputs from {program}, which it may favour."
 
 
-def _sync_dataset(name: str, declared: DatasetConfig, *, check: bool) -> list[str]:
+def _sync_dataset(name: str, declared: DatasetConfig, report: SyncReport, *, check: bool) -> None:
     path = locate(settings.WORKSPACE, declared.file)
     parts = declared.model_dump(include={"id", "split", "input", "reference"})
     # Other keys count only when they are set, so a table without them keeps the mark that is stored for it.
     synced = fingerprint([_file_digest(path), parts | declared.model_dump(exclude_defaults=True)])
     stored = Dataset.objects.filter(name=name, owner=Owner.FILE, archived=False)
     if stored.filter(synced=synced).exists():
-        return []
+        return
     importing.require_unclaimed(name, Owner.FILE)
-    layout = stated_layout(declared.rows)
-    mapping = importing.mapping_for(path, file_name=declared.file, layout=layout, **parts)
+    layout = stated_layout(declared.rows, declared.columns, declared.encoding)
+    survey = Survey.of(path, declared.file, layout)
+    outputs = [column for _, column in survey.output_columns(declared.output)]
+    for (program, written), column in zip(declared.programs(), outputs, strict=True):
+        if written != column:
+            raise Refused(f'Write the output as "{program}={column}", which is how the field is spelt.')
+    mapping, doubts = survey.choose(**parts, outputs=outputs)
     if check:
-        for _ in read_cases(path, mapping, declared.file, layout):
+        for _ in read_cases(path, mapping, declared.file, layout, survey.remarks):
             pass
-        return []
-    imported = importing.import_file(
-        path, name=name, mapping=mapping, file_name=declared.file, layout=layout, owner=Owner.FILE
-    )
-    stored.update(synced=synced)
-    return [imported.sentence]
+        warnings = [*survey.remarks.warnings.values(), *doubts]
+    else:
+        imported = importing.import_file(
+            path, name=name, mapping=mapping, file_name=declared.file, layout=layout, owner=Owner.FILE, doubts=doubts
+        )
+        stored.update(synced=synced)
+        report.changes.append(imported.sentence)
+        warnings = list(imported.file_warnings)
+    report.warnings += [f"Dataset {name}: {warning}" for warning in warnings]
 
 
 def _file_digest(path: Path) -> str:

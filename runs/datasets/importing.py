@@ -5,7 +5,7 @@ import hashlib
 import pickle
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
 from typing import IO
@@ -19,7 +19,8 @@ from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, dumps, fingerprint, storable
 from gauges.core.record import CASE_ROOTS
 from gauges.core.tables.layout import AS_SAVED, Layout
-from gauges.core.tables.mapping import FieldMapping, choose_mapping, preview, read_cases
+from gauges.core.tables.mapping import FieldMapping, read_cases
+from gauges.core.tables.rows import Remarks
 from gauges.database import insert, next_number, remove, writing
 from gauges.models import Owner
 from runs.models import Case, Dataset, DatasetVersion
@@ -37,6 +38,7 @@ class Imported:
     version: DatasetVersion
     created: bool
     previous: DatasetVersion | None = None
+    file_warnings: Sequence[str] = ()
 
     @property
     def previous_number(self) -> int | None:
@@ -45,10 +47,11 @@ class Imported:
     @property
     def warnings(self) -> list[str]:
         if self.created or self.previous in (None, self.version):
-            return []
+            return list(self.file_warnings)
         return [
+            *self.file_warnings,
             f"Version {self.version.number} of {self.version.dataset.name} is current again, in place of version "
-            f"{self.previous_number}: new evaluations use it. Importing that one's file again undoes this."
+            f"{self.previous_number}: new evaluations use it. Importing that one's file again undoes this.",
         ]
 
     @property
@@ -67,21 +70,6 @@ class StoredContent(Refused):
         self.stored, self.current = stored, current
 
 
-def mapping_for(
-    path: Path,
-    *,
-    file_name: str | None = None,
-    layout: Layout = AS_SAVED,
-    id: str | None = None,
-    split: str | None = None,
-    input: Sequence[str] | None = None,
-    reference: Sequence[str] | None = None,
-) -> FieldMapping:
-    return choose_mapping(
-        preview(path, file_name, layout=layout).fields, id=id, split=split, input=input, reference=reference
-    )
-
-
 def import_file(
     path: Path,
     *,
@@ -91,11 +79,14 @@ def import_file(
     layout: Layout = AS_SAVED,
     owner: Owner = Owner.DASHBOARD,
     may_go_back: bool = True,
+    doubts: Sequence[str] = (),
 ) -> Imported:
-    """`file_name` is the name to go by when `path` is a temporary file."""
+    """`file_name` is the name to go by when `path` is a temporary file. `doubts` join the reader's warnings."""
     require_unclaimed(name, owner)
-    cases = read_cases(path, mapping, file_name, layout)
-    return import_cases(cases, name=name, origin=file_name or path.name, owner=owner, may_go_back=may_go_back)
+    remarks = Remarks()
+    cases = read_cases(path, mapping, file_name, layout, remarks)
+    imported = import_cases(cases, name=name, origin=file_name or path.name, owner=owner, may_go_back=may_go_back)
+    return replace(imported, file_warnings=[*remarks.warnings.values(), *doubts])
 
 
 def require_unclaimed(name: str, owner: Owner) -> None:

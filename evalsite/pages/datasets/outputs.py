@@ -10,6 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
+from evalsite.pages.datasets.layout import OPTIONS, layout_context, layout_of, other_parameters, unread
 from evalsite.pages.datasets.upload import MOST_MAPPED, SAMPLES, FileForm
 from evalsite.pages.query import query_int, query_text
 from evalsite.pages.responses import errors_into, go, is_htmx
@@ -84,9 +85,10 @@ def choose_file(request: HttpRequest, name: str) -> HttpResponse:
         try:
             Outputs(upload.path, upload.file_name, version)
         except Refused as refusal:
-            upload.discard()
-            form.add_error("file", str(refusal))
-        else:
+            if refusal.field not in OPTIONS:
+                upload.discard()
+                form.add_error("file", str(refusal))
+        if not form.errors:
             return go(request, reverse("dataset_outputs_match", args=[name, upload.token], query=request.GET))
     context = {"form": form, "version": version, "program": query_text(request, "program")}
     return render(request, "datasets/outputs.html", context)
@@ -97,8 +99,11 @@ def match_file(request: HttpRequest, name: str, token: str) -> HttpResponse:
     version, upload = find_version(name, query_int(request, "version")), find_upload(token)
     if "discard" in request.POST:
         upload.discard()
-        return go(request, reverse("dataset_outputs", args=[name], query=request.GET))
-    outputs = Outputs(upload.path, upload.file_name, version)
+        return go(request, reverse("dataset_outputs", args=[name], query=other_parameters(request)))
+    try:
+        outputs = Outputs(upload.path, upload.file_name, version, layout_of(request))
+    except Refused as refusal:
+        return unread(request, upload, refusal)
     form, plan = MatchForm(request.POST, outputs, query_text(request, "program")), None
     if form.is_valid():
         with errors_into(form):
@@ -108,7 +113,7 @@ def match_file(request: HttpRequest, name: str, token: str) -> HttpResponse:
                 upload.discard()
                 return _show_added(request, added)
     context = {"form": form, "plan": plan, "version": version, "file_name": upload.file_name, "token": token}
-    return render(request, "datasets/outputs_match.html", context)
+    return render(request, "datasets/outputs_match.html", context | {"layout": layout_context(request, upload)})
 
 
 def _show_added(request: HttpRequest, added: AddedOutputs) -> HttpResponse:

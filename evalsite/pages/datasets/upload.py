@@ -11,15 +11,17 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
+from evalsite.pages.datasets.layout import OPTIONS, layout_context, layout_of, other_parameters, unread
 from evalsite.pages.query import query_text
-from evalsite.pages.responses import errors_into, go, is_htmx
+from evalsite.pages.responses import errors_into, go, is_htmx, problems_in
 from gauges.core.errors import Refused
 from gauges.core.jsontext import storable
 from gauges.core.tables.fields import listing
-from gauges.core.tables.mapping import FieldMapping, Preview, choose_mapping, preview
+from gauges.core.tables.mapping import FieldMapping, choose_mapping, preview
 from gauges.core.tables.reader import SUFFIXES
+from gauges.core.tables.survey import Survey
 from gauges.core.typed import NAME_PATTERN
-from runs.actions.column_roles import ROLES, guess_roles, name_from, program_name_for
+from runs.actions.column_roles import ROLES, guess_roles, name_from, program_name_for, role_warnings
 from runs.actions.datasets import StoredContent, add_output, dataset_named, fresh_program, import_with_outputs
 from runs.actions.resemblance import resemblance
 from runs.actions.uploads import Upload, find_upload, keep_upload
@@ -30,7 +32,7 @@ SAMPLES, MOST_OFFERED = 3, 5
 
 class FileForm(forms.Form):
     file = forms.FileField(
-        help_text="CSV, TSV, JSON, JSON Lines, YAML or xlsx, gzipped or not. Choose one, or drop it on the box.",
+        help_text="CSV, TSV, JSON, JSON Lines, YAML, xlsx or Parquet, gzipped or not. Choose one, or drop it here.",
         widget=forms.FileInput({"accept": ",".join(SUFFIXES), "data-submit": True}),
     )
 
@@ -40,14 +42,15 @@ class MappingForm(forms.Form):
 
     name = forms.CharField(label="Dataset name", help_text="A name that is in use gets a new version.")
 
-    def __init__(self, data: Any, *, seen: Preview, file_name: str, name: str) -> None:
+    def __init__(self, data: Any, *, survey: Survey, file_name: str, name: str) -> None:
         name = name or name_from(PurePath(file_name.removesuffix(".gz")).stem, "cases")
         super().__init__(data, initial={"name": name})
-        self.seen, self.columns = seen, seen.fields[:MOST_MAPPED]
+        self.survey, self.seen = survey, survey.first(SAMPLES)
+        self.columns = self.seen.fields[:MOST_MAPPED]
         earlier = None
         with suppress(Refused):
             earlier = dataset_named(name)
-        roles = guess_roles(seen, earlier.current if earlier else None)
+        roles = guess_roles(self.seen, earlier.current if earlier else None)
         for place, column in enumerate(self.columns):
             role = forms.ChoiceField(choices=list(ROLES.items()), initial=roles[column])
             role.widget.attrs["aria-label"] = f"Role of {storable(column)[:80]}"
@@ -65,6 +68,10 @@ class MappingForm(forms.Form):
             }
             for place, column in enumerate(self.columns)
         ]
+
+    def doubts(self) -> list[str]:
+        roles = {column: self[f"role_{place}"].value() for place, column in enumerate(self.columns)}
+        return role_warnings(self.survey.seen, roles)
 
     def having(self, role: str) -> list[str]:
         return [column for place, column in enumerate(self.columns) if self.cleaned_data[f"role_{place}"] == role]
@@ -96,6 +103,8 @@ def choose_file(request: HttpRequest) -> HttpResponse:
         try:
             preview(upload.path, upload.file_name)
         except Refused as refusal:
+            if refusal.field in OPTIONS:
+                return go(request, reverse("dataset_mapping", args=[upload.token], query=request.GET))
             upload.discard()
             form.add_error("file", str(refusal))
         else:
@@ -112,12 +121,18 @@ def map_fields(request: HttpRequest, token: str) -> HttpResponse:
     upload = find_upload(token)
     if "discard" in request.POST:
         upload.discard()
-        return go(request, reverse("dataset_new", query=request.GET))
+        return go(request, reverse("dataset_new", query=other_parameters(request)))
     if is_htmx(request) and "guessed_for" in request.GET:
         target = _target(query_text(request, "name"), query_text(request, "guessed_for"))
         return render(request, "datasets/target.html", {"target": target})
-    seen = preview(upload.path, upload.file_name, SAMPLES)
-    form = MappingForm(request.POST or None, seen=seen, file_name=upload.file_name, name=query_text(request, "name"))
+    try:
+        layout = layout_of(request)
+        survey = Survey.of(upload.path, upload.file_name, layout)
+    except Refused as refusal:
+        return unread(request, upload, refusal)
+    form = MappingForm(
+        request.POST or None, survey=survey, file_name=upload.file_name, name=query_text(request, "name")
+    )
     context: dict[str, Any] = {"form": form, "file_name": upload.file_name, "token": token}
     if form.is_valid():
         with errors_into(form):
@@ -125,7 +140,12 @@ def map_fields(request: HttpRequest, token: str) -> HttpResponse:
                 return _import(request, upload, form)
             except StoredContent as old:
                 context["old"] = old
-    context["answered"] = resemblance(upload.path, upload.file_name).datasets[:MOST_OFFERED]
+    context["answered"] = resemblance(upload.path, upload.file_name, layout=layout).datasets[:MOST_OFFERED]
+    context["layout"] = layout_context(request, upload)
+    context["warnings"] = [*survey.remarks.warnings.values(), *form.doubts()]
+    context["needs_layout"] = "header" in survey.remarks.warnings or any(
+        getattr(problem, "field", None) in OPTIONS for problem in problems_in(form.non_field_errors().as_data())
+    )
     context["target"] = _target(storable(form["name"].value() or "").strip(), form.initial["name"])
     return render(request, "datasets/mapping.html", context)
 
@@ -142,12 +162,19 @@ def _import(request: HttpRequest, upload: Upload, form: MappingForm) -> HttpResp
     name, mapping, programs = form.cleaned_data["name"], form.mapping(), form.programs()
     agreed = request.POST.get("go_back") == name
     imported = import_with_outputs(
-        upload.path, name=name, mapping=mapping, file_name=upload.file_name, outputs=programs, may_go_back=agreed
+        upload.path,
+        name=name,
+        mapping=mapping,
+        file_name=upload.file_name,
+        outputs=programs,
+        layout=layout_of(request),
+        may_go_back=agreed,
+        doubts=form.doubts(),
     )
     upload.discard()
     replayed = f" Its outputs are replayed by {', '.join(programs)}." if programs else ""
     query = {"program": fresh} if (fresh := fresh_program(imported, programs)) else {}
     response = go(request, reverse("dataset", args=[name], query=query), imported.sentence + replayed)
     for warning in imported.warnings:
-        messages.warning(request, warning)
+        messages.warning(request, storable(warning))
     return response

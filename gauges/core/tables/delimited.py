@@ -21,7 +21,7 @@ def read(source: Source) -> Iterator[Row]:
             raise source.refuse("line 1", "remove the code fence around the table.")
         hint = re.match(r'"?sep=(.)"?[\r\n]', sample, re.IGNORECASE)
         usual = "\t" if ".tsv" in source.name.lower() else ","
-        separator = hint[1] if hint and hint[1] in SEPARATORS else _separator(sample, usual)
+        separator = hint[1] if hint and hint[1] in SEPARATORS else _separator(sample, usual, len(source.layout.columns))
         padded = _is_padded(sample, separator)
 
         def lines() -> Iterator[Line]:
@@ -47,17 +47,31 @@ def _sample_rows(sample: str, separator: str, padded: bool) -> list[list[str]]:
     return list(islice((cells for cells in reader if any(map(str.strip, cells))), SAMPLE_LINES))
 
 
-def _separator(sample: str, usual: str) -> str:
+def _separator(sample: str, usual: str, columns: int) -> str:
     """The separator that splits the most rows into one number of cells. csv.Sniffer is misled by titles and prose."""
 
+    split = {each: [len(cells) for cells in _sample_rows(sample, each, padded=True)] or [1] for each in SEPARATORS}
+
     def fit(separator: str) -> tuple[float, bool, int]:
-        widths = [len(cells) for cells in _sample_rows(sample, separator, padded=True)] or [1]
+        widths = split[separator]
         width, rows = Counter(width for width in widths if width > 1).most_common(1)[0] if max(widths) > 1 else (1, 0)
         share = rows / len(widths)
         is_prose = widths[0] == 1 and (share <= 0.5 or _is_padded(sample, separator))
         return 0 if is_prose else share, separator == usual, width
 
-    return max(SEPARATORS, key=fit)
+    if columns:
+        return max(SEPARATORS, key=lambda each: (max(split[each]) == columns, split[each].count(columns), *fit(each)))
+    best = max(SEPARATORS, key=fit)
+    if split[best][0] == 1:
+        # Rows that leave off their last cells differ in width, but none is wider than the header.
+        for each, widths in split.items():
+            if (
+                max(widths) == widths[0]
+                and sum(width > 1 for width in widths) > sum(width > 1 for width in split[best])
+                and fit(best)[0]
+            ):
+                return each
+    return best
 
 
 def _is_padded(sample: str, separator: str) -> bool:

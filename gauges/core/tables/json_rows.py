@@ -7,8 +7,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TextIO
 
-from gauges.core.jsontext import JSON
-from gauges.core.tables.rows import CHUNK, MAX_ROW_CHARACTERS, Row, Source, is_too_deep
+from gauges.core.errors import Refused
+from gauges.core.jsontext import JSON, dumps
+from gauges.core.tables.documents import is_frame, open_document
+from gauges.core.tables.rows import CHUNK, MAX_DOCUMENT_CHARACTERS, MAX_ROW_CHARACTERS, Row, Source, is_too_deep
 from gauges.core.wording import quoted
 
 _SPACE = re.compile(r"[\s\ufeff]*")
@@ -28,10 +30,17 @@ def read(source: Source) -> Iterator[Row]:
         if scanner.peek() == "[":
             yield from scanner.items()
         elif scanner.peek():
-            first = scanner.row()
-            if not scanner.peek() and not re.search(r"\.(jsonl|ndjson)(\.gz)?$", source.name.lower()):
-                yield from source.unwrap(first.place, first.values)
+            is_lines = re.search(r"\.(jsonl|ndjson)(\.gz)?$", source.name.lower())
+            first = scanner.row(MAX_ROW_CHARACTERS if is_lines else MAX_DOCUMENT_CHARACTERS)
+            is_large = scanner.size > MAX_ROW_CHARACTERS
+            if not scanner.peek() and (not is_lines or is_frame(first.values)):
+                for row in open_document(source, first):
+                    if is_large and not source.layout.rows and len(dumps(row.values)) > MAX_ROW_CHARACTERS:
+                        raise source.too_long(row.place)
+                    yield row
                 return
+            if is_large:
+                raise source.too_long(first.place)
             yield first
             while scanner.peek():
                 yield scanner.row()
@@ -46,10 +55,13 @@ class _Scanner:
         self.window = ""
         self.position = 0
         self.line = 1
+        self.size = 0
         self.not_finite = False
         self.decoder = json.JSONDecoder(object_pairs_hook=self.build, parse_float=self.real, parse_constant=self.real)
 
-    def real(self, text: str) -> float:
+    def real(self, text: str) -> float | None:
+        if text == "NaN":
+            return None
         if not math.isfinite(number := float(text)):
             self.not_finite = True
         return number
@@ -92,22 +104,27 @@ class _Scanner:
         if self.peek():
             raise self.source.refuse(f"line {self.line}", "there is more text after the end of the list.")
 
-    def row(self) -> Row:
+    def too_long(self, place: str, limit: int) -> Refused:
+        if limit == MAX_ROW_CHARACTERS:
+            return self.source.too_long(place)
+        problem = f"a file that is one object may have {limit:,} characters at most. Save it as JSON Lines."
+        return self.source.refuse(place, problem)
+
+    def row(self, limit: int = MAX_ROW_CHARACTERS) -> Row:
         place = f"line {self.line}"
-        value, end = self.decode(place)
-        row = self.source.row(place, value)
-        if end - self.position > MAX_ROW_CHARACTERS:
-            raise self.source.too_long(place)
+        value, end = self.decode(place, limit)
+        row = self.source.record(place, value)
+        self.size = end - self.position
+        if self.size > limit:
+            raise self.too_long(place, limit)
         if is_too_deep(value, self.window[self.position : end]):
             raise self.source.too_deep(place)
         if self.not_finite:
-            field = next(_not_finite(value, ""))
-            problem = f"the field {quoted(field)} is NaN or infinite, which JSON cannot hold. Write null or text."
-            raise self.source.refuse(place, problem, field)
+            raise self.source.infinite(place, next(_not_finite(row.values, "")))
         self.move_to(end)
         return row
 
-    def decode(self, place: str) -> tuple[JSON, int]:
+    def decode(self, place: str, limit: int) -> tuple[JSON, int]:
         while True:
             self.not_finite = False
             try:
@@ -116,8 +133,8 @@ class _Scanner:
                 raise self.source.too_deep(place) from None
             except json.JSONDecodeError as fault:
                 may_be_cut = fault.msg.startswith("Unterminated") or fault.pos > len(self.window) - 20
-                if may_be_cut and len(self.window) - self.position > MAX_ROW_CHARACTERS:
-                    raise self.source.too_long(place) from None
+                if may_be_cut and len(self.window) - self.position > limit:
+                    raise self.too_long(place, limit) from None
                 if not (may_be_cut and self.extend()):
                     raise self.source.refuse(place, self.explain(fault)) from None
             except ValueError:

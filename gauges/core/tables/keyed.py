@@ -20,7 +20,7 @@ def read_keyed(content: bytes, name: str, keys: Sequence[str], *, bare: str) -> 
     with tempfile.TemporaryDirectory(prefix="evalsite-") as folder:
         path = Path(folder) / "rows"
         path.write_bytes(content)
-        rows = list(read_rows(path, name))
+        rows = list(read_rows(path, name, keys=tuple(keys)))
     rows, field = keyed_rows(rows, name, keys, bare=bare)
     if field is None:
         raise Refused(f'{name} needs the field "{keys[0]}". Its fields are {listing(rows[0].values)}.', field=keys[0])

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -29,6 +30,8 @@ def stated_layout(rows: str | None = None, columns: Sequence[str] | None = None,
     names = tuple(name.strip() for text in columns or () if text.strip() for name in text.split(","))
     if not all(names):
         raise Refused(f"Column {names.index('') + 1} has no name. Give each column one.", field="columns")
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise Refused(f"Two columns are named {quoted(twice[0])}. Rename one.", field="columns")
     if encoding := (encoding or "").strip():
         _require_known(encoding)
     return Layout((rows or "").strip(), names, encoding or "")

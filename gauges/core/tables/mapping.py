@@ -13,23 +13,13 @@ from gauges.core.errors import Action, Advice, Refused
 from gauges.core.jsontext import JSON
 from gauges.core.tables.fields import find_field, key_text, listing, loose
 from gauges.core.tables.layout import AS_SAVED, Layout
+from gauges.core.tables.names import IDS, INPUTS, OUTPUTS, SPLITS, WEAK_REFERENCES, looks_like_reference
 from gauges.core.tables.reader import read_rows
-from gauges.core.tables.rows import Remarks
+from gauges.core.tables.rows import INDEX, Remarks
 from gauges.core.wording import quoted, suggestion
 
 FIELD_SAMPLE_ROWS = 1_000
 MAX_SPLITS = 1_000
-
-IDS = ("id", "case_id", "case", "scenario", "task_id", "sample_id", "example_id", "uid", "uuid")
-SPLITS = ("split", "partition")
-INPUTS = (
-    *("input", "inputs", "question", "prompt", "query", "instruction", "problem", "text", "sentence", "ticket"),
-    *("message", "messages", "context", "passage", "choices", "vars"),
-)
-REFERENCES = ("reference", "references", "target", "answer", "answers", "ideal", "gold", "goldanswer", "groundtruth")
-WEAK_REFERENCES = ("label", "canonical_solution", "solution", "correct_answer")
-REFERENCE_PREFIXES = ("expected", "reference")
-OUTPUTS = ("response", "completion", "generation", "actual", "modelanswer")
 
 
 @dataclass(frozen=True)
@@ -96,8 +86,9 @@ def choose_mapping(
         references = usual_references(free)
     free = [field for field in free if field not in references]
     if input is None:
-        is_alone = len(free) == 1 and not references
-        inputs = free if is_alone else [field for field in free if loose(field) in INPUTS]
+        rest = [field for field in free if field != INDEX] or free
+        is_alone = len(rest) == 1 and not references
+        inputs = rest if is_alone else [field for field in free if loose(field) in INPUTS]
     outputs = [field for field in free if field not in inputs and looks_like_output(field)]
     if not inputs:
         advice = Advice(Action.NAME_INPUT, "Choose among them")
@@ -115,7 +106,7 @@ def named_field(fields: Sequence[str], name: str, part: str) -> str:
 
 
 def usual_references(fields: list[str]) -> list[str]:
-    usual = [field for field in fields if loose(field) in REFERENCES or loose(field).startswith(REFERENCE_PREFIXES)]
+    usual = [field for field in fields if looks_like_reference(field)]
     weak = find_field(fields, WEAK_REFERENCES)
     return usual or ([weak] if weak else [])
 

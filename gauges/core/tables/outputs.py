@@ -11,9 +11,11 @@ from gauges.core.sourcefiles import MAX_FILE_BYTES
 from gauges.core.tables.case_ids import match_ids, require_same_start
 from gauges.core.tables.fields import find_field, listing
 from gauges.core.tables.keyed import keyed_rows, take_key
-from gauges.core.tables.mapping import IDS, SPLITS, looks_like_output
+from gauges.core.tables.layout import AS_SAVED, Layout
+from gauges.core.tables.mapping import looks_like_output
+from gauges.core.tables.names import IDS, SPLITS
 from gauges.core.tables.reader import read_rows
-from gauges.core.tables.rows import Row
+from gauges.core.tables.rows import INDEX, Remarks, Row
 from gauges.core.wording import counted, quoted
 
 SAMPLE_ROWS = 200
@@ -24,6 +26,7 @@ class OutputsFile:
     name: str
     fields: list[str]
     rows: list[Row]
+    warnings: list[str]
 
     def guess_id(self, case_ids: Collection[str]) -> str | None:
         """A field with a usual name, or else the first, if it holds ids of the cases and no value twice."""
@@ -42,7 +45,7 @@ class OutputsFile:
 
     def guess_outputs(self, id: str | None, inputs: Collection[str], others: Collection[str]) -> list[str]:
         """`inputs` and `others` are the fields that the cases have, which a file of outputs may repeat."""
-        free = [field for field in self.fields if field not in (id, "row_index") and not find_field(inputs, [field])]
+        free = [field for field in self.fields if field not in (id, INDEX) and not find_field(inputs, [field])]
         if plain := find_field(free, ["output"]):
             return [plain]
         new = [field for field in free if not find_field([*others, *SPLITS], [field])]
@@ -63,14 +66,16 @@ class MatchedRows:
     respelt: dict[str, str]
 
 
-def read_outputs_file(path: Path, name: str, most_rows: int | None = None) -> OutputsFile:
-    rows, size = [], 0
-    for row in islice(read_rows(path, name), most_rows):
+def read_outputs_file(path: Path, name: str, most_rows: int | None = None, layout: Layout = AS_SAVED) -> OutputsFile:
+    rows, size, remarks = [], 0, Remarks()
+    for row in islice(read_rows(path, name, layout, remarks, IDS), most_rows):
         rows.append(row)
         if (size := size + sum(len(as_text(value)) for value in row.values.values())) > MAX_FILE_BYTES:
             raise Refused(f"{name} holds more than {MAX_FILE_BYTES >> 20} MiB, the limit for recorded outputs.")
     rows, _ = keyed_rows(rows, name, IDS, bare="output")
-    return OutputsFile(name, list(dict.fromkeys(field for row in rows for field in row.values)), rows)
+    return OutputsFile(
+        name, list(dict.fromkeys(field for row in rows for field in row.values)), rows, list(remarks.warnings.values())
+    )
 
 
 def match_rows(file: OutputsFile, id: str | None, columns: Sequence[str], case_ids: Sequence[str]) -> MatchedRows:

@@ -1,6 +1,7 @@
 """The one way in for every file of rows."""
 
 import gzip
+import os
 import tempfile
 import zlib
 from collections.abc import Iterator
@@ -25,6 +26,7 @@ _FORMATS = {
     ".yaml": "yaml_rows",
     ".yml": "yaml_rows",
     ".xlsx": "workbook",
+    ".parquet": "parquet",
 }
 SUFFIXES = (*_FORMATS, ".gz")
 
@@ -52,13 +54,25 @@ def read_rows(
                 yield from _read(_unpack(source, Path(folder) / "rows"), suffix)
         elif start == b"PK\x03\x04" and suffix != ".xlsx":
             raise Refused(f"{name} is a workbook or a zip archive. Give it the ending .xlsx, or unpack it.")
+        elif start == b"PAR1" and suffix != ".parquet" and _ends_with(path, start):
+            raise Refused(f"{name} is a Parquet file. Give it the ending .parquet.")
         else:
             yield from _read(source, suffix)
     except OSError as fault:
         raise Refused(f"{name} cannot be read: {fault.strerror or fault}.") from None
 
 
+def _ends_with(path: Path, mark: bytes) -> bool:
+    with path.open("rb") as file:
+        file.seek(-len(mark), os.SEEK_END)
+        return file.read() == mark
+
+
 def _read(source: Source, suffix: str) -> Iterator[Row]:
+    if source.layout.encoding and suffix in (".xlsx", ".parquet"):
+        raise Refused(f"{source.name} is no text file, so it takes no --encoding. Leave it out.", field="encoding")
+    if source.layout.columns and suffix == ".parquet":
+        raise Refused(f"{source.name} names its own columns, so it takes no --columns. Leave it out.", field="columns")
     records: Iterator[Row] = import_module(f"gauges.core.tables.{_FORMATS[suffix]}").read(source)
     return descend(source, records, source.layout.rows) if source.layout.rows else records
 

@@ -1,7 +1,8 @@
 """What every format reads from and yields, and the limits that they share."""
 
+import codecs
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +12,7 @@ from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON
 from gauges.core.tables.layout import AS_SAVED, Layout
 from gauges.core.typed import undecodable
+from gauges.core.wording import quoted
 
 MAX_FILE_BYTES = 8 * 2**30
 MAX_ROW_CHARACTERS = 32_000_000
@@ -20,7 +22,7 @@ MAX_DEPTH = 100
 MOST_WARNINGS = 20
 CHUNK = 2**20
 
-WRAPPERS = ("cases", "data", "examples", "items", "labels", "outputs", "records", "results", "rows", "samples", "tests")
+INDEX = "row_index"
 
 
 @dataclass(slots=True)
@@ -69,32 +71,48 @@ class Source:
     def too_deep(self, place: str) -> Refused:
         return self.refuse(place, f"values may be nested {MAX_DEPTH} levels deep at most.")
 
+    def infinite(self, place: str, field: str) -> Refused:
+        problem = f"the field {quoted(field)} is infinite, which JSON cannot hold. Write null or text."
+        return self.refuse(place, problem, field)
+
+    def offer(self, advice: str) -> str:
+        """A sentence that names an option, where options can be given."""
+        return f" {advice}" if self.stated else ""
+
     def row(self, place: str, value: JSON) -> Row:
         if not isinstance(value, dict):
-            raise self.refuse(place, 'each row must be an object with named fields, such as {"question": "…"}.')
+            problem = 'each row must be an object with named fields, such as {"question": "…"}.'
+            if self.stated and isinstance(value, list):
+                raise self.refuse(place, f"{problem} To name the items of lists, pass --columns a,b,c.", "columns")
+            raise self.refuse(place, problem)
         return Row(place, value)
 
-    def unwrap(self, place: str, document: JSON) -> Iterator[Row]:
-        """The rows of a file that is one object: the list under a key such as "cases", or else the object itself."""
-        row = self.row(place, document)
-        self.is_document = True
-        keys = [key for key in WRAPPERS if _holds_rows(row.values.get(key))]
-        if self.layout.rows or len(keys) != 1 or "id" in row.values or "input" in row.values:
-            yield row
-            return
-        self.remarks.wrapper = keys[0]
-        for number, item in enumerate(row.values[keys[0]], 1):
-            yield self.row(f"item {number} of {keys[0]}", item)
+    def record(self, place: str, value: JSON) -> Row:
+        """A row at the top of a JSON or YAML file: an object, or a list if the columns are named."""
+        return self.named(place, value, self.layout.columns) if self.layout.columns else self.row(place, value)
+
+    def named(self, place: str, items: JSON, names: Sequence[str]) -> Row:
+        if not isinstance(items, list):
+            raise self.refuse(place, "only rows that are lists take --columns. Leave it out.", "columns")
+        if len(items) != len(names):
+            raise self.refuse(place, f"there are {len(names)} columns, but this row has {len(items)}.")
+        return Row(place, dict(zip(names, items, strict=True)))
 
     @contextmanager
     def text(self, newline: str | None = None) -> Iterator[TextIO]:
+        """Without a stated encoding, the file is Unicode, in the form that its first bytes give."""
+        stated = self.layout.encoding
         with self.path.open("rb") as file:
-            encoding = json.detect_encoding(file.read(4))
+            encoding = stated or json.detect_encoding(file.read(4))
+        if codecs.lookup(encoding).name == "utf-8":
+            encoding = "utf-8-sig"
         try:
             with self.path.open(encoding=encoding, newline=newline) as text:
                 yield text
-        except UnicodeDecodeError as fault:
-            raise undecodable(self.name, fault) from None
+        except UnicodeError as fault:
+            refusal = undecodable(self.name, fault, stated)
+            advice = self.offer("Or name the encoding that it has, such as --encoding windows-1252.")
+            raise Refused(refusal.message + advice, field="encoding" if self.stated else None) from None
 
     def lines(self, text: TextIO) -> Iterator[str]:
         number = 0
@@ -103,10 +121,6 @@ class Source:
             if len(line) > MAX_ROW_CHARACTERS:
                 raise self.too_long(f"line {number}")
             yield line
-
-
-def _holds_rows(value: JSON) -> bool:
-    return isinstance(value, list) and all(isinstance(item, dict) for item in value[:1])
 
 
 def unpacked_limit(packed_bytes: int) -> int:

@@ -15,6 +15,7 @@ from openpyxl.utils.escape import unescape
 from gauges.core.errors import Refused
 from gauges.core.tables.grid import SAMPLE_LINES, Line, read_grid
 from gauges.core.tables.rows import MAX_ROW_CHARACTERS, Row, Source, unpacked_limit
+from gauges.core.tables.sheet_gaps import Gaps
 
 MAX_UNPACKED_BYTES = 2**30
 MAX_SHEET_ROWS = 2**20
@@ -35,7 +36,24 @@ def read(source: Source) -> Iterator[Row]:
             sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
             if sheets:
                 sheet = max(sheets, key=lambda sheet: min(2, _width(source, sheet)))
-                yield from read_grid(source, lambda: _lines(source, sheet), ragged=True)
+                start = 0
+                for row in read_grid(source, lambda: _lines(source, sheet), ragged=True):
+                    start = start or int(row.place.split()[1])
+                    yield row
+                _warn_of_gaps(source, sheet, start)
+
+
+def _warn_of_gaps(source: Source, sheet: Any, start: int) -> None:
+    """A merged title, above the first row, loses nothing."""
+    with _refusing_damage(source), sheet._get_source() as xml:
+        gaps = Gaps(xml, start)
+    place = f"sheet {sheet.title}"
+    if gaps.formulas.count:
+        problem = f"a formula with no saved result is read as empty, in {gaps.formulas}."
+        source.warn("formulas", place, f"{problem} Open the workbook in a spreadsheet and save it.")
+    if gaps.merged.count:
+        problem = f"of merged cells only the first has the value, and the rest are read as empty, in {gaps.merged}."
+        source.warn("merged", place, f"{problem} Unmerge them and fill each.")
 
 
 @contextmanager

@@ -9,14 +9,15 @@ from typing import Any, TextIO
 import yaml
 
 from gauges.core.jsontext import JSON
+from gauges.core.tables.documents import open_document
 from gauges.core.tables.rows import MAX_DEPTH, MAX_ROW_CHARACTERS, Row, Source, unpacked_limit
 from gauges.core.wording import quoted
 
 # Only what JSON would read alike gets a type, so that 007, no, 12:30 and 2024-01-31 stay text.
-_WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_WORDS = {"": None, "~": None, "null": None, ".nan": None, "true": True, "false": False}
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,999})")
 _REAL = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+([eE][-+]?[0-9]+)?|-?[1-9][eE][-+][0-9]+")
-_NOT_FINITE = re.compile(r"[-+]?\.(inf|nan)", re.IGNORECASE)
+_NOT_FINITE = re.compile(r"[-+]?\.inf|[-+]\.nan", re.IGNORECASE)
 _TAGS = {None, "!", *(f"tag:yaml.org,2002:{kind}" for kind in ("str", "int", "float", "bool", "null", "map", "seq"))}
 
 
@@ -27,7 +28,7 @@ def read(source: Source) -> Iterator[Row]:
             rows = builder.rows()
             first = list(islice(rows, 2))
             if len(first) == 1 and not builder.has_list:
-                yield from source.unwrap(first[0].place, first[0].values)
+                yield from open_document(source, first[0])
             else:
                 yield from chain(first, rows)
         except yaml.YAMLError as fault:
@@ -65,7 +66,7 @@ class _Builder:
 
     def row(self, event: Any) -> Row:
         self.row_start = self.size
-        return self.source.row(_place(event), self.value(event, 1))
+        return self.source.record(_place(event), self.value(event, 1))
 
     def value(self, event: Any, depth: int) -> JSON:
         if isinstance(event, yaml.AliasEvent):

@@ -79,7 +79,7 @@ def laughs(levels):
 
 
 FAULTY = {
-    "nan.jsonl": ('{"x": 1}\n{"a": {"x": NaN}}\n', 'line 2: the field "a.x" is NaN'),
+    "infinite.jsonl": ('{"x": 1}\n{"a": {"x": -Infinity}}\n', 'line 2: the field "a.x" is infinite'),
     "huge.json": ('[\n{"x": 1e999}]', 'line 2: the field "x"'),
     "twice.jsonl": ('{"x": 1, "x": 2}', '"x" appears twice'),
     "cut.jsonl": ('{"x": 1}\n{"x": "a', "line 2: this is not valid JSON"),
@@ -92,11 +92,10 @@ FAULTY = {
     "laughs.yaml": (laughs(40), "32,000,000 characters"),
     "loop.yaml": ("- &a {x: *a}", "no finished value"),
     "code.yaml": ("- x: !!python/name:os.getcwd ''", "has no JSON form"),
-    "nan.yaml": ("- x: .nan", "not a finite number"),
+    "infinite.yaml": ("- x: .inf", "not a finite number"),
     "broken.yaml": ("- x: 1\n y: [", "line 2: this is not valid YAML"),
     "open-quote.csv": ('a,b\n1,"x\n2,y\n', "line 2: a quoted cell"),
     "long-row.csv": ("a,b\n1,2\n1,2,3\n3,4\n", 'line 3: column 3 holds "3"'),
-    "short-row.csv": ('a,b\n"1\n1",2\n3\n', "line 4: the header has 2 columns"),
     "same-name.csv": ("a,A\n1,2\n", 'both named "a"'),
     "two-headers.csv": ("Ticket,,Result\nid,title,ok\n1,a,yes\n", "one header row"),
     "totals.csv": ("id,n\na,1\nTotal,1\n", "line 3: .* totals"),

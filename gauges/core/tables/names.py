@@ -1,0 +1,23 @@
+"""The names that fields usually have."""
+
+from gauges.core.tables.fields import loose
+
+IDS = ("id", "case_id", "case", "scenario", "task_id", "sample_id", "example_id", "uid", "uuid")
+SPLITS = ("split", "partition")
+INPUTS = (
+    *("input", "inputs", "question", "prompt", "query", "instruction", "problem", "text", "sentence", "ticket"),
+    *("message", "messages", "context", "passage", "choices", "vars"),
+)
+REFERENCES = ("reference", "references", "target", "answer", "answers", "ideal", "gold", "goldanswer", "groundtruth")
+WEAK_REFERENCES = ("label", "canonical_solution", "solution", "correct_answer")
+REFERENCE_PREFIXES = ("expected", "reference")
+OUTPUTS = ("response", "completion", "generation", "actual", "modelanswer")
+
+
+def looks_like_reference(field: str) -> bool:
+    return loose(field) in REFERENCES or loose(field).startswith(REFERENCE_PREFIXES)
+
+
+def is_usual(field: str) -> bool:
+    known = (*IDS, *SPLITS, *INPUTS, *WEAK_REFERENCES, *OUTPUTS, "output")
+    return loose(field) in map(loose, known) or looks_like_reference(field)
