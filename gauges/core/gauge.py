@@ -70,7 +70,29 @@ class ViaPrompt:
     model: str | None = None
 
 
-Via: TypeAlias = ViaExec | ViaLabels | ViaReview | ViaMetric | ViaCoerce | ViaPrompt
+@dataclass(frozen=True)
+class ViaClaims:
+    kind: ClassVar[str] = "claims"
+    template: str
+    model: str | None = None
+
+
+@dataclass(frozen=True)
+class Criterion:
+    name: str
+    text: str
+
+
+@dataclass(frozen=True)
+class ViaRubric:
+    kind: ClassVar[str] = "rubric"
+    template: str
+    criteria: tuple[Criterion, ...]
+    model: str | None = None
+
+
+ViaTemplate: TypeAlias = ViaPrompt | ViaClaims | ViaRubric
+Via: TypeAlias = ViaExec | ViaLabels | ViaReview | ViaMetric | ViaCoerce | ViaTemplate
 
 
 @dataclass(frozen=True)
@@ -154,4 +176,6 @@ def _via_from_json(stored: dict[str, JSON]) -> Via:
     values = {key: value for key, value in stored.items() if key != "kind"}
     if "arguments" in values:
         values["arguments"] = tuple(Argument(**argument) for argument in values["arguments"])
+    if "criteria" in values:
+        values["criteria"] = tuple(Criterion(**criterion) for criterion in values["criteria"])
     return next(via for via in get_args(Via) if via.kind == stored["kind"])(**values)

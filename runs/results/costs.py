@@ -21,11 +21,10 @@ from runs.models import Case, Observation, Run
 from runs.programs.envelope import price_of
 from runs.programs.launch import config_of
 from runs.programs.recorded import Recording
-from runs.results.prompts import MADE_ROOTS, Prompt, Unmade, judge_prompts, program_prompts
+from runs.results.prompts import MADE_ROOTS, Prompt, Unmade, judge_prompts, program_prompts, usual_reply
 from runs.results.workloads import Draw, Workload, draw_runs
 
 RECENT_CALLS = 100
-VERDICT = Range(10, 100, 500)
 
 Call = TypeVar("Call", Run, Observation)
 
@@ -66,6 +65,7 @@ def program_cost(config: Config, work: Workload, price: Price | None) -> Cost:
 def judge_cost(config: Config, version: GaugeVersion, work: Workload, run_ids: Sequence[int], price: Price) -> Cost:
     """For the runs that the work will make, and for the stored ones in `run_ids`."""
     model, render = version.model or "", partial(judge_prompts, config, version)
+    usual = usual_reply(version)
     draw, runs = draw_runs(run_ids)
     cases = [*work.cases, *(run.case for run in runs if run.case)]
     programs = {run.program_version_id for run in runs} | ({work.program.pk} if work.program else set())
@@ -77,12 +77,12 @@ def judge_cost(config: Config, version: GaugeVersion, work: Workload, run_ids: S
         render,
         lambda observation: observation.run.record(),
     )
-    costs = [_priced(model, price, draw, 1, render([run.record() for run in runs]), history, VERDICT)] if runs else []
+    costs = [_priced(model, price, draw, 1, render([run.record() for run in runs]), history, usual)] if runs else []
     if work.cases:
         records, output = _expected(config, work)
         read = _share_read(version) * output
         unknown = [read if isinstance(record, Unmade) else NOTHING for record in records]
-        cost = _priced(model, price, work.draw, work.repeats, render(records), history, VERDICT, unknown)
+        cost = _priced(model, price, work.draw, work.repeats, render(records), history, usual, unknown)
         if cost.usd and version.kind == "metric" and any(isinstance(record, Unmade) for record in records):
             cost = replace(cost, usd=cost.usd.holding(NOTHING))  # Every output might fail its gate.
         costs.insert(0, cost)

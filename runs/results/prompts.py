@@ -12,13 +12,14 @@ from gauges.core.config import Config, ProgramConfig
 from gauges.core.jsontext import JSON, as_text, dumps
 from gauges.core.judges.contract import Runtime
 from gauges.core.providers.client import ModelClient
-from gauges.core.providers.forecast import TOKENS_PER_MESSAGE, size_of
+from gauges.core.providers.forecast import TOKENS_PER_MESSAGE, Range, size_of
 from gauges.core.record import MissingPath, Record
 from gauges.models import GaugeVersion
 from runs.programs import prompt
 from runs.programs.contract import Launch
 
 MADE_ROOTS = ("output", "facts")
+VERDICT, CLAIMS = Range(10, 100, 500), Range(10, 300, 2000)
 _BLANKS: dict[str, JSON] = {"bool": True, "int": 1, "float": 0.5, "list": [], "object": {}}
 
 
@@ -85,6 +86,13 @@ def judge_prompts(config: Config, version: GaugeVersion, records: Sequence[Recor
         return _past_the_gate(models, version, record) if version.kind == "metric" else judge.judge(record)
 
     return _collect(ask, records)
+
+
+def usual_reply(version: GaugeVersion) -> Range:
+    """The tokens of a judge's reply without thinking, for as long as no call has shown them."""
+    if version.kind == "rubric":
+        return VERDICT * Range.around(len(version.definition["criteria"]))
+    return CLAIMS if version.kind == "claims" else VERDICT
 
 
 async def _past_the_gate(models: ModelClient, version: GaugeVersion, record: Unmade) -> None:

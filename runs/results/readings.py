@@ -19,8 +19,8 @@ class Scale(TypedDict):
 def scale_of(spec: GaugeSpec) -> Scale:
     if spec.name in BUILT_IN:
         return Scale(range=(0, 1 if spec.name == "std.cache_hit" else math.inf), pass_rates=False)
-    judged_by_metric = spec.judge is not None and spec.judge.kind == "metric"
-    return Scale(range=spec.range or ((0, 1) if judged_by_metric else None), pass_rates=True)
+    is_share = spec.judge is not None and spec.judge.kind in ("metric", "claims", "rubric")
+    return Scale(range=spec.range or ((0, 1) if is_share else None), pass_rates=True)
 
 
 def reading_of(sample: Sample, spec: GaugeSpec, version: GaugeVersion, *, brief: bool = True) -> Reading:

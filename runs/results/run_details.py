@@ -51,7 +51,16 @@ class Judged:
     @property
     def components(self) -> list[tuple[str, JSON]]:
         stated = (self.latest.decision or {}).get("components")
-        return list(stated.items())[:MOST_COMPONENTS] if isinstance(stated, dict) and not self.breakdown else []
+        is_shown = self.breakdown or self.criteria
+        return list(stated.items())[:MOST_COMPONENTS] if isinstance(stated, dict) and not is_shown else []
+
+    @property
+    def claims(self) -> list[JSON]:
+        return (self.latest.decision or {}).get("claims", []) if self.version.kind == "claims" else []
+
+    @property
+    def criteria(self) -> list[JSON]:
+        return (self.latest.decision or {}).get("criteria", []) if self.version.kind == "rubric" else []
 
     @property
     def inputs(self) -> list[tuple[str, float]]:

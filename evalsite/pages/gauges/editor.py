@@ -10,6 +10,7 @@ from django.http import HttpRequest
 
 from evalsite.pages.gauges.form import GaugeForm
 from evalsite.pages.gauges.form_values import clause_values, judge_values, values_of
+from evalsite.pages.gauges.ready_made import first_templates
 from evalsite.pages.gauges.text_form import GaugeTextForm
 from evalsite.pages.query import query_text
 from gauges.core.config_file import load_config
@@ -44,7 +45,8 @@ class Editor:
             find_program(self.program)
         copied = query_text(request, "from")
         self.source = edited or (find_gauge(copied) if copied else None)
-        self.initial = self._initial()
+        self.paths = known_paths(self.dataset, self.program)
+        self.initial = first_templates(self.paths) | self._initial()
 
         posted, as_text = request.POST, request.POST.get("as", request.GET.get("as")) == "text"
         has_fields = posted and (not as_text or "as" in posted)
@@ -103,7 +105,7 @@ class Editor:
             values |= {"programs": [self.program], "follows": ""}
         if metric := query_text(self.request, "metric"):
             return values | {"kind": "metric", "metric": find_metric(metric).key}
-        reference = next(iter(known_paths(self.dataset, self.program).references), "")
+        reference = next(iter(self.paths.references), "")
         return (
             values
             | {"reference": reference}

@@ -9,7 +9,7 @@ from django import forms
 from django.http import QueryDict
 
 from evalsite.pages.fields import NumberField, WordField, unquoted
-from evalsite.pages.gauges.judge_fields import COMMON, UNNAMED, JudgeFields
+from evalsite.pages.gauges.judge_fields import COMMON, TEMPLATE_KINDS, UNNAMED, JudgeFields
 from evalsite.pages.responses import RefusedInput
 from gauges.core import language
 from gauges.core.config_file import check_name
@@ -41,6 +41,7 @@ STATISTICS = {
 CLAUSE_FIELDS = {
     "gauge": "name",
     "model": "model",
+    "criterion": "criteria",
     "expect": "threshold",
     "inputs": "inputs",
     "for": "programs",
@@ -50,7 +51,7 @@ CLAUSE_FIELDS = {
     "range": "lowest",
     "lower": "lower",
 }
-REFUSED_FIELDS = {"bar": "threshold", "metrics": "metric"}
+REFUSED_FIELDS = {"bar": "threshold", "metrics": "metric", "range": "lowest"}
 
 
 class GaugeForm(JudgeFields):
@@ -154,7 +155,8 @@ class GaugeForm(JudgeFields):
 
     def refuse(self, refusal: Refused) -> None:
         named = REFUSED_FIELDS.get(refusal.field or "", refusal.field)
-        shown = named in ("name", "threshold", "inputs") or (named == "model" and self["kind"].value() == "prompt")
+        shown = named in ("name", "threshold", "inputs", "criteria", "lowest")
+        shown |= named == "model" and self["kind"].value() in TEMPLATE_KINDS
         self.add_error(named if shown else self._judge_field(), RefusedInput(refusal))
 
     def _forget_hidden_errors(self) -> None:

@@ -7,8 +7,21 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from evalsite.pages.gauges.judge_fields import COMMON, binding, typed_script
+from evalsite.pages.gauges.ready_made import criteria_text
 from gauges.core.config import Config
-from gauges.core.gauge import BUILT_IN, Bar, GaugeSpec, Via, ViaCoerce, ViaExec, ViaLabels, ViaMetric, ViaPrompt
+from gauges.core.gauge import (
+    BUILT_IN,
+    Bar,
+    GaugeSpec,
+    Via,
+    ViaClaims,
+    ViaCoerce,
+    ViaExec,
+    ViaLabels,
+    ViaMetric,
+    ViaPrompt,
+    ViaRubric,
+)
 from runs.actions.common_checks import common_check_of
 from runs.results.gauge_history import uploads_of
 
@@ -72,4 +85,8 @@ def _own_values(judge: Via, uploads: Mapping[str, bytes], config: Config) -> dic
             return {"judge": name} | {binding(name, given.name or each): given.path for given, each in pairs}
         case ViaPrompt(template, model):
             return {"template": template, "model": model}
+        case ViaClaims(template, model):
+            return {"claims_template": template, "model": model}
+        case ViaRubric(template, criteria, model):
+            return {"rubric_template": template, "criteria": criteria_text(criteria), "model": model}
     return {}

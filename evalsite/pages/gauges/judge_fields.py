@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from django import forms
 
 from evalsite.pages.fields import STRAIGHT, CodeField, WordField, unquoted
+from evalsite.pages.gauges.ready_made import read_criteria
 from evalsite.pages.responses import RefusedInput
 from gauges.core import commands, sourcefiles
 from gauges.core.config import Config
@@ -18,12 +19,14 @@ from gauges.core.errors import Refused
 from gauges.core.gauge import (
     Argument,
     Via,
+    ViaClaims,
     ViaCoerce,
     ViaExec,
     ViaLabels,
     ViaMetric,
     ViaPrompt,
     ViaReview,
+    ViaRubric,
 )
 from gauges.core.metrics.common import COMMON_CHECKS, needs_reference
 from gauges.core.typed import NAME_PATTERN
@@ -35,7 +38,8 @@ if TYPE_CHECKING:
     from gauges.models import Gauge
 
 
-COMMON = "common"
+COMMON, CORRECT = "common", "correct"
+TEMPLATE_KINDS = (CORRECT, "claims", "rubric", "prompt")
 SCRIPT_TEMPLATE = """import json
 import sys
 
@@ -73,6 +77,9 @@ JUDGE_KINDS = (
     JudgeKind("labels", "Labels", "Ground truth from a file. It is about the scenario, not the output.", "labels_file"),
     JudgeKind("metric", "Metric", "A frozen gate and weights. Repeatable, but a proxy: audit it.", "metric"),
     JudgeKind("coerce", "Coerce", "A model with typed parameters and a typed reply. Paid.", "judge"),
+    JudgeKind(CORRECT, "Correct", "A model says whether the answer agrees with a reference. Paid.", "correct_template"),
+    JudgeKind("claims", "Faithful", "A model checks each claim against the given passages. Paid.", "claims_template"),
+    JudgeKind("rubric", "Rubric", "A model says which of your criteria are met. Paid.", "rubric_template"),
     JudgeKind("prompt", "Prompt", "A model and a prompt. Quickest to write, easiest to please. Paid.", "template"),
     JudgeKind("review", "Review", "You label runs by keyboard, to check the other judges against.", "kind"),
 )
@@ -108,6 +115,14 @@ class JudgeFields(forms.Form):
     metric = forms.ChoiceField(required=False, label="Metric version")
     judge = forms.ChoiceField(required=False, label="Typed judge")
     template = CodeField(rows=6, label="Prompt", placeholder="Does this reply answer the question? {{ output }}")
+    correct_template = CodeField(rows=14, label="Prompt")
+    claims_template = CodeField(rows=14, label="Prompt")
+    rubric_template = CodeField(rows=9, label="Prompt")
+    criteria = CodeField(
+        rows=4,
+        placeholder="direct: The first sentence answers the question.\ncited: Every figure names its source.",
+        help_text="One a line: a name, a colon and what must be true.",
+    )
     model = WordField(placeholder="provider/model", offers="models")
 
     def __init__(self, *data: Any, config: Config, edited: Gauge | None, source: Gauge | None, **options: Any) -> None:
@@ -217,8 +232,25 @@ class JudgeFields(forms.Form):
         return ViaCoerce(name, tuple(Argument(path, parameter) for parameter, path in paths.items()))
 
     def _via_prompt(self) -> Via:
-        template = self._needed("template", "Write what the model should judge.") or ""
-        return ViaPrompt(template, self.cleaned_data.get("model") or None)
+        return ViaPrompt(*self._asked("template"))
+
+    def _via_correct(self) -> Via:
+        return ViaPrompt(*self._asked("correct_template"))
+
+    def _via_claims(self) -> Via:
+        return ViaClaims(*self._asked("claims_template"))
+
+    def _via_rubric(self) -> Via:
+        template, model = self._asked("rubric_template")
+        try:
+            criteria = read_criteria(self._needed("criteria", "Write at least one criterion.") or "")
+        except Refused as refusal:
+            self.add_error("criteria", str(refusal))
+            criteria = ()
+        return ViaRubric(template, criteria, model)
+
+    def _asked(self, field: str) -> tuple[str, str | None]:
+        return self._needed(field, "Write what the model should judge.") or "", self.cleaned_data.get("model") or None
 
     def _via_review(self) -> Via:
         if self.cleaned_data.get("statistic") == "P" and self.cleaned_data.get("chance_field") not in (None, "", "ok"):

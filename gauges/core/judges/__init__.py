@@ -5,7 +5,7 @@ from importlib import import_module
 from gauges.core.gauge import GaugeSpec
 from gauges.core.judges.contract import Frozen, Judge, Runtime, Sources
 
-KINDS = ("exec", "labels", "metric", "coerce", "prompt")
+KINDS = ("exec", "labels", "metric", "coerce", "claims", "rubric", "prompt")
 # Kinds that no judge runs for: people give review labels, and a built-in gauge reads the ledger.
 REVIEW, STD = "review", "std"
 

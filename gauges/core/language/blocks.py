@@ -11,14 +11,18 @@ from gauges.core.gauge import (
     MACRO_F1,
     Argument,
     Bar,
+    Criterion,
     GaugeSpec,
     Via,
+    ViaClaims,
     ViaCoerce,
     ViaExec,
     ViaLabels,
     ViaMetric,
     ViaPrompt,
     ViaReview,
+    ViaRubric,
+    ViaTemplate,
 )
 from gauges.core.language.strings import unquote
 from gauges.core.language.syntax import LanguageError, parse_tree
@@ -135,8 +139,8 @@ class _Block:
                 raise self.error(clause, 'Only an exec judge can be "streaming". Remove it.')
             judge = replace(judge, streaming=True)
         if clause := self.clauses.get("model"):
-            if not isinstance(judge, ViaPrompt):
-                problem = 'Only a prompt judge takes "model". A coerce judge or a metric names it in evalsite.toml.'
+            if not isinstance(judge, ViaTemplate):
+                problem = 'Only a prompt, claims or rubric judge takes "model". Others name it in evalsite.toml.'
                 raise self.error(clause, problem)
             model = self.text(clause.children[1])
             if not re.fullmatch(r"[^/\s]+/\S+", model):
@@ -153,6 +157,11 @@ class _Block:
                 return ViaLabels(self.text(parts[1]))
             case "prompt":
                 return ViaPrompt(self.text(parts[1]))
+            case "claims":
+                return ViaClaims(self.text(parts[1]))
+            case "rubric":
+                criteria = (Criterion(self.word(each.children[1]), self.text(each.children[2])) for each in parts[2:])
+                return ViaRubric(self.text(parts[1]), tuple(criteria))
             case "coerce":
                 return ViaCoerce(self.word(parts[1]), self.arguments(parts[2]))
             case "metric":

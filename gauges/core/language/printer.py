@@ -8,11 +8,14 @@ from gauges.core.gauge import (
     Argument,
     GaugeSpec,
     Via,
+    ViaClaims,
     ViaCoerce,
     ViaExec,
     ViaLabels,
     ViaMetric,
     ViaPrompt,
+    ViaRubric,
+    ViaTemplate,
     number_text,
 )
 from gauges.core.language.strings import quote
@@ -27,7 +30,9 @@ def render(spec: GaugeSpec) -> str:
 def _clauses(spec: GaugeSpec) -> Iterator[str]:
     if spec.judge:
         yield f"judge via {spec.judge.kind} {_details(spec.judge)}".rstrip()
-    if isinstance(spec.judge, ViaPrompt) and spec.judge.model:
+    if isinstance(spec.judge, ViaRubric):
+        yield from (f"criterion {each.name} {quote(each.text)}" for each in spec.judge.criteria)
+    if isinstance(spec.judge, ViaTemplate) and spec.judge.model:
         yield f"model {quote(spec.judge.model)}"
     if spec.bar:
         yield f"expect {spec.bar.text}"
@@ -51,7 +56,7 @@ def _details(judge: Via) -> str:
     match judge:
         case ViaExec(command, streaming):
             return quote(command) + (" streaming" if streaming else "")
-        case ViaLabels(text) | ViaPrompt(text):
+        case ViaLabels(text) | ViaPrompt(text) | ViaClaims(text) | ViaRubric(text):
             return quote(text)
         case ViaMetric(name, version):
             return f"{name}@{version}"

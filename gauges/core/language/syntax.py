@@ -33,6 +33,9 @@ via: "exec" STRING -> exec
     | "metric" NAME AT_SIGN NAME -> metric
     | "coerce" NAME arguments -> coerce
     | "prompt" STRING -> prompt
+    | "claims" STRING -> claims
+    | "rubric" STRING criterion+ -> rubric
+criterion: "criterion" NAME STRING
 arguments: | "(" ")" | "(" argument ("," argument)* ")"
 argument: NAME | STRING | NAME "=" NAME | NAME "=" STRING
 subject: NAME | NAME "(" NAME ")"
@@ -130,6 +133,8 @@ def _advice(word: str, accepted: set[str], seen: "list[Token]") -> str:
         return f" A metric needs its version, such as {last}@v1."
     if last and last.type == "NUMBER" and word in ("ms", "s", "sec", "seconds", "m", "min", "USD", "percent"):
         return " Write the number without a unit: a timeout is in seconds, and std.latency in milliseconds."
+    if word == "criterion":
+        return ' Criteria come straight after the text of "judge via rubric".'
     if word == "gauge" and "JUDGE" in accepted:
         return " Close the gauge above with }."
     return ""

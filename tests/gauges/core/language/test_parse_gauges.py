@@ -119,7 +119,7 @@ def test_no_word_is_reserved():
         ("timeout5", 1, 'Did you mean "timeout"'),
         ("range 1 to 0", 1, "lower number"),
         ("streaming", 1, "Only an exec judge"),
-        ('model "local/qwen"', 1, "Only a prompt judge"),
+        ('model "local/qwen"', 1, "Only a prompt, claims or rubric judge"),
         ("inputs std.cost", 8, "std.spend"),
         ("files 'a.txt'", 7, "double quotes"),
         ('files "a.txt', 7, "Close the text"),
