@@ -9,7 +9,7 @@ from evalsite.api.errors import blaming
 from evalsite.api.queries import Page, Paging, Shelved
 from evalsite.downloads import download, file_in
 from gauges.core.errors import Refused
-from runs.actions import bundles, deleting, plans
+from runs.actions import bundles, deleting, editions, plans
 from runs.actions import evaluations as actions
 from runs.actions.uploads import on_disk
 from runs.reports import exports
@@ -162,6 +162,12 @@ def plan_rescore(request: HttpRequest, id: int, body: NewRescore = FREE_GAUGES) 
 def rescore(request: HttpRequest, id: int, body: NewRescore = FREE_GAUGES) -> EvaluationDetails:
     """A new evaluation that judges this one's stored outputs, and calls no program."""
     return evaluation_details(actions.rescore(find_evaluation(id), **vars(body)))
+
+
+@router.post("/evaluations/{int:id}/rescore/edition", response={201: EvaluationDetails})
+def rescore_in_new_edition(request: HttpRequest, id: int, body: Capped = SAME_CAP) -> EvaluationDetails:
+    """Declare the metric versions that its `editions` offer, and rescore it by them."""
+    return evaluation_details(editions.rescore_in_new_edition(find_evaluation(id), spend_cap=body.spend_cap))
 
 
 @router.post("/evaluations/{int:id}/baseline", response=BaselineEntry)

@@ -119,17 +119,31 @@ def retry(id: str, spend_cap: float | None, as_json: bool) -> None:
 @click.argument("id")
 @options.gauges
 @options.metrics
+@click.option("--new-edition", is_flag=True, help="Judge by edition 2 of the metrics that it warns about.")
 @options.spend_cap
 @options.as_json
-def rescore(id: str, gauges: tuple[str, ...], metrics: tuple[str, ...], spend_cap: float | None, as_json: bool) -> None:
+def rescore(
+    id: str,
+    gauges: tuple[str, ...],
+    metrics: tuple[str, ...],
+    new_edition: bool,
+    spend_cap: float | None,
+    as_json: bool,
+) -> None:
     """Judge an evaluation's stored outputs again, as a new evaluation. The program is not called."""
+    if new_edition and (gauges or metrics):
+        raise click.UsageError("--new-edition chooses the gauges itself, so leave out --gauge and --metric.")
     open_workspace()
     from evalsite.cli.output.progress import finish
-    from runs.actions import evaluations
+    from runs.actions import editions, evaluations
     from runs.results.evaluations import find_evaluation
 
     source = find_evaluation(id)
-    finish(evaluations.rescore(source, gauges=gauges, metrics=metrics, spend_cap=spend_cap, attended=True), as_json)
+    if new_edition:
+        rescored = editions.rescore_in_new_edition(source, spend_cap=spend_cap, attended=True)
+    else:
+        rescored = evaluations.rescore(source, gauges=gauges, metrics=metrics, spend_cap=spend_cap, attended=True)
+    finish(rescored, as_json)
 
 
 @click.command("list")

@@ -9,6 +9,7 @@ from evalsite.pages.evaluations import views as evaluations
 from evalsite.pages.gauges import buttons as gauge_buttons
 from evalsite.pages.gauges import edit as gauge_edit
 from evalsite.pages.gauges import views as gauges
+from evalsite.pages.metrics import editions
 from evalsite.pages.metrics import views as metrics
 from evalsite.pages.programs import edit as program_edit
 from evalsite.pages.programs import views as programs
@@ -22,6 +23,7 @@ urlpatterns = [
     path("new/evaluation/", new_evaluation.new_evaluation, name="evaluation_new"),
     path("evaluations/<int:id>/", evaluations.evaluation_page, name="evaluation"),
     path("evaluations/<int:id>/rescore/", new_evaluation.rescore_evaluation, name="evaluation_rescore"),
+    path("evaluations/<int:id>/rescore/edition/", editions.rescore_in_new_edition, name="evaluation_edition"),
     path("evaluations/<int:id>/cancel/", evaluation_buttons.cancel, name="evaluation_cancel"),
     path("evaluations/<int:id>/resume/", evaluation_buttons.resume, name="evaluation_resume"),
     path("evaluations/<int:id>/retry/", evaluation_buttons.retry, name="evaluation_retry"),

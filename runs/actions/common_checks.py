@@ -11,7 +11,7 @@ from gauges.core.gauge import Bar, GaugeSpec, ViaMetric
 from gauges.core.jsontext import JSON
 from gauges.core.metrics.check import check_path
 from gauges.core.metrics.common import COMMON_CHECKS, common_check
-from gauges.core.metrics.definition import resolve_versions
+from gauges.core.metrics.definition import in_newest_edition, resolve_versions
 from gauges.core.typed import MAX_NAME
 from gauges.database import writing
 from gauges.drafts import GaugeDraft
@@ -52,7 +52,11 @@ def plan_common_check(*, name: str, check: str, candidate: str, reference: str |
 
 
 def _placed(definition: dict[str, JSON], gauge: str) -> CommonCheck:
-    metric = _metric_name(gauge)
+    """A gauge that has this very check under an earlier edition keeps it, and so its evidence."""
+    metric, definition = _metric_name(gauge), in_newest_edition(definition)
+    declared = active_gauges().filter(name=gauge, current__metric__name=metric).first()
+    if declared and (present := declared.version.metric) and in_newest_edition(present.definition) == definition:
+        definition = present.definition
     stored = {row.version: row for row in MetricVersion.objects.filter(name=metric)}
     if equal := next((row for row in stored.values() if row.definition == definition), None):
         return CommonCheck(ViaMetric(metric, equal.version), definition, not equal.archived)
@@ -100,14 +104,14 @@ def declare_common_gauge(
 
 
 def common_check_of(gauge: Gauge) -> str | None:
-    """The key of the common check that made this gauge's metric version, if one did."""
+    """The key of the common check that made this gauge's metric version, if one did, under any edition."""
     metric = gauge.version.metric
     if metric is None or metric.owner != Owner.DASHBOARD or metric.name != _metric_name(gauge.name):
         return None
     candidate, reference = metric.definition["candidate"], metric.definition.get("reference", "reference")
     for check in COMMON_CHECKS:
         made = resolve_versions(metric.name, {"v1": common_check(check, candidate, reference)})["v1"]
-        if made.definition == metric.definition:
+        if made.definition == in_newest_edition(metric.definition):
             return check
     return None
 

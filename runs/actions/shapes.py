@@ -7,7 +7,7 @@ from itertools import cycle
 from django.conf import settings
 from django.db.models import QuerySet
 
-from gauges.core.audit.mismatch import shape_mismatches
+from gauges.core.audit.mismatch import ANY_REPLY, ANY_TEXT, shape_mismatches
 from gauges.core.config import FieldType, ProgramConfig
 from gauges.core.config_file import load_config
 from gauges.core.jsontext import JSON
@@ -19,7 +19,7 @@ from runs.programs.recorded import Recording
 
 EXAMPLES = 50
 # What may hold anything is left blank, which the test of shapes passes over.
-STAND_INS: dict[FieldType, JSON] = {"string": "…", "bool": True, "int": 1, "float": 0.5, "list": ["…"]}
+STAND_INS: dict[FieldType, JSON] = {"string": ANY_TEXT, "bool": True, "int": 1, "float": 0.5, "list": [ANY_TEXT]}
 
 
 def shape_warnings(gauges: Iterable[Gauge], records: Sequence[Record]) -> list[str]:
@@ -66,4 +66,4 @@ def _declared_output(program: ProgramConfig) -> JSON:
         return {name: STAND_INS.get(kind) for name, kind in program.returns.items()}
     # Text that holds JSON is compared as what it holds, and a prompt may ask for that.
     asked = f"{program.system or ''} {program.prompt} {program.extra or ''}".replace("{{", "").lower()
-    return None if any(sign in asked for sign in ("json", "{", "[")) else "the reply's text"
+    return None if any(sign in asked for sign in ("json", "{", "[")) else ANY_REPLY

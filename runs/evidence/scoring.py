@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 from gauges.core.decision import Judgment, Status, judge_error, skipped
 from gauges.core.gauge import BUILT_IN, GaugeSpec
 from gauges.core.judges.contract import JudgeFunction
-from gauges.core.judges.metric import expected_class, label_check
+from gauges.core.judges.metric import LabelCheck, expected_class, label_check
 from gauges.core.metrics.definition import MetricDefinition
-from gauges.core.metrics.matching import Label
 from gauges.core.record import MissingPath, Record
 from gauges.models import GaugeVersion
 from runs.evidence.ledger import built_in_score
@@ -25,7 +24,7 @@ class GaugeRules:
     spec: GaugeSpec
     references: tuple[str, ...]
     calls_model: bool
-    label: Label | None = None
+    label: LabelCheck | None = None
 
     @classmethod
     def of(cls, spec: GaugeSpec, paths: list[str] | tuple[str, ...], model: str | None) -> "GaugeRules":

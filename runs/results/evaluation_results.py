@@ -21,6 +21,7 @@ from runs.results.amendments import AmendmentEntry, amendments_of
 from runs.results.arrays.frame import Frame
 from runs.results.case_scores import case_scores
 from runs.results.cases import case_keys, search_cases
+from runs.results.editions import EditionOffer, edition_offers
 from runs.results.evaluations import EvaluationEntry, evaluation_entry
 from runs.results.group_notes import group_notes
 from runs.results.groups import Group, list_groups
@@ -55,6 +56,7 @@ class EvaluationDetails(EvaluationEntry):
     protocol: dict[str, JSON]
     observed: dict[str, JSON]
     warnings: list[str]
+    editions: list[EditionOffer]
     notes: list[str]
     amendments: list[AmendmentEntry]
     gauges: dict[str, Reading]
@@ -134,6 +136,7 @@ class EvaluationResults:
             protocol=evaluation.protocol.stored,
             observed=evaluation.observed,
             warnings=self.warnings,
+            editions=self.editions,
             notes=evaluation.notes,
             amendments=self.amendments,
             gauges=self.readings,
@@ -145,7 +148,11 @@ class EvaluationResults:
     def warnings(self) -> list[str]:
         """Those that it started with, and those that its outputs give."""
         found = (text for name in self.judged_gauges for text in mismatches(self.frame, name))
-        return list(dict.fromkeys([*self.evaluation.warnings, *found]))
+        return list(dict.fromkeys([*self.evaluation.warnings, *found, *(offer.warning for offer in self.editions)]))
+
+    @cached_property
+    def editions(self) -> list[EditionOffer]:
+        return edition_offers(self.frame, self.judged_gauges)
 
     @cached_property
     def amendments(self) -> list[AmendmentEntry]:

@@ -79,7 +79,19 @@ def _notes(results: EvaluationResults) -> Iterator[str]:
     yield from (f"Known defect of {name}: {text}" for name, texts in results.defects.items() for text in texts)
     yield from (f"Note: {text}" for text in results.evaluation.notes)
     yield from (f"Warning: {text}" for text in results.warnings)
+    yield from _edition_advice(results)
     yield from (amendment.sentence for amendment in results.amendments)
+
+
+def _edition_advice(results: EvaluationResults) -> Iterator[str]:
+    for lines in dict.fromkeys(offer.lines for offer in results.editions if offer.lines):
+        yield "Add this to evalsite.toml:"
+        yield from lines.splitlines()
+    for offer in results.editions:
+        if offer.gauge_file:
+            yield f"To move {offer.gauge}, write `judge via metric {offer.new_metric}` in {offer.gauge_file}."
+    if results.editions and not results.evaluation.is_scoring:
+        yield f"To rescore under edition 2: evalsite rescore {results.evaluation.pk} --new-edition"
 
 
 def _print_groups(results: EvaluationResults, group_by: str, by_gauge: dict[str, list[Group]]) -> None:

@@ -14,7 +14,7 @@ from evalsite.pages.responses import RefusedInput
 from gauges.core.config_file import check_name, to_toml
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, as_text
-from gauges.core.metrics.check import ROLES
+from gauges.core.metrics.check import EDITION, ROLES
 from gauges.core.metrics.definition import MetricDefinition
 from gauges.core.metrics.registry import CHECKS
 from gauges.core.record import ROOTS
@@ -54,6 +54,12 @@ class PatternField(CodeField):
         return super().to_python(value).strip("\n")
 
 
+def _select(choices: dict[str, str]) -> forms.NullBooleanSelect:
+    select = forms.NullBooleanSelect()
+    select.choices = list(choices.items())
+    return select
+
+
 def _option_field(name: str, option: FieldInfo) -> forms.Field:
     words: dict[str, Any]
     kind, words = (
@@ -62,10 +68,17 @@ def _option_field(name: str, option: FieldInfo) -> forms.Field:
     )
     if kind is bool:
         return forms.BooleanField(required=False, label=option.description)
+    if kind == bool | None:
+        choices = {"unknown": "As the edition has it", "true": "Yes", "false": "No"}
+        return forms.NullBooleanField(widget=_select(choices), **words)
+    if kind == int | None:
+        return forms.IntegerField(required=False, min_value=1, **words)
     if kind is float:
         return NumberField(initial=option.default, **words)
     if get_origin(kind) is Literal:
         return forms.ChoiceField(choices={each: each for each in get_args(kind)}, required=False, **words)
+    if name == "after":
+        return forms.CharField(required=False, **words)
     if kind is str:
         return PatternField(rows=2, **words)
     if get_origin(kind) is dict:
@@ -121,6 +134,12 @@ class MetricForm(forms.Form):
 
     name = WordField(label="Metric", placeholder="answer_quality")
     version = WordField(initial="v1")
+    edition = forms.TypedChoiceField(
+        choices={EDITION: f"{EDITION}: the current rules", 1: "1: the first rules"},
+        coerce=int,
+        required=False,
+        help_text="How checks read numbers, words, lists and JSON.",
+    )
     candidate = WordField(initial="output", offers="output-paths", help_text="What is judged.")
     source = WordField(offers="case-paths", placeholder="input.text", help_text="For checks of an edit.")
     reference = WordField(offers="case-paths", placeholder="reference.answer", help_text="The expected answer.")
@@ -131,7 +150,7 @@ class MetricForm(forms.Form):
 
     def __init__(self, data: QueryDict | None, *, extended: MetricVersion | None, initial: dict[str, JSON]) -> None:
         base = extended.definition if extended else {}
-        super().__init__(data, initial=base | base.get("semantic", {}) | initial)
+        super().__init__(data, initial=base | base.get("semantic", {}) | {"edition": EDITION} | initial)
         self.extended, self.definition = extended, dict[str, JSON]()
         self.fields["name"].disabled = extended is not None
         self.checks = _checks_of(base) if data is None else _posted_checks(data)
@@ -180,6 +199,7 @@ class MetricForm(forms.Form):
         if twice := [title for title, times in Counter(titles).items() if times > 1]:
             raise Refused(f"Two components are called {twice[0]}. Give one of them a name of its own.")
         declaration = {key: values[key] for key in (*ROLES, "pass_at") if values[key] not in (None, "")}
+        declaration["edition"] = values["edition"] or EDITION
         if values["constraints"]:
             declaration["semantic"] = {
                 k: values[k] for k in ("constraints", "model", "cap") if values[k] not in (None, "")

@@ -1,22 +1,25 @@
 """Outputs and references of different shapes, which a check that compares their texts can never find equal."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 from gauges.core.audit.target import filled
-from gauges.core.jsontext import JSON, loads
+from gauges.core.jsontext import JSON
 from gauges.core.metrics.check import Check
+from gauges.core.metrics.comparing import Comparing
 from gauges.core.metrics.definition import MetricDefinition
 from gauges.core.metrics.matching import Contains, ExactMatch
+from gauges.core.metrics.retrieval import Ranking, ranked_ids
 from gauges.core.metrics.similarity import Overlap, RougeL, TokenF1
-from gauges.core.metrics.text import text_of
+from gauges.core.metrics.text import Text, parsed, text_of
 from gauges.core.record import Record
 from gauges.core.wording import quoted
 
 COMPARING = (ExactMatch, Contains, Overlap, RougeL, TokenF1)
 OBJECT, LIST, PLAIN = "an object", "a list", "a plain value"
 LONGEST_EXAMPLE = 60
+# Stand for outputs that are not made yet.
+ANY_TEXT, ANY_REPLY = "…", "the reply's text"
 
 
 @dataclass(frozen=True)
@@ -35,22 +38,50 @@ def shape_mismatches(gauge: str, definition: dict[str, JSON], records: Sequence[
     metric = MetricDefinition.model_validate(definition)
     found: dict[tuple[str, str], str] = {}
     for check in map(metric.bind, (*metric.gate, *metric.weights.values())):
-        if not (isinstance(check, COMPARING) and "reference" in check.required_roles()):
+        if "reference" not in check.required_roles():
             continue
-        if problem := _problem(check, list(_answers(check, records))):
+        if (answers := list(_answers(check, records, metric.edition))) and (problem := _problem(check, answers)):
             found.setdefault((check.candidate, check.reference), f"Gauge {gauge} cannot match these outputs: {problem}")
     return list(found.values())
 
 
-def _answers(check: Check, records: Sequence[Record]) -> Iterator[Answer]:
+def _answers(check: Check, records: Sequence[Record], edition: int) -> Iterator[Answer]:
     takes_entries = isinstance(check, Contains) or getattr(check, "any_of", False)
     for record in records:
         given, right = filled(record, check.candidate), filled(record, check.reference)
         if record.status == "completed" and given is not None and right is not None:
-            yield Answer(given, right[0] if takes_entries and isinstance(right, list) else right)
+            is_whole = edition > 1 and _shape(given) == LIST
+            yield Answer(given, right[0] if takes_entries and isinstance(right, list) and not is_whole else right)
 
 
 def _problem(check: Check, answers: list[Answer]) -> str | None:
+    if isinstance(check, Ranking):
+        return _not_ranked(check, answers)
+    if isinstance(check, Comparing) and check.after:
+        return _unmarked(check, answers)
+    return _other_shape(check, answers) if isinstance(check, COMPARING) else None
+
+
+def _not_ranked(check: Check, answers: list[Answer]) -> str | None:
+    if any(ranked_ids(parsed(answer.given)) is not None for answer in answers):
+        return None
+    given = parsed(answers[0].given)
+    lists = [key for key, value in given.items() if isinstance(value, list)] if isinstance(given, dict) else []
+    remedy = f"Have the gauge judge {check.candidate}.{lists[0]}." if lists else "Have the program list the ids."
+    return f"{check.candidate} is {_shape(given)}, such as {_example(given)}, and not a list of ids. {remedy}"
+
+
+def _unmarked(check: Comparing, answers: list[Answer]) -> str | None:
+    texts = [text_of(answer.given) for answer in answers]
+    if any(text in (ANY_TEXT, ANY_REPLY) or check.marked(Text(text)) for text in texts):
+        return None
+    return (
+        f"{check.candidate} never has the marker {quoted(check.after)}, as in {_example(answers[0].given)}. "
+        "Ask the program for it, or change the check's after."
+    )
+
+
+def _other_shape(check: Check, answers: list[Answer]) -> str | None:
     whole, given = isinstance(check, ExactMatch), {_shape(answer.given) for answer in answers}
     # A check that reads words finds them inside an object or a list too. Only a reference's keys are never said.
     unmet = [each for each in answers if (shape := _shape(each.right)) not in given and (whole or shape == OBJECT)]
@@ -65,8 +96,8 @@ def _problem(check: Check, answers: list[Answer]) -> str | None:
 
 def _stray_key(check: Check, answers: list[Answer]) -> str | None:
     """Objects are equal only as wholes, so a key that one side always has and the other never is enough."""
-    given = [set(value) for answer in answers if isinstance(value := _parsed(answer.given), dict)]
-    right = [set(value) for answer in answers if isinstance(value := _parsed(answer.right), dict)]
+    given = [set(value) for answer in answers if isinstance(value := parsed(answer.given), dict)]
+    right = [set(value) for answer in answers if isinstance(value := parsed(answer.right), dict)]
     if not given or 2 * len(right) < len(answers):
         return None
     sides = (check.candidate, given), (check.reference, right)
@@ -97,16 +128,8 @@ def _key_to(pairs: list[tuple[JSON, JSON]]) -> str | None:
     return next(holding, None) or next(only, None)
 
 
-def _parsed(value: JSON) -> JSON:
-    """Checks compare texts, so JSON in a string has the shape that it spells."""
-    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
-        with suppress(ValueError):
-            return loads(value)
-    return value
-
-
 def _shape(value: JSON) -> str:
-    value = _parsed(value)
+    value = parsed(value)
     return OBJECT if isinstance(value, dict) else LIST if isinstance(value, list) else PLAIN
 
 

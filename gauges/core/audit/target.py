@@ -1,12 +1,14 @@
 """What is audited: where a judge looks for the output, the source and the reference, and what its scores mean."""
 
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from gauges.core.decision import TOLERANCE
 from gauges.core.jsontext import JSON
+from gauges.core.metrics.check import Check, Unscorable
 from gauges.core.metrics.definition import MetricDefinition
-from gauges.core.metrics.text import is_blank
+from gauges.core.metrics.text import Texts, is_blank, text_of
 from gauges.core.record import MissingPath, Record
 
 
@@ -15,7 +17,7 @@ class Target:
     """`maximum` is the best possible score and `minimum` the worst, whichever way the gauge points; None if unknown.
 
     `others` pairs further fields of the output with the references that fill them in every probe.
-    With `any_of`, a reference that is a list holds alternative answers.
+    `readers` has a metric's check for each of those fields, which knows the answer that a reference stands for.
     """
 
     candidate: str
@@ -25,13 +27,18 @@ class Target:
     lower_is_better: bool = False
     minimum: float | None = None
     others: tuple[tuple[str, str], ...] = ()
-    any_of: bool = False
+    readers: dict[str, Check] = field(default_factory=dict, compare=False)
+    edition: int = 1
 
     @classmethod
     def of_metric(cls, definition: dict[str, JSON] | MetricDefinition) -> Self:
         metric = MetricDefinition.model_validate(definition)
         checks = [metric.bind(use) for use in (*metric.weights.values(), *metric.gate)]
-        pairs = {check.candidate: check.reference for check in checks if "reference" in check.required_roles()}
+        comparing = [check for check in checks if "reference" in check.required_roles()]
+        pairs = {check.candidate: check.reference for check in comparing}
+        # Of several checks on one field, the one that asks most of its form says what a right output looks like.
+        comparing.sort(key=lambda check: (bool(getattr(check, "after", "")), bool(getattr(check, "any_of", False))))
+        readers = {check.candidate: check for check in comparing if check.reference == pairs[check.candidate]}
         candidate = metric.candidate if metric.candidate in pairs else next(iter(pairs), metric.candidate)
         reference = pairs.pop(candidate, metric.reference)
         return cls(
@@ -41,7 +48,8 @@ class Target:
             maximum=1.0,
             minimum=0.0,
             others=tuple(pairs.items()),
-            any_of=any(getattr(check, "any_of", False) for check in checks if check.reference == reference),
+            readers=readers,
+            edition=metric.edition,
         )
 
     def beats(self, score: float, other: float) -> bool:
@@ -51,14 +59,23 @@ class Target:
         return filled(record, self.source)
 
     def reference_of(self, record: Record) -> JSON:
-        reference = filled(record, self.reference)
-        return reference[0] if self.any_of and isinstance(reference, list) else reference
+        return self._right_answer(record, self.candidate, self.reference)
 
     def with_output(self, record: Record, value: JSON) -> Record:
-        """A copy of the record, as if the program had given this value."""
+        """A copy of the record, as if the program had given this answer."""
         for candidate, reference in self.others:
-            record = placed(record, candidate, filled(record, reference))
-        return placed(record, self.candidate, value)
+            record = self._answered(record, candidate, self._right_answer(record, candidate, reference))
+        return self._answered(record, self.candidate, value)
+
+    def _right_answer(self, record: Record, candidate: str, reference: str | None) -> JSON:
+        if (check := self.readers.get(candidate)) and check.reference == reference:
+            with suppress(Unscorable, MissingPath):
+                return check.right_answer(Texts(record, self.edition))
+        return filled(record, reference)
+
+    def _answered(self, record: Record, candidate: str, value: JSON) -> Record:
+        marker = getattr(self.readers.get(candidate), "after", "")
+        return placed(record, candidate, f"{marker} {text_of(value)}" if marker else value)
 
 
 def filled(record: Record, path: str | None) -> JSON:

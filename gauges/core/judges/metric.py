@@ -1,6 +1,6 @@
 """`judge via metric`: a frozen metric version as a judge."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 
 from gauges.core.decision import Judgment, judge_error, read_decision
 from gauges.core.errors import Refused
@@ -12,7 +12,7 @@ from gauges.core.metrics.check import Unscorable
 from gauges.core.metrics.definition import MetricDefinition, Semantic
 from gauges.core.metrics.matching import Label
 from gauges.core.metrics.scorer import Scorer
-from gauges.core.metrics.text import Texts, is_blank, text_of
+from gauges.core.metrics.text import Text, Texts, is_blank, text_of
 from gauges.core.providers.prices import split_model
 from gauges.core.record import MissingPath, Record
 
@@ -38,15 +38,21 @@ def freeze(gauge: GaugeSpec, sources: Sources) -> Frozen:
     return Frozen(definition | {"semantic": semantic}, model=model, paths=metric.paths)
 
 
-def label_check(metric: MetricDefinition) -> Label | None:
+@dataclass(frozen=True)
+class LabelCheck:
+    check: Label
+    edition: int
+
+
+def label_check(metric: MetricDefinition) -> LabelCheck | None:
     checks = map(metric.bind, (*metric.weights.values(), *metric.gate))
-    return next((check for check in checks if isinstance(check, Label)), None)
+    return next((LabelCheck(check, metric.edition) for check in checks if isinstance(check, Label)), None)
 
 
-def expected_class(check: Label, record: Record) -> str | None:
+def expected_class(label: LabelCheck, record: Record) -> str | None:
     """For a run that has no output to judge."""
     try:
-        return check.fold(check.expected(Texts(record), split_list=check.any_of)[0])
+        return label.check.folded(Text(label.check.right_answer(Texts(record, label.edition)), label.edition))
     except (Unscorable, MissingPath):
         return None
 

@@ -1,10 +1,11 @@
-"""What every check is made of. A released check never changes: another behaviour takes another name."""
+"""What every check is made of. Within an edition, a released check never changes."""
 
 from typing import Annotated, ClassVar, TypeAlias
 
 from pydantic import AfterValidator, Field
 
 from gauges.core.config import Section
+from gauges.core.jsontext import JSON
 from gauges.core.metrics.text import Text, Texts, is_blank
 from gauges.core.record import ROOTS
 
@@ -58,7 +59,6 @@ class Check(Section):
             raise Unscorable(f"{self.reference} is blank")
         return reference
 
-    def reference_tokens(self, texts: Texts) -> list[str]:
-        if not (tokens := texts[self.reference].tokens):
-            raise Unscorable(f"{self.reference} has no words")
-        return tokens
+    def right_answer(self, texts: Texts) -> JSON:
+        """The answer that the reference stands for. Raises Unscorable and MissingPath."""
+        return self.filled_reference(texts).value

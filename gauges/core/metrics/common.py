@@ -2,6 +2,7 @@
 
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON
+from gauges.core.metrics.check import EDITION
 
 COMMON_CHECKS = {
     "equals": "Equals the reference, ignoring case and outer spaces",
@@ -9,6 +10,8 @@ COMMON_CHECKS = {
     "contains": "Contains the reference, ignoring case",
     "number": "Gives the reference's number",
     "number_comma": "Gives the reference's number, both with a decimal comma (1.234,5)",
+    "choice": "Picks the reference's option, by its letter",
+    "retrieval": "Lists every relevant id of the reference (the score is the share found)",
     "json": "Is valid JSON",
 }
 
@@ -18,6 +21,8 @@ _COMPONENTS: dict[str, dict[str, JSON]] = {
     "contains": {"contains": {"weight": 1.0, "ignore_case": True}},
     "number": {"numeric_match": 1.0},
     "number_comma": {"numeric_match": {"weight": 1.0, "decimal_comma": True}},
+    "choice": {"choice": 1.0},
+    "retrieval": {"recall_at_k": 1.0},
     "json": {"json_valid": 1.0},
 }
 
@@ -27,10 +32,10 @@ def needs_reference(key: str) -> bool:
 
 
 def common_check(key: str, candidate: str, reference: str | None) -> dict[str, JSON]:
-    """A declaration for `resolve_versions` that scores 1 and passes, or scores 0 and fails."""
+    """A declaration for `resolve_versions` that passes at a score of 1."""
     if key not in COMMON_CHECKS:
         raise Refused(f'There is no common check "{key}". Choose from {", ".join(COMMON_CHECKS)}.', field="check")
-    declaration = {"candidate": candidate, "weights": _COMPONENTS[key], "pass_at": 1.0}
+    declaration = {"edition": EDITION, "candidate": candidate, "weights": _COMPONENTS[key], "pass_at": 1.0}
     if not needs_reference(key):
         return declaration
     if not reference:

@@ -14,6 +14,7 @@ from gauges.core.config_file import check_name
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, canonical, loads
 from gauges.core.metrics.check import EDITION, ROLES, Check, RecordPath
+from gauges.core.metrics.comparing import Comparing
 from gauges.core.metrics.registry import CHECKS
 
 _NOTHING: Mapping[str, dict[str, JSON]] = MappingProxyType({})
@@ -72,7 +73,7 @@ class Semantic(Section):
 
 
 class MetricDefinition(Section):
-    edition: int = Field(1, ge=1, le=EDITION)
+    edition: int = Field(1, ge=1, le=EDITION, strict=True)
     candidate: RecordPath = "output"
     source: RecordPath | None = None
     reference: RecordPath | None = None
@@ -101,6 +102,9 @@ class MetricDefinition(Section):
             raise ValueError(f"the weights add up to {total:.7g}, and must add up to 1")
         for use in (*self.gate, *self.weights.values()):
             check = self.bind(use)
+            if isinstance(check, Comparing) and use.model_extra and check.any_of == (self.edition > 1):
+                # The edition's default, which is left out of the definition like any other.
+                use.model_extra.pop("any_of", None)
             for role in check.required_roles():
                 if not getattr(check, role):
                     example = "input.text" if role == "source" else "reference.answer"
@@ -109,7 +113,10 @@ class MetricDefinition(Section):
 
     def bind(self, use: Use) -> Check:
         """The check, reading this metric's paths wherever it names none of its own."""
-        return use.build(**{role: path for role in ROLES if (path := getattr(self, role))})
+        check = use.build(**{role: path for role in ROLES if (path := getattr(self, role))})
+        if isinstance(check, Comparing) and check.any_of is None:
+            return check.model_copy(update={"any_of": self.edition > 1})
+        return check
 
     @property
     def paths(self) -> tuple[str, ...]:
@@ -161,6 +168,10 @@ def without_semantic(definition: dict[str, JSON]) -> dict[str, JSON]:
     if not (rest.get("gate") or rest.get("weights")):
         raise Refused("This metric has only a semantic factor, so nothing of it works without a model.")
     return rest
+
+
+def in_newest_edition(definition: dict[str, JSON]) -> dict[str, JSON]:
+    return MetricDefinition.model_validate(definition | {"edition": EDITION}).to_json()
 
 
 def _resolve(name: str, version: str, declared: Mapping[str, JSON], stored: Mapping[str, JSON]) -> Resolved:

@@ -1,8 +1,9 @@
 """Checks that set an edit beside its source."""
 
 from gauges.core.metrics.check import PASSED, Check, Result
+from gauges.core.metrics.comparing import ComparingWords
 from gauges.core.metrics.similarity import common_subsequence
-from gauges.core.metrics.text import Texts
+from gauges.core.metrics.text import Text, Texts
 
 
 class Changed(Check):
@@ -30,29 +31,29 @@ class Scope(Check):
         return PASSED
 
 
-class EditDecision(Check):
+class EditDecision(ComparingWords):
     """The candidate is changed exactly when the reference is."""
 
     needs = ("source", "reference")
 
-    def measure(self, texts: Texts) -> Result:
+    def compare(self, candidate: Text, reference: Text, texts: Texts) -> Result:
         source = texts[self.source].tokens
-        needed = self.reference_tokens(texts) != source
-        if (texts[self.candidate].tokens != source) == needed:
+        needed = self.words_of(reference) != source
+        if (candidate.tokens != source) == needed:
             return PASSED
         return 0.0, "left a source that needed an edit" if needed else "edited a source that needed no edit"
 
 
-class EditProgress(Check):
+class EditProgress(ComparingWords):
     """The share of the way from the source to the reference that the candidate covers, in words added or removed."""
 
     needs = ("source", "reference")
 
-    def measure(self, texts: Texts) -> Result:
-        reference = self.reference_tokens(texts)
+    def compare(self, candidate: Text, reference: Text, texts: Texts) -> Result:
+        wanted = self.words_of(reference)
         start, left = (
-            len(tokens) + len(reference) - 2 * common_subsequence(tokens, reference)
-            for tokens in (texts[self.source].tokens, texts[self.candidate].tokens)
+            len(tokens) + len(wanted) - 2 * common_subsequence(tokens, wanted)
+            for tokens in (texts[self.source].tokens, candidate.tokens)
         )
         if not left:
             return PASSED

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from gauges.core.jsontext import JSON
-from gauges.core.metrics import editing, matching, numeric, shape, similarity, structure, terms
+from gauges.core.metrics import choice, editing, matching, numeric, retrieval, shape, similarity, structure, terms
 from gauges.core.metrics.check import ROLES, Check
 
 
@@ -45,11 +45,15 @@ CHECKS = {
     "contains": CheckKind("general", matching.Contains),
     "regex": CheckKind("general", matching.Regex),
     "numeric_match": CheckKind("general", numeric.NumericMatch),
+    "choice": CheckKind("general", choice.Choice),
     "json_valid": CheckKind("general", structure.JsonValid),
     "json_schema": CheckKind("general", structure.JsonSchema),
     "overlap": CheckKind("general", similarity.Overlap),
     "token_f1": CheckKind("general", similarity.TokenF1),
     "rouge_l": CheckKind("general", similarity.RougeL),
+    "recall_at_k": CheckKind("retrieval", retrieval.RecallAtK),
+    "mrr": CheckKind("retrieval", retrieval.Mrr),
+    "ndcg": CheckKind("retrieval", retrieval.Ndcg),
     "required_terms": CheckKind("terms", terms.RequiredTerms),
     "forbidden_terms": CheckKind("terms", terms.ForbiddenTerms),
     "required_literals": CheckKind("terms", terms.RequiredLiterals),

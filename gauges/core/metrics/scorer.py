@@ -13,7 +13,7 @@ from gauges.core.record import Record
 
 class Scorer:
     def __init__(self, definition: MetricDefinition) -> None:
-        self._pass_at = definition.pass_at
+        self._pass_at, self._edition = definition.pass_at, definition.edition
         self._gate = [(use.check, use.at_least - TOLERANCE, definition.bind(use).measure) for use in definition.gate]
         self._components = [
             (name, use.weight, definition.bind(use).measure) for name, use in definition.weights.items()
@@ -24,7 +24,7 @@ class Scorer:
 
     def decide(self, record: Record) -> dict[str, JSON]:
         """The gate and the weighted sum. Raises Unscorable and MissingPath."""
-        texts = Texts(record)
+        texts = Texts(record, self._edition)
         checks, contributions, earned, values = [], [], [], {}
         failures: list[str] = []
         losses = []

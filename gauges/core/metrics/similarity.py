@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from functools import cache
 
-from gauges.core.metrics.check import PASSED, Check, Result
-from gauges.core.metrics.text import Texts
+from gauges.core.metrics.check import PASSED, Result
+from gauges.core.metrics.comparing import ComparingWords
+from gauges.core.metrics.text import Text, Texts
 
 
 @cache
@@ -25,41 +26,42 @@ def _f_measure(shared: int, candidate: list[str], reference: list[str], how: str
     return 2 * shared / (len(candidate) + len(reference)), detail
 
 
-class Overlap(Check):
+class Overlap(ComparingWords):
     """The share of the reference's distinct words that the candidate has, in any order."""
 
-    needs = ("reference",)
-
-    def measure(self, texts: Texts) -> Result:
-        wanted = set(self.reference_tokens(texts))
-        found = len(wanted.intersection(texts[self.candidate].tokens))
+    def compare(self, candidate: Text, reference: Text, texts: Texts) -> Result:
+        wanted = set(self.words_of(reference))
+        found = len(wanted.intersection(candidate.tokens))
         if found == len(wanted):
             return PASSED
         return found / len(wanted), f"has {found} of the reference's {len(wanted)} distinct words"
 
 
-class TokenF1(Check):
+class _FMeasure(ComparingWords):
+    def measure(self, texts: Texts) -> Result:
+        # For these checks, a missing output counts before a reference without words.
+        self.answer(texts)
+        return super().measure(texts)
+
+
+class TokenF1(_FMeasure):
     """F1 of the words shared with the reference, in any order. Extra and missing words both cost."""
 
-    needs = ("reference",)
-
-    def measure(self, texts: Texts) -> Result:
-        candidate, reference = texts[self.candidate].tokens, self.reference_tokens(texts)
+    def compare(self, candidate: Text, reference: Text, texts: Texts) -> Result:
+        given, wanted = candidate.tokens, self.words_of(reference)
         # Counter's intersection takes three times as long on sentences.
-        unmatched = dict.fromkeys(reference, 0)
-        for token in reference:
+        unmatched = dict.fromkeys(wanted, 0)
+        for token in wanted:
             unmatched[token] += 1
-        for token in candidate:
+        for token in given:
             if unmatched.get(token):
                 unmatched[token] -= 1
-        return _f_measure(len(reference) - sum(unmatched.values()), candidate, reference, "")
+        return _f_measure(len(wanted) - sum(unmatched.values()), given, wanted, "")
 
 
-class RougeL(Check):
+class RougeL(_FMeasure):
     """ROUGE-L: F1 of the longest run of words, gaps allowed, that is in the reference's order."""
 
-    needs = ("reference",)
-
-    def measure(self, texts: Texts) -> Result:
-        candidate, reference = texts[self.candidate].tokens, self.reference_tokens(texts)
-        return _f_measure(common_subsequence(candidate, reference), candidate, reference, " in order")
+    def compare(self, candidate: Text, reference: Text, texts: Texts) -> Result:
+        given, wanted = candidate.tokens, self.words_of(reference)
+        return _f_measure(common_subsequence(given, wanted), given, wanted, " in order")

@@ -8,6 +8,7 @@ from pydantic import Field
 from gauges.core.jsontext import JSON
 from gauges.core.metrics.check import PASSED, Check, RecordPath, Result, Unscorable
 from gauges.core.metrics.text import Texts, text_of
+from gauges.core.metrics.words import caseless, comparable, stands_in
 from gauges.core.wording import quoted
 
 _LIST_IN_A_CELL = re.compile(r"^\s*\[|[;|\n]|,(?!\d)")
@@ -39,7 +40,17 @@ def _standing_alone(term: str) -> re.Pattern[str]:
     return re.compile(before + re.escape(term) + after)
 
 
+def _fold(text: str) -> str:
+    return " ".join(comparable(caseless(text)).split())
+
+
+def _occurs(term: str, text: str) -> bool:
+    return stands_in(term, text, whole_words=True)
+
+
 class _Terms(Check):
+    """`fold` and `occurs` are edition 1's rules. Edition 2 has one rule for terms and literals."""
+
     terms: RecordPath | list[str] = Field(description="A list of terms, or the path to one.")
 
     def paths(self) -> list[str]:
@@ -54,8 +65,9 @@ class _Terms(Check):
     def fail_on(self, texts: Texts, *, present: bool) -> Result:
         path = self.terms if isinstance(self.terms, str) else ""
         terms = listed(texts.record.at(path) if path else self.terms, path)
-        text = self.fold(texts[self.candidate].text)
-        if faults := [quoted(term) for term in terms if self.occurs(self.fold(term), text) == present]:
+        fold, occurs = (self.fold, self.occurs) if texts.edition == 1 else (_fold, _occurs)
+        text = fold(texts[self.candidate].text)
+        if faults := [quoted(term) for term in terms if occurs(fold(term), text) == present]:
             return 0.0, f"{'found' if present else 'missing'} {', '.join(faults)}"
         return PASSED
 
@@ -69,14 +81,14 @@ class _Literals(_Terms):
 
 
 class RequiredTerms(_Terms):
-    """Every term is there, in any case. Misses terms with a symbol at an end, such as C++."""
+    """Every term is there, in any case. Edition 1 misses terms with a symbol at an end, such as C++."""
 
     def measure(self, texts: Texts) -> Result:
         return self.fail_on(texts, present=False)
 
 
 class ForbiddenTerms(_Terms):
-    """No term is there, in any case. Misses terms with a symbol at an end, such as $5."""
+    """No term is there, in any case. Edition 1 misses terms with a symbol at an end, such as $5."""
 
     def measure(self, texts: Texts) -> Result:
         return self.fail_on(texts, present=True)

@@ -2,8 +2,11 @@
 
 import json
 import re
+from collections.abc import Callable
+from contextlib import suppress
 
-from gauges.core.jsontext import JSON
+from gauges.core.jsontext import JSON, loads
+from gauges.core.metrics.words import words
 from gauges.core.record import Record
 
 _TOKEN = re.compile(r"\w+(?:'\w+)*")
@@ -28,29 +31,59 @@ def is_blank(value: JSON) -> bool:
     return not value.strip() if isinstance(value, str) else value in (None, [], {})
 
 
-class Text:
-    __slots__ = ("_tokens", "text", "value")
+def parsed(value: JSON) -> JSON:
+    """The object or list that a text spells in JSON. Any other value stays as it is."""
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+        with suppress(ValueError):
+            return loads(value.strip())
+    return value
 
-    def __init__(self, value: JSON) -> None:
-        self.value = value
+
+def spelled(value: JSON, fold: Callable[[str], str] = str) -> str:
+    """One text for equal values: in an object or a list too, 2.0 is 2. `fold` is applied to every text in it."""
+
+    def settled(part: JSON) -> JSON:
+        if isinstance(part, dict):
+            return {fold(key): settled(each) for key, each in part.items()}
+        if isinstance(part, list):
+            return [settled(each) for each in part]
+        if isinstance(part, float) and part.is_integer():
+            return int(part)
+        return fold(part) if isinstance(part, str) else part
+
+    try:
+        return text_of(settled(value))
+    except RecursionError:
+        return fold(text_of(value))
+
+
+class Text:
+    __slots__ = ("_tokens", "edition", "text", "value")
+
+    def __init__(self, value: JSON, edition: int = 1) -> None:
+        self.value, self.edition = value, edition
         self.text = text_of(value)
         self._tokens: list[str] | None = None
 
     @property
+    def data(self) -> JSON:
+        return parsed(self.value)
+
+    @property
     def tokens(self) -> list[str]:
         if self._tokens is None:
-            self._tokens = tokenize(self.text)
+            self._tokens = tokenize(self.text) if self.edition == 1 else words(spelled(self.data))
         return self._tokens
 
 
 class Texts(dict[str, Text]):
-    """One record's values by path. Looking one up raises MissingPath."""
+    """One record's values by path, as an edition reads them. Looking one up raises MissingPath."""
 
-    __slots__ = ("record",)
+    __slots__ = ("edition", "record")
 
-    def __init__(self, record: Record) -> None:
-        self.record = record
+    def __init__(self, record: Record, edition: int = 1) -> None:
+        self.record, self.edition = record, edition
 
     def __missing__(self, path: str) -> Text:
-        text = self[path] = Text(self.record.at(path))
+        text = self[path] = Text(self.record.at(path), self.edition)
         return text

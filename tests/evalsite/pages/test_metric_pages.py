@@ -45,6 +45,7 @@ def test_the_form_declares_gate_weights_and_options(client):
     assert "No metrics yet" in words(client.get("/metrics/"))
     page = client.post("/new/metric/", FORM, follow=True)
     assert tomllib.loads(page.context["toml"])["metrics"]["short"]["v1"] == {
+        "edition": 2,
         "candidate": "output",
         "reference": "reference.answer",
         "pass_at": 0.8,
@@ -73,12 +74,12 @@ def test_adding_and_removing_a_check_keeps_the_others(client):
 
 
 @pytest.mark.parametrize("version", ["v1", "v2", "v3"])
-def test_an_extended_version_starts_equal_to_its_base(client, editorial, version):
+def test_an_extended_version_starts_as_its_base_under_the_newest_edition(client, editorial, version):
     url = f"/new/metric/?extends=editorial@{version}"
     form = client.get(url).context["form"]
     sent = {field.html_name: field.value() for part in (form, *form.checks) for field in part if field.value()}
     client.post(url, sent | {"checks": [check.key for check in form.checks], "save": "1"})
-    assert find_metric("editorial@v4").fingerprint == find_metric(f"editorial@{version}").fingerprint
+    assert find_metric("editorial@v4").definition == find_metric(f"editorial@{version}").definition | {"edition": 2}
 
 
 def test_a_text_is_tried(client, editorial):

@@ -193,7 +193,7 @@ def measure(check, candidate, given, *, in_gate=False):
     )
 
 
-@pytest.mark.parametrize("check", CHECKS)
+@pytest.mark.parametrize("check", [*GOLDEN, "label"])
 def test_a_check_gives_its_golden_values_with_a_weight_and_in_a_gate(check):
     for candidate, given, value in GOLDEN["exact_match" if check == "label" else check]:
         weighted, gated = measure(check, candidate, given), measure(check, candidate, given, in_gate=True)
@@ -240,9 +240,21 @@ def test_a_common_check_passes_or_fails(key, output, reference, ok):
     assert judged(declaration, Record(output=output, reference={"r": reference})).ok is ok
 
 
-def test_the_number_check_reproduces_the_published_gsm8k_labels():
+SOLUTION = {"candidate": "output.solution", "reference": "reference.ground_truth", "pass_at": 1}
+
+
+@pytest.mark.parametrize(
+    "declaration",
+    [
+        common_check("number", "output.solution", "reference.ground_truth"),
+        SOLUTION | {"edition": 2, "weights": {"numeric_match": {"weight": 1, "after": "A:"}}},
+        SOLUTION | {"weights": {"numeric_match": 1}},
+    ],
+    ids=["the common check", "after a marker", "edition 1"],
+)
+def test_the_number_check_reproduces_the_published_gsm8k_labels(declaration):
     lines = (public_data() / "gsm8k" / "example_model_solutions.jsonl").read_text().splitlines()
-    judge = judge_of(common_check("number", "output.solution", "reference.ground_truth"))
+    judge = judge_of(declaration)
     records = [
         Record(output=row[model], reference=row)
         for row in map(json.loads, lines)
@@ -253,7 +265,8 @@ def test_the_number_check_reproduces_the_published_gsm8k_labels():
         return [(await judge(record)).ok for record in records]
 
     assert len(records) == 5276
-    assert asyncio.run(labels()) == [record.output["is_correct"] for record in records]
+    judged_as = zip(records, asyncio.run(labels()), strict=True)
+    assert [record.output["solution"][-80:] for record, ok in judged_as if ok != record.output["is_correct"]] == []
 
 
 def test_the_manual_names_every_check_and_option():

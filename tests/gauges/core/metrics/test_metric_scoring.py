@@ -78,6 +78,7 @@ def test_a_path_that_names_nothing_is_not_scored():
 
 OPTIONS = {"regex": {"pattern": "a"}, "json_schema": {"schema": {"type": "number"}}}
 OPTIONS |= {name: {"terms": ["a", "C++"]} for name, kind in CHECKS.items() if kind.group == "terms"}
+OPTIONS["choice"] = {"reference": "meta.letter"}
 uses = st.sampled_from([{"check": name} | OPTIONS.get(name, {}) for name in CHECKS])
 words = st.lists(st.sampled_from(["a", "b", "C++", "1", "2.5", "-3/4", '"', "Mara.", "**x**", "你好"])).map(" ".join)
 values = words | st.text() | st.none() | st.floats(allow_nan=False, allow_infinity=False) | st.lists(words, max_size=2)
@@ -91,7 +92,8 @@ def test_scores_stay_in_range_a_failed_gate_is_zero_and_contributions_add_up(gat
     judge = judge_of(
         {"source": "input.s", "reference": "reference.r", "gate": gate, "weights": weights, "pass_at": 0.1}
     )
-    judgment = asyncio.run(judge(Record(input={"s": text}, output=candidate, reference={"r": f"{text[::2]} a 1"})))
+    record = Record(input={"s": text}, output=candidate, reference={"r": f"{text[::2]} a 1"}, meta={"letter": "A"})
+    judgment = asyncio.run(judge(record))
     assert 0 <= judgment.score <= 1
     assert math.fsum(part["contribution"] for part in judgment.decision["contributions"]) == pytest.approx(
         judgment.score

@@ -1,0 +1,123 @@
+"""What the checks that set a candidate beside a right answer share: a marker, and a list of accepted answers."""
+
+import re
+from functools import cached_property
+from typing import ClassVar
+
+from pydantic import Field
+
+from gauges.core.jsontext import JSON
+from gauges.core.metrics.check import Check, Result, Unscorable
+from gauges.core.metrics.text import Text, Texts, is_blank, parsed
+from gauges.core.metrics.words import composed
+from gauges.core.record import MissingPath
+from gauges.core.wording import quoted
+
+
+class Comparing(Check):
+    """`any_of` is None only until a metric binds the check, and gives it the default of its edition."""
+
+    needs: ClassVar[tuple[str, ...]] = ("reference",)
+
+    any_of: bool | None = Field(None, description="A list holds accepted answers, and the best one counts.")
+    after: str = Field("", description="Judge only the line after the last such marker, such as Answer:")
+
+    def compare(self, candidate: Text, reference: Text, texts: Texts) -> Result:
+        raise NotImplementedError
+
+    def measure(self, texts: Texts) -> Result:
+        """A reference that cannot be used is a judge error, even if the output lacks its field or its marker."""
+        accepted = self.accepted(texts)
+        try:
+            if candidate := self.answer(texts):
+                return self.best(candidate, accepted, texts)
+        except MissingPath:
+            self.best(Text(None, texts.edition), accepted, texts)
+            raise
+        self.best(Text(None, texts.edition), accepted, texts)
+        return 0.0, f"the output has no {quoted(self.after)}"
+
+    def best(self, candidate: Text, accepted: list[Text], texts: Texts) -> Result:
+        """An entry that the check cannot use is passed over, unless all are such."""
+        results, faults = [], []
+        for reference in accepted:
+            try:
+                results.append(self.compare(candidate, reference, texts))
+            except Unscorable as fault:
+                faults.append(fault)
+        if not results:
+            raise faults[0]
+        return max(results, key=lambda result: result[0])
+
+    def right(self, texts: Texts) -> Text:
+        return self.filled_reference(texts)
+
+    def entries(self, right: Text) -> list[Text]:
+        if not isinstance(right.value, list):
+            return [right]
+        if not (entries := [Text(entry, right.edition) for entry in right.value if not is_blank(entry)]):
+            raise Unscorable(f"{self.reference} is blank")
+        return entries
+
+    def accepted(self, texts: Texts) -> list[Text]:
+        right = self.right(texts)
+        accepted = self.entries(right) if self.any_of else [right]
+        if self.any_of and texts.edition > 1 and isinstance(right.value, list):
+            accepted += [right] if isinstance(texts[self.candidate].data, list) else []
+        return [self.unmarked(each) for each in accepted] if self.after else accepted
+
+    def answer(self, texts: Texts) -> Text | None:
+        """None if the marker is missing."""
+        return self.marked(texts[self.candidate]) if self.after else texts[self.candidate]
+
+    def unmarked(self, reference: Text) -> Text:
+        """A reference may have the marker, or be the answer alone."""
+        if not isinstance(reference.value, str):
+            return reference
+        answer = self.marked(reference) or Text(_bare(reference.text), reference.edition)
+        if is_blank(answer.value):
+            raise Unscorable(f"{self.reference} has nothing after {quoted(self.after)}")
+        return answer
+
+    def right_answer(self, texts: Texts) -> JSON:
+        self.filled_reference(texts)
+        return self.accepted(_without_output(texts, self.candidate))[0].value
+
+    @cached_property
+    def marker(self) -> re.Pattern[str]:
+        """In any case, not within a word, and with Markdown's emphasis before its colon."""
+        marker = composed(self.after.strip() or self.after)
+        start, end = (edge.isascii() and edge.isalnum() for edge in (marker[0], marker[-1]))
+        body = re.escape(marker).replace(":", "[*_]{0,3}[:：]")
+        return re.compile(r"(?<![^\W_])" * start + body + r"(?![^\W_]):?" * end, re.IGNORECASE)
+
+    def marked(self, text: Text) -> Text | None:
+        *before, rest = self.marker.split(composed(text.text))
+        if not before:
+            return None
+        if isinstance(parsed(rest), str):
+            lines = [line for line in rest.splitlines() if _bare(line)]
+            rest = next((line for line in lines if re.search(r"\w", line)), lines[0] if lines else "")
+        return Text(_bare(rest), text.edition)
+
+
+class ComparingWords(Comparing):
+    def right(self, texts: Texts) -> Text:
+        return texts[self.reference]
+
+    def words_of(self, reference: Text) -> list[str]:
+        if not reference.tokens:
+            raise Unscorable(f"{self.reference} has no words")
+        return reference.tokens
+
+
+def _bare(answer: str) -> str:
+    """Without Markdown's emphasis and a closing full stop."""
+    around = "*_` \t\r\n"
+    return answer.strip(around).removesuffix(".").removesuffix("。").strip(around)
+
+
+def _without_output(texts: Texts, candidate: str) -> Texts:
+    blank = Texts(texts.record, texts.edition)
+    blank[candidate] = Text(None, texts.edition)
+    return blank
