@@ -39,8 +39,8 @@ def test_from_an_upload_to_a_matrix_and_a_comparison(cli, page):
 
         page.goto(f"{stack.url}/evaluations/1/")
         expect(page.locator(".confusions li").first).to_have_text("18 card_swallowed as declined_cash_withdrawal")
-        page.get_by_role("link", name="Matrix").click()
         assert not [each["id"] for each in Axe().run(page, "#classes").response["violations"]]
+        page.get_by_role("link", name="Matrix").click()
         page.locator(".matrix tbody").get_by_role("link", name="card_swallowed", exact=True).focus()
         for _ in range(20):
             page.keyboard.press("ArrowRight")

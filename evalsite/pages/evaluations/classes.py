@@ -65,11 +65,15 @@ class _Cells:
     """Links to the cases of a class or of a cell. A template would take too long over thousands of them."""
 
     def __init__(self, base: str, expected: str | None, given: str | None) -> None:
-        self._base, self._open, self._quoted = base, (expected, given), cache(lambda name: quote(name, safe=""))
+        self._base, self._open = base, (expected, given)
+        self._quoted, self._escaped = cache(lambda name: quote(name, safe="")), cache(escape)
 
     def href(self, expected: str, given: str | None = None) -> str:
-        label = "" if given is None else f"&label={self._quoted(given)}"
-        return f"{self._base}&expected={self._quoted(expected)}{label}#class-cases"
+        return f"{self._base}&{self._query(expected, given, '&')}"
+
+    def _query(self, expected: str, given: str | None, joint: str) -> str:
+        label = "" if given is None else f"{joint}label={self._quoted(given)}"
+        return f"expected={self._quoted(expected)}{label}#class-cases"
 
     def rows(self, classes: Classes, columns: list[str]) -> list[tuple[str, str, SafeString]]:
         rows = []
@@ -84,5 +88,6 @@ class _Cells:
     def _cell(self, expected: str, given: str, runs: int, total: int) -> str:
         kind, shade = "hit" if expected == given else "miss", min(3, int(4 * (runs / total) ** 0.5))
         current = ' aria-current="true"' if (expected, given) == self._open else ""
-        href, title = escape(self.href(expected, given)), escape(f"{expected} as {given}: {runs:,} of {total:,}")
+        href = f"{self._escaped(self._base)}&amp;{self._query(expected, given, '&amp;')}"
+        title = f"{self._escaped(expected)} as {self._escaped(given)}: {runs:,} of {total:,}"
         return f'<td class="{kind} s{shade}"><a href="{href}" title="{title}"{current}>{runs:,}</a></td>'
