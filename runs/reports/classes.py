@@ -5,7 +5,7 @@ from heapq import nlargest
 
 from gauges.core.stats.class_changes import ClassChange
 from gauges.core.stats.classes import Classes, ClassFigures
-from gauges.core.stats.precision import interval_text, rounded
+from gauges.core.stats.precision import interval_text, rounded, share_text
 from gauges.core.wording import counted
 
 CLASS_COLUMNS = ("class", "precision", "recall", "F1", "cases")
@@ -37,12 +37,6 @@ def macro_f1_text(classes: Classes) -> str:
     figure = f"{rounded(classes.macro_f1, classes.interval)} ({interval_text(classes.interval)})"
     left_out = f", without {counted(classes.unclassed, 'run')} of no known class" if classes.unclassed else ""
     return f"macro-F1 {figure} over {classes_text(classes.count)}{left_out}"
-
-
-def share_text(share: float) -> str:
-    """Two decimals, unless those would claim never or always."""
-    text = f"{share:.2f}"
-    return rounded(share, None) if text in ("0.00", "1.00") and 0 < share < 1 else text
 
 
 def class_cells(name: str, figures: ClassFigures) -> list[str]:

@@ -189,6 +189,8 @@ def test_banking77_has_the_figures_of_scikit_learn(command):
     assert before["confusion"]["card_swallowed"]["declined_cash_withdrawal"] == 18
     arrival = after["per_class"]["card_arrival"]
     assert (arrival["precision"], arrival["recall"]) == pytest.approx((0.8372, 0.9), abs=5e-5)
+    # 19 of 40, whose half rounds up as the group's mean does.
+    assert re.search(r"virtual_card_not_working +1.00 +0.48 ", command("show", new["id"]).stdout)
     change = command.json("compare", old["id"], new["id"])["gauges"]["kind"]
     assert (change["wins"], change["losses"], change["classes"]["delta"]) == (330, 58, pytest.approx(0.1038272))
 

@@ -24,6 +24,11 @@ def interval_text(interval: tuple[float, float] | None) -> str:
     return " to ".join(rounded(end, interval) for end in interval)
 
 
+def share_text(share: float) -> str:
+    """For a column of figures from 0 to 1 that have no intervals."""
+    return _text(share, 2)
+
+
 def _supported(interval: tuple[float, float]) -> int:
     """Down to the first digit of the margin of error, and at least two digits of the value."""
     lo, hi = interval
