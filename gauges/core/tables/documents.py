@@ -57,6 +57,10 @@ def _table(source: Source, document: Row) -> Iterator[Row] | None:
         return _lists(source, document)
     if all(isinstance(value, dict) and value for value in values.values()):
         return _objects(source, document)
+    lists = [key for key, value in values.items() if isinstance(value, list) and len(value) > 1 and is_usual(key)]
+    if len(lists) > 1 and find_field(lists, INPUTS) and len({len(values[key]) for key in lists}) == 1:
+        problem = f"this is read as one row. If {listing(lists)} are columns, remove the keys that hold no list."
+        source.warn("lists", document.place, problem)
     return None
 
 
@@ -89,6 +93,8 @@ def _lists(source: Source, document: Row) -> Iterator[Row] | None:
         problem = f"its lists have from {min(lengths):,} to {max(lengths):,} items, so they are one row and no columns."
         source.warn("lists", document.place, problem)
         return None
+    if set(columns) <= _CASE_PARTS:
+        source.warn("lists", document.place, "its lists are read as columns. If it is one case, put it in a list.")
     return _indexed(
         range(min(lengths)), (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
     )

@@ -25,11 +25,18 @@ def field_name(heading: str) -> str:
 def read_grid(source: Source, lines: Callable[[], Iterator[Line]], *, ragged: bool) -> Iterator[Row]:
     """`lines` starts the grid afresh at each call. In a `ragged` grid, lines never have their last empty cells."""
     json_fields = _json_fields(source, _text_rows(source, lines(), ragged))
+    printed: set[str] = set()
     for row in _text_rows(source, lines(), ragged):
         values = row.values
         for field, cell in values.items():
             if field in json_fields:
                 values[field] = _parsed(source, row.place, cell)
+                if field not in printed and values[field] is not None and as_json(cell) is None:
+                    printed.add(field)
+                    problem = f"the field {quoted(field)} is read as Python's lists and dicts."
+                    source.warn(
+                        f"python {field}", row.place, f"{problem} For text, start each cell with an apostrophe."
+                    )
             elif cell.startswith("'"):
                 values[field] = unguard(cell)
             elif cell in ("nan", "NaN"):
@@ -126,7 +133,8 @@ def _no_header(source: Source) -> str:
 
 def _looks_like_data(headings: list[str], body: list[Line]) -> bool:
     """A heading is a sentence, or one of the values below it."""
-    if any(map(is_usual, headings)):
+    # One option of a question may happen to be a word such as "input".
+    if is_usual(headings[0]) or sum(map(is_usual, headings)) > (len(headings[0].split()) > 3):
         return False
     below = {(index, cell) for _, cells in body for index, cell in enumerate(cells) if cell.strip()}
     return any(

@@ -214,3 +214,16 @@ def test_nested_cases_are_not_taken_for_an_input_unasked(saved, article):
         survey.choose()
     mapping, (warning,) = survey.choose(input=["paragraphs"])
     assert mapping.input == ("paragraphs",) and "--rows data.paragraphs.qas" in warning
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "warning"),
+    [
+        ("code.csv", "question,answer\nsplit?,\"['a', 'b']\"\n", "For text, start each cell with an apostrophe."),
+        ("quiz.csv", "Which of these reads a line?,print,input,B\nWhat is 2 + 2 now?,3,4,B\n", "looks like data"),
+        ("one.json", {"input": [3, 1, 2], "expected": [1, 2, 3]}, "If it is one case, put it in a list."),
+        ("named.json", {"name": "set", "question": ["a", "b"], "answer": ["x", "y"]}, "this is read as one row"),
+    ],
+)
+def test_a_file_that_can_be_read_in_two_ways_says_which_it_took(read, name, content, warning):
+    assert warning in read(name, content)[1]
