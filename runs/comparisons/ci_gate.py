@@ -131,7 +131,7 @@ def _macro_f1_checks(name: str, found: Difference, rules: CiRules) -> Iterator[C
     if (change := found.classes) is None:
         return
     evidence = f"{rounded(change.delta, change.interval)} ({interval_text(change.interval)})"
-    state = "fell" if found.macro_f1_fell else "shows no regression"
+    state = "fell" if found.macro_f1_fell else "is undecided" if change.delta < 0 else "shows no regression"
     yield CiCheck("regression", name, not found.macro_f1_fell, f"{name}: macro-F1 {state}, {evidence}.")
     if rules.max_drop is not None:
         yield _drop_check(name, f"The macro-F1 of {name}", -change.delta, rules)

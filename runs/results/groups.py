@@ -82,7 +82,14 @@ def group_readings(frame: Frame, name: str, grouping: Grouping, groups: list[int
         codes = of_slot[slots]
         starts, ends = np.searchsorted(codes, groups, "left"), np.searchsorted(codes, groups, "right")
         parts = map(sample.at, map(np.arange, starts, ends))
-        return [reading_of(renumbered(part), use.spec, use.version) for part in parts]
+        return [among_all_classes(reading_of(renumbered(part), use.spec, use.version)) for part in parts]
+
+    def among_all_classes(reading: Reading) -> Reading:
+        """A group that lacks a class cannot count that class's cases against its own, so its macro-F1 flatters."""
+        bar, whole = frame.gauge(name).spec.bar, reading.classes and frame.reading(name).classes
+        if not (reading.classes and whole) or reading.classes.count == whole.count:
+            return reading
+        return replace(reading, classes=None, bar=None if bar and bar.is_on_classes else reading.bar)
 
     def renumbered(part: Sample) -> Sample:
         return replace(part, unit=np.unique(part.unit, return_inverse=True)[1])

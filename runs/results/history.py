@@ -151,4 +151,4 @@ def _bin_by_bin(sample: Sample, bins: Ints, count: int, of: Callable[[Sample], Q
         part = sample.at(at)
         if len(at) and (estimate := of(replace(part, unit=part.unit - part.unit.min()))):
             figures[:, index] = estimate.value, *(estimate.interval() or (np.nan, np.nan))
-    return Series(n, *figures)
+    return Series(np.where(np.isnan(figures[0]), 0, n), *figures)

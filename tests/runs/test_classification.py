@@ -136,6 +136,42 @@ def test_the_gate_fails_when_macro_f1_falls_under_a_level_mean(command):
     assert re.search(r"dog +1.00 +0.00 +-1.00 +12", command("compare", old, done["id"], code=1).stdout)
 
 
+@pytest.mark.parametrize("answers", [{"a": "cat", "b": "dog", "c": "dog"}, dict.fromkeys("abc", "x")])
+def test_the_gate_fails_on_lost_precision_and_on_a_fall_that_never_varies(command, answers):
+    cases = [("cat", "a")] * 75 + [("cat", "b")] * 25 + [("dog", "c")] * 10
+    set_up(command, bar="expect macro_f1 at least 0", runs=cases)
+    before = {"a": "cat", "b": "unsure" if answers["a"] == "cat" else "cat", "c": "dog"}
+    command.write("echo.py", f"def run(said):\n    return {before}[said]\n")
+    old = command.json("eval", "echo", "--dataset", "pets")["id"]
+    command.write("echo.py", f"def run(said):\n    return {answers}[said]\n")
+    done = command.json("eval", "echo", "--dataset", "pets", "--against", old, code=1)
+    assert "kind: macro-F1 fell" in [each["text"][:19] for each in done["gate"]["checks"] if not each["passed"]]
+    groups = command.json("show", done["id"], "--group-by", "reference.kind")["groups"]
+    assert [(each["gauges"]["kind"]["bar"], each["gauges"]["kind"]["classes"]) for each in groups] == [(None, None)] * 2
+
+
+def test_a_script_whose_label_is_its_verdict_has_no_classes_and_one_with_no_label_has_a_page(command, client):
+    set_up(command, "script")
+    command.write("judge.py", JUDGE.replace('"label": label', '"label": str(label == expected)'))
+    assert command.json("eval", "echo", "--dataset", "pets")["gauges"]["kind"]["classes"] is None
+    set_up(command, "script", "expect macro_f1 at least 0.5")
+    command.write("judge.py", JUDGE.replace('"label"', '"guess"'))
+    command("eval", "echo", "--dataset", "pets", code=1)
+    assert client.get("/gauges/kind/").status_code == 200
+
+
+def test_a_crashed_runs_class_comes_from_its_own_datasets_reference(command, monkeypatch):
+    set_up(command, "script", runs=[("cat", "cat"), ("dog", "dog"), ("dog", "crash")])
+    command.write("judge.py", JUDGE.replace('record["reference"]["kind"]', '[*record["reference"].values()][0]'))
+    first = command.json("eval", "echo", "--dataset", "pets")
+    rows = ({"said": said, "animal": kind} for kind, said in [("cat", "cat"), ("fox", "fox"), ("fox", "crash")])
+    command("import", command.write("b.jsonl", jsonl(rows)), "--name", "b", "--input", "said", "--reference", "animal")
+    second = command.json("eval", "echo", "--dataset", "b")
+    assert second["gauges"]["kind"]["classes"]["confusion"] == {"cat": {"cat": 1}, "fox": {"fox": 1, "other": 1}}
+    pooled = command.json("gauges")["kind"]["classes"]["confusion"]
+    assert pooled["dog"] == first["gauges"]["kind"]["classes"]["confusion"]["dog"] == {"dog": 1, "other": 1}
+
+
 @pytest.mark.parametrize(
     ("clauses", "problem"),
     [

@@ -1,5 +1,6 @@
 """The paired change in macro-F1 between two evaluations, and the classes that moved."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -27,7 +28,7 @@ class MovedClass:
 
 @dataclass(frozen=True)
 class ClassChange:
-    """On the `pairs` cases that have a class on both sides, of which `changed` became more or less often right.
+    """On the `pairs` cases that have a class on both sides, of which `changed` got another answer.
 
     `moved` has the 200 largest changes of the `moved_count` classes whose F1 changed, the largest first.
     """
@@ -52,10 +53,16 @@ def compare_classes(baseline: Sample, candidate: Sample) -> ClassChange | None:
     old, new = (Confusion.of(side, side.classed & np.isin(side.unit, units)) for side in (baseline, candidate))
     before, after = float(old.tally.macro_f1), float(new.tally.macro_f1)
     delta = after - before if abs(after - before) > TOLERANCE else 0.0
-    was, now = (case_means(side.unit, (side.expected == side.given).astype(np.float64))[0] for side in (old, new))
+    was, now = (case_means(side.unit, _marks(side))[0] for side in (old, new))
     changed, moved = int(np.count_nonzero(np.abs(now - was)[units] > TOLERANCE)), _moved(old, new)
     interval = _interval(delta, resampled([old, new], SEED), len(units))
     return ClassChange(before, after, delta, interval, len(units), changed, moved[:MOST_MOVED], len(moved))
+
+
+def _marks(side: Confusion) -> Floats:
+    """A number for each answer, whose mean over a case's repeats changes if its answers do."""
+    of_class = [zlib.crc32(name.encode(errors="replace")) / 2**32 for name in side.names]
+    return np.array([*of_class, -1.0])[side.given]
 
 
 def _interval(delta: float, resamples: Sequence[Floats], pairs: int) -> Interval | None:

@@ -90,6 +90,11 @@ class ClassEvidence:
     def of(cls, sample: Sample) -> Self | None:
         return cls(sample) if sample.labels and sample.classed.any() else None
 
+    @property
+    def mean_something_else(self) -> bool:
+        """A script may use `label` for its verdict. Then its runs pass, and none has the label that was expected."""
+        return not self.confusion.tally.hits.any() and bool((self._sample.ok[self._sample.classed] == 1).any())
+
     def classes(self, *, whole: bool) -> Classes:
         confusion, sample = self.confusion, self._sample
         return Classes(

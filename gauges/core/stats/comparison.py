@@ -118,8 +118,10 @@ class Difference(DifferenceFigures):
     @property
     def macro_f1_fell(self) -> bool:
         """Whether its whole interval is under 0, on enough cases for a verdict."""
-        change = self.classes
-        return bool(change and change.interval and change.interval[1] < 0 and change.changed >= FEWEST_DECISIVE)
+        if (change := self.classes) is None or change.changed < FEWEST_DECISIVE:
+            return False
+        # There is no interval if every resample changes alike.
+        return (change.interval[1] if change.interval else change.delta) < 0
 
     def figures(self) -> DifferenceFigures:
         return DifferenceFigures(*(getattr(self, figure.name) for figure in fields(DifferenceFigures)))

@@ -122,6 +122,8 @@ def _summarise(
         scores.sort()
         p50, p90 = quantile(scores, 0.5), quantile(scores, 0.9)
     live, classes = _count(sample.scored & sample.live), ClassEvidence.of(sample)
+    if classes and not (bar and bar.is_on_classes) and classes.mean_something_else:
+        classes = None
     return Reading(
         version=version,
         n=len(scores),

@@ -10,7 +10,7 @@ import numpy as np
 from gauges.core.classes import class_name
 from gauges.core.decision import Status
 from gauges.core.jsontext import JSON
-from gauges.core.record import CASE_ROOTS, descend
+from gauges.core.record import descend
 from gauges.core.stats.sample import Floats, Ints, Labels
 from gauges.database import in_chunks
 from runs.models import Observation, Run
@@ -64,41 +64,46 @@ def _expected(table: ColumnSet) -> Floats:
     """A script never sees a program error. Its class is read from the field that has that of the runs that it saw."""
     expected = table["expected"]
     lacking = np.flatnonzero((table["status"] == int(Status.PROGRAM_ERROR)) & np.isnan(expected))
-    if not len(lacking):
+    if not len(lacking) or np.isnan(expected).all():
         return expected
     key = table.epoch, table["id"][0], table["judged"][0]
     judged = np.flatnonzero(~np.isnan(expected))
-    # The first of each class, since a file may be sorted by class.
-    examples = np.union1d(judged[:EXAMPLES], judged[np.unique(expected[judged], return_index=True)[1][:EXAMPLES]])
-    if (source := _memo.get((key, examples.tobytes()), partial(_source, table, examples))) is None:
+    # The first of each class, since a file may be sorted by class, and the next after each error, for its dataset.
+    firsts = judged[np.unique(expected[judged], return_index=True)[1][:EXAMPLES]]
+    beside = judged[np.minimum(np.searchsorted(judged, lacking[-EXAMPLES:]), len(judged) - 1)]
+    examples = np.unique(np.concatenate([judged[:EXAMPLES], firsts, beside]))
+    if not (sources := _memo.get((key, examples.tobytes()), partial(_sources, table, examples))):
         return expected
-    path, spelling = source
-    found: dict[int, float] = _memo.get((key, path, tuple(spelling.items())), dict)
+    found: dict[int, float] = _memo.get((key, repr(sources)), dict)
     run_ids = table["run_id"][lacking].astype(np.int64).tolist()
     for id, case in _cases([id for id in run_ids if id not in found]):
-        name = _name_at(case, path)
-        found[id] = np.nan if name is None else _known(spelling.get(_loose(name), name))
+        names = (spelling.get(_loose(name), name) for path, spelling in sources if (name := _name_at(case, path)))
+        found[id] = next(map(_known, names), np.nan)
     expected = expected.copy()
     expected[lacking] = [found.get(id, np.nan) for id in run_ids]
     return expected
 
 
-def _source(table: ColumnSet, examples: Ints) -> tuple[str, dict[str, str]] | None:
-    """The path that holds the class of every example, and the judge's spelling of each class if it has its own."""
+def _sources(table: ColumnSet, examples: Ints) -> list[tuple[str, dict[str, str]]]:
+    """The paths that hold the class wherever an example has them, each with the judge's own spelling of the classes.
+
+    Datasets may keep it under different names. An input is never one, though a good program makes it look so.
+    """
     names = _names_of(table, table["expected"][examples])
     stated = dict(zip(table["run_id"][examples].astype(np.int64).tolist(), names, strict=True))
     cases = dict(_cases(list(stated)))
-    for path in _paths(next(iter(cases.values()), {})):
-        pairs = [(_name_at(case, path) or "", stated[id]) for id, case in cases.items()]
-        if all(held == name for held, name in pairs):
-            return path, {}
-        if all(_loose(held) == _loose(name) for held, name in pairs):
-            return path, {_loose(name): name for name in names}
-    return None
+    paths = dict.fromkeys(path for case in cases.values() for path in _paths(case))
+    sources: list[tuple[str, dict[str, str]]] = []
+    for path in sorted(paths, key=lambda path: not path.startswith("reference")):
+        pairs = [(held, stated[id]) for id, case in cases.items() if (held := _name_at(case, path))]
+        if pairs and all(_loose(held) == _loose(name) for held, name in pairs):
+            is_exact = all(held == name for held, name in pairs)
+            sources.append((path, {} if is_exact else {_loose(name): name for name in names}))
+    return sources
 
 
 def _cases(run_ids: list[int]) -> Iterator[tuple[int, dict[str, JSON]]]:
-    roots = sorted(CASE_ROOTS, key=lambda root: root != "reference")
+    roots = ("reference", "meta")
     for ids in in_chunks(run_ids):
         runs = Run.objects.filter(id__in=ids).order_by("id")
         for id, given, *parts in runs.values_list("id", "given", *(f"case__{root}" for root in roots)):
