@@ -56,7 +56,8 @@ def first_templates(paths: Paths) -> dict[str, str]:
     chosen = {
         "question": _named(inputs, ("question", "query", "prompt")) or "input",
         "answer": _named(paths.output, ("answer", "reply", "response", "text")) or "output",
-        "reference": paths.references[0] if len(paths.references) == 1 else "reference",
+        "reference": _named(paths.references, ("answer", "answers", "expected", "gold"))
+        or (paths.references[0] if len(paths.references) == 1 else "reference"),
         "passages": _named(paths.output, PASSAGES) or _named(inputs, PASSAGES) or "output.passages",
     }
     return {field: Template(text).substitute(chosen) for field, text in TEMPLATES.items()}

@@ -44,8 +44,8 @@ class ClassChange:
 
 
 def compare_classes(baseline: Sample, candidate: Sample) -> ClassChange | None:
-    """Units are matched by code. None unless some case has a class on both sides."""
-    if not (baseline.labels and candidate.labels):
+    """Units are matched by code. None if a scored run has no known class: leaving out errors would flatter."""
+    if not all(side.labels and not (side.scored & ~side.classed).any() for side in (baseline, candidate)):
         return None
     units = np.intersect1d(baseline.unit[baseline.classed], candidate.unit[candidate.classed])
     if not len(units):
