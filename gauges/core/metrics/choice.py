@@ -17,10 +17,13 @@ USUAL_LETTERS = "ABCDEFGHIJ"
 
 _DECORATION = re.compile(r"[*_`$]|\\(?:text|textbf|mathrm|mathbf)\b|\\[()\[\]]")
 _ALONE = re.compile(r"\W*+(?:(?i:option|choice) )?\W*+([A-Za-z])\W*+")
-# "A" and "I" before a word are English, and so is a small letter anywhere but at the end.
+_TAGGED = re.compile(r"(?is)<(answer|final_answer|choice)>\s*+(.{0,400}?)</\1>")
+_HEDGE = r"(?i:(?:most )?(?:likely|probably|clearly|definitely|certainly|therefore|thus|actually|indeed) )?"
+# English, and no option: "I" before a word, "A" that opens a phrase, and a small letter anywhere but at the end.
+_ENGLISH = r"(?:I |(?<![a-z] )A (?![A-Z0-9]))(?!because|since|given|based|due\b|as\b|is\b|and\b|or\b|which)\w|I'"
 _LETTER = (
     r"(?:(?i:option|choice|letter) )?[(\[{\"']{0,3}"
-    r"(?P<letter>(?![AI] (?!because|since|as\b|is\b|and\b|or\b|which)\w|I')[A-Z]|[a-z](?=[)\]}]|\.?[ \t]*$))"
+    rf"(?P<letter>(?!{_ENGLISH})[A-Z]|[a-z](?=[)\]}}]|\.?[ \t]*$))"
     r"(?![A-Za-z0-9]|[-.'][A-Za-z0-9])[)\]}\"']{0,3}"
     r"(?P<more> ?(?:,|/|&|,? ?(?:or|and|或|和)) ?\(?(?!I\b)[A-Z]\b(?!\)? (?:is|are)\b))?"
 )
@@ -28,12 +31,24 @@ _STATED = [
     re.compile(pattern, re.MULTILINE)
     for pattern in (
         r"(?:(?i:\b(?:answer|(?:correct|right|best|final|my) (?:option|choice)|respuesta|réponse|antwort|resposta)"
-        r"(?: correcta| correcte| correta)?(?: is| would be| must be| should be| es| est| ist| é|\"? ?[:：=])"
+        r"(?: correcta| correcte| correta| here| to (?:the|this|your) (?:question|problem))?"
+        r"(?: is| would be| must be| should be| es| est| ist| é|\"? ?[:：=])"
         r"|\bI(?: would| will|'d|'ll)? (?:choose|pick|select|go with|say))"
-        r"|答案[是为為]?|答えは|正解は|정답은|故选|\\boxed)[:：]?\s{0,4}" + _LETTER,
+        r"|(?:答案|正确的?选项|正確的?選項)[是为為]?|答えは|正解は|정답은|故选|\\boxed)[:：]?\s{0,4}"
+        + _HEDGE
+        + _LETTER,
         r"(?<![\w(])(?<!or )(?<!nor )(?<!and )\(?(?P<letter>[A-Z])\)?(?P<more>) is (?:the )?(?:correct|right|best)\b",
     )
 ]
+# What comes just before a statement that the reply does not hold.
+_REJECTING = re.compile(
+    r"(?i)(?:\b(?:wrong|incorrect|false|mistaken|tempting|misleading|distractor|rejected|naive) "
+    r"|(?:(?:\bnot|n't|\bnever) (?:think|believe|say|mean|sure|convinced|true)|(?<!no )\bI doubt|\b(?:might|may) think)"
+    r"(?: that)?(?: the| my)?(?: correct| right| best| final)?(?: option| choice)? |错误的?|錯誤的?|不)\Z"
+)
+_SEVERAL = re.compile(r"\W*\w(?:\W*(?:[,/&]|\bor\b|\band\b)\W*[B-H]\b|(?:\W+[B-H]\b)+[^\w\n]*(?:\n|\Z))")
+_WRONG = re.compile(r"(?i)\b(?:wrong|incorrect)\b")
+_OTHERS = re.compile(r"(?i)\b(?:why|others?|rest|options|choices|answers)\b")
 _LISTED = re.compile(r"^[ \t]*\(?([A-Za-z])(?:\)|[.:,](?!\S)| -|[ \t]*$)", re.MULTILINE)
 _MENTIONED = re.compile(r"(?<!\w)\(([A-Z])\)|\b(?i:option|choice) ([A-Z])\b|(?:\bis|'s|\bbe|\bthink) ([A-Z])\W*\Z")
 _DENIAL = re.compile(r"(?i)\b(?:not|neither|nor|none|cannot|incorrect|wrong)\b|n't\b")
@@ -41,20 +56,26 @@ _DENIAL = re.compile(r"(?i)\b(?:not|neither|nor|none|cannot|incorrect|wrong)\b|n
 
 def picked(reply: str, options: dict[str, str]) -> str | None:
     """The letter that a reply settles on. `options` has each letter's text, which may be empty."""
-    text = _DECORATION.sub("", plain(reply)).strip()
+    text = _DECORATION.sub("", _TAGGED.sub(r"\nAnswer: \2\n", plain(reply))).strip()
     if (alone := _ALONE.fullmatch(text)) and alone[1].upper() in options:
         return alone[1].upper()
     if named := _named(reply, options):
         return named
+    rejected: set[str] = set()
     for pattern in _STATED:
-        if stated := [match for match in pattern.finditer(text) if match["letter"].upper() in options]:
-            return None if stated[-1]["more"] else stated[-1]["letter"].upper()
+        stated = [match for match in pattern.finditer(text) if match["letter"].upper() in options]
+        if held := [
+            match for match in stated if not _REJECTING.search(text, max(match.start() - 60, 0), match.start())
+        ]:
+            return None if held[-1]["more"] else held[-1]["letter"].upper()
+        rejected.update(match["letter"].upper() for match in stated)
     if (last := _ALONE.fullmatch(text.rpartition("\n")[2])) and last[1].upper() in options:
         return last[1].upper()
     listed = {letter.upper() for letter in _LISTED.findall(text)} & options.keys()
-    if len(listed) == 1 and _LISTED.match(text) and not re.match(r"\W*\w\W+(?:(?:or|and) \W*)?[B-H]\b", text):
-        return listed.pop()
-    if listed or _DENIAL.search(text):
+    first = _LISTED.match(text)
+    if first and first[1].upper() in listed and not _SEVERAL.match(text) and (len(listed) == 1 or _dismisses(text)):
+        return first[1].upper()
+    if listed or rejected or _DENIAL.search(text):
         return None
     mentioned = {"".join(groups) for groups in _MENTIONED.findall(text)} & options.keys()
     folded = _folded(reply)
@@ -62,6 +83,20 @@ def picked(reply: str, options: dict[str, str]) -> str | None:
         letter for letter, option in options.items() if option and stands_in(_folded(option), folded, whole_words=True)
     }
     return mentioned.pop() if len(mentioned) == 1 else None
+
+
+def _dismisses(text: str) -> bool:
+    """Whether the options after the first line are listed only to be denied, each or under a heading."""
+    first, *lines = text.splitlines()
+    if _WRONG.search(first):
+        return False
+    for line in lines:
+        if not _LISTED.match(line):
+            if _DENIAL.search(line) and _OTHERS.search(line):
+                return True
+        elif not _DENIAL.search(line) or re.search(r"(?i)\b(?:none|neither)\b", line):
+            return False
+    return True
 
 
 def _folded(text: str) -> str:
@@ -90,7 +125,7 @@ class Choice(Comparing):
 
     def compare(self, candidate: Text, reference: Text, texts: Texts) -> Result:
         options = self._options(texts)
-        expected, found = self._letter(reference, options), picked(candidate.text, options)
+        expected, found = self._letter(reference, options), picked(candidate.prose, options)
         if found == expected:
             return PASSED
         return 0.0, f"expected {expected}, got {found or 'no single option'}"

@@ -13,6 +13,9 @@ from gauges.core.metrics.words import composed
 from gauges.core.record import MissingPath
 from gauges.core.wording import quoted
 
+_FENCED = re.compile(r"[\s*_]*+(?P<fence>`{3,}+|~{3,}+)[\w+#-]*+[ \t\r]*+\n(?P<code>.*?)(?:(?P=fence)|\Z)", re.DOTALL)
+_DELIMITER = re.compile(r"\$\$?|\\[\[\]()]|\\(?:begin|end)\{(?:equation|align|aligned|displaymath)\*?\}")
+
 
 class Comparing(Check):
     """`any_of` is None only until a metric binds the check, and gives it the default of its edition."""
@@ -50,7 +53,13 @@ class Comparing(Check):
         return max(results, key=lambda result: result[0])
 
     def right(self, texts: Texts) -> Text:
-        return self.filled_reference(texts)
+        return self.listed(self.filled_reference(texts))
+
+    def listed(self, reference: Text) -> Text:
+        """From edition 2 on, a list of accepted answers may arrive as JSON text."""
+        if self.any_of and reference.edition > 1 and isinstance(data := reference.data, list) and data:
+            return Text(data, reference.edition)
+        return reference
 
     def entries(self, right: Text) -> list[Text]:
         if not isinstance(right.value, list):
@@ -63,7 +72,8 @@ class Comparing(Check):
         right = self.right(texts)
         accepted = self.entries(right) if self.any_of else [right]
         if self.any_of and texts.edition > 1 and isinstance(right.value, list):
-            accepted += [right] if isinstance(texts[self.candidate].data, list) else []
+            answer = self.answer(texts) or texts[self.candidate]
+            accepted += [right] if isinstance(answer.data, list) else []
         return [self.unmarked(each) for each in accepted] if self.after else accepted
 
     def answer(self, texts: Texts) -> Text | None:
@@ -74,7 +84,8 @@ class Comparing(Check):
         """A reference may have the marker, or be the answer alone."""
         if not isinstance(reference.value, str):
             return reference
-        answer = self.marked(reference) or Text(_bare(reference.text), reference.edition)
+        whole = reference.text if reference.edition == 1 else _code(reference.text) or reference.text
+        answer = self.marked(reference) or Text(_bare(whole), reference.edition)
         if is_blank(answer.value):
             raise Unscorable(f"{self.reference} has nothing after {quoted(self.after)}")
         return answer
@@ -95,20 +106,31 @@ class Comparing(Check):
         *before, rest = self.marker.split(composed(text.text))
         if not before:
             return None
-        if isinstance(parsed(rest), str):
+        if text.edition > 1 and (code := _code(rest)):
+            rest = code
+        elif isinstance(parsed(rest), str):
             lines = [line for line in rest.splitlines() if _bare(line)]
-            rest = next((line for line in lines if re.search(r"\w", line)), lines[0] if lines else "")
+            rest = next((line for line in lines if _is_answer(line, text.edition)), lines[0] if lines else "")
         return Text(_bare(rest), text.edition)
 
 
 class ComparingWords(Comparing):
     def right(self, texts: Texts) -> Text:
-        return texts[self.reference]
+        return self.listed(texts[self.reference])
 
     def words_of(self, reference: Text) -> list[str]:
         if not reference.tokens:
             raise Unscorable(f"{self.reference} has no words")
         return reference.tokens
+
+
+def _code(text: str) -> str:
+    """What is in the fenced block that a text starts with, if it does."""
+    return block["code"] if (block := _FENCED.match(text)) else ""
+
+
+def _is_answer(line: str, edition: int) -> bool:
+    return bool(re.search(r"\w", line)) if edition == 1 else not _DELIMITER.fullmatch(_bare(line))
 
 
 def _bare(answer: str) -> str:

@@ -52,7 +52,7 @@ class _Expecting(Comparing):
         return ("candidate", "reference") if self.value is None else ("candidate",)
 
     def right(self, texts: Texts) -> Text:
-        return self.filled_reference(texts) if self.value is None else Text(self.value, texts.edition)
+        return super().right(texts) if self.value is None else Text(self.value, texts.edition)
 
     def fold(self, text: str) -> str:
         text = composed(text).replace("\r\n", "\n")
@@ -126,7 +126,8 @@ class Contains(_Expecting):
         if isinstance(entry.data, dict | list):
             return any(self.folded_value(value) == wanted for value in _values_in(candidate.text))
         wanted, as_written = comparable(wanted), self.folded_value(candidate.text)
-        return any(stands_in(wanted, comparable(text), whole_words=False) for text in {folded, as_written})
+        readings = {folded, as_written, self.folded_value(candidate.prose)}
+        return any(stands_in(wanted, comparable(text), whole_words=False) for text in readings)
 
 
 def _values_in(text: str) -> Iterator[JSON]:

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
+from gauges.core.metrics.currencies import CODE, SYMBOL
 from gauges.core.metrics.words import SIGN_PLACE, compiled, plain
 
 LONGEST = 1000
 SCALES = {"hundred": 2, "thousand": 3, "lakh": 5, "million": 6, "crore": 7, "billion": 9, "trillion": 12, "bn": 9}
 SCALES |= {"k": 3, "m": 6, "b": 9, "百": 2, "千": 3, "万": 4, "萬": 4, "亿": 8, "億": 8, "만": 4, "억": 8}
+SCALES |= {"백": 2, "천": 3}
 
 _DIGITS = r"(?:[1-9]\d{0,2}(?:[\ _]\d{3}(?![\d/]))+(?:[.,]\d+)*|\d++(?:[.,]\d++)*+|(?<![\w.])\.\d++)"
 _BRACES = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,80}+\}){0,80}+\}){0,80}+\}"
@@ -22,18 +24,26 @@ _FUNCTION = (
     rf"(?:[_^]{_ARGUMENT})?\ ?{_ARGUMENT}(?:{_BRACES})?"
 )
 _PI = r"(?:\\pi|π|pi)(?![a-zA-Z])"
+_UNIT = r"(?:[kcdmnµμ]?(?:m|s|g|mol|[lL]|Hz|J|W|Pa)|K|h|min|yr|ha)"
+_TIMES = r"(?:[xX×*·⋅]|\\times|\\cdot)"
+_OVER = r"(?:÷|\\div)"
+_EASTERN_SCALE = "[百千万萬亿億백천만억]"
 _NUMBER = rf"""(?x)
     (?P<skip>
         [\^_]{_BRACES} | \^{_ARGUMENT} | (?<=[\p{{L}}}}])_\d++
-      | (?<=\p{{Latin}})(?<!\b(?:Rs|Rp|RM|R|USD|EUR|GBP|INR|CHF|JPY)|\d\ ?x|\\[a-z]{{2,6}})\d++(?:\.\d++)*
-      | (?<=\d\ ?(?:\p{{Latin}}{{1,3}}[\ ·]){{1,2}}(?:s|m|kg|K|mol|L|h))-[123](?!\d)
+      | (?=\d)(?<=\p{{Latin}})(?<!\b{CODE}|\d\ ?[xX]|\\[a-zA-Z]+)\d++(?:\.\d++)*
+      | (?=-[123])(?<=\d\ ?(?:\p{{Latin}}{{1,3}}[\ ·]){{0,2}}(?P<unit>{_UNIT}))
+        -[123](?![.,]?\d|\ ?(?P=unit)\b)
     )
-  | (?P<minus>{SIGN_PLACE}[-—](?:\p{{Sc}}\ ?)?|(?<=[={{]\ ?|(?<!\S)\$)-\ |(?i:\bnegative\ )\p{{Sc}}?|[负負]|マイナス)?
+  | (?P<minus>
+        (?:{SIGN_PLACE}[-—]|(?i:\bnegative\ |\b(?<![\d%)]\ )minus\ ))(?:(?:{SYMBOL}|{CODE})\ ?)?
+      | (?<=[={{]\ ?|(?<!\S)\$)-\  | (?:[负負]|零下|マイナス|氷点下|영하|마이너스)\ ?
+    )?
     (?:
         (?P<unread>
             (?<=[一二两三四五六七八九][十百千万亿])\d++ | \d{{4}}-\d\d-\d\d(?!\d) | \d++-\d++/\d++
           | \b0[xb][\da-fA-F]++\b
-          | (?:±|\\pm|\+/-)\ ?{_DIGITS} | \((?=[^()]{{0,80}}\d)[^()]{{1,80}}+\)(?=\^|/\d)
+          | (?:±|\\pm|\+/-|\bplus\ or\ minus)\ ?{_DIGITS} | \((?=[^()]{{0,80}}\d)[^()]{{1,80}}+\)(?=\^|/\d)
           | (?:(?<![a-zA-Z])(?:{_PI}|[a-z]))(?=/\d) | \be(?=\^)
         )
       | (?:(?P<whole>\d++)\ ?)?\\frac\ ?
@@ -43,22 +53,25 @@ _NUMBER = rf"""(?x)
       | (?P<unread>{_FUNCTION})
       | (?P<top>{_DIGITS})
         (?:[eE](?P<tens>[-+]?\d++)|{_POWER.replace("@", "power")})?
-        (?:\ ?/\ ?(?P<bottom>-?{_DIGITS}))?
+        (?:\ ?(?:/|{_OVER})\ ?(?P<bottom>-?{_DIGITS}))?
         (?P<half>\ and\ a\ half\b)?
     )
-    (?:\ ?(?:[x×*·⋅]|\\times|\\cdot)\ ?10{_POWER.replace("@", "tens")})?
+    (?:\ ?{_TIMES}\ ?10(?:{_POWER.replace("@", "tens")}|(?P<unread>-\d++)))?
     (?:\ ?(?P<scale>(?i:hundred|thousand|lakh|million|crore|billion|trillion|bn))s?\b
-      |(?P<scale>[百千万萬亿億만억])(?![克米瓦卡帕])|(?P<scale>k)\b|(?<=\p{{Sc}}[\d.,]{{1,20}})(?P<scale>[KMBmb])\b
-      |(?P<unread>(?<=[百千万萬亿億만억])\d++))*+
+      |\ ?(?P<scale>{_EASTERN_SCALE})(?![克米瓦卡帕]|(?<=百)分)
+      |(?P<scale>k)\b|(?<=\p{{Sc}}[\d.,]{{1,20}})(?P<scale>[KMBmb])\b
+      |(?P<unread>(?<={_EASTERN_SCALE})\ ?零?{_DIGITS})
+      |(?P<unread>(?<=(?i:hundred|thousand|lakh|illion|crore))\ (?:and\ )?(?>{_DIGITS})(?!\ (?P=scale))))*+
     (?P<unread>
         \^{_ARGUMENT} | [:/]\d++(?:\.\d++)? | (?:\ ?(?:[×*·/]|\\times|\\cdot))?\ ?(?:{_PI}|(?!\\frac){_FUNCTION})
-      | \.{_FUNCTION} | \p{{M}} | /\([^()]{{0,80}}+\)
+      | \.{_FUNCTION} | \p{{M}} | /\([^()]{{0,80}}+\) | \ ?(?:分[之の]|분의|{_OVER})\ ?{_DIGITS}
     )*+
 """
 _SUPERSCRIPT = re.compile("[⁻⁺]?[⁰¹²³⁴-⁹]+")
 _ORNAMENT = re.compile(r"\^(?:\\circ|\{(?:\\circ|o|st|nd|rd|th|\\text\{(?:st|nd|rd|th)\})\})|\\(?:left|right)(?![a-z])")
 _SPACING = re.compile(r"(?:\\[,;:! ]|[^\S\n])+")
 _WORDED = re.compile(r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]{0,80})\}")
+_LABEL_BEFORE_SIGN = re.compile(r"(?<!\d)(?<!\d )(?<!\d\\[, ])\\(?:text|textbf|mathrm|mathbf)\{[^{}\d]{0,80}\}(?=-)")
 _WELL_FORMED = re.compile(r"(?:[1-9]\d{0,2}(?:(?:,\d{3})+|(?:,\d\d)+,\d{3})|\d*)(?:\.\d+)?")
 _SWAP_MARKS = str.maketrans(",.", ".,")
 
@@ -80,7 +93,7 @@ class Number:
 
 def numbers_in(text: str, *, decimal_comma: bool) -> list[Number]:
     text = _SUPERSCRIPT.sub(lambda raised: f"^{{{unicodedata.normalize('NFKC', raised[0])}}}", text)
-    text = _WORDED.sub(r"\1", _ORNAMENT.sub("", plain(text)))
+    text = _WORDED.sub(r"\1", _LABEL_BEFORE_SIGN.sub(r"\g<0> ", _ORNAMENT.sub("", plain(text))))
     text = re.sub(r"\\[dtc]frac", r"\\frac", _SPACING.sub(" ", text.replace("-\\,", "-")))
     found = (match for match in compiled(_NUMBER).finditer(text) if not match["skip"])
     return [Number(match, decimal_comma) for match in found]

@@ -10,7 +10,7 @@ from pydantic import Field
 from gauges.core.metrics.check import PASSED, Result, Unscorable
 from gauges.core.metrics.comparing import Comparing
 from gauges.core.metrics.numbers import numbers_in
-from gauges.core.metrics.text import Text, Texts, spelled
+from gauges.core.metrics.text import Text, Texts
 from gauges.core.wording import quoted
 
 # Edition 1's numbers. A hyphen that follows a word or a number, as in "3-5", is no minus sign.
@@ -58,7 +58,7 @@ class NumericMatch(Comparing):
         return numbers[-1 if self.pick == "last" else 0]
 
     def _read_any(self, text: Text) -> Decimal:
-        number = self._picked(numbers_in(spelled(text.data), decimal_comma=self.decimal_comma))
+        number = self._picked(numbers_in(text.prose, decimal_comma=self.decimal_comma))
         if (value := number.value) is not None:
             return _as_decimal(value)
         if re.fullmatch(r"-?\$?[\d.,]+", number.written):

@@ -11,6 +11,8 @@ from gauges.core.metrics.text import Texts, is_blank, text_of
 from gauges.core.metrics.words import composed
 from gauges.core.wording import counted, quoted
 
+GRADE_KEYS = ("grade", "relevance", "relevant", "rel", "gain", "rating", "score")
+
 
 def _id(entry: JSON) -> str | None:
     """None for what is no id. An object stands for its `id`."""
@@ -51,7 +53,7 @@ class Ranking(Check):
 
     def grades(self, texts: Texts) -> dict[str, float]:
         """The relevant ids, best first."""
-        stated = self.filled_reference(texts).data
+        stated = self._tabled(self.filled_reference(texts).data)
         if isinstance(stated, dict):
             for id, grade in stated.items():
                 if not isinstance(grade, int | float) or abs(grade) > 1e100:
@@ -64,6 +66,19 @@ class Ranking(Check):
         if not (grades := {id: grade for id, grade in grades.items() if not is_blank(id)}):
             raise Unscorable(f"{self.reference} has no relevant id")
         return dict(sorted(grades.items(), key=lambda entry: -entry[1]))
+
+    def _tabled(self, stated: JSON) -> JSON:
+        """A list of objects with grades, as a table of grades by id."""
+        if not isinstance(stated, list) or (ids := ranked_ids(stated)) is None:
+            return stated
+        rows = [entry if isinstance(entry, dict) else {} for entry in stated]
+        if not (key := next((key for key in GRADE_KEYS if any(key in row for row in rows)), None)):
+            return stated
+        table: dict[str, JSON] = {}
+        for id, row in zip(ids, rows, strict=True):
+            if table.setdefault(id, row.get(key)) != row.get(key):
+                raise Unscorable(f"{self.reference} gives {quoted(id)} two grades")
+        return table
 
     def right_answer(self, texts: Texts) -> JSON:
         return list(self.grades(texts))

@@ -66,7 +66,8 @@ class _Terms(Check):
         path = self.terms if isinstance(self.terms, str) else ""
         terms = listed(texts.record.at(path) if path else self.terms, path)
         fold, occurs = (self.fold, self.occurs) if texts.edition == 1 else (_fold, _occurs)
-        text = fold(texts[self.candidate].text)
+        candidate = texts[self.candidate]
+        text = fold(candidate.text if texts.edition == 1 else candidate.prose)
         if faults := [quoted(term) for term in terms if occurs(fold(term), text) == present]:
             return 0.0, f"{'found' if present else 'missing'} {', '.join(faults)}"
         return PASSED

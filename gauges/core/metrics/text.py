@@ -11,6 +11,10 @@ from gauges.core.record import Record
 
 _TOKEN = re.compile(r"\w+(?:'\w+)*")
 
+_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
+# A LaTeX command whose backslash was not doubled reads as a JSON escape.
+_LATEX_ESCAPE = re.compile(r"[\b\f]|\t(?=imes|ext|frac)|\r(?=ight)")
+
 
 def tokenize(text: str) -> list[str]:
     return _TOKEN.findall(text.lower().replace("’", "'"))
@@ -57,6 +61,10 @@ def spelled(value: JSON, fold: Callable[[str], str] = str) -> str:
         return fold(text_of(value))
 
 
+def _unescaped(string: re.Match[str]) -> str:
+    return '"' + _LATEX_ESCAPE.sub(lambda escape: json.dumps(escape[0])[1:-1], json.loads(string[0])) + '"'
+
+
 class Text:
     __slots__ = ("_tokens", "edition", "text", "value")
 
@@ -70,9 +78,17 @@ class Text:
         return parsed(self.value)
 
     @property
+    def prose(self) -> str:
+        """With JSON's escapes undone. A text keeps the order of its keys."""
+        if not isinstance(data := self.data, dict | list):
+            return self.text
+        written = json.dumps(data, ensure_ascii=False) if isinstance(self.value, str) else self.text
+        return _JSON_STRING.sub(_unescaped, written)
+
+    @property
     def tokens(self) -> list[str]:
         if self._tokens is None:
-            self._tokens = tokenize(self.text) if self.edition == 1 else words(spelled(self.data))
+            self._tokens = tokenize(self.text) if self.edition == 1 else words(Text(self.data).prose)
         return self._tokens
 
 

@@ -5,6 +5,8 @@ import unicodedata
 from functools import cache, lru_cache
 from typing import Any
 
+from gauges.core.metrics.currencies import SYMBOL
+
 # A letter of a script that puts no spaces between words.
 UNSPACED = r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー]&&[\p{L}\p{Nl}]]"
 SPACED = rf"[[\p{{L}}\p{{N}}_]--{UNSPACED}]"
@@ -20,6 +22,8 @@ _GROUPED = re.compile(r"(?<![\d.])(?<!\d,)[1-9]\d{0,2}(?:(?:,\d{3})+|(?:,\d\d)+,
 _GROUP_GAP = re.compile(r"(?<=\d)(?:\\[,;:! ]|[\u00a0\u2009\u202f'٬])(?=\d{3}(?!\d))")
 _BARE_POINT = re.compile(r"(?<![^\s(=$-])\.(?=\d)")
 _SERIES = re.compile(r"(?<![\d.])\d++(?:\.\d++)?(?:,\d++(?:\.\d++)?){2,}")
+_DECIMAL = re.compile(r"(?<![\d.])\d++\.\d++(?!\.\d)")
+_YEARS = re.compile(r"(?<![\d./])((?:1\d|20)\d\d)/(\d{4}|\d\d)(?![./]?\d)")
 _DIGIT = re.compile(r"\d")
 _PLAIN = (
     {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code) not in "，："}
@@ -55,12 +59,19 @@ def plain(text: str) -> str:
 
 
 def comparable(text: str) -> str:
-    """`plain`, with 3,000 as 3000, .5 as 0.5, and 1,2,3 as three numbers."""
+    """`plain`, with 3,000 as 3000, .50 as 0.5, 1,2,3 as three numbers, and 2019/2020 as two."""
     text = plain(text)
     if "," in text:
         text = _GROUPED.sub(lambda number: number[0].replace(",", ""), text)
         text = _SERIES.sub(lambda series: series[0].replace(",", ", "), text)
-    return _BARE_POINT.sub("0.", text)
+    text = _YEARS.sub(_parted, _BARE_POINT.sub("0.", text))
+    return _DECIMAL.sub(lambda number: number[0].rstrip("0").removesuffix("."), text)
+
+
+def _parted(years: re.Match[str]) -> str:
+    first, second = years.groups()
+    is_span = 0 < int(first[: 4 - len(second)] + second) - int(first) <= 10
+    return f"{first} / {second}" if is_span else years[0]
 
 
 def words(text: str) -> list[str]:
@@ -83,11 +94,13 @@ def _uncut(part: str, whole_words: bool) -> Any:
     if whole_words and compiled(rf"{SPACED}\p{{M}}*\Z").search(part):
         after += f"(?!{SPACED})"
     if compiled(r"\p{Sc}?\d").match(part):
-        before += rf"(?<!{SIGN_PLACE}-\p{{Sc}}?)"
+        before += rf"(?<!{SIGN_PLACE}-(?:{SYMBOL}|[A-Za-z]{{1,3}}(?=\p{{Sc}}))?)"
     elif compiled(r"-\p{Sc}?\d").match(part):
         before += SIGN_PLACE
     if part[:1].isdecimal():
         before += r"(?<!\d[.,/]?)"
     if part[-1:].isdecimal():
-        after += r"(?![.,/]?\d|[¼-¾⅐-⅞])"
+        after += r"(?![.,/]?\d| ?[¼-¾⅐-⅞]|(?<!\d{4}|[./]\d+) (?:and )?\d\d?/\d\d?(?![\d/]))"
+    if re.match(r"\d\d?/\d\d?(?![\d/])", part):
+        before += r"(?<!(?<![\d./])\d{1,3} )"
     return regex.compile(before + regex.escape(part) + after, regex.VERSION1)

@@ -26,6 +26,15 @@ PICKS = {
     ],
 }
 
+PICKS["A"] += ["Answer: A Paris", "The answer is A given the data", "A. B cells", "B is wrong so the answer is A"]
+PICKS["B"] += ["Correct answer: B\nIncorrect answer: A", "The answer is B.\n\nA common wrong answer is C."]
+PICKS["B"] += ["The answer to the question is B. Paris", "The correct answer is likely B", "正确选项是B"]
+PICKS["B"] += ["**B. Paris**\n\nA. Rome is wrong.\nC. Oslo is not in France."]
+PICKS["B"] += ["**B. Paris**\n\nWhy the others are wrong:\nA. Rome is in Italy.\nC. Oslo is in Norway."]
+PICKS["B"] += ["**B. Paris**\n\nA and C are wrong."]
+PICKS["C"] = ["C. E. coli", "<answer>C</answer>"]
+PICKS[None] += ["I don't think the answer is A.", "Answer: A city in France", "A. Rome\nB. None of the above"]
+
 
 @pytest.mark.parametrize("letter", PICKS)
 def test_the_option_that_a_reply_picks(letter):

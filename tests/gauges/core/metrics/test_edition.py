@@ -29,6 +29,12 @@ READ = {
     0.75: [r"\frac{3}{4}", r"\dfrac34", "¾", "3⁄4", r"\frac{-3}{-4}", "It is .75."],
     3e8: [r"3 \times 10^{8}", "3×10⁸ m/s", "3 x 10^8", "3*10**8", r"3\cdot10^8", "300 million", "$300M", "3亿", "3e8"],
     500: [r"\frac{1}{2} \times 10^{3}", r"x\le500"],
+    42: [r"6 \times 7 \Rightarrow42", "3 tickets cost CAD42", '{"reasoning":"6 times 7","answer":42}', "[100,42]"],
+    43: [r'{"answer": "The total is:\n43"}', {"answer": "1 or\t43"}, "43 ms-1", "43 cm-1", r'{"a": "\frac{86}{2}"}'],
+    -9: ["-US$9", "-CAD9", "minus 9", "零下9度", r"\text{Answer}-9", "-18÷2"],
+    6.02e23: ["6.02 X 10^23"],
+    1.5e8: ["1.5 亿", "15000 万", "100 million and 150 million"],
+    2: ["1 m-2 m", "10 minus 2", r"1\text{ m}-2\text{ m}"],
     1024: ["2^{10}", "2¹⁰"],
     1234567: ["12,34,567"],
     12: ["12 m^2", "12 cm²", "12 m2", r"12\,\text{m}^{3}", "12 m s^{-1}", "12 m s-1", r"12^\circ", "12 kg of CO2"],
@@ -49,10 +55,12 @@ UNREAD = [r"2\sqrt{3}", "√3", "sqrt(3)", r"3\pi", "2π/3", "pi/3", r"\frac{\pi
 UNREAD += ["2^n", "2:3", "1/2/3", "2020-02-03", r"2.\overline{3}", "(1+2)/3", "(1+2)^3", "±3", "2万3", "1.2.3", "2,3"]
 UNREAD += ["2/0", r"\binom{3}{2}", r"\log_2 3", "2^99999", "3e99999", "2-2/3", "2/(1+3)", "3" * 5000]
 
+UNREAD += ["3 x 10-2", "1 million 2 thousand", "1 hundred and 3", "3만 2000원", "3分之1", "1/2÷3", "plus or minus 3"]
+
 
 @pytest.mark.parametrize("pick", ["first", "last"])
 def test_a_notation_that_is_not_read_is_never_taken_in_part(pick):
-    assert [text for text in UNREAD if score("numeric_match", text, [1, 2, 3, -3, 2020], pick=pick) != 0] == []
+    assert [text for text in UNREAD if score("numeric_match", text, [1, 2, 3, -3, 2000, 2020], pick=pick) != 0] == []
     assert [text for text in UNREAD if score("numeric_match", "3", text, pick=pick) is not ERROR] == []
 
 
@@ -64,6 +72,7 @@ COMPARING = ["exact_match", "label", "contains", "overlap", "token_f1", "rouge_l
 def test_the_best_accepted_answer_counts_unless_any_of_is_false(check):
     assert [score(check, output, CITIES) for output in ("Mumbai", "Bombay", CITIES, "Pune")] == [1, 1, 1, 0]
     assert score(check, "Mumbai", CITIES, any_of=False) == score(check, "Mumbai", CITIES, edition=1) < 1
+    assert [score(check, "Mumbai", '["Mumbai","Bombay"]', edition) == 1 for edition in (1, 2)] == [False, True]
     assert score(check, "Mumbai", ["", None]) is ERROR
 
 
@@ -96,6 +105,16 @@ def test_every_check_that_compares_reads_marks_signs_and_json(check):
         ("exact_match", "1.10", "1.1", {}, 0),
         ("contains", 'Sure: {"b":2,"a":1}.', {"a": 1, "b": 2}, {}, 1),
         ("contains", "about 3,000 men", "3000", {}, 1),
+        ("overlap", r'{"text":"It is\nParis"}', "Paris", {}, 1),
+        ("required_terms", r'{"text":"It is\nParis"}', "", {"terms": ["Paris"]}, 1),
+        ("contains", "It costs $5.00", "$5", {}, 1),
+        ("contains", "The answer is 18.0", "18", {}, 1),
+        ("contains", "18.05", "18.0", {}, 0),
+        ("token_f1", "0.50", "0.5", {}, 1),
+        ("contains", "in 2019/2020", "2019", {}, 1),
+        ("contains", "2 1/2", "2", {}, 0),
+        ("contains", "2 1/2", "1/2", {}, 0),
+        ("contains", "-US$40", "40", {}, 0),
         ("contains", "in 2018", "18", {}, 0),
         ("contains", "pages 3-8", "8", {}, 1),
         ("contains", "दिल", "द", {}, 0),
@@ -117,6 +136,10 @@ def test_edition_2(check, output, reference, options, value):
         ("exact_match", "Answer: Rome?\nNo.\n**Final answer**: Paris.\nHope this helps", "Paris", 1),
         ("exact_match", "**ANSWER:**\n\nthe U.S.", "So, answer: the U.S.", 1),
         ("exact_match", 'Answer: {\n"a": 1\n}', {"a": 1}, 1),
+        ("exact_match", 'Answer:\n```json\n{\n"a": 1\n}\n```\nDone.', {"a": 1}, 1),
+        ("exact_match", "Answer:\n```json\n[1, 2]\n```", [1, 2], 1),
+        ("exact_match", "Answer:\n```python\nx = 1\nprint(x)\n```", "x = 1\nprint(x)", 1),
+        ("exact_match", "Answer: <\nbecause 3 is less", "<", 1),
         ("exact_match", "Paris", "Paris", 0),
         ("exact_match", "Answer: Paris", "Answer:", ERROR),
         ("contains", "Not Paris. Answer: Rome", "Paris", 0),

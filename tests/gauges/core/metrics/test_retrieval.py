@@ -44,3 +44,10 @@ def test_a_reference_that_names_no_relevant_id_is_a_judge_error(reference):
 def test_the_common_check_passes_when_every_relevant_id_is_listed():
     metric = common_check("retrieval", "output", "reference")
     assert [judged(metric, Record(output=ids, reference=[1, 2])).ok for ids in ([3, 2, 1], [1])] == [True, False]
+
+
+def test_a_list_of_objects_keeps_its_grades():
+    graded = [{"id": "a", "grade": 0}, {"id": "b", "grade": 2}]
+    assert [score("mrr", output, graded) for output in (["a"], ["a", "b"])] == [0, 1 / 2]
+    assert score("mrr", ["a"], [*graded, {"id": "c"}]) is None
+    assert score("mrr", ["a"], [*graded, {"id": "a", "grade": 1}]) is None
