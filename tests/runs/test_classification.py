@@ -107,9 +107,8 @@ def test_errors_of_no_known_class_leave_the_bar_incomplete(command):
     command.write("judge.py", JUDGE.replace(".lower()", "[0]"))
     reading = command.json("eval", "echo", "--dataset", "pets", code=1)["gauges"]["kind"]
     assert (reading["classes"]["unclassed"], reading["bar"]["state"]) == (1, "incomplete")
-    assert (
-        command.json("compare", *(each["id"] for each in command.json("list") * 2))["gauges"]["kind"]["classes"] is None
-    )
+    (id,) = (each["id"] for each in command.json("list"))
+    assert command.json("compare", id, id)["gauges"]["kind"]["classes"] is None
 
 
 def test_live_runs_have_classes(command):

@@ -62,6 +62,8 @@ class Comparing(Check):
         return reference
 
     def entries(self, right: Text) -> list[Text]:
+        if right.edition > 1 and (spans := _answer_spans(right.value)):
+            right = Text(spans, right.edition)
         if not isinstance(right.value, list):
             return [right]
         if not (entries := [Text(entry, right.edition) for entry in right.value if not is_blank(entry)]):
@@ -143,3 +145,11 @@ def _without_output(texts: Texts, candidate: str) -> Texts:
     blank = Texts(texts.record, texts.edition)
     blank[candidate] = Text(None, texts.edition)
     return blank
+
+
+def _answer_spans(value: JSON) -> list[JSON]:
+    """The texts of SQuAD's answers: a list of objects, or an object of lists."""
+    spans = value if isinstance(value, list) else [value]
+    if not all(isinstance(span, dict) and span.keys() == {"text", "answer_start"} for span in spans):
+        return []
+    return [text for span in spans for text in (span["text"] if isinstance(span["text"], list) else [span["text"]])]

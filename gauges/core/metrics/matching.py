@@ -97,8 +97,9 @@ class Label(ExactMatch):
     def classes(self, texts: Texts) -> dict[str, str]:
         """What was answered and what was expected, as they are compared."""
         candidate, accepted = self.answer(texts), self.accepted(texts)
-        if candidate and (matched := self.matched(candidate, accepted)):
-            return dict.fromkeys(("label", "expected"), self.folded(matched))
+        # A case's class is its first accepted label, or else the classes would depend on the program.
+        if candidate and self.matched(candidate, accepted):
+            return dict.fromkeys(("label", "expected"), self.folded(accepted[0]))
         return {"label": self.folded(candidate) if candidate else "", "expected": self.folded(accepted[0])}
 
 

@@ -63,7 +63,8 @@ _NUMBER = rf"""(?x)
       |(?P<unread>(?<={_EASTERN_SCALE})\ ?零?{_DIGITS})
       |(?P<unread>(?<=(?i:hundred|thousand|lakh|illion|crore))\ (?:and\ )?(?>{_DIGITS})(?!\ (?P=scale))))*+
     (?P<unread>
-        \^{_ARGUMENT} | [:/]\d++(?:\.\d++)? | (?:\ ?(?:[×*·/]|\\times|\\cdot))?\ ?(?:{_PI}|(?!\\frac){_FUNCTION})
+        [KMB]\b | \ dozen\b
+      | \^{_ARGUMENT} | [:/]\d++(?:\.\d++)? | (?:\ ?(?:[×*·/]|\\times|\\cdot))?\ ?(?:{_PI}|(?!\\frac){_FUNCTION})
       | \.{_FUNCTION} | \p{{M}} | /\([^()]{{0,80}}+\) | \ ?(?:分[之の]|분의|{_OVER})\ ?{_DIGITS}
     )*+
 """

@@ -1,11 +1,13 @@
 import pytest
 
+from evalsite.pages.gauges.ready_made import first_templates
 from gauges.core.case import CaseData
 from gauges.core.gauge import Criterion
 from gauges.gauge_versions import find_gauge
 from gauges.models import Owner
 from runs.datasets.importing import import_cases
 from runs.models import Run
+from runs.results.paths import Paths
 from tests.support.commands import Command, jsonl
 from tests.support.gauge_pages import HOSTILE, model_config, resend, words
 from tests.support.model_server import ModelServer
@@ -72,3 +74,8 @@ def test_each_is_declared_from_the_form_priced_run_and_shown(client, workspace, 
 def test_bad_criteria_are_refused_at_their_field(client, workspace, criteria, cause):
     import_cases([CaseData("1", None, {"question": "?"}, {}, {})], name="qa", origin="test", owner=Owner.DASHBOARD)
     assert cause in declare(client, "rubric", criteria=criteria).context["form"].errors["criteria"][0]
+
+
+def test_correct_takes_the_answer_from_among_other_references():
+    paths = Paths(["output"], ["reference.relevant", "reference.answer"])
+    assert "Reference: {{ reference.answer }}" in first_templates(paths)["correct_template"]

@@ -56,6 +56,7 @@ UNREAD += ["2^n", "2:3", "1/2/3", "2020-02-03", r"2.\overline{3}", "(1+2)/3", "(
 UNREAD += ["2/0", r"\binom{3}{2}", r"\log_2 3", "2^99999", "3e99999", "2-2/3", "2/(1+3)", "3" * 5000]
 
 UNREAD += ["3 x 10-2", "1 million 2 thousand", "1 hundred and 3", "3만 2000원", "3分之1", "1/2÷3", "plus or minus 3"]
+UNREAD += ["3M users", "It is 2K", "2 dozen"]
 
 
 @pytest.mark.parametrize("pick", ["first", "last"])

@@ -14,7 +14,19 @@ def test_a_decision_names_both_classes(output, reference, score, label, expected
     assert (decision["score"], decision["label"], decision["expected"]) == (score, label, expected)
 
 
-@pytest.mark.parametrize(("output", "expected"), [("b", "b"), ("c", "a")])
-def test_of_several_accepted_labels_the_matched_or_the_first_is_expected(output, expected):
+@pytest.mark.parametrize(("output", "expected"), [("b", "a"), ("c", "a")])
+def test_of_several_accepted_labels_the_first_is_expected(output, expected):
     metric = {"edition": 2, "reference": "reference", "gate": [{"check": "label", "any_of": True}]}
     assert judged(metric, Record(output=output, reference=["a", "b"])).decision["expected"] == expected
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        [{"text": "Rome", "answer_start": 1}, {"text": "Roma", "answer_start": 9}],
+        {"text": ["Rome", "Roma"], "answer_start": [1, 9]},
+    ],
+)
+def test_each_of_squads_answers_is_accepted(answers):
+    metric = common_check("contains", "output", "reference")
+    assert [judged(metric, Record(output=said, reference=answers)).score for said in ("In Roma.", "text")] == [1, 0]
