@@ -19,7 +19,7 @@ ON_POSTGRESQL = os.environ.get("EVALSITE_TEST_DATABASE") == "postgresql"
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "store: works on the store in this process, so CI runs it on both databases")
+    config.addinivalue_line("markers", "store: works on the store in this process, so it can run on either database")
     config.addinivalue_line("markers", "any_store: is slow and says little of the store, so one database is enough")
 
 

@@ -88,7 +88,7 @@ def test_no_key_adds_a_check_or_stores_a_metric_version_and_one_is_archived(page
     page.get_by_label("Add a check to the gate").focus()
     for key in ("ArrowDown", "ArrowDown", "Tab", "Enter"):
         page.keyboard.press(key)
-    expect(page.locator("#metric-fields li b")).to_have_text(["contains"])
+    expect(page.locator("#metric-fields li b")).to_have_text(["label"])
     reference = page.get_by_label("Reference", exact=True)
     reference.fill("reference.priorty")
     reference.press("Enter")
