@@ -20,14 +20,12 @@ ON_POSTGRESQL = os.environ.get("EVALSITE_TEST_DATABASE") == "postgresql"
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "store: works on the store in this process, so it can run on either database")
-    config.addinivalue_line("markers", "any_store: is slow and says little of the store, so one database is enough")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        once = "page" in item.fixturenames or item.get_closest_marker("any_store")
-        if {"transactional_db", "db"} & set(item.fixturenames) and not once:
+        if {"transactional_db", "db"} & set(item.fixturenames) and "page" not in item.fixturenames:
             item.add_marker("store")
 
 

@@ -173,7 +173,7 @@ def upload_dataset(request: HttpRequest, name: str, file: File[UploadedFile], fo
 @router.post("/datasets/{name}/outputs", response={200: AddedOutputs, 201: AddedOutputs})
 def add_outputs(
     request: HttpRequest, name: str, file: File[UploadedFile], form: Form[OutputColumns]
-) -> Status[AddedOutputs]:
+) -> "Status[AddedOutputs]":
     """Recorded programs from a file of ids and outputs. The dataset gets no new version."""
     version = find_version(name, form.version)
     with on_disk(file.chunks()) as path, blaming("file"):

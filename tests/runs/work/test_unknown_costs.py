@@ -35,7 +35,6 @@ def server(monkeypatch):
 
 @pytest.mark.parametrize("caller", CALLERS)
 @pytest.mark.parametrize("fault", FAULTS)
-@pytest.mark.any_store
 def test_calls_of_unknown_cost_count_against_the_cap(workspace, server, caller, fault):
     """After the first two, every other call has the fault."""
 
@@ -55,7 +54,6 @@ def test_calls_of_unknown_cost_count_against_the_cap(workspace, server, caller, 
 
 @pytest.mark.parametrize("caller", CALLERS)
 @pytest.mark.parametrize("fault", FAULTS)
-@pytest.mark.any_store
 def test_with_nothing_to_estimate_from_it_pauses(workspace, server, caller, fault):
     server.reply = lambda request: good(request, **FAULTS[fault])
     evaluation = evaluate_with(caller, workspace, server, cap=0.2, retries=0, timeout=0.3 if fault == "late" else 20)
@@ -91,7 +89,6 @@ def test_a_program_whose_calls_the_cap_cannot_see_is_warned_of(workspace):
 
 
 @pytest.mark.parametrize("caller", CALLERS)
-@pytest.mark.any_store
 def test_counts_of_zero_are_no_counts(workspace, server, caller):
     server.reply = lambda request: good(request, usage={"prompt_tokens": 0, "completion_tokens": 0})
     assert evaluate_with(caller, workspace, server, cap=0.2).status == "paused" and len(server.requests) <= 2

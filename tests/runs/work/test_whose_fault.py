@@ -52,7 +52,6 @@ def resumed(evaluation):
 
 @pytest.mark.parametrize("caller", CALLERS)
 @pytest.mark.parametrize("outage", OUTAGES)
-@pytest.mark.any_store
 def test_the_same_refusal_of_several_inputs_pauses_and_stores_no_error(workspace, server, caller, outage):
     """It begins with the ninth call, while others that will succeed are in flight."""
     server.reply = lambda request: good(request, delay=0.02) if request.number < 9 else OUTAGES[outage](request)
@@ -83,7 +82,6 @@ def test_a_key_that_the_sdk_lacks_pauses_and_a_programs_own_bug_does_not(workspa
 
 @pytest.mark.parametrize("caller", CALLERS)
 @pytest.mark.parametrize("fault", ONE_INPUT)
-@pytest.mark.any_store
 def test_an_input_that_is_always_refused_is_an_error_for_that_case(workspace, server, caller, fault):
     server.reply = lambda request: ONE_INPUT[fault] if case_of(request) == 7 else good(request, delay=0.01)
     evaluation = evaluate_with(caller, workspace, server)
@@ -93,7 +91,6 @@ def test_an_input_that_is_always_refused_is_an_error_for_that_case(workspace, se
 
 @pytest.mark.parametrize("fault", ["flagged", "too large", "crashing"])
 @pytest.mark.parametrize("place", [1, 6])
-@pytest.mark.any_store
 def test_so_it_is_as_the_first_or_the_last_of_calls_made_one_by_one(workspace, server, fault, place):
     def reply(request):
         order = list(dict.fromkeys(map(case_of, server.requests)))
@@ -105,7 +102,6 @@ def test_so_it_is_as_the_first_or_the_last_of_calls_made_one_by_one(workspace, s
 
 
 @pytest.mark.parametrize("caller", ["prompt", "judge"])
-@pytest.mark.any_store
 def test_many_bad_inputs_do_not_pause_for_good_and_neither_does_their_retry(workspace, server, caller):
     server.reply = lambda request: Answer("Too long.", status=400) if case_of(request) % 3 else good(request)
     evaluation = evaluate_with(caller, workspace, server, cases=150, concurrency=1)
@@ -126,7 +122,6 @@ def test_bad_inputs_among_calls_that_are_all_in_flight_at_once_are_errors(worksp
 @pytest.mark.parametrize("caller", ["prompt", "judge"])
 @pytest.mark.parametrize("outage", ["no credit", "reworded", "crashing"])
 @pytest.mark.parametrize("left", [1, 4])
-@pytest.mark.any_store
 def test_an_outage_on_the_last_cases_pauses_every_resume_until_it_ends(workspace, server, caller, outage, left):
     server.reply = lambda request: good(request) if request.number <= 12 - left else OUTAGES[outage](request)
     evaluation = evaluate_with(caller, workspace, server, cases=12, concurrency=1)
@@ -144,7 +139,6 @@ def test_an_outage_at_the_end_of_a_repeat_pauses_several_drains(workspace, serve
 
 
 @pytest.mark.parametrize("caller", CALLERS)
-@pytest.mark.any_store
 def test_a_rate_limit_that_turns_into_a_spent_quota_leaves_no_error(workspace, server, caller):
     def reply(request):
         return good(request) if request.number < 30 and request.number % 3 == 1 else Answer("Quota.", status=429)
@@ -169,7 +163,6 @@ def test_a_program_that_outlasts_its_own_timeout_on_a_hung_server_pauses(workspa
 
 
 @pytest.mark.parametrize("caller", CALLERS)
-@pytest.mark.any_store
 def test_a_short_outage_that_outlasts_the_retries_leaves_no_error(workspace, server, caller):
     server.reply = lambda request: Answer("Oops", status=500) if 5 <= request.number < 9 else good(request)
     evaluation = evaluate_with(caller, workspace, server, concurrency=1)
@@ -189,7 +182,6 @@ def test_credit_that_is_back_a_moment_later_leaves_no_error(workspace, server):
 
 
 @pytest.mark.parametrize("caller", CALLERS)
-@pytest.mark.any_store
 def test_errors_or_nothing_at_all_sent_with_status_200_pause(workspace, server, caller):
     void = Answer(body={"error": {"code": 502}}) if caller == "python" else Answer("", usage=None)
     server.reply = lambda request: good(request) if request.number < 5 else void
@@ -198,7 +190,6 @@ def test_errors_or_nothing_at_all_sent_with_status_200_pause(workspace, server, 
 
 @pytest.mark.parametrize("caller", CALLERS)
 @pytest.mark.parametrize("reason", ["error", "insufficient_system_resource"])
-@pytest.mark.any_store
 def test_a_reply_that_broke_off_is_tried_again_and_then_pauses(workspace, server, caller, reason):
     server.reply = lambda request: good(request, finish_reason=reason if request.number == 3 else "stop")
     evaluation = evaluate_with(caller, workspace, server, cases=6)
@@ -210,7 +201,6 @@ def test_a_reply_that_broke_off_is_tried_again_and_then_pauses(workspace, server
 
 
 @pytest.mark.parametrize("caller", CALLERS)
-@pytest.mark.any_store
 def test_a_quota_without_retry_after_is_waited_out(workspace, server, caller):
     granted = []
 
@@ -227,7 +217,6 @@ def test_a_quota_without_retry_after_is_waited_out(workspace, server, caller):
 
 
 @pytest.mark.parametrize("caller", CALLERS)
-@pytest.mark.any_store
 def test_a_quota_that_never_opens_again_pauses(workspace, server, caller):
     server.reply = lambda request: good(request) if request.number < 5 else Answer("Daily quota.", status=429)
     evaluation = evaluate_with(caller, workspace, server)
@@ -235,7 +224,6 @@ def test_a_quota_that_never_opens_again_pauses(workspace, server, caller):
 
 
 @pytest.mark.parametrize("caller", CALLERS)
-@pytest.mark.any_store
 def test_requests_per_minute_spreads_the_calls(workspace, server, caller):
     began = time.monotonic()
     evaluate_with(caller, workspace, server, cases=8, more="requests_per_minute = 600\n")
@@ -244,7 +232,6 @@ def test_requests_per_minute_spreads_the_calls(workspace, server, caller):
 
 
 @pytest.mark.parametrize("caller", CALLERS)
-@pytest.mark.any_store
 def test_a_server_that_hangs_pauses(workspace, server, caller):
     server.reply = lambda request: good(request, delay=30)
     evaluation = evaluate_with(caller, workspace, server, timeout=0.2, cap=None if caller != "judge" else 100)
