@@ -46,6 +46,8 @@ def _verdicts(baseline: Evaluation, candidate: Evaluation, state: object) -> dic
     verdicts = {}
     for name, difference in found.binding.items():
         other = difference.without_errors.state if difference.hinges_on_errors and difference.without_errors else None
-        if difference.verdict == "regression" or (difference.verdict == "improvement" and not other):
+        if found.fell_on_its_bar(name) and difference.verdict != "regression":
+            verdicts[name] = Verdict("regression", candidate, None)
+        elif difference.verdict == "regression" or (difference.verdict == "improvement" and not other):
             verdicts[name] = Verdict(difference.verdict, candidate, other)
     return verdicts

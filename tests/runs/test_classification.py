@@ -3,18 +3,21 @@
 import csv
 import html
 import re
-import shlex
+from importlib import import_module
+from types import SimpleNamespace
 
 import pytest
+from django.apps import apps
+from django.db import connection
 from sklearn.metrics import f1_score
 
 from gauges.core.language import LanguageError, parse
-from runs.models import Evaluation
+from runs.models import Evaluation, Observation
 from runs.results.arrays import columns, labels
 from runs.results.label_fields import looks_like_label
-from tests.evalsite.cli.test_manual import BLOCK, DOCS
 from tests.support.commands import jsonl
 from tests.support.needs import public_data
+from tests.support.recipes import follow
 
 CONFIG = """
 exec_allow = ["python3 *"]
@@ -121,7 +124,7 @@ def test_live_runs_have_classes(command):
     assert reading["standings"][0]["reading"]["bar"]["value"] == pytest.approx(MACRO_F1)
 
 
-def test_the_gate_fails_when_macro_f1_falls_under_a_level_mean(command):
+def test_the_gate_fails_when_macro_f1_falls_under_a_level_mean(command, client):
     """The candidate gives up the rare class, and gains as many cases of the common one."""
     set_up(
         command,
@@ -136,6 +139,17 @@ def test_the_gate_fails_when_macro_f1_falls_under_a_level_mean(command):
     assert done["comparison"]["summary"].startswith("Macro-F1 fell on kind.")
     assert [each["text"][:19] for each in done["gate"]["checks"] if not each["passed"]] == ["kind: macro-F1 fell"]
     assert re.search(r"dog +1.00 +0.00 +-1.00 +12", command("compare", old, done["id"], code=1).stdout)
+    command("baseline", old)
+    assert "A regression against the baseline" in client.get("/").text
+
+
+def test_classes_that_a_script_gave_before_they_were_kept_are_found(command):
+    set_up(command, "script", runs=[("cat", "cat"), ("cat", "dog"), ("dog", "dog")])
+    id = command.json("eval", "echo", "--dataset", "pets")["id"]
+    Observation.objects.update(classes=None)
+    import_module("runs.migrations.0011_observation_classes").note_classes(apps, SimpleNamespace(connection=connection))
+    confusion = command.json("show", id)["gauges"]["kind"]["classes"]["confusion"]
+    assert confusion == {"cat": {"cat": 1, "dog": 1}, "dog": {"dog": 1}}
 
 
 @pytest.mark.parametrize("answers", [{"a": "cat", "b": "dog", "c": "dog"}, dict.fromkeys("abc", "x")])
@@ -235,12 +249,4 @@ def test_banking77_has_the_figures_of_scikit_learn(command):
 
 @pytest.mark.django_db(transaction=True, reset_sequences=True)
 def test_the_recipe_prints_what_it_shows(command):
-    for file, language, text in BLOCK.findall((DOCS / "classification.md").read_text()):
-        if language != "console":
-            command.write(file, text)
-            continue
-        for line in text.splitlines():
-            if line.startswith("$ "):
-                printed = command(*shlex.split(line, comments=True)[2:], code=int(line.endswith("# exits 1"))).stdout
-            else:
-                assert line in printed
+    follow("classification.md", command)

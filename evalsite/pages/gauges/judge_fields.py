@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from django import forms
 
 from evalsite.pages.fields import STRAIGHT, CodeField, WordField, unquoted
-from evalsite.pages.gauges.ready_made import read_criteria
+from evalsite.pages.gauges.ready_made import IS_CORRECT, read_criteria
 from evalsite.pages.responses import RefusedInput
 from gauges.core import commands, sourcefiles
 from gauges.core.config import Config
@@ -235,7 +235,8 @@ class JudgeFields(forms.Form):
         return ViaPrompt(*self._asked("template"))
 
     def _via_correct(self) -> Via:
-        return ViaPrompt(*self._asked("correct_template"))
+        template, model = self._asked("correct_template")
+        return ViaRubric(template, (IS_CORRECT,), model)
 
     def _via_claims(self) -> Via:
         return ViaClaims(*self._asked("claims_template"))

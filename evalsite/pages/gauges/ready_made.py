@@ -19,9 +19,9 @@ Answer: {{ $answer }}
 - It is correct if it says what the reference says. Wording, language, length and format do not matter.
 - If the reference lists alternatives, one of them is enough. If it has several parts, all are needed.
 - More detail does no harm, unless it contradicts the reference.
-- It is not correct if it declines, or offers several answers without choosing one.
-
-If it is correct, give ok true and score 1. Otherwise give ok false and score 0."""
+- It is not correct if it declines, or offers several answers without choosing one."""
+# As a rubric, the model gives one verdict. Asked for ok and a score, a small one may give two that disagree.
+IS_CORRECT = Criterion("correct", "The answer is correct, by the rules above.")
 
 CLAIMS = """Check whether this answer keeps to the passages that it was given.
 

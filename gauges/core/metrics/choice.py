@@ -46,11 +46,15 @@ _REJECTING = re.compile(
     r"|(?:(?:\bnot|n't|\bnever) (?:think|believe|say|mean|sure|convinced|true)|(?<!no )\bI doubt|\b(?:might|may) think)"
     r"(?: that)?(?: the| my)?(?: correct| right| best| final)?(?: option| choice)? |错误的?|錯誤的?|不)\Z"
 )
-_SEVERAL = re.compile(r"\W*\w(?:\W*(?:[,/&]|\bor\b|\band\b)\W*[B-H]\b|(?:\W+[B-H]\b)+[^\w\n]*(?:\n|\Z))")
+_SEVERAL = re.compile(
+    r"\W*\w(?:\W*(?:[,/&]|\bor\b|\band\b)\W*[B-H]\b|(?:\W+[B-H]\b)+[^\w\n]*(?:\n|\Z)"
+    r"|[.)][^.\n]{1,80} (?:or|and) \(?[A-H][.)] \w)"
+)
 _WRONG = re.compile(r"(?i)\b(?:wrong|incorrect)\b")
 _OTHERS = re.compile(r"(?i)\b(?:why|others?|rest|options|choices|answers)\b")
 _LISTED = re.compile(r"^[ \t]*\(?([A-Za-z])(?:\)|[.:,](?!\S)| -|[ \t]*$)", re.MULTILINE)
 _MENTIONED = re.compile(r"(?<!\w)\(([A-Z])\)|\b(?i:option|choice) ([A-Z])\b|(?:\bis|'s|\bbe|\bthink) ([A-Z])\W*\Z")
+_INSTEAD = re.compile(r"(?:\bnot|n't) \(?[A-Z]\)?[,;.]? (?i:but|it's|it is) \(?([A-Z])\)?\.?\Z")
 _DENIAL = re.compile(r"(?i)\b(?:not|neither|nor|none|cannot|incorrect|wrong)\b|n't\b")
 
 
@@ -75,6 +79,8 @@ def picked(reply: str, options: dict[str, str]) -> str | None:
     first = _LISTED.match(text)
     if first and first[1].upper() in listed and not _SEVERAL.match(text) and (len(listed) == 1 or _dismisses(text)):
         return first[1].upper()
+    if (instead := _INSTEAD.search(text)) and instead[1] in options:
+        return instead[1]
     if listed or rejected or _DENIAL.search(text):
         return None
     mentioned = {"".join(groups) for groups in _MENTIONED.findall(text)} & options.keys()

@@ -73,6 +73,11 @@ _ORNAMENT = re.compile(r"\^(?:\\circ|\{(?:\\circ|o|st|nd|rd|th|\\text\{(?:st|nd|
 _SPACING = re.compile(r"(?:\\[,;:! ]|[^\S\n])+")
 _WORDED = re.compile(r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]{0,80})\}")
 _LABEL_BEFORE_SIGN = re.compile(r"(?<!\d)(?<!\d )(?<!\d\\[, ])\\(?:text|textbf|mathrm|mathbf)\{[^{}\d]{0,80}\}(?=-)")
+# "42 [1]" and "42 apples.[2][3]" cite sources, but in "2 + 2 is [4]" and "[1, 2]" the brackets hold the answer.
+_CITATIONS = (
+    r"(?=[\[【])(?<=\d[^\n\d]{0,200})(?<!(?:\b(?:is|are|be|equals)|[:=\\\[,(是为]|\\sqrt)[ *]{0,3})"
+    r"(?:[\[【]\^?\d{1,2}(?:(?:, ?|-)\d{1,2}){0,9}[\]】])+"
+)
 _WELL_FORMED = re.compile(r"(?:[1-9]\d{0,2}(?:(?:,\d{3})+|(?:,\d\d)+,\d{3})|\d*)(?:\.\d+)?")
 _SWAP_MARKS = str.maketrans(",.", ".,")
 
@@ -96,6 +101,7 @@ def numbers_in(text: str, *, decimal_comma: bool) -> list[Number]:
     text = _SUPERSCRIPT.sub(lambda raised: f"^{{{unicodedata.normalize('NFKC', raised[0])}}}", text)
     text = _WORDED.sub(r"\1", _LABEL_BEFORE_SIGN.sub(r"\g<0> ", _ORNAMENT.sub("", plain(text))))
     text = re.sub(r"\\[dtc]frac", r"\\frac", _SPACING.sub(" ", text.replace("-\\,", "-")))
+    text = compiled(_CITATIONS).sub("", text)
     found = (match for match in compiled(_NUMBER).finditer(text) if not match["skip"])
     return [Number(match, decimal_comma) for match in found]
 

@@ -1,31 +1,21 @@
 import gzip
 import json
-import re
 import runpy
-import shlex
 from collections import Counter
 
 import pytest
 
 from tests.support.evaluation_pages import fetch, words
 from tests.support.needs import public_data
-from tests.support.paths import ROOT
+from tests.support.recipes import files_in, follow
 
 pytestmark = pytest.mark.django_db(transaction=True, reset_sequences=True)
 
-BLOCKS = re.findall(r"(?:`([\w.]+)`:\n\n)?```(\w*)\n(.*?)```", (ROOT / "docs/rag.md").read_text(), re.DOTALL)
-FILES = {file: text for file, _, text in BLOCKS if file}
+FILES = files_in("rag.md")
 
 
 def test_the_recipes_commands_print_what_it_shows(command):
-    for file, text in FILES.items():
-        command.write(file, text)
-    (session,) = [text for _, language, text in BLOCKS if language == "console"]
-    for line in session.splitlines():
-        if line.startswith("$ "):
-            printed = command(*shlex.split(line)[2:]).stdout
-        else:
-            assert line in printed
+    follow("rag.md", command)
 
 
 def test_on_xquad_the_page_tells_retrievals_failures_from_the_rest(command, client):

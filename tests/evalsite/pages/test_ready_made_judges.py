@@ -24,9 +24,7 @@ def reply(request):
     asked = request.body["response_format"]["json_schema"]["schema"]["required"]
     if asked == ["claims"]:
         return {"claims": [{"claim": text, "reason": "r", "supported": text == "Oslo"} for text in ("Oslo", HOSTILE)]}
-    if "ok" in asked:
-        return {"reason": "agrees", "ok": True, "score": 1}
-    return {name: {"reason": f"seen {name}", "met": name == "short"} for name in asked}
+    return {name: {"reason": f"seen {name}", "met": name in ("short", "correct")} for name in asked}
 
 
 @pytest.mark.django_db(transaction=True, reset_sequences=True)
