@@ -66,7 +66,9 @@ def _score(scorer: Scorer, case: dict[str, JSON], returned: JSON) -> float:
     outcome = to_outcome(returned, ANY_PROGRAM, NO_PRICES)
     if outcome.error is not None:
         return FAILURE_SCORE
-    return scorer.decide(Record(output=outcome.output, facts=outcome.facts, **case))["score"]
+    return scorer.decide(Record(output=outcome.output, facts=outcome.facts, stated_steps=outcome.steps, **case))[
+        "score"
+    ]
 
 
 def _cases(dataset: str, split: str | None) -> list[dict[str, JSON]]:

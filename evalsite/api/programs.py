@@ -17,7 +17,7 @@ from runs.actions import programs as actions
 from runs.actions.runs import run_live
 from runs.results import programs as results
 from runs.results.programs import ProgramEntry, ProgramVersionEntry, find_program, program_entry
-from runs.results.runs import RunEntry, run_entry
+from runs.results.runs import WholeRun, whole_run
 
 router = Router(tags=["programs"])
 
@@ -75,10 +75,10 @@ def list_program_versions(request: HttpRequest, name: str, query: Query[Paging])
     return query.page(results.list_program_versions(find_program(name)).map(results.program_version_entry))
 
 
-@router.post("/programs/{name}/run", response={201: RunEntry})
-def run_program(request: HttpRequest, name: str, body: OneRun) -> RunEntry:
+@router.post("/programs/{name}/run", response={201: WholeRun})
+def run_program(request: HttpRequest, name: str, body: OneRun) -> WholeRun:
     """One live run. The answer comes once the free gauges have scored it."""
-    return run_entry(run_live(program=name, **vars(body)))
+    return whole_run(run_live(program=name, **vars(body)))
 
 
 @router.post("/programs/{name}/archive", response=ProgramEntry)

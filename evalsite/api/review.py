@@ -14,7 +14,7 @@ from runs.results.agreement import AgreementDetails, side_by_side
 from runs.results.evaluations import find_evaluation
 from runs.results.gauges import find_gauge
 from runs.results.review import review_queue
-from runs.results.runs import RunEntry, find_run, run_entry
+from runs.results.runs import WholeRun, find_run, whole_run
 
 router = Router(tags=["review"])
 
@@ -60,11 +60,11 @@ def next_to_review(request: HttpRequest, query: Query[ReviewQuery]) -> Unlabelle
     return Unlabelled(queue.total, len(queue.labelled), queue.next, record)
 
 
-@router.post("/runs/{run}/labels", response={201: RunEntry})
-def label_run(request: HttpRequest, run: str, body: Label) -> RunEntry:
+@router.post("/runs/{run}/labels", response={201: WholeRun})
+def label_run(request: HttpRequest, run: str, body: Label) -> WholeRun:
     found = find_run(run)
     actions.label_run(find_gauge(body.gauge, "gauge"), found, ok=body.ok, note=body.note, picked=body.picked)
-    return run_entry(found)
+    return whole_run(found)
 
 
 @router.get("/agreement", response=AgreementDetails)

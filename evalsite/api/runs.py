@@ -17,7 +17,7 @@ from runs.actions.runs import SentRuns
 from runs.live.live_run import LiveRun
 from runs.results.run_details import RunEvidence, run_evidence
 from runs.results.run_search import META, Result, RunFilter, meta_filters, search_runs
-from runs.results.runs import RunEntry, find_run, run_entry
+from runs.results.runs import RunEntry, WholeRun, find_run, whole_run
 
 MOST_RUNS = 10_000
 
@@ -69,10 +69,10 @@ def list_runs(request: HttpRequest, query: Query[RunQuery]) -> RunPage:
     return RunPage(**fields_of(query.page(found.entries())), unsearched=found.older)
 
 
-@router.get("/runs/{run}", response=RunEntry)
-def get_run(request: HttpRequest, run: str) -> RunEntry:
+@router.get("/runs/{run}", response=WholeRun)
+def get_run(request: HttpRequest, run: str) -> WholeRun:
     """By its number, or by the id that its sender gave it."""
-    return run_entry(find_run(run))
+    return whole_run(find_run(run))
 
 
 @router.get("/runs/{run}/evidence", response=RunEvidence)

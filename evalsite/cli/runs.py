@@ -29,9 +29,9 @@ def run(program: str, input: JSON, scenario: str | None, reference: JSON, as_jso
     open_workspace()
     from evalsite.cli.output.runs import print_run
     from runs.actions.runs import run_live
-    from runs.results.runs import run_entry
+    from runs.results.runs import whole_run
 
-    made = run_entry(run_live(program=program, input=input, scenario=scenario, reference=reference))
+    made = whole_run(run_live(program=program, input=input, scenario=scenario, reference=reference))
     (print_json if as_json else print_run)(made)
 
 

@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from gauges.core.jsontext import JSON
+from gauges.core.steps import Step, conversation_steps
 from gauges.core.wording import quoted
 
 CASE_ROOTS = ("input", "reference", "meta")
-ROOTS = ("record", "input", "output", "reference", "meta", "facts")
+ROOTS = ("record", "input", "output", "reference", "meta", "facts", "steps")
 MOST_KEYS = 12
 
 
@@ -34,6 +35,8 @@ class MissingPath(LookupError):
 
 @dataclass(slots=True)
 class Record:
+    """`stated_steps` are those that the program or its trace gave."""
+
     scenario: str | None = None
     status: str = "completed"
     input: JSON = None
@@ -42,8 +45,17 @@ class Record:
     meta: JSON = None
     facts: list[dict[str, JSON]] = field(default_factory=list)
     inputs: dict[str, float] = field(default_factory=dict)
+    stated_steps: list[Step] | None = None
+
+    @property
+    def steps(self) -> list[Step]:
+        return self.stated_steps or conversation_steps(self.output, self.input)
 
     def to_json(self) -> dict[str, JSON]:
+        return self._without_steps() | {"steps": self.steps}
+
+    def _without_steps(self) -> dict[str, JSON]:
+        """What the path `record` names, which a stored prompt judge sends to its model."""
         return {
             "scenario": self.scenario,
             "status": self.status,
@@ -66,7 +78,7 @@ class Record:
         """The value at a path such as `input.ticket.title` or `facts.Reply.text`. Raises MissingPath."""
         root, _, rest = path.partition(".")
         if root == "record":
-            value = self.to_json()
+            value = self.to_json() if rest else self._without_steps()
         elif root == "facts":
             value = {fact["name"]: fact["value"] for fact in self.facts}
         elif root in ROOTS:

@@ -80,4 +80,4 @@ def case_record(dataset: str, case: str, program: str) -> Record:
     outcome = Recording(config_of(version), Blob.fetch(version.files), load_config(settings.WORKSPACE)).play(record)
     if outcome.error is not None:
         raise Refused(outcome.error)
-    return replace(record, output=outcome.output, facts=outcome.facts)
+    return replace(record, output=outcome.output, facts=outcome.facts, stated_steps=outcome.steps)

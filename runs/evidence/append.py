@@ -9,9 +9,11 @@ from dataclasses import dataclass
 from gauges.core.classes import classes_in
 from gauges.core.decision import Judgment, Status
 from gauges.core.jsontext import JSON, dumps, storable
+from gauges.core.steps import Step, conversation_steps
 from gauges.core.usage import Usage
 from gauges.database import insert, requires_writing
 from runs.evidence.excerpts import excerpt
+from runs.evidence.steps import index_steps, store_steps
 from runs.models import Counter, Observation, Run
 from runs.programs.contract import Outcome
 
@@ -24,7 +26,10 @@ NO_USAGE = Usage()
 
 @dataclass(slots=True)
 class NewRun:
-    """A regen run has a `case_id`; a live one has `given`: its input, reference and meta."""
+    """A regen run has a `case_id`; a live one has `given`: its input, reference and meta.
+
+    `case_input` lets a conversation's steps leave out the history that the case gave.
+    """
 
     program_version_id: int
     outcome: Outcome
@@ -35,6 +40,12 @@ class NewRun:
     given: dict[str, JSON] | None = None
     external_id: str | None = None
     replaces: int | None = None
+    case_input: JSON = None
+
+    @property
+    def steps(self) -> list[Step]:
+        input = self.given["input"] if self.given else self.case_input
+        return self.outcome.steps or conversation_steps(self.outcome.output, input)
 
 
 @dataclass(slots=True)
@@ -57,6 +68,10 @@ def unit_of(scenario: str | None, dataset: str = "") -> int:
 def append_runs(runs: Sequence[NewRun]) -> range:
     ids = _next_ids("run", len(runs))
     insert(Run, [field.attname for field in Run._meta.concrete_fields], map(_run_row, ids, runs))
+    if stepped := [(id, run, steps) for id, run in zip(ids, runs, strict=True) if (steps := run.steps)]:
+        stated = [(id, steps, run.outcome.step_spend or {}) for id, run, steps in stepped if run.outcome.steps]
+        store_steps(stated)
+        index_steps({id: steps for id, _, steps in stepped})
     return ids
 
 

@@ -82,6 +82,8 @@ def outcome_of(run: Run) -> Outcome:
         log=run.log,
         thinking=run.thinking,
         served_model=run.served_model,
+        steps=run.stated_steps,
+        step_spend=run.step_spend,
     )
 
 

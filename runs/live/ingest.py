@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import cast
 
 from django.conf import settings
@@ -19,6 +20,7 @@ from runs.live.live_run import LiveRun
 from runs.models import Run, Slot
 from runs.programs.contract import Outcome
 from runs.programs.envelope import price_of
+from runs.programs.steps import attach_steps
 from runs.programs.versions import external_version
 
 
@@ -92,7 +94,7 @@ def new_run(sent: LiveRun, config: Config, secrets: Secrets) -> NewRun:
     usage = cast(Usage | None, sent.usage)
     failed = sent.status == "failed" or ("status" not in sent.model_fields_set and bool(sent.error))
     given = {"input": sent.input, "reference": sent.reference, "meta": sent.meta}
-    given, output, facts = without_secrets([given, sent.output, sent.facts], secrets)
+    given, output, facts, steps = without_secrets([given, sent.output, sent.facts, sent.steps], secrets)
     outcome = Outcome(
         output=output,
         error=secrets.hide(sent.error or "The sender marked this run as failed.") if failed else None,
@@ -103,6 +105,8 @@ def new_run(sent: LiveRun, config: Config, secrets: Secrets) -> NewRun:
         usage=usage,
         spend=spend(price_for(config, sent.program, sent.model), usage) if usage else None,
     )
+    if steps:
+        attach_steps(outcome, steps, partial(price_for, config, sent.program))
     return NewRun(0, outcome, sent.started, unit_of(sent.scenario), sent.scenario, given=given, external_id=sent.id)
 
 

@@ -10,6 +10,7 @@ from gauges.core.config_file import check_name
 from gauges.core.errors import Refused
 from gauges.core.jsontext import storable
 from gauges.core.providers.usage import read_usage
+from gauges.core.stated_steps import read_steps
 from runs.programs.envelope import read_facts
 
 LONGEST_KEY = 500
@@ -64,6 +65,7 @@ class LiveRun(BaseModel):
     model: str | None = Field(None, max_length=LONGEST_KEY)
     usage: Annotated[dict[str, Any] | None, AfterValidator(read_usage)] = None
     eligible: bool = True
+    steps: Annotated[list[Any] | None, AfterValidator(read_steps)] = None
 
     @property
     def started(self) -> float:

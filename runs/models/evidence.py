@@ -7,6 +7,7 @@ from django.db import models
 
 from gauges.core.decision import Status, StatusLabel
 from gauges.core.record import Record
+from gauges.core.steps import Step
 from gauges.core.usage import Usage
 from gauges.database import JSONText
 from gauges.models import GaugeVersion
@@ -72,12 +73,21 @@ class Run(models.Model):
         counts = (self.input_tokens, self.output_tokens, self.cached_tokens)
         return Usage(*counts) if any(count is not None for count in counts) else None
 
-    def record(self) -> Record:
+    @property
+    def stated_steps(self) -> list[Step] | None:
+        """A query, unless the run was loaded with `select_related("stated")`."""
+        return self.stated.steps if hasattr(self, "stated") else None
+
+    @property
+    def step_spend(self) -> dict[str, float] | None:
+        return self.stated.spend if hasattr(self, "stated") else None
+
+    def record(self, *, steps: bool = True) -> Record:
+        """A list does without the stated `steps`, which may be megabytes."""
         given = self.case.data.to_json() if self.case else self.given
         assert given is not None
-        return Record(
-            self.scenario, self.status, given["input"], self.output, given["reference"], given["meta"], self.facts
-        )
+        parts = given["input"], self.output, given["reference"], given["meta"], self.facts
+        return Record(self.scenario, self.status, *parts, stated_steps=self.stated_steps if steps else None)
 
 
 class Observation(models.Model):

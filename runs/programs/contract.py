@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from gauges.core.config import Config
 from gauges.core.jsontext import JSON
+from gauges.core.steps import Step
 from gauges.core.usage import Usage
 
 if TYPE_CHECKING:
@@ -50,7 +51,8 @@ class Outcome:
 
     `settings` are the model settings seen while it ran, and `libraries` the versions of its model libraries.
     `served_model` is the one that the server says answered. `costs` are those of the calls seen inside a program, with
-    None for an unknown one, and `refusal` says that its error came from a server.
+    None for an unknown one, and `refusal` says that its error came from a server. `steps` are those that it stated,
+    and `step_spend` has what each cost, by id, where that is known.
     """
 
     output: JSON = None
@@ -68,6 +70,8 @@ class Outcome:
     served_model: str | None = None
     costs: list[float | None] | None = None
     refusal: "Refusal | None" = None
+    steps: list[Step] | None = None
+    step_spend: dict[str, float] | None = None
 
 
 class Runner(Protocol):

@@ -18,7 +18,7 @@ from gauges.models import GaugeVersion
 from runs.programs import prompt
 from runs.programs.contract import Launch
 
-MADE_ROOTS = ("output", "facts")
+MADE_ROOTS = ("output", "facts", "steps")
 VERDICT, CLAIMS = Range(10, 100, 500), Range(10, 300, 2000)
 _BLANKS: dict[str, JSON] = {"bool": True, "int": 1, "float": 0.5, "list": [], "object": {}}
 

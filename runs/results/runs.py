@@ -12,6 +12,7 @@ from django.db.models.functions import Coalesce, Substr
 from gauges.core.decision import Status, StatusLabel
 from gauges.core.errors import NotFound
 from gauges.core.jsontext import JSON, fields_of, storable
+from gauges.core.steps import Step
 from gauges.core.usage import Usage
 from runs.evidence.excerpts import excerpt
 from runs.evidence.hiding import is_hidden
@@ -66,6 +67,11 @@ class RunEntry(RunContent, _Origin):
 
 
 @dataclass(frozen=True)
+class WholeRun(RunEntry):
+    steps: list[Step]
+
+
+@dataclass(frozen=True)
 class _Slot:
     id: int
     case: str | None
@@ -109,7 +115,8 @@ class RunRow:
 
 def find_run(id: int | str) -> Run:
     """By its number here, or else by the id that its sender gave it."""
-    runs, text = Run.objects.select_related("program_version__program", "case__version__dataset"), storable(str(id))
+    runs = Run.objects.select_related("program_version__program", "case__version__dataset", "stated")
+    text = storable(str(id))
     numbered = runs.filter(pk=text).first() if text.isascii() and text.isdigit() and len(text) < 19 else None
     if numbered and is_hidden(numbered.pk):
         numbered = None
@@ -168,7 +175,7 @@ def observation_entry(observation: Observation) -> ObservationEntry:
 
 
 def run_content(run: Run, observations: dict[str, Observation]) -> RunContent:
-    record = run.record()
+    record = run.record(steps=False)
     return RunContent(
         status=run.status,
         input=record.input,
@@ -189,8 +196,8 @@ def run_content(run: Run, observations: dict[str, Observation]) -> RunContent:
     )
 
 
-def run_entry(run: Run) -> RunEntry:
-    return run_entries([run.pk])[0]
+def whole_run(run: Run) -> WholeRun:
+    return WholeRun(**fields_of(run_entries([run.pk])[0]), steps=run.record().steps)
 
 
 def run_entries(ids: list[int]) -> list[RunEntry]:

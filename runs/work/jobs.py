@@ -128,7 +128,7 @@ def _load_cases(jobs: dict[int, Job]) -> None:
 def _load_runs(jobs: list[Job]) -> None:
     """A live run may be queued again while it still waits, so two jobs can share one."""
     ids = {job.run_id or 0 for job in jobs}
-    runs = Run.objects.select_related("case").annotate(name=F("program_version__program__name"))
+    runs = Run.objects.select_related("case", "stated").annotate(name=F("program_version__program__name"))
     by_id = {run.pk: run for run in runs.filter(id__in=ids)}
     earlier: dict[int, dict[int, Attempt]] = {id: {} for id in by_id}
     attempts = Observation.objects.filter(run__in=by_id).order_by("attempt")
@@ -193,6 +193,7 @@ def _store_runs(jobs: Sequence[Job], evaluation: Evaluation) -> None:
             job.record.scenario,
             case_id=job.case_id,
             replaces=job.replaces,
+            case_input=job.record.input,
         )
         for job in jobs
         if job.outcome

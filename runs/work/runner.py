@@ -241,6 +241,7 @@ class Runner:
         def keep(outcome: Outcome) -> None:
             job.outcome, job.started = outcome, time.time() - (outcome.latency_ms or 0) / 1000
             job.record.output, job.record.facts = outcome.output, outcome.facts
+            job.record.stated_steps = outcome.steps
             job.record.status = "completed" if outcome.error is None else "failed"
             self._outbox.add_run(job)
 

@@ -1,0 +1,200 @@
+"""Chat messages as turns, each tool call with its result.
+
+The shapes are OpenAI's (chat and responses), Anthropic's and the GenAI conventions', and the variations on them that
+Inspect, LangChain and Vercel's AI SDK write.
+"""
+
+import re
+from dataclasses import dataclass, field
+
+from gauges.core.jsontext import JSON, as_text, loads
+
+ROLES = {"developer": "system", "human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}
+ROLES |= {role: role for role in ("system", "user", "assistant", "tool")}
+TEXTS = ("text", "input_text", "output_text", "refusal")
+THOUGHTS = ("thinking", "reasoning")
+CALLS = ("tool_use", "server_tool_use", "mcp_tool_use", "tool_call", "tool-call", "function_call", "custom_tool_call")
+RESULTS = ("tool_result", "tool_call_response", "tool-result", "function_call_output", "custom_tool_call_output")
+CALL_IDS = ("tool_call_id", "tool_use_id", "toolCallId", "call_id", "id")
+# OpenAI's shape has no mark for a failed tool, so its result says so in words.
+_SAYS_ERROR = re.compile(r"\s*(?:(?i:error)(?:[:!]| (?:executing|invoking|calling|code)\b)|\w+(?:Error|Exception):)")
+
+
+@dataclass(slots=True)
+class ToolCall:
+    """`arguments` stay a text if they are not JSON. A call that nothing has `answered` has no result."""
+
+    id: str | None
+    name: str
+    arguments: JSON
+    result: JSON = None
+    error: str | None = None
+    answered: bool = False
+
+
+@dataclass(slots=True)
+class Turn:
+    """`attachments` are the parts that are not text, such as images. A "tool" turn is a result of no known call."""
+
+    role: str
+    text: str = ""
+    thinking: str = ""
+    calls: list[ToolCall] = field(default_factory=list)
+    attachments: list[JSON] = field(default_factory=list)
+
+
+def messages_in(value: JSON) -> list[dict[str, JSON]] | None:
+    """Of a list of chat messages, an object with `messages`, or one reply. None for any other value."""
+    if isinstance(value, dict):
+        value = [value] if value.get("role") == "assistant" else value.get("messages")
+    if not (isinstance(value, list) and value and all(map(_is_message, value))):
+        return None
+    return value
+
+
+def turns_of(value: JSON) -> list[Turn] | None:
+    """None unless the value is a conversation."""
+    if (messages := messages_in(value)) is None:
+        return None
+    reader = _Reader()
+    if isinstance(value, dict) and isinstance(system := value.get("system"), str | list) and system:
+        reader.read({"role": "system", "content": system})
+    for message in messages:
+        reader.read(message)
+    return reader.turns
+
+
+def _role(message: dict[str, JSON]) -> str | None:
+    role = message.get("role", message.get("type"))
+    return ROLES.get(role.lower()) if isinstance(role, str) else None
+
+
+def _is_message(item: JSON) -> bool:
+    if not isinstance(item, dict):
+        return False
+    if _role(item):
+        return not item.keys().isdisjoint(("content", "parts", "tool_calls", "function_call"))
+    return item.get("type") in (*CALLS, *RESULTS, "reasoning")
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.turns: list[Turn] = []
+        self._waiting: list[ToolCall] = []
+
+    def read(self, message: dict[str, JSON]) -> None:
+        role, content = _role(message), message.get("parts", message.get("content"))
+        parts = content if isinstance(content, list) else [] if content is None else [content]
+        if role is None:
+            role, parts = "tool" if message["type"] in RESULTS else "assistant", [message]
+        elif role == "tool" and not any(map(_is_result, parts)):
+            parts = [message | {"type": "tool_result", "id": None, "content": content}]
+        turn = Turn(role, thinking=_text(_first(message, "reasoning_content", "reasoning")))
+        for part in parts:
+            self._add(turn, part)
+        turn.text = turn.text or _text(message.get("refusal"))
+        listed = message.get("tool_calls") or [message.get("function_call")]
+        # LangChain lists a call beside the vendor's own block for it.
+        known = {call.id for call in turn.calls if call.id}
+        for stated in listed if isinstance(listed, list) else ():
+            if isinstance(stated, dict) and (call := _call(stated)).id not in known:
+                self._make(turn, call)
+        if turn != Turn(role) or not any(map(_is_result, parts)):
+            self.turns.append(turn)
+
+    def _add(self, turn: Turn, part: JSON) -> None:
+        kind = part.get("type") if isinstance(part, dict) else None
+        if not isinstance(part, dict):
+            turn.text = _joined(turn.text, as_text(part))
+        elif kind in TEXTS:
+            turn.text = _joined(turn.text, _text(_first(part, "text", "content", "refusal")))
+        elif kind in THOUGHTS:
+            turn.thinking = _joined(turn.thinking, _text(_first(part, *THOUGHTS, "text", "content", "summary")))
+        elif kind in CALLS:
+            self._make(turn, _call(part))
+        elif _is_result(part):
+            self._answer(turn, part)
+        else:
+            turn.attachments.append(part)
+
+    def _make(self, turn: Turn, call: ToolCall) -> None:
+        turn.calls.append(call)
+        self._waiting.append(call)
+
+    def _answer(self, turn: Turn, part: dict[str, JSON]) -> None:
+        """By id, the latest first, since ids recur. Where a side has none: by name, or else in order."""
+        id, name = _call_id(part), _first(part, "name", "toolName")
+        result = _result(_first(part, "content", "response", "result", "output"))
+        waiting = self._waiting
+        at = next((at for at in reversed(range(len(waiting))) if id and waiting[at].id == id), None)
+        if at is None:
+            fitting = (at for at, call in enumerate(waiting) if not (id and call.id) and name in (None, call.name))
+            at = next(fitting, None)
+        if at is None:
+            turn.text = _joined(turn.text, as_text(result))
+            return
+        call = waiting.pop(at)
+        call.result, call.error, call.answered = result, _error(part, result), True
+
+
+def _is_result(part: JSON) -> bool:
+    kind = part.get("type") if isinstance(part, dict) else None
+    return isinstance(kind, str) and (kind in RESULTS or kind.endswith("_tool_result"))
+
+
+def _call(stated: dict[str, JSON]) -> ToolCall:
+    function = _first(stated, "function", "custom")
+    inner = function if isinstance(function, dict) else stated
+    name = function if isinstance(function, str) else _first(inner, "name", "toolName")
+    arguments = _first(inner, "arguments", "input", "args")
+    return ToolCall(_call_id(stated), as_text(name or ""), {} if arguments in (None, "") else parsed(arguments))
+
+
+def _call_id(stated: dict[str, JSON]) -> str | None:
+    return None if (id := _first(stated, *CALL_IDS)) is None else as_text(id)
+
+
+def parsed(value: JSON) -> JSON:
+    """An object or a list that came as JSON text. Any other value stays as it is."""
+    try:
+        return loads(value) if isinstance(value, str) and value.lstrip()[:1] in ("{", "[") else value
+    except ValueError:
+        return value
+
+
+def _result(content: JSON) -> JSON:
+    is_parts = isinstance(content, list) and all(isinstance(part, dict) for part in content)
+    return _text(content) if is_parts and content and all(part.get("type") in TEXTS for part in content) else content
+
+
+def _error(part: dict[str, JSON], result: JSON) -> str | None:
+    """A mark beside the result decides. Without one, the result's own words do."""
+    if part.get("error"):
+        return _message_of(part["error"])
+    if part.get("is_error") or part.get("isError") or part.get("status") == "error":
+        return as_text(result) if result else "The tool failed."
+    if part.get("is_error") is False:
+        return None
+    if isinstance(stated := parsed(result), dict):
+        if stated.get("type") in ("error-text", "error-json"):
+            return as_text(stated.get("value"))
+        return _message_of(stated["error"]) if stated.get("error") else None
+    return result if isinstance(result, str) and _SAYS_ERROR.match(result) else None
+
+
+def _message_of(error: JSON) -> str:
+    return as_text(error.get("message") or error) if isinstance(error, dict) else as_text(error)
+
+
+def _text(value: JSON) -> str:
+    if isinstance(value, list):
+        return "\n\n".join(_text(_first(part, "text", "content") if isinstance(part, dict) else part) for part in value)
+    return "" if value is None else as_text(value)
+
+
+def _joined(before: str, after: str) -> str:
+    return f"{before}\n\n{after}" if before and after else before or after
+
+
+def _first(stated: dict[str, JSON], *keys: str) -> JSON:
+    return next((stated[key] for key in keys if stated.get(key) is not None), None)
