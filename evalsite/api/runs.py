@@ -1,6 +1,7 @@
 """Runs: sending live ones, and reading all of them."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from django.http import HttpRequest
 from ninja import Query, Router
@@ -28,6 +29,8 @@ class RunQuery(ScopeQuery, Paging):
     gauge: str | None = Field(None, description="Without `result`, the runs that its current version has judged.")
     result: Result | None = Field(None, description="By `gauge`, or else by all gauges but the built-in ones.")
     picked: bool = Field(True, description="False leaves out the runs that `gauge` judged only as hand-picked ones.")
+    tool: str = Field("", max_length=1000, description="The runs that called this tool.")
+    step: Literal["failed"] | None = Field(None, description="The runs in which a step failed; with `tool`, its call.")
     search: str = Field("", max_length=1000, description="Text in the scenario, id, input, output or error.")
     stretch: int = Field(0, ge=0, le=2**31, description="Which stretch of the runs to search, from the newest.")
 
@@ -64,6 +67,8 @@ def list_runs(request: HttpRequest, query: Query[RunQuery]) -> RunPage:
         query.stretch,
         meta=meta_filters(request.GET.items()),
         picked=query.picked,
+        tool=query.tool,
+        failed_step=query.step == "failed",
     )
     found = search_runs(wanted)
     return RunPage(**fields_of(query.page(found.entries())), unsearched=found.older)

@@ -56,15 +56,17 @@ def ingest(file: Path, as_json: bool) -> None:
 @click.command("runs")
 @options.only_program
 @click.option("--limit", type=click.IntRange(1, 10_000), default=20, show_default=True, help="How many to list.")
+@click.option("--tool", default="", metavar="NAME", help="Only those that called this tool.")
+@click.option("--failed-step", is_flag=True, help="Only those in which a step, or that tool, failed.")
 @options.as_json
-def list_runs(program: str | None, limit: int, as_json: bool) -> None:
+def list_runs(program: str | None, limit: int, tool: str, failed_step: bool, as_json: bool) -> None:
     """List the latest live runs."""
     open_workspace()
     from evalsite.cli.output.runs import print_runs
     from runs.results.pins import list_pins
     from runs.results.run_search import latest_live_runs
 
-    found = latest_live_runs(program, limit)
+    found = latest_live_runs(program, limit, tool=tool, failed_step=failed_step)
     if as_json:
         print_json(list(found.entries()))
     else:

@@ -16,7 +16,8 @@ from evalsite.pages.tags.texts import line, local_time
 from gauges.core.jsontext import storable
 from runs.results.run_search import RESULTS, RunFilter, meta_filters
 
-FILTERS = ("q", "program", "version", "provenance", "gauge", "result", "picked", "since", "until")
+FILTERS = ("q", "program", "version", "provenance", "gauge", "result", "picked", "tool", "step", "since", "until")
+CHOICES = {"provenance": PROVENANCES, "result": RESULTS, "picked": ("yes", "no"), "step": ("failed",)}
 
 
 def chosen_filter(request: HttpRequest) -> RunFilter:
@@ -28,6 +29,8 @@ def chosen_filter(request: HttpRequest) -> RunFilter:
         query_int(request, "stretch", 0),
         meta=meta_filters(request.GET.items()),
         picked=query_text(request, "picked") != "no",
+        tool=query_text(request, "tool"),
+        failed_step=query_text(request, "step") == "failed",
     )
 
 
@@ -59,7 +62,7 @@ def ignored_filters(request: HttpRequest) -> list[str]:
     found = [f"There is no filter “{line(name, 60)}”." for name in request.GET if name not in known][:5]
     if found:
         found.append(f"The filters are {', '.join(FILTERS)} and meta.NAME.")
-    for name, choices in (("provenance", PROVENANCES), ("result", RESULTS), ("picked", ("yes", "no"))):
+    for name, choices in CHOICES.items():
         if query_text(request, name) and not query_choice(request, name, choices):
             found.append(f"“{name}” takes one of: {', '.join(choices)}.")
     for name in ("since", "until"):

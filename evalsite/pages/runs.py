@@ -19,6 +19,7 @@ from runs.results.programs import program_names, programs_to_run
 from runs.results.run_details import part_of, run_details
 from runs.results.run_search import RESULTS, search_runs
 from runs.results.runs import find_run
+from runs.results.tools import recent_tools
 from runs.results.workspace import evidence_stamp, has_runs
 
 MOST_COLUMNS, MOST_FACTS = 4, 20
@@ -29,7 +30,7 @@ RESULT_WORDS = {"error": "Any error"}
 def runs(request: HttpRequest) -> HttpResponse:
     if has_seen(request, stamp := evidence_stamp()):
         return HttpResponse(status=204)
-    wanted, gauges = chosen_filter(request), listed_gauges()
+    wanted, gauges, tools = chosen_filter(request), listed_gauges(), recent_tools()
     listed = search_runs(wanted)
     page = paginate(request, listed.rows())
     common = Counter(
@@ -52,6 +53,8 @@ def runs(request: HttpRequest) -> HttpResponse:
         "query": filter_query(request),
         "programs": program_names(),
         "gauges": list(dict.fromkeys([*(gauge.name for gauge in gauges), *filter(None, [wanted.gauge])])),
+        "has_steps": tools is not None or wanted.tool or wanted.failed_step,
+        "tools": list(dict.fromkeys([*(tools or ()), *filter(None, [wanted.tool])])),
         "judges": [gauge for gauge in gauges if gauge.version.kind in KINDS],
         "results": [(result, RESULT_WORDS.get(result, result.replace("_", " ").capitalize())) for result in RESULTS],
     }

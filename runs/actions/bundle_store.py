@@ -143,7 +143,13 @@ def _store_page(evaluation: Evaluation, page: Page, versions: dict[str, GaugeVer
     ids = {(key, started): id for key, started, id in here.values_list("scenario", "started", "id")}
     fresh = {
         (case.id, run.started): NewRun(
-            program.pk, _outcome(run), run.started, unit_of(case.id, dataset.dataset.name), case.id, case_ids[case.id]
+            program.pk,
+            _outcome(run),
+            run.started,
+            unit_of(case.id, dataset.dataset.name),
+            case.id,
+            case_ids[case.id],
+            case_input=case.input,
         )
         for case, run in page
         if (case.id, run.started) not in ids
@@ -191,6 +197,8 @@ def _outcome(run: shapes.BundledRun) -> Outcome:
         log=run.log,
         thinking=run.thinking,
         served_model=run.served_model,
+        steps=run.stated_steps or None,
+        step_spend=run.step_spend,
     )
 
 

@@ -32,7 +32,10 @@ def shape_warnings(gauges: Iterable[Gauge], records: Sequence[Record]) -> list[s
 
 
 def stored_records(run_ids: Sequence[int]) -> list[Record]:
-    return [run.record() for run in Run.objects.filter(id__in=run_ids[:EXAMPLES]).select_related("case").order_by("id")]
+    return [
+        run.record()
+        for run in Run.objects.filter(id__in=run_ids[:EXAMPLES]).select_related("case", "stated").order_by("id")
+    ]
 
 
 def expected_records(program: ProgramVersion, cases: QuerySet[Case]) -> list[Record]:

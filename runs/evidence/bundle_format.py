@@ -14,6 +14,7 @@ from gauges.core.case import CaseData
 from gauges.core.decision import StatusLabel
 from gauges.core.errors import Action, Advice, Refused
 from gauges.core.jsontext import JSON, dumps, loads, storable
+from gauges.core.stated_steps import read_steps
 from runs.models.evaluations import MOST_REPEATS, MOST_RUNS
 
 FORMAT, VERSION = "evalsite bundle", 1
@@ -67,6 +68,8 @@ class BundledRun(Tokens):
     output: Any
     served_model: str | None = None
     thinking: str | None = None
+    stated_steps: Annotated[list[Any] | None, AfterValidator(read_steps)] = None
+    step_spend: dict[str, Number] | None = None
     observations: dict[str, BundledObservation]
 
 

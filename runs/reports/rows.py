@@ -9,6 +9,7 @@ from gauges.core.tables.writer import csv_lines
 from gauges.database import in_chunks
 from runs.models import DatasetVersion, Evaluation, Observation, Run, Slot
 from runs.results.runs import latest_observations, run_content
+from runs.results.tools import has_steps
 
 SLOTS_PER_QUERY = 250
 CASE_COLUMNS = ("id", "split", "input", "reference", "meta")
@@ -29,7 +30,7 @@ def judged_runs(evaluation: Evaluation) -> Iterator[tuple[int, Run, dict[str, Ob
     filled = evaluation.slots.exclude(run=None).order_by(*order).values_list("id", "run_id").iterator()
     for page in map(dict, in_chunks(filled, SLOTS_PER_QUERY)):
         observations = latest_observations(page.values(), versions)
-        slots = Slot.objects.filter(id__in=list(page)).select_related("run__case").order_by(*order)
+        slots = Slot.objects.filter(id__in=list(page)).select_related("run__case", "run__stated").order_by(*order)
         for slot in slots.iterator(RUNS_PER_FETCH):
             if slot.run is not None:
                 yield slot.repeat, slot.run, observations[slot.run.pk]
@@ -37,14 +38,18 @@ def judged_runs(evaluation: Evaluation) -> Iterator[tuple[int, Run, dict[str, Ob
 
 def run_lines(evaluation: Evaluation, format: str) -> Iterator[str]:
     rows = (
-        {"case": run.scenario, "repeat": repeat} | fields_of(run_content(run, observations))
+        {"case": run.scenario, "repeat": repeat}
+        | fields_of(run_content(run, observations))
+        | {"steps": run.record().steps}
         for repeat, run, observations in judged_runs(evaluation)
     )
     if format == "jsonl":
         return (f"{dumps_typed(row)}\n" for row in rows)
     gauges = [use.spec.name for use in evaluation.gauges.exclude(version__kind=STD)]
     judged = [f"{gauge}.{column}" for gauge in gauges for column in OBSERVATION_COLUMNS]
-    return csv_lines([*RUN_COLUMNS, *USAGE_COLUMNS, *judged], (_cells(row, gauges) for row in rows))
+    last = ["steps"] if has_steps(evaluation) else []
+    cells = (_cells(row, gauges) + [row[column] for column in last] for row in rows)
+    return csv_lines([*RUN_COLUMNS, *USAGE_COLUMNS, *judged, *last], cells)
 
 
 def _cells(row: dict[str, Any], gauges: list[str]) -> list[JSON]:

@@ -180,7 +180,7 @@ def _by_earlier_runs(config: Config, work: Workload, own: QuerySet[Run], others:
         amount = spend(price_of(model, declared, config), run.usage)
         return (run.spend or 0) if amount is None else amount
 
-    earlier = Earlier([size_of(as_text(run.record().input)) for run in runs], same_data)
+    earlier = Earlier([size_of(as_text(run.record(steps=False).input)) for run in runs], same_data)
     size = work.draw.mean([size_of(as_text(case.input)) for case in work.cases])
     usd = earlier.carry_over(list(map(today, runs)), size) * Range.around(work.unmade, 2 if whose else 1)
     where = whose or ("" if same_data else " on other cases")
@@ -194,7 +194,9 @@ def _expected(config: Config, work: Workload) -> tuple[list[Record], Range]:
     if declared.kind == "recorded":
         recording = Recording(declared, Blob.fetch(work.program.files), config)
         played = [(record, recording.play(record)) for record in (_record(Record, case) for case in work.cases)]
-        return [replace(record, output=made.output, facts=made.facts) for record, made in played], NOTHING
+        return [
+            replace(record, output=made.output, facts=made.facts, stated_steps=made.steps) for record, made in played
+        ], NOTHING
     ran = Run.objects.filter(program_version=work.program, case__in=work.draw.ids, failed=False).select_related("case")
     known = {run.case_id: run.record() for run in ran.order_by("-id")[: 2 * len(work.cases)]}
     size = work.draw.mean([size_of(as_text(case.input)) for case in work.cases])

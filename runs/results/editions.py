@@ -96,7 +96,7 @@ def _changes(frame: Frame, name: str, metric: MetricVersion) -> tuple[int, list[
     """How many runs were scored both ways, with no semantic factor, and those that differ."""
     slots = np.flatnonzero(frame.sample(name).having(Status.SCORED))
     ids = frame.run_ids[slots[np.linspace(0, len(slots) - 1, min(len(slots), SAMPLED_RUNS)).astype(int)]].tolist()
-    runs = Run.objects.select_related("case").defer("log").in_bulk(ids)
+    runs = Run.objects.select_related("case", "stated").defer("log").in_bulk(ids)
     records = [runs[id].record() for id in ids if id in runs]
     old, new = (
         Scorer(MetricDefinition.model_validate(each))

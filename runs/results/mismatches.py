@@ -22,7 +22,7 @@ def mismatches(frame: Frame, name: str) -> list[str]:
         slots = slots[np.argsort(-sample.score[slots], kind="stable")]
         slots = np.sort(slots[np.linspace(0, len(slots) - 1, min(len(slots), SAMPLED_RUNS)).astype(int)])
         ids = frame.run_ids[slots].tolist()
-        runs = Run.objects.select_related("case").defer("log").in_bulk(ids)
+        runs = Run.objects.select_related("case", "stated").defer("log").in_bulk(ids)
         return shape_mismatches(name, metric.definition, [runs[id].record() for id in ids if id in runs])
 
     return frame.remember(("mismatches", frame.stamp(name)), find)

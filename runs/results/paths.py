@@ -69,7 +69,7 @@ def unseen_paths(paths: Iterable[str]) -> list[UnseenPath]:
     def is_unseen(path: str) -> bool:
         if path.partition(".")[0] in CASE_ROOTS:
             found = [has_field(version, path, first=PROBED_CASES) for version in versions]
-            found += [run.record().has(path) for run in runs if run.given]
+            found += [run.record(steps=False).has(path) for run in runs if run.given]
         else:
             found = [run.record().has(path) for run in runs]
         return bool(found) and not any(found)

@@ -10,7 +10,7 @@ from gauges.core.decision import Status
 from gauges.core.stats.sample import PENDING, Ints, Mask, Sample
 from gauges.gauge_versions import find_gauge
 from gauges.models import Gauge
-from runs.evidence.hiding import shown_runs
+from runs.evidence.hiding import ids_in, shown_runs
 from runs.models import Run
 from runs.programs.versions import find_program
 from runs.results.arrays.snapshot import Snapshot
@@ -21,6 +21,7 @@ from runs.results.picks import Picks
 from runs.results.run_text import with_meta, with_text
 from runs.results.runs import RunEntry, RunRow, run_entries, run_rows
 from runs.results.scopes import EVERYTHING, RunScope, gauge_scope, rows_in
+from runs.results.tools import tool_rows
 
 SEARCHED_AT_ONCE = 20_000
 META = "meta."
@@ -43,6 +44,8 @@ class RunFilter:
     stretch: int = 0
     meta: tuple[tuple[str, str], ...] = ()
     picked: bool = True
+    tool: str = ""
+    failed_step: bool = False
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,8 @@ def search_runs(wanted: RunFilter) -> FoundRuns:
     rows, chosen = rows_in(snapshot, wanted.scope), np.zeros(len(order), bool)
     chosen[rows[_having_result(snapshot, rows, wanted)]] = True
     ids = snapshot.ids_of(order[chosen[order]])
+    if wanted.tool or wanted.failed_step:
+        ids = ids[np.isin(ids, ids_in(tool_rows(wanted.tool, failed=wanted.failed_step), "run_id"))]
     if not (wanted.text or wanted.meta):
         return FoundRuns(ids, len(ids), 0)
     start = min(wanted.stretch * SEARCHED_AT_ONCE, len(ids))
@@ -97,11 +102,13 @@ def search_runs(wanted: RunFilter) -> FoundRuns:
     return FoundRuns(found, len(searched), len(ids) - start - len(searched))
 
 
-def latest_live_runs(program: str | None, limit: int) -> FoundRuns:
+def latest_live_runs(program: str | None, limit: int, *, tool: str = "", failed_step: bool = False) -> FoundRuns:
     """The last to arrive first. It reads no arrays, so a command that lists a few starts quickly."""
     runs = Run.objects.filter(live=True).exclude(id__in=Run.objects.filter(replaces__isnull=False).values("replaces"))
     if program:
         runs = runs.filter(program_version__program=find_program(program))
+    if tool or failed_step:
+        runs = runs.filter(id__in=tool_rows(tool, failed=failed_step).values("run"))
     ids = np.array(runs.order_by("-id").values_list("id", flat=True)[:limit], np.int64)
     return FoundRuns(ids, len(ids), 0)
 

@@ -59,7 +59,7 @@ def _find(frame: Frame, name: str, grouping: Grouping) -> dict[int, StuckGroup]:
     }
     shown = {group: at[np.linspace(0, len(at) - 1, min(len(at), MOST_RUNS)).astype(int)] for group, at in slots.items()}
     wanted = [id for at in shown.values() for id in frame.run_ids[at].tolist()]
-    records = {run.pk: run.record() for run in Run.objects.filter(id__in=wanted).select_related("case")}
+    records = {run.pk: run.record() for run in Run.objects.filter(id__in=wanted).select_related("case", "stated")}
     target = Target.of_metric(frozen.definition)
 
     async def explain(judge: JudgeFunction) -> dict[int, StuckGroup]:
