@@ -5,7 +5,7 @@ from django.views.decorators.http import require_POST
 
 from evalsite.api.errors import error, guarded
 from gauges.core.errors import Refused
-from runs.live.traces import otlp
+from gauges.core.traces import otlp
 from runs.live.traces.spans import receive
 
 

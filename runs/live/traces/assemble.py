@@ -1,53 +1,27 @@
 """One trace's spans become one live run."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, fields
-from datetime import UTC, datetime, timedelta
+from collections.abc import Sequence
+from dataclasses import asdict, fields
 
-from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, as_text
+from gauges.core.traces import conventions
+from gauges.core.traces.attributes import first
+from gauges.core.traces.otlp import Span
+from gauges.core.traces.tree import Call, model_calls, parents_first
 from gauges.core.usage import Usage
-from runs.live.traces import conventions
-from runs.live.traces.otlp import Span
 
 LONGEST_NAME = 100
-EPOCH = datetime.fromtimestamp(0, UTC)
-
-
-@dataclass(frozen=True)
-class _Call:
-    """One model call, which several nested spans may describe. The innermost comes first."""
-
-    spans: tuple[Span, ...]
-
-    @property
-    def generates(self) -> bool:
-        return any(conventions.is_generation(span.attributes) for span in self.spans)
-
-    @property
-    def model(self) -> str | None:
-        return _first(conventions.model(span.attributes) for span in self.spans)
-
-    @property
-    def usage(self) -> Usage | None:
-        reports = [usage for span in self.spans if (usage := conventions.usage(span.attributes))]
-        return next((usage for usage in reports if usage.cached_tokens is not None), _first(reports))
-
-
-def is_root(span: Span) -> bool:
-    return span.parent_id is None
 
 
 def assemble(spans: Sequence[Span]) -> dict[str, JSON]:
     """The live run, with `error` and `calls` added. If the root has not arrived, the earliest orphan stands in."""
-    ordered = _parents_first(spans)
+    ordered = parents_first(spans)
     root = ordered[0]
-    calls = _calls(ordered)
+    calls = model_calls(ordered)
     generations = [call for call in calls if call.generates]
-    first = min(generations, key=lambda call: call.spans[0].start_ns, default=_Call(()))
-    last = max(generations, key=lambda call: call.spans[0].end_ns, default=_Call(()))
+    opening = min(generations, key=lambda call: call.spans[0].start_ns, default=Call(()))
+    last = max(generations, key=lambda call: call.spans[0].end_ns, default=Call(()))
     # A reply on the way to a failure is not the program's output.
     answering = (root,) if root.error else (root, *last.spans)
     # A call that failed and reported nothing was not billed.
@@ -58,46 +32,14 @@ def assemble(spans: Sequence[Span]) -> dict[str, JSON]:
         "scenario": _setting(ordered, "evalsite.scenario"),
         "status": "failed" if root.error else "completed",
         "error": root.error,
-        "input": _first(conventions.input_of(span.attributes) for span in (root, *first.spans)),
-        "output": _first(conventions.output_of(span.attributes) for span in answering),
-        "started_at": (EPOCH + timedelta(microseconds=root.start_ns // 1000)).isoformat() if root.start_ns else None,
-        "latency_ms": (root.end_ns - root.start_ns) / 1e6 if 0 < root.start_ns <= root.end_ns else None,
-        "model": last.model or _first(call.model for call in calls),
+        "input": first(conventions.input_of(span.attributes) for span in (root, *opening.spans)),
+        "output": first(conventions.output_of(span.attributes) for span in answering),
+        "started_at": root.started_at,
+        "latency_ms": root.latency_ms,
+        "model": last.model or first(call.model for call in calls),
         "usage": _total([call.usage for call in billed]),
         "calls": [{"model": call.model, "usage": _total([call.usage])} for call in billed],
     }
-
-
-def _parents_first(spans: Sequence[Span]) -> list[Span]:
-    distinct = {span.span_id: span for span in spans}
-    children = defaultdict(list)
-    for span in sorted(distinct.values(), key=lambda span: (not is_root(span), span.start_ns, span.span_id)):
-        children[span.parent_id if span.parent_id in distinct else None].append(span)
-    ordered = children[None]
-    if not ordered:
-        raise Refused("The trace has no span to start from: each one's parent is another of its spans.")
-    for span in ordered:
-        ordered.extend(children[span.span_id])
-    return ordered
-
-
-def _calls(ordered: list[Span]) -> list[_Call]:
-    """Each model call once, although a second instrumentation or an agent's total may report it again."""
-    beneath: dict[str | None, list[_Call]] = defaultdict(list)
-    for span in reversed(ordered):
-        beneath[span.parent_id] += _calls_within(span, beneath.pop(span.span_id, []))
-    return sorted((call for calls in beneath.values() for call in calls), key=lambda call: call.spans[0].start_ns)
-
-
-def _calls_within(span: Span, inner: list[_Call]) -> list[_Call]:
-    usage, generates = conventions.usage(span.attributes), conventions.is_generation(span.attributes)
-    if not (usage or generates):
-        return inner
-    if not inner or (generates and not any(call.generates for call in inner)):
-        return [*inner, _Call((span,))]
-    if len(inner) == 1:
-        return [_Call((*inner[0].spans, span))]
-    return [_Call((span,))] if usage and not any(call.usage for call in inner) else inner
 
 
 def _total(usages: list[Usage | None]) -> dict[str, int | None] | None:
@@ -115,9 +57,5 @@ def _program(ordered: list[Span]) -> str:
 
 
 def _setting(ordered: list[Span], key: str) -> str | None:
-    value = _first([*(span.attributes.get(key) for span in ordered), *(span.resource.get(key) for span in ordered)])
+    value = first([*(span.attributes.get(key) for span in ordered), *(span.resource.get(key) for span in ordered)])
     return None if value is None else as_text(value)
-
-
-def _first(values: Iterable[JSON]) -> JSON:
-    return next((value for value in values if value is not None), None)

@@ -19,6 +19,8 @@ from gauges.core.jsontext import dumps
 from gauges.core.providers.prices import spend
 from gauges.core.providers.secrets import Secrets
 from gauges.core.providers.usage import read_usage
+from gauges.core.traces.otlp import Span
+from gauges.core.traces.tree import is_root
 from gauges.database import in_chunks, insert, requires_writing, writing
 from runs.datasets.pinned import move_pin
 from runs.evidence.append import NewRun
@@ -26,8 +28,7 @@ from runs.evidence.attempts import carry_over
 from runs.evidence.scoring import outcome_of
 from runs.live.ingest import new_run, operator_config, price_for, store_live
 from runs.live.live_run import LiveRun
-from runs.live.traces.assemble import assemble, is_root
-from runs.live.traces.otlp import Span
+from runs.live.traces.assemble import assemble
 from runs.models import Run, TraceSpan
 from runs.programs.versions import external_version
 from runs.work.wake import wake_live

@@ -4,8 +4,8 @@ import pytest
 
 from gauges.core.config import Config
 from gauges.core.providers.usage import read_usage
+from gauges.core.traces import conventions
 from gauges.core.usage import Usage
-from runs.live.traces import conventions
 from tests.support.model_server import Answer, ModelServer
 from tests.support.programs import run
 

@@ -5,27 +5,15 @@ import sys
 import pytest
 
 from gauges.core.errors import Refused
-from runs.live.traces.assemble import assemble, is_root
-from runs.live.traces.otlp import Span, decode
+from gauges.core.traces.otlp import decode
+from gauges.core.traces.tree import is_root
+from runs.live.traces.assemble import assemble
 from tests.support.model_server import Answer, ModelServer
 from tests.support.paths import ROOT
+from tests.support.spans import chat, span, tokens
 from tests.support.stand_in import stand_in
 
 APP = ROOT / "tests/support/traced_app.py"
-SECOND = 10**9
-
-
-def span(name, parent=None, attributes=None, start=1, end=2, **more):
-    return Span("t", name, parent, name, start * SECOND, end * SECOND, attributes=attributes or {}, **more)
-
-
-def chat(read=None, written=None, model="small"):
-    counts = {"gen_ai.usage.input_tokens": read, "gen_ai.usage.output_tokens": written}
-    return {"gen_ai.operation.name": "chat", "gen_ai.request.model": model} | counts
-
-
-def tokens(read, written, cached=None):
-    return {"input_tokens": read, "output_tokens": written, "cached_tokens": cached}
 
 
 @pytest.fixture(scope="module")

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 from django.db import connection
 
+from gauges.core.traces.otlp import Span
 from runs.live.traces import spans
-from runs.live.traces.otlp import Span
 from runs.live.traces.spans import receive, settle_quiet_traces
 from runs.models import Run, TraceSpan
 

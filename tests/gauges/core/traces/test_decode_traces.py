@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from gauges.core import jsontext
 from gauges.core.errors import Refused
-from runs.live.traces.otlp import Span, decode, success
+from gauges.core.traces.otlp import Span, decode, success
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
 TRACE, SPAN = "5B8EFFF798038103D269B633813FC60C", "00e19b7ec3c1b174"

@@ -7,6 +7,7 @@ import math
 import re
 import zlib
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from typing import Any, Self
 
 from gauges.core.errors import Refused
@@ -15,6 +16,7 @@ from gauges.core.jsontext import JSON, loads
 PROTOBUF = "application/x-protobuf"
 JSON_TYPE = "application/json"
 MOST_BYTES = 64 * 2**20
+EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,14 @@ class Span:
     error: str | None = None
     attributes: dict[str, JSON] = field(default_factory=dict)
     resource: dict[str, JSON] = field(default_factory=dict)
+
+    @property
+    def started_at(self) -> str | None:
+        return (EPOCH + timedelta(microseconds=self.start_ns // 1000)).isoformat() if self.start_ns else None
+
+    @property
+    def latency_ms(self) -> float | None:
+        return (self.end_ns - self.start_ns) / 1e6 if 0 < self.start_ns <= self.end_ns else None
 
     def to_json(self) -> dict[str, JSON]:
         return dict(vars(self))

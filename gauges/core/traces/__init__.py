@@ -1,0 +1,1 @@
+"""OpenTelemetry spans: decoding them, and reading what they say."""

@@ -1,0 +1,41 @@
+"""Reading a span's attributes, into which libraries put JSON as text and lists as numbered keys."""
+
+import re
+from collections.abc import Iterable
+from typing import TypeAlias
+
+from gauges.core.jsontext import JSON, loads
+
+Attributes: TypeAlias = dict[str, JSON]
+
+_WRAPPERS = "message|message_content|tool_call|document"
+
+
+def first(values: Iterable[JSON]) -> JSON:
+    return next((value for value in values if value is not None), None)
+
+
+def stated(attributes: Attributes, *keys: str) -> JSON:
+    return first(map(attributes.get, keys))
+
+
+def decoded(value: JSON) -> JSON:
+    """JSON that came as a string. An exporter's length limit may have cut it, and then it stays text."""
+    try:
+        return loads(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
+
+
+def items(attributes: Attributes, prefix: str) -> list[Attributes]:
+    """A list that was flattened into keys such as `prefix.0.message.role`."""
+    found: dict[int, Attributes] = {}
+    for key, value in under(attributes, prefix).items():
+        if match := re.fullmatch(rf"([0-9]{{1,9}})\.(?:(?:{_WRAPPERS})\.)?(.+)", key):
+            found.setdefault(int(match[1]), {})[match[2]] = value
+    return [found[index] for index in sorted(found)]
+
+
+def under(attributes: Attributes, prefix: str) -> Attributes:
+    prefix += "."
+    return {key.removeprefix(prefix): value for key, value in attributes.items() if key.startswith(prefix)}
