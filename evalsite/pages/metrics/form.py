@@ -67,7 +67,7 @@ def _option_field(name: str, option: FieldInfo) -> forms.Field:
         {"label": name.replace("_", " ").capitalize(), "help_text": option.description or ""},
     )
     if kind is bool:
-        return forms.BooleanField(required=False, label=option.description)
+        return forms.BooleanField(required=False, initial=option.default, label=option.description)
     if kind == bool | None:
         choices = {"unknown": "As the edition has it", "true": "Yes", "false": "No"}
         return forms.NullBooleanField(widget=_select(choices), **words)

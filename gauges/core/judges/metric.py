@@ -45,8 +45,7 @@ class LabelCheck:
 
 
 def label_check(metric: MetricDefinition) -> LabelCheck | None:
-    checks = map(metric.bind, (*metric.weights.values(), *metric.gate))
-    return next((LabelCheck(check, metric.edition) for check in checks if isinstance(check, Label)), None)
+    return next((LabelCheck(check, metric.edition) for check in metric.checks if isinstance(check, Label)), None)
 
 
 def expected_class(label: LabelCheck, record: Record) -> str | None:

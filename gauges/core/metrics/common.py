@@ -13,6 +13,11 @@ COMMON_CHECKS = {
     "choice": "Picks the reference's option, by its letter",
     "retrieval": "Lists every relevant id of the reference (the score is the share found)",
     "json": "Is valid JSON",
+    "tool_calls": "Makes every tool call that the reference lists, with its arguments",
+    "tool_names": "Calls every tool that the reference lists, with any arguments",
+    "tool_calls_ordered": "Makes the reference's tool calls in their order, among any others",
+    "tool_calls_exact": "Makes the reference's tool calls in their order, and no others",
+    "no_tool_errors": "Has no tool call that failed",
 }
 
 _COMPONENTS: dict[str, dict[str, JSON]] = {
@@ -24,11 +29,21 @@ _COMPONENTS: dict[str, dict[str, JSON]] = {
     "choice": {"choice": 1.0},
     "retrieval": {"recall_at_k": 1.0},
     "json": {"json_valid": 1.0},
+    "tool_calls": {"tool_calls": 1.0},
+    "tool_names": {"tool_calls": {"weight": 1.0, "arguments": False}},
+    "tool_calls_ordered": {"tool_calls": {"weight": 1.0, "match": "ordered"}},
+    "tool_calls_exact": {"tool_calls": {"weight": 1.0, "match": "exact"}},
+    "no_tool_errors": {"no_tool_errors": 1.0},
 }
 
 
 def needs_reference(key: str) -> bool:
-    return key != "json"
+    return key not in ("json", "no_tool_errors")
+
+
+def needs_calls(key: str) -> bool:
+    """Whether its reference is a list of tool calls."""
+    return "tool_calls" in _COMPONENTS.get(key, ())
 
 
 def common_check(key: str, candidate: str, reference: str | None) -> dict[str, JSON]:
@@ -39,5 +54,6 @@ def common_check(key: str, candidate: str, reference: str | None) -> dict[str, J
     if not needs_reference(key):
         return declaration
     if not reference:
-        raise Refused("Choose the field that holds the expected answer.", field="reference")
+        expected = "calls" if needs_calls(key) else "answer"
+        raise Refused(f"Choose the field that holds the expected {expected}.", field="reference")
     return declaration | {"reference": reference}

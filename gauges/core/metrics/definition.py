@@ -16,6 +16,7 @@ from gauges.core.jsontext import JSON, canonical, loads
 from gauges.core.metrics.check import EDITION, ROLES, Check, RecordPath
 from gauges.core.metrics.comparing import Comparing
 from gauges.core.metrics.registry import CHECKS
+from gauges.core.metrics.tools import STEPS, OnSteps
 
 _NOTHING: Mapping[str, dict[str, JSON]] = MappingProxyType({})
 
@@ -41,6 +42,10 @@ class Use(Section):
 
     def build(self, **roles: str) -> Check:
         return CHECKS[self.check].model.model_validate(roles | (self.model_extra or {}))
+
+    @property
+    def is_on_steps(self) -> bool:
+        return issubclass(CHECKS[self.check].model, OnSteps)
 
     @property
     def options(self) -> dict[str, JSON]:
@@ -107,16 +112,29 @@ class MetricDefinition(Section):
                 use.model_extra.pop("any_of", None)
             for role in check.required_roles():
                 if not getattr(check, role):
-                    example = "input.text" if role == "source" else "reference.answer"
+                    answer = "reference.calls" if use.is_on_steps else "reference.answer"
+                    example = "input.text" if role == "source" else answer
                     raise ValueError(f'{use.check} needs a {role}: add its path, such as {role} = "{example}"')
         return self
 
     def bind(self, use: Use) -> Check:
         """The check, reading this metric's paths wherever it names none of its own."""
-        check = use.build(**{role: path for role in ROLES if (path := getattr(self, role))})
+        roles = {role: path for role in ROLES if (path := getattr(self, role))}
+        check = use.build(**roles | ({"candidate": self._steps_path} if use.is_on_steps else {}))
         if isinstance(check, Comparing) and check.any_of is None:
             return check.model_copy(update={"any_of": self.edition > 1})
         return check
+
+    @property
+    def _steps_path(self) -> str:
+        """A check of tools takes the metric's candidate only if that names a field, and nothing else would read it."""
+        is_theirs = not self.semantic and all(use.is_on_steps for use in (*self.gate, *self.weights.values()))
+        return self.candidate if is_theirs and self.candidate != "output" else STEPS
+
+    @property
+    def checks(self) -> list[Check]:
+        """All of them, bound, and the weighted ones first."""
+        return [self.bind(use) for use in (*self.weights.values(), *self.gate)]
 
     @property
     def paths(self) -> tuple[str, ...]:

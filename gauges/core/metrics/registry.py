@@ -3,7 +3,18 @@
 from dataclasses import dataclass
 
 from gauges.core.jsontext import JSON
-from gauges.core.metrics import choice, editing, matching, numeric, retrieval, shape, similarity, structure, terms
+from gauges.core.metrics import (
+    choice,
+    editing,
+    matching,
+    numeric,
+    retrieval,
+    shape,
+    similarity,
+    structure,
+    terms,
+    tools,
+)
 from gauges.core.metrics.check import ROLES, Check
 
 
@@ -54,6 +65,8 @@ CHECKS = {
     "recall_at_k": CheckKind("retrieval", retrieval.RecallAtK),
     "mrr": CheckKind("retrieval", retrieval.Mrr),
     "ndcg": CheckKind("retrieval", retrieval.Ndcg),
+    "tool_calls": CheckKind("tools", tools.ToolCalls),
+    "no_tool_errors": CheckKind("tools", tools.NoToolErrors),
     "required_terms": CheckKind("terms", terms.RequiredTerms),
     "forbidden_terms": CheckKind("terms", terms.ForbiddenTerms),
     "required_literals": CheckKind("terms", terms.RequiredLiterals),

@@ -4,22 +4,20 @@ from math import fsum
 
 from gauges.core.decision import TOLERANCE
 from gauges.core.jsontext import JSON
-from gauges.core.metrics.check import Unscorable
+from gauges.core.metrics.check import Check, Unscorable
 from gauges.core.metrics.definition import MetricDefinition
 from gauges.core.metrics.matching import Label
 from gauges.core.metrics.text import Texts
+from gauges.core.metrics.tools import ToolCalls
 from gauges.core.record import Record
 
 
 class Scorer:
     def __init__(self, definition: MetricDefinition) -> None:
         self._pass_at, self._edition = definition.pass_at, definition.edition
-        self._gate = [(use.check, use.at_least - TOLERANCE, definition.bind(use).measure) for use in definition.gate]
-        self._components = [
-            (name, use.weight, definition.bind(use).measure) for name, use in definition.weights.items()
-        ]
-        checks = map(definition.bind, (*definition.weights.values(), *definition.gate))
-        self._label = next((check for check in checks if isinstance(check, Label)), None)
+        self._gate = [(use.check, use.at_least - TOLERANCE, definition.bind(use)) for use in definition.gate]
+        self._components = [(name, use.weight, definition.bind(use)) for name, use in definition.weights.items()]
+        self._label = next((check for check in definition.checks if isinstance(check, Label)), None)
         self._total_weight = fsum(use.weight for use in definition.weights.values())
 
     def decide(self, record: Record) -> dict[str, JSON]:
@@ -27,15 +25,16 @@ class Scorer:
         texts = Texts(record, self._edition)
         checks, contributions, earned, values = [], [], [], {}
         failures: list[str] = []
-        losses = []
+        losses, failed = [], []
         try:
-            for name, threshold, measure in self._gate:
-                value, detail = measure(texts)
+            for name, threshold, check in self._gate:
+                value, detail = check.measure(texts)
                 checks.append({"check": name, "passed": value >= threshold, "detail": detail})
                 if value < threshold:
                     failures.append(f"{name}: {detail}")
-            for name, weight, measure in self._components:
-                value, detail = measure(texts)
+                    failed.append((name, check))
+            for name, weight, check in self._components:
+                value, detail = check.measure(texts)
                 points = 0.0 if failures else value * weight
                 values[name] = value
                 earned.append(points)
@@ -44,6 +43,7 @@ class Scorer:
                 )
                 if value < 1:
                     losses.append(f"{name}: {detail}")
+                    failed.append((name, check))
         except Unscorable as fault:
             raise Unscorable(f"{name} cannot score this run: {fault}.") from None
         # Dividing by the weights' own sum makes full marks exactly 1, whatever their rounding.
@@ -56,6 +56,8 @@ class Scorer:
             "checks": checks,
             "contributions": contributions,
         }
+        if failed and (calls := _call_faults(failed, record)):
+            decision["calls"] = calls
         if self._label:
             decision |= self._label.classes(texts)
         if self._pass_at is not None:
@@ -76,3 +78,8 @@ class Scorer:
         decision["reason"] = "; ".join(filter(None, [*violated, decision["reason"]]))
         if self._pass_at is not None:
             decision["ok"] = score >= self._pass_at - TOLERANCE
+
+
+def _call_faults(failed: list[tuple[str, Check]], record: Record) -> list[JSON]:
+    found = ((name, check.faults(record)) for name, check in failed if isinstance(check, ToolCalls))
+    return [{"check": name} | faults for name, faults in found if faults]

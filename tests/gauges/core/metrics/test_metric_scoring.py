@@ -79,7 +79,9 @@ def test_a_path_that_names_nothing_is_not_scored():
 OPTIONS = {"regex": {"pattern": "a"}, "json_schema": {"schema": {"type": "number"}}}
 OPTIONS |= {name: {"terms": ["a", "C++"]} for name, kind in CHECKS.items() if kind.group == "terms"}
 OPTIONS["choice"] = {"reference": "meta.letter"}
-uses = st.sampled_from([{"check": name} | OPTIONS.get(name, {}) for name in CHECKS])
+uses = st.sampled_from(
+    [{"check": name} | OPTIONS.get(name, {}) for name, kind in CHECKS.items() if kind.group != "tools"]
+)
 words = st.lists(st.sampled_from(["a", "b", "C++", "1", "2.5", "-3/4", '"', "Mara.", "**x**", "你好"])).map(" ".join)
 values = words | st.text() | st.none() | st.floats(allow_nan=False, allow_infinity=False) | st.lists(words, max_size=2)
 
