@@ -3,7 +3,7 @@
 import shlex
 
 from runs.actions.plans import EvaluationRequest
-from runs.actions.proposals import changed_since, request_with_repeats
+from runs.actions.proposals import changed_since, default_repeats, request_with_repeats
 from runs.results.evaluations import find_evaluation
 
 
@@ -13,7 +13,7 @@ def command_for(request: EvaluationRequest) -> str:
     words += ["--split", request.split] if request.split else []
     for name in (*request.gauges, *request.metrics):
         words += ["--metric" if "@" in name else "--gauge", name]
-    plain = EvaluationRequest(request.program, request.dataset)
+    plain = EvaluationRequest(request.program, request.dataset, repeats=default_repeats(request.program))
     for option in ("repeats", "seed", "sample", "limit", "concurrency", "spend_cap"):
         if (value := getattr(request, option)) != getattr(plain, option):
             words += [f"--{option.replace('_', '-')}", str(value).removesuffix(".0")]

@@ -17,9 +17,9 @@ from gauges.core.errors import Refused
 from gauges.core.jsontext import dumps, fields_of
 from gauges.core.tables.layout import Layout, stated_layout
 from gauges.core.tables.mapping import FieldMapping, Preview
-from gauges.core.tables.survey import Survey
+from gauges.core.tables.survey import Stated, Survey
 from runs.actions import datasets as actions
-from runs.actions.outputs import AddedOutputs, Outputs
+from runs.actions.outputs import AddedOutputs, Outputs, reading
 from runs.actions.resemblance import holds_only_outputs
 from runs.actions.uploads import on_disk
 from runs.reports import exports
@@ -52,9 +52,16 @@ class FileLayout(BaseModel):
     rows: Name | None = Field(None, description="Where nested rows are, such as data.paragraphs.qas.")
     columns: list[Name] = Field([], description="The columns of a file with no header, repeated or with commas.")
     encoding: Name | None = Field(None, description="That of a text file, such as windows-1252.")
+    where: list[Text] = Field([], description="FIELD=VALUE: only such rows are read.")
+    repeat: Name | None = Field(None, description="The field that tells a case's repeats apart, such as trial.")
+    fact: list[Name] = Field([], description="Each repeat's facts. Without it, the fields that differ between repeats.")
 
     def layout(self) -> Layout:
-        return stated_layout(self.rows, self.columns, self.encoding)
+        return stated_layout(self.rows, self.columns, self.encoding, self.where)
+
+
+def _given(names: list[str]) -> list[str] | None:
+    return list(filter(None, names)) if names else None
 
 
 class Columns(FileLayout):
@@ -66,10 +73,12 @@ class Columns(FileLayout):
     reference: list[Name] = []
     output: list[Name] = Field([], description="COLUMN or PROGRAM=COLUMN: outputs that become a recorded program.")
 
-    def choose(self, survey: Survey) -> tuple[FieldMapping, list[str]]:
-        input, reference = (list(filter(None, part)) if part else None for part in (self.input, self.reference))
-        outputs = [column for _, column in survey.output_columns(self.output)]
-        return survey.choose(id=self.id, split=self.split, input=input, reference=reference, outputs=outputs)
+    def stated(self) -> Stated:
+        input, reference = _given(self.input), _given(self.reference)
+        return Stated(self.id, self.split, input, reference, self.output, self.repeat, _given(self.fact))
+
+    def layout(self) -> Layout:
+        return self.stated().reading(super().layout())
 
 
 class OutputColumns(FileLayout):
@@ -97,26 +106,30 @@ class ImportedDataset(DatasetEntry):
     """`created` is false if this content was stored already. `programs` are those that the output columns became.
 
     `previous_version` was current until now. `warnings` tell of what may be misread, and of a stored version
-    that has taken its place.
+    that has taken its place. `repeats` and `facts` are those that the programs hold.
     """
 
     created: bool
     programs: list[str]
     previous_version: int | None
     warnings: list[str]
+    repeats: int
+    facts: list[str]
 
 
 @dataclass(frozen=True)
 class FilePreview(Preview):
     """`mapping` is null if no input was recognised, and `problem` then says so.
 
-    `warnings` are about the first 1,000 rows. `suggested_rows` is the path to cases that seem to lie within the rows.
+    `warnings` are about the first 1,000 rows. `suggested_rows` is the path to cases that seem to lie within the rows,
+    and `suggested_repeat` the field that seems to tell a case's repeats apart.
     """
 
     mapping: FieldMapping | None
     problem: str | None
     warnings: list[str]
     suggested_rows: str | None
+    suggested_repeat: str | None
 
 
 @router.get("/datasets", response=Page[DatasetEntry])
@@ -140,7 +153,7 @@ def preview_file(request: HttpRequest, file: File[UploadedFile], form: Form[Colu
         survey = Survey.of(path, file.name, form.layout())
     mapping, problem, warnings = None, None, list(survey.remarks.warnings.values())
     try:
-        mapping, doubts = form.choose(survey)
+        mapping, doubts = survey.choose_stated(form.stated())
         warnings += doubts
     except Refused as refusal:
         problem = refusal.worded(as_request)
@@ -150,6 +163,7 @@ def preview_file(request: HttpRequest, file: File[UploadedFile], form: Form[Colu
         problem=problem,
         warnings=warnings,
         suggested_rows=survey.nested or None,
+        suggested_repeat=survey.repeat,
     )
 
 
@@ -161,9 +175,7 @@ def upload_dataset(request: HttpRequest, name: str, file: File[UploadedFile], fo
         if not form.input and (problem := holds_only_outputs(path, file.name or "", name, layout)):
             adding = f"To add them as a program: POST /api/v1/datasets/{name}/outputs."
             raise Refused(f"{problem} {adding} To import it as cases, send input.", field="input")
-        survey = Survey.of(path, file.name, layout)
-        outputs = actions.stated_outputs(survey.output_columns(form.output))
-        mapping, doubts = form.choose(survey)
+        mapping, outputs, doubts = actions.choose_stated(Survey.of(path, file.name, layout), form.stated())
         imported = actions.import_with_outputs(
             path, name=name, mapping=mapping, file_name=file.name, outputs=outputs, layout=layout, doubts=doubts
         )
@@ -177,8 +189,12 @@ def add_outputs(
     """Recorded programs from a file of ids and outputs. The dataset gets no new version."""
     version = find_version(name, form.version)
     with on_disk(file.chunks()) as path, blaming("file"):
-        outputs = Outputs(path, file.name or "", version, form.layout())
-        plan = outputs.plan_stated(id=form.id, outputs=form.output, program=form.program)
+        facts = _given(form.fact)
+        layout = reading(form.layout(), [form.id, form.repeat], form.output, facts)
+        outputs = Outputs(path, file.name or "", version, layout)
+        plan = outputs.plan_stated(
+            id=form.id, outputs=form.output, program=form.program, repeat=form.repeat, facts=facts
+        )
     return Status(200, plan.report) if form.check else Status(201, outputs.add(plan))
 
 
@@ -230,4 +246,6 @@ def _imported(name: str, imported: actions.Imported, programs: list[str]) -> Imp
         programs=programs,
         previous_version=imported.previous_number,
         warnings=imported.warnings,
+        repeats=imported.repeats,
+        facts=list(imported.facts),
     )

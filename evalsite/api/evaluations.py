@@ -1,5 +1,7 @@
 """Evaluations: starting and steering them, and reading them whole, run by run and group by group."""
 
+from dataclasses import replace
+
 from django.http import HttpRequest, StreamingHttpResponse
 from ninja import File, Query, Router, Status, UploadedFile
 from pydantic import Field, StrictBool
@@ -41,13 +43,17 @@ class NewEvaluation(Capped):
     split: Name | None = None
     gauges: Names = []
     metrics: Names = []
-    repeats: int = 1
+    repeats: int | None = Field(1, description="Left out or null, a recorded program gives all that it holds.")
     seed: int = 0
     limit: int | None = None
     sample: int | None = Field(None, description="Only this many cases, drawn by `seed`: the same for every program.")
     concurrency: int | None = None
     optimization_allowed: bool = False
     case_ids: Names = []
+
+    def request(self) -> plans.EvaluationRequest:
+        request = plans.EvaluationRequest(**vars(self))
+        return request if "repeats" in self.model_fields_set else replace(request, repeats=None)
 
 
 class NewRescore(Capped):
@@ -77,13 +83,13 @@ class CaseRunFilter(Paging):
 @router.post("/evaluations", response={201: EvaluationDetails})
 def start_evaluation(request: HttpRequest, body: NewEvaluation) -> EvaluationDetails:
     """Answers once it is queued. Workers do the rest."""
-    return evaluation_details(actions.start(plans.EvaluationRequest(**vars(body))))
+    return evaluation_details(actions.start(body.request()))
 
 
 @router.post("/evaluations/plan", response=Estimate)
 def plan_evaluation(request: HttpRequest, body: NewEvaluation) -> Estimate:
     """The runs and paid calls that the same body would start, with warnings and notes."""
-    return plans.plan(plans.EvaluationRequest(**vars(body))).estimate()
+    return plans.plan(body.request()).estimate()
 
 
 @router.get("/evaluations", response=Page[EvaluationEntry])

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from evalsite.cli import open_workspace, options
 from evalsite.cli.advice import as_command
@@ -18,13 +19,23 @@ if TYPE_CHECKING:
     from runs.results.evaluation_results import CaseKind
 
 
+def _if_given(context: click.Context, option: click.Parameter, value: int) -> int | None:
+    return None if context.get_parameter_source("repeats") is ParameterSource.DEFAULT else value
+
+
 @click.command("eval")
 @click.argument("program")
 @click.option("--dataset", required=True, metavar="NAME", help="The dataset, at its current version.")
 @options.split
 @options.gauges
 @options.metrics
-@options.repeats
+@click.option(
+    "--repeats",
+    type=int,
+    default=1,
+    callback=_if_given,
+    help="Passes over the cases. Without it, 1, or all that a recorded program holds.",
+)
 @click.option("--seed", type=int, default=0, show_default=True, help="Seeds the sample, and the order of the cases.")
 @click.option("--sample", type=int, metavar="N", help="Only N cases drawn by the seed, the same for every program.")
 @click.option("--limit", type=int, metavar="N", help="Only the first N cases.")

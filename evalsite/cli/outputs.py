@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from evalsite.cli import open_workspace, options
-from evalsite.cli.datasets import layout_options
+from evalsite.cli.datasets import layout_options, repeat_options
 from evalsite.cli.output.terminal import print_json, tell
 from gauges.core.tables.layout import stated_layout
 
@@ -20,6 +20,7 @@ from gauges.core.tables.layout import stated_layout
     "--output", "fields", metavar="[PROGRAM=]FIELD", multiple=True, help="A field that holds outputs. Repeatable."
 )
 @click.option("--check", is_flag=True, help="Say what would match, and store nothing.")
+@repeat_options
 @layout_options
 @options.as_json
 def add_outputs(
@@ -29,9 +30,12 @@ def add_outputs(
     id: str | None,
     fields: tuple[str, ...],
     check: bool,
+    repeat: str | None,
+    fact: list[str] | None,
     rows: str | None,
     columns: tuple[str, ...],
     encoding: str | None,
+    where: tuple[str, ...],
     as_json: bool,
 ) -> None:
     """Add the outputs in FILE to a dataset, as a recorded program.
@@ -39,11 +43,12 @@ def add_outputs(
     The dataset gets no new version. Several fields make several programs, unless they are given the same one.
     """
     open_workspace()
-    from runs.actions.outputs import Outputs
+    from runs.actions.outputs import Outputs, reading
     from runs.results.datasets import find_version
 
-    outputs = Outputs(file, file.name, find_version(dataset), stated_layout(rows, columns, encoding))
-    plan = outputs.plan_stated(id=id, outputs=fields, program=program)
+    layout = reading(stated_layout(rows, columns, encoding, where), [id, repeat], fields, fact)
+    outputs = Outputs(file, file.name, find_version(dataset), layout)
+    plan = outputs.plan_stated(id=id, outputs=fields, program=program, repeat=repeat, facts=fact)
     added = plan.report if check else outputs.add(plan)
     if as_json:
         print_json(added)

@@ -68,6 +68,9 @@ class DatasetConfig(Section):
     input: list[str] | None = None
     reference: list[str] | None = None
     output: list[str] = []
+    repeat: str | None = None
+    fact: list[str] | None = None
+    where: list[str] = []
 
     def programs(self) -> list[tuple[str, str]]:
         """The program and the field of each `output`, which is FIELD or PROGRAM=FIELD."""
@@ -149,13 +152,23 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _declares_outputs(self) -> Self:
-        """Each of a dataset's `output` stands for a recorded program."""
+        """Each of a dataset's `output` stands for a recorded program. One with repeats is stored with its dataset."""
         for name, dataset in self.datasets.items():
+            if dataset.repeat and not dataset.output:
+                raise ValueError(f"dataset {name} has a repeat, so it needs an output")
             for program, column in dataset.programs():
                 recorded = ProgramConfig(recorded=f"meta.{column}")
-                if self.programs.setdefault(program, recorded).recorded != recorded.recorded:
+                if not dataset.repeat:
+                    self.programs.setdefault(program, recorded)
+                is_other = program in self.programs and self.programs[program].recorded != recorded.recorded
+                if is_other or self.program_names.count(program) > 1:
                     raise ValueError(f"the output {quoted(program)} of dataset {name} has another program's name")
         return self
+
+    @property
+    def program_names(self) -> list[str]:
+        folded = (program for each in self.datasets.values() if each.repeat for program, _ in each.programs())
+        return [*self.programs, *folded]
 
     @field_validator("providers", mode="before")
     @classmethod

@@ -1,6 +1,5 @@
 """A first guess at what each field of an uploaded file is for. A person sees it before anything is stored."""
 
-import re
 import unicodedata
 
 from gauges.core.errors import Refused
@@ -10,6 +9,7 @@ from gauges.core.tables.doubts import doubts
 from gauges.core.tables.fields import key_text
 from gauges.core.tables.mapping import FieldMapping, Preview, choose_mapping
 from runs.actions.datasets import is_other_program, program_replaying
+from runs.actions.field_names import name_from as name_from
 from runs.datasets.cases import may_have_field
 from runs.models import DatasetVersion
 
@@ -96,15 +96,6 @@ def _key(value: JSON) -> str:
         return key_text(value, "", "")
     except Refused:
         return ""
-
-
-def top_fields(version: DatasetVersion, root: str) -> list[str]:
-    """The names directly under input, reference or meta, which were a file's columns."""
-    return list(dict.fromkeys(path.split(".")[1] for path in version.fields if path.startswith(f"{root}.")))
-
-
-def name_from(text: str, otherwise: str) -> str:
-    return re.sub(r"[^\w-]+", "_", text).strip("_-")[:48] or otherwise
 
 
 def program_name_for(field: str, dataset: str) -> str:

@@ -12,7 +12,9 @@ from gauges.core.errors import Refused
 from gauges.core.jsontext import fingerprint
 from gauges.core.tables.layout import AS_SAVED, Layout
 from gauges.core.tables.mapping import FieldMapping
+from gauges.core.tables.survey import Stated, Survey
 from gauges.models import Owner
+from runs.actions.folding import Folding
 from runs.actions.programs import declare_program
 from runs.datasets.cases import may_have_field
 from runs.datasets.importing import Imported as Imported
@@ -57,6 +59,20 @@ def stated_outputs(columns: Iterable[tuple[str, str]]) -> dict[str, str]:
     return outputs
 
 
+def choose_stated(survey: Survey, stated: Stated) -> tuple[FieldMapping, dict[str, str], list[str]]:
+    """From flags: the mapping, the field of each recorded program, and warnings."""
+    columns = survey.output_columns(stated.output)
+    if not stated.repeat:
+        outputs = stated_outputs(columns)
+        mapping, doubts = survey.choose_stated(stated)
+        return mapping, outputs, doubts
+    mapping, doubts = survey.choose_stated(stated)
+    columns = columns or [(column, column) for column in mapping.output]
+    if len(outputs := dict(columns)) < len(columns):
+        raise Refused("Two outputs have the same program. To name each, write PROGRAM=COLUMN.", field="output")
+    return mapping, outputs, doubts
+
+
 def import_with_outputs(
     path: Path,
     *,
@@ -69,6 +85,9 @@ def import_with_outputs(
     doubts: Sequence[str] = (),
 ) -> Imported:
     """`outputs` comes from `add_output`. A program that evalsite.toml declares on the same column stays the file's."""
+    if mapping.repeat:
+        folding = Folding(path, file_name or path.name, name=name, mapping=mapping, outputs=outputs, layout=layout)
+        return folding.store(may_go_back=may_go_back, doubts=doubts)
     imported = import_file(
         path, name=name, mapping=mapping, file_name=file_name, layout=layout, may_go_back=may_go_back, doubts=doubts
     )
@@ -82,6 +101,8 @@ def import_with_outputs(
 def fresh_program(imported: Imported, outputs: Mapping[str, str]) -> str | None:
     """The one to evaluate next: of a new column, or else of a changed one, or else one not yet evaluated here."""
     version, previous = imported.version, imported.previous
+    if imported.notes:
+        return next(iter(outputs))
     if previous and previous != version:
         added = (name for name, column in outputs.items() if not may_have_field(previous, f"meta.{column}"))
         changed = (name for name, column in outputs.items() if _column(previous, column) != _column(version, column))

@@ -45,7 +45,7 @@ def start_planned(request: EvaluationRequest, planned: EvaluationPlan, *, attend
         dataset_version=planned.dataset,
         split=request.split,
         limit=request.limit,
-        repeats=request.repeats,
+        repeats=planned.repeats,
         seed=request.seed,
         concurrency=request.concurrency,
         spend_cap=request.spend_cap,
@@ -60,7 +60,7 @@ def start_planned(request: EvaluationRequest, planned: EvaluationPlan, *, attend
     case_ids = list(planned.selected.values_list("id", flat=True))
     slots = (
         (case_id, repeat, None)
-        for repeat in range(1, request.repeats + 1)
+        for repeat in range(1, planned.repeats + 1)
         for case_id in random.Random(f"{request.seed}/{repeat}").sample(case_ids, len(case_ids))
     )
     return enqueue(evaluation, planned.gauges, slots)

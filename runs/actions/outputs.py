@@ -1,6 +1,6 @@
 """Adding a file of ids and outputs to a dataset, as recorded programs. The dataset itself stays as it is."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
@@ -13,105 +13,26 @@ from gauges.core.config_file import check_name, load_config
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, as_text
 from gauges.core.tables.fields import find_field, listing, loose, some
+from gauges.core.tables.inner import keys_to, value_at
 from gauges.core.tables.keyed import has_output
 from gauges.core.tables.layout import AS_SAVED, Layout
 from gauges.core.tables.mapping import named_field
 from gauges.core.tables.outputs import MatchedRows, match_rows, read_outputs_file
-from gauges.core.tables.rows import Row
+from gauges.core.tables.repeats import Facts, Repeats
+from gauges.core.tables.rows import INDEX, Row
 from gauges.core.wording import counted, quoted
 from gauges.database import writing
 from gauges.models import Owner
-from runs.actions.column_roles import name_from, top_fields
+from runs.actions.field_names import name_from, top_fields
+from runs.actions.outputs_report import AddedOutputs as AddedOutputs
+from runs.actions.outputs_report import AddedProgram
 from runs.evidence.excerpts import excerpt
 from runs.models import DatasetVersion, Program
-from runs.programs.added_outputs import added_to, case_inputs, input_digest, outputs_path, pack
+from runs.programs.added_outputs import added_to, case_inputs, input_digest, outputs_path, pack, pack_runs
 from runs.programs.contract import Source
 from runs.programs.versions import ProgramDraft, store_program
 
 EXAMPLES = 3
-
-
-@dataclass(frozen=True)
-class AddedProgram:
-    """`previous_version` was current before. `created` is false if these outputs were stored already.
-
-    `missing` are the cases without an output, and `empty` those whose output is blank. `split` is the one split
-    that the outputs cover, if they cover nothing else.
-    """
-
-    name: str
-    columns: list[str]
-    version: int
-    previous_version: int | None
-    created: bool
-    outputs: int
-    missing: list[str]
-    empty: list[str]
-    split: str | None
-
-    def sentence(self, stored: bool) -> str:
-        program, version = f"Program {self.name}", f"version {self.version} ({counted(self.outputs, 'output')})"
-        if self.previous_version == self.version:
-            return f"{program} has these outputs already, as {version}."
-        if self.previous_version is None:
-            return f"{program} is now at {version}." if stored else f"{program} will be new, at {version}."
-        if self.created:
-            kept = f"Evaluations of version {self.previous_version} keep their outputs."
-            return f"{program} {'is now at' if stored else 'exists, and will be at'} {version}. {kept}"
-        back = f"{'went' if stored else 'will go'} back from version {self.previous_version} to {version}"
-        return f"{program} {back}, which has these outputs."
-
-
-@dataclass(frozen=True)
-class AddedOutputs:
-    """`id` is the field with the ids, or null if rows were taken in order. `matched` counts the cases with a row.
-
-    `unknown` ids name no case, `repeated` ones have the same row twice, and `respelt` gives the case of each id that
-    the file writes in another way. `unused` are the file's other fields, and `file_warnings` what reading it gave.
-    """
-
-    dataset: str
-    version: int
-    cases: int
-    id: str | None
-    matched: int
-    unknown: list[str]
-    repeated: list[str]
-    respelt: dict[str, str]
-    unused: list[str]
-    programs: list[AddedProgram]
-    stored: bool
-    file_warnings: list[str]
-
-    @property
-    def sentences(self) -> list[str]:
-        way = f"by the field {quoted(self.id)}" if self.id else "in their order"
-        cases = f"{self.matched:,} of the {counted(self.cases, 'case')} of {self.dataset} v{self.version}"
-        unused = [f"Fields left out: {some(self.unused)}."] if self.unused else []
-        return [f"Matched {cases}, {way}.", *unused, *(each.sentence(self.stored) for each in self.programs)]
-
-    @property
-    def warnings(self) -> list[str]:
-        return [*self.file_warnings, *self._warnings()]
-
-    def _warnings(self) -> Iterator[str]:
-        if self.unknown:
-            yield f"Left out {counted(len(self.unknown), 'id')} that no case has: {some(self.unknown)}."
-        if self.respelt:
-            written, case = next(iter(self.respelt.items()))
-            example = f"such as {quoted(written)} for {quoted(case)}"
-            yield f"Matched {counted(len(self.respelt), 'id')} that the file spells in another way, {example}."
-        if self.repeated:
-            ids = counted(len(self.repeated), "id")
-            yield f"Took one row for {ids} that the file repeats with the same output: {some(self.repeated)}."
-        for each in self.programs:
-            if each.missing:
-                lacking = f"{each.name} has no output for {counted(len(each.missing), 'case')}: {some(each.missing)}."
-                covered = f" It covers the split {quoted(each.split)}." if each.split else ""
-                yield f"{lacking} In an evaluation, each is a program error.{covered}"
-            if each.empty:
-                blank = f"{each.name} has an empty output for {counted(len(each.empty), 'case')}: {some(each.empty)}."
-                yield f"{blank} It is judged like any other."
 
 
 @dataclass(frozen=True)
@@ -121,6 +42,11 @@ class OutputsPlan:
     report: AddedOutputs
     drafts: list[ProgramDraft]
     examples: list[tuple[str, str, list[JSON]]]
+
+
+def reading(layout: Layout, keys: Sequence[str | None], outputs: Sequence[str], facts: Sequence[str] | None) -> Layout:
+    """With the paths among the flags of `plan_stated`."""
+    return layout.naming(keys, [*(text.rpartition("=")[2] for text in outputs), *(facts or ())])
 
 
 class Outputs:
@@ -143,9 +69,17 @@ class Outputs:
     def name_for(self, column: str, *, alone: bool) -> str:
         """The file's name for its only column, or else the column's; after the dataset's if that is taken."""
         name = name_from(PurePath(self.file.name.removesuffix(".gz")).stem if alone else column, "recorded")
-        return f"{self.dataset[:48]}_{name}" if self._holder(name) else name
+        return f"{self.dataset[:48]}_{name}" if holder(name, self.dataset) else name
 
-    def plan_stated(self, *, id: str | None, outputs: Sequence[str], program: str | None) -> OutputsPlan:
+    def plan_stated(
+        self,
+        *,
+        id: str | None,
+        outputs: Sequence[str],
+        program: str | None,
+        repeat: str | None = None,
+        facts: Sequence[str] | None = None,
+    ) -> OutputsPlan:
         """From flags. Each of `outputs` is COLUMN or PROGRAM=COLUMN, and `program` names those that have no name."""
         id = self.guess_id() if id is None else id
         if id is None:
@@ -155,7 +89,8 @@ class Outputs:
         id = named_field(self.file.fields, id, "id") if id else None
         stated = [("", text) if text in self.file.fields else text.rpartition("=")[::2] for text in outputs if text]
         if not stated:
-            stated = [("", column) for column in self.guess_columns(id)]
+            taken = [name for name in (repeat, *(facts or ())) if name]
+            stated = [("", column) for column in self.guess_columns(id) if not find_field(taken, [column])]
             if program and len(stated) > 1:
                 columns = listing([column for _, column in stated])
                 raise Refused(f"Say which of {columns} is the output of {program}.", field="output")
@@ -164,9 +99,19 @@ class Outputs:
             column = named_field(self.file.fields, wanted, "output")
             name = name or program or self.name_for(column, alone=len(stated) == 1 and not outputs)
             programs[name] = list(dict.fromkeys([*programs.get(name, []), column]))
-        return self.plan(id, programs)
+        if repeat is None:
+            repeat = self.file.guess_repeat(id, [column for each in programs.values() for column in each], ["repeat"])
+        repeat = named_field(self.file.fields, repeat, "repeat") if repeat else None
+        named = None if facts is None else [named_field(self.file.fields, fact, "fact") for fact in facts]
+        return self.plan(id, programs, repeat, named)
 
-    def plan(self, id: str | None, programs: Mapping[str, Sequence[str]]) -> OutputsPlan:
+    def plan(
+        self,
+        id: str | None,
+        programs: Mapping[str, Sequence[str]],
+        repeat: str | None = None,
+        stated_facts: Sequence[str] | None = None,
+    ) -> OutputsPlan:
         """A program with several columns gets an object of them as its output. Nothing is stored."""
         used = [column for columns in programs.values() for column in columns]
         if not used:
@@ -175,22 +120,35 @@ class Outputs:
             )
         if id in used:
             raise Refused(f"{listing([str(id)])} cannot be both the id and an output.", field="output")
+        if repeat and repeat in (id, *used):
+            raise Refused(f"{listing([repeat])} cannot be the repeat and have another part too.", field="repeat")
+        if stated_facts and not repeat:
+            raise Refused("Only a file with repeats gives facts. Name their field too, with --repeat.", field="fact")
+        if both := [fact for fact in stated_facts or () if fact in (id, repeat, *used)]:
+            raise Refused(f"{listing(both)} cannot be a fact and have another part too.", field="fact")
         if id in self.splits:
             problem = f"The heading {quoted(str(id))} is the id of a case, so {self.file.name} seems to have no header."
             raise Refused(f"{problem} Add a first row such as id,output.", field="id")
         for name in programs:
-            self._require_free(name)
-        rows = match_rows(self.file, id, used, list(self.splits))
-        unused = [field for field in self.file.fields if field not in (id, *used)]
+            require_free(name, self.dataset)
+        rows = match_rows(self.file, id, used, list(self.splits), repeat)
+        unused = [field for field in self.file.fields if field not in (id, repeat, *used)]
         digests, inputs = self._read_inputs(rows, unused)
+        facts = rows.repeats and self._facts(rows.repeats, [str(id), INDEX], used, stated_facts)
         drafts, added, played = [], [], []
         for name, columns in programs.items():
-            if not (outputs := _outputs(rows, columns)):
+            if rows.repeats and facts:
+                runs = facts.runs(rows.repeats, columns)
+                outputs = {key: [run.output for run in its.values() if not run.error] for key, its in runs.items()}
+                files = pack_runs(self.dataset, runs, digests)
+            else:
+                outputs = {key: [output] for key, output in _outputs(rows, columns).items()}
+                files = pack(self.dataset, {key: output for key, (output,) in outputs.items()}, digests)
+            if not (outputs := {key: its for key, its in outputs.items() if its}):
                 raise Refused(f"No case has an output in {listing(columns)}.", field="output")
-            source = Source(pack(self.dataset, outputs, digests), uses_model=False)
-            drafts.append(ProgramDraft(name, ProgramConfig(recorded=outputs_path(self.dataset)), source))
+            drafts.append(outputs_draft(name, self.dataset, files))
             added.append(self._added(drafts[-1], columns, outputs))
-            played.append(outputs)
+            played.append({key: its[0] for key, its in outputs.items()})
         assert self.version.number is not None
         report = AddedOutputs(
             dataset=self.dataset,
@@ -201,10 +159,13 @@ class Outputs:
             unknown=rows.unknown,
             repeated=rows.repeated,
             respelt=rows.respelt,
-            unused=unused,
+            unused=[field for field in unused if not (facts and field in facts.kept)],
             programs=added,
             stored=False,
-            file_warnings=self.file.warnings,
+            file_warnings=self.file.warnings + (rows.repeats.warnings if rows.repeats else []),
+            repeat=repeat,
+            repeats=rows.repeats.count if rows.repeats else 1,
+            facts=facts.paths if facts else [],
         )
         examples = [(key, excerpt(input, 160), [each.get(key, "") for each in played]) for key, input in inputs]
         return OutputsPlan(report, drafts, examples)
@@ -214,42 +175,32 @@ class Outputs:
         with writing():
             programs = []
             for draft, planned in zip(plan.drafts, plan.report.programs, strict=True):
-                self._require_free(draft.name)
+                require_free(draft.name, self.dataset)
                 version, previous, created = _numbers(draft)
                 programs.append(replace(planned, version=version, previous_version=previous, created=created))
                 store_program(draft, Owner.DASHBOARD)
         return replace(plan.report, programs=programs, stored=True)
 
-    def _holder(self, name: str) -> str | None:
-        """Who has the name, unless it is free or has outputs for this dataset, which then get a new version."""
-        with suppress(Refused):
-            if name in load_config(settings.WORKSPACE).programs:
-                return "is declared in evalsite.toml"
-        taken = Program.objects.filter(name=name, archived=False).select_related("current").first()
-        if taken is None or (own := added_to(taken.current)) == self.dataset:
-            return None
-        return f"holds outputs for dataset {own}" if own else "exists, and is no file of outputs"
-
-    def _require_free(self, name: str) -> None:
-        try:
-            check_name(name, "program")
-        except Refused as refusal:
-            raise Refused(str(refusal), field="program") from None
-        if holder := self._holder(name):
-            raise Refused(f"Program {name} {holder}. Take another name.", field="program")
+    def _facts(self, repeats: Repeats, keys: list[str], used: list[str], stated: Sequence[str] | None) -> Facts:
+        """A field that the cases have as their input or reference is no fact, and must not differ."""
+        free = [field for field in self.file.fields if field not in (*keys, *used, repeats.field, *(stated or ()))]
+        shared = []
+        for part in ("input", "reference"):
+            theirs = _case_fields(self.version, part)
+            fields = [field for field in free if find_field(theirs, [field])]
+            repeats.require_same(fields, part, self.file.name)
+            shared += fields
+        return Facts.among(repeats, [*keys, *used, *shared], used, stated)
 
     def _read_inputs(self, rows: MatchedRows, unused: list[str]) -> tuple[dict[str, str], list[tuple[str, JSON]]]:
         """Each matched case's digest, and the first few inputs. A file that repeats the inputs is held to them."""
-        repeats = {
-            field: column for field in top_fields(self.version, "input") if (column := find_field(unused, [field]))
-        }
         digests, differing = {}, []
         first: list[tuple[str, JSON]] = []
         for key, input in case_inputs(self.version.cases.order_by("id")):
             if row := rows.by_case.get(key):
                 digests[key] = input_digest(input)
                 first += [(key, input)] * (len(first) < EXAMPLES)
-                differing += [key] * _has_other_input(row, input, repeats)
+                differing += [key] * _has_other_input(row, input, unused)
         if 2 * len(differing) > len(digests):
             problem = (
                 f"{self.file.name} has other inputs than dataset {self.dataset} for {counted(len(differing), 'case')}"
@@ -257,14 +208,39 @@ class Outputs:
             raise Refused(f"{problem}: {some(differing)}. Its outputs are for other cases.", field="id")
         return digests, first
 
-    def _added(self, draft: ProgramDraft, columns: Sequence[str], outputs: Mapping[str, JSON]) -> AddedProgram:
+    def _added(self, draft: ProgramDraft, columns: Sequence[str], outputs: Mapping[str, list[JSON]]) -> AddedProgram:
         missing = [key for key in self.splits if key not in outputs]
-        empty = [key for key, output in outputs.items() if output is None or not as_text(output).strip()]
+        empty = [key for key, its in outputs.items() if any(each is None or not as_text(each).strip() for each in its)]
         split = self.splits[next(iter(outputs))]
         covers = missing and all((its == split) == (key in outputs) for key, its in self.splits.items())
+        count = sum(map(len, outputs.values()))
         return AddedProgram(
-            draft.name, list(columns), *_numbers(draft), len(outputs), missing, empty, split if covers else None
+            draft.name, list(columns), *_numbers(draft), count, missing, empty, split if covers else None
         )
+
+
+def holder(name: str, dataset: str) -> str | None:
+    """Who has a program's name, unless it is free or has outputs for this dataset, which then get a new version."""
+    with suppress(Refused):
+        if name in load_config(settings.WORKSPACE).program_names:
+            return "is declared in evalsite.toml"
+    taken = Program.objects.filter(name=name, archived=False).select_related("current").first()
+    if taken is None or (own := added_to(taken.current)) == dataset:
+        return None
+    return f"holds outputs for dataset {own}" if own else "exists, and is no file of outputs"
+
+
+def require_free(name: str, dataset: str, field: str = "program") -> None:
+    try:
+        check_name(name, "program")
+    except Refused as refusal:
+        raise Refused(str(refusal), field=field) from None
+    if taken := holder(name, dataset):
+        raise Refused(f"Program {name} {taken}. Take another name.", field=field)
+
+
+def outputs_draft(name: str, dataset: str, files: Mapping[str, bytes]) -> ProgramDraft:
+    return ProgramDraft(name, ProgramConfig(recorded=outputs_path(dataset)), Source(files, uses_model=False))
 
 
 def _numbers(draft: ProgramDraft) -> tuple[int, int | None, bool]:
@@ -277,6 +253,10 @@ def _numbers(draft: ProgramDraft) -> tuple[int, int | None, bool]:
     return equal.number if equal else last + 1, current, equal is None
 
 
+def _case_fields(version: DatasetVersion, part: str) -> list[str]:
+    return list(version.cases.order_by("id").values_list(part, flat=True).first() or ())
+
+
 def _outputs(rows: MatchedRows, columns: Sequence[str]) -> dict[str, JSON]:
     found = {
         key: {column: row.values[column] for column in columns if has_output(row, column)}
@@ -285,10 +265,11 @@ def _outputs(rows: MatchedRows, columns: Sequence[str]) -> dict[str, JSON]:
     return {key: cells if len(columns) > 1 else cells[columns[0]] for key, cells in found.items() if cells}
 
 
-def _has_other_input(row: Row, input: JSON, repeats: Mapping[str, str]) -> bool:
-    """`repeats` gives the column of each input field. An exported run has its whole input under `input`."""
+def _has_other_input(row: Row, input: JSON, unused: Collection[str]) -> bool:
+    """Only the `unused` fields can hold an input. An exported run has its whole input under `input`."""
     if isinstance(whole := row.values.get("input"), dict) and "input" not in input:
         pairs = [(value, input.get(field)) for field, value in whole.items()]
     else:
-        pairs = [(row.values.get(column), input.get(field)) for field, column in repeats.items()]
+        spare = {field: row.values.get(field) for field in unused}
+        pairs = [(value_at(spare, keys), ours) for field, ours in input.items() if (keys := keys_to(spare, field))]
     return bool(pairs) and all(loose(as_text(theirs)) != loose(as_text(ours)) for theirs, ours in pairs)

@@ -26,6 +26,7 @@ from runs.models.evaluations import MOST_CONCURRENCY, MOST_REPEATS, MOST_RUNS
 from runs.programs import prompt
 from runs.programs.added_outputs import require_answered
 from runs.programs.launch import config_of
+from runs.programs.recorded_repeats import repeat_warnings, repeats_for
 from runs.programs.versions import runnable_version
 from runs.results import estimates
 from runs.results.scopes import Exclusion, RunScope, program_scope, sources_in
@@ -37,7 +38,10 @@ QUICK_CASES = 500
 
 @dataclass(frozen=True)
 class EvaluationRequest:
-    """Without `version`, the dataset's current one. Without gauges or metrics, every free gauge that fits."""
+    """Without `version`, the dataset's current one. Without gauges or metrics, every free gauge that fits.
+
+    With None for `repeats`, all that a recorded program holds, or else 1.
+    """
 
     program: str
     dataset: str
@@ -45,7 +49,7 @@ class EvaluationRequest:
     split: str | None = None
     gauges: Sequence[str] = ()
     metrics: Sequence[str] = ()
-    repeats: int = 1
+    repeats: int | None = 1
     seed: int = 0
     limit: int | None = None
     concurrency: int | None = None
@@ -67,6 +71,7 @@ class EvaluationPlan:
     runs: int
     notes: list[str]
     optimizing: bool
+    repeats: int
 
     @cached_property
     def cautions(self) -> list[str]:
@@ -76,13 +81,17 @@ class EvaluationPlan:
     def _cautions(self, first: int | None) -> list[str]:
         versions = [gauge.version for gauge in self.gauges]
         found = cautions(self.program, self.selected, versions, self.optimizing, first)
-        return [*found, *moved_labels(self.dataset, versions)]
+        return [
+            *found,
+            *repeat_warnings(self.program, self.selected, self.repeats),
+            *moved_labels(self.dataset, versions),
+        ]
 
     def estimate(self, *, quick: bool = False) -> estimates.Estimate:
         """A `quick` one follows someone's typing, and so does not read every case of a large dataset."""
         versions = [gauge.version for gauge in self.gauges]
         config = load_config(settings.WORKSPACE)
-        work = Workload(self.runs, self.program, self.selected.values_list("id"), self.runs // max(self.cases, 1))
+        work = Workload(self.runs, self.program, self.selected.values_list("id"), self.repeats)
         priced = estimates.estimate(config, versions, work)
         has_metric = any(version.metric_id for version in versions)
         shapes = shape_warnings(self.gauges, expected_records(self.program, self.selected)) if has_metric else []
@@ -123,6 +132,7 @@ def plan(request: EvaluationRequest, *, sync: bool = True) -> EvaluationPlan:
     _require_within("seed", request.seed, -(2**53), 2**53)
     _require_within("version", request.version, 1, 2**31 - 1)
     program = runnable_version(request.program)
+    repeats = repeats_for(program, request.repeats)
     dataset = find_version(request.dataset, request.version)
     if dataset.dataset.archived and not dataset.dataset.is_pinned:
         raise Refused(f"Dataset {request.dataset} is archived. Declare or import it again to use it.", field="dataset")
@@ -138,10 +148,10 @@ def plan(request: EvaluationRequest, *, sync: bool = True) -> EvaluationPlan:
     choice = choose_gauges(subject, request.gauges, request.metrics)
     require_fields(dataset, program_paths(program), f"Program {request.program}")
     cases = selected.count()
-    if (runs := cases * request.repeats) > MOST_RUNS:
+    if (runs := cases * repeats) > MOST_RUNS:
         raise Refused(f"That is {runs:,} runs, and one evaluation holds at most {MOST_RUNS:,}.", field="repeats")
     return EvaluationPlan(
-        program, dataset, choice.gauges, selected, cases, runs, choice.notes, request.optimization_allowed
+        program, dataset, choice.gauges, selected, cases, runs, choice.notes, request.optimization_allowed, repeats
     )
 
 

@@ -13,6 +13,7 @@ from runs.datasets.cases import may_have_field
 from runs.datasets.gauge_fit import Subject
 from runs.models import Dataset, DatasetVersion, Evaluation, Program
 from runs.programs.added_outputs import added_to
+from runs.programs.recorded_repeats import held_repeats
 from runs.results.evaluations import SHELVES, all_evaluations
 
 DRIFT_REPEATS = 3
@@ -70,7 +71,17 @@ def _lacking(dataset: DatasetVersion, paths: list[str]) -> str | None:
 
 def proposed_repeats(program: Program) -> int:
     """A program that may call a model can drift, and one repeat could never show it to be better."""
-    return 1 if program.current and program.current.uses_model is False else DRIFT_REPEATS
+    return (
+        (held_repeats(program.current) or 1)
+        if program.current and program.current.uses_model is False
+        else DRIFT_REPEATS
+    )
+
+
+def default_repeats(program: str) -> int:
+    """Those of an evaluation that does not say."""
+    found = Program.objects.filter(name=program).select_related("current").first()
+    return held_repeats(found.current if found else None) or 1
 
 
 def fits(program: Program, dataset: DatasetVersion) -> bool:

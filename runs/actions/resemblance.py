@@ -10,7 +10,7 @@ from gauges.core.tables.layout import AS_SAVED, Layout
 from gauges.core.tables.mapping import looks_like_output, usual_references
 from gauges.core.tables.names import INPUTS
 from gauges.core.tables.outputs import SAMPLE_ROWS, OutputsFile, read_outputs_file
-from runs.actions.column_roles import top_fields
+from runs.actions.field_names import top_fields
 from runs.datasets.cases import active_datasets
 from runs.models import DatasetVersion
 

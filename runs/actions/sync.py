@@ -17,7 +17,7 @@ from gauges.core.judges.contract import Sources
 from gauges.core.sourcefiles import locate
 from gauges.core.tables.layout import stated_layout
 from gauges.core.tables.mapping import read_cases
-from gauges.core.tables.survey import Survey
+from gauges.core.tables.survey import Stated, Survey
 from gauges.core.wording import suggestion
 from gauges.database import writing
 from gauges.drafts import GaugeDraft, built_in_drafts, draft_gauge
@@ -25,6 +25,7 @@ from gauges.gauge_files import declared_in_files
 from gauges.gauge_versions import store_gauges
 from gauges.metric_versions import MetricDraft, draft_metrics, find_metric, store_metric
 from gauges.models import Blob, Gauge, MetricVersion, Owner
+from runs.actions.folding import Folding
 from runs.actions.notices import note
 from runs.datasets import importing
 from runs.models import Dataset, Program
@@ -117,7 +118,7 @@ def _draft_gauges(config: Config, metrics: dict[str, MetricDraft], report: SyncR
 
 
 def _warnings(config: Config, gauges: dict[str, GaugeDraft]) -> Iterator[str]:
-    known = {*config.programs, *Program.objects.values_list("name", flat=True)}
+    known = {*config.program_names, *Program.objects.values_list("name", flat=True)}
     datasets = {PINNED, *config.datasets, *Dataset.objects.exclude(current=None).values_list("name", flat=True)}
     for name, gauge in gauges.items():
         for dataset in sorted(set(gauge.spec.datasets) - datasets):
@@ -140,14 +141,25 @@ def _sync_dataset(name: str, declared: DatasetConfig, report: SyncReport, *, che
     if stored.filter(synced=synced).exists():
         return
     importing.require_unclaimed(name, Owner.FILE)
-    layout = stated_layout(declared.rows, declared.columns, declared.encoding)
+    stated = Stated(**parts, output=declared.output, repeat=declared.repeat, fact=declared.fact)
+    layout = stated.reading(stated_layout(declared.rows, declared.columns, declared.encoding, declared.where))
     survey = Survey.of(path, declared.file, layout)
     outputs = [column for _, column in survey.output_columns(declared.output)]
     for (program, written), column in zip(declared.programs(), outputs, strict=True):
         if written != column:
             raise Refused(f'Write the output as "{program}={column}", which is how the field is spelt.')
-    mapping, doubts = survey.choose(**parts, outputs=outputs)
-    if check:
+    mapping, doubts = survey.choose_stated(stated)
+    if mapping.repeat:
+        programs = dict(declared.programs())
+        folding = Folding(
+            path, declared.file, name=name, mapping=mapping, outputs=programs, layout=layout, owner=Owner.FILE
+        )
+        if not check:
+            imported = folding.store()
+            stored.update(synced=synced)
+            report.changes += [imported.sentence, *imported.notes]
+        warnings = [*folding.folded.warnings, *doubts]
+    elif check:
         for _ in read_cases(path, mapping, declared.file, layout, survey.remarks):
             pass
         warnings = [*survey.remarks.warnings.values(), *doubts]
@@ -177,7 +189,7 @@ def _store(
             kept.append(metric.pk)
             changes += [f"Metric {key} is stored."] * created
         MetricVersion.objects.filter(owner=Owner.FILE).exclude(pk__in=kept).update(archived=True)
-        for model, names in ((Gauge, gauges), (Program, config.programs), (Dataset, config.datasets)):
+        for model, names in ((Gauge, gauges), (Program, config.program_names), (Dataset, config.datasets)):
             gone = model.objects.filter(owner=Owner.FILE, archived=False).exclude(name__in=list(names))
             changes += [f"{model.__name__} {name} is archived." for name in gone.values_list("name", flat=True)]
             gone.update(archived=True)

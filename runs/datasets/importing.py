@@ -33,12 +33,15 @@ CaseRow = tuple[str, str | None, str, str, str, str]
 
 @dataclass(frozen=True)
 class Imported:
-    """`previous` was the current version until now."""
+    """`previous` was the current version until now. `notes` say how a file's `repeats` were folded."""
 
     version: DatasetVersion
     created: bool
     previous: DatasetVersion | None = None
     file_warnings: Sequence[str] = ()
+    repeats: int = 1
+    facts: Sequence[str] = ()
+    notes: Sequence[str] = ()
 
     @property
     def previous_number(self) -> int | None:

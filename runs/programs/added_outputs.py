@@ -11,7 +11,10 @@ from django.db.models import QuerySet
 
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, canonical, dumps, fingerprint
+from gauges.core.sourcefiles import MAX_FILE_BYTES
 from gauges.core.tables.fields import some
+from gauges.core.tables.keyed import Recorded
+from gauges.core.tables.repeats import RecordedRun, RecordedRuns
 from gauges.core.wording import counted
 from gauges.database import raw_rows
 from gauges.models import Blob
@@ -49,6 +52,30 @@ def pack(dataset: str, outputs: Mapping[str, JSON], digests: Mapping[str, str]) 
         outputs_path(dataset): "".join(lines).encode(),
         INPUTS: canonical({key: digests[key] for key in outputs}).encode(),
     }
+
+
+def pack_runs(dataset: str, runs: RecordedRuns, digests: Mapping[str, str]) -> dict[str, bytes]:
+    """As `pack`, with a line for each case and repeat."""
+    lines = (
+        f"{dumps({'id': key, 'repeat': repeat} | vars(run))}\n"
+        for key in sorted(runs)
+        for repeat, run in sorted(runs[key].items())
+    )
+    if len(content := "".join(lines).encode()) > MAX_FILE_BYTES:
+        problem = f"The outputs and facts come to more than {MAX_FILE_BYTES >> 20} MiB, the limit for one program."
+        raise Refused(f"{problem} Name only the facts that you need, with --fact.", field="fact")
+    return {outputs_path(dataset): content, INPUTS: canonical({key: digests[key] for key in runs}).encode()}
+
+
+def unpack(content: bytes) -> Recorded:
+    recorded = Recorded({}, {})
+    for row in map(json.loads, content.splitlines()):
+        if "repeat" in row:
+            run = RecordedRun(row["output"], row["facts"], row["error"])
+            recorded.runs.setdefault(row["id"], {})[row["repeat"]] = run
+        else:
+            recorded.outputs[row["id"]] = row["output"]
+    return recorded
 
 
 def read_inputs(files: Mapping[str, bytes]) -> dict[str, str]:

@@ -42,7 +42,7 @@ def launch(
 ) -> Pass:
     program = config_of(version)
     if program.kind == "recorded":
-        return _replay(Recording(program, Blob.fetch(version.files), runtime.config))
+        return _replay(Recording(program, Blob.fetch(version.files), runtime.config), repeat)
     name = version.program.name
     if program.kind != "prompt":
         # What may execute is read from the operator's file, never from the store.
@@ -80,9 +80,9 @@ def _changed(name: str) -> NoReturn:
     )
 
 
-def _replay(recording: Recording) -> Pass:
+def _replay(recording: Recording, repeat: int) -> Pass:
     async def run(case: Record) -> Outcome:
-        return recording.play(case)
+        return recording.play(case, repeat)
 
     async def close() -> None:
         """A recording holds nothing open."""

@@ -104,7 +104,9 @@ def build_form(data: QueryDict, programs: list[Program], datasets: list[Dataset]
     form.choose("version", [(str(each.number), f"v{each.number}{current.get(each.pk, '')}") for each in versions])
     splits = [(name, f"{name} ({counted(size, 'case')})") for name, size in version.splits.items()]
     form.choose("split", [("", f"All ({counted(version.size, 'case')})"), *splits])
-    if proposals.proposed_repeats(program) > 1:
+    if (held := proposals.default_repeats(program.name)) > 1:
+        form.fields["repeats"].help_text = f"It holds {held} recorded repeats."
+    elif proposals.proposed_repeats(program) > 1:
         form.fields["repeats"].help_text = "It may call a model, which drifts: a small gain needs more than one repeat."
     return form
 

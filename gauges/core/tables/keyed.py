@@ -1,13 +1,16 @@
-"""Files with one row for each case: recorded outputs and labels."""
+"""Files whose rows go by their cases' ids: recorded outputs and labels."""
 
 import tempfile
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON
 from gauges.core.tables.fields import find_field, key_text, listing
+from gauges.core.tables.names import REPEATS
 from gauges.core.tables.reader import read_rows
+from gauges.core.tables.repeats import MOST_REPEATS, Facts, RecordedRuns, Repeats, label_rows
 from gauges.core.tables.rows import Row
 from gauges.core.wording import quoted
 
@@ -49,21 +52,45 @@ def take_key(row: Row, field: str, name: str) -> str:
     return key
 
 
-def read_outputs(content: bytes, name: str) -> dict[str, JSON]:
-    """A recorded program's outputs by case id. An exported run that failed has none."""
-    outputs: dict[str, JSON] = {}
-    places: dict[str, str] = {}
-    for key, row in read_keyed(content, name, ("id", "case", "case_id", "scenario", "task_id"), bare="output"):
+@dataclass(frozen=True)
+class Recorded:
+    """By case id: the `runs` of each repeat, or else one of the `outputs`, which stands for every repeat."""
+
+    outputs: dict[str, JSON]
+    runs: RecordedRuns
+
+
+def read_recorded(content: bytes, name: str) -> Recorded:
+    """A recorded program's file. Its field `repeat` counts only if some case has more than one row."""
+    keyed = list(read_keyed(content, name, ("id", "case", "case_id", "scenario", "task_id"), bare="output"))
+    for _, row in keyed:
         if (field := find_field(row.values, ["output"])) is None:
             problem = f'there is no field "output". The other fields are {listing(row.values) or "none"}.'
             raise Refused(f"{name}, {row.place}: {problem}", field="output")
-        if key in places:
-            problem = f"the case {quoted(key)} already has an output, on {places[key]}. Keep one row for each case."
-            raise Refused(f"{name}, {row.place}: {problem}", field="id")
-        places[key] = row.place
-        if has_output(row, field):
-            outputs[key] = row.values[field]
-    return outputs
+        row.values["output"] = row.values.pop(field)
+    first: dict[str, Row] = {}
+    for key, row in keyed:
+        if first.setdefault(key, row) is not row:
+            if field := find_field(first[key].values | row.values, ["repeat"]):
+                return Recorded({}, _runs(keyed, field, name))
+            problem = f"the case {quoted(key)} already has an output, on {first[key].place}."
+            usual = find_field(row.values, REPEATS)
+            advice = f"rename {quoted(usual)} to" if usual else "give each the field"
+            advice = f'Keep one row for each case, or {advice} "repeat", counted from 1.'
+            raise Refused(f"{name}, {row.place}: {problem} {advice}", field="id")
+    return Recorded({key: row.values["output"] for key, row in keyed if has_output(row, "output")}, {})
+
+
+def _runs(keyed: list[tuple[str, Row]], field: str, name: str) -> RecordedRuns:
+    by_case: dict[str, dict[int, Row]] = {}
+    for key, rows in label_rows(keyed, field, name).items():
+        for label, row in rows.items():
+            if not (label.isascii() and label.isdigit() and 1 <= int(label) <= MOST_REPEATS):
+                problem = f"a repeat is a whole number from 1 to {MOST_REPEATS}, and this one is {quoted(label)}."
+                raise Refused(f"{name}, {row.place}: {problem}", field="repeat")
+            by_case.setdefault(key, {})[int(label)] = row
+    repeats = Repeats(field, by_case, [])
+    return Facts({}, {}, ()).runs(repeats, ["output"])
 
 
 def has_output(row: Row, field: str) -> bool:

@@ -1,8 +1,9 @@
 """Which fields of a file are a case's id, split, input and reference; and the cases that this gives."""
 
+import shlex
 import sqlite3
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
@@ -10,10 +11,10 @@ from pathlib import Path
 
 from gauges.core.case import CaseData
 from gauges.core.errors import Action, Advice, Refused
-from gauges.core.jsontext import JSON
+from gauges.core.jsontext import JSON, storable
 from gauges.core.tables.fields import find_field, key_text, listing, loose
 from gauges.core.tables.layout import AS_SAVED, Layout
-from gauges.core.tables.names import IDS, INPUTS, OUTPUTS, SPLITS, WEAK_REFERENCES, looks_like_reference
+from gauges.core.tables.names import IDS, INPUTS, OUTPUTS, REPEATS, SPLITS, WEAK_REFERENCES, looks_like_reference
 from gauges.core.tables.reader import read_rows
 from gauges.core.tables.rows import INDEX, Remarks
 from gauges.core.wording import quoted, suggestion
@@ -24,18 +25,26 @@ MAX_SPLITS = 1_000
 
 @dataclass(frozen=True)
 class FieldMapping:
-    """`output` are the fields that look like recorded outputs. They stay in meta, like every other field."""
+    """`output` are the fields that look like recorded outputs. They stay in meta, like every other field.
+
+    With a `repeat`, a case has several rows. Their outputs and `facts` then go to a program, and not to meta.
+    Without `facts`, those are the fields that differ between a case's rows.
+    """
 
     id: str | None
     split: str | None
     input: tuple[str, ...]
     reference: tuple[str, ...]
     output: tuple[str, ...] = ()
+    repeat: str | None = None
+    facts: tuple[str, ...] | None = None
 
     def describe(self) -> str:
+        number = "a number for each input" if self.repeat else "the row number"
+        meta = "what else a case's rows share" if self.repeat else "all other fields"
         return (
-            f"id: {self.id or 'the row number'} · split: {self.split or 'none'} · input: {', '.join(self.input)} · "
-            f"reference: {', '.join(self.reference) or 'none'} · meta: all other fields"
+            f"id: {self.id or number} · split: {self.split or 'none'} · input: {', '.join(self.input)} · "
+            f"reference: {', '.join(self.reference) or 'none'} · meta: {meta}"
         )
 
 
@@ -56,7 +65,7 @@ def preview(
         if len(first) < rows:
             first.append(row.values)
     if not fields:
-        raise _no_cases(name or path.name)
+        raise no_cases(name or path.name)
     return Preview(list(fields), first)
 
 
@@ -132,22 +141,30 @@ def read_cases(
         seen.execute("CREATE TABLE ids (id TEXT PRIMARY KEY, place TEXT) WITHOUT ROWID")
         for number, row in enumerate(read_rows(path, name, layout, remarks), 1):
             where = f"{name}, {row.place}"
-            case = _case(row.values, mapping, number, where)
+            case = case_of(row.values, mapping, number, where)
             if (
                 mapping.id
                 and not seen.execute("INSERT OR IGNORE INTO ids VALUES (?, ?)", (case.id, row.place)).rowcount
             ):
                 (first,) = seen.execute("SELECT place FROM ids WHERE id = ?", (case.id,)).fetchone()
                 problem = f"{quoted(case.id)} in the field {quoted(mapping.id)} is already the id on {first}."
-                raise Refused(f"{where}: {problem} Each case needs its own.", field=mapping.id)
+                advice = repeat_advice(row.values) or "Each case needs its own."
+                raise Refused(f"{where}: {problem} {advice}", field=mapping.id)
             if case.split and case.split not in splits:
-                _add_split(splits, case.split, where, mapping.split)
+                add_split(splits, case.split, where, mapping.split)
             yield case
     if not number:
-        raise _no_cases(name)
+        raise no_cases(name)
 
 
-def _add_split(splits: dict[str, str], split: str, where: str, field: str | None) -> None:
+def repeat_advice(fields: Collection[str]) -> str:
+    """For a file in which an id comes twice."""
+    if field := find_field(fields, REPEATS):
+        return f"If {quoted(field)} tells a case's repeats apart, pass --repeat {shlex.quote(storable(field))}."
+    return ""
+
+
+def add_split(splits: dict[str, str], split: str, where: str, field: str | None) -> None:
     """A split spelt in two ways would leave cases out of an evaluation unnoticed."""
     if len(splits) == MAX_SPLITS:
         raise Refused(f"{where}: a dataset may have {MAX_SPLITS:,} splits at most.", field=field)
@@ -159,7 +176,7 @@ def _add_split(splits: dict[str, str], split: str, where: str, field: str | None
     splits[split] = plain
 
 
-def _case(values: dict[str, JSON], mapping: FieldMapping, number: int, where: str) -> CaseData:
+def case_of(values: dict[str, JSON], mapping: FieldMapping, number: int, where: str) -> CaseData:
     case_id = key_text(values.get(mapping.id), mapping.id, where) if mapping.id else str(number)
     if not case_id:
         raise Refused(f"{where}: the field {quoted(str(mapping.id))} has no id.", field=mapping.id)
@@ -185,5 +202,5 @@ def _opened(part: dict[str, JSON], name: str) -> dict[str, JSON]:
     return inner | others if others.keys().isdisjoint(inner) else part
 
 
-def _no_cases(name: str) -> Refused:
+def no_cases(name: str) -> Refused:
     return Refused(f"{name} holds no cases: it is empty, or has only a header.")

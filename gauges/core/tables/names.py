@@ -12,6 +12,13 @@ REFERENCES = ("reference", "references", "target", "answer", "answers", "ideal",
 WEAK_REFERENCES = ("label", "canonical_solution", "solution", "correct_answer")
 REFERENCE_PREFIXES = ("expected", "reference")
 OUTPUTS = ("response", "completion", "generation", "actual", "modelanswer")
+CONVERSATIONS = ("traj", "trajectory", "transcript", "conversation")
+REPEATS = (
+    *("repeat", "trial", "epoch", "attempt", "repetition", "rep", "rollout", "repeat_index", "trial_id", "trial_index"),
+    *("sample_index", "run", "seed", "test_idx"),
+)
+FACTS = ("reward", "score", "scores", "success", "pass", "passed", "ok", "correct", "iscorrect")
+PROGRAMS = ("prompt_idx", "program", "model", "agent", "provider", "variant")
 
 
 def looks_like_reference(field: str) -> bool:

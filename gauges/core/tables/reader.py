@@ -10,6 +10,7 @@ from importlib import import_module
 from pathlib import Path
 
 from gauges.core.errors import Refused
+from gauges.core.tables.inner import lift, select
 from gauges.core.tables.layout import Layout
 from gauges.core.tables.nested import descend
 from gauges.core.tables.rows import CHUNK, MAX_FILE_BYTES, Remarks, Row, Source, unpacked_limit
@@ -41,6 +42,8 @@ def read_rows(
     """The rows of a file, one at a time. `name` gives the format and is shown, where `path` is a temporary file."""
     name = name or path.name
     suffix = "." + name.lower().removesuffix(".gz").rpartition(".")[2]
+    if suffix == ".eval":
+        raise Refused(f"{name} is in Inspect's own format. Save it as JSON with: inspect log dump FILE > log.json")
     if suffix not in _FORMATS:
         raise Refused(f"{name} is of a kind that cannot be read. Save it as one of {', '.join(_FORMATS)}.")
     source = Source(path, name, layout, keys, remarks or Remarks())
@@ -74,7 +77,11 @@ def _read(source: Source, suffix: str) -> Iterator[Row]:
     if source.layout.columns and suffix == ".parquet":
         raise Refused(f"{source.name} names its own columns, so it takes no --columns. Leave it out.", field="columns")
     records: Iterator[Row] = import_module(f"gauges.core.tables.{_FORMATS[suffix]}").read(source)
-    return descend(source, records, source.layout.rows) if source.layout.rows else records
+    layout = source.layout
+    rows = descend(source, records, layout.rows) if layout.rows else records
+    for path, value in layout.where:
+        rows = select(rows, path, value, source.name)
+    return (lift(row, layout) for row in rows) if layout.moved or layout.copied else rows
 
 
 def _unpack(packed: Source, target: Path) -> Source:

@@ -1,17 +1,20 @@
 """A look at a file before it is imported: its first rows, the parts of its fields, and what may be wrong with them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from gauges.core.errors import Refused
-from gauges.core.jsontext import as_text
+from gauges.core.jsontext import JSON, as_text
 from gauges.core.tables.doubts import doubts, flag, nested_path
-from gauges.core.tables.fields import find_field, listing
+from gauges.core.tables.fields import find_field, listing, loose
+from gauges.core.tables.inner import inner_paths
 from gauges.core.tables.layout import Layout
-from gauges.core.tables.mapping import FieldMapping, Preview, choose_mapping, named_field, preview
+from gauges.core.tables.mapping import FieldMapping, Preview, choose_mapping, named_field, preview, repeat_advice
+from gauges.core.tables.names import CONVERSATIONS, IDS, INPUTS, REPEATS
 from gauges.core.tables.reader import read_rows
 from gauges.core.tables.rows import Remarks
 from gauges.core.wording import quoted
@@ -28,13 +31,54 @@ def text_beyond_ascii(path: Path, name: str, layout: Layout) -> str:
     return ""
 
 
+def likely_input(paths: Iterable[str]) -> str | None:
+    return next((path for path in paths if loose(path.rpartition(".")[2]) in INPUTS), None)
+
+
+def repeat_field(path: Path, name: str | None, layout: Layout, fields: Collection[str]) -> str | None:
+    """A field with a usual name for the repeat, if it tells apart some rows with one id."""
+    id, repeat = find_field(fields, IDS), find_field(fields, REPEATS)
+    if id is None or repeat is None:
+        return None
+    first: dict[str, JSON] = {}
+    for row in islice(read_rows(path, name, layout), SEARCHED_ROWS):
+        if first.setdefault(as_text(row.values.get(id)), row.values.get(repeat)) != row.values.get(repeat):
+            return repeat
+    return None
+
+
+@dataclass(frozen=True)
+class Stated:
+    """The parts that flags, a request or a declaration name. One that is None is guessed, and an empty one is absent.
+
+    Each of `output` is FIELD or PROGRAM=FIELD.
+    """
+
+    id: str | None = None
+    split: str | None = None
+    input: Sequence[str] | None = None
+    reference: Sequence[str] | None = None
+    output: Sequence[str] = ()
+    repeat: str | None = None
+    fact: Sequence[str] | None = None
+
+    def reading(self, layout: Layout) -> Layout:
+        outputs = [text.partition("=")[2] or text for text in self.output]
+        parts = [*(self.input or ()), *(self.reference or ()), *outputs, *(self.fact or ())]
+        return layout.naming([self.id, self.split, self.repeat], parts)
+
+
 @dataclass(frozen=True)
 class Survey:
-    """`nested` is the path to rows that look more like cases than these, if there are any."""
+    """`nested` is the path to rows that look more like cases than these, if there are any.
+
+    `repeat` is the field that seems to number each case's repeats.
+    """
 
     seen: Preview
     remarks: Remarks
     nested: str
+    repeat: str | None = None
 
     @classmethod
     def of(cls, path: Path, name: str | None, layout: Layout) -> "Survey":
@@ -42,10 +86,44 @@ class Survey:
         seen = preview(path, name, SAMPLE_ROWS, layout, remarks)
         above = layout.rows or remarks.wrapper
         steps = nested_path(seen.rows)
-        return cls(seen, remarks, ".".join([above, *steps] if above else steps) if steps else "")
+        nested = ".".join([above, *steps] if above else steps) if steps else ""
+        return cls(seen, remarks, nested, repeat_field(path, name, layout, seen.fields))
 
     def first(self, rows: int) -> Preview:
         return Preview(self.seen.fields, self.seen.rows[:rows])
+
+    def choose_stated(self, stated: Stated) -> tuple[FieldMapping, list[str]]:
+        """Like `choose`. With a repeat, the mapping's outputs are those that become programs."""
+        parts: dict[str, Any] = {
+            "id": stated.id,
+            "split": stated.split,
+            "input": stated.input,
+            "reference": stated.reference,
+        }
+        outputs = [column for _, column in self.output_columns(stated.output)]
+        if not stated.repeat:
+            if stated.fact:
+                raise Refused(
+                    "Only a file with repeats gives facts. Name their field too, with --repeat.", field="fact"
+                )
+            return self.choose(**parts, outputs=outputs)
+        repeat = named_field(self.seen.fields, stated.repeat, "repeat")
+        facts = [named_field(self.seen.fields, name, "fact") for name in stated.fact or ()]
+        named = [name for name in (stated.id, stated.split, *(stated.input or ()), *(stated.reference or ())) if name]
+        for part, fields, others in (("repeat", [repeat], [*outputs, *facts]), ("fact", facts, outputs)):
+            if both := [field for field in fields if find_field([*named, *others], [field])]:
+                raise Refused(f"{listing(both)} cannot be a {part} and have another part too.", field=part)
+        rest = [field for field in self.seen.fields if field not in (repeat, *facts)]
+        survey = replace(self, seen=Preview(rest, self.seen.rows), repeat=None)
+        mapping, found = survey.choose(**parts, outputs=outputs)
+        if not outputs:
+            conversation = find_field([field for field in rest if field not in mapping.input], CONVERSATIONS)
+            outputs = list(mapping.output or filter(None, [conversation]))
+            if len(outputs) != 1:
+                problem = f"Say which field holds each repeat's output, with --output. The fields are {listing(rest)}."
+                raise Refused(problem, field="output")
+        stated_facts = None if stated.fact is None else tuple(dict.fromkeys(facts))
+        return replace(mapping, output=tuple(dict.fromkeys(outputs)), repeat=repeat, facts=stated_facts), found
 
     def choose(
         self,
@@ -66,9 +144,8 @@ class Survey:
             mapping = choose_mapping(fields, id=id, split=split, input=input, reference=reference)
         except Refused as refusal:
             hint = nesting if self.nested else self.remarks.warnings.get("header") or self.remarks.warnings.get("lists")
-            raise Refused(
-                f"{hint} {refusal.message}" if hint else refusal.message, field=refusal.field, advice=refusal.advice
-            ) from None
+            said = [hint, refusal.message, *self._further(refusal.field)]
+            raise Refused(" ".join(filter(None, said)), field=refusal.field, advice=refusal.advice) from None
         holder = next((step for step in self.nested.split(".") if step in mapping.input), None)
         if holder and input is None:
             keeping = (
@@ -81,6 +158,13 @@ class Survey:
         return mapping, [nesting] * bool(self.nested and (holder or input is None)) + [
             f"{doubt.problem} {doubt.advice}" for doubt in found
         ]
+
+    def _further(self, part: str | None) -> Iterator[str]:
+        inner = [path for row in self.seen.rows[:1] for path in inner_paths(row, 2) if path not in row]
+        if part == "input" and not self.nested and (likely := likely_input(inner)):
+            yield f"A field within an object goes by its path, such as {quoted(likely)}."
+        if self.repeat:
+            yield f"Some ids come more than once. {repeat_advice([self.repeat])}"
 
     def output_columns(self, stated: Sequence[str]) -> list[tuple[str, str]]:
         """Each of `stated` is FIELD or PROGRAM=FIELD, and gives a program with its field."""

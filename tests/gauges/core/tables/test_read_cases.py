@@ -5,7 +5,7 @@ import pytest
 from gauges.core.case import CaseData
 from gauges.core.errors import Refused
 from gauges.core.jsontext import fingerprint
-from gauges.core.tables.keyed import read_outputs
+from gauges.core.tables.keyed import read_recorded
 from gauges.core.tables.mapping import FieldMapping, choose_mapping, preview, read_cases
 from gauges.core.tables.writer import csv_lines
 from tests.support.needs import public_data
@@ -124,7 +124,7 @@ def test_peer_files_import_with_no_flags():
     ],
 )
 def test_recorded_outputs_are_keyed_by_case(name, content):
-    assert read_outputs(content, name) == {"007": "high"}
+    assert read_recorded(content, name).outputs == {"007": "high"}
 
 
 @pytest.mark.parametrize(
@@ -137,7 +137,7 @@ def test_recorded_outputs_are_keyed_by_case(name, content):
 )
 def test_faulty_recorded_outputs_are_refused(content, words):
     with pytest.raises(Refused, match=words):
-        read_outputs(content, "a.csv")
+        read_recorded(content, "a.csv")
 
 
 def test_a_split_is_the_same_however_its_accents_are_stored(cases):

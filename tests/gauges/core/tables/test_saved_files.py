@@ -8,7 +8,7 @@ import pytest
 from openpyxl import Workbook
 
 from gauges.core.errors import Refused
-from gauges.core.tables.keyed import read_outputs
+from gauges.core.tables.keyed import read_recorded
 from gauges.core.tables.layout import stated_layout
 from gauges.core.tables.reader import read_rows
 from gauges.core.tables.rows import Remarks
@@ -84,7 +84,7 @@ def test_a_file_of_one_case_stays_one(read, case):
 
 @pytest.mark.parametrize("outputs", [{"a": ["x"], "b": ["y"]}, {"1": {"output": "x"}, "2": {"output": "y"}}])
 def test_outputs_by_id_are_no_table(outputs):
-    assert list(read_outputs(json.dumps(outputs).encode(), "a.json")) == list(outputs)
+    assert list(read_recorded(json.dumps(outputs).encode(), "a.json").outputs) == list(outputs)
 
 
 def test_a_list_of_cases_beside_other_lists_is_no_column(read):
@@ -93,8 +93,8 @@ def test_a_list_of_cases_beside_other_lists_is_no_column(read):
 
 
 def test_recorded_outputs_may_be_a_frame_and_keep_their_text():
-    assert read_outputs(b'{"id": {"0": "a"}, "output": {"0": "x"}}', "a.json") == {"a": "x"}
-    assert read_outputs(b"id,output\na,['x']\n", "a.csv") == {"a": "['x']"}
+    assert read_recorded(b'{"id": {"0": "a"}, "output": {"0": "x"}}', "a.json").outputs == {"a": "x"}
+    assert read_recorded(b"id,output\na,['x']\n", "a.csv").outputs == {"a": "['x']"}
 
 
 def test_parquet_values_become_json(read):

@@ -1,0 +1,14 @@
+"""The names of a dataset's fields, and names made from them."""
+
+import re
+
+from runs.models import DatasetVersion
+
+
+def top_fields(version: DatasetVersion, root: str) -> list[str]:
+    """The names directly under input, reference or meta, which were a file's columns."""
+    return list(dict.fromkeys(path.split(".")[1] for path in version.fields if path.startswith(f"{root}.")))
+
+
+def name_from(text: str, otherwise: str) -> str:
+    return re.sub(r"[^\w-]+", "_", text).strip("_-")[:48] or otherwise
