@@ -4,7 +4,20 @@ It runs in the user's process, where their own gauges.py or runs.py may shadow o
 """
 
 from evalsite.client.client import Client
-from evalsite.client.results import Bar, Comparison, Difference, Evaluation, Group, Reading
+from evalsite.client.results import Bar, Comparison, Difference, Evaluation, Group, Reading, Run, RunStep
+from evalsite.client.steps import Step
 from evalsite.client.transport import ClientError
 
-__all__ = ["Bar", "Client", "ClientError", "Comparison", "Difference", "Evaluation", "Group", "Reading"]
+__all__ = [
+    "Bar",
+    "Client",
+    "ClientError",
+    "Comparison",
+    "Difference",
+    "Evaluation",
+    "Group",
+    "Reading",
+    "Run",
+    "RunStep",
+    "Step",
+]

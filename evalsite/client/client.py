@@ -3,15 +3,14 @@
 import json
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, overload
 from urllib.parse import quote
 
 from evalsite.client.outbox import Outbox
 from evalsite.client.recording import recorded
-from evalsite.client.results import Comparison, Evaluation, Reading
+from evalsite.client.results import Comparison, Evaluation, Reading, Run
+from evalsite.client.steps import Function, Kind, Step, current_step
 from evalsite.client.transport import Transport
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 FIRST_POLL, SLOWEST_POLL = 0.05, 1.0
 
@@ -28,6 +27,21 @@ class Client:
         if not isinstance(program, str):
             raise TypeError('Name the program: @client.record(program="triage")')
         return lambda function: recorded(function, program=program, scenario=scenario, outbox=self._outbox)
+
+    @overload
+    def step(self, name: str | None = None, *, kind: Kind = ..., input: Any = ..., model: str | None = ...) -> Step: ...
+
+    @overload
+    def step(self, name: Function) -> Function: ...
+
+    def step(self, name: Any = None, *, kind: Kind = "other", input: Any = None, model: str | None = None) -> Any:
+        """A context manager or a decorator for a step of the run that it is in. Outside a run it does nothing."""
+        return Step(None, kind, input, model)(name) if callable(name) else Step(name, kind, input, model)
+
+    @property
+    def current_step(self) -> Step:
+        """The innermost step that is running, as for a decorated function to set its `usage`."""
+        return current_step()
 
     def flush(self, timeout: float | None = 10) -> bool:
         """Wait for the recorded runs to be sent. False if some were still waiting when the time ran out."""
@@ -88,6 +102,14 @@ class Client:
     def evaluate(self, program: str, dataset: str, *args: Any, timeout: float | None = None, **more: Any) -> Evaluation:
         """`start`, then `wait`."""
         return self.wait(self.start(program, dataset, *args, **more).id, timeout)
+
+    def read_run(self, id: int | str) -> Run:
+        """With its steps. `id` is its number, or the id that its sender gave it."""
+        return Run.from_json(self._transport.request(f"runs/{quote(str(id), safe='')}"))
+
+    def run_ids(self, program: str | None = None, **filters: str | int) -> list[int]:
+        """One page of the runs, the latest first. The filters are those of GET /runs, with `limit` and `offset`."""
+        return [run["id"] for run in self._transport.request("runs", None, program=program, **filters)["items"]]
 
     def gauges(self, program: str | None = None) -> dict[str, Reading]:
         answer = self._transport.request("gauges", program=program)

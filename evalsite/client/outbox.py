@@ -1,6 +1,7 @@
 """Recorded runs wait here, and a thread sends them in batches."""
 
 import atexit
+import json
 import logging
 import os
 import sys
@@ -89,7 +90,12 @@ class Outbox:
         """Halve a refused batch until the run at fault is alone. Each run has an id, so sending twice is safe."""
         refusal = self._post(batch)
         if refusal and len(batch) == 1:
-            self.drop(str(refusal))
+            run = json.loads(batch[0])
+            if refusal.field == "0.steps" and run.pop("steps", None):
+                warn_once(f"A run was recorded without its steps: {refusal}")
+                self._deliver([json.dumps(run)])
+            else:
+                self.drop(str(refusal))
         elif refusal:
             self._deliver(batch[: len(batch) // 2])
             self._deliver(batch[len(batch) // 2 :])

@@ -10,10 +10,13 @@ from functools import wraps
 from typing import Any
 from uuid import uuid4
 
-from evalsite.client.outbox import Outbox, warn_once
-from evalsite.client.snapshot import snapshot
+from evalsite.client.outbox import MOST_WAITING_BYTES, Outbox, warn_once
+from evalsite.client.snapshot import by_name, snapshot
+from evalsite.client.steps import Trail, following, is_async, is_run_by_evalsite, left_out
 
-ENVELOPE = {"output", "facts", "usage", "model", "eligible"}
+STEPS = "evalsite.steps"
+ENVELOPE = {"output", "facts", "usage", "model", "eligible", STEPS}
+LARGEST_WITH_STEPS = MOST_WAITING_BYTES // 2
 
 
 def recorded(function: Any, *, program: str, scenario: Callable[..., object] | None, outbox: Outbox) -> Any:
@@ -23,10 +26,14 @@ def recorded(function: Any, *, program: str, scenario: Callable[..., object] | N
 
     @contextmanager
     def recording(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[Callable[[Any], Any]]:
+        if is_run_by_evalsite():
+            yield lambda result: result
+            return
         run = _Run(program, outbox)
         run.describe(signature, scenario, args, kwargs)
         try:
-            yield run.returned
+            with following(run.trail):
+                yield run.returned
         except Exception as fault:
             run.raised(fault)
             raise
@@ -41,13 +48,13 @@ def recorded(function: Any, *, program: str, scenario: Callable[..., object] | N
         with recording(args, kwargs) as returned:
             return returned(await function(*args, **kwargs))
 
-    is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
-    return call_async if is_async else call
+    return call_async if is_async(function) else call
 
 
 class _Run:
     def __init__(self, program: str, outbox: Outbox) -> None:
         self._outbox = outbox
+        self.trail = Trail()
         self._run = {"id": uuid4().hex, "program": program, "started_at": datetime.now(UTC).isoformat()}
 
     def describe(
@@ -58,7 +65,7 @@ class _Run:
         kwargs: dict[str, Any],
     ) -> None:
         try:
-            self._run["input"] = snapshot(_by_name(signature, args, kwargs))
+            self._run["input"] = snapshot(by_name(signature, args, kwargs))
             if scenario and (key := scenario(*args, **kwargs)) is not None:
                 self._run["scenario"] = str(key)
         except Exception as fault:
@@ -75,17 +82,16 @@ class _Run:
     def _send(self, outcome: Callable[[], dict[str, Any]]) -> None:
         latency = {"latency_ms": (time.perf_counter() - self._started) * 1000}
         try:
-            self._outbox.put(json.dumps(self._run | latency | outcome()))
+            run = self._run | latency | outcome()
+            returned = run.pop(STEPS, None) or []
+            if steps := [*(returned if isinstance(returned, list) else [returned]), *self.trail.steps()]:
+                run["steps"] = steps
+            if len(text := json.dumps(run)) > LARGEST_WITH_STEPS and steps:
+                reason = f"with them the run is larger than {LARGEST_WITH_STEPS >> 20} MiB"
+                text = json.dumps(run | {"steps": [left_out(len(steps), reason)]})
+            self._outbox.put(text)
         except Exception as fault:
             self._outbox.drop(f"it could not be queued ({type(fault).__name__})")
-
-
-def _by_name(signature: inspect.Signature, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
-    """The arguments as the keywords that would make the same call, which is how an evaluation passes an input."""
-    named = signature.bind_partial(*args).arguments | kwargs
-    if (first := next(iter(signature.parameters), None)) in ("self", "cls"):
-        named.pop(first, None)
-    return named
 
 
 def _unwrapped(result: Any) -> dict[str, Any]:

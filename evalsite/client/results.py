@@ -120,6 +120,39 @@ class Comparison(_Result):
     gauges: dict[str, Difference]
 
 
+@dataclass(frozen=True)
+class RunStep(_Result):
+    id: str
+    parent: str | None
+    kind: Literal["model", "tool", "retrieval", "other"]
+    name: str
+    input: Any
+    output: Any
+    error: str | None
+    started_at: str | None
+    latency_ms: float | None
+    model: str | None
+    usage: dict[str, int | None] | None
+
+
+@dataclass(frozen=True)
+class Run(_Result):
+    id: int
+    program: str
+    provenance: Literal["live", "regen"]
+    scenario: str | None
+    status: Literal["completed", "failed"]
+    input: Any
+    output: Any
+    error: str | None
+    latency_ms: float | None
+    model: str | None
+    usage: dict[str, int | None] | None
+    spend: float | None
+    observations: dict[str, Any]
+    steps: list[RunStep]
+
+
 def _convert(name: str, value: Any, owner: type) -> Any:
     match name:
         case "interval":
@@ -128,6 +161,8 @@ def _convert(name: str, value: Any, owner: type) -> Any:
             return value and Bar.from_json(value)
         case "groups":
             return [Group.from_json(group) for group in value or []]
+        case "steps":
+            return [RunStep.from_json(step) for step in value or []]
         case "standings":
             return [Standing.from_json(standing) for standing in value or []]
         case "reading":

@@ -1,5 +1,6 @@
 """A JSON copy of any value, taken before its owner can change it."""
 
+import inspect
 import math
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
@@ -23,6 +24,14 @@ def snapshot(value: Any, within: tuple[int, ...] = ()) -> Any:
         except Exception:
             pass
     return f"<{type(value).__name__}>"
+
+
+def by_name(signature: inspect.Signature, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+    """The arguments as the keywords that would make the same call, which is how an evaluation passes an input."""
+    named = signature.bind_partial(*args).arguments | kwargs
+    if (first := next(iter(signature.parameters), None)) in ("self", "cls"):
+        named.pop(first, None)
+    return named
 
 
 def _copy(value: Any, within: tuple[int, ...]) -> Any:

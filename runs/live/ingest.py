@@ -20,7 +20,7 @@ from runs.live.live_run import LiveRun
 from runs.models import Run, Slot
 from runs.programs.contract import Outcome
 from runs.programs.envelope import price_of
-from runs.programs.steps import attach_steps
+from runs.programs.steps import attach_steps, billed_steps, models_of, take_total
 from runs.programs.versions import external_version
 
 
@@ -107,6 +107,8 @@ def new_run(sent: LiveRun, config: Config, secrets: Secrets) -> NewRun:
     )
     if steps:
         attach_steps(outcome, steps, partial(price_for, config, sent.program))
+        if usage is None and take_total(outcome, calls := billed_steps(steps)):
+            outcome.model = outcome.model or models_of(calls)
     return NewRun(0, outcome, sent.started, unit_of(sent.scenario), sent.scenario, given=given, external_id=sent.id)
 
 

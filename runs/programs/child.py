@@ -14,9 +14,11 @@ from gauges.core.config import ProgramConfig
 from gauges.core.errors import Unavailable
 from gauges.core.jsontext import JSON
 from gauges.core.providers.secrets import Secrets
+from runs.programs.collector import own_servers
 from runs.programs.contract import Launch
 from runs.programs.envelope import MAX_OUTPUT_BYTES
-from runs.programs.processes import LOG_BYTES, Log, Processes, describe_exit, present_log
+from runs.programs.processes import LOG_BYTES, SPAN_MARK, Log, Processes, describe_exit, present_log
+from runs.programs.step_file import MOST_BYTES, VARIABLE, StepFile
 
 HOST = Path(__file__).with_name("host") / "__main__.py"
 LOAD_TIMEOUT = 300.0
@@ -31,6 +33,7 @@ class Child:
     process: asyncio.subprocess.Process | None = None
     parent: "Child | None" = None
     batch = 1  # How many cases it is sent at once.
+    last_steps = ""  # What its file held when it was ended.
 
     def __init__(self) -> None:
         self.log = Log()
@@ -38,6 +41,7 @@ class Child:
         self._request_socket, their_requests = socket.socketpair()
         self._reply_socket, their_replies = socket.socketpair()
         self.theirs = [their_requests, their_replies]
+        self.steps = StepFile()
         self._writers: list[asyncio.StreamWriter] = []
         self._lines: deque[bytes] = deque()
         self._partial = bytearray()
@@ -70,6 +74,7 @@ class Child:
                 if overdue:
                     raise
                 self.log.trim()
+                self.steps.trim()
                 continue
             if not data:
                 raise EOFError
@@ -103,6 +108,7 @@ class Child:
         for unwrapped in [*self.theirs, *[self._request_socket, self._reply_socket][len(self._writers) :]]:
             unwrapped.close()
         self.log.file.close()
+        self.steps.close()
 
 
 class Children:
@@ -117,7 +123,8 @@ class Children:
         self._secrets = secrets
         self._load_timeout = max(LOAD_TIMEOUT, program.timeout)
         self._order = program.model_dump(mode="json", include={"python", "args", "timeout"})
-        self._order |= {"log_bytes": LOG_BYTES, "output_bytes": MAX_OUTPUT_BYTES}
+        self._order |= {"log_bytes": LOG_BYTES, "output_bytes": MAX_OUTPUT_BYTES, "steps_bytes": MOST_BYTES + 1}
+        self._order["spans"] = {"mark": SPAN_MARK, "servers": own_servers(launch.workspace)}
         self._processes = Processes(launch)
         self._all: set[Child] = set()
         self._may_fork = launch.concurrency > 1
@@ -146,7 +153,7 @@ class Children:
             status = await child.process.wait()
         elif child.parent:
             status = await child.parent.ask({"reap": child.pid}, [])
-        printed = child.log.tail()
+        printed, child.last_steps = child.log.tail(), child.steps.read()
         child.release()
         self._all.discard(child)
         return status, printed
@@ -172,7 +179,12 @@ class Children:
         descriptors = [theirs.fileno() for theirs in child.theirs]
         command = [self._interpreter, "-u", str(HOST), *map(str, descriptors)]
         child.process = await self._processes.start(
-            command, stdin=subprocess.DEVNULL, stdout=child.log.file, stderr=child.log.file, pass_fds=descriptors
+            command,
+            {VARIABLE: child.steps.path},
+            stdin=subprocess.DEVNULL,
+            stdout=child.log.file,
+            stderr=child.log.file,
+            pass_fds=descriptors,
         )
         child.pid = child.process.pid
         await child.connect()
@@ -192,7 +204,8 @@ class Children:
 
     async def _fork(self, parent: Child) -> Child:
         child = self._new_child()
-        pid = await parent.ask({}, [*(theirs.fileno() for theirs in child.theirs), child.log.file.fileno()])
+        descriptors = [*(theirs.fileno() for theirs in child.theirs), child.log.file.fileno()]
+        pid = await parent.ask({VARIABLE: child.steps.path}, descriptors)
         if pid is None:
             raise Unavailable("No further process could be started for the program. Lower its concurrency.")
         child.pid, child.parent = pid, parent

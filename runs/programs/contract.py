@@ -52,7 +52,8 @@ class Outcome:
     `settings` are the model settings seen while it ran, and `libraries` the versions of its model libraries.
     `served_model` is the one that the server says answered. `costs` are those of the calls seen inside a program, with
     None for an unknown one, and `refusal` says that its error came from a server. `steps` are those that it stated,
-    and `step_spend` has what each cost, by id, where that is known.
+    and `step_spend` has what each cost, by id, where that is known. If it `is_traced`, its usage was only read from its
+    spans, and so has no say in which model it is taken to use, nor in whether a spend cap can be kept.
     """
 
     output: JSON = None
@@ -72,6 +73,7 @@ class Outcome:
     refusal: "Refusal | None" = None
     steps: list[Step] | None = None
     step_spend: dict[str, float] | None = None
+    is_traced: bool = False
 
 
 class Runner(Protocol):

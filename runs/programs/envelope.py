@@ -1,12 +1,18 @@
 """What a program returned, as an Outcome: either its output, or an envelope around it."""
 
+from functools import partial
+
 from gauges.core.config import Config, Price, ProgramConfig
 from gauges.core.jsontext import JSON
 from gauges.core.providers.prices import find_price, spend
 from gauges.core.providers.usage import read_usage
+from gauges.core.stated_steps import read_steps
 from runs.programs.contract import Outcome
+from runs.programs.steps import attach_steps
 
-KEYS = frozenset({"output", "facts", "usage", "model", "eligible"})
+# An object with "output" and "steps" is an output, as many agents return one.
+STEPS = "evalsite.steps"
+KEYS = frozenset({"output", "facts", "usage", "model", "eligible", STEPS})
 MAX_OUTPUT_BYTES = 64 * 2**20
 
 
@@ -26,6 +32,8 @@ def to_outcome(returned: JSON, program: ProgramConfig, config: Config) -> Outcom
         if not isinstance(eligible := returned.get("eligible", True), bool):
             raise ValueError(f"eligible must be true or false, but it was {eligible!r:.80}")
         outcome.eligible = eligible
+        if STEPS in returned:
+            attach_steps(outcome, read_steps(returned[STEPS]), partial(price_of, program=program, config=config))
     except ValueError as fault:
         outcome.error = f"In the envelope that the program returned, {fault}."
     return outcome

@@ -6,20 +6,24 @@ import os
 import tempfile
 import time
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, NoReturn
 
 from gauges.core import commands, jsontext, sourcefiles
 from gauges.core.config import Config, ProgramConfig
-from gauges.core.errors import Unavailable
+from gauges.core.errors import Refused, Unavailable
 from gauges.core.jsontext import JSON
 from gauges.core.providers.limit import Limit
 from gauges.core.providers.prices import require_provider
 from gauges.core.providers.secrets import Secrets
+from gauges.core.traces.otlp import Span
 from runs.programs import envelope, inspection
+from runs.programs.collector import Collector, Delivery
 from runs.programs.contract import Launch, Outcome, Runner, Source
 from runs.programs.processes import Log, Processes, describe_exit, present_log, timed_out
+from runs.programs.step_file import VARIABLE, StepFile, give_steps, read_trail
 
 
 def freeze(program: ProgramConfig, workspace: Path, config: Config) -> Source:
@@ -54,19 +58,30 @@ class _ExecRunner:
         self._secrets = Secrets(launch.config)
         self._processes = Processes(launch)
         self._slots = Limit(launch.concurrency)
+        self._collector = Collector(launch.workspace)
         self._closed = False
 
     async def run(self, input: JSON) -> Outcome:
         async with self._slots:
             self._verify()
+            await self._collector.open()
             log = Log()
-            with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stdout, log.file:
+            with (
+                tempfile.TemporaryFile() as stdin,
+                tempfile.TemporaryFile() as stdout,
+                log.file,
+                closing(StepFile()) as steps,
+                self._collector.delivery() as delivery,
+            ):
                 stdin.write(jsontext.dumps(input).encode() + b"\n")
                 stdin.seek(0)
-                process = await self._processes.start(self._command, stdin=stdin, stdout=stdout, stderr=log.file)
+                variables = {VARIABLE: steps.path, **delivery.environment}
+                process = await self._processes.start(
+                    self._command, variables, stdin=stdin, stdout=stdout, stderr=log.file
+                )
                 started = time.perf_counter()
                 try:
-                    error = await self._wait(process, stdout, log)
+                    error = await self._wait(process, stdout, log, steps)
                     latency_ms = (time.perf_counter() - started) * 1000
                 finally:
                     self._processes.end(process.pid, running=process.returncode is None)
@@ -80,6 +95,8 @@ class _ExecRunner:
                 outcome = Outcome(error=error) if error else self._read(printed)
                 outcome.latency_ms = latency_ms
                 outcome.log = present_log((printed if outcome.error else "") + log.tail(), self._secrets)
+                if (text := steps.read()) or delivery.size or outcome.steps:
+                    self._give_steps(outcome, text, delivery, ended=not error)
                 return outcome
 
     async def close(self) -> None:
@@ -88,6 +105,22 @@ class _ExecRunner:
         await self._processes.close()
         while self._slots.in_flight:
             await asyncio.sleep(0.005)
+        await self._collector.close()
+
+    def _give_steps(self, outcome: Outcome, text: str, delivery: Delivery, *, ended: bool) -> None:
+        trail = read_trail(text, self._secrets, ended=ended)
+        try:
+            trail.spans += map(self._without_secrets, delivery.spans())
+        except Refused as refusal:
+            trail.whole = False
+            outcome.log = f"{outcome.log}\nIts spans cannot be read. {self._secrets.hide(str(refusal))}".lstrip()
+        if delivery.is_cut:
+            trail = replace(trail, whole=False, is_cut=True)
+        give_steps(outcome, trail, self._program, self._launch.config)
+
+    def _without_secrets(self, span: Span) -> Span:
+        is_clean = not self._secrets.appear_in(jsontext.dumps(span.to_json()))
+        return span if is_clean else Span.from_json(self._secrets.hide_within(span.to_json()))
 
     def _pause(self, log: Log) -> NoReturn:
         said = self._secrets.hide(log.tail())[-2000:]
@@ -103,7 +136,9 @@ class _ExecRunner:
             _drop_bytecode(self._files)
             self._verified = stamps
 
-    async def _wait(self, process: asyncio.subprocess.Process, stdout: IO[bytes], log: Log) -> str | None:
+    async def _wait(
+        self, process: asyncio.subprocess.Process, stdout: IO[bytes], log: Log, steps: StepFile
+    ) -> str | None:
         """The error, if the command fails."""
         deadline = time.monotonic() + self._program.timeout
         exited = asyncio.ensure_future(process.wait())
@@ -117,6 +152,7 @@ class _ExecRunner:
             if overdue:
                 return timed_out(self._program.timeout)
             log.trim()
+            steps.trim()
         return f"The program {describe_exit(process.returncode)}." if process.returncode else None
 
     def _read(self, printed: str) -> Outcome:

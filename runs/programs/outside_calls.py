@@ -62,8 +62,9 @@ class OutsideCalls:
         return outcome
 
     def _enter(self, outcome: Outcome, bill: Bill) -> None:
+        usage = None if outcome.is_traced else outcome.usage
         # Some gateways fill in zeros for what they do not count.
-        usage = outcome.usage if outcome.usage and (outcome.usage.input_tokens or outcome.usage.output_tokens) else None
+        usage = usage if usage and (usage.input_tokens or usage.output_tokens) else None
         bill.silent = usage is None and not outcome.costs
         if bill.silent:
             return

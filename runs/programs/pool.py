@@ -16,6 +16,7 @@ from runs.programs.child import Child, Children
 from runs.programs.contract import Launch, Outcome
 from runs.programs.model_calls import account, check_completions
 from runs.programs.processes import describe_exit, present_log, timed_out
+from runs.programs.step_file import give_steps, read_trail
 
 # Cases that were sent cannot be called back, so a batch holds only a moment's work.
 BATCH_SECONDS = 0.05
@@ -96,7 +97,7 @@ class Pool:
                     self._waiting.extendleft(reversed(sent))
                     sent.clear()
                     return False
-                paid = paid or outcome.usage is not None
+                paid = paid or outcome.usage is not None or bool(outcome.step_spend)
             # With several children, a batch would keep cases from those that are free.
             if paid or self._launch.concurrency > 1 or time.monotonic() - started > BATCH_SECONDS:
                 child.batch = 1
@@ -106,21 +107,26 @@ class Pool:
 
     async def _next_outcome(self, child: Child) -> tuple[Outcome, bool]:
         """The running case's outcome, and whether the child can go on."""
-        timeout = self._program.timeout
+        timeout, steps = self._program.timeout, ""
         try:
-            reply = self._parse(await child.receive(timeout))
+            if (line := await child.receive(timeout))[:1] == b'"':
+                steps = jsontext.loads(line.decode())
+                line = await child.receive(timeout)
+            reply = self._parse(line)
         except TimeoutError:
             reply = {"overran": True, "ms": timeout * 1000}
         except EOFError:
             status, printed = await self._children.end(child)
-            return self._outcome({"error": f"The program's process {describe_exit(status)}.", "log": printed}), False
+            reply = {"error": f"The program's process {describe_exit(status)}.", "log": printed}
+            return self._outcome(reply, steps + child.last_steps, ended=False), False
         if "unavailable" in reply:
             await self._children.end(child)
             raise Unavailable(reply["unavailable"])
         if "overran" in reply:
             printed = (await self._children.end(child))[1]
-            return self._outcome(reply | {"error": timed_out(timeout), "log": reply.get("log", "") + printed}), False
-        return self._outcome(reply), True
+            reply |= {"error": timed_out(timeout), "log": reply.get("log", "") + printed}
+            return self._outcome(reply, steps + child.last_steps, ended=False), False
+        return self._outcome(reply, steps, ended=True), True
 
     def _parse(self, line: bytes) -> dict[str, JSON]:
         text = line.decode()
@@ -130,7 +136,7 @@ class Pool:
         except (ValueError, RecursionError) as fault:
             return {"error": f"What the program returned cannot be read: {fault}."}
 
-    def _outcome(self, reply: dict[str, JSON]) -> Outcome:
+    def _outcome(self, reply: dict[str, JSON], steps: str, *, ended: bool) -> Outcome:
         if "error" in reply:
             outcome = Outcome(error=reply["error"], model=envelope.declared_model(self._program))
         else:
@@ -146,6 +152,10 @@ class Pool:
             account(outcome, reply["calls"], self._program, self._launch.config)
         elif "completions" in reply:
             check_completions(outcome, reply["completions"], self._program, self._launch.config)
+        if steps or outcome.steps:
+            trail = read_trail(steps, self._secrets, ended=ended)
+            seen = reply.get("calls") or reply.get("completions") or ()
+            give_steps(outcome, trail, self._program, self._launch.config, seen=len(seen))
         return outcome
 
 

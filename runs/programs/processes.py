@@ -18,6 +18,8 @@ from runs.programs.contract import Launch
 LOG_CHARACTERS = 8000
 # More is read than is kept, so that a key is hidden before the cut can split it.
 LOG_BYTES = 8 * LOG_CHARACTERS
+# On the resource of a program's spans. They are its run's steps, so the server makes no live run of them.
+SPAN_MARK = "evalsite.in_run"
 _WITHHELD = ("EVALSITE_TOKEN", "EVALSITE_DATABASE_URL", "EVALSITE_BROKER_URL")
 
 
@@ -30,10 +32,14 @@ class Processes:
         self._environment |= {"EVALSITE_SEED": str(launch.seed), "EVALSITE_REPEAT": str(launch.repeat)}
         if self._environment.get("DJANGO_SETTINGS_MODULE", "").startswith("evalsite."):
             del self._environment["DJANGO_SETTINGS_MODULE"]
+        attributes = [os.environ.get("OTEL_RESOURCE_ATTRIBUTES", "").strip(" ,"), f"{SPAN_MARK}=true"]
+        self._environment["OTEL_RESOURCE_ATTRIBUTES"] = ",".join(filter(None, attributes))
         self._live: set[int] = set()
         self._watchdog: subprocess.Popen[bytes] | None = None
 
-    async def start(self, command: Sequence[str], **streams: Any) -> asyncio.subprocess.Process:
+    async def start(
+        self, command: Sequence[str], variables: dict[str, str], **streams: Any
+    ) -> asyncio.subprocess.Process:
         try:
             if self._watchdog is None:
                 self._watchdog = subprocess.Popen(
@@ -44,7 +50,7 @@ class Processes:
                     start_new_session=True,
                 )
             process = await asyncio.create_subprocess_exec(
-                *command, cwd=self._workspace, env=self._environment, start_new_session=True, **streams
+                *command, cwd=self._workspace, env=self._environment | variables, start_new_session=True, **streams
             )
         except OSError as fault:
             raise Unavailable(f"{command[0]} cannot be started: {fault.strerror}.") from None

@@ -21,7 +21,8 @@ def note_observed(evaluation: Evaluation, outcomes: Sequence[Outcome], judged: S
     for outcome in outcomes:
         seen = {"model": outcome.model, "settings": outcome.settings}
         counts = outcome.error is None and outcome.eligible and len(models) < MOST_MODELS
-        if counts and (outcome.model or outcome.settings or outcome.usage) and seen not in models:
+        reports = outcome.model or outcome.settings or (outcome.usage and not outcome.is_traced)
+        if counts and reports and seen not in models:
             models.append(seen)
         libraries |= outcome.libraries or {}
     served = {(PROGRAM, outcome.served_model) for outcome in outcomes if outcome.served_model}

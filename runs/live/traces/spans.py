@@ -30,6 +30,7 @@ from runs.live.ingest import new_run, operator_config, price_for, store_live
 from runs.live.live_run import LiveRun
 from runs.live.traces.assemble import assemble
 from runs.models import Run, TraceSpan
+from runs.programs.processes import SPAN_MARK
 from runs.programs.versions import external_version
 from runs.work.wake import wake_live
 
@@ -47,6 +48,7 @@ class _Assembled:
 
 def receive(spans: Sequence[Span]) -> list[str]:
     """Returns a reason for each trace that could not become a run. The other traces are not held up by it."""
+    spans = [span for span in spans if SPAN_MARK not in span.resource]
     secrets = Secrets(operator_config())
     rows = [(span.trace_id, span.span_id, False, time.time(), secrets.hide(dumps(span.to_json()))) for span in spans]
     with writing():

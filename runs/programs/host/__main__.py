@@ -2,6 +2,7 @@
 
 The first request says what to load; the reply is {"error": ...} or {"forks": bool}. A process that does not fork then
 answers each input with {"value" | "error" | "unavailable", "ms", ...}. One that does takes orders instead (forking.py).
+Before the answer of a case that added to its file of steps comes a string: the text that it added.
 """
 
 import importlib

@@ -29,20 +29,21 @@ def fork_on_request(requests: int, replies: int) -> tuple[int, int] | None:
     """Returns in each fork with its own channel, and in the parent with None when the requests end.
 
     A request that carries descriptors (requests, replies, log) is answered with the new fork's pid,
-    and {"reap": pid} with that fork's exit status.
+    and holds its own environment variables. {"reap": pid} is answered with that fork's exit status.
     """
     import socket
 
     gc.freeze()
     with socket.socket(fileno=requests) as orders:
         while True:
-            message, descriptors, _, _ = socket.recv_fds(orders, 1024, 3)
+            message, descriptors, _, _ = socket.recv_fds(orders, 8192, 3)
             if not message:
                 return None
             if not descriptors:
                 answer = os.waitstatus_to_exitcode(os.waitpid(json.loads(message)["reap"], 0)[1])
             elif (answer := os.fork()) == 0:
                 os.close(replies)
+                os.environ.update(json.loads(message))
                 return _become_fork(*descriptors)
             else:
                 with suppress(OSError):

@@ -1,4 +1,4 @@
-"""Notes a program's model libraries, and watches the calls of DSPy and of the openai SDK."""
+"""Notes a program's model libraries, and watches the calls of DSPy and of the openai SDK, and its spans."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from . import spans
 from .values import plain
 
 _VERSIONED = ("dspy", "litellm", "openai", "anthropic")
@@ -53,7 +54,12 @@ class _Finder:
     """Instruments a library when it is imported, which may be in the middle of a case."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        instrument = {"dspy": _instrument, "openai.resources.chat.completions": _watch_completions}.get(name)
+        instrument = {
+            "dspy": _instrument,
+            "openai.resources.chat.completions": _watch_completions,
+            "opentelemetry.sdk.trace": spans.watch_sdk,
+            "opentelemetry.exporter.otlp.proto.http.trace_exporter": spans.watch_exporter,
+        }.get(name)
         if instrument is None:
             return None
         sys.meta_path.remove(self)

@@ -10,6 +10,9 @@ from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
 from typing import Any
 
+# The workspace's modules that name the file of steps. One may keep its path from the start, which forks would share.
+naming_steps: list[str] = []
+
 
 def load(reference: str, args: dict[str, Any] | None) -> Callable[..., Any]:
     workspace = os.getcwd()
@@ -50,7 +53,9 @@ def _ignore_bytecode_in(workspace: str) -> None:
     def get_code(loader: SourceFileLoader, name: str) -> Any:
         path = os.path.abspath(loader.path)
         if path.startswith(workspace + os.sep) and "site-packages" not in path:
-            return loader.source_to_code(loader.get_data(path), path)
+            if b"EVALSITE_STEPS" in (source := loader.get_data(path)):
+                naming_steps.append(name)
+            return loader.source_to_code(source, path)
         return cached(loader, name)
 
     SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]

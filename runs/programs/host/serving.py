@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from . import forking, libraries, loading, outages, values
+from . import forking, libraries, loading, outages, spans, values
 
 
 def main(requests: int, replies: int) -> None:
@@ -20,23 +20,26 @@ def main(requests: int, replies: int) -> None:
     with open(requests, "rb", closefd=False) as first:
         order = json.loads(first.readline())
     opened = forking.open_descriptors()
+    spans.settings.update(order["spans"])
+    steps_path = os.environ["EVALSITE_STEPS"]
     libraries.watch()
     try:
         program = loading.load(order["python"], order["args"])
     except BaseException as fault:
         _send(replies, json.dumps({"error": _report(fault)}))
         return
-    forks = order["may_fork"] and forking.is_safe(opened)
+    forks = order["may_fork"] and not loading.naming_steps and forking.is_safe(opened)
     _send(replies, json.dumps({"forks": forks}))
     channel = forking.fork_on_request(requests, replies) if forks else (requests, replies)
     if channel:
-        _serve(program, order, *channel)
+        _serve(program, order, os.environ["EVALSITE_STEPS"] if forks else steps_path, *channel)
 
 
-def _serve(program: Callable[..., Any], order: dict[str, Any], requests: int, replies: int) -> None:
+def _serve(program: Callable[..., Any], order: dict[str, Any], steps_path: str, requests: int, replies: int) -> None:
     forking.withhold_from_forks(requests, replies)
     log = os.dup(1)
     os.ftruncate(log, 0)
+    steps = os.open(steps_path, os.O_RDWR | os.O_TRUNC)
     with open(requests, "rb", closefd=False) as lines:
         for line in lines:
             reply = _call(program, line)
@@ -45,6 +48,10 @@ def _serve(program: Callable[..., Any], order: dict[str, Any], requests: int, re
                 tail = os.pread(log, order["log_bytes"], max(0, size - order["log_bytes"]))
                 reply["log"] = tail.decode(errors="replace")
                 os.ftruncate(log, 0)
+            if size := os.lseek(steps, 0, os.SEEK_END):
+                added = os.pread(steps, min(size, order["steps_bytes"]), 0)
+                os.ftruncate(steps, 0)
+                _send(replies, json.dumps(added.decode(errors="surrogateescape")))
             if reply["ms"] > order["timeout"] * 1000:
                 reply["overran"] = True
             _send(replies, values.encode(reply, order["output_bytes"]))
