@@ -23,12 +23,14 @@ router = Router(tags=["programs"])
 
 
 class NewProgram(ModelSettings):
-    """Give `prompt` and `model`, or `recorded`. Only evalsite.toml can declare a python or exec program."""
+    """Give `model` with `prompt` or `messages`, or give `recorded`. A python or exec program needs evalsite.toml."""
 
     name: Name
     model: Name | None = None
     prompt: Text | None = None
     system: Text | None = None
+    messages: Name | None = Field(None, description="The path of a conversation to send, such as input.messages.")
+    tools: list[TomlTable] | Name | None = Field(None, description="The tools to offer, or their path in the input.")
     reasoning_effort: Name | None = None
     extra: TomlTable = {}
     returns: dict[Name, FieldType] | None = None

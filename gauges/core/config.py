@@ -98,6 +98,7 @@ class ProgramConfig(ModelSettings):
     """On a python or exec program, `model` states what it calls; `model = "none"` says that it calls none.
 
     `corpus` is like `files`, for documents that the program searches and that may rightly hold the answers.
+    `messages` is the path of a conversation, which a prompt program sends as turns. `tools` are a list, or its path.
     """
 
     python: str | None = None
@@ -105,6 +106,8 @@ class ProgramConfig(ModelSettings):
     prompt: str | None = None
     recorded: str | None = None
     system: str | None = None
+    messages: str | None = None
+    tools: list[dict[str, Any]] | str | None = None
     returns: dict[str, FieldType] | None = None
     args: dict[str, Any] | None = None
     files: list[str] = []
@@ -116,15 +119,22 @@ class ProgramConfig(ModelSettings):
 
     @model_validator(mode="after")
     def _has_one_kind(self) -> Self:
-        if sum(getattr(self, kind) is not None for kind in PROGRAM_KINDS) != 1:
-            raise ValueError(f"a program needs exactly one of {', '.join(PROGRAM_KINDS)}")
+        if len(self._kinds()) != 1:
+            note = " (messages makes it a prompt program)" * (self.messages is not None)
+            raise ValueError(f"a program needs exactly one of {', '.join(PROGRAM_KINDS)}{note}")
+        if self.tools is not None and self.kind != "prompt":
+            raise ValueError("only a prompt program can offer tools")
         if self.corpus and self.kind not in ("python", "exec"):
             raise ValueError("only a python or exec program can search a corpus")
         return self
 
     @property
     def kind(self) -> str:
-        return next(kind for kind in PROGRAM_KINDS if getattr(self, kind) is not None)
+        return self._kinds()[0]
+
+    def _kinds(self) -> list[str]:
+        sends_turns = self.messages is not None
+        return [kind for kind in PROGRAM_KINDS if getattr(self, kind) is not None or (kind == "prompt" and sends_turns)]
 
 
 class JudgeConfig(ModelSettings):

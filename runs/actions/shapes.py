@@ -63,7 +63,7 @@ def _earlier_outputs(program: ProgramVersion) -> dict[str, JSON]:
 
 
 def _declared_output(program: ProgramConfig) -> JSON:
-    if program.prompt is None:
+    if program.prompt is None or program.messages or program.tools:
         return None
     if program.returns:
         return {name: STAND_INS.get(kind) for name, kind in program.returns.items()}

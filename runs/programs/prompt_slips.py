@@ -40,7 +40,7 @@ def prompt_slips(program: ProgramConfig, paths: Iterable[str] = ()) -> list[str]
         return []
     fields = list(dict.fromkeys(path.removeprefix("input.") for path in paths if path.startswith("input.")))
     named = [path.removeprefix("input.") for path in prompt.paths(program) if path != "input"]
-    found = _near_misses(f"{program.system or ''}\n{program.prompt}", [*fields, *named])
+    found = _near_misses(f"{program.system or ''}\n{program.prompt or ''}", [*fields, *named])
     slips = [_sentence(text, name, [*fields, *named]) for text, name in list(found.items())[:MOST_SLIPS]]
     if not prompt.paths(program):
         way = "" if found else f" Name a field, as in {_placeholder(next(iter(fields), 'text'))}."

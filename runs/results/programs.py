@@ -167,8 +167,11 @@ def example_input(program: Program) -> str:
         given, case = Run.objects.values_list("given", "case__input").get(pk=id)
         example = given["input"] if given else case
     if not isinstance(example, dict):
-        paths = placeholders((program.declaration or {}).get("prompt", ""))
-        example = {path.split(".")[1]: "" for path in paths if "." in path}
+        declared = program.declaration or {}
+        example = {path.split(".")[1]: "" for path in placeholders(declared.get("prompt", "")) if "." in path}
+        for key, blank in (("messages", [{"role": "user", "content": ""}]), ("tools", [])):
+            if isinstance(path := declared.get(key), str):
+                example[path.split(".")[1] if "." in path else key] = blank
     if len(text := json.dumps(example, ensure_ascii=False, indent=2)) > LONGEST_EXAMPLE:
         text = json.dumps(dict.fromkeys(list(example)[:20], ""), ensure_ascii=False, indent=2)
     return storable(text)

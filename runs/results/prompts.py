@@ -13,6 +13,7 @@ from gauges.core.jsontext import JSON, as_text, dumps
 from gauges.core.judges.contract import Runtime
 from gauges.core.providers.client import ModelClient
 from gauges.core.providers.forecast import TOKENS_PER_MESSAGE, Range, size_of
+from gauges.core.providers.messages import text_of
 from gauges.core.record import MissingPath, Record
 from gauges.models import GaugeVersion
 from runs.programs import prompt
@@ -60,9 +61,11 @@ class _Unsent(ModelClient):
         settings: Mapping[str, JSON],
         schema: JSON = None,
         *_: Any,
+        tools: Sequence[JSON] = (),
         **__: Any,
     ) -> NoReturn:
-        size = sum(size_of(as_text(message["content"])) + TOKENS_PER_MESSAGE for message in messages)
+        size = sum(size_of(text_of(message)) + TOKENS_PER_MESSAGE for message in messages)
+        size += size_of(as_text(tools)) if tools else 0
         raise _Asked(Prompt(size, size_of(dumps(schema)) if schema else 0, settings))
 
 

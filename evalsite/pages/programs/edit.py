@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -18,7 +19,7 @@ from evalsite.pages.query import query_choice
 from evalsite.pages.responses import errors_into, go, is_htmx
 from gauges.core.config import ProgramConfig
 from gauges.core.config_file import load_config, validate
-from gauges.core.jsontext import JSON, storable
+from gauges.core.jsontext import JSON, loads, storable
 from runs.actions.programs import (
     added_to,
     archive_program,
@@ -49,7 +50,19 @@ class ProgramForm(forms.Form):
 
 class PromptForm(ProgramForm):
     model = forms.CharField(help_text="provider/model", widget=forms.TextInput({"list": "models"}))
-    prompt = Lines(7, help_text="{{ input.text }} stands for the input's field named text.")
+    prompt = Lines(7, required=False, help_text="{{ input.text }} stands for the input's field named text.")
+    messages = forms.CharField(
+        label="Conversation",
+        required=False,
+        help_text="A path such as input.messages. Its turns are sent first, and the prompt may then be empty.",
+        widget=forms.TextInput({"list": "paths"}),
+    )
+    tools = Lines(
+        4,
+        required=False,
+        help_text='JSON such as [{"name": "book", "description": "…", "parameters": {…}}], or a path such as '
+        "input.tools. The model's calls are the run's steps; no tool is run.",
+    )
     system = Lines(2, label="System message", required=False)
     returns = forms.CharField(
         required=False,
@@ -58,6 +71,22 @@ class PromptForm(ProgramForm):
     temperature = NumberField()
     max_tokens = forms.IntegerField(label="Most tokens", required=False, min_value=1)
     reasoning_effort = forms.CharField(required=False)
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("prompt") == "" and not self.data.get("messages", "").strip():
+            self.add_error("prompt", "Write a prompt, or name a conversation.")
+
+    def clean_tools(self) -> JSON:
+        if not (text := self.cleaned_data["tools"]).startswith(("[", "{")):
+            return text
+        try:
+            tools = loads(text)
+        except ValueError as fault:
+            raise forms.ValidationError(f"This is not JSON: {fault}.") from None
+        tools = tools if isinstance(tools, list) else [tools]
+        if not all(isinstance(tool, dict) for tool in tools):
+            raise forms.ValidationError('Each tool is an object with a "name".')
+        return tools
 
     def clean_returns(self) -> dict[str, str] | None:
         parts = [part.partition(":") for part in self.cleaned_data["returns"].split(",") if part.strip()]
@@ -103,6 +132,8 @@ def _page(request: HttpRequest, kind: str, edited: Program | None) -> HttpRespon
     earlier = (edited.declaration if edited else None) or {}
     returns = ", ".join(f"{name}: {type}" for name, type in earlier.get("returns", {}).items())
     initial = {"model": next(iter(models), "")} | earlier | {"returns": returns, "name": edited and edited.name}
+    if isinstance(tools := earlier.get("tools"), list):
+        initial["tools"] = json.dumps(tools, ensure_ascii=False, indent=2)
     form = FORMS[kind](request.POST or None, initial=initial)
     form.fields["name"].disabled = edited is not None
     if form.is_valid():
@@ -124,5 +155,5 @@ def _page(request: HttpRequest, kind: str, edited: Program | None) -> HttpRespon
 
 
 def _slips(typed: Mapping[str, JSON]) -> list[str]:
-    prompt, system = (storable(typed.get(name, "")) for name in ("prompt", "system"))
-    return slips_in(ProgramConfig(prompt=prompt, system=system)) if prompt.strip() else []
+    prompt, system, turns = (storable(typed.get(name, "")).strip() for name in ("prompt", "system", "messages"))
+    return slips_in(ProgramConfig(prompt=prompt, system=system, messages=turns or None)) if prompt or turns else []

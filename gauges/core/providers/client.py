@@ -51,6 +51,7 @@ class ModelClient:
         timeout: float | None = None,
         *,
         defaults: Mapping[str, JSON] | None = None,
+        tools: Sequence[JSON] = (),
     ) -> Reply:
         """Call provider/model. A fault of this call is the Reply's error; only Unavailable is raised.
 
@@ -65,9 +66,9 @@ class ModelClient:
         optional = dict(defaults or {})
         if schema is not None:
             optional["response_format"] = {"type": "json_schema", "json_schema": schema}
-        body = {**settings, "model": name, "messages": list(messages)}
+        body = {**settings, "model": name, "messages": list(messages)} | ({"tools": list(tools)} if tools else {})
         biller = _Biller(model, find_price(self.config, model), body)
-        reply = await self._providers[provider].call(body, optional, timeout, biller)
+        reply = await self._providers[provider].call(body, optional, timeout, biller, with_tools=bool(tools))
         reply.warning = biller.bill.warning = cut_prompt_warning(messages, reply.usage)
         return reply
 
@@ -91,7 +92,10 @@ class _Biller:
         elif self._price is None:
             self.bill.unknown.append(UnknownCost(unpriced=self._model))
         elif self._price.input or self._price.output:
-            texts = [jsontext.as_text(each["content"]).encode(errors="replace") for each in self._body["messages"]]
+            messages = self._body["messages"]
+            parts = [each["content"] for each in messages]
+            parts += filter(None, [self._body.get("tools"), *(each.get("tool_calls") for each in messages)])
+            texts = [jsontext.as_text(part).encode(errors="replace") for part in parts]
             sent = sum(len(text) // BYTES_IN_A_TOKEN + TOKENS_AROUND_A_MESSAGE for text in texts)
             most = self._body.get("max_completion_tokens") or self._body.get("max_tokens")
             most = most if isinstance(most, int) and most > 0 else 0
@@ -122,7 +126,13 @@ class _Provider:
         self._rejected: defaultdict[str, set[str]] = defaultdict(set)
 
     async def call(
-        self, body: dict[str, JSON], optional: dict[str, JSON], timeout: float | None, biller: _Biller
+        self,
+        body: dict[str, JSON],
+        optional: dict[str, JSON],
+        timeout: float | None,
+        biller: _Biller,
+        *,
+        with_tools: bool,
     ) -> Reply:
         outage, rejected = self._outage, self._rejected[body["model"]]
         suspects: set[str] = set()
@@ -133,7 +143,7 @@ class _Provider:
                 offered = {key: value for key, value in optional.items() if key not in {*body, *rejected, *suspects}}
                 await self._pace.turn()
                 tries.begin()
-                status, result = await self._attempt(offered | body, timeout, biller)
+                status, result = await self._attempt(offered | body, timeout, biller, with_tools=with_tools)
                 if isinstance(result, Reply):
                     # An error may name a setting by chance, so only an answer without it proves the blame.
                     if status == 200 and result.is_void:
@@ -155,7 +165,7 @@ class _Provider:
         raise Unavailable(outage.reason)
 
     async def _attempt(
-        self, body: dict[str, JSON], timeout: float | None, biller: _Biller
+        self, body: dict[str, JSON], timeout: float | None, biller: _Biller, *, with_tools: bool
     ) -> tuple[int | None, Reply | Failure]:
         seconds = min(timeout or self._section.timeout, self._section.timeout)
         try:
@@ -177,7 +187,7 @@ class _Provider:
         if status == 200:
             with suppress(ValueError):
                 completion = jsontext.loads(response.text)
-            if reply := read_reply(self._secrets.hide_within(completion)):
+            if reply := read_reply(self._secrets.hide_within(completion), with_tools=with_tools):
                 reply.spend, reply.latency_ms = biller.enter(reply.usage), response.latency_ms
                 return status, broke_off(reply.broke_off) if reply.broke_off else reply
             match completion:

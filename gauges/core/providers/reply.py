@@ -1,11 +1,12 @@
 """Reading a chat completion."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gauges.core.jsontext import JSON, as_text
+from gauges.core.providers.messages import Message, text_of
 from gauges.core.providers.usage import read_usage
 from gauges.core.usage import Usage
 
@@ -23,6 +24,7 @@ class Reply:
     """With `error` set, `text` is whatever arrived, and the tokens still count. `broke_off` says how the server failed.
 
     `thinking` is what came in a field of its own, and `served_model` the model that the server says answered.
+    `tool_calls` are as the server sent them, and are read only if tools were offered.
     """
 
     text: str = ""
@@ -34,6 +36,7 @@ class Reply:
     served_model: str | None = None
     broke_off: str | None = None
     warning: str = ""
+    tool_calls: list[dict[str, JSON]] = field(default_factory=list)
 
     @property
     def is_void(self) -> bool:
@@ -41,7 +44,7 @@ class Reply:
         return self.error == EMPTY and not (self.usage and self.usage.output_tokens)
 
 
-def read_reply(completion: JSON) -> Reply | None:
+def read_reply(completion: JSON, *, with_tools: bool = False) -> Reply | None:
     """None if this is not a chat completion at all."""
     match completion:
         case {"choices": [{"message": dict(message)} as choice, *_]}:
@@ -56,6 +59,8 @@ def read_reply(completion: JSON) -> Reply | None:
         reply.usage = None  # Some gateways fill in zeros for what they do not count.
     if isinstance(model := completion.get("model"), str):
         reply.served_model = model[:200] or None
+    if with_tools and isinstance(calls := message.get("tool_calls"), list):
+        reply.tool_calls = [call for call in calls if isinstance(call, dict)]
     reason = as_text(choice.get("finish_reason") or "")
     if message.get("refusal"):
         reply.text = reply.text or as_text(message["refusal"])
@@ -67,14 +72,14 @@ def read_reply(completion: JSON) -> Reply | None:
     elif (said := choice.get("error") or completion.get("error")) or not _FINISHED.match(reason):
         said = said.get("message", said) if isinstance(said, dict) else said
         reply.broke_off = f'finish_reason "{reason:.40}"' + (f": {as_text(said):.300}" if said else "")
-    elif not reply.text.strip():
+    elif not (reply.text.strip() or reply.tool_calls):
         reply.error = "The model's reply was empty but for its thinking." if reply.thinking else EMPTY
     return reply
 
 
-def cut_prompt_warning(messages: Sequence[Mapping[str, JSON]], usage: Usage | None) -> str:
+def cut_prompt_warning(messages: Sequence[Message], usage: Usage | None) -> str:
     """Empty unless the server counted far fewer tokens than the prompt must have."""
-    words = [word for message in messages for word in as_text(message["content"]).split()]
+    words = [word for message in messages for word in text_of(message).split()]
     # A rule of dashes is one word, and may be very few tokens.
     fewest = max(len(words), sum(len(word) for word in words if len(set(word)) > 3) // LETTERS_IN_A_TOKEN)
     if usage is None or not usage.input_tokens or fewest < FEWEST_CHECKED or usage.input_tokens >= FAR_BELOW * fewest:
