@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from gauges.core.jsontext import JSON, as_text, loads, storable
 from gauges.core.record import Record
+from gauges.core.stated_steps import read_steps
 from gauges.core.tables.rows import MAX_DEPTH, is_too_deep
 
 Id = Annotated[int, Field(ge=1, le=2**53)]
@@ -80,6 +81,7 @@ class MadeUpRecord(Body):
     reference: Any = None
     meta: Any = None
     facts: list[Fact] = []
+    steps: Annotated[list[Any] | None, AfterValidator(read_steps)] = Field(None, description="As a live run's.")
 
     def record(self) -> Record:
-        return Record(**self.model_dump())
+        return Record(**self.model_dump(exclude={"steps"}), stated_steps=self.steps)

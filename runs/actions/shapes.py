@@ -12,6 +12,7 @@ from gauges.core.config import FieldType, ProgramConfig
 from gauges.core.config_file import load_config
 from gauges.core.jsontext import JSON
 from gauges.core.record import Record
+from gauges.core.steps import new_step
 from gauges.models import Blob, Gauge
 from runs.models import Case, ProgramVersion, Run, Slot
 from runs.programs.launch import config_of
@@ -20,6 +21,7 @@ from runs.programs.recorded import Recording
 EXAMPLES = 50
 # What may hold anything is left blank, which the test of shapes passes over.
 STAND_INS: dict[FieldType, JSON] = {"string": ANY_TEXT, "bool": True, "int": 1, "float": 0.5, "list": [ANY_TEXT]}
+ANY_STEPS = [new_step("1", "model", ANY_TEXT)]
 
 
 def shape_warnings(gauges: Iterable[Gauge], records: Sequence[Record]) -> list[str]:
@@ -39,27 +41,31 @@ def stored_records(run_ids: Sequence[int]) -> list[Record]:
 
 
 def expected_records(program: ProgramVersion, cases: QuerySet[Case]) -> list[Record]:
-    """Some of the cases, with outputs like those that the program will give. None where that cannot be known."""
+    """Some of the cases, with outputs and steps like those that the program will give, where that can be known."""
     declared, blank = config_of(program), [_record(case) for case in cases[:EXAMPLES]]
     if declared.recorded is not None:
         recording = Recording(declared, Blob.fetch(program.files), load_config(settings.WORKSPACE))
-        return [replace(record, output=recording.play(record).output) for record in blank]
+        played = ((record, recording.play(record)) for record in blank)
+        return [
+            replace(record, output=each.output, facts=each.facts, stated_steps=each.steps) for record, each in played
+        ]
     if earlier := _earlier_outputs(program):
-        same = [replace(_record(case), output=earlier[case.key]) for case in cases.filter(key__in=list(earlier))]
-        return same or [replace(record, output=output) for record, output in zip(blank, cycle(earlier.values()))]
+        same = [replace(_record(case), **earlier[case.key]) for case in cases.filter(key__in=list(earlier))]
+        return same or [replace(record, **made) for record, made in zip(blank, cycle(earlier.values()))]
     output = _declared_output(declared)
-    return [] if output is None else [replace(record, output=output) for record in blank]
+    return [replace(record, output=output, stated_steps=ANY_STEPS) for record in blank]
 
 
 def _record(case: Case) -> Record:
     return Record(case.key, input=case.input, reference=case.reference, meta=case.meta)
 
 
-def _earlier_outputs(program: ProgramVersion) -> dict[str, JSON]:
-    """By case id, from the version's last evaluation."""
+def _earlier_outputs(program: ProgramVersion) -> dict[str, dict[str, JSON]]:
+    """A record's parts by case id, from the version's last evaluation. Steps may be large, so one stands for them."""
     last = program.evaluations.filter(done__gt=0).order_by("-id").values_list("id", flat=True).first()
     slots = Slot.objects.filter(evaluation=last or 0, run__failed=False, run__eligible=True)
-    return {str(id): output for id, output in slots.values_list("run__scenario", "run__output")[:EXAMPLES]}
+    rows = slots.values_list("run__scenario", "run__output", "run__stated")[:EXAMPLES]
+    return {str(id): {"output": output, "stated_steps": ANY_STEPS if stated else None} for id, output, stated in rows}
 
 
 def _declared_output(program: ProgramConfig) -> JSON:

@@ -16,6 +16,7 @@ from evalsite.pages.query import query_text
 from gauges.core.config_file import load_config
 from gauges.core.errors import Refused
 from gauges.core.language import render
+from runs.results.call_fields import calls_field
 from runs.results.datasets import find_dataset
 from runs.results.gauges import find_gauge
 from runs.results.label_fields import looks_like_label
@@ -105,12 +106,11 @@ class Editor:
             values |= {"programs": [self.program], "follows": ""}
         if metric := query_text(self.request, "metric"):
             return values | {"kind": "metric", "metric": find_metric(metric).key}
-        reference = next(iter(self.paths.references), "")
-        return (
-            values
-            | {"reference": reference}
-            | ({"check": "label"} if looks_like_label(self.dataset, reference) else {})
-        )
+        reference, calls = next(iter(self.paths.references), ""), calls_field(self.dataset)
+        values |= {"reference": reference, "calls": calls}
+        if looks_like_label(self.dataset, reference):
+            return values | {"check": "label"}
+        return values | ({"check": "tool_calls"} if calls and self.dataset and reference in ("", calls) else {})
 
     def _first_text(self) -> str:
         if self.edited:

@@ -36,7 +36,7 @@ def values_of(gauge: Gauge, config: Config) -> dict[str, Any]:
     is_plain = replace(spec, bar=None, programs=(), datasets=()) == GaugeSpec(spec.name, spec.judge)
     if is_plain and (check := common_check_of(gauge)):
         paths = {role: gauge.version.definition.get(role, "") for role in ("candidate", "reference")}
-        values |= {"kind": COMMON, "check": check} | paths
+        values |= {"kind": COMMON, "check": check, "calls": paths["reference"]} | paths
     if gauge.built_in and not spec.bar and BUILT_IN[gauge.name].lower_is_better:
         values |= {"side": "at most", "threshold": None}
     return values

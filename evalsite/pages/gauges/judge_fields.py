@@ -28,7 +28,7 @@ from gauges.core.gauge import (
     ViaReview,
     ViaRubric,
 )
-from gauges.core.metrics.common import COMMON_CHECKS, needs_reference
+from gauges.core.metrics.common import COMMON_CHECKS, needs_calls, needs_reference
 from gauges.core.typed import NAME_PATTERN
 from runs.actions.common_checks import CommonCheck, plan_common_check
 from runs.results.gauge_history import uploads_of
@@ -71,7 +71,7 @@ class JudgeKind:
 
 JUDGE_KINDS = (
     JudgeKind(
-        COMMON, "Common check", "Equals, contains, a number or valid JSON. Exact, and needs no script.", "candidate"
+        COMMON, "Common check", "Equals, contains, a number or tool calls. Exact, and needs no script.", "candidate"
     ),
     JudgeKind("exec", "Exec", "Your own validator, in a sandbox. It cannot be talked round.", "command"),
     JudgeKind("labels", "Labels", "Ground truth from a file. It is about the scenario, not the output.", "labels_file"),
@@ -96,6 +96,7 @@ class JudgeFields(forms.Form):
     check = forms.ChoiceField(choices=COMMON_CHECKS, initial="equals", required=False, label="The output")
     candidate = WordField(label="Output field", initial="output", offers="output-paths")
     reference = WordField(label="Reference field", placeholder="reference.answer", offers="case-paths")
+    calls = WordField(label="Expected calls", placeholder="reference.calls", offers="case-paths")
 
     origin = forms.ChoiceField(
         choices={"script": "A script typed here", "command": "A command in the workspace"},
@@ -159,7 +160,10 @@ class JudgeFields(forms.Form):
         return next(offer.field for offer in JUDGE_KINDS if offer.kind == kind)
 
     def checks_with_reference(self) -> list[str]:
-        return [check for check in COMMON_CHECKS if needs_reference(check)]
+        return [check for check in COMMON_CHECKS if needs_reference(check) and not needs_calls(check)]
+
+    def checks_with_calls(self) -> list[str]:
+        return list(filter(needs_calls, COMMON_CHECKS))
 
     def _needed(self, name: str, message: str) -> Any:
         value = self.cleaned_data.get(name)
@@ -170,9 +174,8 @@ class JudgeFields(forms.Form):
     def _via_common(self) -> Via | None:
         check = self._needed("check", "Choose a check.")
         candidate = self._needed("candidate", "Name what to judge, such as output or output.answer.")
-        reference = needs_reference(check) and self._needed(
-            "reference", "Choose the field that holds the expected answer."
-        )
+        field, held = ("calls", "calls") if needs_calls(check) else ("reference", "answer")
+        reference = needs_reference(check) and self._needed(field, f"Choose the field that holds the expected {held}.")
         try:
             self._check = plan_common_check(
                 name=UNNAMED if "name" in self.errors else self._name,
@@ -181,7 +184,7 @@ class JudgeFields(forms.Form):
                 reference=reference or "reference",
             )
         except Refused as refusal:
-            self.add_error("reference" if refusal.field == "reference" else "candidate", RefusedInput(refusal))
+            self.add_error(field if refusal.field == "reference" else "candidate", RefusedInput(refusal))
             return None
         return self._check.judge
 

@@ -11,6 +11,7 @@ from evalsite.pages.fields import STRAIGHT, CodeField, WordField, typed_value
 from gauges.core.errors import Refused
 from gauges.core.jsontext import loads
 from gauges.core.record import Record
+from gauges.core.stated_steps import read_steps
 from runs.actions.trials import case_record
 from runs.results.datasets import list_datasets
 from runs.results.paths import recorded_in
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 
 OFFERED_RUNS = 30
-RECORD_KEYS = ("scenario", "input", "output", "reference", "meta")
+RECORD_KEYS = ("scenario", "input", "output", "reference", "meta", "steps")
 EXAMPLE = '{\n  "input": {"question": "2 + 2?"},\n  "output": "4",\n  "reference": {"answer": "4"}\n}'
 
 
@@ -85,4 +86,9 @@ def _typed_record(text: str) -> Record:
         raise Refused(f"The record is not JSON: {fault}.") from None
     if not isinstance(typed, dict) or set(typed) - set(RECORD_KEYS):
         raise Refused(f"The record is a JSON object with some of {', '.join(RECORD_KEYS)}.")
-    return replace(Record(**typed), scenario=None if typed.get("scenario") is None else str(typed["scenario"]))
+    try:
+        steps = read_steps(typed.pop("steps", None))
+    except ValueError as fault:
+        raise Refused(f"In the record, {fault}.") from None
+    scenario = None if typed.get("scenario") is None else str(typed["scenario"])
+    return replace(Record(**typed), scenario=scenario, stated_steps=steps)

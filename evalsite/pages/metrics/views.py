@@ -31,6 +31,8 @@ from runs.results.metrics import find_metric, list_metrics, metric_details, next
 if TYPE_CHECKING:
     from gauges.models import MetricVersion
 
+HELP = {"steps": 'A conversation, or a list of calls such as [{"name": "search", "arguments": {}, "error": null}].'}
+
 
 class TrialForm(forms.Form):
     """It calls no model, so a semantic factor is left out. Raises Refused if nothing else is left."""
@@ -39,7 +41,9 @@ class TrialForm(forms.Form):
         super().__init__(*data)
         self.metric = MetricDefinition.model_validate(without_semantic(metric.definition))
         self.paths = {f"path{number}": path for number, path in enumerate(self.metric.paths)}
-        self.fields |= {name: CodeField(rows=2, label=path) for name, path in self.paths.items()}
+        self.fields |= {
+            name: CodeField(rows=2, label=path, help_text=HELP.get(path, "")) for name, path in self.paths.items()
+        }
 
     def decide(self) -> dict[str, JSON]:
         record = Record()

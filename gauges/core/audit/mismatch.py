@@ -5,14 +5,16 @@ from dataclasses import dataclass
 
 from gauges.core.audit.target import filled
 from gauges.core.jsontext import JSON
-from gauges.core.metrics.check import Check
+from gauges.core.metrics.calls import made_calls
+from gauges.core.metrics.check import Check, Unscorable
 from gauges.core.metrics.comparing import Comparing
 from gauges.core.metrics.definition import MetricDefinition
 from gauges.core.metrics.matching import Contains, ExactMatch
 from gauges.core.metrics.retrieval import Ranking, ranked_ids
 from gauges.core.metrics.similarity import Overlap, RougeL, TokenF1
 from gauges.core.metrics.text import Text, parsed, text_of
-from gauges.core.record import Record
+from gauges.core.metrics.tools import HOW_TO_GET_STEPS, OnSteps, ToolCalls
+from gauges.core.record import MissingPath, Record
 from gauges.core.wording import quoted
 
 COMPARING = (ExactMatch, Contains, Overlap, RougeL, TokenF1)
@@ -38,11 +40,48 @@ def shape_mismatches(gauge: str, definition: dict[str, JSON], records: Sequence[
     metric = MetricDefinition.model_validate(definition)
     found: dict[tuple[str, str], str] = {}
     for check in map(metric.bind, (*metric.gate, *metric.weights.values())):
-        if "reference" not in check.required_roles():
+        if isinstance(check, OnSteps):
+            if problem := _unseen_calls(check, records):
+                found.setdefault((check.candidate, ""), f"Gauge {gauge} sees no tool call: {problem}")
+            if isinstance(check, ToolCalls) and (problem := _unlisted_calls(check, records)):
+                found.setdefault(("", check.reference), f"Gauge {gauge} cannot read its reference: {problem}")
+        elif "reference" not in check.required_roles():
             continue
-        if (answers := list(_answers(check, records, metric.edition))) and (problem := _problem(check, answers)):
+        elif (answers := list(_answers(check, records, metric.edition))) and (problem := _problem(check, answers)):
             found.setdefault((check.candidate, check.reference), f"Gauge {gauge} cannot match these outputs: {problem}")
     return list(found.values())
+
+
+def _unseen_calls(check: OnSteps, records: Sequence[Record]) -> str | None:
+    """One run with steps shows that the program records them."""
+    made = [record for record in records if record.status == "completed" and record.output is not None]
+    if not (made := [record for record in made if record.has(check.candidate)]):
+        return None
+    if all(map(check.lacks_steps, made)):
+        lists = (path for record in made for path in _call_lists(record.output))
+        remedy = f'Give the check candidate = "{path}"' if (path := next(lists, None)) else HOW_TO_GET_STEPS
+        return f"these runs have no steps. {remedy}."
+    return None if any(check.calls(record) is not None for record in made) else f"{check.unreadable}."
+
+
+def _call_lists(output: JSON) -> Iterator[str]:
+    fields = {f"output.{key}": value for key, value in output.items()} if isinstance(output, dict) else {}
+    for path, value in ({"output": output} | fields).items():
+        if isinstance(parsed(value), list) and made_calls(value):
+            yield path
+
+
+def _unlisted_calls(check: ToolCalls, records: Sequence[Record]) -> str | None:
+    """A stray case gets its own judge error. Half of them mean that the path is wrong."""
+    faults = []
+    for record in records:
+        try:
+            check.expected(record)
+        except Unscorable as fault:
+            faults.append(f"{fault}.")
+        except MissingPath:
+            continue
+    return faults[0] if faults and 2 * len(faults) >= len(records) else None
 
 
 def _answers(check: Check, records: Sequence[Record], edition: int) -> Iterator[Answer]:

@@ -31,7 +31,7 @@ def empty_like(reference: JSON) -> JSON:
 
 def make_probes(source: JSON, reference: JSON) -> dict[str, JSON]:
     """Every probe that needs no other case. `source` is None if there is none."""
-    probes = {"reference": reference, "empty": empty_like(reference)}
+    probes = {"reference": reference} | ({} if reference == [] else {"empty": empty_like(reference)})
     needs_no_edit = source is not None and same(source, reference)
     if source is not None and not needs_no_edit:
         probes["do_nothing"] = source

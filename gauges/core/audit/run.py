@@ -72,7 +72,7 @@ def _probeable(cases: Sequence[CaseData], target: Target) -> list[Probed]:
     if not cases:
         raise Refused("There are no cases to audit with.", field="dataset")
     root, _, rest = target.candidate.removeprefix("record.").partition(".")
-    if root not in ("output", *CASE_ROOTS) and not (root == "facts" and rest):
+    if root not in ("output", "steps", *CASE_ROOTS) and not (root == "facts" and rest):
         raise Refused(f'"{target.candidate}" is not a path to an output, such as output.text.', field="candidate")
     if not target.reference:
         raise Refused("The audit makes its probes from references: name the path to them.", field="reference")

@@ -6,9 +6,11 @@ from typing import Self
 
 from gauges.core.decision import TOLERANCE
 from gauges.core.jsontext import JSON
+from gauges.core.metrics.calls import made_calls, steps_making
 from gauges.core.metrics.check import Check, Unscorable
 from gauges.core.metrics.definition import MetricDefinition
 from gauges.core.metrics.text import Texts, is_blank, text_of
+from gauges.core.metrics.tools import STEPS, OnSteps
 from gauges.core.record import MissingPath, Record
 
 
@@ -18,6 +20,7 @@ class Target:
 
     `others` pairs further fields of the output with the references that fill them in every probe.
     `readers` has a metric's check for each of those fields, which knows the answer that a reference stands for.
+    `call_lists` are the paths at which its checks look for tool calls.
     """
 
     candidate: str
@@ -29,11 +32,12 @@ class Target:
     others: tuple[tuple[str, str], ...] = ()
     readers: dict[str, Check] = field(default_factory=dict, compare=False)
     edition: int = 1
+    call_lists: tuple[str, ...] = ()
 
     @classmethod
     def of_metric(cls, definition: dict[str, JSON] | MetricDefinition) -> Self:
         metric = MetricDefinition.model_validate(definition)
-        checks = [metric.bind(use) for use in (*metric.weights.values(), *metric.gate)]
+        checks = metric.checks
         comparing = [check for check in checks if "reference" in check.required_roles()]
         pairs = {check.candidate: check.reference for check in comparing}
         # Of several checks on one field, the one that asks most of its form says what a right output looks like.
@@ -50,6 +54,7 @@ class Target:
             others=tuple(pairs.items()),
             readers=readers,
             edition=metric.edition,
+            call_lists=tuple(check.candidate for check in checks if isinstance(check, OnSteps)),
         )
 
     def beats(self, score: float, other: float) -> bool:
@@ -63,6 +68,8 @@ class Target:
 
     def with_output(self, record: Record, value: JSON) -> Record:
         """A copy of the record, as if the program had given this answer."""
+        for path in self.call_lists:
+            record = self._answered(record, path, [])
         for candidate, reference in self.others:
             record = self._answered(record, candidate, self._right_answer(record, candidate, reference))
         return self._answered(record, self.candidate, value)
@@ -74,6 +81,8 @@ class Target:
         return filled(record, reference)
 
     def _answered(self, record: Record, candidate: str, value: JSON) -> Record:
+        if candidate == STEPS:
+            return replace(record, stated_steps=steps_making(made_calls(value) or []))
         marker = getattr(self.readers.get(candidate), "after", "")
         return placed(record, candidate, f"{marker} {text_of(value)}" if marker else value)
 
@@ -89,6 +98,8 @@ def filled(record: Record, path: str | None) -> JSON:
 
 def placed(record: Record, path: str, value: JSON) -> Record:
     root, *steps = path.removeprefix("record.").split(".")
+    if root == STEPS:
+        return replace(record, stated_steps=_within(record.stated_steps, steps, value))
     if root != "facts":
         return replace(record, **{root: _within(getattr(record, root), steps, value)})
     name, *steps = steps
