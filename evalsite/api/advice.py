@@ -10,6 +10,7 @@ REQUESTS = {
     Action.RESUME: "POST /api/v1/evaluations/{id}/resume",
     Action.RETRY: "POST /api/v1/evaluations/{id}/retry",
     Action.REPEAT: "POST /api/v1/evaluations as for evaluation {id}, with repeats 3",
+    Action.SET_REPEATS: "send repeats {repeats}",
     Action.RESCORE: "POST /api/v1/evaluations/{id}/rescore",
     Action.SCORE: "POST /api/v1/gauges/{gauge}/score",
     Action.SET_BASELINE: "POST /api/v1/evaluations/ID/baseline",
@@ -24,5 +25,6 @@ REQUESTS = {
 def as_request(advice: Advice) -> str:
     if advice.action == Action.EDIT_CONFIG:
         return str(advice)
-    requests = (REQUESTS[advice.action].format(id=id, gauge="".join(advice.gauges)) for id in advice.evaluations or [0])
+    named = {"gauge": "".join(advice.gauges), "repeats": advice.repeats}
+    requests = (REQUESTS[advice.action].format(id=id, **named) for id in advice.evaluations or [0])
     return f"{advice.text}: {' and '.join(requests)}"

@@ -49,7 +49,11 @@ class GaugeText(Body):
 
 
 class NewBar(Body):
-    statistic: str = Field("P", pattern=r"^(P|mean|macro_f1|p[0-9]{1,2})$", description="P is the share that passes.")
+    statistic: str = Field(
+        "P",
+        pattern=r"^(P|mean|macro_f1|p[0-9]{1,2}|pass[\^@][0-9]{1,3})$",
+        description="P is the share that passes, pass^4 the chance that all of 4 repeats do, and pass@4 that any does.",
+    )
     side: Literal["at least", "at most"] = "at least"
     threshold: float
 

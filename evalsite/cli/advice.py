@@ -9,6 +9,7 @@ COMMANDS = {
     Action.SET_CAP: "add --spend-cap USD",
     Action.RESUME: "evalsite resume {id}",
     Action.RETRY: "evalsite retry {id}",
+    Action.SET_REPEATS: "add --repeats {repeats}",
     Action.RESCORE: "evalsite rescore {id}{options}",
     Action.SCORE: "evalsite score {gauge}",
     Action.SET_BASELINE: "evalsite baseline ID",
@@ -28,5 +29,6 @@ def as_command(advice: Advice) -> str:
 
         return f"{advice.text}: {repeat_command(advice.evaluations[0])}"
     named = {"gauge": "".join(advice.gauges), "options": "".join(f" --gauge {name}" for name in advice.gauges)}
+    named["repeats"] = str(advice.repeats)
     commands = (COMMANDS[advice.action].format(id=id, **named) for id in advice.evaluations or [0])
     return f"{advice.text}: {' and '.join(commands)}"

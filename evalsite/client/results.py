@@ -44,6 +44,8 @@ class Reading(_Result):
     by_provenance: "dict[str, Reading]"
     standings: "list[Standing]"
     classes: dict[str, Any] | None = None
+    pass_all: dict[str, Any] | None = None
+    pass_any: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)

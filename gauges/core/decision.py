@@ -69,11 +69,11 @@ def _read(decision: dict[str, JSON], gauge: GaugeSpec) -> Judgment:
     if _boolean(decision, "skip"):
         return skipped(reason or "The judge skipped this run.")
     ok = _boolean(decision, "ok" if "ok" in decision else "passed")
-    if (bar_field := gauge.chance_field) is not None:
+    if gauge.bar and (bar_field := gauge.bar.field) is not None:
         if bar_field not in ("ok", "passed"):
             ok = _boolean(decision, bar_field)
         if ok is None:
-            raise ValueError(f'The decision has no "{bar_field}", which the bar P({bar_field}) needs.')
+            raise ValueError(f'The decision has no "{bar_field}", which the bar {gauge.bar.subject} needs.')
     if "score" in decision:
         score = _number(decision["score"])
     elif ok is None:

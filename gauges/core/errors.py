@@ -16,6 +16,7 @@ class Action(Enum):
     RESUME = auto()
     RETRY = auto()
     REPEAT = auto()
+    SET_REPEATS = auto()
     RESCORE = auto()
     SCORE = auto()
     SET_BASELINE = auto()
@@ -35,6 +36,7 @@ class Advice:
     evaluations: tuple[int, ...] = ()
     gauges: tuple[str, ...] = ()
     lines: str = ""
+    repeats: int = 0
 
     def __str__(self) -> str:
         return f"{self.text}:\n{self.lines}" if self.lines else f"{self.text}."

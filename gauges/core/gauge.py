@@ -6,7 +6,9 @@ from typing import ClassVar, Literal, TypeAlias, get_args
 from gauges.core.jsontext import JSON
 
 DEFAULT_TIMEOUT = 60.0
+MOST_REPEATS = 100
 MACRO_F1 = "macro_f1"
+PASS_ALL, PASS_ANY = "pass^", "pass@"
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,10 @@ Via: TypeAlias = ViaExec | ViaLabels | ViaReview | ViaMetric | ViaCoerce | ViaTe
 
 @dataclass(frozen=True)
 class Bar:
-    """`statistic` is "P" (a chance bar, on `field`), "mean", "macro_f1", or a percentile such as "p90"."""
+    """`statistic` is "P" (a chance bar, on `field`), "mean", "macro_f1", or a percentile such as "p90".
+
+    A bar on repeats, such as "pass^4" or "pass@4", is a chance bar on the field "ok" too.
+    """
 
     statistic: str
     side: Literal["at least", "at most"]
@@ -115,9 +120,25 @@ class Bar:
         return self.statistic == MACRO_F1
 
     @property
+    def is_on_repeats(self) -> bool:
+        return self.statistic.startswith((PASS_ALL, PASS_ANY))
+
+    @property
+    def repeats(self) -> int:
+        """How many runs of a case it needs: the k of pass^k and pass@k."""
+        return int(self.statistic[len(PASS_ALL) :]) if self.is_on_repeats else 1
+
+    @property
+    def percentile(self) -> int | None:
+        return int(self.statistic[1:]) if self.statistic[1:].isdigit() else None
+
+    @property
+    def subject(self) -> str:
+        return f"P({self.field})" if self.statistic == "P" else self.statistic
+
+    @property
     def text(self) -> str:
-        subject = f"P({self.field})" if self.statistic == "P" else self.statistic
-        return f"{subject} {self.side} {number_text(self.threshold)}"
+        return f"{self.subject} {self.side} {number_text(self.threshold)}"
 
 
 @dataclass(frozen=True)
@@ -149,6 +170,10 @@ class GaugeSpec:
     def unit(self) -> str:
         """Only a built-in gauge's is known."""
         return BUILT_IN[self.name].unit if self.name in BUILT_IN else ""
+
+    def without_repeats(self) -> "GaugeSpec":
+        """For runs that are no repeats of one another, such as live runs. A bar on repeats says nothing of them."""
+        return self.without_bar() if self.bar and self.bar.is_on_repeats else self
 
     def without_bar(self) -> "GaugeSpec":
         """It keeps the direction that the bar gave it."""

@@ -12,17 +12,19 @@ from django.db.models import QuerySet
 
 from gauges.core.config_file import load_config
 from gauges.core.errors import Action, Advice, Refused
+from gauges.core.gauge import MOST_REPEATS
 from gauges.database import raw_rows
 from gauges.gauge_versions import active_gauges, find_gauge, metric_gauge
 from gauges.models import Gauge
 from gauges.selection import require_judge, with_inputs
 from runs.actions.cautions import cautions, moved_labels
+from runs.actions.enough_repeats import repeat_shortfalls, require_repeats
 from runs.actions.shapes import expected_records, shape_warnings, stored_records
 from runs.actions.sync import require_sync
 from runs.datasets.cases import find_version, require_fields, sample_cases, select_cases
 from runs.datasets.gauge_fit import Reach, Subject, choose_gauges
 from runs.models import Case, DatasetVersion, Evaluation, ProgramVersion
-from runs.models.evaluations import MOST_CONCURRENCY, MOST_REPEATS, MOST_RUNS
+from runs.models.evaluations import MOST_CONCURRENCY, MOST_RUNS
 from runs.programs import prompt
 from runs.programs.added_outputs import require_answered
 from runs.programs.launch import config_of
@@ -146,6 +148,9 @@ def plan(request: EvaluationRequest, *, sync: bool = True) -> EvaluationPlan:
     if not (request.gauges or request.metrics):
         subject.require_own_bars()
     choice = choose_gauges(subject, request.gauges, request.metrics)
+    # No bar judges a supposition on one pin.
+    if not (dataset.dataset.is_pinned and len(request.case_ids) == 1):
+        require_repeats(choice.gauges, request.repeats)
     require_fields(dataset, program_paths(program), f"Program {request.program}")
     cases = selected.count()
     if (runs := cases * repeats) > MOST_RUNS:
@@ -166,7 +171,7 @@ def plan_rescore(
     require_outputs(source, run_ids)
     used = active_gauges().filter(versions__uses__evaluation=source, name__contains="@", current__paid=False)
     choice = choose_gauges(subject_of(source), gauges, metrics, also=list(used))
-    return JudgingPlan(choice.gauges, run_ids, notes=choice.notes)
+    return JudgingPlan(choice.gauges, run_ids, notes=choice.notes + repeat_shortfalls(choice.gauges, source.repeats))
 
 
 def plan_scoring(

@@ -7,7 +7,7 @@ from typing import Literal
 
 from gauges.core.decision import TOLERANCE
 from gauges.core.errors import Advice, Refused
-from gauges.core.gauge import Bar, GaugeSpec
+from gauges.core.gauge import PASS_ANY, Bar, GaugeSpec
 from gauges.core.stats.comparison import Difference, change_text
 from gauges.core.stats.precision import interval_text, p_text, rounded
 from runs.comparisons.comparison import Comparison, compare_evaluations
@@ -159,9 +159,15 @@ def _as_strict(new: Bar | None, old: Bar) -> bool:
     if new is None or (new.side, new.field) != (old.side, old.field):
         return False
     sign = 1 if old.side == "at least" else -1
-    if new.statistic != old.statistic:
-        if not (new.statistic.startswith("p") and old.statistic.startswith("p")):
-            return False
-        if sign * (float(old.statistic[1:]) - float(new.statistic[1:])) < 0:
-            return False
-    return sign * (new.threshold - old.threshold) >= 0
+    if new.field:
+        is_harder = _demand(new) >= _demand(old)
+    elif new.percentile is not None and old.percentile is not None:
+        is_harder = sign * (old.percentile - new.percentile) >= 0
+    else:
+        is_harder = new.statistic == old.statistic
+    return is_harder and sign * (new.threshold - old.threshold) >= 0
+
+
+def _demand(bar: Bar) -> int:
+    """Orders chance bars: pass@3 is never under pass@2, that never under P, and so on to pass^2 and pass^3."""
+    return (bar.repeats - 1) * (-1 if bar.statistic.startswith(PASS_ANY) else 1)

@@ -13,9 +13,10 @@ from pydantic import AfterValidator, AwareDatetime, Base64Bytes, BaseModel, Conf
 from gauges.core.case import CaseData
 from gauges.core.decision import StatusLabel
 from gauges.core.errors import Action, Advice, Refused
+from gauges.core.gauge import MOST_REPEATS
 from gauges.core.jsontext import JSON, dumps, loads, storable
 from gauges.core.stated_steps import read_steps
-from runs.models.evaluations import MOST_REPEATS, MOST_RUNS
+from runs.models.evaluations import MOST_RUNS
 
 FORMAT, VERSION = "evalsite bundle", 1
 LONGEST_LINE = 256 << 20

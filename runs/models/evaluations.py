@@ -14,7 +14,7 @@ from runs.models.protocol import Protocol, ProtocolField
 
 # The statuses of an evaluation whose rows are still being written or removed. Users never meet them.
 STORING, DELETING = PARTIAL = ("storing", "deleting")
-MOST_REPEATS, MOST_RUNS, MOST_CONCURRENCY = 100, 2_000_000, 1024
+MOST_RUNS, MOST_CONCURRENCY = 2_000_000, 1024
 # Kind.SCORING as a filter.
 SCORINGS = models.Q(dataset_version=None)
 

@@ -8,6 +8,7 @@ from runs.comparisons.ci_gate import CiCheck, CiGate
 from runs.comparisons.comparison import NAMED_CASES, Comparison
 from runs.reports import wording
 from runs.reports.classes import change_text, macro_f1_text
+from runs.reports.reliability import reliability_text
 
 OUTCOMES = ("The gate passes", "The gate fails", "The gate refuses: a different experiment")
 NAMES = {
@@ -95,6 +96,7 @@ def _blocks(gate: CiGate, advice: list[str]) -> Iterator[str]:
     yield _table(("gauge", "mean", "95% interval", "runs", "bar"), rows)
     readings = gate.results.readings
     yield _listed([f"{name}: {macro_f1_text(found.classes)}" for name, found in readings.items() if found.classes])
+    yield _listed([f"{name}: {text}" for name, found in readings.items() if (text := reliability_text(found))])
     if comparison is None:
         yield _listed(_remarks(gate))
         return

@@ -16,6 +16,7 @@ from runs.comparisons.comparison import Comparison
 from runs.evidence.excerpts import excerpt
 from runs.models import Evaluation
 from runs.reports import classes as class_wording
+from runs.reports.reliability import COLUMNS, reliability_rows, reliability_text
 from runs.reports.wording import (
     DIFFERENCE_COLUMNS,
     difference_cells,
@@ -116,6 +117,8 @@ def _reading(name: str, reading: Reading) -> dict[str, object]:
         "bar": reading.bar,
         "marks": marks,
         "macro_f1": reading.classes and class_wording.macro_f1_text(reading.classes),
+        "reliability": reliability_text(reading),
+        "by_k": {"columns": COLUMNS, "rows": [row.cells for row in reliability_rows(reading)]},
     }
 
 

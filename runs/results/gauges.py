@@ -25,6 +25,7 @@ from runs.results.scopes import EVERYTHING, RunScope, gauge_scope, rows_in
 from runs.results.standings import Standing, Standings, worst_first
 
 NO_STANDING = "No program has a standing: these runs were picked, or are from earlier or unfinished work."
+NO_REPEATS = "Live runs have no repeats, so only an evaluation can judge this bar."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,8 +109,8 @@ def read_gauge(found: Standings, gauge: Gauge, version: GaugeVersion | None = No
     pooled = pooled.brief() if found.brief else pooled
 
     def judged(reading: Reading, among: list[Standing]) -> Reading:
-        if bar and not among:
-            why = NO_STANDING if reading.n else "No run has a score."
+        if bar and not any(each.reading.bar for each in among):
+            why = NO_REPEATS if among else NO_STANDING if reading.n else "No run has a score."
             return replace(reading, bar=BarReading(bar.text, None, "incomplete", None, None, why))
         return replace(reading, bar=worst_first(among)[0].reading.bar) if bar else reading
 

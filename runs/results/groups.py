@@ -82,7 +82,17 @@ def group_readings(frame: Frame, name: str, grouping: Grouping, groups: list[int
         codes = of_slot[slots]
         starts, ends = np.searchsorted(codes, groups, "left"), np.searchsorted(codes, groups, "right")
         parts = map(sample.at, map(np.arange, starts, ends))
-        return [among_all_classes(reading_of(renumbered(part), use.spec, use.version)) for part in parts]
+        return [
+            of_whole_cases(among_all_classes(reading_of(renumbered(part), use.spec, use.version))) for part in parts
+        ]
+
+    def of_whole_cases(reading: Reading) -> Reading:
+        """Repeats that were grouped by what they did are no random draws from their case."""
+        if not grouping.spread_cases:
+            return reading
+        bar = reading.bar if frame.gauge(name).spec.without_repeats().bar else None
+        sides = reading.by_provenance and {key: of_whole_cases(side) for key, side in reading.by_provenance.items()}
+        return replace(reading, pass_all=None, pass_any=None, bar=bar, by_provenance=sides)
 
     def among_all_classes(reading: Reading) -> Reading:
         """A group that lacks a class cannot count that class's cases against its own, so its macro-F1 flatters."""

@@ -41,7 +41,10 @@ class Series:
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """`statistic` is the bar's, or else the mean: a bar on p90 drawn across means would mislead."""
+    """`statistic` is the bar's, or else the mean: a bar on p90 drawn across means would mislead.
+
+    Under a bar on repeats it is the pass rate, since a step of time holds no whole cases.
+    """
 
     statistic: str
     step: str
@@ -129,8 +132,8 @@ def _bins(first: float, last: float, zone: tzinfo, most: int) -> tuple[str, list
 
 
 def _series(sample: Sample, bins: Ints, count: int, spec: GaugeSpec) -> Series:
-    if spec.bar and spec.bar.statistic.startswith("p"):
-        level = float(spec.bar.statistic[1:]) / 100
+    if spec.bar and spec.bar.percentile is not None:
+        level = spec.bar.percentile / 100
         return _bin_by_bin(sample, bins, count, lambda part: Quantile.of(part.unit, part.score, level=level))
     if spec.bar and spec.bar.is_on_classes:
         return _bin_by_bin(sample, bins, count, _macro_f1)

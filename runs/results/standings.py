@@ -72,7 +72,7 @@ class Standings:
 
     def live(self, gauge: Gauge, window: LiveWindow, version: GaugeVersion | None = None) -> Standing | None:
         version = version or gauge.version
-        spec, snapshot = gauge.spec_at(version), self.snapshot
+        spec, snapshot = gauge.spec_at(version).without_repeats(), self.snapshot
         if not self._is_about(gauge, window.program, None):
             return None
 
@@ -114,7 +114,8 @@ class Standings:
             return None
         spec = gauge.spec_at(version)
         reading = (used and _stored(evaluation, spec)) or self._computed(evaluation, version, spec)
-        if reading and reading.classes and not self.brief:
+        # A summary is brief, and one from release 1 lacks pass^k.
+        if reading and not self.brief and (reading.classes or _lacks_chances(evaluation, reading)):
             reading = self._computed(evaluation, version, spec) or reading
         # A bar that its evaluation left without any score is incomplete, and must not look absent.
         if reading is None or not (_says_something(reading, version) or (used and spec.bar)):
@@ -181,7 +182,7 @@ def worst_first(standings: Iterable[Standing]) -> list[Standing]:
 
     def rank(standing: Standing) -> Iterator[float]:
         reading, bar, value = standing.reading, standing.reading.bar, standing.judged[0]
-        yield WORST_FIRST.index(bar.state) if bar else 0
+        yield WORST_FIRST.index(bar.state) if bar else len(WORST_FIRST)
         yield -np.inf if value is None else -value if reading.lower_is_better else value
 
     return sorted(standings, key=lambda standing: tuple(rank(standing)))
@@ -191,6 +192,10 @@ def _stored(evaluation: Evaluation, spec: GaugeSpec) -> Reading | None:
     """Its own reading, unless the bar has changed since."""
     reading = Reading.from_json(stored) if (stored := evaluation.summary.get(spec.name)) else None
     return reading if reading and (reading.bar and reading.bar.text) == (spec.bar and spec.bar.text) else None
+
+
+def _lacks_chances(evaluation: Evaluation, reading: Reading) -> bool:
+    return evaluation.repeats > 1 and reading.passes is not None and reading.pass_all is None
 
 
 def _says_something(reading: Reading, version: GaugeVersion) -> bool:

@@ -11,7 +11,7 @@ from evalsite.console import say
 from gauges.core.stats.precision import rounded
 from gauges.core.stats.reading import Reading
 from gauges.core.wording import counted
-from runs.reports import wording
+from runs.reports import reliability, wording
 from runs.reports.evaluation_wording import bar_text
 from runs.results.evaluation_results import EvaluationResults
 from runs.results.evaluations import cap_to_finish
@@ -42,6 +42,10 @@ def print_evaluation(results: EvaluationResults, group_by: str | None = None, ga
     )
     print_notes(list(_notes(results)))
     for name, found in readings.items():
+        if len(rows := reliability.reliability_rows(found)) > 1:
+            tell()
+            tell(f"{name}: {reliability.TITLE}", bold=True)
+            print_table(reliability.COLUMNS, (row.cells for row in rows))
         if found.classes:
             print_classes(name, found.classes)
     if group_by:

@@ -4,6 +4,7 @@ from gauges.core.gauge import BUILT_IN
 from gauges.core.stats.precision import interval_text, rounded
 from gauges.core.stats.reading import Reading
 from runs.reports.classes import macro_f1_text
+from runs.reports.reliability import reliability_text
 from runs.reports.units import run_cost
 from runs.reports.wording import scored_text, shortfalls
 from runs.results.standings import Standing
@@ -30,6 +31,8 @@ def gauge_line(name: str, reading: Reading) -> str:
         parts += shortfalls(reading).values()
     if reading.classes:
         parts.append(macro_f1_text(reading.classes))
+    if reliability := reliability_text(reading):
+        parts.append(reliability)
     if reading.bar:
         parts.append(f"{reading.bar.text}: {reading.bar.state}")
     return f"{name}: {' · '.join(parts)}"
@@ -48,6 +51,8 @@ def standing_line(standing: Standing) -> str:
     parts = [f"{judged} {rounded(value, interval)} ({interval_text(interval)})", scored_text(reading)]
     if reading.classes and reading.classes.macro_f1 != value:
         parts.append(macro_f1_text(reading.classes))
+    if reliability := reliability_text(reading):
+        parts.append(reliability)
     if standing.unjudged:
         parts.append(f"{standing.unjudged:,} more not judged")
     return f"  {standing.program}, {evidence}: {' · '.join(parts)}"

@@ -16,6 +16,7 @@ from gauges.core.gauge import BUILT_IN
 from gauges.core.jsontext import JSON
 from runs.actions.evaluations import outdated_warning
 from runs.reports.evaluation_wording import cost_text, model_text
+from runs.reports.reliability import reliability_rows
 from runs.reports.units import unit_for
 from runs.reports.wording import readings_to_show
 from runs.results.case_table import ORDERS, CaseTable, TableQuery
@@ -124,6 +125,7 @@ def _table(request: HttpRequest, results: EvaluationResults) -> dict[str, Any]:
         "show": query.only or "all",
         "gauges": list(results.gauges),
         "repeats": results.repeats(table.focus) if results.evaluation.repeats > 1 else None,
+        "reliability": reliability_rows(results.reading(table.focus)),
         "histogram": histogram and charts.histogram(histogram, table.spec),
     }
     if not table.grouped:

@@ -22,8 +22,8 @@ from evalsite.pages.unseen_paths import are_meant, unseen_in
 from gauges.core.config import Config
 from gauges.core.config_file import load_config
 from gauges.core.errors import Refused, Unavailable
-from gauges.core.judges import KINDS
 from gauges.core.gauge import ViaMetric
+from gauges.core.judges import KINDS
 from gauges.core.record import Record
 from runs.actions.gauges import Outdated, SavedGauge, changes_to, require_editable, stamp_of
 from runs.actions.trials import try_gauge

@@ -17,6 +17,9 @@ from gauges.core.errors import Refused
 from gauges.core.gauge import (
     BUILT_IN,
     DEFAULT_TIMEOUT,
+    MOST_REPEATS,
+    PASS_ALL,
+    PASS_ANY,
     Bar,
     GaugeSpec,
     ViaLabels,
@@ -34,6 +37,8 @@ from runs.results.programs import list_programs
 STATISTICS = {
     "": "No bar",
     "P": "Chance that a field is true",
+    PASS_ALL: "All of k repeats pass (pass^k)",
+    PASS_ANY: "Any of k repeats passes (pass@k)",
     "mean": "Mean score",
     "p": "Percentile of the scores",
     "macro_f1": "Macro-F1 over the classes",
@@ -64,6 +69,7 @@ class GaugeForm(JudgeFields):
     statistic = forms.ChoiceField(choices=STATISTICS, required=False, label="Bar")
     chance_field = WordField(label="Field", initial="ok")
     percentile = forms.IntegerField(required=False, min_value=0, max_value=100, initial=90)
+    repeats = forms.IntegerField(required=False, min_value=1, max_value=MOST_REPEATS, initial=3, label="Repeats (k)")
     side = forms.ChoiceField(choices={"at least": "at least", "at most": "at most"}, required=False, label="Must be")
     threshold = NumberField(initial=0.9)
 
@@ -163,6 +169,7 @@ class GaugeForm(JudgeFields):
         """A field that the page hides must not block it."""
         statistic, kind = self.cleaned_data.get("statistic"), self.cleaned_data.get("kind")
         hidden = {"threshold": not statistic, "percentile": statistic != "p", "labels_upload": kind != "labels"}
+        hidden["repeats"] = statistic not in (PASS_ALL, PASS_ANY)
         hidden |= dict.fromkeys(("timeout", "lowest", "highest"), kind in (COMMON, REVIEW))
         for name in filter(hidden.__getitem__, hidden):
             self.errors.pop(name, None)
@@ -190,6 +197,9 @@ class GaugeForm(JudgeFields):
         if statistic == "p":
             statistic = f"p{self._needed('percentile', 'Give a percentile, such as 90.') or 0}"
         chance_field = values.get("chance_field") or "ok" if statistic == "P" else None
+        if statistic in (PASS_ALL, PASS_ANY):
+            statistic += str(self._needed("repeats", "Give a number of repeats, such as 3.") or 1)
+            chance_field = "ok"
         if chance_field and not chance_field.replace("-", "_").replace(".", "_").isidentifier():
             self.add_error("chance_field", "Name one boolean field of the decision, such as ok.")
         return None if threshold is None else Bar(statistic, values.get("side") or "at least", threshold, chance_field)

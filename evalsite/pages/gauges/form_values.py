@@ -60,8 +60,10 @@ def clause_values(spec: GaugeSpec) -> dict[str, Any]:
 
 def _bar(bar: Bar) -> dict[str, Any]:
     values = {"statistic": bar.statistic, "side": bar.side, "threshold": bar.threshold}
-    if bar.statistic.startswith("p"):
-        values |= {"statistic": "p", "percentile": int(bar.statistic[1:])}
+    if bar.percentile is not None:
+        values |= {"statistic": "p", "percentile": bar.percentile}
+    if bar.is_on_repeats:
+        values |= {"statistic": bar.statistic.removesuffix(str(bar.repeats)), "repeats": bar.repeats}
     return values | {"chance_field": bar.field or "ok"}
 
 

@@ -72,7 +72,7 @@ def _evidence(request: HttpRequest, gauge: Gauge, version: GaugeVersion) -> dict
         "standings": [(gauge, standing) for standing in found.standings],
         "filtered": scope != EVERYTHING,
         "programs": program_names(gauge),
-        "history_figure": found.history and history_figure(found.history, found.spec.bar),
+        "history_figure": found.history and history_figure(found.history, found.spec.without_repeats().bar),
         "distribution_figure": found.distribution and distribution_figure(found.distribution),
     }
 

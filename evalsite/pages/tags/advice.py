@@ -72,7 +72,14 @@ def links_for(advice: Advice) -> Iterator[tuple[str, str]]:
             yield from ((reverse("gauge_score", args=[name]), "Score past runs") for name in advice.gauges)
         case Action.PIN:
             yield reverse("runs", query={"provenance": "live"}), "Live runs"
-        case Action.EDIT_CONFIG | Action.NAME_INPUT | Action.SET_CAP | Action.SHARE_CASES | Action.VARY_MODEL:
+        case (
+            Action.EDIT_CONFIG
+            | Action.NAME_INPUT
+            | Action.SET_CAP
+            | Action.SET_REPEATS
+            | Action.SHARE_CASES
+            | Action.VARY_MODEL
+        ):
             pass
         case _:
             assert_never(advice.action)

@@ -16,6 +16,7 @@ from gauges.core.stats.reading import Reading
 from gauges.core.wording import counted, dollars
 from runs.reports import units
 from runs.reports.charges import cap_warning, charge_text, range_text
+from runs.reports.reliability import reliability_text
 from runs.reports.wording import shortfalls
 
 register = template.Library()
@@ -106,6 +107,7 @@ def _shown(reading: Reading, name: str) -> dict[str, Any]:
         "interval": unit.span(reading.interval),
         "unit": unit.text,
         "outcomes": outcomes,
+        "reliability": reliability_text(reading),
         "is_partial": reading.is_partial,
     }
 

@@ -4,7 +4,7 @@ from gauges.core import template
 from gauges.core.config import JudgeConfig
 from gauges.core.decision import Judgment, judge_error
 from gauges.core.errors import Action, Advice, Refused
-from gauges.core.gauge import GaugeSpec, ViaCoerce
+from gauges.core.gauge import Bar, GaugeSpec, ViaCoerce
 from gauges.core.jsontext import JSON, dumps
 from gauges.core.judges import model
 from gauges.core.judges.contract import Frozen, Judge, Runtime, Sources
@@ -28,7 +28,7 @@ def freeze(gauge: GaugeSpec, sources: Sources) -> Frozen:
         raise Refused(f'evalsite.toml has no judge "{via.name}"{known}.', advice=[advice])
     bindings = _bind(via, declared)
     _check_prompt(via.name, declared)
-    _check_returns(via.name, declared, gauge.chance_field)
+    _check_returns(via.name, declared, gauge.bar)
     chosen = model.choose_model(declared.model, sources.config, where=f'model = "provider/model" to judges.{via.name}')
     definition = {
         "name": via.name,
@@ -91,13 +91,13 @@ def _check_prompt(name: str, declared: JudgeConfig) -> None:
             )
 
 
-def _check_returns(name: str, declared: JudgeConfig, chance_field: str | None) -> None:
+def _check_returns(name: str, declared: JudgeConfig, bar: Bar | None) -> None:
     returns = declared.returns
     verdict = "ok" if "ok" in returns else "passed"
-    if chance_field is not None:
+    if bar and (chance_field := bar.field):
         verdict = verdict if chance_field in ("ok", "passed") else chance_field
         if verdict not in returns:
-            raise Refused(f'The bar P({chance_field}) needs {chance_field} = "bool" in the returns of judges.{name}.')
+            raise Refused(f'The bar {bar.subject} needs {chance_field} = "bool" in the returns of judges.{name}.')
     if verdict not in returns and "score" not in returns:
         raise Refused(f'judges.{name} gives no score: add ok = "bool" or score = "float" to its returns.')
     if returns.get(verdict, "bool") != "bool":

@@ -24,6 +24,8 @@ def freeze(gauge: GaugeSpec, sources: Sources) -> Frozen:
     definition = sources.metric(gauge.judge.name, gauge.judge.version)
     metric = MetricDefinition.model_validate(definition)
     booleans = ("gate_passed",) if metric.pass_at is None else ("gate_passed", "ok", "passed")
+    if gauge.bar and gauge.bar.is_on_repeats and metric.pass_at is None:
+        raise Refused(f"{label} passes no run, as {gauge.bar.subject} needs. Use a version with pass_at.", field="bar")
     if gauge.chance_field not in (None, *booleans):
         raise Refused(
             f'{label} gives no "{gauge.chance_field}" for the bar. Use P(gate_passed), a bar on the mean, '

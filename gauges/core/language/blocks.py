@@ -9,6 +9,7 @@ from gauges.core.gauge import (
     BUILT_IN,
     DEFAULT_TIMEOUT,
     MACRO_F1,
+    MOST_REPEATS,
     Argument,
     Bar,
     Criterion,
@@ -202,8 +203,10 @@ class _Block:
         if not (clause := self.clauses.get("expect")):
             return None
         _, subject, _, side, number = clause.children
-        statistic, *field = _tokens(subject, "NAME")
         threshold = self.number(number)
+        if subject.data == "repeated":
+            return self.bar_on_repeats(clause, threshold)
+        statistic, *field = _tokens(subject, "NAME")
         if field and statistic == "P":
             if not 0 <= threshold <= 1:
                 raise self.error(number, "A chance lies between 0 and 1. Write 0.9 for 90%.")
@@ -213,17 +216,29 @@ class _Block:
             if side.children[0] != "least":
                 raise self.error(side, 'A higher macro-F1 is better. Write "at least".')
         elif field or not re.fullmatch(r"mean|p(100|[0-9]{1,2})", statistic):
-            known = "P(<field>), mean, macro_f1, or a percentile from p0 to p100"
+            known = "P(<field>), mean, pass^<k>, pass@<k>, macro_f1, or a percentile from p0 to p100"
             raise self.error(statistic, f"{quoted(statistic)} is no statistic. Write {known}.")
         at_least = side.children[0] == "least"
         return Bar(
             str(statistic), "at least" if at_least else "at most", threshold, self.word(*field) if field else None
         )
 
+    def bar_on_repeats(self, clause: "Tree", threshold: float) -> Bar:
+        _, subject, _, side, number = clause.children
+        sign, (repeats,) = subject.children[1], _tokens(subject, "NUMBER")
+        if not (1 <= (k := self.number(repeats)) <= MOST_REPEATS and k.is_integer()):
+            raise self.error(repeats, f"Give a whole number of repeats from 1 to {MOST_REPEATS}, as in pass{sign}4.")
+        if not 0 <= threshold <= 1:
+            raise self.error(number, "A chance lies between 0 and 1. Write 0.9 for 90%.")
+        if side.children[0] != "least":
+            raise self.error(side, 'A higher chance of passing is better. Write "at least".')
+        return Bar(f"pass{sign}{k:.0f}", "at least", threshold, "ok")
+
     def check_bar(self, spec: GaugeSpec, bar: Bar) -> None:
         clause = self.clauses["expect"]
         if bar.field and spec.name in BUILT_IN:
-            raise self.error(clause, f"{spec.name} is a number, so it has no P(…). Use mean or a percentile.")
+            subject = bar.subject if bar.is_on_repeats else "P(…)"
+            raise self.error(clause, f"{spec.name} is a number, so it has no {subject}. Use mean or a percentile.")
         if bar.is_on_classes and not isinstance(spec.judge, ViaMetric | ViaExec | ViaCoerce):
             problem = "macro_f1 needs a judge that gives a label and the expected one"
             raise self.error(clause, f"{problem}: a metric with the check label, or a script.")

@@ -38,11 +38,13 @@ via: "exec" STRING -> exec
 criterion: "criterion" NAME STRING
 arguments: | "(" ")" | "(" argument ("," argument)* ")"
 argument: NAME | STRING | NAME "=" NAME | NAME "=" STRING
-subject: NAME | NAME "(" NAME ")"
+subject: NAME | NAME "(" NAME ")" | PASS (CARET | AT_SIGN) NUMBER -> repeated
 side: "least" | "most"
 names: NAME ("," NAME)*
 texts: STRING ("," STRING)*
 AT_SIGN: "@"
+CARET: "^"
+PASS.2: "pass"
 NUMBER: /[-+−]?\.?[0-9][0-9.,]*([eE][-+]?[0-9]+)?%?/
 %ignore /[\s\u200b\ufeff]+|(#|\/\/)[^\n]*/
 """
@@ -121,6 +123,8 @@ def _advice(word: str, accepted: set[str], seen: "list[Token]") -> str:
     last = seen[-1] if seen else None
     if last and last.type == "STRING" and "\n" in last and not last.startswith('"""'):
         return f" The text that starts on line {last.line} may lack its closing quote."
+    if any(token.type == "PASS" for token in seen[-2:]):
+        return " Write pass^4 for the chance that all of 4 repeats pass, or pass@4 for any of them."
     if word == "```":
         return " Remove the code fence."
     if word in (">=", ">", "<=", "<"):

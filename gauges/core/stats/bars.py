@@ -8,12 +8,13 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from gauges.core.decision import TOLERANCE
-from gauges.core.gauge import Bar
+from gauges.core.gauge import PASS_ALL, Bar
 from gauges.core.jsontext import JSON
 from gauges.core.stats.classes import ClassEvidence, MacroF1
 from gauges.core.stats.estimates import Mean, Quantile, admits_rates
 from gauges.core.stats.intervals import Interval
 from gauges.core.stats.precision import rounded
+from gauges.core.stats.reliability import RepeatTally, repeats_in
 from gauges.core.stats.sample import Mask, Sample, is_binary
 from gauges.core.wording import counted
 
@@ -103,6 +104,13 @@ class BarEvidence:
     def unscored_text(self) -> str:
         return counted(self.unscored, "unscored run")
 
+    def lack_text(self) -> str:
+        """Why there is no estimate, though some runs have a score."""
+        return NO_CLASSES
+
+    def left_out_text(self) -> str:
+        return ""
+
     def no_interval_text(self) -> str:
         """Why more cases like these would decide nothing."""
         if self.observed.cases == 1:
@@ -136,10 +144,40 @@ class ClassBarEvidence(BarEvidence):
             self.worst, self.best = classes.supposing(right=False), classes.supposing(right=True)
 
 
+class RepeatBarEvidence(BarEvidence):
+    """For a bar on pass^k or pass@k. A case with fewer than k judged repeats counts only in the worst and the best."""
+
+    def __init__(self, sample: Sample, bar: Bar) -> None:
+        self.sample, self.bar = sample, bar
+        missing, passing = (sample.unscored | sample.scored) & ~sample.decided, sample.decided & (sample.ok == 1)
+        self.scored, self.unscored = 0, int(np.count_nonzero(missing))
+        if observed := self._chance(sample.decided, passing):
+            self.scored, self.observed = int(np.count_nonzero(sample.decided)), observed
+            self.worst = self._chance(sample.decided | missing, passing) or observed
+            self.best = self._chance(sample.decided | missing, passing | missing) or observed
+
+    def lack_text(self) -> str:
+        needs, repeats = f"It needs {counted(self.bar.repeats, 'judged repeat')} of a case", repeats_in(self.sample)
+        if repeats < self.bar.repeats:
+            return f"{needs}, and these runs have {'no repeats' if repeats == 1 else repeats}."
+        return f"{needs}, and no case has as many."
+
+    def left_out_text(self) -> str:
+        short = np.count_nonzero(np.bincount(self.sample.unit[self.sample.scored])) - self.observed.cases
+        return f" That is without {counted(int(short), 'case')} with too few judged repeats." if short else ""
+
+    def _chance(self, counted: Mask, passing: Mask) -> Mean | None:
+        k, tally = self.bar.repeats, RepeatTally.of(self.sample.unit, counted, passing)
+        means, cases = tally.by_k(min(k, repeats_in(self.sample)), every=self.bar.statistic.startswith(PASS_ALL))
+        return Mean(float(means[-1]), 0.0, int(cases[-1]), is_rate=True, range=None) if len(means) == k else None
+
+
 def evidence_for(
     sample: Sample, bar: Bar, *, range: Interval | None, pass_rates: bool, classes: ClassEvidence | None = None
 ) -> BarEvidence:
     """`classes` are the sample's, if the caller has them already."""
+    if bar.is_on_repeats:
+        return RepeatBarEvidence(sample, bar)
     if bar.is_on_classes:
         return ClassBarEvidence(sample, bar, classes or ClassEvidence.of(sample))
     return BarEvidence(sample, bar, range=range, pass_rates=pass_rates)
@@ -150,9 +188,10 @@ def read_bar(
 ) -> BarReading:
     evidence = evidence_for(sample, bar, range=range, pass_rates=pass_rates, classes=classes)
     if not evidence.scored:
-        why = NO_CLASSES if sample.scored.any() else "No run has a score."
+        why = evidence.lack_text() if sample.scored.any() else "No run has a score."
         return BarReading(bar.text, None, "incomplete", None, None, why)
     state, more, explanation = _judge(evidence)
+    explanation += evidence.left_out_text()
     return BarReading(bar.text, evidence.observed.value, state, evidence.observed.interval(), more, explanation)
 
 

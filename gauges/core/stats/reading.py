@@ -12,6 +12,7 @@ from gauges.core.stats.bars import BarReading, read_bar
 from gauges.core.stats.classes import Classes, ClassEvidence
 from gauges.core.stats.estimates import Mean, admits_rates, quantile
 from gauges.core.stats.intervals import Interval, mean_intervals
+from gauges.core.stats.reliability import PassChance, PassChances, pass_chances
 from gauges.core.stats.sample import PENDING, Floats, Ints, Mask, Sample, case_means, is_binary, ratio
 
 
@@ -19,7 +20,8 @@ from gauges.core.stats.sample import PENDING, Floats, Ints, Mask, Sample, case_m
 class Reading:
     """`n` counts the runs with a score, `cases` their cases, and `total` every run that was asked about.
 
-    Only a gauge whose decisions have `label` and `expected` has `classes`.
+    Only a gauge whose decisions have `label` and `expected` has `classes`. With repeats, one that passes and fails
+    has `pass_all` and `pass_any`: by k, the chance that all, or any, of k repeats of a case pass.
     """
 
     version: str
@@ -42,6 +44,8 @@ class Reading:
     bar: BarReading | None
     by_provenance: "dict[str, Reading] | None" = field(default=None, repr=False)
     classes: Classes | None = None
+    pass_all: PassChances | None = None
+    pass_any: PassChances | None = None
 
     @property
     def is_partial(self) -> bool:
@@ -60,6 +64,8 @@ class Reading:
             "bar": self.bar and self.bar.to_json(),
             "by_provenance": {name: side.to_json() for name, side in sides.items()} if sides else None,
             "classes": self.classes and self.classes.to_json(),
+            "pass_all": _as_json(self.pass_all),
+            "pass_any": _as_json(self.pass_any),
         }
 
     @classmethod
@@ -71,7 +77,13 @@ class Reading:
             "by_provenance": sides and {name: cls.from_json(side) for name, side in sides.items()},
             "classes": Classes.from_json(stored["classes"]) if stored.get("classes") else None,
         }
+        for key in filter(stored.get, ("pass_all", "pass_any")):
+            typed[key] = {k: PassChance.from_json(chance) for k, chance in stored[key].items()}
         return cls(**stored | typed)
+
+
+def _as_json(chances: PassChances | None) -> JSON:
+    return {k: chance.to_json() for k, chance in chances.items()} if chances else None
 
 
 def read(
@@ -124,6 +136,9 @@ def _summarise(
     live, classes = _count(sample.scored & sample.live), ClassEvidence.of(sample)
     if classes and not (bar and bar.is_on_classes) and classes.mean_something_else:
         classes = None
+    # Where lower is better, only a bar's field says which answer passes.
+    chances = None if lower_is_better and not (bar and bar.field) else pass_chances(sample)
+    pass_all, pass_any = chances or (None, None)
     return Reading(
         version=version,
         n=len(scores),
@@ -131,7 +146,7 @@ def _summarise(
         regen=len(scores) - live,
         mean=mean.value if mean else None,
         interval=mean.interval() if mean else None,
-        passes=_count(sample.scored & (sample.ok == 1)) if _booleans(sample).any() else None,
+        passes=_count(sample.scored & (sample.ok == 1)) if sample.decided.any() else None,
         p50=p50,
         p90=p90,
         program_errors=_count(sample.having(Status.PROGRAM_ERROR)),
@@ -144,18 +159,13 @@ def _summarise(
         lower_is_better=lower_is_better,
         bar=read_bar(sample, bar, range=range, pass_rates=pass_rates, classes=classes) if bar else None,
         classes=classes.classes(whole=not brief) if classes else None,
+        pass_all=pass_all,
+        pass_any=pass_any,
     )
 
 
 def _count(mask: Mask) -> int:
     return int(np.count_nonzero(mask))
-
-
-def _booleans(sample: Sample) -> Mask:
-    """The runs with an `ok`. A program error is never ok, which must not give "0 passes" to a gauge of mere scores."""
-    stated = sample.scored & (sample.ok >= 0)
-    judged = sample.having(Status.SCORED)
-    return stated if not judged.any() or (stated & judged).any() else stated & judged
 
 
 @dataclass(frozen=True, eq=False)
@@ -239,7 +249,7 @@ def case_rates(sample: Sample) -> CaseRates:
     """A case is flaky if it both passed and failed or, on a gauge with no `ok`, if its scores differ."""
     unit, scores = sample.unit[sample.scored], sample.score[sample.scored]
     mean, count = case_means(unit, scores)
-    outcomes = (sample.ok[sample.scored] == 1).astype(np.float64) if _booleans(sample).any() else scores
+    outcomes = (sample.ok[sample.scored] == 1).astype(np.float64) if sample.decided.any() else scores
     usual, _ = case_means(unit, outcomes)
     flaky = np.bincount(unit[np.abs(outcomes - usual[unit]) > TOLERANCE], minlength=len(count)) > 0
     units = np.flatnonzero(count)

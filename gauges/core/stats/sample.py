@@ -84,6 +84,12 @@ class Sample:
         return ~(self.scored | self.having(Status.SKIPPED))
 
     @cached_property
+    def decided(self) -> Mask:
+        """The scored runs with an `ok`. A program error is never ok, which says nothing on a gauge of mere scores."""
+        stated, judged = self.scored & (self.ok >= 0), self.having(Status.SCORED)
+        return stated if not judged.any() or (stated & judged).any() else stated & judged
+
+    @cached_property
     def classed(self) -> Mask:
         """The scored runs whose expected class is known."""
         return self.scored & ~np.isnan(self.labels.expected) if self.labels else np.zeros(len(self), bool)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from gauges.core.gauge import Bar
-from gauges.core.stats.bars import NO_CLASSES, BarEvidence, evidence_for
+from gauges.core.stats.bars import BarEvidence, evidence_for
 from gauges.core.stats.intervals import Interval
 from gauges.core.stats.sample import Sample
 from gauges.core.wording import counted
@@ -26,7 +26,7 @@ class Settlement:
 def settle(sample: Sample, bar: Bar, *, range: Interval | None = None, pass_rates: bool = True) -> Settlement:
     evidence = evidence_for(sample, bar, range=range, pass_rates=pass_rates)
     if not evidence.scored:
-        why = NO_CLASSES if sample.scored.any() else "No pinned case has a score."
+        why = evidence.lack_text() if sample.scored.any() else "No pinned case has a score."
         return Settlement("undetermined", None, None, 0, why)
     state, missing = _decide(evidence)
     return Settlement(state, evidence.observed.value, evidence.observed.interval(), evidence.observed.cases, missing)
