@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 
 from gauges.core.errors import Action, Advice, Refused
+from gauges.core.wording import counted
 from gauges.models import Gauge
+from runs.models import ProgramVersion
+from runs.programs.recorded_repeats import held_repeats
 
 
 def repeat_shortfalls(gauges: Sequence[Gauge], repeats: int) -> list[str]:
@@ -14,9 +17,12 @@ def repeat_shortfalls(gauges: Sequence[Gauge], repeats: int) -> list[str]:
     ]
 
 
-def require_repeats(gauges: Sequence[Gauge], repeats: int) -> None:
+def require_repeats(program: ProgramVersion, gauges: Sequence[Gauge], repeats: int) -> None:
     """The bar could only end incomplete, and that after every run was paid for."""
     if shortfalls := repeat_shortfalls(gauges, repeats):
         most = max(gauge.spec.bar.repeats for gauge in gauges if gauge.spec.bar)
+        if (held := held_repeats(program)) and held < most:
+            holds = f"Program {program.program.name} holds {counted(held, 'recorded repeat')}"
+            raise Refused(f"{' '.join(shortfalls)} {holds}: record more, or lower the bar's k.", field="repeats")
         advice = Advice(Action.SET_REPEATS, f"Run {most} or more", repeats=most)
         raise Refused(" ".join(shortfalls), field="repeats", advice=[advice])

@@ -150,7 +150,7 @@ def plan(request: EvaluationRequest, *, sync: bool = True) -> EvaluationPlan:
     choice = choose_gauges(subject, request.gauges, request.metrics)
     # No bar judges a supposition on one pin.
     if not (dataset.dataset.is_pinned and len(request.case_ids) == 1):
-        require_repeats(choice.gauges, request.repeats)
+        require_repeats(program, choice.gauges, repeats)
     require_fields(dataset, program_paths(program), f"Program {request.program}")
     cases = selected.count()
     if (runs := cases * repeats) > MOST_RUNS:

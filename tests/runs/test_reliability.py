@@ -52,10 +52,12 @@ def test_a_bar_on_repeats_is_refused_with_too_few_and_then_read_everywhere(comma
     assert "How reliably correct passes" in command("export", id, "--format", "html").stdout
 
     workspace.write("all.gauges", GAUGE.format("pass@3 at least 0.5"))
+    command("sync")
     assert "pass@3 at least 0.5 is met at 0.75" in command("gauges").stdout
     assert "loosened or changed to pass@3" in command(*EVAL, "--repeats", 3, "--against", id, code=2).stderr
 
     workspace.write("all.gauges", GAUGE.format("pass^3 at least 0.5"))
+    command("sync")
     summary = Evaluation.objects.get().summary
     del summary["correct"]["pass_all"], summary["correct"]["pass_any"]
     Evaluation.objects.update(summary=summary)
