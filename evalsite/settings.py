@@ -94,7 +94,7 @@ TEMPLATES = [
             ],
             "builtins": [
                 f"evalsite.pages.tags.{name}"
-                for name in ("advice", "badges", "charts", "controls", "readings", "standings", "texts")
+                for name in ("advice", "badges", "charts", "controls", "readings", "standings", "steps", "texts")
             ],
             "libraries": {"django_htmx": "django_htmx.templatetags.django_htmx"},
         },

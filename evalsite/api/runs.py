@@ -16,6 +16,7 @@ from gauges.core.jsontext import JSON, fields_of
 from runs.actions import runs as actions
 from runs.actions.runs import SentRuns
 from runs.live.live_run import LiveRun
+from runs.results.beside import RunPair, runs_beside
 from runs.results.run_details import RunEvidence, run_evidence
 from runs.results.run_search import META, Result, RunFilter, meta_filters, search_runs
 from runs.results.runs import RunEntry, WholeRun, find_run, whole_run
@@ -84,6 +85,12 @@ def get_run(request: HttpRequest, run: str) -> WholeRun:
 def get_run_evidence(request: HttpRequest, run: str) -> RunEvidence:
     """What the program printed, the record that judges got, and each judge's whole answer."""
     return run_evidence(find_run(run))
+
+
+@router.get("/runs/{run}/beside/{other}", response=RunPair)
+def get_runs_beside(request: HttpRequest, run: str, other: str) -> RunPair:
+    """The tool calls of two runs, and the first at which they part."""
+    return runs_beside(find_run(run), find_run(other))
 
 
 def _live_runs(body: JSON) -> list[LiveRun]:

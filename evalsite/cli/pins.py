@@ -31,8 +31,10 @@ def _parts(**given: str | None) -> dict[str, JSON]:
     return parts
 
 
-def _line(value: JSON, length: int = 240) -> str:
-    return shortened(as_text(value), length)
+def _line(value: JSON, length: int = 240, role: str = "assistant") -> str:
+    from runs.results.texts import excerpt, holds_conversation
+
+    return excerpt(value, length, role) if holds_conversation(value) else shortened(as_text(value), length)
 
 
 @click.command()
@@ -65,7 +67,10 @@ def list_pins(as_json: bool) -> None:
     if as_json:
         print_json(found)
     elif found:
-        rows = ([each.name, each.run, each.program, _line(each.reference, 30), _line(each.input)] for each in found)
+        rows = (
+            [each.name, each.run, each.program, _line(each.reference, 30), _line(each.input, role="user")]
+            for each in found
+        )
         print_table(("pin", "run", "program", "reference", "input"), rows)
     else:
         tell("No run is pinned. `evalsite pin RUN --as NAME` pins a live run.")

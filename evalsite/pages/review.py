@@ -23,6 +23,7 @@ from runs.results.gauges import find_gauge, listed_gauges
 from runs.results.programs import program_names
 from runs.results.review import labelled_run, review_queue
 from runs.results.runs import find_run
+from runs.results.step_tree import step_tree
 
 if TYPE_CHECKING:
     from gauges.models import Gauge
@@ -59,6 +60,7 @@ def review(request: HttpRequest) -> HttpResponse:
         "done": len(queue.labelled),
         "run": run,
         "record": run and run.record(),
+        "tree": run and step_tree(run),
         "has_reference": run and run.record().reference not in (None, {}),
         "back": queue.before(run.pk if run else None),
     }

@@ -2,23 +2,27 @@
 
 from collections import Counter
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
+from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from evalsite.pages.query import paginate, query_day, query_int
 from evalsite.pages.responses import has_seen, is_htmx
 from evalsite.pages.run_filters import chosen_filter, filter_query, ignored_filters, linked_filters
-from evalsite.pages.tags.texts import readable, value
+from evalsite.pages.tags.steps import rows_html
 from gauges.core.jsontext import fields_of
 from gauges.core.judges import KINDS
+from runs.results.beside import run_side, runs_beside
 from runs.results.evaluation_results import EvaluationResults
 from runs.results.evaluations import find_evaluation
 from runs.results.gauges import listed_gauges
 from runs.results.programs import program_names, programs_to_run
-from runs.results.run_details import part_of, run_details
+from runs.results.run_details import run_details
 from runs.results.run_search import RESULTS, search_runs
 from runs.results.runs import find_run
+from runs.results.sessions import session_of
+from runs.results.step_tree import step_tree
 from runs.results.tools import recent_tools
 from runs.results.workspace import evidence_stamp, has_runs
 
@@ -68,13 +72,16 @@ def run(request: HttpRequest, id: int) -> HttpResponse:
     shown = find_run(id)
     evaluation = find_evaluation(number) if (number := query_int(request, "evaluation")) else None
     among = EvaluationResults(evaluation) if evaluation else search_runs(chosen_filter(request))
-    details = run_details(shown, evaluation)
+    details, tree = run_details(shown, evaluation), step_tree(shown)
     context = fields_of(details) | {
         "run": shown,
         "stamp": stamp,
         "evaluation": evaluation,
         "query": f"?evaluation={evaluation.pk}" if evaluation else filter_query(request),
         "place": among.place_of(shown.pk),
+        "tree": tree,
+        "node": tree.opened(query_int(request, "at")),
+        "session": session_of(shown),
         "facts": details.record.facts[:MOST_FACTS],
         "runnable": [each.name for each in programs_to_run() if each.current and each.current.kind != "recorded"],
     }
@@ -82,9 +89,33 @@ def run(request: HttpRequest, id: int) -> HttpResponse:
 
 
 @require_safe
-def run_part(request: HttpRequest, id: int, part: str) -> HttpResponse:
-    """The whole of a text that a run's page cuts short."""
-    content = part_of(find_run(id), part, query_int(request, "observation", 0))
-    if is_htmx(request):
-        return HttpResponse(value(content, more=request.get_full_path(), mono=True))
-    return HttpResponse(readable(content).encode(errors="backslashreplace"), "text/plain; charset=utf-8")
+def step(request: HttpRequest, id: int, number: int) -> HttpResponse:
+    tree = step_tree(find_run(id))
+    node = tree.numbered(number)
+    if not is_htmx(request):
+        return HttpResponseRedirect(reverse("run", args=[id], query={"at": number}, fragment="steps"))
+    return render(request, "runs/step.html", {"run_id": id, "tree": tree, "node": node})
+
+
+@require_safe
+def step_rows(request: HttpRequest, id: int) -> HttpResponse:
+    """The rows of a large tree that its page left out."""
+    tree = step_tree(find_run(id))
+    return HttpResponse(rows_html(tree, query_int(request, "from", 0), query_int(request, "to", len(tree.nodes))))
+
+
+@require_safe
+def beside(request: HttpRequest, id: int, other: int) -> HttpResponse:
+    """`evaluation` holds both runs, or `baseline` the first and `candidate` the other."""
+    found = {
+        role: find_evaluation(number) if (number := query_int(request, role)) else None
+        for role in ("evaluation", "baseline", "candidate")
+    }
+    first, second = find_run(id), find_run(other)
+    pair = runs_beside(first, second)
+    sides = [
+        run_side(first, found["baseline"] or found["evaluation"], pair),
+        run_side(second, found["candidate"] or found["evaluation"], pair),
+    ]
+    context = found | {"pair": pair, "sides": sides, "same_input": sides[0].record.input == sides[1].record.input}
+    return render(request, "runs/beside.html", context)

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from evalsite.pages import audits, comparisons, defects, overview, pins, review, runs, workspace
+from evalsite.pages import audits, comparisons, defects, overview, parts, pins, review, runs, workspace
 from evalsite.pages.datasets import outputs, upload
 from evalsite.pages.datasets import views as datasets
 from evalsite.pages.evaluations import buttons as evaluation_buttons
@@ -36,7 +36,11 @@ urlpatterns = [
     path("compare/export/", comparisons.export, name="compare_export"),
     path("runs/", runs.runs, name="runs"),
     path("runs/<int:id>/", runs.run, name="run"),
-    path("runs/<int:id>/parts/<slug:part>/", runs.run_part, name="run_part"),
+    path("runs/<int:id>/parts/<slug:part>/", parts.run_part, name="run_part"),
+    path("runs/<int:id>/steps/", runs.step_rows, name="run_steps"),
+    path("runs/<int:id>/steps/<int:number>/", runs.step, name="run_step"),
+    path("runs/<int:id>/beside/<int:other>/", runs.beside, name="run_beside"),
+    path("cases/<int:id>/parts/<slug:part>/", parts.case_part, name="case_part"),
     path("runs/<int:id>/pin/", pins.pin_run, name="run_pin"),
     path("runs/<int:id>/pin/edit/", pins.edit_pin, name="pin_edit"),
     path("runs/<int:id>/unpin/", pins.unpin_run, name="run_unpin"),

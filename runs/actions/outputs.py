@@ -26,7 +26,7 @@ from gauges.models import Owner
 from runs.actions.field_names import name_from, top_fields
 from runs.actions.outputs_report import AddedOutputs as AddedOutputs
 from runs.actions.outputs_report import AddedProgram
-from runs.evidence.excerpts import excerpt
+from runs.evidence.excerpts import input_excerpt
 from runs.models import DatasetVersion, Program
 from runs.programs.added_outputs import added_to, case_inputs, input_digest, outputs_path, pack, pack_runs
 from runs.programs.contract import Source
@@ -167,7 +167,7 @@ class Outputs:
             repeats=rows.repeats.count if rows.repeats else 1,
             facts=facts.paths if facts else [],
         )
-        examples = [(key, excerpt(input, 160), [each.get(key, "") for each in played]) for key, input in inputs]
+        examples = [(key, input_excerpt(input, 160), [each.get(key, "") for each in played]) for key, input in inputs]
         return OutputsPlan(report, drafts, examples)
 
     def add(self, plan: OutputsPlan) -> AddedOutputs:

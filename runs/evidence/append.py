@@ -14,7 +14,8 @@ from gauges.core.usage import Usage
 from gauges.database import insert, requires_writing
 from runs.evidence.excerpts import excerpt
 from runs.evidence.steps import index_steps, store_steps
-from runs.models import Counter, Observation, Run
+from runs.models import Counter, Observation, Run, RunSession
+from runs.models.sessions import session_key
 from runs.programs.contract import Outcome
 
 EPOCH = "epoch"
@@ -72,6 +73,8 @@ def append_runs(runs: Sequence[NewRun]) -> range:
         stated = [(id, steps, run.outcome.step_spend or {}) for id, run, steps in stepped if run.outcome.steps]
         store_steps(stated)
         index_steps({id: steps for id, _, steps in stepped})
+    live = ((id, session_key(run.given["meta"]), run.started) for id, run in zip(ids, runs, strict=True) if run.given)
+    insert(RunSession, ("run_id", "key", "started"), (row for row in live if row[1]))
     return ids
 
 

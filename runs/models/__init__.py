@@ -7,6 +7,7 @@ from runs.models.picks import Pick
 from runs.models.programs import Program, ProgramVersion
 from runs.models.protocol import Protocol
 from runs.models.receipts import Receipt
+from runs.models.sessions import RunSession
 from runs.models.steps import RunSteps, RunTool
 from runs.models.work import Lease, Permit, Worker
 
@@ -31,6 +32,7 @@ __all__ = [
     "Protocol",
     "Receipt",
     "Run",
+    "RunSession",
     "RunSteps",
     "RunTool",
     "Slot",

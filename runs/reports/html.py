@@ -5,17 +5,21 @@ from itertools import islice
 
 from django.conf import settings
 from django.template.loader import render_to_string
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
 
 from gauges.core import wording
+from gauges.core.conversations import messages_in
 from gauges.core.gauge import BUILT_IN
 from gauges.core.jsontext import JSON, as_text
 from gauges.core.stats.classes import Classes
 from gauges.core.stats.precision import rounded
 from gauges.core.stats.reading import Reading
 from runs.comparisons.comparison import Comparison
-from runs.evidence.excerpts import excerpt
+from runs.evidence.excerpts import excerpt, holds_conversation
 from runs.models import Evaluation
 from runs.reports import classes as class_wording
+from runs.reports.conversations import REPORT, conversation_html
 from runs.reports.reliability import COLUMNS, reliability_rows, reliability_text
 from runs.reports.wording import (
     DIFFERENCE_COLUMNS,
@@ -35,7 +39,7 @@ from runs.results.evaluation_results import CASE_KINDS, EvaluationResults
 from runs.results.runs import CaseRun
 
 MOST_RUNS, MOST_PAIRS, MOST_GROUPS, MOST_CHARACTERS = 200, 50, 200, 2000
-MOST_CONFUSIONS, MOST_MOVED = 50, 10
+MOST_CONFUSIONS, MOST_MOVED, MOST_FIELDS = 50, 10, 12
 
 CASE_TITLES = {"failed": "Failed", "errors": "Errors", "flaky": "Flaky"}
 
@@ -175,9 +179,9 @@ def _run(run: CaseRun) -> dict[str, object]:
         "repeat": run.repeat,
         "excerpt": excerpt(run.output),
         "eligible": run.eligible,
-        "input": _cut(run.input),
-        "reference": _cut(run.reference) if run.reference else None,
-        "output": _cut((run.error or "") if failed else run.output),
+        "input": _shown(run.input),
+        "reference": _shown(run.reference) if run.reference else None,
+        "output": _shown((run.error or "") if failed else run.output),
         "failed": failed,
         "observations": [
             {
@@ -195,6 +199,16 @@ def _run(run: CaseRun) -> dict[str, object]:
             for name, found in run.observations.items()
         ],
     }
+
+
+def _shown(value: JSON) -> SafeString:
+    if messages_in(value):
+        return conversation_html(value, "", REPORT)
+    if holds_conversation(value):
+        fields = ((_cut(name), _shown(part)) for name, part in islice(value.items(), MOST_FIELDS))
+        rest = _shown(dict(islice(value.items(), MOST_FIELDS, None))) if len(value) > MOST_FIELDS else ""
+        return format_html("{}{}", format_html_join("", '<p class="soft">{}</p>{}', fields), rest)
+    return format_html("<pre>{}</pre>", _cut(value))
 
 
 def _cut(value: JSON) -> str:

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from gauges.core.decision import TOLERANCE, Status
+from gauges.core.jsontext import JSON
 from gauges.core.stats.comparison import Difference
 from gauges.core.stats.sample import case_means
 from runs.results.arrays.frame import Frame
@@ -15,7 +16,7 @@ from runs.results.lists import Listing
 from runs.results.pairs import EvaluationPair
 from runs.results.ranking import worst_first
 from runs.results.readings import known
-from runs.results.texts import readable
+from runs.results.texts import shown
 
 INPUT_CHARACTERS = 300
 BANDS = ("broke", "worse", "unpaired", "better")
@@ -34,7 +35,7 @@ class CaseSide:
 
     run: int
     score: float | None
-    output: str
+    output: JSON
     error: str
 
 
@@ -42,9 +43,10 @@ class CaseSide:
 class ComparedCase:
     """`kind` is one of BANDS, or empty for a tie. `gain` is above 0 if it got better."""
 
+    id: int
     key: str
-    input: str
-    reference: str
+    input: JSON
+    reference: JSON
     kind: str
     gain: float | None
     old: CaseSide
@@ -117,13 +119,14 @@ class Breakdown:
         outputs = outputs_of([id for ids in runs for id in ids])
         return [
             ComparedCase(
+                text.id,
                 text.key,
-                readable(text.input, INPUT_CHARACTERS),
-                readable(text.reference, INPUT_CHARACTERS),
+                shown(text.input, INPUT_CHARACTERS),
+                shown(text.reference, INPUT_CHARACTERS),
                 next((band for band in BANDS if self._kinds[band][unit]), ""),
                 known(self._gain[unit]),
                 *(
-                    CaseSide(id, known(means[unit]), readable(outputs[id][0]), outputs[id][1])
+                    CaseSide(id, known(means[unit]), shown(outputs[id][0]), outputs[id][1])
                     for id, means in zip(ids, self._means, strict=True)
                 ),
             )

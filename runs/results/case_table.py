@@ -11,7 +11,7 @@ from gauges.core.gauge import BUILT_IN
 from gauges.core.jsontext import JSON
 from gauges.core.stats.reading import Reading
 from gauges.core.stats.sample import Ints, Mask
-from runs.evidence.excerpts import LENGTH, excerpt, led_by
+from runs.evidence.excerpts import LENGTH, input_excerpt, led_by
 from runs.models import Run
 from runs.results.case_scores import CaseScores, Cell, case_scores, group_case_scores
 from runs.results.cases import OpenCase, case_texts, open_case, search_cases, worst_slots
@@ -280,7 +280,7 @@ class CaseTable:
                 unit,
                 f"{unit}-in-{group}" if self.counts_runs and self.grouped else str(unit),
                 text.key,
-                excerpt(text.input),
+                input_excerpt(text.input),
                 grouping.label(grouping.of_slot[slot]) if grouping else "",
                 run_id,
                 *said.get(run_id, ("", "")),

@@ -12,9 +12,10 @@ from gauges.core.stats.sample import Ints, Mask
 from runs.evidence.excerpts import LENGTH
 from runs.models import Case, Observation, Run
 from runs.results.arrays.frame import Frame
+from runs.results.failing import failed_runs
 from runs.results.lists import Listing
 from runs.results.ranking import errors_first, worst_first
-from runs.results.texts import SHOWN_CHARACTERS, among, holding, preview, readable, start_of
+from runs.results.texts import SHOWN_CHARACTERS, among, holding, previews, shown
 
 MOST_REPEATS = 10
 MOST_SEARCHED_CHARACTERS, MEASURED_RUNS = 30_000_000, 8
@@ -22,6 +23,7 @@ MOST_SEARCHED_CHARACTERS, MEASURED_RUNS = 30_000_000, 8
 
 @dataclass(frozen=True)
 class CaseText:
+    id: int
     key: str
     input: JSON
     reference: JSON
@@ -39,19 +41,24 @@ class RepeatVerdict:
 class CaseRepeat:
     repeat: int
     run_id: int
-    output: str
+    output: JSON
     error: str
     verdicts: list[RepeatVerdict]
 
 
 @dataclass(frozen=True)
 class OpenCase:
-    """`repeats` are its worst repeats, and `more` counts the others."""
+    """`repeats` are its worst repeats, and `more` counts the others.
 
-    input: str
-    reference: str
+    If some pass and some fail, `contrast` has the runs of the best and of the worst.
+    """
+
+    id: int
+    input: JSON
+    reference: JSON
     repeats: list[CaseRepeat]
     more: int
+    contrast: tuple[int, int] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,9 +81,9 @@ def case_keys(frame: Frame, units: Ints) -> Listing[str]:
 
 def case_texts(frame: Frame, units: list[int]) -> list[CaseText]:
     ids = frame.case_ids[units].tolist()
-    rows = Case.objects.filter(id__in=ids).values_list("id", "key", start_of("input"), start_of("reference"))
-    texts = {id: CaseText(key, preview(input), preview(reference)) for id, key, input, reference in rows}
-    return [texts[id] for id in ids]
+    cases = Case.objects.filter(id__in=ids)
+    columns = dict(cases.values_list("id", "key")), previews(cases, "input"), previews(cases, "reference")
+    return [CaseText(id, *(column[id] for column in columns)) for id in ids]
 
 
 def slots_of(frame: Frame, unit: int) -> Ints:
@@ -96,14 +103,15 @@ def worst_slots(frame: Frame, name: str, unit: int) -> Ints:
 
 def outputs_of(run_ids: list[int]) -> dict[int, tuple[JSON, str]]:
     """The start of each run's output, and of its error."""
-    rows = Run.objects.filter(id__in=run_ids).values_list("id", start_of("output"), Left("error", SHOWN_CHARACTERS))
-    return {id: (preview(output), error) for id, output, error in rows}
+    runs = Run.objects.filter(id__in=run_ids)
+    outputs = previews(runs, "output")
+    return {id: (outputs[id], error) for id, error in runs.values_list("id", Left("error", SHOWN_CHARACTERS))}
 
 
 def open_case(frame: Frame, name: str, unit: int) -> OpenCase:
     ran = worst_slots(frame, name, unit)
-    shown = np.sort(ran[:MOST_REPEATS])
-    run_ids = frame.run_ids[shown].tolist()
+    slots = np.sort(ran[:MOST_REPEATS])
+    run_ids = frame.run_ids[slots].tolist()
     names = {use.version_id: gauge for gauge, use in frame.gauges.items()}
     judged = Observation.objects.filter(run__in=run_ids, gauge_version__in=names).order_by("attempt")
     columns = ("run_id", "gauge_version_id", "status", "score", Left("reason", 2 * LENGTH))
@@ -116,13 +124,25 @@ def open_case(frame: Frame, name: str, unit: int) -> OpenCase:
         CaseRepeat(
             repeat,
             run_id,
-            readable(outputs[run_id][0]),
+            shown(outputs[run_id][0]),
             outputs[run_id][1],
             [latest[run_id, version] for version in names if (run_id, version) in latest],
         )
-        for repeat, run_id in zip(frame.repeat[shown].tolist(), run_ids, strict=True)
+        for repeat, run_id in zip(frame.repeat[slots].tolist(), run_ids, strict=True)
     ]
-    return OpenCase(readable(text.input), readable(text.reference), repeats, len(ran) - len(shown))
+    more, contrast = len(ran) - len(slots), _contrast(frame, name, ran)
+    return OpenCase(text.id, shown(text.input), shown(text.reference), repeats, more, contrast)
+
+
+def _contrast(frame: Frame, name: str, worst_first: Ints) -> tuple[int, int] | None:
+    if len(worst_first) < 2:
+        return None
+    sample = frame.sample(name)
+    failed = failed_runs(sample, frame.gauge(name).spec)[worst_first]
+    passing, failing = worst_first[sample.scored[worst_first] & ~failed], worst_first[failed]
+    if not (len(passing) and len(failing)):
+        return None
+    return int(frame.run_ids[passing[-1]]), int(frame.run_ids[failing[0]])
 
 
 def search_cases(frame: Frame, text: str) -> FoundCases:

@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, Subquery
 from gauges.core.case import CaseData
 from gauges.core.jsontext import JSON
 from gauges.core.record import CASE_ROOTS
-from runs.evidence.excerpts import excerpt
+from runs.evidence.excerpts import input_excerpt
 from runs.models import Case, DatasetVersion
 from runs.results.datasets import CasePreview, case_previews
 from runs.results.lists import Listing
@@ -66,7 +66,8 @@ class DatasetChanges:
         earlier = self.old.cases.filter(key__in=[case.key for case in cases]).values_list("id", flat=True)
         before = {case.key: case for case in case_previews(list(earlier))}
         return [
-            ChangePreview(case.key, excerpt(case.input), differing(before.get(case.key, case), case)) for case in cases
+            ChangePreview(case.key, input_excerpt(case.input), differing(before.get(case.key, case), case))
+            for case in cases
         ]
 
 

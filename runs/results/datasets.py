@@ -7,17 +7,18 @@ from datetime import datetime
 from django.db.models import Count
 
 from gauges.core.case import CaseData
+from gauges.core.errors import NotFound
 from gauges.core.jsontext import JSON
 from gauges.core.record import CASE_ROOTS
 from gauges.models import Owner
 from runs.datasets.cases import find_dataset as find_dataset
 from runs.datasets.cases import find_version as find_version
 from runs.datasets.cases import select_cases
-from runs.evidence.excerpts import excerpt
+from runs.evidence.excerpts import excerpt, input_excerpt
 from runs.models import Case, Dataset, DatasetVersion
 from runs.results.lists import Listing
 from runs.results.runs import RunRow, run_rows
-from runs.results.texts import holding, preview, start_of
+from runs.results.texts import holding, previews
 
 RECENT_RUNS = 8
 
@@ -56,7 +57,7 @@ class CasePreview:
 
     @property
     def excerpts(self) -> list[str]:
-        return [excerpt(getattr(self, root), 160) for root in CASE_ROOTS]
+        return [input_excerpt(self.input, 160), excerpt(self.reference, 160), excerpt(self.meta, 160)]
 
 
 @dataclass(frozen=True)
@@ -118,8 +119,17 @@ def list_case_previews(version: DatasetVersion, split: str | None, text: str) ->
 
 
 def case_previews(ids: list[int]) -> list[CasePreview]:
-    rows = Case.objects.filter(id__in=ids).order_by("id").values_list("id", "key", "split", *map(start_of, CASE_ROOTS))
-    return [CasePreview(id, key, split, *map(preview, parts)) for id, key, split, *parts in rows]
+    cases = Case.objects.filter(id__in=ids).order_by("id")
+    parts = [previews(cases, root) for root in CASE_ROOTS]
+    rows = cases.values_list("id", "key", "split")
+    return [CasePreview(id, key, split, *(part[id] for part in parts)) for id, key, split in rows]
+
+
+def case_part(id: int, part: str) -> JSON:
+    """`id` is that of the case's row."""
+    if part not in CASE_ROOTS or not (found := Case.objects.filter(pk=id).values_list(part, flat=True)[:1]):
+        raise NotFound(f"There is no {part} of such a case.")
+    return found[0]
 
 
 def case_details(version: DatasetVersion, key: str) -> CaseDetails | None:

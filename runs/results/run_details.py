@@ -15,6 +15,7 @@ from gauges.gauge_versions import active_gauges
 from gauges.metric_versions import defects_of
 from gauges.models import GaugeVersion, KnownDefect
 from runs.datasets.gauge_fit import is_about
+from runs.evidence.excerpts import holds_conversation
 from runs.models import Evaluation, Observation, Run, Slot, State
 from runs.models.evaluations import PARTIAL
 from runs.results.arrays.snapshot import Snapshot
@@ -190,13 +191,31 @@ def _diff_pairs(record: Record, judged: list[Judged]) -> list[tuple[str, JSON, J
             paths = [definition[side] for side in ("reference", "source") if definition.get(side)]
             candidate = definition["candidate"]
             if pairs := [(f"{path} → {candidate}", record.at(path), record.at(candidate)) for path in paths]:
-                return pairs
-    reference, output = record.reference, record.output
-    if reference in (None, {}):
-        return []
-    if isinstance(reference, dict) and isinstance(output, dict) and (shared := [k for k in reference if k in output]):
-        reference, output = ({key: side[key] for key in shared} for side in (reference, output))
-    return [("reference → output", _alone(reference), _alone(output))]
+                return [(title, *alike) for title, *both in pairs if (alike := _alike(*both, declared=True))]
+    alike = None if record.reference in (None, {}) else _alike(record.reference, record.output, declared=False)
+    return [("reference → output", *alike)] if alike else []
+
+
+def _alike(old: JSON, new: JSON, *, declared: bool) -> tuple[JSON, JSON] | None:
+    """What two values have in common: the fields of one name, or else their whole, if they are of one shape."""
+    if holds_conversation(old) or holds_conversation(new):
+        return None
+    if isinstance(old, dict) and isinstance(new, dict):
+        if not (shared := [key for key in old if key in new]):
+            return None
+        if not declared:
+            old, new = ({key: side[key] for key in shared} for side in (old, new))
+        if len(old) > 1 or len(new) > 1:
+            return old, new
+    old, new = _alone(old), _alone(new)
+    return (old, new) if _shape(old) == _shape(new) else None
+
+
+def _shape(value: JSON) -> object:
+    """Objects are of one shape if they have the same keys, and lists if their first items are."""
+    is_list = isinstance(value, list)
+    first = next(iter(value), None) if is_list else value
+    return is_list, set(first) if isinstance(first, dict) else None
 
 
 def _alone(value: JSON) -> JSON:

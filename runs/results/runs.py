@@ -7,19 +7,21 @@ from datetime import UTC, datetime
 from typing import Literal, TypeVar
 
 from django.db.models import F, QuerySet
-from django.db.models.functions import Coalesce, Substr
+from django.db.models.functions import Substr
 
+from gauges.core.conversations import turns_of
 from gauges.core.decision import Status, StatusLabel
 from gauges.core.errors import NotFound
 from gauges.core.jsontext import JSON, fields_of, storable
 from gauges.core.steps import Step
 from gauges.core.usage import Usage
-from runs.evidence.excerpts import excerpt
+from runs.evidence.excerpts import input_excerpt
 from runs.evidence.hiding import is_hidden
 from runs.models import Observation, Run
-from runs.results.texts import preview, start_of
+from runs.results.texts import previews
 
 T = TypeVar("T")
+INPUT_LENGTH = 140
 
 
 @dataclass(frozen=True)
@@ -232,14 +234,28 @@ def run_rows(ids: list[int]) -> list[RunRow]:
     runs = Run.objects.filter(id__in=ids).values_list(
         *("id", "live", "failed", "eligible", "started", "scenario"),
         *("program_version__program__name", "program_version__number"),
-        *(Coalesce(start_of("case__input"), start_of("given")), "excerpt", Substr("error", 1, 200)),
+        *("excerpt", Substr("error", 1, 200)),
     )
-    scores, rows = _latest_scores(ids), {}
-    for id, live, failed, eligible, started, scenario, program, version, asked, output, error in runs:
-        given = preview(asked)
-        input = excerpt(given.get("input") if live and isinstance(given, dict) else given, 140)
+    scores, inputs, rows = _latest_scores(ids), _inputs(ids), {}
+    for id, live, failed, eligible, started, scenario, program, version, output, error in runs:
         started_at = datetime.fromtimestamp(started, UTC)
         rows[id] = RunRow(
-            id, live, failed, eligible, started_at, scenario, program, version, input, output, error, scores[id]
+            id, live, failed, eligible, started_at, scenario, program, version, inputs[id], output, error, scores[id]
         )
     return [rows[id] for id in ids if id in rows]
+
+
+def _inputs(ids: list[int]) -> defaultdict[int, str]:
+    """A run without an input may have the whole conversation as its output."""
+    runs = Run.objects.filter(id__in=ids)
+    inputs = previews(runs.filter(live=False), "case__input")
+    for id, given in previews(runs.filter(live=True), "given").items():
+        inputs[id] = given.get("input") if isinstance(given, dict) else given
+    if bare := [id for id, input in inputs.items() if input in (None, {})]:
+        outputs = previews(Run.objects.filter(id__in=bare), "output")
+        inputs |= {id: output for id, output in outputs.items() if _has_user(output)}
+    return defaultdict(str, {id: input_excerpt(input, INPUT_LENGTH) for id, input in inputs.items()})
+
+
+def _has_user(output: JSON) -> bool:
+    return any(turn.role == "user" for turn in turns_of(output) or ())

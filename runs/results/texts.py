@@ -1,5 +1,7 @@
 """Reading the beginnings of stored JSON values, and searching them."""
 
+import re
+
 import numpy as np
 from django.db.models import CharField, Q, QuerySet
 from django.db.models.functions import Substr
@@ -8,8 +10,13 @@ from pydantic_core import from_json
 from gauges.core.jsontext import JSON, as_text, dumps, storable
 from gauges.core.stats.sample import Ints, Mask
 from gauges.database import raw_rows
+from runs.evidence.excerpts import excerpt as excerpt
+from runs.evidence.excerpts import holds_conversation as holds_conversation
+from runs.evidence.excerpts import input_excerpt as input_excerpt
 
 STORED_CHARACTERS, SHOWN_CHARACTERS = 12_000, 1200
+# A quote within a stored text is escaped, so these are keys.
+MAY_BE_CONVERSATION = re.compile(r'"(?:role|messages|system|tools|content|parts)":')
 
 
 def start_of(column: str) -> Substr:
@@ -25,6 +32,23 @@ def preview(stored: str | None) -> JSON:
     except ValueError:
         # Lone surrogates and very deep nesting are stored, but this parser refuses them.
         return stored
+
+
+def previews(rows: QuerySet, column: str) -> dict[int, JSON]:
+    """By id, the `preview` of a column. A conversation is whole, since its end says the most."""
+    starts = dict(rows.values_list("id", start_of(column)))
+    found = {id: preview(start) for id, start in starts.items()}
+    cut = [id for id, start in starts.items() if len(start or "") == STORED_CHARACTERS]
+    if wanted := [id for id in cut if MAY_BE_CONVERSATION.search(starts[id])]:
+        for id, whole in rows.filter(id__in=wanted).values_list("id", column).iterator(10):
+            if holds_conversation(whole, depth=4):
+                found[id] = whole
+    return found
+
+
+def shown(value: JSON, length: int = SHOWN_CHARACTERS) -> JSON:
+    """`readable`, but a conversation stays as it is, for a page to lay out."""
+    return value if holds_conversation(value) else readable(value, length)
 
 
 def readable(value: JSON, length: int = SHOWN_CHARACTERS) -> str:

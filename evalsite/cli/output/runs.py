@@ -5,16 +5,21 @@ from evalsite.console import say
 from gauges.core.jsontext import as_text
 from gauges.core.stats.precision import rounded
 from gauges.core.wording import dollars
-from runs.results.runs import ObservationEntry, RunEntry, RunRow, RunScore
+from runs.results.runs import ObservationEntry, RunRow, RunScore, WholeRun
+from runs.results.step_tree import StepTree
+from runs.results.texts import excerpt, holds_conversation
 
-LONGEST_OUTPUT = 2000
+LONGEST_OUTPUT, MOST_STEPS, MOST_FAILED, DEEPEST = 2000, 20, 10, 8
 
 
-def print_run(run: RunEntry) -> None:
+def print_run(run: WholeRun) -> None:
     latency = "" if run.latency_ms is None else f" in {rounded(run.latency_ms, None)} ms"
     cost = f" · it cost {'an unknown amount' if run.spend is None else dollars(run.spend)}" if run.model else ""
     tell(f"Run {run.id}: {run.program} {run.status}{latency}{cost}", bold=True)
-    tell(shortened(run.error or as_text(run.output), LONGEST_OUTPUT))
+    output = excerpt(run.output, LONGEST_OUTPUT) if holds_conversation(run.output) else as_text(run.output)
+    tell(shortened(run.error or output, LONGEST_OUTPUT))
+    if run.steps:
+        _print_steps(StepTree(run.steps))
     if run.observations:
         tell()
     print_table(
@@ -24,6 +29,27 @@ def print_run(run: RunEntry) -> None:
             for name, found in run.observations.items()
         ),
     )
+
+
+def _print_steps(tree: StepTree) -> None:
+    """The first ones, and those after them that failed."""
+    nodes = tree.nodes[:MOST_STEPS] + [node for node in tree.failed if node.place >= MOST_STEPS][:MOST_FAILED]
+    tell()
+    print_table(
+        ("step", "kind", "ms", "tokens", "result"),
+        (
+            [
+                "  " * min(node.depth, DEEPEST) + node.step["name"],
+                node.step["kind"],
+                "" if node.step["latency_ms"] is None else f"{node.step['latency_ms']:,.0f}",
+                "" if node.tokens is None else f"{node.tokens:,}",
+                excerpt(node.step["output"]) if node.step["error"] is None else f"failed: {node.step['error']}",
+            ]
+            for node in nodes
+        ),
+    )
+    if len(nodes) < len(tree.nodes):
+        tell(f"{len(nodes)} of {len(tree.nodes):,} steps are shown. --json has them all.")
 
 
 def print_runs(runs: list[RunRow], pins: dict[int, str]) -> None:
@@ -40,8 +66,8 @@ def print_runs(runs: list[RunRow], pins: dict[int, str]) -> None:
             pins.get(run.id, ""),
         ]
         results = [_result(run.scores[name]) if name in run.scores else "" for name in names]
-        rows.append([*about, *results, run.error or run.excerpt])
-    print_table(("run", "started", "program", "scenario", "pinned as", *names, "output"), rows)
+        rows.append([*about, *results, run.input, run.error or run.excerpt])
+    print_table(("run", "started", "program", "scenario", "pinned as", *names, "input", "output"), rows)
 
 
 def _result(found: ObservationEntry | RunScore) -> str:

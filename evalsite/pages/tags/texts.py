@@ -13,12 +13,15 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from evalsite.pages.tags.badges import icon
+from gauges.core.conversations import messages_in
 from gauges.core.jsontext import JSON, storable
+from runs.reports.conversations import BRIEF, WHOLE, conversation_html, with_query
+from runs.results.texts import holds_conversation, input_excerpt
 
 register = template.Library()
 MOST_COMPARED = 20_000
 MOST_LINES = 3000
-MOST_FIELDS = 12
+MOST_FIELDS, MOST_FIELDS_AROUND_A_CONVERSATION = 12, 60
 # Scripts that are written without spaces are compared by character.
 WORDS = re.compile(r"\s+|[^\W\u2e80-\u9fff]+|.", re.DOTALL)
 
@@ -42,9 +45,26 @@ def line(content: JSON, length: int = 160) -> str:
     return storable(short if len(short) <= length and len(text) <= 4 * length else short[: length - 1] + "…")
 
 
+@register.filter
+def as_json(content: JSON) -> str:
+    return json.dumps(content, ensure_ascii=False)
+
+
+@register.filter
+def input_line(content: JSON) -> str:
+    return input_excerpt(content, 160) if holds_conversation(content) else line(content)
+
+
+@register.filter
+def is_conversation(content: JSON) -> bool:
+    return holds_conversation(content)
+
+
 @register.simple_tag
-def value(content: JSON, limit: int = 4000, more: str = "", mono: bool = False) -> SafeString:
-    """`more` is the address of the whole text."""
+def value(content: JSON, limit: int = 4000, more: str = "", mono: bool = False, brief: bool = False) -> SafeString:
+    """`more` is the address of the whole text. A `brief` conversation shows its last question and reply."""
+    if not mono and messages_in(content):
+        return conversation_html(content, more, BRIEF if brief else WHOLE)
     text = readable(content)
     if content is None or not text:
         return format_html('<span class="muted">{}</span>', "none" if content is None else "empty text")
@@ -142,15 +162,19 @@ def when(moment: datetime | float | str | None, style: str = "") -> str:
 
 
 @register.inclusion_tag("parts/fields.html")
-def by_field(content: JSON, limit: int = 4000, more: str = "") -> dict[str, JSON]:
+def by_field(content: JSON, limit: int = 4000, more: str = "", brief: bool = False) -> dict[str, JSON]:
     """Like `value`, but a small object is laid out as its names and values, without JSON's quotes and escapes."""
-    fields = list(content.items()) if isinstance(content, dict) and len(content) <= MOST_FIELDS else []
-    if len(opened := [pair for name, part in fields for pair in _opened(name, part)]) <= MOST_FIELDS:
+    most = MOST_FIELDS_AROUND_A_CONVERSATION if holds_conversation(content) else MOST_FIELDS
+    is_small = isinstance(content, dict) and len(content) <= most and not messages_in(content)
+    fields = list(content.items()) if is_small else []
+    if len(opened := [pair for name, part in fields for pair in _opened(name, part)]) <= most:
         fields = opened
-    return {"fields": fields, "content": None if content == {} else content, "limit": limit, "more": more}
+    named = [(name, part, with_query(more, path=name) if messages_in(part) else more) for name, part in fields]
+    shown = None if content == {} else content
+    return {"fields": named, "content": shown, "limit": limit, "more": more, "brief": brief}
 
 
 def _opened(name: str, part: JSON) -> list[tuple[str, JSON]]:
-    if part and isinstance(part, dict):
+    if part and isinstance(part, dict) and not messages_in(part):
         return [(f"{name}.{key}", inner) for key, inner in part.items()]
     return [(name, part)]
