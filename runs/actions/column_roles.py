@@ -6,29 +6,50 @@ from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, as_text
 from gauges.core.record import CASE_ROOTS
 from gauges.core.tables.doubts import doubts
-from gauges.core.tables.fields import key_text
-from gauges.core.tables.mapping import FieldMapping, Preview, choose_mapping
+from gauges.core.tables.fields import find_field, key_text, loose
+from gauges.core.tables.inner import keys_to
+from gauges.core.tables.mapping import FieldMapping, Preview, choose_mapping, looks_like_output
+from gauges.core.tables.names import CONVERSATIONS, INPUTS, looks_like_reference
+from gauges.core.tables.survey import Survey, likely_input
 from runs.actions.datasets import is_other_program, program_replaying
-from runs.actions.field_names import name_from as name_from
+from runs.actions.field_names import case_fields, name_from
+from runs.actions.outputs import holder
 from runs.datasets.cases import may_have_field
 from runs.models import DatasetVersion
 
-ROLES = {"input": "Input", "reference": "Reference", "output": "Output", "meta": "Meta", "id": "Id", "split": "Split"}
-SAMPLE_CASES = 1_000
+ROLES = {role: role.title() for role in ("input", "reference", "output", "meta", "id", "split", "repeat", "fact")}
+SAMPLE_ROWS, SAMPLE_CASES = 3, 1_000
 
 
-def guess_roles(seen: Preview, earlier: DatasetVersion | None = None) -> dict[str, str]:
+def guess_inner(seen: Preview, earlier: DatasetVersion | None) -> list[str]:
+    """The paths within the file's objects that seem to be fields of their own."""
+    if earlier:
+        named = (field for part in ("input", "reference") for field in case_fields(earlier, part))
+        return [path for path in named if any(len(keys_to(row, path)) > 1 for row in seen.rows)]
+    likely = None if find_field(seen.fields, INPUTS) else likely_input(seen)
+    return [likely] if likely else []
+
+
+def guess_roles(survey: Survey, earlier: DatasetVersion | None = None) -> dict[str, str]:
     """`earlier` is the version before, whose roles a new version keeps."""
+    seen = survey.first(SAMPLE_ROWS)
     # With an input of a usual name added, the other usual names are recognised even where no input is.
     usual = choose_mapping(list(dict.fromkeys([*seen.fields, "messages"])))
     parts = {"id": [usual.id], "split": [usual.split], "input": usual.input, "reference": usual.reference}
     parts["output"] = usual.output
     roles = {field: next((role for role in parts if field in parts[role]), "meta") for field in seen.fields}
+    roles |= {field: _inner_role(field) for field in roles if "." in field and roles[field] == "meta"}
     if earlier:
         kept = _kept_roles(seen, earlier)
         taken = {"id", "split"} & set(kept.values())
         roles = {field: "meta" if role in taken else role for field, role in roles.items()} | kept
         roles |= dict.fromkeys(_outputs(seen, earlier, [field for field in roles if roles[field] == "meta"]), "output")
+    if survey.repeat and roles[survey.repeat] != "input":
+        roles |= {field: "meta" for field in roles if roles[field] == "id" and not survey.ids_recur}
+        roles[survey.repeat] = "repeat"
+        conversation = find_field([field for field in roles if roles[field] == "meta"], CONVERSATIONS)
+        if conversation and "output" not in roles.values():
+            roles[conversation] = "output"
     spare = [field for field, role in roles.items() if role == "meta"]
     if spare and "input" not in roles.values():
         roles[max(spare, key=lambda field: sum(len(as_text(row.get(field, ""))) for row in seen.rows))] = "input"
@@ -36,6 +57,14 @@ def guess_roles(seen: Preview, earlier: DatasetVersion | None = None) -> dict[st
         for doubt in doubts(seen, _mapping(roles)):
             roles |= doubt.roles
     return roles
+
+
+def _inner_role(path: str) -> str:
+    """By the name of its last key."""
+    name = path.rpartition(".")[2]
+    if loose(name) in INPUTS:
+        return "input"
+    return "reference" if looks_like_reference(name) else "output" if looks_like_output(name) else "meta"
 
 
 def _mapping(roles: dict[str, str]) -> FieldMapping:
@@ -52,10 +81,12 @@ def _kept_roles(seen: Preview, earlier: DatasetVersion) -> dict[str, str]:
     """A version does not store the names of its id and split columns, so those are known by their values."""
     kept: dict[str, str] = {}
     keys: dict[str, list[str]] = {}
+    # An input named info.task says nothing of the rest of `info`.
+    inner = [f"{root}.{field}." for root in CASE_ROOTS for field in case_fields(earlier, root) if "." in field]
     for field in seen.fields:
-        roots = [
-            root for root in CASE_ROOTS if any(f"{path}.".startswith(f"{root}.{field}.") for path in earlier.fields)
-        ]
+        others = tuple(path for path in inner if path.partition(".")[2] != f"{field}.")
+        paths = [f"{path}." for path in earlier.fields if not f"{path}.".startswith(others)]
+        roots = [root for root in CASE_ROOTS if any(path.startswith(f"{root}.{field}.") for path in paths)]
         if not roots:
             keys[field] = [_key(row.get(field)) for row in seen.rows]
         elif roots[0] != "meta":
@@ -98,7 +129,10 @@ def _key(value: JSON) -> str:
         return ""
 
 
-def program_name_for(field: str, dataset: str) -> str:
+def program_name_for(field: str, dataset: str, *, has_repeats: bool) -> str:
     """That of the program that replays it, or else the field's own, unless a different program has it."""
+    if has_repeats:
+        name = name_from(field, "recorded")
+        return f"{dataset}_{name}" if holder(name, dataset) else name
     name = program_replaying(field) or name_from(field, "recorded")
     return f"{dataset}_{name}" if is_other_program(name, field) else name

@@ -15,6 +15,7 @@ from gauges.core.tables.mapping import FieldMapping
 from gauges.core.tables.survey import Stated, Survey
 from gauges.models import Owner
 from runs.actions.folding import Folding
+from runs.actions.outputs import holder
 from runs.actions.programs import declare_program
 from runs.datasets.cases import may_have_field
 from runs.datasets.importing import Imported as Imported
@@ -38,13 +39,16 @@ def program_replaying(column: str) -> str | None:
     return next((name for name, path in replayed.items() if path == f"meta.{column}"), None)
 
 
-def add_output(outputs: dict[str, str], program: str, column: str, *, field: str) -> None:
-    """Note that `program` replays `column`. The name is checked now, so that a refusal stores nothing."""
+def add_output(outputs: dict[str, str], program: str, column: str, *, field: str, folded_into: str = "") -> None:
+    """Note that `program` replays `column`. The name is checked now, so that a refusal stores nothing.
+
+    `folded_into` is the dataset of a file with repeats.
+    """
     try:
         check_name(program, "program")
     except Refused as refusal:
         raise Refused(str(refusal), field=field) from None
-    if program in outputs or is_other_program(program, column):
+    if program in outputs or (holder(program, folded_into) if folded_into else is_other_program(program, column)):
         raise Refused(f"Another program is named {program}. Take another name.", field=field)
     outputs[program] = column
 

@@ -10,5 +10,10 @@ def top_fields(version: DatasetVersion, root: str) -> list[str]:
     return list(dict.fromkeys(path.split(".")[1] for path in version.fields if path.startswith(f"{root}.")))
 
 
+def case_fields(version: DatasetVersion, root: str) -> list[str]:
+    """The keys of the first case's input, reference or meta. One such as info.task keeps its dots."""
+    return list(version.cases.order_by("id").values_list(root, flat=True).first() or ())
+
+
 def name_from(text: str, otherwise: str) -> str:
     return re.sub(r"[^\w-]+", "_", text).strip("_-")[:48] or otherwise

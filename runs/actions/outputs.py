@@ -17,13 +17,14 @@ from gauges.core.tables.inner import keys_to, value_at
 from gauges.core.tables.keyed import has_output
 from gauges.core.tables.layout import AS_SAVED, Layout
 from gauges.core.tables.mapping import named_field
+from gauges.core.tables.names import REPEATS
 from gauges.core.tables.outputs import MatchedRows, match_rows, read_outputs_file
 from gauges.core.tables.repeats import Facts, Repeats
 from gauges.core.tables.rows import INDEX, Row
 from gauges.core.wording import counted, quoted
 from gauges.database import writing
 from gauges.models import Owner
-from runs.actions.field_names import name_from, top_fields
+from runs.actions.field_names import case_fields, name_from, top_fields
 from runs.actions.outputs_report import AddedOutputs as AddedOutputs
 from runs.actions.outputs_report import AddedProgram
 from runs.evidence.excerpts import input_excerpt
@@ -55,7 +56,7 @@ class Outputs:
     def __init__(self, path: Path, file_name: str, version: DatasetVersion, layout: Layout = AS_SAVED) -> None:
         if version.dataset.archived:
             raise Refused(f"Dataset {version.dataset.name} is archived. Import it again to use it.", field="dataset")
-        self.version, self.dataset = version, version.dataset.name
+        self.version, self.dataset, self.layout = version, version.dataset.name, layout
         self.file = read_outputs_file(path, file_name, layout=layout)
         self.splits = dict(version.cases.order_by("id").values_list("key", "split"))
 
@@ -65,6 +66,11 @@ class Outputs:
     def guess_columns(self, id: str | None) -> list[str]:
         others = top_fields(self.version, "reference") + top_fields(self.version, "meta")
         return self.file.guess_outputs(id, top_fields(self.version, "input"), others)
+
+    def guess_repeat(self, id: str | None) -> str | None:
+        """A field with a usual name that tells apart the rows of some case."""
+        field = find_field(self.file.fields, REPEATS)
+        return field and self.file.guess_repeat(id, [field], [field])
 
     def name_for(self, column: str, *, alone: bool) -> str:
         """The file's name for its only column, or else the column's; after the dataset's if that is taken."""
@@ -186,7 +192,7 @@ class Outputs:
         free = [field for field in self.file.fields if field not in (*keys, *used, repeats.field, *(stated or ()))]
         shared = []
         for part in ("input", "reference"):
-            theirs = _case_fields(self.version, part)
+            theirs = case_fields(self.version, part)
             fields = [field for field in free if find_field(theirs, [field])]
             repeats.require_same(fields, part, self.file.name)
             shared += fields
@@ -251,10 +257,6 @@ def _numbers(draft: ProgramDraft) -> tuple[int, int | None, bool]:
     current = program.current.number if program.current and not program.archived else None
     last = program.versions.aggregate(last=Max("number"))["last"] or 0
     return equal.number if equal else last + 1, current, equal is None
-
-
-def _case_fields(version: DatasetVersion, part: str) -> list[str]:
-    return list(version.cases.order_by("id").values_list(part, flat=True).first() or ())
 
 
 def _outputs(rows: MatchedRows, columns: Sequence[str]) -> dict[str, JSON]:

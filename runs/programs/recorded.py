@@ -51,7 +51,9 @@ class Recording:
             return Outcome(error=f"Its output for case {case.scenario} answers another input.")
         if run is None:
             return Outcome(error=f"Repeat {repeat} of case {case.scenario} was not recorded.", eligible=False)
-        outcome = Outcome(error=run.error) if run.error else to_outcome(run.output, self.program, self.config)
+        outcome = (
+            Outcome(run.output, error=run.error) if run.error else to_outcome(run.output, self.program, self.config)
+        )
         outcome.facts = [*read_facts({name: value for name, value in run.facts.items() if name}), *outcome.facts]
         return outcome
 

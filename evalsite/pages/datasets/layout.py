@@ -1,20 +1,24 @@
 """How an uploaded file is read. The choices are in the address, so each one has its own preview."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
+from urllib.parse import urlencode
 
 from django import forms
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 
 from evalsite.pages.query import query_text
 from gauges.core.errors import Refused
-from gauges.core.jsontext import storable
+from gauges.core.jsontext import JSON, storable
+from gauges.core.tables.inner import inner_paths
 from gauges.core.tables.layout import Layout, stated_layout
-from gauges.core.tables.survey import text_beyond_ascii
+from gauges.core.tables.survey import INNER_DEPTH, text_beyond_ascii
 from runs.actions.uploads import Upload
 
-OPTIONS = ("encoding", "columns", "rows")
+OPTIONS = ("encoding", "columns", "rows", "inner", "where")
+MOST_INNER = 60
 ENCODINGS = {
     "": "Unicode (UTF-8 or UTF-16)",
     "windows-1252": "Western (Windows-1252)",
@@ -39,6 +43,8 @@ class LayoutForm(forms.Form):
     encoding = forms.CharField(required=False, help_text="Excel's plain CSV is in the code page of its language.")
     columns = forms.CharField(required=False, help_text="If there is no header: question,a,b,answer")
     rows = forms.CharField(required=False, help_text="If they are nested: data.paragraphs.qas")
+    inner = forms.CharField(label="Fields within objects", required=False, help_text="By path: task.question,task.gold")
+    where = forms.CharField(label="Only rows where", required=False, help_text="For one of several programs: model=a")
 
     def __init__(self, chosen: dict[str, str]) -> None:
         super().__init__(initial=chosen, auto_id="layout_%s")
@@ -52,7 +58,15 @@ def _chosen(request: HttpRequest) -> dict[str, str]:
 
 def layout_of(request: HttpRequest) -> Layout:
     chosen = _chosen(request)
-    return stated_layout(chosen["rows"], [chosen["columns"]], chosen["encoding"])
+    layout = stated_layout(chosen["rows"], [chosen["columns"]], chosen["encoding"], [chosen["where"]])
+    return layout.naming([], map(str.strip, chosen["inner"].split(",")))
+
+
+def inner_choices(column: str, samples: Sequence[JSON], layout: Layout) -> list[tuple[str, str]]:
+    """Each path within a column of objects, with the value of `inner` that makes it a field too."""
+    paths = dict.fromkeys(path for sample in samples for path in inner_paths({column: sample}, INNER_DEPTH))
+    usable = [path for path in paths if path != column and "," not in path and path == storable(path)]
+    return [(path, ",".join([*layout.moved, path])) for path in usable[:MOST_INNER]]
 
 
 def other_parameters(request: HttpRequest) -> dict[str, str]:
@@ -64,8 +78,8 @@ def layout_context(request: HttpRequest, upload: Upload) -> dict[str, Any]:
     if chosen["encoding"]:
         with suppress(Refused):
             sample = text_beyond_ascii(upload.path, upload.file_name, layout_of(request))
-    kept = other_parameters(request)
-    return {"form": LayoutForm(chosen), "is_set": any(chosen.values()), "kept": kept, "sample": sample}
+    given = QueryDict(urlencode({option: text for option, text in chosen.items() if text}))
+    return {"form": LayoutForm(chosen), "given": given, "kept": other_parameters(request), "sample": sample}
 
 
 def unread(request: HttpRequest, upload: Upload, refusal: Refused) -> HttpResponse:

@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
-from evalsite.pages.datasets.layout import OPTIONS, layout_context, layout_of, other_parameters, unread
+from evalsite.pages.datasets.layout import OPTIONS, inner_choices, layout_context, layout_of, other_parameters, unread
 from evalsite.pages.datasets.upload import MOST_MAPPED, SAMPLES, FileForm
 from evalsite.pages.query import query_int, query_text
 from evalsite.pages.responses import errors_into, go, is_htmx
@@ -38,6 +38,11 @@ class MatchForm(forms.Form):
             choices=[("", "Choose…"), *ids, (IN_ORDER, "None: the rows are in the cases' order")],
             error_messages={"required": "Say which field names each row's case."},
         )
+        self.fields["repeat"] = forms.ChoiceField(
+            label="Field that tells a case's repeats apart",
+            choices=[("", "None: one row for each case"), *ids],
+            required=False,
+        )
         for place, column in enumerate(self.columns):
             shown = storable(column)[:80]
             use, name = forms.BooleanField(required=False), forms.CharField(required=False)
@@ -48,7 +53,10 @@ class MatchForm(forms.Form):
     def _proposed(self, program: str) -> dict[str, Any]:
         id = self.outputs.guess_id()
         guessed = self.outputs.guess_columns(id)
-        proposed: dict[str, Any] = {"id": str(self.columns.index(id)) if id in self.columns else ""}
+        keys = {"id": id, "repeat": self.outputs.guess_repeat(id)}
+        proposed: dict[str, Any] = {
+            part: str(self.columns.index(field)) if field in self.columns else "" for part, field in keys.items()
+        }
         for place, column in enumerate(self.columns):
             alone = guessed == [column]
             name = program if alone and program else self.outputs.name_for(column, alone=alone)
@@ -56,12 +64,14 @@ class MatchForm(forms.Form):
         return proposed
 
     def rows(self) -> list[dict[str, Any]]:
+        first = self.outputs.file.rows[:SAMPLES]
         return [
             {
                 "column": column,
                 "use": self[f"use_{place}"],
                 "program": self[f"program_{place}"],
-                "samples": [row.values.get(column, "") for row in self.outputs.file.rows[:SAMPLES]],
+                "samples": (samples := [row.values.get(column, "") for row in first]),
+                "inner": inner_choices(column, samples, self.outputs.layout),
             }
             for place, column in enumerate(self.columns)
         ]
@@ -69,11 +79,12 @@ class MatchForm(forms.Form):
     def plan(self) -> OutputsPlan:
         chosen = self.cleaned_data
         id = None if chosen["id"] == IN_ORDER else self.columns[int(chosen["id"])]
+        repeat = self.columns[int(chosen["repeat"])] if chosen["repeat"] else None
         programs: dict[str, list[str]] = {}
         for place, column in enumerate(self.columns):
-            if chosen[f"use_{place}"] and column != id:
+            if chosen[f"use_{place}"] and column not in (id, repeat):
                 programs.setdefault(chosen[f"program_{place}"], []).append(column)
-        return self.outputs.plan(id, programs)
+        return self.outputs.plan(id, programs, repeat)
 
 
 def choose_file(request: HttpRequest, name: str) -> HttpResponse:

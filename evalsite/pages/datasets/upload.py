@@ -2,8 +2,9 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import PurePath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django import forms
 from django.contrib import messages
@@ -11,20 +12,26 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
-from evalsite.pages.datasets.layout import OPTIONS, layout_context, layout_of, other_parameters, unread
+from evalsite.pages.datasets.layout import OPTIONS, inner_choices, layout_context, layout_of, other_parameters, unread
 from evalsite.pages.query import query_text
 from evalsite.pages.responses import errors_into, go, is_htmx, problems_in
 from gauges.core.errors import Refused
 from gauges.core.jsontext import storable
 from gauges.core.tables.fields import listing
+from gauges.core.tables.layout import Layout
 from gauges.core.tables.mapping import FieldMapping, choose_mapping, preview
 from gauges.core.tables.reader import SUFFIXES
 from gauges.core.tables.survey import Survey
 from gauges.core.typed import NAME_PATTERN
-from runs.actions.column_roles import ROLES, guess_roles, name_from, program_name_for, role_warnings
+from gauges.core.wording import quoted
+from runs.actions.column_roles import ROLES, guess_inner, guess_roles, program_name_for, role_warnings
 from runs.actions.datasets import StoredContent, add_output, dataset_named, fresh_program, import_with_outputs
+from runs.actions.field_names import name_from
 from runs.actions.resemblance import resemblance
 from runs.actions.uploads import Upload, find_upload, keep_upload
+
+if TYPE_CHECKING:
+    from runs.models import DatasetVersion
 
 MOST_MAPPED = 300
 SAMPLES, MOST_OFFERED = 3, 5
@@ -42,20 +49,18 @@ class MappingForm(forms.Form):
 
     name = forms.CharField(label="Dataset name", help_text="A name that is in use gets a new version.")
 
-    def __init__(self, data: Any, *, survey: Survey, file_name: str, name: str) -> None:
-        name = name or name_from(PurePath(file_name.removesuffix(".gz")).stem, "cases")
+    def __init__(self, data: Any, *, survey: Survey, layout: Layout, name: str) -> None:
         super().__init__(data, initial={"name": name})
-        self.survey, self.seen = survey, survey.first(SAMPLES)
+        self.survey, self.layout, self.seen = survey, layout, survey.first(SAMPLES)
         self.columns = self.seen.fields[:MOST_MAPPED]
-        earlier = None
-        with suppress(Refused):
-            earlier = dataset_named(name)
-        roles = guess_roles(self.seen, earlier.current if earlier else None)
+        roles = guess_roles(survey, _earlier(name))
         for place, column in enumerate(self.columns):
             role = forms.ChoiceField(choices=list(ROLES.items()), initial=roles[column])
             role.widget.attrs["aria-label"] = f"Role of {storable(column)[:80]}"
             program = forms.CharField(required=False)
-            program.initial = program_name_for(column, name) if roles[column] == "output" else name_from(column, "")
+            program.initial = name_from(column, "")
+            if roles[column] == "output":
+                program.initial = program_name_for(column, name, has_repeats="repeat" in roles.values())
             self.fields |= {f"role_{place}": role, f"program_{place}": program}
 
     def rows(self) -> list[dict[str, Any]]:
@@ -64,35 +69,64 @@ class MappingForm(forms.Form):
                 "column": column,
                 "role": self[f"role_{place}"],
                 "program": self[f"program_{place}"],
-                "samples": [row.get(column, "") for row in self.seen.rows],
+                "samples": (samples := [row.get(column, "") for row in self.seen.rows]),
+                "inner": inner_choices(column, samples, self.layout),
             }
             for place, column in enumerate(self.columns)
         ]
 
+    def roles(self) -> dict[str, str]:
+        return {column: self[f"role_{place}"].value() for place, column in enumerate(self.columns)}
+
+    def folds(self) -> bool:
+        """Whether the field that seems to be the repeat is marked so."""
+        return self.roles().get(self.survey.repeat or "") == "repeat"
+
     def doubts(self) -> list[str]:
-        roles = {column: self[f"role_{place}"].value() for place, column in enumerate(self.columns)}
-        return role_warnings(self.survey.seen, roles)
+        roles, repeat = self.roles(), self.survey.repeat
+        found = role_warnings(self.survey.seen, roles)
+        if repeat and "repeat" not in roles.values() and roles.get(repeat) != "input":
+            found.append(f"{self.survey.unfolded} If {quoted(repeat)} tells repeats apart, give it the role Repeat.")
+        return found
 
     def having(self, role: str) -> list[str]:
         return [column for place, column in enumerate(self.columns) if self.cleaned_data[f"role_{place}"] == role]
 
     def mapping(self) -> FieldMapping:
-        for role in ("id", "split"):
+        for role in ("id", "split", "repeat"):
             if len(columns := self.having(role)) > 1:
                 raise Refused(f"Only one field can be the {role}, but {listing(columns)} are marked so.")
         if not self.having("input"):
             raise Refused("Mark at least one field as the input. It is all that a program sees.")
         id, split = (next(iter(self.having(role)), "") for role in ("id", "split"))
         inputs, references = self.having("input"), self.having("reference")
-        return choose_mapping(self.seen.fields, id=id, split=split, input=inputs, reference=references)
+        mapping = choose_mapping(self.seen.fields, id=id, split=split, input=inputs, reference=references)
+        repeat, facts = next(iter(self.having("repeat")), None), tuple(self.having("fact"))
+        if facts and not repeat:
+            raise Refused("Only a file with repeats gives facts. Mark the field that tells them apart as the repeat.")
+        if repeat and not self.having("output"):
+            raise Refused("Mark the field that holds each repeat's output.")
+        return replace(mapping, repeat=repeat, facts=facts or None)
 
     def programs(self) -> dict[str, str]:
         """The column that each recorded program replays."""
         found: dict[str, str] = {}
         for column in self.having("output"):
             field = f"program_{self.columns.index(column)}"
-            add_output(found, self.cleaned_data[field], column, field=field)
+            folded_into = self.cleaned_data["name"] if self.having("repeat") else ""
+            add_output(found, self.cleaned_data[field], column, field=field, folded_into=folded_into)
         return found
+
+
+def _dataset_name(request: HttpRequest, upload: Upload) -> str:
+    return query_text(request, "name") or name_from(PurePath(upload.file_name.removesuffix(".gz")).stem, "cases")
+
+
+def _earlier(name: str) -> "DatasetVersion | None":
+    with suppress(Refused):
+        if dataset := dataset_named(name):
+            return dataset.current
+    return None
 
 
 def choose_file(request: HttpRequest) -> HttpResponse:
@@ -101,7 +135,7 @@ def choose_file(request: HttpRequest) -> HttpResponse:
         file = form.cleaned_data["file"]
         upload = keep_upload(file.name, file.chunks())
         try:
-            preview(upload.path, upload.file_name)
+            seen = preview(upload.path, upload.file_name)
         except Refused as refusal:
             if refusal.field in OPTIONS:
                 return go(request, reverse("dataset_mapping", args=[upload.token], query=request.GET))
@@ -110,7 +144,10 @@ def choose_file(request: HttpRequest) -> HttpResponse:
         else:
             if meant := resemblance(upload.path, upload.file_name, query_text(request, "name")).meant:
                 return go(request, reverse("dataset_outputs_match", args=[meant, upload.token], query=request.GET))
-            return go(request, reverse("dataset_mapping", args=[upload.token], query=request.GET))
+            query = request.GET.copy()
+            if inner := guess_inner(seen, _earlier(_dataset_name(request, upload))):
+                query["inner"] = storable(",".join(inner))
+            return go(request, reverse("dataset_mapping", args=[upload.token], query=query))
     name = query_text(request, "name")
     # Any link can set the name, and the command is there to be pasted into a shell.
     command = f"evalsite import cases.csv --name {name if re.fullmatch(NAME_PATTERN, name) else 'cases'}"
@@ -130,9 +167,7 @@ def map_fields(request: HttpRequest, token: str) -> HttpResponse:
         survey = Survey.of(upload.path, upload.file_name, layout)
     except Refused as refusal:
         return unread(request, upload, refusal)
-    form = MappingForm(
-        request.POST or None, survey=survey, file_name=upload.file_name, name=query_text(request, "name")
-    )
+    form = MappingForm(request.POST or None, survey=survey, layout=layout, name=_dataset_name(request, upload))
     context: dict[str, Any] = {"form": form, "file_name": upload.file_name, "token": token}
     if form.is_valid():
         with errors_into(form):
@@ -167,14 +202,15 @@ def _import(request: HttpRequest, upload: Upload, form: MappingForm) -> HttpResp
         mapping=mapping,
         file_name=upload.file_name,
         outputs=programs,
-        layout=layout_of(request),
+        layout=form.layout,
         may_go_back=agreed,
         doubts=form.doubts(),
     )
     upload.discard()
-    replayed = f" Its outputs are replayed by {', '.join(programs)}." if programs else ""
+    replayed = [f"Its outputs are replayed by {', '.join(programs)}."] if programs else []
+    said = [imported.sentence, *(imported.notes or replayed)]
     query = {"program": fresh} if (fresh := fresh_program(imported, programs)) else {}
-    response = go(request, reverse("dataset", args=[name], query=query), imported.sentence + replayed)
+    response = go(request, reverse("dataset", args=[name], query=query), storable(" ".join(said)))
     for warning in imported.warnings:
         messages.warning(request, storable(warning))
     return response

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, as_text
 from gauges.core.tables.fields import find_field, key_text, listing, loose, some
-from gauges.core.tables.inner import Values, keys_to
+from gauges.core.tables.inner import Values
 from gauges.core.tables.names import FACTS, PROGRAMS
 from gauges.core.tables.rows import Row
 from gauges.core.wording import counted, quoted
@@ -171,17 +171,19 @@ class Facts:
     def _run(self, row: Row, columns: Sequence[str]) -> RecordedRun:
         facts = _split(_rest(row, self.taken), self.kept)[0]
         cells = {column: row.values[column] for column in columns if column in row.values}
-        if all(cell in (None, "") for cell in cells.values()) and (error := _error(row, has_cells=bool(cells))):
-            return RecordedRun(None, facts, error)
-        return RecordedRun(cells if len(columns) > 1 else cells[columns[0]], facts)
+        return RecordedRun(cells if len(columns) > 1 else cells.get(columns[0]), facts, _error(row, cells))
 
 
-def _error(row: Row, *, has_cells: bool) -> str | None:
-    """Why a row has no output. A blank one with no reason is an output like any other."""
-    error = row.values[keys[0]] if (keys := keys_to(row.values, "error")) else None
+def _error(row: Row, cells: Values) -> str | None:
+    """Why a run failed. Beside an output, a mere text is no failure: promptfoo puts a failed assertion there."""
+    error = row.values.get(find_field(row.values, ["error"]) or "error")
+    if isinstance(error, dict) and error.get("message"):
+        return as_text(error["message"])
+    if any(cell not in (None, "") for cell in cells.values()):
+        return None
     if error:
-        return as_text(error.get("message") or error if isinstance(error, dict) else error)
-    return "The recorded run has no output." if row.values.get("status") == "failed" or not has_cells else None
+        return as_text(error)
+    return "The recorded run has no output." if row.values.get("status") == "failed" or not cells else None
 
 
 def _rest(row: Row, taken: Collection[str]) -> Values:

@@ -1,14 +1,14 @@
 """A look at a file before it is imported: its first rows, the parts of its fields, and what may be wrong with them."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from gauges.core.errors import Refused
-from gauges.core.jsontext import JSON, as_text
+from gauges.core.jsontext import JSON, as_text, fingerprint
 from gauges.core.tables.doubts import doubts, flag, nested_path
 from gauges.core.tables.fields import find_field, listing, loose
 from gauges.core.tables.inner import inner_paths
@@ -16,10 +16,13 @@ from gauges.core.tables.layout import Layout
 from gauges.core.tables.mapping import FieldMapping, Preview, choose_mapping, named_field, preview, repeat_advice
 from gauges.core.tables.names import CONVERSATIONS, IDS, INPUTS, REPEATS
 from gauges.core.tables.reader import read_rows
-from gauges.core.tables.rows import Remarks
+from gauges.core.tables.rows import Remarks, Row
 from gauges.core.wording import quoted
 
 SAMPLE_ROWS, SEARCHED_ROWS = 50, 20_000
+INNER_DEPTH = 2
+# Up to this share of a file's inputs may come twice without its rows being repeats.
+CHANCE_TWINS = 0.25
 
 
 def text_beyond_ascii(path: Path, name: str, layout: Layout) -> str:
@@ -31,20 +34,20 @@ def text_beyond_ascii(path: Path, name: str, layout: Layout) -> str:
     return ""
 
 
-def likely_input(paths: Iterable[str]) -> str | None:
-    return next((path for path in paths if loose(path.rpartition(".")[2]) in INPUTS), None)
+def likely_input(seen: Preview) -> str | None:
+    """A path with a usual name for the input, within an object of the first row."""
+    inner = (path for row in seen.rows[:1] for path in inner_paths(row, INNER_DEPTH) if path not in row)
+    return next((path for path in inner if loose(path.rpartition(".")[2]) in INPUTS), None)
 
 
-def repeat_field(path: Path, name: str | None, layout: Layout, fields: Collection[str]) -> str | None:
-    """A field with a usual name for the repeat, if it tells apart some rows with one id."""
-    id, repeat = find_field(fields, IDS), find_field(fields, REPEATS)
-    if id is None or repeat is None:
-        return None
+def _recurring(rows: Iterable[Row], repeat: str, shared: Sequence[str]) -> float:
+    """The share of rows that agree with an earlier one in the fields `shared`, and differ from it in `repeat`."""
     first: dict[str, JSON] = {}
-    for row in islice(read_rows(path, name, layout), SEARCHED_ROWS):
-        if first.setdefault(as_text(row.values.get(id)), row.values.get(repeat)) != row.values.get(repeat):
-            return repeat
-    return None
+    recurs = []
+    for row in islice(rows, SEARCHED_ROWS):
+        key = fingerprint([as_text(row.values.get(field)).strip() for field in shared])
+        recurs.append(first.setdefault(key, row.values.get(repeat)) != row.values.get(repeat))
+    return sum(recurs) / len(recurs)
 
 
 @dataclass(frozen=True)
@@ -72,13 +75,15 @@ class Stated:
 class Survey:
     """`nested` is the path to rows that look more like cases than these, if there are any.
 
-    `repeat` is the field that seems to number each case's repeats.
+    `repeat` is the field that seems to number each case's repeats. Their rows share an id if `ids_recur`, and
+    otherwise only their input.
     """
 
     seen: Preview
     remarks: Remarks
     nested: str
     repeat: str | None = None
+    ids_recur: bool = False
 
     @classmethod
     def of(cls, path: Path, name: str | None, layout: Layout) -> "Survey":
@@ -87,7 +92,14 @@ class Survey:
         above = layout.rows or remarks.wrapper
         steps = nested_path(seen.rows)
         nested = ".".join([above, *steps] if above else steps) if steps else ""
-        return cls(seen, remarks, nested, repeat_field(path, name, layout, seen.fields))
+        if repeat := find_field(seen.fields, REPEATS):
+            id = find_field(seen.fields, IDS)
+            if id and _recurring(read_rows(path, name, layout), repeat, [id]):
+                return cls(seen, remarks, nested, repeat, ids_recur=True)
+            inputs = [field for field in seen.fields if loose(field.rpartition(".")[2]) in INPUTS]
+            if inputs and _recurring(read_rows(path, name, layout), repeat, inputs) > CHANCE_TWINS:
+                return cls(seen, remarks, nested, repeat)
+        return cls(seen, remarks, nested)
 
     def first(self, rows: int) -> Preview:
         return Preview(self.seen.fields, self.seen.rows[:rows])
@@ -115,6 +127,8 @@ class Survey:
                 raise Refused(f"{listing(both)} cannot be a {part} and have another part too.", field=part)
         rest = [field for field in self.seen.fields if field not in (repeat, *facts)]
         survey = replace(self, seen=Preview(rest, self.seen.rows), repeat=None)
+        if stated.id is None and self.repeat == repeat and not self.ids_recur:
+            parts["id"] = ""  # A field such as `id` then names the runs, and not their cases.
         mapping, found = survey.choose(**parts, outputs=outputs)
         if not outputs:
             conversation = find_field([field for field in rest if field not in mapping.input], CONVERSATIONS)
@@ -155,16 +169,23 @@ class Survey:
         mapping = replace(mapping, output=tuple(dict.fromkeys([*outputs, *mapping.output])))
         stated = [part for part, given in (("id", id), ("input", input), ("reference", reference)) if given is not None]
         found = doubts(Preview(fields, self.seen.rows), mapping, stated)
-        return mapping, [nesting] * bool(self.nested and (holder or input is None)) + [
-            f"{doubt.problem} {doubt.advice}" for doubt in found
-        ]
+        warnings = [nesting] * bool(self.nested and (holder or input is None))
+        if self.repeat and self.repeat not in mapping.input:
+            warnings.append(f"{self.unfolded} {repeat_advice([self.repeat])}")
+        return mapping, warnings + [f"{doubt.problem} {doubt.advice}" for doubt in found]
+
+    @property
+    def unfolded(self) -> str:
+        """What is wrong with taking rows that look like repeats for cases."""
+        if self.ids_recur:
+            return "Some ids come more than once."
+        return "Some inputs come more than once. Counted as separate cases, they make every interval too narrow."
 
     def _further(self, part: str | None) -> Iterator[str]:
-        inner = [path for row in self.seen.rows[:1] for path in inner_paths(row, 2) if path not in row]
-        if part == "input" and not self.nested and (likely := likely_input(inner)):
+        if part == "input" and not self.nested and (likely := likely_input(self.seen)):
             yield f"A field within an object goes by its path, such as {quoted(likely)}."
         if self.repeat:
-            yield f"Some ids come more than once. {repeat_advice([self.repeat])}"
+            yield f"{self.unfolded} {repeat_advice([self.repeat])}"
 
     def output_columns(self, stated: Sequence[str]) -> list[tuple[str, str]]:
         """Each of `stated` is FIELD or PROGRAM=FIELD, and gives a program with its field."""
