@@ -71,7 +71,7 @@ def unpack(content: bytes) -> Recorded:
     recorded = Recorded({}, {})
     for row in map(json.loads, content.splitlines()):
         if "repeat" in row:
-            run = RecordedRun(row["output"], row["facts"], row["error"])
+            run = RecordedRun(row["output"], row["facts"], row["error"], row["eligible"])
             recorded.runs.setdefault(row["id"], {})[row["repeat"]] = run
         else:
             recorded.outputs[row["id"]] = row["output"]

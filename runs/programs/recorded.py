@@ -54,6 +54,7 @@ class Recording:
         outcome = (
             Outcome(run.output, error=run.error) if run.error else to_outcome(run.output, self.program, self.config)
         )
+        outcome.eligible &= run.eligible
         outcome.facts = [*read_facts({name: value for name, value in run.facts.items() if name}), *outcome.facts]
         return outcome
 

@@ -1,15 +1,12 @@
-"""A file of trials through the commands, the API and the pages, to the runs that it replays."""
+"""A file of trials through the commands and the pages, to the runs that it replays."""
 
 import json
 from urllib.parse import urlencode
 
-from django.core.files.uploadedfile import SimpleUploadedFile
-
-from runs.models import Case, Dataset, Run
-from tests.support.commands import jsonl
+from runs.models import Case, Dataset
 from tests.support.pages import words
+from tests.support.trials import PARTS, TRIALS, trials_file
 
-REWARDS = {"a": (1, 1, 1), "b": (1, 0, 0), "c": (0, None, 1)}
 GAUGE = "gauge solved { judge via metric solved@v1 }"
 METRIC = """
 [metrics.solved.v1]
@@ -17,25 +14,6 @@ candidate = "facts.reward"
 gate = [{ check = "exact_match", value = "1" }]
 pass_at = 1
 """
-
-
-def conversation(name):
-    call = {"id": "1", "type": "function", "function": {"name": name, "arguments": "{}"}}
-    return [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", "tool_call_id": "1", "content": "done"}]
-
-
-TRIALS = jsonl(
-    {"task_id": key, "trial": trial, "info": {"question": f"{key}?", "steps": [key]}, "reward": reward}
-    | {"traj": conversation(f"{key}{trial}")}
-    for key, rewards in REWARDS.items()
-    for trial, reward in enumerate(rewards)
-    if reward is not None
-)
-PARTS = {"repeat": "trial", "input": "info.question", "reference": "info.steps"}
-
-
-def file(text=TRIALS, name="trials.jsonl"):
-    return SimpleUploadedFile(name, text.encode())
 
 
 def test_each_repeat_replays_its_trial_and_a_missing_one_is_no_failure(command):
@@ -73,21 +51,6 @@ def test_a_declared_dataset_folds_at_each_sync(command):
     assert Dataset.objects.get().versions.count() == 1
 
 
-def test_the_api_suggests_the_repeat_and_folds(api):
-    assert api.upload("preview", file())["suggested_repeat"] == "trial"
-    made = api.upload("datasets/d/upload", file(), status=201, **PARTS)
-    assert (made["current"]["cases"], made["repeats"], made["facts"]) == (3, 3, ["reward"])
-    twice = api.upload("datasets/d/upload", file(TRIALS * 2), status=422, **PARTS)
-    assert twice["field"] == "repeat" and 'already has "0" in "trial"' in twice["error"]
-    added = api.upload("datasets/d/outputs", file(), status=201, repeat="trial", program="other", fact="reward")
-    assert (added["repeats"], added["facts"], added["programs"][0]["outputs"]) == (3, ["reward"], 8)
-    api.evaluate("other", dataset="d")
-    assert Run.objects.filter(eligible=True).count() == 8
-
-    flat = file("trial,question,output\n1,q,x\n2,q,y\n", "flat.csv")
-    assert "--repeat trial" in api.upload("datasets/flat/upload", flat, status=201)["warnings"][0]
-
-
 def submit(client, preview, **changes):
     offered = {field.name: field.value() or "" for field in preview.context["form"]}
     address = f"{preview.request['PATH_INFO']}?{preview.request['QUERY_STRING']}"
@@ -95,7 +58,7 @@ def submit(client, preview, **changes):
 
 
 def test_the_pages_propose_the_repeat_and_keep_inner_fields_for_the_next_version(client):
-    preview = client.post("/new/dataset/", {"file": file()}, follow=True)
+    preview = client.post("/new/dataset/", {"file": trials_file()}, follow=True)
     inner = urlencode({"inner": "info.question,info.steps"})
     assert "The rows seem to be repeats" in words(preview) and f'href="?{inner}"' in preview.text
     preview = client.get(f"{preview.request['PATH_INFO']}?{inner}")
@@ -108,11 +71,11 @@ def test_the_pages_propose_the_repeat_and_keep_inner_fields_for_the_next_version
     case = Case.objects.get(key="b")
     assert (case.input, case.reference, case.meta) == ({"info.question": "b?"}, {"info.steps": ["b"]}, {})
 
-    changed = file(TRIALS.replace('"reward": 0', '"reward": 1'))
+    changed = trials_file(TRIALS.replace('"reward": 0', '"reward": 1'))
     done = words(submit(client, client.post("/new/dataset/", {"file": changed}, follow=True)))
     assert "Program traj is now at version 2" in done and Dataset.objects.get().versions.count() == 1
 
-    preview = client.post("/datasets/trials/outputs/", {"file": file(name="other.jsonl")}, follow=True)
+    preview = client.post("/datasets/trials/outputs/", {"file": trials_file(name="other.jsonl")}, follow=True)
     assert 'with 3 repeats by "trial"' in words(preview)
     assert "already has another output" in words(submit(client, preview, repeat=""))
     assert "Program other is now at version 1 (8 outputs)" in words(submit(client, preview))

@@ -79,7 +79,9 @@ def layout_context(request: HttpRequest, upload: Upload) -> dict[str, Any]:
         with suppress(Refused):
             sample = text_beyond_ascii(upload.path, upload.file_name, layout_of(request))
     given = QueryDict(urlencode({option: text for option, text in chosen.items() if text}))
-    return {"form": LayoutForm(chosen), "given": given, "kept": other_parameters(request), "sample": sample}
+    is_set = any(option != "inner" for option in given)  # Inner fields show in the table, so they need no open fold.
+    kept = other_parameters(request)
+    return {"form": LayoutForm(chosen), "given": given, "is_set": is_set, "kept": kept, "sample": sample}
 
 
 def unread(request: HttpRequest, upload: Upload, refusal: Refused) -> HttpResponse:

@@ -11,7 +11,7 @@ from gauges.core.tables.fields import find_field, key_text, listing
 from gauges.core.tables.names import REPEATS
 from gauges.core.tables.reader import read_rows
 from gauges.core.tables.repeats import MOST_REPEATS, Facts, RecordedRuns, Repeats, label_rows
-from gauges.core.tables.rows import Row
+from gauges.core.tables.rows import INDEX, Row
 from gauges.core.wording import quoted
 
 
@@ -90,7 +90,7 @@ def _runs(keyed: list[tuple[str, Row]], field: str, name: str) -> RecordedRuns:
                 raise Refused(f"{name}, {row.place}: {problem}", field="repeat")
             by_case.setdefault(key, {})[int(label)] = row
     repeats = Repeats(field, by_case, [])
-    return Facts({}, {}, ()).runs(repeats, ["output"])
+    return Facts.among(repeats, ["output", INDEX], (), None).runs(repeats, ["output"])
 
 
 def has_output(row: Row, field: str) -> bool:

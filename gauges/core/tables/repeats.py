@@ -24,6 +24,7 @@ class RecordedRun:
     output: JSON = None
     facts: Values = field(default_factory=dict)
     error: str | None = None
+    eligible: bool = True
 
 
 RecordedRuns = dict[str, dict[int, RecordedRun]]
@@ -170,8 +171,18 @@ class Facts:
 
     def _run(self, row: Row, columns: Sequence[str]) -> RecordedRun:
         facts = _split(_rest(row, self.taken), self.kept)[0]
+        if (stated := _stated_facts(row.values.get("facts"))) is not None:
+            facts = {name: value for name, value in facts.items() if name != "facts"} | stated
         cells = {column: row.values[column] for column in columns if column in row.values}
-        return RecordedRun(cells if len(columns) > 1 else cells.get(columns[0]), facts, _error(row, cells))
+        output = cells if len(columns) > 1 else cells.get(columns[0])
+        return RecordedRun(output, facts, _error(row, cells), as_text(row.values.get("eligible")).lower() != "false")
+
+
+def _stated_facts(listed: JSON) -> Values | None:
+    """Those of an exported run."""
+    if isinstance(listed, list) and listed and all(isinstance(fact, dict) and "value" in fact for fact in listed):
+        return {as_text(fact.get("name")): fact["value"] for fact in listed}
+    return None
 
 
 def _error(row: Row, cells: Values) -> str | None:

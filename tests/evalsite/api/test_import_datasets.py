@@ -1,5 +1,8 @@
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from runs.models import Run
+from tests.support.trials import PARTS, TRIALS, trials_file
+
 TABLE = "Key;Asked;Gold;Model A\r\nk1;2+2;4;4\r\nk2;3+3;6;7\r\n"
 COLUMNS = {"id": "Key", "input": "Asked", "reference": "Gold"}
 
@@ -62,3 +65,18 @@ def test_an_output_column_never_replaces_another_program(api):
     api.post("programs", {"name": "first", "recorded": "meta.other"})
     refusal = api.upload("datasets/sums/upload", table(), status=422, output="first=Model A", **COLUMNS)
     assert "Another program is named first" in refusal["error"]
+
+
+def test_a_file_of_trials_is_recognised_and_folded(api):
+    assert api.upload("preview", trials_file())["suggested_repeat"] == "trial"
+    made = api.upload("datasets/d/upload", trials_file(), status=201, **PARTS)
+    assert (made["current"]["cases"], made["repeats"], made["facts"]) == (3, 3, ["reward"])
+    twice = api.upload("datasets/d/upload", trials_file(TRIALS * 2), status=422, **PARTS)
+    assert twice["field"] == "repeat" and 'already has "0" in "trial"' in twice["error"]
+    added = api.upload("datasets/d/outputs", trials_file(), status=201, repeat="trial", program="other", fact="reward")
+    assert (added["repeats"], added["facts"], added["programs"][0]["outputs"]) == (3, ["reward"], 8)
+    api.evaluate("other", dataset="d")
+    assert Run.objects.filter(eligible=True).count() == 8
+
+    flat = trials_file("trial,question,output\n1,q,x\n2,q,y\n", "flat.csv")
+    assert "--repeat trial" in api.upload("datasets/flat/upload", flat, status=201)["warnings"][0]

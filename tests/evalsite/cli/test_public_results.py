@@ -1,6 +1,7 @@
 """The commands against results that the data's publishers state."""
 
 import csv
+import json
 
 import pytest
 
@@ -53,3 +54,38 @@ def test_llmbar_gives_the_published_agreement(command):
     found = command.json("agreement", "gold", "--with", "gpt4")
     assert (found["agreed"], found["n"], found["kappa"]) == (95, 100, pytest.approx(0.8977, abs=5e-5))
     assert found["confusion"] == {"both_pass": 40, "only_a": 2, "only_b": 3, "both_fail": 55}
+
+
+TAU_METRICS = """
+[metrics.solved.v1]
+candidate = "facts.reward"
+gate = [{ check = "exact_match", value = "1" }]
+pass_at = 1
+
+[metrics.calls.v1]
+reference = "reference.info.task.actions"
+gate = ["tool_calls"]
+pass_at = 1
+
+[metrics.names.v1]
+reference = "reference.info.task.actions"
+gate = [{ check = "tool_calls", arguments = false }]
+pass_at = 1
+"""
+
+
+def test_tau_bench_gives_the_published_reliability_and_its_tool_counts(command):
+    fields = ("--input", "info.task.instruction", "--reference", "info.task.actions", "--output", "gpt4o=traj")
+    command("import", public_data() / "tau-bench/gpt-4o-airline.json.gz", "--name", "air", "--repeat", "trial", *fields)
+    command.write("evalsite.toml", TAU_METRICS)
+    names = ("solved", "calls", "names")
+    command.write("air.gauges", "".join(f"gauge {name} {{ judge via metric {name}@v1 }}\n" for name in names))
+    solved, calls, by_name = map(command.json("eval", "gpt4o", "--dataset", "air")["gauges"].get, names)
+    assert [each["mean"] for each in solved["pass_all"].values()] == pytest.approx([0.42, 0.273, 0.22, 0.2], abs=5e-4)
+    assert [each["mean"] for each in solved["pass_any"].values()] == pytest.approx([0.42, 0.5667, 0.66, 0.72], abs=5e-5)
+    assert [(reading["passes"], reading["n"]) for reading in (calls, by_name)] == [(76, 200), (114, 200)]
+    assert len(command.json("show", 1, "--gauge", "solved", "--only", "flaky")["case_ids"]) == 26
+
+    runs = list(map(json.loads, command("export", 1, "--format", "jsonl").stdout.splitlines()))
+    assert sum(step["kind"] == "tool" for run in runs for step in run["steps"]) == 1164
+    assert sum(run["reference"]["info.task.actions"] == [] for run in runs) == 28
