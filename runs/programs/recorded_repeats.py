@@ -18,11 +18,6 @@ def held_repeats(program: ProgramVersion | None) -> int | None:
     return max(map(max, _repeats_by_case(program).values()), default=None)
 
 
-def replays_copies(program: ProgramVersion) -> bool:
-    """Whether all the repeats of a case get its one output."""
-    return program.kind == "recorded" and held_repeats(program) is None
-
-
 def repeats_for(program: ProgramVersion, asked: int | None) -> int:
     held = held_repeats(program)
     if held and asked and asked > held:

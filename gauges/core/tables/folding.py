@@ -1,7 +1,7 @@
 """Folding a file with several rows for each case into the cases, and the runs that it records."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gauges.core.case import CaseData
@@ -30,12 +30,15 @@ def fold(path: Path, name: str, mapping: FieldMapping, layout: Layout) -> Folded
     if not (keyed := list(_keyed(path, name, mapping, layout, remarks))):
         raise no_cases(name)
     repeats = number_repeats(keyed, mapping.repeat, name)
+    if not (mapping.id or repeats.labels):
+        repeats = repeats.numbered()
     shared = {"input": mapping.input, "reference": mapping.reference, "split": (mapping.split,) * bool(mapping.split)}
     for part, fields in shared.items():
         repeats.require_same(filter(None, fields), part, name)
     own = [field for field in (mapping.id, mapping.split, *mapping.input, *mapping.reference) if field]
     beside = [*mapping.output, *(field for field, _ in layout.where)]
-    facts = Facts.among(repeats, [*own, *mapping.output, INDEX], beside, mapping.facts)
+    twins = _twins(repeats, read_rows(path, name, replace(layout, where=())), mapping) if layout.where else ()
+    facts = Facts.among(repeats, [*own, *mapping.output, INDEX], beside, mapping.facts, twins)
     cases = []
     splits: dict[str, str] = {}
     for number, rows in enumerate(repeats.by_case.values(), 1):
@@ -61,6 +64,16 @@ def _keyed(path: Path, name: str, mapping: FieldMapping, layout: Layout, remarks
             )
         case = case_of(row.values, mapping, 1, f"{name}, {row.place}")
         yield case.id if mapping.id else str(numbers.setdefault(fingerprint(case.input), len(numbers) + 1)), row
+
+
+def _twins(repeats: Repeats, rows: Iterable[Row], mapping: FieldMapping) -> Iterator[tuple[Row, Row]]:
+    """Each of `rows` beside a row of its case. What differs stays out of the cases, so each program gives the same."""
+
+    def key(row: Row) -> str:
+        return fingerprint([row.values.get(field) for field in (mapping.id, *mapping.input) if field])
+
+    known = {key(row): row for its in repeats.by_case.values() for row in its.values()}
+    return ((twin, row) for row in rows if (twin := known.get(key(row))))
 
 
 def _ids_of_runs(cases: list[CaseData], repeats: Repeats, id: str) -> list[str]:

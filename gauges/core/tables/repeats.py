@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, as_text
@@ -52,6 +53,11 @@ class Repeats:
     @property
     def warnings(self) -> list[str]:
         return lacking_repeats(self.by_case, self.count)
+
+    def numbered(self) -> "Repeats":
+        """With the cases named 1, 2, 3… by their own values of the field, since rows may be in any order."""
+        cases = sorted(self.by_case.values(), key=lambda rows: _natural(as_text(rows[1].values[self.field])))
+        return replace(self, by_case={str(number): rows for number, rows in enumerate(cases, 1)})
 
     def require_same(self, fields: Iterable[str], part: str, name: str) -> None:
         for column in fields:
@@ -139,15 +145,24 @@ class Facts:
 
     @classmethod
     def among(
-        cls, repeats: Repeats, taken: Collection[str], beside: Collection[str], stated: Sequence[str] | None
+        cls,
+        repeats: Repeats,
+        taken: Collection[str],
+        beside: Collection[str],
+        stated: Sequence[str] | None,
+        twins: Iterable[Sequence[Row]] = (),
     ) -> "Facts":
-        """`taken` are the fields with another part. What holds one of the paths `beside` is about the run."""
+        """`taken` are the fields with another part. What holds one of the paths `beside` is about the run.
+
+        So is what differs between `twins`, which are rows of one case from different programs.
+        """
         taken = {*taken, repeats.field}
         cases = [[_rest(row, taken) for row in rows.values()] for rows in repeats.by_case.values()]
         fields = dict.fromkeys(column for rows in cases for values in rows for column in values)
         holders = {path.partition(".")[0] for path in beside} | {*beside}
         whole = [column for column in fields if loose(column) in FACTS or column in holders]
-        of_run = _differences(cases) | dict.fromkeys([*whole, *(stated or ())])
+        paired = ([_rest(row, taken) for row in rows] for rows in twins)
+        of_run = _differences(chain(cases, paired)) | dict.fromkeys([*whole, *(stated or ())])
         of_run = {column: of_run[column] for column in fields if column in of_run}
         return cls(of_run, of_run if stated is None else dict.fromkeys(stated), taken)
 
