@@ -29,7 +29,7 @@ def test_each_repeat_replays_its_trial_and_a_missing_one_is_no_failure(command):
     reading = json.loads(done.stdout)["gauges"]["solved"]
     assert (reading["passes"], reading["n"], reading["program_errors"], reading["ineligible"]) == (5, 8, 0, 1)
     assert 'not recorded for 1 case: "c"' in done.stderr
-    export = command("export", 1, "--format", "jsonl").stdout
+    export = command("export", json.loads(done.stdout)["id"], "--format", "jsonl").stdout
     tools = {
         (run["case"], run["repeat"]): [step["name"] for step in run["steps"] if step["kind"] == "tool"]
         for run in map(json.loads, export.splitlines())

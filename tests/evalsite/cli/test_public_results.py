@@ -80,12 +80,13 @@ def test_tau_bench_gives_the_published_reliability_and_its_tool_counts(command):
     command.write("evalsite.toml", TAU_METRICS)
     names = ("solved", "calls", "names")
     command.write("air.gauges", "".join(f"gauge {name} {{ judge via metric {name}@v1 }}\n" for name in names))
-    solved, calls, by_name = map(command.json("eval", "gpt4o", "--dataset", "air")["gauges"].get, names)
+    shown = command.json("eval", "gpt4o", "--dataset", "air")
+    solved, calls, by_name = map(shown["gauges"].get, names)
     assert [each["mean"] for each in solved["pass_all"].values()] == pytest.approx([0.42, 0.273, 0.22, 0.2], abs=5e-4)
     assert [each["mean"] for each in solved["pass_any"].values()] == pytest.approx([0.42, 0.5667, 0.66, 0.72], abs=5e-5)
     assert [(reading["passes"], reading["n"]) for reading in (calls, by_name)] == [(76, 200), (114, 200)]
-    assert len(command.json("show", 1, "--gauge", "solved", "--only", "flaky")["case_ids"]) == 26
+    assert len(command.json("show", shown["id"], "--gauge", "solved", "--only", "flaky")["case_ids"]) == 26
 
-    runs = list(map(json.loads, command("export", 1, "--format", "jsonl").stdout.splitlines()))
+    runs = list(map(json.loads, command("export", shown["id"], "--format", "jsonl").stdout.splitlines()))
     assert sum(step["kind"] == "tool" for run in runs for step in run["steps"]) == 1164
     assert sum(run["reference"]["info.task.actions"] == [] for run in runs) == 28
