@@ -11,6 +11,7 @@ from gauges.core.record import CASE_ROOTS, ROOTS
 from runs.datasets.cases import active_datasets, has_field, may_have_field
 from runs.evidence.hiding import shown_runs
 from runs.models import DatasetVersion, Run
+from runs.programs.added_outputs import outputs_path
 from runs.results.programs import recorded_programs
 
 MOST_PATHS, RECENT_RUNS, MOST_PROGRAMS, DEPTH = 60, 5000, 8, 3
@@ -97,9 +98,10 @@ def datasets_by_field(path: str) -> tuple[list[str], list[str]]:
 
 
 def recorded_in(dataset: str) -> list[str]:
-    """The recorded programs whose outputs are a field of this dataset."""
+    """The recorded programs whose outputs are a field of this dataset, or were added to it."""
     version = _current_versions().get(dataset)
-    return [name for name, path in recorded_programs().items() if version and path in version.fields]
+    own = {*version.fields, outputs_path(dataset)} if version else ()
+    return [name for name, path in recorded_programs().items() if path in own]
 
 
 def _latest_runs(program: str = "") -> list[Run]:

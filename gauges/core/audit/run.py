@@ -74,6 +74,8 @@ def _probeable(cases: Sequence[CaseData], target: Target) -> list[Probed]:
     root, _, rest = target.candidate.removeprefix("record.").partition(".")
     if root not in ("output", "steps", *CASE_ROOTS) and not (root == "facts" and rest):
         raise Refused(f'"{target.candidate}" is not a path to an output, such as output.text.', field="candidate")
+    if not target.reference and target.call_lists:
+        raise Refused("There is nothing to audit: probes are made from references, and no_tool_errors reads none.")
     if not target.reference:
         raise Refused("The audit makes its probes from references: name the path to them.", field="reference")
     records = map(_record, cases)

@@ -65,7 +65,17 @@ def test_from_the_form_to_a_failure_that_shows_the_nearest_call(command, client)
     audit = command.json("audit", "books", "--dataset", "trips")
     assert (audit["probes"], audit["findings"]) == ({"reference": 1, "empty": 0, "other_case": 0}, [])
     refusal = command("audit", "clean", "--dataset", "trips", code=2).stderr
-    assert "reference" in refusal
+    assert "no_tool_errors reads none" in refusal
+
+
+def test_try_it_starts_on_the_outputs_that_were_imported_with_their_repeats(command, client):
+    rows = ({"id": "a", "trial": n, "ask": "Book A1", "calls": [call("A1")], "chat": chat("A1")} for n in (1, 2))
+    roles = ("--repeat", "trial", "--input", "ask", "--reference", "calls", "--output", "agent=chat")
+    command("import", command.write("trials.jsonl", jsonl(rows)), "--name", "trips", *roles)
+    form = client.get("/new/gauge/?dataset=trips")
+    assert '<option value="agent" selected>Recorded: agent' in form.text
+    trial = {"try-on": "case", "try-dataset": "trips", "try-program": "agent"}
+    assert resend(client, form, action="try", **trial).context["judgment"].ok is True
 
 
 def test_a_typed_record_takes_steps(client, workspace):
