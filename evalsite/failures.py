@@ -1,4 +1,4 @@
-"""The answer to a request that reaches no view, or breaks one: JSON for the API, a page for a browser."""
+"""The answer to a request that reaches no view, or breaks one: JSON, OTLP's Status, or a page for a browser."""
 
 import sys
 from collections.abc import Callable
@@ -9,9 +9,11 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
 from evalsite.explanations import explain
+from gauges.core.traces import otlp
 from gauges.waiting import patience
 
-API_PREFIXES = ("/api/", "/v1/")
+OTLP_PREFIX = "/v1/"
+API_PREFIXES = ("/api/", OTLP_PREFIX)
 REQUEST_PATIENCE = 25.0
 View = Callable[[HttpRequest], HttpResponse]
 
@@ -26,9 +28,14 @@ def limit_waiting(get_response: View) -> View:
     return limited
 
 
-def failure(request: HttpRequest, status: int, message: str) -> HttpResponse:
+def failure(request: HttpRequest, status: int, message: str, field: str | None = None) -> HttpResponse:
+    if request.path.startswith(OTLP_PREFIX):
+        if request.content_type == otlp.PROTOBUF:
+            return HttpResponse(otlp.error_status(message), otlp.PROTOBUF, status)
+        # An exporter reads this as a Status, by its `message`.
+        return JsonResponse({"error": message, "field": field, "message": message}, status=status)
     if request.path.startswith(API_PREFIXES):
-        return JsonResponse({"error": message, "field": None}, status=status)
+        return JsonResponse({"error": message, "field": field}, status=status)
     if "HX-Request" in request.headers:
         return HttpResponse(message, "text/plain; charset=utf-8", status)
     # Rendered without the request: a stranger may be asking, and the store may be what broke.

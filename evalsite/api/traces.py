@@ -3,7 +3,8 @@
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_POST
 
-from evalsite.api.errors import error, guarded
+from evalsite.api.errors import guarded
+from evalsite.failures import failure
 from gauges.core.errors import Refused
 from gauges.core.traces import otlp
 from runs.live.traces.spans import receive
@@ -16,5 +17,6 @@ def receive_traces(request: HttpRequest) -> HttpResponse:
     try:
         spans = otlp.decode(request.body, content_type, request.headers.get("Content-Encoding", ""))
     except Refused as refusal:
-        return error(415 if refusal.field in ("Content-Type", "Content-Encoding") else 400, str(refusal), refusal.field)
+        status = 415 if refusal.field in ("Content-Type", "Content-Encoding") else 400
+        return failure(request, status, str(refusal), refusal.field)
     return HttpResponse(*otlp.success(content_type, " ".join(receive(spans)[:5])))

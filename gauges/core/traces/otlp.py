@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, Self
 
 from gauges.core.errors import Refused
-from gauges.core.jsontext import JSON, loads
+from gauges.core.jsontext import JSON, loads, storable
 
 PROTOBUF = "application/x-protobuf"
 JSON_TYPE = "application/json"
@@ -69,6 +69,13 @@ def success(content_type: str, warning: str = "") -> tuple[bytes, str]:
     if _media_type(content_type) == JSON_TYPE:
         return json_format.MessageToJson(answer, indent=None).encode(), JSON_TYPE
     return answer.SerializeToString(), PROTOBUF
+
+
+def error_status(message: str) -> bytes:
+    """The body of an error, for a request that came as protobuf."""
+    from google.rpc.status_pb2 import Status
+
+    return Status(message=storable(message)).SerializeToString()
 
 
 def _media_type(content_type: str) -> str:

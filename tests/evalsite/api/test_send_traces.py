@@ -4,7 +4,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from google.protobuf import json_format
+from google.rpc.status_pb2 import Status
 
+from evalsite.access import token
 from runs.work.foreground import score_now
 from tests.support import services
 
@@ -63,10 +66,25 @@ def test_a_trace_that_cannot_be_a_run_is_named_in_the_answer(client, api):
     assert api.get("runs")["total"] == 0
 
 
-@pytest.mark.parametrize(
-    ("kind", "status"), [("application/x-protobuf", 400), ("application/json", 400), ("text/xml", 415)]
-)
+@pytest.mark.parametrize(("kind", "status"), [("application/json", 400), ("text/xml", 415)])
 def test_what_is_not_otlp_is_refused(client, kind, status):
     response = client.post("/v1/traces", b"\xff\xff", kind)
     assert response.status_code == status
-    assert response.json()["error"]
+    assert json_format.Parse(response.content, Status(), ignore_unknown_fields=True).message == response.json()["error"]
+
+
+@pytest.mark.parametrize(
+    ("path", "headers", "status", "said"),
+    [
+        ("/v1/traces", {}, 400, "not an OTLP trace request"),
+        ("/v1/traces", {"Content-Encoding": "br"}, 415, "plain or as gzip"),
+        ("/v1/traces", {"Authorization": "Bearer wrong"}, 401, "Send the token"),
+        ("/v1/metrics", {}, 404, "nothing at /v1/metrics"),
+    ],
+)
+def test_an_error_for_protobuf_is_a_protobuf_status(client, path, headers, status, said):
+    headers = {"Authorization": f"Bearer {token()}"} | headers
+    client.cookies.clear()
+    response = client.post(path, b"\xff\xff", "application/x-protobuf", headers=headers)
+    assert (response.status_code, response["Content-Type"]) == (status, "application/x-protobuf")
+    assert said in Status.FromString(response.content).message
