@@ -24,7 +24,7 @@ from runs.results.runs import find_run
 from runs.results.sessions import session_of
 from runs.results.step_tree import step_tree
 from runs.results.tools import recent_tools
-from runs.results.workspace import evidence_stamp, has_runs
+from runs.results.workspace import evidence_stamp, has_runs, ignored_traces
 
 MOST_COLUMNS, MOST_FACTS = 4, 20
 RESULT_WORDS = {"error": "Any error"}
@@ -56,6 +56,7 @@ def runs(request: HttpRequest) -> HttpResponse:
         "rows": [(row, row.scenario in row.input.split()[:2], list(map(row.scores.get, columns))) for row in page],
         "query": filter_query(request),
         "programs": program_names(),
+        "ignored_traces": ignored_traces(),
         "gauges": list(dict.fromkeys([*(gauge.name for gauge in gauges), *filter(None, [wanted.gauge])])),
         "has_steps": tools is not None or wanted.tool or wanted.failed_step,
         "tools": list(dict.fromkeys([*(tools or ()), *filter(None, [wanted.tool])])),

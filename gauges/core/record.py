@@ -10,6 +10,8 @@ from gauges.core.wording import quoted
 CASE_ROOTS = ("input", "reference", "meta")
 ROOTS = ("record", "input", "output", "reference", "meta", "facts", "steps")
 MOST_KEYS = 12
+# The fact of a run whose trace left out what was said.
+NO_CONTENT = {"name": "Trace", "key": None, "value": "no content captured"}
 
 
 class MissingPath(LookupError):
@@ -50,6 +52,10 @@ class Record:
     @property
     def steps(self) -> list[Step]:
         return self.stated_steps or conversation_steps(self.output, self.input)
+
+    @property
+    def lacks_content(self) -> bool:
+        return self.output is None and NO_CONTENT in self.facts
 
     def to_json(self) -> dict[str, JSON]:
         return self._without_steps() | {"steps": self.steps}

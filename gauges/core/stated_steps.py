@@ -12,6 +12,7 @@ from gauges.core.steps import Kind, Step, new_step
 
 MOST_STEPS = 10_000
 LONGEST_NAME = 500
+LONGEST_MS = 1e12
 
 
 def _digits(value: object) -> object:
@@ -34,7 +35,7 @@ class StatedStep(BaseModel):
     output: Any = None
     error: str | None = None
     started_at: datetime | None = None
-    latency_ms: float | None = Field(None, ge=0, le=1e12)
+    latency_ms: float | None = Field(None, ge=0, le=LONGEST_MS)
     model: str | None = Field(None, max_length=LONGEST_NAME)
     usage: dict[str, Any] | None = None
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from gauges.core.classes import classes_in
 from gauges.core.decision import Judgment, Status
 from gauges.core.jsontext import JSON, dumps, storable
+from gauges.core.record import NO_CONTENT
 from gauges.core.steps import Step, conversation_steps
 from gauges.core.usage import Usage
 from gauges.database import insert, requires_writing
@@ -123,7 +124,7 @@ def _run_row(id: int, run: NewRun) -> tuple[object, ...]:
         run.external_id,
         run.scenario,
         outcome.model and storable(outcome.model),
-        excerpt(outcome.output),
+        excerpt(NO_CONTENT["value"] if outcome.output is None and NO_CONTENT in outcome.facts else outcome.output),
         storable(outcome.error or ""),
         None if run.given is None else dumps(run.given),
         dumps(outcome.facts) if outcome.facts else "[]",

@@ -84,10 +84,17 @@ def _outdated(old: Run, new: Run, versions: Collection[GaugeVersion]) -> set[int
     judges = [version for version in versions if version.kind != REVIEW]
     while derived := {each.spec.name for each in judges if changed.intersection(each.spec.inputs)} - changed:
         changed |= derived
-    found = {each.pk for each in judges if old.record() != new.record() or each.spec.name in changed}
+    other_record, other_steps = old.record(steps=False) != new.record(steps=False), before.steps != after.steps
+    found = {each.pk for each in judges if other_record or each.spec.name in changed}
+    found |= {each.pk for each in judges if other_steps and _reads_steps(each)}
     if (old.failed, old.output) != (new.failed, new.output):
         found |= {version.pk for version in versions}
     return found
+
+
+def _reads_steps(version: GaugeVersion) -> bool:
+    """An exec judge names no paths, and may read anything."""
+    return not version.paths or any(path.removeprefix("record.").partition(".")[0] == "steps" for path in version.paths)
 
 
 def _observations(run: Run) -> Iterable[Observation]:

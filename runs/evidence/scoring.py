@@ -24,11 +24,15 @@ class GaugeRules:
     spec: GaugeSpec
     references: tuple[str, ...]
     calls_model: bool
+    needs_content: bool
     label: LabelCheck | None = None
 
     @classmethod
     def of(cls, spec: GaugeSpec, paths: list[str] | tuple[str, ...], model: str | None) -> "GaugeRules":
-        return cls(spec, tuple(path for path in paths if path.partition(".")[0] == "reference"), model is not None)
+        references = tuple(path for path in paths if path.partition(".")[0] == "reference")
+        # An exec judge names no paths, and may read anything.
+        needs_content = not paths or any(path.partition(".")[0] in ("record", "input", "output") for path in paths)
+        return cls(spec, references, model is not None, needs_content)
 
     @classmethod
     def of_version(cls, version: GaugeVersion) -> "GaugeRules":
@@ -44,6 +48,9 @@ class GaugeRules:
                 return skipped("This gauge needs a reference, and this run has none.")
             if not any(map(record.has, self.references)):
                 return skipped(f"This gauge needs {self.references[0]}, which this run's reference lacks.")
+        # Also if it failed, or the gauge would have only the failures.
+        if self.needs_content and record.lacks_content:
+            return skipped("No content captured: the trace of this run leaves out what was said.")
         if outcome.error is not None:
             if self.spec.lower_is_better:
                 reason = "The program failed. A 0 would count as good, so no score."

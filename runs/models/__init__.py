@@ -9,6 +9,7 @@ from runs.models.protocol import Protocol
 from runs.models.receipts import Receipt
 from runs.models.sessions import RunSession
 from runs.models.steps import RunSteps, RunTool
+from runs.models.traces import IgnoredTrace
 from runs.models.work import Lease, Permit, Worker
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "Evaluation",
     "EvaluationGauge",
     "HiddenRuns",
+    "IgnoredTrace",
     "Kind",
     "Lease",
     "Observation",

@@ -1,12 +1,14 @@
 """The state of the workspace as a whole."""
 
+import time
 from dataclasses import dataclass
 
 from django.conf import settings
 from django.db.models.functions import Now
 
 from gauges.core.config_file import load_config
-from runs.models import Counter, Slot, Worker
+from runs.models import Counter, IgnoredTrace, Slot, Worker
+from runs.models.traces import IGNORED_FOR
 from runs.models.work import EVALUATIONS, LIVE, SILENCE
 
 
@@ -20,17 +22,22 @@ class SandboxStatus:
 
 @dataclass(frozen=True)
 class WorkspaceStatus:
-    """`workers` counts those that are alive, by queue."""
+    """`workers` counts those that are alive, by queue. `ignored_traces` made no run, in the last 7 days."""
 
     version: str
     workers: dict[str, int]
     unscored_live_runs: int
     sandbox: SandboxStatus
+    ignored_traces: int
 
 
 def workspace_status() -> WorkspaceStatus:
     unscored = Slot.objects.filter(evaluation=None, done=False).count()
-    return WorkspaceStatus(settings.VERSION, live_workers(), unscored, sandbox_status())
+    return WorkspaceStatus(settings.VERSION, live_workers(), unscored, sandbox_status(), ignored_traces())
+
+
+def ignored_traces() -> int:
+    return IgnoredTrace.objects.filter(received__gte=time.time() - IGNORED_FOR).count()
 
 
 def live_workers() -> dict[str, int]:

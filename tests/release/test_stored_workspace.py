@@ -73,6 +73,15 @@ def test_the_trace_is_known_when_it_comes_again(release, site):
     assert site.api("runs")["total"] == answers["api"]["runs?limit=500"]["total"]
 
 
+def test_the_stored_trace_shows_its_steps(release, site):
+    (run,) = site.api("runs?program=traced")["items"]
+    steps = site.api(f"runs/{run['id']}")["steps"]
+    assert [(step["kind"], step["output"], step["model"]) for step in steps] == [
+        ("other", "It is.", None),
+        ("model", None, "small"),
+    ]
+
+
 def test_the_paused_evaluation_resumes_to_the_same_end(release, cli):
     answers = release.answers()
     resumed = release.resumed(on_sqlite(cli), answers["ids"]["paused"])

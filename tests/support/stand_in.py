@@ -22,8 +22,7 @@ class Request:
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        request = Request(self.command, self.path, self.headers, body)
+        request = Request(self.command, self.path, self.headers, self.read_body())
         self.server.requests.append(request)
         status, reply = self.server.answer(request)
         if status is None:
@@ -35,6 +34,15 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(content)
 
     do_GET = do_POST
+
+    def read_body(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        while self.headers.get("Transfer-Encoding") == "chunked":
+            size = int(self.rfile.readline(), 16)
+            body += self.rfile.read(size + 2)[:size]
+            if not size:
+                break
+        return body
 
     def log_message(self, *_):
         pass

@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterable
 from typing import TypeAlias
 
-from gauges.core.jsontext import JSON, loads
+from gauges.core.jsontext import JSON, as_text, loads, storable
+from gauges.core.stated_steps import LONGEST_NAME
 
 Attributes: TypeAlias = dict[str, JSON]
 
+# What OpenInference puts in place of content that it was told to hide.
+WITHHELD = "__REDACTED__"
 _WRAPPERS = "message|message_content|tool_call|document"
 
 
@@ -34,6 +37,11 @@ def items(attributes: Attributes, prefix: str) -> list[Attributes]:
         if match := re.fullmatch(rf"([0-9]{{1,9}})\.(?:(?:{_WRAPPERS})\.)?(.+)", key):
             found.setdefault(int(match[1]), {})[match[2]] = value
     return [found[index] for index in sorted(found)]
+
+
+def step_name(stated: JSON, unnamed: str = "span") -> str:
+    """One that a sender could have stated, so that a bundle takes it."""
+    return storable(as_text(stated))[:LONGEST_NAME] or unnamed
 
 
 def under(attributes: Attributes, prefix: str) -> Attributes:

@@ -4,25 +4,35 @@ import re
 
 from gauges.core.conversations import parsed
 from gauges.core.jsontext import JSON
-from gauges.core.traces import messages
-from gauges.core.traces.attributes import Attributes, decoded, first, items, stated
+from gauges.core.traces import messages, wrappers
+from gauges.core.traces.attributes import WITHHELD, Attributes, decoded, first, items, stated
 from gauges.core.usage import Usage
 
 GENERATIONS = ("chat", "text_completion", "generate_content")
-INPUT_TOKENS = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
-OUTPUT_TOKENS = ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion")
+INPUT_TOKENS = (
+    *("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
+    *("ai.usage.inputTokens", "ai.usage.promptTokens", "ai.usage.tokens"),
+)
+OUTPUT_TOKENS = (
+    *("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
+    *("ai.usage.outputTokens", "ai.usage.completionTokens"),
+)
 TOTAL_TOKENS = ("gen_ai.usage.total_tokens", "llm.token_count.total")
 CACHE_READS = (
     "gen_ai.usage.cache_read.input_tokens",
     "gen_ai.usage.cache_read_input_tokens",
     "llm.token_count.prompt_details.cache_read",
+    "ai.usage.inputTokenDetails.cacheReadTokens",
+    "ai.usage.cachedInputTokens",
 )
 CACHE_WRITES = (
     "gen_ai.usage.cache_write.input_tokens",
     "gen_ai.usage.cache_creation.input_tokens",
     "gen_ai.usage.cache_creation_input_tokens",
     "llm.token_count.prompt_details.cache_write",
+    "ai.usage.inputTokenDetails.cacheWriteTokens",
 )
+OTHER_MODEL_NAMES = ("gen_ai.response.model", "llm.model_name", "embedding.model_name", "ai.model.id")
 TOOL_NAMES = ("gen_ai.tool.name", "ai.toolCall.name", "tool.name", "traceloop.entity.name")
 
 
@@ -37,7 +47,7 @@ def model(attributes: Attributes) -> str | None:
     """The model that was asked for, which is the name that prices are listed under; else the one that answered."""
     parameters = decoded(attributes.get("llm.invocation_parameters"))
     names = [attributes.get("gen_ai.request.model"), parameters.get("model") if isinstance(parameters, dict) else None]
-    names += [attributes.get(key) for key in ("gen_ai.response.model", "llm.model_name", "embedding.model_name")]
+    names += [attributes.get(key) for key in OTHER_MODEL_NAMES]
     return next((name for name in names if name and isinstance(name, str)), None)
 
 
@@ -65,14 +75,24 @@ def input_of(attributes: Attributes) -> JSON:
 
 def output_of(attributes: Attributes) -> JSON:
     """A reply is its text, or the whole message if it calls tools. None if nothing was captured."""
-    if (reply := messages.reply(attributes)) is None:
+    if (reply := messages.reply(attributes)) is None or "ai.response.object" in attributes:
         return value_of(attributes, "output")
+    if messages.is_withheld(reply):
+        return None
     return messages.without_ids(reply) if "tool_calls" in reply else reply["content"]
+
+
+def shows_output(attributes: Attributes) -> bool:
+    """An empty reply was captured too."""
+    reply = messages.reply(attributes)
+    return not messages.is_withheld(reply) if reply else value_of(attributes, "output") is not None
 
 
 def value_of(attributes: Attributes, side: str) -> JSON:
     """The input or output of a span that is not stated as messages."""
-    value = attributes.get(f"{side}.value", attributes.get(f"gen_ai.{side}.messages"))
+    cut = None if isinstance(decoded(listed := attributes.get(f"gen_ai.{side}.messages")), list) else listed
+    if (value := attributes.get(f"{side}.value", cut)) in (None, WITHHELD):
+        return wrappers.given(attributes) if side == "input" else wrappers.returned(attributes)
     return decoded(value) if attributes.get(f"{side}.mime_type") == "application/json" else value
 
 
@@ -94,12 +114,14 @@ def tool_call_id(attributes: Attributes) -> JSON:
 
 def tool_arguments(attributes: Attributes) -> JSON:
     arguments = stated(attributes, "gen_ai.tool.call.arguments", "tool_arguments", "ai.toolCall.args")
-    return parsed(first((arguments, value_of(attributes, "input"))))
+    return parsed(first((wrappers.given(attributes), arguments, value_of(attributes, "input"))))
 
 
-def tool_result(attributes: Attributes) -> JSON:
+def tool_result(attributes: Attributes) -> tuple[JSON, str | None]:
+    """And the error, if the result states one."""
     result = parsed(stated(attributes, "gen_ai.tool.call.result", "tool_response"))
-    return first((result, decoded(attributes.get("ai.toolCall.result")), value_of(attributes, "output")))
+    others = decoded(attributes.get("ai.toolCall.result")), value_of(attributes, "output")
+    return wrappers.tool_message(first((wrappers.returned(attributes), result, *others)))
 
 
 def is_retrieval(attributes: Attributes) -> bool:
@@ -120,7 +142,7 @@ def passages(attributes: Attributes) -> list[dict[str, JSON]] | None:
     return [
         {
             "id": each.get("id"),
-            "text": stated(each, "content", "text", "page_content"),
+            "text": None if (text := stated(each, "content", "text", "page_content")) == WITHHELD else text,
             "score": each.get("score"),
             "meta": parsed(each.get("metadata")),
         }

@@ -6,7 +6,7 @@ A message is {"role", "content"}, with `tool_calls` if it calls tools and `tool_
 from typing import TypeAlias
 
 from gauges.core.jsontext import JSON
-from gauges.core.traces.attributes import Attributes, decoded, items, stated
+from gauges.core.traces.attributes import WITHHELD, Attributes, decoded, items, stated
 
 Message: TypeAlias = dict[str, JSON]
 
@@ -14,9 +14,13 @@ CALLS = ("tool_call", "tool-call")
 
 
 def prompt(attributes: Attributes) -> list[Message]:
+    """Empty if only the roles were captured."""
     whole = stated(attributes, "gen_ai.input.messages", "ai.prompt.messages")
     messages = _messages(attributes, whole, "llm.input_messages", "gen_ai.prompt") or _vercel_prompt(attributes)
-    if messages and (instructions := decoded(attributes.get("gen_ai.system_instructions"))):
+    contents = [message["content"] for message in messages]
+    if WITHHELD in contents or all(content is None for content in contents):
+        return []
+    if instructions := decoded(attributes.get("gen_ai.system_instructions")):
         messages.insert(0, {"role": "system", "content": _content(instructions)})
     return messages
 
@@ -27,6 +31,13 @@ def reply(attributes: Attributes) -> Message | None:
         attributes, attributes.get("gen_ai.output.messages"), "llm.output_messages", "gen_ai.completion"
     )
     return messages[0] if messages else _vercel_reply(attributes)
+
+
+def is_withheld(reply: Message) -> bool:
+    """Whether only its outline was captured."""
+    calls = reply.get("tool_calls", ())
+    is_bare = bool(calls) and not reply["content"] and all(call["arguments"] in (None, WITHHELD) for call in calls)
+    return is_bare or reply["content"] == WITHHELD
 
 
 def without_ids(message: Message) -> Message:
@@ -93,6 +104,8 @@ def _content(parts: JSON) -> JSON:
     if not isinstance(parts, list):
         return parts
     said = [part for part in parts if _kind(part) not in (*CALLS, "reasoning")]
+    if any(part in ({"type": "text"}, {"type": "text", "text": WITHHELD}) for part in said):
+        return WITHHELD
     texts = [part.get("content", part.get("text")) if _kind(part) == "text" else None for part in said]
     if any(not isinstance(text, str) for text in texts):
         return said

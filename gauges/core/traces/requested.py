@@ -2,14 +2,14 @@
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from gauges.core.conversations import ToolCall, messages_in, turns_of
 from gauges.core.jsontext import JSON
-from gauges.core.stated_steps import LONGEST_NAME
 from gauges.core.steps import Step, new_step
-from gauges.core.traces import conventions
+from gauges.core.traces import conventions, messages, wrappers
+from gauges.core.traces.attributes import step_name
 from gauges.core.traces.otlp import Span
 
 MOST_WAITING = 50
@@ -27,14 +27,15 @@ def requested_steps(started: Sequence[tuple[Span, Step]]) -> list[tuple[int, Ste
     """The steps that no span has, each with its time. A tool's span that lacks its arguments is given them."""
     tools = [(span, step) for span, step in started if step["kind"] == "tool"]
     unseen = _without_span(_requests([(span, step) for span, step in started if step["kind"] == "model"]), tools)
+    unseen = [each for each in unseen if each.call.name not in wrappers.answer_tools(each.asker.attributes)]
     # Where tools have spans, a call with neither a span nor a result was never made.
     return [(each.asker.end_ns, _step(each)) for each in unseen if each.call.answered or not tools]
 
 
 def _step(request: _Request) -> Step:
     call = request.call
-    made = {"parent": request.asker.span_id, "input": call.arguments, "output": call.result, "error": call.error}
-    return new_step(request.id, "tool", call.name[:LONGEST_NAME] or "tool", **made)
+    made = {"parent": request.asker.span_id, "input": call.arguments, "output": call.result}
+    return new_step(request.id, "tool", step_name(call.name, "tool"), error=call.error or None, **made)
 
 
 def _requests(models: Sequence[tuple[Span, Step]]) -> list[_Request]:
@@ -50,6 +51,8 @@ def _requests(models: Sequence[tuple[Span, Step]]) -> list[_Request]:
                 del waiting[at]
                 break
         if calls := _calls([step["output"]]):
+            if (said := messages.reply(span.attributes)) and messages.is_withheld(said):
+                calls = [replace(call, arguments=None) for call in calls]
             asked = [_Request(f"{span.span_id}.{place}", span, call) for place, call in enumerate(calls, 1)]
             requests += asked
             waiting.append((step["output"], asked))
@@ -104,7 +107,8 @@ def _take(tools: deque[tuple[Span, Step]], request: _Request) -> Step | None:
 def _complete(step: Step, call: ToolCall) -> None:
     if step["name"] != call.name:
         return
-    if not isinstance(step["input"], dict):
+    is_named = isinstance(step["input"], dict) and step["input"].keys() != {"args", "kwargs"}
+    if not is_named and call.arguments is not None:
         step["input"] = call.arguments
     if step["output"] is None and not step["error"]:
-        step["output"], step["error"] = call.result, call.error
+        step["output"], step["error"] = call.result, call.error or None

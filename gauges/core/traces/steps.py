@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from gauges.core.jsontext import JSON, as_text
-from gauges.core.stated_steps import LONGEST_NAME
+from gauges.core.jsontext import JSON
+from gauges.core.stated_steps import LONGEST_MS
 from gauges.core.steps import Step, new_step
 from gauges.core.traces import conventions, messages
-from gauges.core.traces.attributes import first
+from gauges.core.traces.attributes import WITHHELD, first, step_name
 from gauges.core.traces.otlp import Span
 from gauges.core.traces.requested import requested_steps
 from gauges.core.traces.tree import Call, model_calls, parents_first
@@ -34,11 +34,13 @@ def steps_of(spans: Sequence[Span]) -> list[Step]:
 
 def _step(span: Span, parent: Step | None) -> Step:
     said = span.attributes
-    known = {"error": span.error, "started_at": span.started_at, "latency_ms": span.latency_ms}
-    step = new_step(span.span_id, "other", _name(span.name), parent=parent and parent["id"], **known)
+    latency = None if (span.latency_ms or 0) > LONGEST_MS else span.latency_ms
+    known = {"error": span.error, "started_at": span.started_at, "latency_ms": latency}
+    step = new_step(span.span_id, "other", step_name(span.name), parent=parent and parent["id"], **known)
     if conventions.is_tool(said):
-        step["name"] = _name(conventions.tool_name(said) or span.name.removeprefix("execute_tool "))
-        step["input"], step["output"] = conventions.tool_arguments(said), conventions.tool_result(said)
+        step["name"] = step_name(conventions.tool_name(said) or span.name.removeprefix("execute_tool "))
+        step["input"], (step["output"], error) = conventions.tool_arguments(said), conventions.tool_result(said)
+        step["error"] = span.error or error
         if parent and _is_same_call(parent, step):
             _merge(step, parent)
         else:
@@ -65,7 +67,10 @@ def _enter(call: Call, steps: dict[str, Step]) -> None:
     """The innermost span that describes a call is its step, and has all that the spans around it say of it."""
     generating = [span for span in call.spans if conventions.is_generation(span.attributes)]
     step = steps[(generating or call.spans)[0].span_id]
-    step["model"], step["usage"] = call.model and _name(call.model), asdict(usage) if (usage := call.usage) else None
+    step["model"], step["usage"] = (
+        call.model and step_name(call.model),
+        asdict(usage) if (usage := call.usage) else None,
+    )
     if generating:
         step["kind"] = "model"
         step["input"], step["output"] = first(map(_asked, generating)), first(map(_answered, generating))
@@ -77,9 +82,8 @@ def _asked(span: Span) -> JSON:
 
 
 def _answered(span: Span) -> JSON:
-    reply = messages.reply(span.attributes)
-    return reply | {"role": "assistant"} if reply else conventions.value_of(span.attributes, "output")
-
-
-def _name(stated: JSON) -> str:
-    return as_text(stated)[:LONGEST_NAME] or "span"
+    if not (reply := messages.reply(span.attributes)):
+        return conventions.value_of(span.attributes, "output")
+    if reply["content"] == WITHHELD:
+        return reply | {"role": "assistant", "content": None} if "tool_calls" in reply else None
+    return reply | {"role": "assistant"}

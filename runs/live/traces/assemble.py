@@ -5,25 +5,31 @@ from collections.abc import Sequence
 from dataclasses import asdict, fields
 
 from gauges.core.jsontext import JSON, as_text
-from gauges.core.traces import conventions
+from gauges.core.record import NO_CONTENT
 from gauges.core.traces.attributes import first
+from gauges.core.traces.exchange import exchange_of
+from gauges.core.traces.limit import within_limit
+from gauges.core.traces.meta import meta_of, setting
 from gauges.core.traces.otlp import Span
-from gauges.core.traces.tree import Call, model_calls, parents_first
+from gauges.core.traces.steps import steps_of
+from gauges.core.traces.tree import model_calls, parents_first
 from gauges.core.usage import Usage
 
 LONGEST_NAME = 100
 
 
-def assemble(spans: Sequence[Span]) -> dict[str, JSON]:
-    """The live run, with `error` and `calls` added. If the root has not arrived, the earliest orphan stands in."""
+def assemble(spans: Sequence[Span]) -> dict[str, JSON] | None:
+    """The live run, with `calls` added. If the root has not arrived, the earliest orphan stands in.
+
+    None for a trace that is no run, such as a health check.
+    """
     ordered = parents_first(spans)
     root = ordered[0]
-    calls = model_calls(ordered)
-    generations = [call for call in calls if call.generates]
-    opening = min(generations, key=lambda call: call.spans[0].start_ns, default=Call(()))
-    last = max(generations, key=lambda call: call.spans[0].end_ns, default=Call(()))
-    # A reply on the way to a failure is not the program's output.
-    answering = (root,) if root.error else (root, *last.spans)
+    calls, steps = model_calls(ordered), steps_of(ordered)
+    has_content = any(step["input"] is not None or step["output"] is not None for step in steps)
+    if not (calls or has_content or any("evalsite.program" in span.attributes for span in ordered)):
+        return None
+    exchange = exchange_of(ordered, calls)
     # A call that failed and reported nothing was not billed.
     billed = [call for call in calls if call.usage or not call.spans[0].error]
     return {
@@ -32,13 +38,16 @@ def assemble(spans: Sequence[Span]) -> dict[str, JSON]:
         "scenario": _setting(ordered, "evalsite.scenario"),
         "status": "failed" if root.error else "completed",
         "error": root.error,
-        "input": first(conventions.input_of(span.attributes) for span in (root, *opening.spans)),
-        "output": first(conventions.output_of(span.attributes) for span in answering),
+        "input": exchange.input,
+        "output": exchange.output,
+        "facts": [] if exchange.is_captured else [NO_CONTENT],
+        "meta": meta_of(ordered),
         "started_at": root.started_at,
         "latency_ms": root.latency_ms,
-        "model": last.model or first(call.model for call in calls),
+        "model": exchange.model or first(call.model for call in calls),
         "usage": _total([call.usage for call in billed]),
         "calls": [{"model": call.model, "usage": _total([call.usage])} for call in billed],
+        "steps": within_limit(steps),
     }
 
 
@@ -57,5 +66,4 @@ def _program(ordered: list[Span]) -> str:
 
 
 def _setting(ordered: list[Span], key: str) -> str | None:
-    value = first([*(span.attributes.get(key) for span in ordered), *(span.resource.get(key) for span in ordered)])
-    return None if value is None else as_text(value)
+    return None if (value := setting(ordered, key)) is None else as_text(value)

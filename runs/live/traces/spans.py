@@ -9,16 +9,18 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from django.db.models import Max, Min, Q
 
 from gauges.core.config import Config
 from gauges.core.config_file import validate
 from gauges.core.errors import Refused
-from gauges.core.jsontext import dumps
+from gauges.core.jsontext import JSON, dumps
 from gauges.core.providers.prices import spend
 from gauges.core.providers.secrets import Secrets
 from gauges.core.providers.usage import read_usage
+from gauges.core.traces.limit import LEFT_OUT
 from gauges.core.traces.otlp import Span
 from gauges.core.traces.tree import is_root
 from gauges.database import in_chunks, insert, requires_writing, writing
@@ -26,11 +28,13 @@ from runs.datasets.pinned import move_pin
 from runs.evidence.append import NewRun
 from runs.evidence.attempts import carry_over
 from runs.evidence.scoring import outcome_of
-from runs.live.ingest import new_run, operator_config, price_for, store_live
+from runs.live.ingest import new_run, operator_config, price_for, store_live, without_secrets
 from runs.live.live_run import LiveRun
 from runs.live.traces.assemble import assemble
-from runs.models import Run, TraceSpan
+from runs.live.traces.ignored import forget_ignored, note_ignored
+from runs.models import IgnoredTrace, Run, TraceSpan
 from runs.programs.processes import SPAN_MARK
+from runs.programs.steps import attach_steps
 from runs.programs.versions import external_version
 from runs.work.wake import wake_live
 
@@ -47,7 +51,7 @@ class _Assembled:
 
 
 def receive(spans: Sequence[Span]) -> list[str]:
-    """Returns a reason for each trace that could not become a run. The other traces are not held up by it."""
+    """Returns a reason for each trace that could not become a run, or not a whole one. The others are not held up."""
     spans = [span for span in spans if SPAN_MARK not in span.resource]
     secrets = Secrets(operator_config())
     rows = [(span.trace_id, span.span_id, False, time.time(), secrets.hide(dumps(span.to_json()))) for span in spans]
@@ -57,6 +61,8 @@ def receive(spans: Sequence[Span]) -> list[str]:
     reasons = []
     for chunk in in_chunks(sorted({span.trace_id for span in spans}), TRACES_AT_ONCE):
         started = dict(Run.objects.filter(external_id__in=chunk).values_list("external_id", "started"))
+        # A span that follows an ignored trace is late, as one that follows a run is.
+        started |= IgnoredTrace.objects.filter(trace_id__in=chunk).values_list("trace_id", "received")
         if due := [id for id in chunk if _is_due(id, roots.get(id), started.get(id))]:
             reasons += _settle(due)
     return reasons
@@ -74,6 +80,7 @@ def _is_due(trace_id: str, root: Span | None, run_started: float | None) -> bool
 def settle_quiet_traces() -> None:
     """Takes in a long trace's late spans, and a trace that began in another service and never sends its root here."""
     now = time.time()
+    forget_ignored(now)
     # Grouping these by trace would make SQLite pass over their index, and read every span that it has.
     loose = TraceSpan.objects.filter(assembled=False).values("trace_id")
     arriving = loose.filter(received__gte=now - SHORTEST_PAUSE)
@@ -100,10 +107,15 @@ def _settle(trace_ids: Collection[str]) -> list[str]:
     for id, trace_id, content in stored.values_list("id", "trace_id", "content"):
         traces[trace_id].append(Span.from_json(content))
         newest[trace_id] = max(id, newest.get(trace_id, 0))
-    reasons, assembled = [], {}
+    reasons, assembled, ignored = [], {}, set()
     for trace_id, spans in traces.items():
         try:
-            assembled[trace_id] = _as_run(spans, config, secrets)
+            if (stated := assemble(spans)) is None:
+                ignored.add(trace_id)
+                continue
+            if (last := stated["steps"][-1])["id"] == LEFT_OUT:
+                reasons.append(f"Trace {trace_id}: {last['error']}")
+            assembled[trace_id] = _as_run(stated, config, secrets)
         except Refused as refusal:
             reasons.append(str(refusal))
     with writing():
@@ -111,6 +123,9 @@ def _settle(trace_ids: Collection[str]) -> list[str]:
         loose = TraceSpan.objects.filter(assembled=False)
         ours = set(loose.filter(id__in=newest.values()).values_list("trace_id", flat=True))
         loose.filter(trace_id__in=ours, id__lte=max(newest.values())).update(assembled=True)
+        # Release 1 made a run of every trace, and those stay.
+        ignored -= set(Run.objects.filter(external_id__in=ignored).values_list("external_id", flat=True))
+        note_ignored(ignored & ours, ours - ignored, time.time())
         _store({trace_id: each for trace_id, each in assembled.items() if trace_id in ours})
     return reasons
 
@@ -138,11 +153,11 @@ def _store(assembled: Mapping[str, _Assembled]) -> None:
         wake_live()
 
 
-def _as_run(spans: Sequence[Span], config: Config, secrets: Secrets) -> _Assembled:
-    stated = assemble(spans)
-    calls = stated.pop("calls")
+def _as_run(stated: dict[str, JSON], config: Config, secrets: Secrets) -> _Assembled:
+    calls, steps = stated.pop("calls"), stated.pop("steps")
     sent = validate(LiveRun, stated, f"Trace {stated['id']}")
     run = new_run(sent, config, secrets)
+    attach_steps(run.outcome, without_secrets(steps, secrets), partial(price_for, config, sent.program))
     if sent.usage:
         # Each call is priced by its own model, and one unknown price makes the sum unknown.
         prices = {model: price_for(config, sent.program, model) for model in {call["model"] for call in calls}}

@@ -1,6 +1,8 @@
 import json
+from dataclasses import replace
 
 from gauges.core.conversations import turns_of
+from gauges.core.jsontext import dumps, loads
 from gauges.core.stated_steps import read_steps
 from gauges.core.traces.steps import steps_of
 from tests.support.spans import chat, span, tokens, tool
@@ -96,3 +98,24 @@ def test_retrieved_passages_are_a_ranked_list():
             {"id": "a", "text": None, "score": 0.9, "meta": {"page": 3}},
             {"id": None, "text": "Later", "score": None, "meta": None},
         ]
+
+
+def test_the_steps_of_odd_spans_are_read_back_as_a_bundle_reads_them():
+    calls = calling(("c", "", {}), ("c", "x" * 900, {}), ("c", "\ud83d", {}))
+    heard = [QUESTION, calls, *(result("c", said) for said in ("Error: \ud83d", {"type": "error-text", "value": ""}))]
+    spans = [
+        replace(span("empty"), name=""),
+        replace(span("long", "nowhere"), name="n" * 900),
+        span("twice", "empty"),
+        span("twice", "long", chat(1, None, "m" * 900) | {"gen_ai.usage.cache_read.input_tokens": 5}),
+        span("ages", end=10**10),
+        span("backwards", start=2, end=1),
+        span("timeless", start=0, end=0),
+        span("own parent", "own parent"),
+        span("ask", "empty", exchange([QUESTION], calls)),
+        span("hear", "empty", exchange(heard, QUESTION), 3, 4),
+    ]
+    steps = steps_of(spans)
+    assert read_steps(loads(dumps(steps))) == steps
+    assert [len(step["name"]) for step in steps if step["kind"] == "tool"][:2] == [len("tool"), 500]
+    assert [step["id"] for step in steps].count("twice") == 1

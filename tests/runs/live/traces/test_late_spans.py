@@ -109,6 +109,15 @@ def test_what_was_said_of_another_output_leaves_the_bar_incomplete(bot, client):
     assert bot.reading("by_hand") == (2, 0.5, 0, "missed")
 
 
+def test_a_judge_of_the_steps_is_outdated_by_any_new_one(bot, workspace):
+    workspace.write("path.gauges", TONE.replace("tone", "path").replace("output", "steps"))
+    require_sync()
+    bot.trace("a")
+    attend(send_to_tone()), attend(score_runs(plan_scoring("path"), spend_cap=1, attended=True))
+    bot.span("a", 3)
+    assert (bot.reading("tone")[:3], bot.reading("path")[:3]) == ((1, 1, 0), (0, None, 1))
+
+
 def test_a_label_or_a_judgment_that_was_under_way_reaches_the_new_attempt(bot):
     first = bot.trace("a")
     scoring = send_to_tone()
