@@ -24,15 +24,11 @@ class GaugeRules:
     spec: GaugeSpec
     references: tuple[str, ...]
     calls_model: bool
-    needs_content: bool
     label: LabelCheck | None = None
 
     @classmethod
     def of(cls, spec: GaugeSpec, paths: list[str] | tuple[str, ...], model: str | None) -> "GaugeRules":
-        references = tuple(path for path in paths if path.partition(".")[0] == "reference")
-        # An exec judge names no paths, and may read anything.
-        needs_content = not paths or any(path.partition(".")[0] in ("record", "input", "output") for path in paths)
-        return cls(spec, references, model is not None, needs_content)
+        return cls(spec, tuple(path for path in paths if path.partition(".")[0] == "reference"), model is not None)
 
     @classmethod
     def of_version(cls, version: GaugeVersion) -> "GaugeRules":
@@ -48,8 +44,8 @@ class GaugeRules:
                 return skipped("This gauge needs a reference, and this run has none.")
             if not any(map(record.has, self.references)):
                 return skipped(f"This gauge needs {self.references[0]}, which this run's reference lacks.")
-        # Also if it failed, or the gauge would have only the failures.
-        if self.needs_content and record.lacks_content:
+        # Also if it failed, or the gauge would have only the failures. Its steps may lack tool calls and their errors.
+        if record.lacks_content:
             return skipped("No content captured: the trace of this run leaves out what was said.")
         if outcome.error is not None:
             if self.spec.lower_is_better:

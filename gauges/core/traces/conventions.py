@@ -137,12 +137,12 @@ def passages(attributes: Attributes) -> list[dict[str, JSON]] | None:
     """In the order in which they were returned. None if they were not captured."""
     listed = items(attributes, "retrieval.documents") or items(attributes, "reranker.output_documents")
     found = listed or decoded(attributes.get("gen_ai.retrieval.documents"))
-    if not isinstance(found, list):
+    if not isinstance(found, list) or any(each.get("content") == WITHHELD for each in listed):
         return None
     return [
         {
             "id": each.get("id"),
-            "text": None if (text := stated(each, "content", "text", "page_content")) == WITHHELD else text,
+            "text": stated(each, "content", "text", "page_content"),
             "score": each.get("score"),
             "meta": parsed(each.get("metadata")),
         }

@@ -23,18 +23,14 @@ from tests.support.traced_agents import (
 
 QUESTION = {"role": "user", "content": "Book me to Oslo."}
 CHAT = {"messages": [{"role": "system", "content": "You book flights."}, QUESTION]}
-INPUTS = {"pydantic_ai": {"messages": [QUESTION]}, "traceloop": "Book me to Oslo."}
-INPUTS |= {"langchain": {"messages": [QUESTION]}, "openinference": CHAT, "vercel": CHAT}
+INPUTS = {"traceloop": "Book me to Oslo.", "langchain": {"messages": [QUESTION]}}
 METRICS = """
-[metrics.said.v1]
-weights = { no_placeholders = 1 }
-pass_at = 1
 [metrics.clean.v1]
 candidate = "steps"
 weights = { no_tool_errors = 1 }
 pass_at = 1
 """
-GAUGES = "".join(f"gauge {name} {{\n judge via metric {name}@v1\n}}\n" for name in ("said", "clean"))
+GAUGES = "gauge clean {\n judge via metric clean@v1\n}\n"
 
 
 def of_kind(run, kind):
@@ -56,7 +52,7 @@ def check_outline(run, library):
 
 def check_whole(run, library):
     check_outline(run, library)
-    assert run["input"] == INPUTS[library]
+    assert run["input"] == INPUTS.get(library, CHAT)
     if library == "langchain":
         assert run["output"]["messages"][-1]["data"]["content"] == REPLY
         assert [passage["text"] for passage in of_kind(run, "retrieval")[0]["output"]] == ["SK1 at nine", "SK2 at ten"]
@@ -86,18 +82,17 @@ def take(workspace, api):
 def test_a_librarys_spans_give_the_right_output_steps_and_tokens(take, api, library):
     check_whole(take(recorded(library)), library)
     assert (api.get("runs?tool=book&step=failed")["total"], api.get("runs?tool=final_result")["total"]) == (1, 0)
+    assert api.get("gauges")["clean"]["mean"] == 0
 
 
 @pytest.mark.parametrize("library", LIBRARIES)
-def test_without_content_a_run_says_so_and_only_what_was_captured_is_scored(take, api, client, library):
+def test_without_content_a_run_says_so_and_only_its_ledger_is_scored(take, api, client, library):
     run = take(recorded(library, content=False))
     check_outline(run, library)
     assert (run["input"], run["output"]) == (None, None)
     assert "REDACTED" not in str(run["steps"]) and {step["input"] for step in of_kind(run, "tool")} <= {None}
     gauges = api.get("gauges")
-    assert (gauges["said"]["n"], gauges["said"]["skipped"], gauges["std.tokens"]["mean"]) == (0, 1, 660)
-    if library in ("pydantic_ai", "traceloop", "vercel"):
-        assert (gauges["clean"]["n"], gauges["clean"]["mean"]) == (1, 0)
+    assert (gauges["clean"]["n"], gauges["clean"]["skipped"], gauges["std.tokens"]["mean"]) == (0, 1, 660)
     for page in ("/runs/", f"/runs/{run['id']}/"):
         assert "no content captured" in words(client.get(page))
 
