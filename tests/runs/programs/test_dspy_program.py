@@ -127,6 +127,8 @@ def test_a_refused_connection_pauses_it(call):
 
 
 def test_a_missing_key_pauses_an_evaluation(workspace, monkeypatch):
+    if not PYTHON:
+        missing("EVALSITE_DSPY_PYTHON does not name a Python that has DSPy")
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
     with ModelServer(Answer("You didn't provide an API key.", status=400)) as server:
         lm = f'dspy.LM("openai/small", api_base="{server.url}", num_retries=0)'
