@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from gauges.core.jsontext import loads
 from gauges.core.providers.vendors import VENDORS
 from gauges.core.wording import quoted
 
@@ -116,6 +117,21 @@ class ProgramConfig(ModelSettings):
     provider: str | None = None
     timeout: float = Field(300, gt=0)
     concurrency: int | None = Field(None, ge=1, le=1024)
+
+    @field_validator("tools", mode="before")
+    @classmethod
+    def _tools_from_json(cls, tools: object) -> object:
+        """Schemas are usually at hand as JSON, and may hold a null, which TOML lacks."""
+        if not (isinstance(tools, str) and tools.lstrip().startswith(("[", "{"))):
+            return tools
+        try:
+            read = loads(tools)
+        except ValueError as fault:
+            raise ValueError(f"this is not JSON: {fault}") from None
+        read = read if isinstance(read, list) else [read]
+        if not all(isinstance(tool, dict) for tool in read):
+            raise ValueError('each tool is an object with a "name"')
+        return read
 
     @model_validator(mode="after")
     def _has_one_kind(self) -> Self:

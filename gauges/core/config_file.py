@@ -1,5 +1,6 @@
 """Reading evalsite.toml, and writing parts of it."""
 
+import json
 import os
 import re
 import tomllib
@@ -143,6 +144,13 @@ def to_toml(table: Sequence[str], values: dict[str, Any]) -> str:
         document = {key: document}
     # A multi-line string would lose its carriage returns.
     return tomli_w.dumps(document, multiline_strings="\\r" not in repr(document))
+
+
+def program_toml(name: str, declaration: dict[str, Any]) -> str:
+    """Tools are written as JSON, which keeps a schema's nulls."""
+    if isinstance(tools := declaration.get("tools"), list):
+        declaration = declaration | {"tools": json.dumps(tools, ensure_ascii=False, indent=2)}
+    return to_toml(("programs", name), declaration)
 
 
 def _without_none(value: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gauges.core.config_file import to_toml
+from gauges.core.config_file import program_toml
 from gauges.core.errors import NotFound
 from gauges.core.jsontext import JSON, storable
 from gauges.core.stats.reading import Reading
@@ -186,7 +186,7 @@ def changed_texts(name: str, old: ProgramVersion, new: ProgramVersion) -> list[t
 
 def _texts(name: str, version: ProgramVersion, paths: list[str]) -> dict[str, str]:
     files = Blob.fetch({path: version.files[path] for path in paths if path in version.files})
-    texts = {"Declaration": to_toml(("programs", name), version.declaration)}
+    texts = {"Declaration": program_toml(name, version.declaration)}
     for path in paths:
         content = files.get(path, b"")
         is_shown = len(content) <= MOST_BYTES and b"\0" not in content

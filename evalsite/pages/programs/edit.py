@@ -19,7 +19,7 @@ from evalsite.pages.query import query_choice
 from evalsite.pages.responses import errors_into, go, is_htmx
 from gauges.core.config import ProgramConfig
 from gauges.core.config_file import load_config, validate
-from gauges.core.jsontext import JSON, loads, storable
+from gauges.core.jsontext import JSON, storable
 from runs.actions.programs import (
     added_to,
     archive_program,
@@ -75,18 +75,6 @@ class PromptForm(ProgramForm):
     def clean(self) -> None:
         if self.cleaned_data.get("prompt") == "" and not self.data.get("messages", "").strip():
             self.add_error("prompt", "Write a prompt, or name a conversation.")
-
-    def clean_tools(self) -> JSON:
-        if not (text := self.cleaned_data["tools"]).startswith(("[", "{")):
-            return text
-        try:
-            tools = loads(text)
-        except ValueError as fault:
-            raise forms.ValidationError(f"This is not JSON: {fault}.") from None
-        tools = tools if isinstance(tools, list) else [tools]
-        if not all(isinstance(tool, dict) for tool in tools):
-            raise forms.ValidationError('Each tool is an object with a "name".')
-        return tools
 
     def clean_returns(self) -> dict[str, str] | None:
         parts = [part.partition(":") for part in self.cleaned_data["returns"].split(",") if part.strip()]

@@ -10,7 +10,7 @@ from evalsite.pages.fields import Lines
 from evalsite.pages.query import paginate, query_choice, query_int
 from evalsite.pages.responses import errors_into, go
 from gauges.core.config import ModelSettings
-from gauges.core.config_file import to_toml
+from gauges.core.config_file import program_toml
 from gauges.core.jsontext import JSON, loads
 from runs.actions.runs import run_live
 from runs.results.evaluations import list_evaluations
@@ -82,7 +82,7 @@ def program(request: HttpRequest, name: str) -> HttpResponse:
         "changes": changed_texts(name, before, version) if before else [],
         "standings": program_standings(shown),
         "scores": scores_by_version(shown, page),
-        "toml": to_toml(("programs", name), declaration) if declaration else "",
+        "toml": program_toml(name, declaration) if declaration else "",
         "settings": [(key, declaration[key]) for key in ModelSettings.model_fields if key in declaration],
         "files": sorted(version.files),
         "evaluations": list_evaluations(program=name)[:RECENT],
