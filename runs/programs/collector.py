@@ -47,8 +47,8 @@ class Collector:
 
     def __init__(self, workspace: Path) -> None:
         named = os.environ.get(ENDPOINT) or os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT")
-        self._is_wanted = not named or origin(named) in own_servers(workspace)
         protocol = os.environ.get(PROTOCOL) or os.environ.get("OTEL_EXPORTER_OTLP_PROTOCOL")
+        self._is_wanted = origin(named) in own_servers(workspace) if named else protocol != "grpc"
         self._protocol = "http/json" if protocol == "http/json" else "http/protobuf"
         self._deliveries: dict[str, Delivery] = {}
         self._listener: asyncio.Server | None = None

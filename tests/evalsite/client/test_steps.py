@@ -1,7 +1,10 @@
 import asyncio
 
 import pytest
+from django.db import connection
+from django.test import Client as Browser
 
+from evalsite.access import token
 from evalsite.client import Client
 from tests.support.stand_in import stand_in
 
@@ -107,3 +110,28 @@ def test_a_run_of_too_many_steps_says_how_many_it_lacks(client, server):
     client.record(program="long")(lambda: [step() for _ in range(10_002)] and None)()
     (run,) = sent(client, server)
     assert len(run["steps"]) == 10_000 and run["steps"][-1]["error"].startswith("3 steps were not recorded")
+
+
+def test_the_server_takes_the_steps_and_the_client_reads_them_back(workspace, caplog):
+    def pass_on(request):
+        headers = {"Authorization": request.headers["Authorization"]}
+        answer = Browser().generic(request.method, request.path, request.body, "application/json", headers=headers)
+        connection.close()
+        return answer.status_code, answer.content
+
+    def agent(usage):
+        with client.step("plan", kind="model", model="m") as step:
+            step.usage = usage
+        return client.step("book", kind="tool")(lambda seat: "Booked")("1A")
+
+    with stand_in(pass_on) as server:
+        client = Client(server.url, token())
+        for usage in ({"prompt_tokens": 10, "completion_tokens": 5}, "many"):
+            client.record(program="agent")(agent)(usage)
+        assert client.flush()
+        refused, whole = map(client.read_run, client.run_ids("agent"))
+        assert client.run_ids(tool="book") == [whole.id]
+
+    assert [(step.kind, step.input, step.output) for step in whole.steps][1] == ("tool", {"seat": "1A"}, "Booked")
+    assert (whole.model, whole.usage["input_tokens"], whole.usage["output_tokens"]) == ("m", 10, 5)
+    assert (refused.output, refused.steps) == ("Booked", []) and "without its steps" in caplog.text
