@@ -147,10 +147,14 @@ def to_toml(table: Sequence[str], values: dict[str, Any]) -> str:
 
 
 def program_toml(name: str, declaration: dict[str, Any]) -> str:
-    """Tools are written as JSON, which keeps a schema's nulls."""
-    if isinstance(tools := declaration.get("tools"), list):
-        declaration = declaration | {"tools": json.dumps(tools, ensure_ascii=False, indent=2)}
-    return to_toml(("programs", name), declaration)
+    """Tools are written as JSON, which keeps a schema's nulls, in a literal string, which needs no escapes."""
+    table = ("programs", name)
+    if not isinstance(tools := declaration.get("tools"), list):
+        return to_toml(table, declaration)
+    text = json.dumps(tools, ensure_ascii=False, indent=2).replace("\x7f", r"\u007f").replace("''", r"'\u0027")
+    tables = {key: value for key, value in declaration.items() if isinstance(value, dict)}
+    plain = {key: value for key, value in declaration.items() if key not in (*tables, "tools")}
+    return f"{to_toml(table, plain)}tools = '''\n{text}'''\n" + (f"\n{to_toml(table, tables)}" if tables else "")
 
 
 def _without_none(value: Any) -> Any:

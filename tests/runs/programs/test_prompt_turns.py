@@ -1,13 +1,12 @@
 """A prompt program that sends a conversation and offers tools."""
 
-import html
 import json
-import re
 import tomllib
 
 import pytest
 
 from gauges.core.config import Config, ProgramConfig
+from gauges.core.config_file import program_toml
 from gauges.core.errors import Refused
 from runs.models import Program
 from tests.support.commands import provider
@@ -111,7 +110,7 @@ def test_a_bad_declaration_is_refused(declared, cause):
         freeze(None, configure("http://localhost/v1"), **{"model": "p/m", "messages": "input.chat"} | declared)
 
 
-def test_the_form_the_route_and_the_file_declare_one_program_whose_calls_are_judged(client, command):
+def test_the_form_and_the_route_declare_one_program_whose_calls_are_judged(client, command):
     stated = {"name": "agent", "model": "mock/small", "messages": "input.chat"}
     metric = '[metrics.calls.v1]\ncandidate = "output"\nreference = "reference.calls"\nweights = { tool_calls = 1 }\n'
     cases = [{"chat": [ASKED], "calls": [{"name": "book", "arguments": {"seat": seat}}]} for seat in ("1A", "2B")]
@@ -126,9 +125,13 @@ def test_the_form_the_route_and_the_file_declare_one_program_whose_calls_are_jud
         assert "Books a seat." in words(client.get("/programs/agent/edit/"))
         result = json.loads(command("eval", "agent", "--dataset", "cases", "--metric", "calls@v1", "--json").stdout)
 
-    [version] = Program.objects.get(name="agent").versions.all()
-    text = html.unescape(re.sub(r"<[^>]*>", "", shown.content.decode()))
-    copied = tomllib.loads(text[text.index("[programs.agent]") :].partition(']"""')[0] + ']"""')["programs"]["agent"]
-    assert ProgramConfig(**copied).model_dump(exclude_defaults=True) == version.declaration
+    assert Program.objects.get(name="agent").versions.count() == 1 and '"default": null' in words(shown)
     assert [request.body["tools"] for request in server.requests] == [OFFERED] * 2
     assert result["gauges"]["calls@v1"]["mean"] == 0.5
+
+
+def test_the_declaration_that_a_page_offers_for_evalsite_toml_is_the_same_program():
+    tools = [BOOK | {"description": "'''' \\ \x7f \r\n é"}]
+    declared = {"model": "p/m", "messages": "input.chat", "tools": tools, "extra": {"tool_choice": "required"}}
+    copied = tomllib.loads(program_toml("a.b", declared))["programs"]["a.b"]
+    assert ProgramConfig(**copied).model_dump(exclude_defaults=True) == declared
