@@ -103,7 +103,11 @@ on("click", "[data-next-failed]", () => {
   const failed = all(".failed", tree), current = openRow();
   showStep(failed.find((row) => current.compareDocumentPosition(row) & Node.DOCUMENT_POSITION_FOLLOWING) ?? failed[0]);
 });
-document.addEventListener("htmx:afterSettle", ({ target }) => {
-  if (target.matches(".rows") && one("[aria-expanded=false]", tree)) applyFolds();
+// htmx's own swap would search each of thousands of rows for attributes that none has.
+tree.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (!detail.shouldSwap || detail.isError) return;
+  detail.shouldSwap = false;
+  detail.target.outerHTML = detail.serverResponse;
+  if (one("[aria-expanded=false]", tree)) applyFolds();
 });
 tree.scrollTop = openRow().getBoundingClientRect().top - tree.getBoundingClientRect().top - tree.clientHeight / 2;
