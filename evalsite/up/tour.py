@@ -36,7 +36,9 @@ def run_tour() -> None:
 
 
 def _evaluation(step: dict[str, Any]) -> Evaluation:
-    request = EvaluationRequest(step["program"], step["dataset"], split=step.get("split"), repeats=step.get("repeats", 1))
+    request = EvaluationRequest(
+        step["program"], step["dataset"], split=step.get("split"), repeats=step.get("repeats", 1)
+    )
     earlier = Evaluation.objects.filter(
         program_version__program__name=request.program,
         dataset_version__dataset__name=request.dataset,
