@@ -18,11 +18,11 @@ def repeat_shortfalls(gauges: Sequence[Gauge], repeats: int) -> list[str]:
 
 
 def require_repeats(program: ProgramVersion, gauges: Sequence[Gauge], repeats: int) -> None:
-    """The bar could only end incomplete, and that after every run was paid for."""
+    """The bar could only end incomplete, and that after every run was paid for. Copies of one output are no repeats."""
+    if program.kind == "recorded" and (shortfalls := repeat_shortfalls(gauges, held := held_repeats(program) or 1)):
+        holds = f"Program {program.program.name} holds {counted(held, 'recorded repeat')}"
+        raise Refused(f"{' '.join(shortfalls)} {holds}: record more, or lower the bar's k.", field="repeats")
     if shortfalls := repeat_shortfalls(gauges, repeats):
         most = max(gauge.spec.bar.repeats for gauge in gauges if gauge.spec.bar)
-        if (held := held_repeats(program)) and held < most:
-            holds = f"Program {program.program.name} holds {counted(held, 'recorded repeat')}"
-            raise Refused(f"{' '.join(shortfalls)} {holds}: record more, or lower the bar's k.", field="repeats")
         advice = Advice(Action.SET_REPEATS, f"Run {most} or more", repeats=most)
         raise Refused(" ".join(shortfalls), field="repeats", advice=[advice])

@@ -9,7 +9,6 @@ from runs.comparisons.ci_gate import _as_strict
 from runs.models import Evaluation
 from tests.support.evaluating import set_up
 from tests.support.gauge_pages import equals_gauge, live_runs, resend, send_form, words
-from tests.support.needs import public_data
 
 # Case i passes in i of its 3 repeats. So pass^2 is (0 + 0 + 1/3 + 1) / 4, and pass@2 is (0 + 2/3 + 1 + 1) / 4.
 FLAKY = """from itertools import count
@@ -65,19 +64,14 @@ def test_a_bar_on_repeats_is_refused_with_too_few_and_then_read_everywhere(comma
     assert command.json("gauges")["correct"]["standings"][0]["reading"]["pass_all"] == reading.pass_all
 
 
-def test_tau_bench_gives_its_published_figures(command):
-    file = public_data() / "tau-bench/gpt-4o-airline.json.gz"
-    reward = 'candidate = "facts.reward"\nweights.exact_match = { weight = 1, value = "1" }\npass_at = 1\n'
-    command.write("evalsite.toml", f"[metrics.exact.v1]\nedition = 2\n{reward}")
-    command.write("all.gauges", GAUGE.format("pass^4 at least 0.2"))
-    roles = ("--id", "task_id", "--repeat", "trial", "--input", "info.task.instruction", "--output", "agent=traj")
-    command("import", file, "--name", "tau", *roles)
-    reading = command.json("eval", "agent", "--dataset", "tau")["gauges"]["correct"]
-    assert [round(each["mean"], 3) for each in reading["pass_all"].values()] == [0.420, 0.273, 0.220, 0.200]
-    assert [round(each["mean"], 4) for each in reading["pass_any"].values()] == [0.42, 0.5667, 0.66, 0.72]
-
-    command.write("all.gauges", GAUGE.format("pass^5 at least 0.2"))
-    assert "holds 4 recorded repeats: record more" in command("eval", "agent", "--dataset", "tau", code=2).stderr
+@pytest.mark.parametrize(("flags", "held"), [(("--repeat", "trial"), "2 recorded repeats"), ((), "1 recorded repeat:")])
+def test_recorded_outputs_are_never_copied_to_meet_a_bar(command, workspace, flags, held):
+    set_up(workspace, gauges=GAUGE.format("pass^3 at least 0.5"))
+    command.write("log.csv", "text,answer,trial,output\na,A,1,A\na,A,2,B\n" if flags else "text,answer,output\na,A,A\n")
+    roles = ("--input", "text", "--reference", "answer", "--output", "old=output")
+    command("import", "log.csv", "--name", "log", *roles, *flags)
+    asked = () if flags else ("--repeats", 3)
+    assert f"holds {held}" in command("eval", "old", "--dataset", "log", *asked, code=2).stderr
 
 
 def test_live_runs_of_one_case_are_no_repeats(client, workspace):

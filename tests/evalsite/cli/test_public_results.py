@@ -58,8 +58,9 @@ def test_llmbar_gives_the_published_agreement(command):
 
 TAU_METRICS = """
 [metrics.solved.v1]
+edition = 2
 candidate = "facts.reward"
-gate = [{ check = "exact_match", value = "1" }]
+weights.numeric_match = { weight = 1, value = "1" }
 pass_at = 1
 
 [metrics.calls.v1]

@@ -13,7 +13,7 @@ from gauges.models import Gauge, GaugeVersion, MetricVersion
 from runs.actions import bundle_store
 from runs.actions.bundles import import_bundle
 from runs.actions.deleting import delete_evaluation
-from runs.models import Dataset, Evaluation, HiddenRuns, Program, Run
+from runs.models import Dataset, Evaluation, HiddenRuns, Program, Run, RunTool
 from runs.results.run_search import RunFilter, completed_runs, search_runs
 from runs.results.workspace import has_runs
 from runs.work import queue
@@ -31,6 +31,7 @@ def write_workspace(folder):
     cases = quiz_cases()
     del cases[6]["poor"]
     cases[8]["poor"] = {"output": "18\0\ud800", "usage": {"input_tokens": 7, "output_tokens": 2}, "facts": {"A": 1}}
+    cases[8]["poor"]["evalsite.steps"] = [{"kind": "tool", "name": "add", "error": "overflow"}]
     cases[10]["poor"] = {"output": "22", "eligible": False}
     folder.write("quiz.jsonl", jsonl(cases))
     folder.write("doubled.py", DOUBLED)
@@ -76,6 +77,7 @@ def test_an_empty_workspace_reads_what_the_original_did(command, original, impor
     assert (doubled["program_errors"], doubled["judge_errors"], doubled["ineligible"]) == (2, 2, 2)
     assert (imported(), Run.objects.count(), Evaluation.objects.get().imported) == (id, 12, True)
     assert command("export", id, "--format", "bundle").stdout.splitlines()[1:-1] == original[1].splitlines()[1:-1]
+    assert list(RunTool.objects.values_list("name", "failed")) == [("add", True)] * 2
 
 
 def test_nothing_in_it_can_run(command, imported):
