@@ -60,7 +60,7 @@ TAU_METRICS = """
 [metrics.solved.v1]
 edition = 2
 candidate = "facts.reward"
-weights.numeric_match = { weight = 1, value = "1" }
+gate = [{ check = "exact_match", value = "1" }]
 pass_at = 1
 
 [metrics.calls.v1]
