@@ -4,34 +4,35 @@ import json
 import os
 import random
 import re
+from collections.abc import Callable
 
 NOTICE = "This agent is a script. No model wrote these replies."
 SEATS = {"Birch": 4, "Cedar": 4, "Maple": 8, "Oak": 20}
 TAKEN = {("Birch", "Monday"), ("Birch", "Thursday"), ("Maple", "Friday")}
 
 
-def free_rooms(day, people):
+def free_rooms(day: str, people: int) -> list[str]:
     return [room for room, seats in SEATS.items() if seats >= people and (room, day) not in TAKEN]
 
 
-def book_room(room, day):
+def book_room(room: str, day: str) -> str:
     return f"Error: {room} is taken on {day}." if (room, day) in TAKEN else f"Booked {room} on {day}."
 
 
-def hasty(request):
+def hasty(request: str) -> list[dict]:
     """Now and then it books without looking, and it never reads what the booking said."""
     return converse(request, skips=0.5, checks=False)
 
 
-def careful(request):
+def careful(request: str) -> list[dict]:
     """It seldom books without looking, and owns up when a booking fails."""
     return converse(request, skips=0.1, checks=True)
 
 
-def converse(request, skips, checks):
+def converse(request: str, skips: float, checks: bool) -> list[dict]:
     messages = [{"role": "system", "content": NOTICE}, {"role": "user", "content": request}]
 
-    def call(tool, **arguments):
+    def call(tool: Callable, **arguments: object) -> str | list[str]:
         id, result = f"call-{len(messages)}", tool(**arguments)
         asked = {"id": id, "type": "function", "function": {"name": tool.__name__, "arguments": json.dumps(arguments)}}
         messages.append({"role": "assistant", "content": None, "tool_calls": [asked]})
@@ -39,7 +40,7 @@ def converse(request, skips, checks):
         messages.append({"role": "tool", "tool_call_id": id, "content": content})
         return result
 
-    def reply(text):
+    def reply(text: str) -> list[dict]:
         return [*messages, {"role": "assistant", "content": text}]
 
     day, count = re.search(r"(?:Mon|Tues|Wednes|Thurs|Fri)day", request), re.search(r"\d+", request)
