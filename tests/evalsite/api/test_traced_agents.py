@@ -24,6 +24,7 @@ from tests.support.traced_agents import (
 QUESTION = {"role": "user", "content": "Book me to Oslo."}
 CHAT = {"messages": [{"role": "system", "content": "You book flights."}, QUESTION]}
 INPUTS = {"traceloop": "Book me to Oslo.", "langchain": {"messages": [QUESTION]}}
+PRICE = "{ input = 1000.0, output = 2000.0 }"
 METRICS = """
 [metrics.clean.v1]
 candidate = "steps"
@@ -45,7 +46,7 @@ def check_outline(run, library):
     assert (run["program"], run["status"], run["model"]) == (library, "completed", "small")
     assert [counts(step["usage"]) for step in run["steps"] if step["usage"]] == TOKENS
     assert (len(of_kind(run, "model")), counts(run["usage"])) == (3, (600, 60, 192))
-    assert run["spend"] == pytest.approx(0.6)
+    assert run["spend"] == pytest.approx(600 * 0.001 + 60 * 0.002)
     who = {"session": "s-1", "region": "de"} | ({} if library == "pydantic_ai" else {"user": "u-1"})
     assert {key: value for key, value in run["meta"].items() if key != "ls_integration"} == who
 
@@ -66,7 +67,7 @@ def check_whole(run, library):
 
 @pytest.fixture
 def take(workspace, api):
-    set_up(workspace, gauges=GAUGES, toml=METRICS + provider("http://127.0.0.1:1/v1"))
+    set_up(workspace, gauges=GAUGES, toml=METRICS + provider("http://127.0.0.1:1/v1", price=PRICE))
     assert api.post("sync")["errors"] == []
 
     def take(spans):
