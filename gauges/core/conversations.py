@@ -47,6 +47,8 @@ def messages_in(value: JSON) -> list[dict[str, JSON]] | None:
     """Of a list of chat messages, an object with `messages`, or one reply. None for any other value."""
     if isinstance(value, dict):
         value = [value] if value.get("role") == "assistant" else value.get("messages")
+    if isinstance(value, list) and value and all(map(_is_wrapped, value)):
+        value = [item["data"] | {"type": item["type"]} for item in value]
     if not (isinstance(value, list) and value and all(map(_is_message, value))):
         return None
     return value
@@ -67,6 +69,11 @@ def turns_of(value: JSON) -> list[Turn] | None:
 def _role(message: dict[str, JSON]) -> str | None:
     role = message.get("role", message.get("type"))
     return ROLES.get(role.lower()) if isinstance(role, str) else None
+
+
+def _is_wrapped(item: JSON) -> bool:
+    """As LangChain's `messages_to_dict` writes a message."""
+    return isinstance(item, dict) and item.keys() == {"type", "data"} and isinstance(item["data"], dict)
 
 
 def _is_message(item: JSON) -> bool:

@@ -80,8 +80,9 @@ def take(workspace, api):
 
 
 @pytest.mark.parametrize("library", LIBRARIES)
-def test_a_librarys_spans_give_the_right_output_steps_and_tokens(take, api, library):
+def test_a_librarys_spans_give_the_right_output_steps_and_tokens(take, api, client, library):
     check_whole(take(recorded(library)), library)
+    assert REPLY in words(client.get("/runs/"))
     assert (api.get("runs?tool=book&step=failed")["total"], api.get("runs?tool=final_result")["total"]) == (1, 0)
     assert api.get("gauges")["clean"]["mean"] == 0
 
