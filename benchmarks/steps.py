@@ -7,10 +7,11 @@ from statistics import median
 
 from benchmarks.measuring import Bench, Caller, Rows, require, running
 from tests.support.browser import chromium
+from tests.support.stack import Stack
 
 STEPS, REQUESTS = 5000, 11
 LOADED = "performance.getEntriesByType('navigation')[0].loadEventEnd"
-ALL_ROWS = f"document.querySelectorAll('[role=treeitem]').length == {STEPS} && performance.now()"
+ALL_ROWS = "count => document.querySelectorAll('[role=treeitem]').length == count"
 
 
 def step(number: int) -> dict[str, object]:
@@ -27,30 +28,38 @@ def step(number: int) -> dict[str, object]:
 
 def long_run(bench: Bench) -> Rows:
     with running(bench.workspace("steps")) as stack:
-        caller, run = Caller(stack), {"program": "agent", "output": "Done", "steps": list(map(step, range(STEPS)))}
-        caller.send("/api/v1/runs", run)
-        yield "The run", f"{len(json.dumps(run)) / 1e6:.1f} MB"
-        require(b"No seat" in caller.send("/runs/1/"), "the page does not show the failed step")
-        for title, path in (("The page, from the server", "/runs/1/"), ("Another step", "/runs/1/steps/2500/")):
-            caller.headers["HX-Request"] = "true" if "steps" in path else "false"
-            times = []
-            for _ in range(REQUESTS):
-                began = time.perf_counter()
-                caller.send(path)
-                times.append(1000 * (time.perf_counter() - began))
-            yield title, _spread(times)
-        with chromium() as browser:
-            page = browser.new_page(viewport={"width": 1440, "height": 900})
-            page.goto(stack.link)
-            loaded, whole = [], []
-            for _ in range(REQUESTS):
-                page.goto("about:blank")
-                page.goto(f"{stack.url}/runs/1/")
-                whole.append(page.wait_for_function(f"() => {ALL_ROWS}", polling=50).json_value())
-                loaded.append(page.evaluate(LOADED))
-        yield "The page, loaded in Chromium", _spread(loaded)
-        yield "All its rows, in Chromium", _spread(whole)
+        caller = Caller(stack)
+        for count in (STEPS, 5):
+            run = {"program": "agent", "output": "Done", "steps": list(map(step, range(count)))}
+            (id,) = json.loads(caller.send("/api/v1/runs", run))["ids"]
+            require(b"tool_4" in caller.send(f"/runs/{id}/"), "the page shows no step")
+            yield f"{count:,} steps", f"{len(json.dumps(run)) / 1000:,.0f} kB of JSON"
+            yield "The page, from the server", from_server(stack, caller, f"/runs/{id}/")
+            yield "The page in Chromium", in_browser(stack, f"/runs/{id}/", count)
 
 
-def _spread(times: list[float]) -> str:
-    return f"median {median(times):.0f} ms, slowest {max(times):.0f}"
+def from_server(stack: Stack, caller: Caller, path: str) -> str:
+    server, times = stack.child("up.web"), []
+    before = sum(server.cpu_times()[:2])
+    for _ in range(REQUESTS):
+        began = time.perf_counter()
+        caller.send(path)
+        times.append(1000 * (time.perf_counter() - began))
+    return f"{median(times):.0f} ms; {1000 * (sum(server.cpu_times()[:2]) - before) / REQUESTS:.0f} ms of CPU"
+
+
+def in_browser(stack: Stack, path: str, count: int) -> str:
+    """The CPU time is that of the page's thread, until every row is there."""
+    loaded, busy = [], []
+    with chromium() as browser:
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        page.goto(stack.link)
+        tools = page.context.new_cdp_session(page)
+        tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+        for _ in range(REQUESTS):
+            page.goto(stack.url + path)
+            page.wait_for_function(ALL_ROWS, arg=count, polling=100)
+            loaded.append(page.evaluate(LOADED))
+            metrics = tools.send("Performance.getMetrics")["metrics"]
+            busy += [1000 * each["value"] for each in metrics if each["name"] == "TaskDuration"]
+    return f"loaded in {median(loaded):.0f} ms; {median(busy):.0f} ms of CPU with all its rows"
