@@ -6,10 +6,11 @@ from functools import lru_cache
 from django.db.models import QuerySet
 
 from gauges.core.errors import Refused
+from gauges.core.record import CASE_ROOTS
 from gauges.core.tables.repeats import lacking_repeats
 from gauges.core.wording import counted
 from gauges.models import Blob
-from runs.models import Case, ProgramVersion
+from runs.models import Case, Evaluation, ProgramVersion
 from runs.programs.recorded import recorded_in
 
 
@@ -34,10 +35,24 @@ def repeat_warnings(program: ProgramVersion, cases: QuerySet[Case], repeats: int
         chosen = {key: by_case[key] for key in cases.values_list("key", flat=True) if key in by_case}
         yield from lacking_repeats(chosen, repeats)
     elif repeats > 1 and program.kind == "recorded":
-        yield (
-            f"The program holds one output for each case, so its {repeats} repeats are copies. "
-            "They show how steady the judges are, and say nothing of how reliable the program is."
-        )
+        yield _copies_warning(repeats)
+
+
+def repeats_are_copies(evaluation: Evaluation) -> bool:
+    """A bundle brings no file of outputs, so there the evaluation's own warning tells."""
+    if evaluation.repeats == 1 or not evaluation.replays:
+        return False
+    if (program := evaluation.program).files:
+        return held_repeats(program) is None
+    is_field = program.declaration["recorded"].partition(".")[0] in CASE_ROOTS
+    return is_field or _copies_warning(evaluation.repeats) in evaluation.warnings
+
+
+def _copies_warning(repeats: int) -> str:
+    return (
+        f"The program holds one output for each case, so its {repeats} repeats are copies. "
+        "They show how steady the judges are, and say nothing of how reliable the program is."
+    )
 
 
 def _repeats_by_case(program: ProgramVersion | None) -> dict[str, tuple[int, ...]]:

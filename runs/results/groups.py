@@ -78,7 +78,7 @@ def group_readings(frame: Frame, name: str, grouping: Grouping, groups: list[int
         use, of_slot = frame.gauge(name), grouping.of_slot
         slots = np.flatnonzero(np.isin(of_slot, groups))
         slots = slots[np.argsort(of_slot[slots], kind="stable")]
-        sample = frame.snapshot.sample(use.version, frame.rows[slots], frame.unit[slots], frame.repeat[slots])
+        sample = frame.sample_of(use.version, slots)
         codes = of_slot[slots]
         starts, ends = np.searchsorted(codes, groups, "left"), np.searchsorted(codes, groups, "right")
         parts = map(sample.at, map(np.arange, starts, ends))

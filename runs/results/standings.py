@@ -139,7 +139,7 @@ class Standings:
 
         def compute() -> Reading | None:
             frame = Frame(evaluation, self.snapshot)
-            sample = self.snapshot.sample(version, frame.rows, frame.unit, frame.repeat)
+            sample = frame.sample_of(version)
             judged = sample.status != PENDING
             if version.kind == REVIEW:
                 return reading_of(sample.where(judged & ~self._picks.apart(version, frame.rows)), spec, version)

@@ -6,7 +6,8 @@ from evalsite.client.results import Evaluation as Answer
 from gauges.core.gauge import Bar
 from gauges.models import Gauge
 from runs.comparisons.ci_gate import _as_strict
-from runs.models import Evaluation
+from runs.models import Evaluation, ProgramVersion
+from runs.results.evaluation_results import EvaluationResults
 from tests.support.evaluating import set_up
 from tests.support.gauge_pages import equals_gauge, live_runs, resend, send_form, words
 
@@ -72,6 +73,33 @@ def test_recorded_outputs_are_never_copied_to_meet_a_bar(command, workspace, fla
     command("import", "log.csv", "--name", "log", *roles, *flags)
     asked = () if flags else ("--repeats", 3)
     assert f"holds {held}" in command("eval", "old", "--dataset", "log", *asked, code=2).stderr
+
+
+def test_copies_of_a_recorded_output_give_no_pass_k_to_a_bar_that_comes_later(client, command, workspace):
+    set_up(workspace, gauges=GAUGE.format("P(ok) at least 0.5"))
+    command.write("log.csv", "text,answer,topic,output\na,A,t,A\nb,B,t,B\n")
+    command("import", "log.csv", "--name", "log", "--input", "text", "--reference", "answer", "--output", "old=output")
+    first = command.json("eval", "old", "--dataset", "log", "--repeats", 3)
+    assert (first["gauges"]["correct"]["passes"], first["gauges"]["correct"]["pass_all"]) == (6, None)
+
+    workspace.write("all.gauges", GAUGE.format("pass^3 at least 0.5"))
+    command("sync")
+    standing = command.json("gauges")["correct"]["standings"][0]["reading"]
+    command("rescore", first["id"], code=None)
+    again = client.get(f"/api/v1/evaluations/{Evaluation.objects.latest('id').pk}?group_by=meta.topic").json()
+    for reading in (standing, again["gauges"]["correct"], again["groups"][0]["gauges"]["correct"]):
+        assert (reading["bar"]["state"], reading["pass_all"]) == ("incomplete", None)
+        assert "copies of one recorded output" in reading["bar"]["explanation"]
+
+
+@pytest.mark.parametrize(("rows", "chance"), [("c0,1,W0\nc0,2,no\n", 0), ("c0,1,W0\n", None)])
+def test_a_bundle_tells_recorded_repeats_from_copies(command, workspace, rows, chance):
+    set_up(workspace, cases=1, toml='[programs.old]\nrecorded = "old.csv"\n', gauges=GAUGE.format("P(ok) at least 0"))
+    workspace.write("old.csv", f"id,repeat,output\n{rows}")
+    id = command.json("eval", "old", "--dataset", "cases", "--repeats", 2)["id"]
+    ProgramVersion.objects.update(files={})  # As a bundle brings it.
+    found = EvaluationResults(Evaluation.objects.get(pk=id)).reading("correct").pass_all
+    assert (found and found["2"].mean) == chance
 
 
 def test_live_runs_of_one_case_are_no_repeats(client, workspace):

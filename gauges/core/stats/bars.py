@@ -158,6 +158,8 @@ class RepeatBarEvidence(BarEvidence):
 
     def lack_text(self) -> str:
         needs, repeats = f"It needs {counted(self.bar.repeats, 'judged repeat')} of a case", repeats_in(self.sample)
+        if repeats < self.bar.repeats and self.sample.copies:
+            return f"{needs}, and these are copies of one recorded output."
         if repeats < self.bar.repeats:
             return f"{needs}, and these runs have {'no repeats' if repeats == 1 else repeats}."
         return f"{needs}, and no case has as many."

@@ -62,7 +62,7 @@ class RepeatTally:
 
 def repeats_in(sample: Sample) -> int:
     """Only an evaluation numbers its repeats. Other runs on one case may be of different programs."""
-    return int(sample.repeat.max(initial=0))
+    return 1 if sample.copies else int(sample.repeat.max(initial=0))
 
 
 def pass_chances(sample: Sample) -> tuple[PassChances, PassChances] | None:

@@ -1,7 +1,7 @@
 """One gauge's results over many runs, as parallel arrays."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Self, TypeAlias
 
@@ -35,6 +35,7 @@ class Sample:
 
     `unit` is the case, as a small non-negative code. `repeat` counts from 1. `status` is a Status, or PENDING.
     `score` is NaN where there is none. `ok` is 1, 0, or -1 where there is none. Only a classifier has `labels`.
+    Repeats that replay one recorded output are `copies`.
     """
 
     unit: Ints
@@ -45,6 +46,7 @@ class Sample:
     score: Floats
     ok: NDArray[np.int8]
     labels: Labels | None = None
+    copies: bool = False
 
     @classmethod
     def empty(cls) -> Self:
@@ -65,8 +67,8 @@ class Sample:
         return self.at(np.flatnonzero(mask))
 
     def at(self, places: Ints) -> Self:
-        columns = {column.name: getattr(self, column.name) for column in fields(self)}
-        return type(self)(**{name: column[places] for name, column in columns.items() if column is not None})
+        columns = {column.name: getattr(self, column.name) for column in fields(self) if column.name != "copies"}
+        return replace(self, **{name: column[places] for name, column in columns.items() if column is not None})
 
     def having(self, status: int) -> Mask:
         """The eligible runs with this status. An ineligible run is counted as that alone."""

@@ -1,6 +1,7 @@
 """An evaluation's slots as arrays, from which its readings, groups and comparisons are computed."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import TypeVar
 from uuid import UUID
@@ -11,7 +12,9 @@ from gauges.core.errors import NotFound
 from gauges.core.stats.reading import Reading
 from gauges.core.stats.sample import Ints, Sample
 from gauges.database import raw_rows
+from gauges.models import GaugeVersion
 from runs.models import Evaluation, EvaluationGauge, Slot
+from runs.programs.recorded_repeats import repeats_are_copies
 from runs.results.arrays.memo import Memo
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.readings import reading_of
@@ -49,7 +52,11 @@ class Frame:
         return self.gauges[name]
 
     def sample(self, name: str) -> Sample:
-        return self.snapshot.sample(self.gauge(name).version, self.rows, self.unit, self.repeat)
+        return self.sample_of(self.gauge(name).version)
+
+    def sample_of(self, version: GaugeVersion, slots: Ints | slice = slice(None)) -> Sample:
+        sample = self.snapshot.sample(version, self.rows[slots], self.unit[slots], self.repeat[slots])
+        return replace(sample, copies=True) if repeats_are_copies(self.evaluation) else sample
 
     def stamp(self, name: str) -> tuple[object, ...]:
         """A key for `remember` that changes whenever this gauge's sample does."""
