@@ -185,12 +185,14 @@ class Facts:
         }
 
     def _run(self, row: Row, columns: Sequence[str]) -> RecordedRun:
-        facts = _split(_rest(row, self.taken), self.kept)[0]
-        if (stated := _stated_facts(row.values.get("facts"))) is not None:
+        """An input or a reference may be named `error` or `eligible`, and says nothing of the run."""
+        rest = _rest(row, self.taken)
+        facts = _split(rest, self.kept)[0]
+        if (stated := _stated_facts(rest.get("facts"))) is not None:
             facts = {name: value for name, value in facts.items() if name != "facts"} | stated
         cells = {column: row.values[column] for column in columns if column in row.values}
         output = cells if len(columns) > 1 else cells.get(columns[0])
-        return RecordedRun(output, facts, _error(row, cells), as_text(row.values.get("eligible")).lower() != "false")
+        return RecordedRun(output, facts, _error(rest, cells), as_text(rest.get("eligible")).lower() != "false")
 
 
 def _stated_facts(listed: JSON) -> Values | None:
@@ -200,16 +202,16 @@ def _stated_facts(listed: JSON) -> Values | None:
     return None
 
 
-def _error(row: Row, cells: Values) -> str | None:
+def _error(rest: Values, cells: Values) -> str | None:
     """Why a run failed. Beside an output, a mere text is no failure: promptfoo puts a failed assertion there."""
-    error = row.values.get(find_field(row.values, ["error"]) or "error")
+    error = rest.get(find_field(rest, ["error"]) or "error")
     if isinstance(error, dict) and error.get("message"):
         return as_text(error["message"])
     if any(cell not in (None, "") for cell in cells.values()):
         return None
     if error:
         return as_text(error)
-    return "The recorded run has no output." if row.values.get("status") == "failed" or not cells else None
+    return "The recorded run has no output." if rest.get("status") == "failed" or not cells else None
 
 
 def _rest(row: Row, taken: Collection[str]) -> Values:

@@ -104,6 +104,13 @@ def test_a_failed_run_is_told_from_a_wrong_or_blank_answer(folded):
     ]
 
 
+def test_a_cases_own_fields_say_nothing_of_how_its_runs_went(folded):
+    asked = {"error": {"message": "Declined"}, "facts": [{"name": "age", "value": 17}]}
+    rows = ({"id": "a", "trial": trial, "eligible": False, "output": "yes"} | asked for trial in (0, 1))
+    _, runs = folded(jsonl(rows), "a.jsonl", input=list(asked), reference=["eligible"])
+    assert list(runs["a"].values()) == [RecordedRun("yes")] * 2
+
+
 def test_a_declared_file_counts_its_repeats_from_1():
     recorded = read_recorded(b"id,repeat,output\na,2,y\na,1,x\nb,2,z\n", "a.csv")
     assert outputs(recorded.runs) == {"a": {1: "x", 2: "y"}, "b": {2: "z"}}
