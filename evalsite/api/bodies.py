@@ -6,10 +6,9 @@ from django.http import HttpRequest
 from ninja.parser import Parser
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from gauges.core.jsontext import JSON, as_text, loads, storable
+from gauges.core.jsontext import JSON, MAX_DEPTH, as_text, is_too_deep, loads, storable
 from gauges.core.record import Record
 from gauges.core.stated_steps import read_steps
-from gauges.core.tables.rows import MAX_DEPTH, is_too_deep
 
 Id = Annotated[int, Field(ge=1, le=2**53)]
 Dollars = Annotated[float, Field(ge=0, description="The most that may be spent, in USD. A paid judge needs it.")]

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_safe
 from evalsite.pages.query import query_int
 from evalsite.pages.responses import is_htmx
 from evalsite.pages.tags.texts import readable, value
-from gauges.core.conversations import turns_of
+from gauges.core.conversations import parsed, turns_of
 from gauges.core.errors import NotFound
 from gauges.core.jsontext import JSON
 from gauges.core.record import descend
@@ -25,6 +25,9 @@ SPAN = re.compile(r"([0-9]{1,9})-([0-9]{1,9})")
 @require_safe
 def run_part(request: HttpRequest, id: int, part: str) -> HttpResponse:
     content = part_of(find_run(id), part, query_int(request, "observation", 0))
+    if part == "steps" and "." in request.GET.get("path", ""):
+        # The page shows a step's JSON text as the value that it spells, and links into that.
+        content = [{key: parsed(each) for key, each in step.items()} for step in content]
     return _show(request, content, {"title": f"{part.capitalize()} of run {id}", "run_id": id})
 
 

@@ -6,8 +6,7 @@ from typing import Any
 from django import forms
 
 from evalsite.pages.fields import Lines
-from gauges.core.jsontext import JSON, loads, storable
-from gauges.core.tables.rows import MAX_DEPTH, is_too_deep
+from gauges.core.jsontext import JSON, MAX_DEPTH, is_too_deep, loads, storable
 from runs.actions.pins import LONGEST_NAME
 from runs.results.pins import PinEntry
 

@@ -5,9 +5,10 @@ Inspect, LangChain and Vercel's AI SDK write.
 """
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from gauges.core.jsontext import JSON, as_text, loads
+from gauges.core.jsontext import JSON, as_text, is_too_deep, loads
 
 ROLES = {"developer": "system", "human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}
 ROLES |= {role: role for role in ("system", "user", "assistant", "tool")}
@@ -162,11 +163,11 @@ def _call_id(stated: dict[str, JSON]) -> str | None:
 
 
 def parsed(value: JSON) -> JSON:
-    """An object or a list that came as JSON text. Any other value stays as it is."""
-    try:
-        return loads(value) if isinstance(value, str) and value.lstrip()[:1] in ("{", "[") else value
-    except ValueError:
-        return value
+    """An object or a list that came as JSON text. Any other value, and one nested too deeply, stays as it is."""
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+        with suppress(ValueError):
+            return value if is_too_deep(read := loads(value), value) else read
+    return value
 
 
 def _result(content: JSON) -> JSON:

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any, NoReturn, TypeAlias
 
 JSON: TypeAlias = Any
+MAX_DEPTH = 100
 
 
 def _refuse_constant(name: str) -> NoReturn:
@@ -32,6 +33,17 @@ def loads(text: str) -> JSON:
         return _decoder.decode(text)
     except RecursionError:
         raise ValueError("the JSON is nested too deeply") from None
+
+
+def is_too_deep(value: JSON, text: str) -> bool:
+    """`text` is the value's JSON. Counting its brackets spares nearly every value the walk."""
+    if text.count("{") + text.count("[") <= MAX_DEPTH:
+        return False
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        children = (child for item in level for child in (item.values() if isinstance(item, dict) else item))
+        level = [child for child in children if isinstance(child, dict | list)]
+    return bool(level)
 
 
 def dumps(value: JSON) -> str:

@@ -5,7 +5,7 @@
 
 import json
 from dataclasses import dataclass, replace
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 from django.template.loader import render_to_string
 from django.utils.html import format_html
@@ -115,6 +115,13 @@ class Gap:
 def with_query(address: str, **parameters: object) -> str:
     """Empty without an address."""
     return address and f"{address}{'&' if '?' in address else '?'}{urlencode(parameters, errors='replace')}"
+
+
+def with_field(address: str, name: str) -> str:
+    """The address of a field within the value, which may itself be one within a part."""
+    base, _, query = address.partition("?")
+    parameters = dict(parse_qsl(query))
+    return with_query(base, **parameters | {"path": f"{parameters['path']}.{name}" if "path" in parameters else name})
 
 
 def indented(value: JSON) -> str:

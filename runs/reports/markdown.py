@@ -1,16 +1,20 @@
 """Markdown as HTML that runs nothing and fetches nothing."""
 
+import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from html import escape
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
+BRACKETS, DEEPEST_BRACKETS = {"[": 1, "]": -1}, 20
 SCHEMES = ("http://", "https://", "mailto:")
 LINK = '<a href="{}" rel="noopener noreferrer nofollow">'
 
@@ -18,7 +22,14 @@ LINK = '<a href="{}" rel="noopener noreferrer nofollow">'
 @lru_cache(maxsize=256)
 def markdown(text: str) -> SafeString:
     """Raw HTML stays text, and an image becomes a link to it. Runs share their system prompts, hence the cache."""
-    return SafeString(_parser().render(text))
+    return format_html('<div class="value">{}</div>', text) if _is_slow(text) else SafeString(_parser().render(text))
+
+
+def _is_slow(text: str) -> bool:
+    """Brackets within brackets are parsed again at each level, and a table's short rows are filled up with cells."""
+    depths = accumulate(re.findall(r"[][]", text), lambda depth, mark: max(0, depth + BRACKETS[mark]), initial=0)
+    lines = text.splitlines() or [""]
+    return max(depths) > DEEPEST_BRACKETS or len(lines) * max(line.count("|") for line in lines) > 2 * len(text)
 
 
 @cache

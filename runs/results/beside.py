@@ -1,17 +1,17 @@
 """Two runs side by side, and the first tool call at which they part."""
 
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from typing import Literal
 
 from gauges.core.jsontext import JSON
+from gauges.core.metrics.calls import ABSENT, Call, made_calls
 from gauges.core.record import Record
 from gauges.core.steps import Step, tool_calls
 from runs.models import Evaluation, Observation, Run
 from runs.results.runs import latest_observations
 
 MOST_ARGUMENTS = 20
-ABSENT = object()
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,8 @@ class RunSide:
 
 def runs_beside(first: Run, second: Run) -> RunPair:
     one, other = (RunCalls(run.pk, tool_calls(run.record().steps)) for run in (first, second))
-    partings = (_parting(number, *both) for number, both in enumerate(zip_longest(one.calls, other.calls), 1))
+    calls = zip_longest(*(made_calls(side.calls) or [] for side in (one, other)))
+    partings = (_parting(number, *both) for number, both in enumerate(calls, 1))
     return RunPair(one, other, next(filter(None, partings), None))
 
 
@@ -78,30 +79,19 @@ def run_side(run: Run, evaluation: Evaluation | None, pair: RunPair) -> RunSide:
     return RunSide(run, run.record(steps=False), calls, holder, repeat, sorted(verdicts.items()))
 
 
-def _parting(number: int, one: Step | None, other: Step | None) -> Parting | None:
+def _parting(number: int, one: Call | None, other: Call | None) -> Parting | None:
     if not (one and other):
         return Parting(number, "ended", [])
-    if one["name"] != other["name"]:
+    if one.name != other.name:
         return Parting(number, "tool", [])
-    if differing := _differing(one["input"], other["input"]):
+    if differing := [_argument(*each) for each in islice(one.differences(other), MOST_ARGUMENTS)]:
         return Parting(number, "arguments", differing)
-    return Parting(number, "error", []) if (one["error"] is None) != (other["error"] is None) else None
+    return Parting(number, "error", []) if (one.error is None) != (other.error is None) else None
 
 
-def _differing(first: JSON, second: JSON) -> list[DifferingArgument]:
-    found: list[DifferingArgument] = []
-    waiting: list[tuple[tuple[str, ...], JSON, JSON]] = [((), first, second)]
-    while waiting and len(found) < MOST_ARGUMENTS:
-        path, one, other = waiting.pop()
-        if isinstance(one, list) and isinstance(other, list):
-            one, other = dict(enumerate(one)), dict(enumerate(other))
-        if isinstance(one, dict) and isinstance(other, dict):
-            keys = reversed(one | other)
-            waiting += [((*path, str(key)), one.get(key, ABSENT), other.get(key, ABSENT)) for key in keys]
-        elif one is ABSENT:
-            found.append(DifferingArgument(".".join(path), None, other, "second"))
-        elif other is ABSENT:
-            found.append(DifferingArgument(".".join(path), one, None, "first"))
-        elif one != other or isinstance(one, bool) != isinstance(other, bool):
-            found.append(DifferingArgument(".".join(path), one, other, None))
-    return found
+def _argument(path: str, first: JSON, second: JSON) -> DifferingArgument:
+    if first is ABSENT:
+        return DifferingArgument(path, None, second, "second")
+    if second is ABSENT:
+        return DifferingArgument(path, first, None, "first")
+    return DifferingArgument(path, first, second, None)

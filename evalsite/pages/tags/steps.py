@@ -86,10 +86,7 @@ def empty_columns(tree: StepTree) -> str:
 @register.inclusion_tag("parts/fields.html")
 def step_value(run_id: int, node: Node, key: str) -> dict[str, JSON]:
     more = with_query(reverse("run_part", args=[run_id, "steps"]), path=f"{node.number - 1}.{key}")
-    content = dict(node.step)[key]
-    if not messages_in(opened := parsed(content)):
-        content = opened
-    return by_field(content, more=more)
+    return by_field(parsed(dict(node.step)[key]), more=more)
 
 
 @register.inclusion_tag("parts/fields.html")

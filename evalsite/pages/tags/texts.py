@@ -15,7 +15,7 @@ from django.utils.safestring import SafeString
 from evalsite.pages.tags.badges import icon
 from gauges.core.conversations import messages_in
 from gauges.core.jsontext import JSON, storable
-from runs.reports.conversations import BRIEF, WHOLE, conversation_html, with_query
+from runs.reports.conversations import BRIEF, WHOLE, conversation_html, with_field
 from runs.results.texts import holds_conversation, input_excerpt
 
 register = template.Library()
@@ -169,7 +169,7 @@ def by_field(content: JSON, limit: int = 4000, more: str = "", brief: bool = Fal
     fields = list(content.items()) if is_small else []
     if len(opened := [pair for name, part in fields for pair in _opened(name, part)]) <= most:
         fields = opened
-    named = [(name, part, with_query(more, path=name) if messages_in(part) else more) for name, part in fields]
+    named = [(name, part, with_field(more, name) if messages_in(part) else more) for name, part in fields]
     shown = None if content == {} else content
     return {"fields": named, "content": shown, "limit": limit, "more": more, "brief": brief}
 

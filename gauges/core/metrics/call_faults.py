@@ -2,20 +2,18 @@
 
 import json
 from collections import defaultdict, deque
-from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Literal, TypeAlias
 
 from gauges.core.jsontext import JSON
-from gauges.core.metrics.calls import Call
+from gauges.core.metrics.calls import ABSENT, Call
 from gauges.core.wording import counted
 
 Match: TypeAlias = Literal["subset", "ordered", "exact"]
 
 MOST_FAULTS, MOST_DIFFERENCES, MOST_IN_REASON = 10, 12, 3
 LONGEST_KEPT, LONGEST_IN_REASON = 600, 120
-_ABSENT = object()
 
 
 @dataclass(frozen=True)
@@ -155,9 +153,11 @@ def _missing(call: Call, spare: list[Call], made: list[Call]) -> Fault:
         rivals = [each for each in spare if each.name in alike or (call.arguments and each.key[1] == call.key[1])]
     if not rivals:
         return Fault("missing", _shown(call))
-    found = ((each, [] if call.arguments is None else _differing(call, each)) for each in rivals)
+    found = ((each, [] if call.arguments is None else list(call.differences(each))) for each in rivals)
     nearest, differences = min(found, key=lambda pair: len(pair[1]))
-    kept = tuple(Difference(_cut(path), _json(a), _json(b)) for path, a, b in differences[:MOST_DIFFERENCES])
+    kept = tuple(
+        Difference(_cut(path) or "the input", _json(a), _json(b)) for path, a, b in differences[:MOST_DIFFERENCES]
+    )
     kind: Literal["too_few", "missing"] = "too_few" if call.accepts(nearest) else "missing"
     return Fault(kind, _shown(call), _shown(nearest), kept, len(differences) - len(kept))
 
@@ -166,25 +166,12 @@ def _named(name: str, calls: list[Call]) -> list[Call]:
     return [call for call in calls if call.name == name]
 
 
-def _differing(expected: Call, made: Call) -> list[tuple[str, JSON, JSON]]:
-    return list(_differences("", expected.arguments, made.arguments))
-
-
-def _differences(path: str, expected: JSON, made: JSON) -> Iterator[tuple[str, JSON, JSON]]:
-    if type(expected) is type(made) and isinstance(expected, dict | list):
-        ours, theirs = (side if isinstance(side, dict) else dict(enumerate(side)) for side in (expected, made))
-        for key in ours | theirs:
-            yield from _differences(f"{path}.{key}", ours.get(key, _ABSENT), theirs.get(key, _ABSENT))
-    elif expected != made or isinstance(expected, bool) != isinstance(made, bool):
-        yield path.removeprefix(".") or "the input", expected, made
-
-
 def _shown(call: Call) -> ShownCall:
     return ShownCall(call.number, _cut(call.name), None if call.arguments is None else _json(call.arguments))
 
 
 def _json(value: JSON) -> str | None:
-    return None if value is _ABSENT else _cut(json.dumps(value, ensure_ascii=False))
+    return None if value is ABSENT else _cut(json.dumps(value, ensure_ascii=False))
 
 
 def _cut(text: str, longest: int = LONGEST_KEPT) -> str:

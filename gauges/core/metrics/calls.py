@@ -1,16 +1,18 @@
 """Tool calls as a reference lists them and as a run made them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from gauges.core.conversations import messages_in
+from gauges.core.conversations import messages_in, parsed
 from gauges.core.jsontext import JSON, as_text
-from gauges.core.metrics.text import is_blank, parsed, spelled
+from gauges.core.metrics.text import is_blank, spelled
 from gauges.core.steps import Step, conversation_steps, new_step
 from gauges.core.wording import quoted
 
 ARGUMENT_KEYS = ("arguments", "args", "kwargs", "input", "parameters")
 EXAMPLE = '[{"name": "search", "arguments": {"query": "…"}}]'
+ABSENT = object()
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,19 @@ class Call:
 
     def accepts(self, made: "Call") -> bool:
         return self.name == made.name and (self.arguments is None or self.key == made.key)
+
+    def differences(self, other: "Call") -> Iterator[tuple[str, JSON, JSON]]:
+        """Each argument's dotted path, which is empty for the whole, and its two values. One may be ABSENT."""
+        return _differences("", self.arguments, other.arguments)
+
+
+def _differences(path: str, one: JSON, other: JSON) -> Iterator[tuple[str, JSON, JSON]]:
+    if type(one) is type(other) and isinstance(one, dict | list):
+        ours, theirs = (side if isinstance(side, dict) else dict(enumerate(side)) for side in (one, other))
+        for key in ours | theirs:
+            yield from _differences(f"{path}.{key}", ours.get(key, ABSENT), theirs.get(key, ABSENT))
+    elif one != other or isinstance(one, bool) != isinstance(other, bool):
+        yield path.removeprefix("."), one, other
 
 
 def expected_calls(value: JSON, *, arguments: bool = True) -> list[Call]:

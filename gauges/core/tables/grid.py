@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import TypeAlias
 
-from gauges.core.jsontext import JSON
+from gauges.core.jsontext import JSON, is_too_deep
 from gauges.core.tables.cells import as_json, as_python, looks_like_list, unguard
 from gauges.core.tables.names import is_usual
-from gauges.core.tables.rows import INDEX, MAX_COLUMNS, Row, Source, is_too_deep
+from gauges.core.tables.rows import INDEX, MAX_COLUMNS, Row, Source
 from gauges.core.wording import quoted
 
 Line: TypeAlias = tuple[str, list[str]]

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from typing import TextIO
 
 from gauges.core.errors import Refused
-from gauges.core.jsontext import JSON, dumps
+from gauges.core.jsontext import JSON, dumps, is_too_deep
 from gauges.core.tables.documents import is_frame, open_document
-from gauges.core.tables.rows import CHUNK, MAX_DOCUMENT_CHARACTERS, MAX_ROW_CHARACTERS, Row, Source, is_too_deep
+from gauges.core.tables.rows import CHUNK, MAX_DOCUMENT_CHARACTERS, MAX_ROW_CHARACTERS, Row, Source
 from gauges.core.wording import quoted
 
 _SPACE = re.compile(r"[\s\ufeff]*")

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from gauges.core.errors import Refused
-from gauges.core.jsontext import JSON, dumps
+from gauges.core.jsontext import JSON, MAX_DEPTH, dumps
 from gauges.core.tables.fields import find_field, listing
-from gauges.core.tables.rows import MAX_DEPTH, MAX_ROW_CHARACTERS, Row, Source, unpacked_limit
+from gauges.core.tables.rows import MAX_ROW_CHARACTERS, Row, Source, unpacked_limit
 from gauges.core.wording import quoted, suggestion
 
 

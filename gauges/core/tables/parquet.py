@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import IO
 
 from gauges.core.errors import Refused
-from gauges.core.tables.rows import INDEX, MAX_COLUMNS, MAX_ROW_CHARACTERS, Row, Source, is_too_deep, unpacked_limit
+from gauges.core.jsontext import is_too_deep
+from gauges.core.tables.rows import INDEX, MAX_COLUMNS, MAX_ROW_CHARACTERS, Row, Source, unpacked_limit
 from gauges.core.wording import quoted
 
 MEMORY = 2 * 2**30

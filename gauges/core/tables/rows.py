@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TextIO
 
 from gauges.core.errors import Refused
-from gauges.core.jsontext import JSON
+from gauges.core.jsontext import JSON, MAX_DEPTH
 from gauges.core.tables.layout import AS_SAVED, Layout
 from gauges.core.typed import undecodable
 from gauges.core.wording import quoted
@@ -18,7 +18,6 @@ MAX_FILE_BYTES = 8 * 2**30
 MAX_ROW_CHARACTERS = 32_000_000
 MAX_DOCUMENT_CHARACTERS = 128_000_000
 MAX_COLUMNS = 5_000
-MAX_DEPTH = 100
 MOST_WARNINGS = 20
 CHUNK = 2**20
 
@@ -126,14 +125,3 @@ class Source:
 def unpacked_limit(packed_bytes: int) -> int:
     """Real data shrinks about tenfold when packed; a bomb shrinks a thousandfold."""
     return min(MAX_FILE_BYTES, max(128 * 2**20, 200 * packed_bytes))
-
-
-def is_too_deep(value: JSON, text: str) -> bool:
-    """`text` is the value's JSON. Counting its brackets spares nearly every value the walk."""
-    if text.count("{") + text.count("[") <= MAX_DEPTH:
-        return False
-    level = [value]
-    for _ in range(MAX_DEPTH):
-        children = (child for item in level for child in (item.values() if isinstance(item, dict) else item))
-        level = [child for child in children if isinstance(child, dict | list)]
-    return bool(level)

@@ -8,9 +8,9 @@ from typing import Any, TextIO
 
 import yaml
 
-from gauges.core.jsontext import JSON
+from gauges.core.jsontext import JSON, MAX_DEPTH
 from gauges.core.tables.documents import open_document
-from gauges.core.tables.rows import MAX_DEPTH, MAX_ROW_CHARACTERS, Row, Source, unpacked_limit
+from gauges.core.tables.rows import MAX_ROW_CHARACTERS, Row, Source, unpacked_limit
 from gauges.core.wording import quoted
 
 # Only what JSON would read alike gets a type, so that 007, no, 12:30 and 2024-01-31 stay text.

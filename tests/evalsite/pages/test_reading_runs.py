@@ -107,6 +107,30 @@ def test_every_turn_of_a_long_conversation_can_be_reached(client):
         assert client.get(f"/runs/{run.pk}/parts/output/?{query}").status_code == 404
 
 
+def test_a_conversation_within_a_steps_value_can_be_read_whole(client):
+    value = {"history": [{"role": "user", "content": "x" * 9000 + " the very end"}], "n": 1}
+    (run,) = send({"output": "", "steps": [{"name": "plan", "input": value, "output": json.dumps(value)}]})
+    links = re.findall(r'href="([^"]*path=0\.[^"]*)"', fetch(client, f"/runs/{run.pk}/"))
+    assert len(links) == 4 and all("the very end" in client.get(unescape(each)).text for each in links)
+
+
+def test_a_conversation_that_a_step_holds_as_json_text_reads_as_one(client):
+    (run,) = send({"output": "", "steps": [{"name": "plan", "input": json.dumps([ASKED])}]})
+    assert "Book <strong>seat</strong> 4" in fetch(client, f"/runs/{run.pk}/")
+
+
+@pytest.mark.parametrize("text", ["**a** " + "![" * 100, "**a**|" * 100 + "\n" + "-|" * 100 + "\na" * 100])
+def test_a_message_that_is_slow_to_read_as_markdown_stays_as_it_is(text):
+    assert markdown(text) == f'<div class="value">{text}</div>'
+    assert "<td>[1]</td>" in markdown("|a|b|\n|-|-|\n" + "|[1]|[2]|\n" * 500)
+
+
+def test_arguments_that_nest_without_end_stay_text(client):
+    for depth in (800, 900, 950):
+        (run,) = send({"output": calling(("book", "[" * depth + "]" * depth, "done"))})
+        assert "[" * depth in fetch(client, f"/runs/{run.pk}/")
+
+
 def test_the_tree_has_each_steps_place_in_time_its_tokens_and_its_cost(client, workspace):
     workspace.write(
         "evalsite.toml", '[providers.a]\nbase_url = "http://127.0.0.1:9"\nprices.m = {input=1000, output=0}'
@@ -187,6 +211,13 @@ def test_where_two_runs_part(client):
         assert found["parting"] == (parting and dict(zip(("call", "reason", "arguments"), parting, strict=True)))
         assert said in words(fetch(client, f"/runs/{first.pk}/beside/{run.pk}/"))
     assert client.get(f"/api/v1/runs/{first.pk}/beside/999").status_code == 404
+
+
+def test_runs_do_not_part_where_the_check_of_calls_sees_no_difference(client):
+    spelt = [('{"a":1,"b":2}', None), ('{"b": 2.0, "a": 1}', {})]
+    steps = ([{"name": "book", "kind": "tool", "input": input} for input in inputs] for inputs in spelt)
+    first, second = send(*({"output": "", "steps": each} for each in steps))
+    assert client.get(f"/api/v1/runs/{first.pk}/beside/{second.pk}").json()["parting"] is None
 
 
 def test_from_a_flaky_case_and_a_comparison_to_two_runs_side_by_side(client, command, workspace):
