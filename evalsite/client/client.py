@@ -59,7 +59,7 @@ class Client:
         split: str | None = None,
         gauges: Sequence[str] = (),
         metrics: Sequence[str] = (),
-        repeats: int = 1,
+        repeats: int | None = 1,
         seed: int = 0,
         limit: int | None = None,
         spend_cap: float | None = None,
@@ -73,15 +73,13 @@ class Client:
             "split": split,
             "gauges": [gauges] if isinstance(gauges, str) else list(gauges),
             "metrics": [metrics] if isinstance(metrics, str) else list(metrics),
-            "repeats": repeats,
             "seed": seed,
             "limit": limit,
             "spend_cap": spend_cap,
             "optimization_allowed": optimization_allowed,
         }
-        # An earlier release's server refuses a key that it does not know.
-        if sample is not None:
-            request["sample"] = sample
+        # An earlier release's server refuses a key that it does not know, and a null for `repeats`.
+        request |= {key: value for key, value in (("sample", sample), ("repeats", repeats)) if value is not None}
         return Evaluation.from_json(self._transport.request("evaluations", json.dumps(request)))
 
     def read(self, id: int | str, group_by: str | None = None) -> Evaluation:
