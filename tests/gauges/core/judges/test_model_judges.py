@@ -133,7 +133,10 @@ def test_judged_text_cannot_close_its_fence(server):
 
 def test_a_template_without_placeholders_gets_the_record(server):
     judge(GaugeSpec("tone", ViaPrompt("Polite?")), configure(server.url), RECORD)
-    assert json.dumps(RECORD.to_json()) in server.requests[0].text
+    assert (
+        '>{"scenario": null, "status": "completed", "input": {"title": "Fix login"}, "output": "No.", '
+        '"reference": {}, "meta": {}, "facts": [], "inputs": {}}<'
+    ) in server.requests[0].text
 
 
 @both
