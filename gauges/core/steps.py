@@ -4,7 +4,7 @@ from typing import Any, Literal, TypeAlias
 
 from typing_extensions import TypedDict  # Before Python 3.12, pydantic takes no other.
 
-from gauges.core.conversations import Turn, messages_in, turns_of
+from gauges.core.conversations import Turn, turns_of
 from gauges.core.jsontext import JSON
 
 Kind: TypeAlias = Literal["model", "tool", "retrieval", "other"]
@@ -38,16 +38,30 @@ def tool_calls(steps: list[Step]) -> list[Step]:
     return [step for step in steps if step["kind"] == "tool"]
 
 
+def with_calls_of(stated: list[Step], output: JSON, input: JSON) -> list[Step]:
+    """Steps without a tool call, such as an HTTP client's spans, must not hide the calls of a returned conversation."""
+    if tool_calls(stated) or not (calls := tool_calls(conversation_steps(output, input))):
+        return stated
+    return joined(stated, [call | {"parent": None} for call in calls])
+
+
+def joined(first: list[Step], second: list[Step]) -> list[Step]:
+    """Each list has ids of its own, so those of the second may have to change."""
+    if {step["id"] for step in first}.isdisjoint(step["id"] for step in second):
+        return first + second
+    mark = "+" * max(len(step["id"]) for step in first)
+    return first + [
+        step | {"id": mark + step["id"], "parent": step["parent"] and mark + step["parent"]} for step in second
+    ]
+
+
 def conversation_steps(output: JSON, input: JSON = None) -> list[Step]:
     """A model step for each reply, and under it a tool step for each call. The input's history is left out."""
-    if (messages := messages_in(output)) is None:
+    if not (turns := _dialogue(output)):
         return []
-    history = messages_in(input) or []
-    if len(history) < len(messages) and messages[: len(history)] == history:
-        messages = messages[len(history) :]
     steps: list[Step] = []
     asked: Turn | None = None
-    for turn in turns_of(messages) or ():
+    for turn in turns[_history_length(turns, input) :]:
         if turn.role == "assistant":
             id = str(len(steps) + 1)
             steps.append(new_step(id, "model", "assistant", input=asked and asked.text, output=turn.text or None))
@@ -56,3 +70,19 @@ def conversation_steps(output: JSON, input: JSON = None) -> list[Step]:
                 steps.append(new_step(str(len(steps) + 1), "tool", call.name, **made))
         asked = turn if turn.role == "user" else None
     return steps
+
+
+def _dialogue(value: JSON) -> list[Turn]:
+    return [turn for turn in turns_of(value) or () if turn.role != "system"]
+
+
+def _history_length(turns: list[Turn], input: JSON) -> int:
+    """The input or a field of it may be the history, to which a program adds ids and a system prompt of its own."""
+    histories = map(_dialogue, [input, *(input.values() if isinstance(input, dict) else ())])
+    fitting = (each for each in histories if len(each) < len(turns) and all(map(_is_same, each, turns)))
+    return max(map(len, fitting), default=0)
+
+
+def _is_same(given: Turn, returned: Turn) -> bool:
+    calls = [[(call.name, call.arguments) for call in turn.calls] for turn in (given, returned)]
+    return (given.role, given.text, calls[0]) == (returned.role, returned.text, calls[1])

@@ -13,6 +13,8 @@ from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, dumps
 from gauges.core.providers.prices import declared_price, find_price, spend
 from gauges.core.providers.secrets import Secrets
+from gauges.core.steps import with_calls_of
+from gauges.core.traces.limit import within_limit
 from gauges.core.usage import Usage
 from gauges.database import insert, requires_writing, writing
 from runs.evidence.append import NewRun, append_runs, unit_of
@@ -109,6 +111,7 @@ def new_run(sent: LiveRun, config: Config, secrets: Secrets) -> NewRun:
         attach_steps(outcome, steps, partial(price_for, config, sent.program))
         if usage is None and take_total(outcome, calls := billed_steps(steps)):
             outcome.model = outcome.model or models_of(calls)
+        outcome.steps = within_limit(with_calls_of(steps, output, given["input"]))
     return NewRun(0, outcome, sent.started, unit_of(sent.scenario), sent.scenario, given=given, external_id=sent.id)
 
 

@@ -9,6 +9,8 @@ from gauges.core.jsontext import JSON
 from gauges.core.judges.contract import Runtime
 from gauges.core.providers.bill import Bill, Refusal, UnknownCost, current_bill
 from gauges.core.providers.retries import Pace, Traffic, Tries
+from gauges.core.steps import with_calls_of
+from gauges.core.traces.limit import within_limit
 from runs.programs.contract import Outcome, Runner
 from runs.programs.envelope import price_of
 from runs.programs.processes import timed_out
@@ -55,6 +57,8 @@ class OutsideCalls:
 
     async def _run(self, input: JSON) -> Outcome:
         outcome = await self._runner.run(input)
+        if outcome.steps:
+            outcome.steps = within_limit(with_calls_of(outcome.steps, outcome.output, input))
         if outcome.error == timed_out(self._program.timeout):
             outcome.refusal = Refusal("slow", f"{outcome.error} Check its model's server.", vague=True)
         if (refusal := outcome.refusal) and not (self._uses_model or refusal.limited):

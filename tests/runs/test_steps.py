@@ -7,7 +7,7 @@ import json
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from runs.models import RunTool
+from runs.models import Run, RunTool
 from tests.runs.test_migrations import migrate
 from tests.support.evaluating import evaluate, set_up
 from tests.support.pages import listed_runs, send
@@ -81,3 +81,12 @@ def test_a_conversations_calls_are_exported_and_found_and_go_with_their_evaluati
     assert len(listed_runs(client.get("/runs/?tool=find"))) == 2
     command("delete", id, "--yes")
     assert not RunTool.objects.exists()
+
+
+def test_a_conversations_calls_join_steps_that_have_none(client, workspace):
+    stating = 'def stating(text):\n    return {"output": run(text), "evalsite.steps": [{"name": "GET"}]}\n'
+    set_up(workspace, cases=1, program=AGENT + stating, toml='[programs.stating]\npython = "program:stating"\n')
+    evaluate("stating")
+    send({"output": Run.objects.get().output, "steps": [{"name": "GET"}]})
+    found = [client.get(f"/api/v1/runs/{id}").json() for id in listed_runs(client.get("/runs/?tool=find"))]
+    assert [[step["name"] for step in run["steps"]] for run in found] == [["GET", "find"]] * 2

@@ -1,7 +1,7 @@
 """A trace may have more spans than a run may have steps."""
 
 from gauges.core.stated_steps import MOST_STEPS
-from gauges.core.steps import Step, new_step
+from gauges.core.steps import Step, joined, new_step
 
 LEFT_OUT = "left-out"
 KEPT_FIRST = ("tool", "model", "retrieval", "other")
@@ -25,4 +25,8 @@ def within_limit(steps: list[Step]) -> list[Step]:
 
     error = f"{len(steps) - MOST_STEPS + 1:,} steps were not recorded: a run has at most {MOST_STEPS:,} steps."
     shown = [step | {"parent": nearest_kept(step["parent"])} for step in steps if step["id"] in kept]
-    return [*shown, new_step(LEFT_OUT, "other", "Steps left out", error=error)]
+    return joined(shown, [left_out(error)])
+
+
+def left_out(error: str) -> Step:
+    return new_step(LEFT_OUT, "other", "Steps left out", error=error)

@@ -5,9 +5,10 @@ from dataclasses import asdict
 
 from gauges.core.jsontext import JSON
 from gauges.core.stated_steps import LONGEST_MS
-from gauges.core.steps import Step, new_step
+from gauges.core.steps import Step, new_step, with_calls_of
 from gauges.core.traces import conventions, messages
 from gauges.core.traces.attributes import WITHHELD, first, step_name
+from gauges.core.traces.limit import within_limit
 from gauges.core.traces.otlp import Span
 from gauges.core.traces.requested import requested_steps
 from gauges.core.traces.tree import Call, model_calls, parents_first
@@ -30,6 +31,12 @@ def steps_of(spans: Sequence[Span]) -> list[Step]:
     started = [(span, steps[span.span_id]) for span in sorted(ordered, key=lambda span: span.start_ns)]
     timed = [(span.start_ns, step) for span, step in started] + requested_steps(started)
     return [step for _, step in sorted(timed, key=lambda each: each[0])]
+
+
+def steps_for_run(steps: list[Step], output: JSON, input: JSON) -> list[Step]:
+    """From `steps_of`. Where the models' replies were captured, the tool calls were read from those."""
+    has_replies = any(step["kind"] == "model" and step["output"] is not None for step in steps)
+    return within_limit(steps if has_replies else with_calls_of(steps, output, input))
 
 
 def _step(span: Span, parent: Step | None) -> Step:

@@ -8,10 +8,9 @@ from gauges.core.jsontext import JSON, as_text
 from gauges.core.record import NO_CONTENT
 from gauges.core.traces.attributes import first
 from gauges.core.traces.exchange import exchange_of
-from gauges.core.traces.limit import within_limit
 from gauges.core.traces.meta import meta_of, setting
 from gauges.core.traces.otlp import Span
-from gauges.core.traces.steps import steps_of
+from gauges.core.traces.steps import steps_for_run, steps_of
 from gauges.core.traces.tree import model_calls, parents_first
 from gauges.core.usage import Usage
 
@@ -47,7 +46,7 @@ def assemble(spans: Sequence[Span]) -> dict[str, JSON] | None:
         "model": exchange.model or first(call.model for call in calls),
         "usage": _total([call.usage for call in billed]),
         "calls": [{"model": call.model, "usage": _total([call.usage])} for call in billed],
-        "steps": within_limit(steps),
+        "steps": steps_for_run(steps, exchange.output, exchange.input),
     }
 
 

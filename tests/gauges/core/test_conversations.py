@@ -6,7 +6,7 @@ import pytest
 from gauges.core.conversations import turns_of
 from gauges.core.record import Record
 from gauges.core.stated_steps import read_steps
-from gauges.core.steps import conversation_steps, tool_calls
+from gauges.core.steps import conversation_steps, tool_calls, with_calls_of
 from tests.support.needs import public_data
 
 ASKED = {"role": "user", "content": "Book Oslo"}
@@ -96,6 +96,29 @@ def test_a_history_that_the_input_gave_is_not_the_runs_own():
     history, reply = [ASKED, *SHAPES["openai"]], {"role": "assistant", "tool_calls": [function("a", "pay", {})]}
     assert calls([*history, reply], {"messages": history}) == calls(reply) == [("pay", {}, None, None)]
     assert len(calls(history, history)) == 2
+    system, with_ids = {"role": "system", "content": "Be brief"}, [{"id": "m"} | each for each in history]
+    for output, input in [
+        ([system, *history, reply], {"messages": history}),
+        ([*history, reply], [system, *history]),
+        ([*with_ids, reply], {"messages": history}),
+        ([*history, DONE, ASKED, reply], {"history": [*history, DONE], "question": "Book Oslo"}),
+    ]:
+        assert calls(output, input) == [("pay", {}, None, None)]
+    assert len(calls([*history, reply], [ASKED | {"content": "Book Rome"}, *SHAPES["openai"]])) == 3
+
+
+def test_steps_without_a_tool_call_do_not_hide_those_of_the_conversation():
+    def steps(*stated):
+        found = with_calls_of(read_steps(list(stated)), [ASKED, *SHAPES["openai"], DONE], None)
+        return [(step["name"], step["error"]) for step in read_steps(found)]
+
+    assert steps({"name": "GET"}, {"name": "POST"}) == [
+        ("GET", None),
+        ("POST", None),
+        ("find", None),
+        ("book", "Error: full"),
+    ]
+    assert steps({"name": "book", "kind": "tool"}) == [("book", None)]
 
 
 @pytest.mark.parametrize(

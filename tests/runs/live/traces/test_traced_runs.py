@@ -1,18 +1,17 @@
 """What a trace leaves in the store besides its run's ledger: steps, or only a count."""
 
+import json
 import time
 from dataclasses import replace
-from importlib import import_module
 from types import SimpleNamespace
 
 import pytest
-from django.apps import apps
-from django.db import connection
 
 from gauges.core.stated_steps import MOST_STEPS, read_steps
 from runs.live.traces import spans
 from runs.live.traces.spans import receive, settle_quiet_traces
 from runs.models import Run, RunSteps, RunTool, TraceSpan
+from tests.runs.test_migrations import migrate
 from tests.support.evaluating import provider
 from tests.support.pages import words
 from tests.support.spans import chat, span, tool
@@ -76,8 +75,18 @@ def test_a_trace_that_was_stored_without_steps_gets_them(workspace, client, pric
     RunSteps.objects.all().delete(), RunTool.objects.update(name="from its output")
     workspace.write("evalsite.toml", provider(NOWHERE, price=f"{{ input = {price}, output = 0.0 }}"))
     for _ in range(2):
-        import_module("runs.migrations.0017_steps_of_traces").give_steps(apps, SimpleNamespace(connection=connection))
+        migrate("0017_steps_of_traces")
     run = Run.objects.get()
     assert [step["kind"] for step in run.stated_steps] == ["other", "model", "tool"]
     assert run.step_spend == pytest.approx(costs)
     assert (found(client, "tool=book&step=failed"), found(client, "tool=from its output")) == (1, 0)
+
+
+def test_a_trace_that_shows_its_calls_only_in_its_output_is_found_by_them(workspace, client):
+    asked = {"role": "assistant", "tool_calls": [{"name": "book", "arguments": {}}]}
+    said = json.dumps([asked, {"role": "tool", "content": "Error: full"}])
+    receive([span("root", None, {"output.value": said, "output.mime_type": "application/json"})])
+    assert found(client, "tool=book&step=failed") == 1
+    RunSteps.objects.all().delete()
+    migrate("0017_steps_of_traces")
+    assert found(client, "tool=book&step=failed") == 1
