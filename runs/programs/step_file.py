@@ -17,12 +17,13 @@ from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON
 from gauges.core.providers.secrets import Secrets
 from gauges.core.stated_steps import MOST_STEPS, read_steps
-from gauges.core.steps import Step, new_step
+from gauges.core.steps import Step, joined
+from gauges.core.traces.limit import left_out, within_limit
 from gauges.core.traces.otlp import Span
 from gauges.core.traces.steps import steps_of
 from runs.programs import envelope
 from runs.programs.contract import Outcome
-from runs.programs.steps import PriceOf, attach_steps, billed_steps, costs_of, models_of, take_total
+from runs.programs.steps import attach_steps, billed_steps, costs_of, models_of, take_total
 
 VARIABLE = "EVALSITE_STEPS"
 MOST_BYTES = 64 * 2**20
@@ -105,7 +106,7 @@ def give_steps(outcome: Outcome, trail: Trail, program: ProgramConfig, config: C
     try:
         if trail.fault:
             raise ValueError(trail.fault)
-        stated = _joined(read_steps(trail.stated), outcome.steps or [])
+        stated = joined(read_steps(trail.stated), outcome.steps or [])
     except ValueError as fault:
         trail.whole = False
         said = f"In the steps that the program stated, {fault}."
@@ -114,28 +115,31 @@ def give_steps(outcome: Outcome, trail: Trail, program: ProgramConfig, config: C
         outcome.error = outcome.error or said
     traced = _traced(outcome, trail)
     seen = max(seen, len(billed_steps(traced)))
-    steps = _joined(stated, _without_repeats(traced, stated))
+    steps = joined(stated, _without_repeats(traced, stated))
     price_of = partial(envelope.price_of, program=program, config=config)
     attach_steps(outcome, steps, price_of)
     if outcome.usage is None and (calls := billed_steps(steps)):
         outcome.is_traced = not any(step["usage"] for step in stated)
-        _account(outcome, calls, price_of, are_all=trail.whole and len(calls) >= seen)
+        _account(outcome, calls, are_all=trail.whole and len(calls) >= seen)
     if len(steps) > MOST_STEPS:
-        attach_steps(outcome, _first(steps), price_of)
+        attach_steps(outcome, within_limit(steps), price_of)
 
 
-def _account(outcome: Outcome, calls: list[Step], price_of: PriceOf, *, are_all: bool) -> None:
+def _account(outcome: Outcome, calls: list[Step], *, are_all: bool) -> None:
     """The cap counts either the steps' costs or those of the calls that were watched, whichever lists more."""
     timed_out = outcome.refusal is not None and outcome.refusal.kind == "slow"
     is_total = are_all and not timed_out and take_total(outcome, calls)
     if not any(call["usage"] for call in calls):
         return
+    costs, watched = costs_of(outcome, calls), len(outcome.costs or ())
     if not outcome.is_traced:
         outcome.model = outcome.model or models_of(calls)
-    elif not all(price_of(call["model"] or outcome.model) for call in calls):
+    elif not is_total or None in costs:
+        # Spans never make the cap pause for want of an estimate: what they leave unknown goes by what was paid.
+        if len(paid := list(filter(None, costs))) > watched:
+            outcome.costs = [*paid, None]
         return
-    if is_total or len(calls) > len(outcome.costs or ()):
-        costs = costs_of(outcome, calls)
+    if is_total or len(calls) > watched:
         outcome.costs = costs if is_total or None in costs else [*costs, None]
 
 
@@ -146,8 +150,7 @@ def _traced(outcome: Outcome, trail: Trail) -> list[Step]:
         _note(outcome, f"Its spans give no steps. {refusal}")
         return []
     if trail.is_cut and steps:
-        error = f"Later spans were not recorded: they are larger than {MOST_BYTES >> 20} MiB."
-        steps.append(new_step("left-out", "other", "Steps left out", error=error))
+        steps.append(left_out(f"Later spans were not recorded: they are larger than {MOST_BYTES >> 20} MiB."))
     return steps
 
 
@@ -161,25 +164,6 @@ def _without_repeats(traced: list[Step], stated: Sequence[Step]) -> list[Step]:
         if counts:
             step["usage"] = None
     return traced
-
-
-def _joined(first: list[Step], second: list[Step]) -> list[Step]:
-    """Each list has ids of its own."""
-    if {step["id"] for step in first}.isdisjoint(step["id"] for step in second):
-        return first + second
-    mark = "+" * max(len(step["id"]) for step in first)
-    for step in second:
-        step["id"], step["parent"] = mark + step["id"], step["parent"] and mark + step["parent"]
-    return first + second
-
-
-def _first(steps: list[Step]) -> list[Step]:
-    kept = steps[: MOST_STEPS - 1]
-    ids = {step["id"] for step in kept}
-    for step in kept:
-        step["parent"] = step["parent"] if step["parent"] in ids else None
-    error = f"{len(steps) - len(kept):,} steps were not recorded: a run has at most {MOST_STEPS:,} steps."
-    return [*kept, new_step("left-out", "other", "Steps left out", error=error)]
 
 
 def _note(outcome: Outcome, said: str) -> None:

@@ -42,6 +42,7 @@ def _serve(program: Callable[..., Any], order: dict[str, Any], steps_path: str, 
     steps = os.open(steps_path, os.O_RDWR | os.O_TRUNC)
     with open(requests, "rb", closefd=False) as lines:
         for line in lines:
+            spans.next_case()
             reply = _call(program, line)
             libraries.describe(reply)
             if size := os.lseek(log, 0, os.SEEK_END):

@@ -6,6 +6,7 @@ import functools
 import json
 import math
 import os
+from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -13,6 +14,14 @@ from urllib.parse import urlsplit
 
 # Set by `serving`: what marks a span as part of a run, and the addresses of evalsite's own server.
 settings: dict[str, Any] = {}
+
+# The traces whose root has ended in the running case, and in each of the cases before it.
+_ended: deque[set[int]] = deque([set()], maxlen=100)
+
+
+def next_case() -> None:
+    if _ended[-1]:
+        _ended.append(set())
 
 
 def watch_sdk(sdk: Any) -> None:
@@ -62,8 +71,22 @@ def origin(url: str) -> str:
     return f"{'localhost' if is_local else address.hostname}:{port}"
 
 
+def _is_left_over(event: str, span: Any) -> bool:
+    """Whether an earlier case's work began it. A program that seeds `random` has the same ids in each case."""
+    trace, cases = span.context.trace_id, list(_ended)
+    if span.parent:
+        return any(trace in ended for ended in cases[:-1])
+    for ended in cases:
+        ended.discard(trace)
+    if event == "closed":
+        cases[-1].add(trace)
+    return False
+
+
 def _write(event: str, span: Any) -> None:
     with suppress(Exception):
+        if _is_left_over(event, span):
+            return
         stated = {
             "trace_id": f"{span.context.trace_id:032x}",
             "span_id": f"{span.context.span_id:016x}",
