@@ -10,6 +10,7 @@ from gauges.core.stats.comparison import Difference, DifferenceFigures
 from gauges.core.stats.reading import Reading
 from gauges.core.tables.fields import listing
 from runs.comparisons import matching
+from runs.comparisons.beside_the_mean import lost_bar, reliability_change
 from runs.comparisons.matching import Mismatch, Way
 from runs.models import Evaluation
 from runs.results.evaluation_results import EvaluationResults
@@ -243,6 +244,10 @@ def compare_evaluations(
         found.notes.append(f"The model is the subject: {', '.join(mismatch.field for mismatch in models)} changed.")
     if found.comparable:
         _compare_gauges(found)
+        for name in found.binding:
+            before, after = found.baseline.reading(name), found.candidate.reading(name)
+            found.warnings += lost_bar(name, before, after)
+            found.notes += reliability_change(name, before, after)
     return found
 
 

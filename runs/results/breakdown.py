@@ -31,7 +31,7 @@ class GroupDifference:
 
 @dataclass(frozen=True)
 class CaseSide:
-    """`score` is the case's mean, and the rest is of the run that scored nearest to it."""
+    """`score` is the case's mean, and the rest is of the run that best shows how the case changed."""
 
     run: int
     score: float | None
@@ -115,7 +115,7 @@ class Breakdown:
         return found
 
     def _cases(self, units: list[int]) -> list[ComparedCase]:
-        runs = [self._typical_runs(unit) for unit in units]
+        runs = [self._telling_runs(unit) for unit in units]
         outputs = outputs_of([id for ids in runs for id in ids])
         return [
             ComparedCase(
@@ -133,12 +133,17 @@ class Breakdown:
             for unit, text, ids in zip(units, case_texts(self._pair.candidate.frame, units), runs, strict=True)
         ]
 
-    def _typical_runs(self, unit: int) -> tuple[int, int]:
+    def _telling_runs(self, unit: int) -> tuple[int, int]:
+        """The lower side's lowest run and the higher side's highest. In a tie, those nearest to the mean."""
         pair, (old, new) = self._pair, (float(means[unit]) for means in self._means)
         partner = int(np.argmax(pair.pairing.partner == unit))
-        return self._nearest(pair.baseline.frame, partner, old), self._nearest(pair.candidate.frame, unit, new)
+        rise = np.sign(new - old) if self._kinds["changed"][unit] else 0
+        return self._run(pair.baseline.frame, partner, old, -rise), self._run(pair.candidate.frame, unit, new, rise)
 
-    def _nearest(self, frame: Frame, unit: int, mean: float) -> int:
+    def _run(self, frame: Frame, unit: int, mean: float, towards: float) -> int:
+        """A program error comes first, unless the side is shown for being the better one."""
         slots = slots_of(frame, unit)
-        scores = frame.snapshot.sample(frame.gauge(self._name).version, frame.rows[slots]).score
-        return int(frame.run_ids[slots[np.argsort(np.abs(scores - mean), kind="stable")[0]]])
+        runs = frame.snapshot.sample(frame.gauge(self._name).version, frame.rows[slots])
+        is_better = towards == (-1 if self._pair.candidate.spec(self._name).lower_is_better else 1)
+        distance = -towards * runs.score if towards else np.abs(runs.score - mean)
+        return int(frame.run_ids[slots[np.lexsort((distance, runs.having(Status.PROGRAM_ERROR) == is_better))[0]]])

@@ -8,6 +8,7 @@ from gauges.models import Gauge
 from runs.comparisons.ci_gate import _as_strict
 from runs.models import Evaluation, ProgramVersion
 from runs.results.evaluation_results import EvaluationResults
+from tests.support.commands import jsonl
 from tests.support.evaluating import set_up
 from tests.support.gauge_pages import equals_gauge, live_runs, resend, send_form, words
 
@@ -134,3 +135,24 @@ def test_a_metric_that_passes_nothing_is_refused(command, workspace):
 def test_a_chance_bar_is_as_strict_as_those_that_it_implies():
     bars = [Bar(statistic, "at least", 0.5, "ok") for statistic in ("pass@10", "pass@2", "P", "pass^2", "pass^10")]
     assert [[_as_strict(new, old) for old in bars] for new in bars] == [[j <= i for j in range(5)] for i in range(5)]
+
+
+def test_compare_shows_a_lost_bar_and_the_repeats_that_differ(command, client, workspace):
+    set_up(workspace, gauges=GAUGE.format("pass^4 at least 0.9"))
+    roles = ("--input", "text", "--reference", "answer", "--repeat", "trial")
+    rows = [{"text": text, "answer": "A", "trial": trial, "output": "A"} for text in "abcd" for trial in (1, 2, 3, 4)]
+    for program in ("steady", "flaky"):
+        command.write("log.jsonl", jsonl(rows))
+        command("import", "log.jsonl", "--name", "log", *roles, "--output", f"{program}=output")
+        command("eval", program, "--dataset", "log", code=int(program == "flaky"))
+        rows[2]["output"] = "B"
+        rows[6] |= {"output": None, "error": "crashed"}
+    old, new = Evaluation.objects.order_by("id").values_list("id", flat=True)
+    page = client.get("/compare/", {"baseline": old, "candidate": new, "show": "worse"})
+    for text in (words(page), " ".join(command("compare", old, new).stdout.split())):
+        assert "is met at 1.00 in the baseline and missed at 0.50 in the candidate" in text
+        assert "pass^4 is 1.00 (0.51 to 1.00) in the baseline and 0.50 (0.15 to 0.85)" in text
+    assert {(case.old.output, case.new.output, bool(case.new.error)) for case in page.context["page"]} == {
+        ("A", "B", False),
+        ("A", "", True),
+    }

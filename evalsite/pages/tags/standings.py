@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.utils.html import format_html
 
 from evalsite.pages.tags.texts import local_time
-from gauges.core.gauge import BUILT_IN, Bar
+from gauges.core.gauge import BUILT_IN, PASS_ALL, PASS_ANY, Bar
 from gauges.core.stats.precision import rounded
 from runs.comparisons.baselines import Verdict
 from runs.reports.attention import Concern
@@ -50,6 +50,7 @@ def standing_figure(
     value, interval = standing.judged
     return {
         "verdict": verdict,
+        "of_what": " mean" if bar and bar.text.startswith((PASS_ALL, PASS_ANY)) else "",
         "comparison": comparison,
         "reading": reading,
         "value": unit.number(value, interval),
