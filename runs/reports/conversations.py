@@ -15,6 +15,7 @@ from gauges.core.conversations import ToolCall, Turn, parsed, turns_of
 from gauges.core.jsontext import JSON, as_text, storable
 from gauges.core.wording import counted
 from runs.evidence.excerpts import excerpt
+from runs.reports.attachments import attachment_line
 from runs.reports.markdown import markdown
 
 LONGEST_MARKDOWN, TURN_WEIGHT, MOST_OTHERS, LONGEST_INLINE = 50_000, 400, 20, 120
@@ -91,7 +92,7 @@ class ShownTurn:
 
     @property
     def attachments(self) -> list[str]:
-        return [excerpt(part, 120) for part in self.turn.attachments[: self.limits.calls]]
+        return [attachment_line(part) for part in self.turn.attachments[: self.limits.calls]]
 
     @property
     def left_out(self) -> str:

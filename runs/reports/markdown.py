@@ -12,11 +12,14 @@ from django.utils.safestring import SafeString
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.rules_inline import StateInline
     from markdown_it.token import Token
 
 BRACKETS, DEEPEST_BRACKETS = {"[": 1, "]": -1}, 20
 SCHEMES = ("http://", "https://", "mailto:")
 LINK = '<a href="{}" rel="noopener noreferrer nofollow">'
+# ASCII only, since scripts without spaces do put emphasis between letters.
+TIMES = re.compile(r"(?<=\w)\*+(?=\w)|(?<=[\w)\]])\*(?=[\w(])", re.ASCII)
 
 
 @lru_cache(maxsize=256)
@@ -44,7 +47,20 @@ def _parser() -> "MarkdownIt":
     # A message's headings are not the page's.
     parser.add_render_rule("heading_open", lambda *_: '<p class="heading">')
     parser.add_render_rule("heading_close", lambda *_: "</p>")
+    parser.add_render_rule("table_open", lambda *_: '<div class="scroll"><table>')
+    parser.add_render_rule("table_close", lambda *_: "</table></div>")
+    parser.inline.ruler.before("emphasis", "times", _times)
     return parser
+
+
+def _times(state: "StateInline", silent: bool) -> bool:
+    """Asterisks between two operands are arithmetic: as emphasis, 2*3*4 would read as 234."""
+    if not (found := TIMES.match(state.src, state.pos, state.posMax)):
+        return False
+    if not silent:
+        state.pending += found[0]
+    state.pos = found.end()
+    return True
 
 
 def _link(renderer: Any, tokens: Sequence["Token"], at: int, *_: Any) -> str:

@@ -31,3 +31,15 @@ def test_the_keys_walk_and_fold_a_long_tree_and_a_reload_keeps_the_step(stack, p
     expect(page).to_have_url(re.compile(r"\?at=17$"))
     page.reload()
     expect(page.locator("#step")).to_contain_text("result 17.")
+
+
+def test_a_wide_table_scrolls_within_its_message(stack, page):
+    reply = {"role": "assistant", "content": "|unbreakable_heading" * 12 + "|\n" + "|-" * 12 + "|\n" + "|7" * 12 + "|"}
+    stack.api("runs", [{"program": "agent", "input": "Go", "output": [reply], "steps": [{"name": "plan"}]}] * 2)
+    page.goto(stack.link)
+    for width, path in [(1100, "runs/1/beside/2/"), (400, "review/"), (780, "runs/1/")]:
+        page.set_viewport_size({"width": width, "height": 800})
+        page.goto(f"{stack.url}/{path}")
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        expect(page.locator(".prose .scroll").first).to_have_attribute("tabindex", "0")
+    assert page.locator(".keys").is_visible() == page.locator(".keys kbd").first.is_visible()

@@ -65,6 +65,8 @@ def test_each_shape_reads_as_a_conversation_with_its_json_a_click_away(client):
         ("[a](javascript:alert(1))", "[a](javascript:alert(1))"),
         ("[a](/runs/) ![b](data:image/png;base64,AA)", "[a](/runs/) ![b](data:image/png;base64,AA)"),
         ("[1]: https://example.com", "[1]: https://example.com"),
+        ("2*3*4, a**2 + b**2, (a+b)*(c+d)*e", "2*3*4, a**2 + b**2, (a+b)*(c+d)*e"),
+        ("*so* **2*3** 是**好**的", "<em>so</em> <strong>2*3</strong> 是<strong>好</strong>的"),
         (
             "![<b>](https://example.com/a.png)",
             '<a href="https://example.com/a.png" rel="noopener noreferrer nofollow">Image: &lt;b&gt;</a>',
@@ -73,6 +75,20 @@ def test_each_shape_reads_as_a_conversation_with_its_json_a_click_away(client):
 )
 def test_markdown_runs_nothing_fetches_nothing_and_hides_nothing(text, html):
     assert markdown(text) == f"<p>{html}</p>\n"
+
+
+def test_an_attachment_is_named_without_its_bytes(client):
+    parts = {
+        "image · image/png": {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "iVBO"}},
+        "image · image/gif": {"type": "image_url", "image_url": {"url": "data:image/gif;base64,iVBO"}},
+        "image · https://example.com/a.png": {"type": "input_image", "image_url": "https://example.com/a.png"},
+        "audio · wav": {"type": "input_audio", "input_audio": {"data": "iVBO", "format": "wav"}},
+        "video · video/mp4": {"type": "blob", "modality": "video", "mime_type": "video/mp4", "content": "iVBO"},
+        "file · a.pdf": {"type": "file", "file": {"filename": "a.pdf", "file_data": "iVBO"}},
+        "type: map · city: Oslo": {"type": "map", "city": "Oslo"},
+    }
+    (run,) = send({"input": [{"role": "user", "content": list(parts.values())}], "output": "Seen"})
+    assert re.findall("Attachment: ([^<]*)", fetch(client, f"/runs/{run.pk}/")) == list(parts)
 
 
 def test_a_runs_own_text_stays_text(client):
