@@ -95,7 +95,10 @@ def current_step() -> "Step":
 
 
 class Step:
-    """Set `output`, `model`, `usage` or `error` before it ends. It is a context manager and a decorator."""
+    """Set `output`, `model`, `usage` or `error` before it ends. It is a context manager and a decorator.
+
+    `error = False` says that a tool has not failed, although its result reads so.
+    """
 
     def __init__(
         self, name: str | None = None, kind: Kind = "other", input: Any = None, model: str | None = None
@@ -103,7 +106,7 @@ class Step:
         self.name, self.kind, self.input, self.model = name, kind, input, model
         self.output: Any = None
         self.usage: Any = None
-        self.error: str | None = None
+        self.error: str | Literal[False] | None = None
         self._id: str | None = None
         self._open: list[tuple[dict[str, Any], float, _Place, Token[_Place | None]] | None] = []
 
@@ -196,7 +199,7 @@ class Step:
             error = f"{type(error).__name__}: {error}".removesuffix(": ")
         return {
             "output": snapshot(self.output),
-            "error": str(error) if error else None,
+            "error": str(error) if error else False if error is False else None,
             "model": _short(self.model),
             "usage": snapshot(self.usage),
         }

@@ -181,11 +181,14 @@ def _error(part: dict[str, JSON], result: JSON) -> str | None:
         return _message_of(part["error"])
     if part.get("is_error") or part.get("isError") or part.get("status") == "error":
         return as_text(result) if result else "The tool failed."
-    if part.get("is_error") is False:
-        return None
-    if isinstance(stated := parsed(result), dict):
+    return None if any(part.get(mark) is False for mark in ("error", "is_error", "isError")) else error_in(result)
+
+
+def error_in(result: JSON) -> str | None:
+    """The failure that a tool's result tells of in its own words, wherever its step comes from."""
+    if isinstance(stated := parsed(result := _result(result)), dict):
         if stated.get("type") in ("error-text", "error-json"):
-            return as_text(stated.get("value"))
+            return as_text(stated.get("value") or "The tool failed.")
         return _message_of(stated["error"]) if stated.get("error") else None
     return result if isinstance(result, str) and _SAYS_ERROR.match(result) else None
 

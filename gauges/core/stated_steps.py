@@ -2,10 +2,11 @@
 
 from dataclasses import asdict
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from gauges.core.conversations import error_in
 from gauges.core.jsontext import JSON
 from gauges.core.providers.usage import read_usage
 from gauges.core.steps import Kind, Step, new_step
@@ -23,7 +24,10 @@ _Name = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME), BeforeValid
 
 
 class StatedStep(BaseModel):
-    """Only `name` is needed. The id is by default the step's place, from 1. A time without a zone is UTC."""
+    """Only `name` is needed. The id is by default the step's place, from 1. A time without a zone is UTC.
+
+    A tool without an `error` has failed if its output says so, unless `error` is false.
+    """
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
 
@@ -33,7 +37,7 @@ class StatedStep(BaseModel):
     name: _Name
     input: Any = None
     output: Any = None
-    error: str | None = None
+    error: str | Literal[False] | None = None
     started_at: datetime | None = None
     latency_ms: float | None = Field(None, ge=0, le=LONGEST_MS)
     model: str | None = Field(None, max_length=LONGEST_NAME)
@@ -42,6 +46,15 @@ class StatedStep(BaseModel):
 
 def read_steps(raw: JSON) -> list[Step]:
     """Raises ValueError, naming the step and its key."""
+    steps = read_stored_steps(raw)
+    for step, stated in zip(steps, raw or (), strict=True):
+        if step["kind"] == "tool" and stated.get("error") is not False:
+            step["error"] = step["error"] or error_in(step["output"])
+    return steps
+
+
+def read_stored_steps(raw: JSON) -> list[Step]:
+    """Whether these failed is settled. Raises ValueError."""
     if raw is None:
         return []
     if not isinstance(raw, list):

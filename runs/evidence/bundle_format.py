@@ -15,7 +15,7 @@ from gauges.core.decision import StatusLabel
 from gauges.core.errors import Action, Advice, Refused
 from gauges.core.gauge import MOST_REPEATS
 from gauges.core.jsontext import JSON, dumps, loads, storable
-from gauges.core.stated_steps import read_steps
+from gauges.core.stated_steps import read_stored_steps
 from runs.models.evaluations import MOST_RUNS
 
 FORMAT, VERSION = "evalsite bundle", 1
@@ -69,7 +69,7 @@ class BundledRun(Tokens):
     output: Any
     served_model: str | None = None
     thinking: str | None = None
-    stated_steps: Annotated[list[Any] | None, AfterValidator(read_steps)] = None
+    stated_steps: Annotated[list[Any] | None, AfterValidator(read_stored_steps)] = None
     step_spend: dict[str, Number] | None = None
     observations: dict[str, BundledObservation]
 

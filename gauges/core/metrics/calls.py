@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from gauges.core.conversations import messages_in, parsed
+from gauges.core.conversations import error_in, messages_in, parsed
 from gauges.core.jsontext import JSON, as_text
 from gauges.core.metrics.text import is_blank, spelled
 from gauges.core.steps import Step, conversation_steps, new_step
@@ -85,19 +85,28 @@ def _expected_arguments(entry: dict[str, JSON]) -> JSON:
     return stated
 
 
-def made_calls(value: JSON, input: JSON = None) -> list[Call] | None:
-    """Of a list of steps, a conversation, a list of calls or one call. None for any other value."""
+def made_calls(value: JSON, input: JSON = None, *, settled: bool = False) -> list[Call] | None:
+    """Of a list of steps, a conversation, a list of calls or one call. None for any other value.
+
+    For a run's own steps it is `settled` which have failed.
+    """
     listed = parsed(value)
     if messages_in(listed):
-        listed = conversation_steps(listed, input)
+        listed, settled = conversation_steps(listed, input), True
     entries = listed if isinstance(listed, list) else [] if is_blank(listed) else [listed]
     if not all(isinstance(entry, dict) and ("kind" in entry or _name(entry)) for entry in entries):
         return None
     tools = (entry for entry in entries if entry.get("kind", "tool") == "tool")
     return [
-        Call(number, _name(entry), _arguments(_function(entry)), as_text(entry.get("error") or "") or None)
+        Call(number, _name(entry), _arguments(_function(entry)), _error(entry, settled))
         for number, entry in enumerate(tools, 1)
     ]
+
+
+def _error(entry: dict[str, JSON], settled: bool) -> str | None:
+    if error := entry.get("error"):
+        return as_text(error)
+    return None if settled or error is False else error_in(entry.get("output", entry.get("result")))
 
 
 def steps_making(calls: list[Call]) -> list[Step]:

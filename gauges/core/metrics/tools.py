@@ -22,7 +22,8 @@ class OnSteps(Check):
 
     def calls(self, record: Record) -> list[Call] | None:
         """None if the candidate is none of those."""
-        return made_calls(record.at(self.candidate), record.input)
+        is_own = self.candidate.removeprefix("record.").partition(".")[0] == STEPS
+        return made_calls(record.at(self.candidate), record.input, settled=is_own)
 
     def lacks_steps(self, record: Record) -> bool:
         return self.candidate == STEPS and not record.steps

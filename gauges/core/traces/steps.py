@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from gauges.core.conversations import error_in
 from gauges.core.jsontext import JSON
 from gauges.core.stated_steps import LONGEST_MS
 from gauges.core.steps import Step, new_step, with_calls_of
@@ -30,6 +31,7 @@ def steps_of(spans: Sequence[Span]) -> list[Step]:
         _enter(call, steps)
     started = [(span, steps[span.span_id]) for span in sorted(ordered, key=lambda span: span.start_ns)]
     timed = [(span.start_ns, step) for span, step in started] + requested_steps(started)
+    _read_results(ordered, steps)
     return [step for _, step in sorted(timed, key=lambda each: each[0])]
 
 
@@ -57,6 +59,19 @@ def _step(span: Span, parent: Step | None) -> Step:
     elif not conventions.is_generation(said):
         step["input"], step["output"] = conventions.input_of(said), conventions.output_of(said)
     return step
+
+
+def _read_results(ordered: list[Span], steps: dict[str, Step]) -> None:
+    """A span's status OK clears no result, since libraries set it whenever nothing was raised."""
+    tools = [span for span in ordered if conventions.is_tool(span.attributes)]
+    calls: dict[str, Step] = {}
+    for span in tools:
+        step = steps[span.span_id]
+        call = calls[span.span_id] = step if step["kind"] == "tool" else calls[span.parent_id or ""]
+        call["error"] = call["error"] or error_in(call["output"])
+    for span in tools:
+        if span.attributes.get("evalsite.error") is False:
+            calls[span.span_id]["error"] = span.error
 
 
 def _is_same_call(outer: Step, inner: Step) -> bool:

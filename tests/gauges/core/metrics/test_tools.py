@@ -131,7 +131,7 @@ def test_a_failure_names_the_missing_call_and_the_nearest():
 def test_only_a_tool_step_with_an_error_fails_no_tool_errors():
     declared = {"gate": ["no_tool_errors"], "pass_at": 1}
     retried = new_step("1", "model", "m", error="429")
-    fine, failed = new_step("2", "tool", "find"), new_step("3", "tool", "book", error="No seats")
+    fine, failed = new_step("2", "tool", "find", output="Error: E4"), new_step("3", "tool", "book", error="No seats")
     assert judged(declared, Record(stated_steps=[retried, fine])).ok
     judgment = judged(declared, Record(stated_steps=[retried, fine, failed]))
     assert (judgment.ok, judgment.score) == (False, 0)

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 from gauges.core.conversations import turns_of
 from gauges.core.jsontext import dumps, loads
-from gauges.core.stated_steps import read_steps
+from gauges.core.stated_steps import read_steps, read_stored_steps
 from gauges.core.traces.steps import steps_of
 from tests.support.spans import chat, span, tokens, tool
 
@@ -116,6 +116,6 @@ def test_the_steps_of_odd_spans_are_read_back_as_a_bundle_reads_them():
         span("hear", "empty", exchange(heard, QUESTION), 3, 4),
     ]
     steps = steps_of(spans)
-    assert read_steps(loads(dumps(steps))) == steps
+    assert read_stored_steps(loads(dumps(steps))) == steps
     assert [len(step["name"]) for step in steps if step["kind"] == "tool"][:2] == [len("tool"), 500]
     assert [step["id"] for step in steps].count("twice") == 1
