@@ -2,12 +2,12 @@
 
 import json
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, overload
 from urllib.parse import quote
 
 from evalsite.client.outbox import Outbox
-from evalsite.client.recording import recorded
+from evalsite.client.recording import About, recorded
 from evalsite.client.results import Comparison, Evaluation, Reading, Run
 from evalsite.client.steps import Function, Kind, Step, current_step
 from evalsite.client.transport import Transport
@@ -22,11 +22,23 @@ class Client:
         self._transport = Transport(url, token, timeout)
         self._outbox = Outbox(self._transport)
 
-    def record(self, program: str, *, scenario: Callable[..., object] | None = None) -> Callable[[Function], Function]:
-        """A decorator that sends each call as a live run. `scenario` gets the call's arguments and returns its key."""
+    def record(
+        self,
+        program: str,
+        *,
+        scenario: Callable[..., object] | None = None,
+        session: Callable[..., object] | str | int | None = None,
+        user: Callable[..., object] | str | int | None = None,
+        meta: Callable[..., object] | Mapping[str, object] | None = None,
+    ) -> Callable[[Function], Function]:
+        """A decorator that sends each call as a live run. `scenario` gets the call's arguments and returns its key.
+
+        `session`, `user` and `meta` make the run's meta. Each is such a function, or the value for every call.
+        """
         if not isinstance(program, str):
             raise TypeError('Name the program: @client.record(program="triage")')
-        return lambda function: recorded(function, program=program, scenario=scenario, outbox=self._outbox)
+        about = About(scenario, session, user, meta)
+        return lambda function: recorded(function, program=program, about=about, outbox=self._outbox)
 
     @overload
     def step(self, name: str | None = None, *, kind: Kind = ..., input: Any = ..., model: str | None = ...) -> Step: ...

@@ -5,6 +5,7 @@ import json
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import wraps
 from typing import Any
@@ -19,7 +20,17 @@ ENVELOPE = {"output", "facts", "usage", "model", "eligible", STEPS}
 LARGEST_WITH_STEPS = MOST_WAITING_BYTES // 2
 
 
-def recorded(function: Any, *, program: str, scenario: Callable[..., object] | None, outbox: Outbox) -> Any:
+@dataclass(frozen=True)
+class About:
+    """What a run is known by. Each is a function of the call's arguments, or the value for every call."""
+
+    scenario: object
+    session: object
+    user: object
+    meta: object
+
+
+def recorded(function: Any, *, program: str, about: About, outbox: Outbox) -> Any:
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
         raise TypeError("A generator has no one output to record. Record a function that collects its items.")
     signature = inspect.signature(function)
@@ -30,7 +41,7 @@ def recorded(function: Any, *, program: str, scenario: Callable[..., object] | N
             yield lambda result: result
             return
         run = _Run(program, outbox)
-        run.describe(signature, scenario, args, kwargs)
+        run.describe(signature, about, args, kwargs)
         try:
             with following(run.trail):
                 yield run.returned
@@ -55,21 +66,27 @@ class _Run:
     def __init__(self, program: str, outbox: Outbox) -> None:
         self._outbox = outbox
         self.trail = Trail()
-        self._run = {"id": uuid4().hex, "program": program, "started_at": datetime.now(UTC).isoformat()}
+        started_at = datetime.now(UTC).isoformat()
+        self._run: dict[str, Any] = {"id": uuid4().hex, "program": program, "started_at": started_at}
 
     def describe(
-        self,
-        signature: inspect.Signature,
-        scenario: Callable[..., object] | None,
-        args: tuple[Any, ...],
-        kwargs: dict[str, Any],
+        self, signature: inspect.Signature, about: About, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> None:
-        try:
-            self._run["input"] = snapshot(by_name(signature, args, kwargs))
-            if scenario and (key := scenario(*args, **kwargs)) is not None:
-                self._run["scenario"] = str(key)
-        except Exception as fault:
-            warn_once(f"A run of {self._run['program']} lacks its input or scenario: {type(fault).__name__}")
+        def put(into: dict[str, Any], key: str, stated: object, form: Callable[[Any], object]) -> None:
+            try:
+                if (value := stated(*args, **kwargs) if callable(stated) else stated) is not None:
+                    into[key] = form(value)
+            except Exception as fault:
+                warn_once(f"A run of {self._run['program']} lacks its {key}: {type(fault).__name__}")
+
+        ids: dict[str, Any] = {}
+        put(self._run, "input", args, lambda _: snapshot(by_name(signature, args, kwargs)))
+        put(self._run, "scenario", about.scenario, str)
+        put(self._run, "meta", about.meta, lambda meta: {**snapshot(meta)})
+        put(ids, "session", about.session, snapshot)
+        put(ids, "user", about.user, snapshot)
+        if ids:
+            self._run["meta"] = self._run.get("meta", {}) | ids
         self._started = time.perf_counter()
 
     def returned(self, result: Any) -> Any:

@@ -61,6 +61,24 @@ def test_a_call_becomes_a_live_run_with_its_arguments_by_name(client, server):
     assert (server.requests[0].path, server.requests[0].headers["Authorization"]) == ("/api/v1/runs", "Bearer secret")
 
 
+def test_a_call_has_its_session_user_and_meta_and_one_that_fails_costs_no_other(client, server, caplog):
+    fixed = {"channel": "web"}
+
+    @client.record("chat", session=lambda chat: chat["id"], user=lambda chat: chat["user"], meta=fixed)
+    def reply(chat):
+        return "Hello"
+
+    assert [reply({"id": "c1", "user": 7}), reply({"id": "c2"}), reply({"id": None, "user": None})] == ["Hello"] * 3
+    client.record("chat", session="c3", meta=lambda: "no object")(lambda: None)()
+    assert [run["meta"] for run in sent(client, server)] == [
+        {"channel": "web", "session": "c1", "user": 7},
+        {"channel": "web", "session": "c2"},
+        {"channel": "web"},
+        {"session": "c3"},
+    ]
+    assert "lacks its user: KeyError" in caplog.text and "lacks its meta" in caplog.text
+
+
 def test_an_async_function_stays_async(client, server):
     @client.record(program="slow")
     async def slow(text):
