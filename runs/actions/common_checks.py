@@ -10,8 +10,9 @@ from gauges.core.errors import Refused
 from gauges.core.gauge import Bar, GaugeSpec, ViaMetric
 from gauges.core.jsontext import JSON
 from gauges.core.metrics.check import check_path
-from gauges.core.metrics.common import COMMON_CHECKS, common_check
+from gauges.core.metrics.common import COMMON_CHECKS, IS_TRUE, common_check
 from gauges.core.metrics.definition import in_newest_edition, resolve_versions
+from gauges.core.metrics.verdicts import credit
 from gauges.core.typed import MAX_NAME
 from gauges.database import writing
 from gauges.drafts import GaugeDraft
@@ -47,8 +48,16 @@ def plan_common_check(*, name: str, check: str, candidate: str, reference: str |
         try:
             check_path(declaration[role])
         except ValueError as fault:
-            raise Refused(f"{fault}.", field=role) from None
+            hint = _instead_of(declaration[role]) if role == "reference" else ""
+            raise Refused(f"{fault}.{hint}", field=role) from None
     return _placed(resolve_versions(metric, {"v1": declaration})["v1"].definition, name)
+
+
+def _instead_of(reference: str) -> str:
+    """Someone who types no path may mean the expected value itself."""
+    if credit(reference) is not None:
+        return f' To pass the runs where a field is true or 1, choose the check "{COMMON_CHECKS[IS_TRUE]}".'
+    return " The reference names a field of the cases. To expect a fixed text, declare a metric with the option value."
 
 
 def _placed(definition: dict[str, JSON], gauge: str) -> CommonCheck:

@@ -1,18 +1,22 @@
 """The paths that this workspace's records really have, for forms to offer."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 
 from django.db.models import Max
 
 from gauges.core.jsontext import JSON
-from gauges.core.record import CASE_ROOTS, ROOTS
+from gauges.core.metrics.verdicts import credit
+from gauges.core.record import CASE_ROOTS, ROOTS, Record
+from gauges.core.tables.fields import loose
+from gauges.core.tables.names import VERDICTS
 from runs.datasets.cases import active_datasets, has_field, may_have_field
 from runs.evidence.hiding import shown_runs
 from runs.models import DatasetVersion, Run
 from runs.programs.added_outputs import outputs_path
 from runs.results.programs import recorded_programs
+from runs.results.recorded_facts import recorded_facts
 
 MOST_PATHS, RECENT_RUNS, MOST_PROGRAMS, DEPTH = 60, 5000, 8, 3
 PROBED_CASES = 500
@@ -20,10 +24,11 @@ PROBED_CASES = 500
 
 @dataclass(frozen=True)
 class Paths:
-    """`case` has the references first."""
+    """`case` has the references first. `verdicts` are the facts that seem to say whether a run passed."""
 
     output: list[str]
     case: list[str]
+    verdicts: list[str] = field(default_factory=list)
 
     @property
     def references(self) -> list[str]:
@@ -44,17 +49,47 @@ class UnseenPath:
 
 
 def known_paths(dataset: str = "", program: str = "") -> Paths:
-    """From the datasets, newest first, and from the latest run of each program that has run lately."""
+    """From the datasets, newest first, the latest run of each program that has run lately, and recorded facts."""
     fields = {name: list(version.fields) for name, version in _current_versions().items()}
     found = fields.get(dataset) or [path for paths in fields.values() for path in paths]
+    runs, recorded = _latest_runs(program), _recorded(dataset, program)
     outputs = ["output"]
-    for run in _latest_runs(program):
-        outputs += _leaves("output", run.output, DEPTH)
-        outputs += [path for fact in run.facts for path in _leaves(f"facts.{fact['name']}", fact["value"], DEPTH)]
+    for run in runs:
+        outputs += [*_leaves("output", run.output, DEPTH), *_fact_paths(run.facts)]
         if run.given and not dataset:
             found += [path for root in CASE_ROOTS if run.given[root] for path in _leaves(root, run.given[root], DEPTH)]
     found.sort(key=lambda path: not path.startswith("reference"))
-    return Paths(list(dict.fromkeys(outputs))[:MOST_PATHS], list(dict.fromkeys(found))[:MOST_PATHS])
+    # Another dataset's runs say nothing of this one's verdicts.
+    verdicts = _verdicts(recorded + [Record(facts=run.facts) for run in runs if program or not dataset])
+    outputs += verdicts + [path for record in recorded for path in _fact_paths(record.facts)]
+    return Paths(list(dict.fromkeys(outputs))[:MOST_PATHS], list(dict.fromkeys(found))[:MOST_PATHS], verdicts)
+
+
+def recorded_verdict(dataset: str, program: str = "") -> str:
+    """The fact in which a program's recorded runs, or else the dataset's, say whether they passed. Empty if none."""
+    return next(iter(_verdicts(_recorded(dataset, program))), "")
+
+
+def _recorded(dataset: str = "", program: str = "") -> list[Record]:
+    return recorded_facts([program] if program else recorded_in(dataset) if dataset else list(recorded_programs()))
+
+
+def _fact_paths(facts: list[dict[str, JSON]]) -> list[str]:
+    return [path for fact in facts for path in _leaves(f"facts.{fact['name']}", fact["value"], DEPTH)]
+
+
+def _verdicts(records: list[Record]) -> list[str]:
+    """Facts with a verdict's name and only passes and failures in them, the outermost first."""
+
+    def is_verdict(path: str) -> bool:
+        keys = path.split(".")
+        if not (loose(keys[-1]) in VERDICTS or (keys[1], keys[-1]) == ("scores", "value")):
+            return False
+        values = [value for record in records if record.has(path) and (value := record.at(path)) is not None]
+        return bool(values) and all(value == "P" or credit(value) in (0, 1) for value in values)
+
+    paths = dict.fromkeys(path for record in records for path in _fact_paths(record.facts))
+    return sorted(filter(is_verdict, paths), key=lambda path: path.count("."))
 
 
 def output_paths(outputs: Iterable[JSON]) -> list[str]:
@@ -62,7 +97,7 @@ def output_paths(outputs: Iterable[JSON]) -> list[str]:
 
 
 def unseen_paths(paths: Iterable[str]) -> list[UnseenPath]:
-    """Those that no dataset and no program's latest run has. With nothing to hold a path against, it passes."""
+    """Those that no dataset, latest run or recorded fact has. With nothing to hold a path against, it passes."""
     if not (paths := [path for path in paths if path not in ROOTS]):
         return []
     versions, runs = _current_versions().values(), _latest_runs()
@@ -73,6 +108,7 @@ def unseen_paths(paths: Iterable[str]) -> list[UnseenPath]:
             found += [run.record(steps=False).has(path) for run in runs if run.given]
         else:
             found = [run.record().has(path) for run in runs]
+            found += [record.has(path) for record in (_recorded() if path.startswith("facts.") else ())]
         return bool(found) and not any(found)
 
     if not (unseen := list(filter(is_unseen, paths))):

@@ -1,9 +1,12 @@
 """A file of trials through the commands and the pages, to the runs that it replays."""
 
 import json
+import re
+from html import unescape
 from urllib.parse import urlencode
 
 from runs.models import Case, Dataset
+from tests.support.gauge_pages import live_runs, resend
 from tests.support.pages import words
 from tests.support.trials import PARTS, TRIALS, trials_file
 
@@ -79,3 +82,22 @@ def test_the_pages_propose_the_repeat_and_keep_inner_fields_for_the_next_version
     assert 'with 3 repeats by "trial"' in words(preview)
     assert "already has another output" in words(submit(client, preview, repeat=""))
     assert "Program other is now at version 1 (8 outputs)" in words(submit(client, preview))
+
+
+def test_the_pages_lead_from_a_recorded_verdict_to_its_gauge(client, command):
+    live_runs("Another program's run, which has no facts.")
+    imported = submit(client, client.post("/new/dataset/", {"file": trials_file()}, follow=True))
+    form = client.get(unescape(re.search(r'href="([^"]+)">Use that verdict', imported.text)[1]))
+    assert "facts.reward" in client.get("/new/gauge/?dataset=trials").context["paths"].output
+    assert 'choose the check "Passed, as a field says' in words(resend(client, form, check="equals", reference="1"))
+    assert "Did you mean facts.reward?" in words(resend(client, form, verdict="facts.rewards"))
+    assert resend(client, form).status_code == 302
+    assert "Use that verdict" not in client.get("/datasets/trials/?program=traj").text
+    edit = client.get("/gauges/reward/edit/").context["form"]
+    assert [edit[name].value() for name in ("check", "verdict", "candidate")] == ["is_true", "facts.reward", "output"]
+    reading = command.json("eval", "traj", "--dataset", "trials")["gauges"]["reward"]
+    assert (reading["passes"], reading["n"]) == (5, 8)
+
+    graded = trials_file(TRIALS.replace('"reward": 0', '"reward": 0.4'), "graded.jsonl")
+    imported = submit(client, client.post("/new/dataset/", {"file": graded}, follow=True))
+    assert 'Facts of each run: "reward"' in words(imported) and "Use that verdict" not in imported.text

@@ -24,7 +24,8 @@ from runs.results.datasets import (
     list_dataset_versions,
     list_datasets,
 )
-from runs.results.gauges import free_gauge_names
+from runs.results.gauges import find_gauge, free_gauge_names
+from runs.results.paths import recorded_verdict
 
 if TYPE_CHECKING:
     from runs.models import DatasetVersion
@@ -52,14 +53,17 @@ def datasets(request: HttpRequest) -> HttpResponse:
 def dataset(request: HttpRequest, name: str) -> HttpResponse:
     version, program = _version(request, name), query_text(request, "program")
     tab = query_choice(request, "tab", TABS, "cases")
+    is_new = bool(program) or not evaluation_counts([version.dataset])[version.dataset_id]
+    gauges, verdict = free_gauge_names(program, version), recorded_verdict(name, program) if is_new else ""
     context = {
         "dataset": version.dataset,
         "version": version,
         "splits": _splits(version),
         "tab": tab,
         "program": program,
-        "is_new": bool(program) or not evaluation_counts([version.dataset])[version.dataset_id],
-        "gauges": free_gauge_names(program, version),
+        "is_new": is_new,
+        "gauges": gauges,
+        "verdict": "" if verdict and any(verdict in find_gauge(each).version.paths for each in gauges) else verdict,
     }
     return render(request, "datasets/dataset.html", context | TABS[tab](request, version))
 

@@ -16,6 +16,8 @@ from evalsite.pages.query import query_text
 from gauges.core.config_file import load_config
 from gauges.core.errors import Refused
 from gauges.core.language import render
+from gauges.core.metrics.common import IS_TRUE
+from runs.actions.field_names import name_from
 from runs.results.call_fields import calls_field
 from runs.results.datasets import find_dataset
 from runs.results.gauges import find_gauge
@@ -107,7 +109,10 @@ class Editor:
         if metric := query_text(self.request, "metric"):
             return values | {"kind": "metric", "metric": find_metric(metric).key}
         reference, calls = next(iter(self.paths.references), ""), calls_field(self.dataset)
-        values |= {"reference": reference, "calls": calls}
+        values |= {"reference": reference, "calls": calls, "verdict": next(iter(self.paths.verdicts), "")}
+        if verdict := query_text(self.request, "verdict"):
+            name = name_from(verdict.removesuffix(".value").rpartition(".")[2], "passed")
+            return values | {"check": IS_TRUE, "verdict": verdict, "name": name}
         if looks_like_label(self.dataset, reference):
             return values | {"check": "label"}
         return values | ({"check": "tool_calls"} if calls and self.dataset and reference in ("", calls) else {})

@@ -22,6 +22,7 @@ from gauges.core.gauge import (
     ViaPrompt,
     ViaRubric,
 )
+from gauges.core.metrics.common import IS_TRUE
 from runs.actions.common_checks import common_check_of
 from runs.results.gauge_history import uploads_of
 
@@ -36,7 +37,8 @@ def values_of(gauge: Gauge, config: Config) -> dict[str, Any]:
     is_plain = replace(spec, bar=None, programs=(), datasets=()) == GaugeSpec(spec.name, spec.judge)
     if is_plain and (check := common_check_of(gauge)):
         paths = {role: gauge.version.definition.get(role, "") for role in ("candidate", "reference")}
-        values |= {"kind": COMMON, "check": check, "calls": paths["reference"]} | paths
+        shown = {"verdict": paths["candidate"]} if check == IS_TRUE else paths | {"calls": paths["reference"]}
+        values |= {"kind": COMMON, "check": check} | shown
     if gauge.built_in and not spec.bar and BUILT_IN[gauge.name].lower_is_better:
         values |= {"side": "at most", "threshold": None}
     return values

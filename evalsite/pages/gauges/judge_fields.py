@@ -28,7 +28,7 @@ from gauges.core.gauge import (
     ViaReview,
     ViaRubric,
 )
-from gauges.core.metrics.common import COMMON_CHECKS, needs_calls, needs_reference
+from gauges.core.metrics.common import COMMON_CHECKS, IS_TRUE, needs_calls, needs_reference
 from gauges.core.typed import NAME_PATTERN
 from runs.actions.common_checks import CommonCheck, plan_common_check
 from runs.results.gauge_history import uploads_of
@@ -95,6 +95,7 @@ class JudgeFields(forms.Form):
 
     check = forms.ChoiceField(choices=COMMON_CHECKS, initial="equals", required=False, label="The output")
     candidate = WordField(label="Output field", initial="output", offers="output-paths")
+    verdict = WordField(label="Field that says so", placeholder="facts.reward", offers="output-paths")
     reference = WordField(label="Reference field", placeholder="reference.answer", offers="case-paths")
     calls = WordField(label="Expected calls", placeholder="reference.calls", offers="case-paths")
 
@@ -157,7 +158,12 @@ class JudgeFields(forms.Form):
             return "threshold"
         if kind == "exec" and self["origin"].value() != "command":
             return "script"
+        if kind == COMMON and self["check"].value() == IS_TRUE:
+            return "verdict"
         return next(offer.field for offer in JUDGE_KINDS if offer.kind == kind)
+
+    def checks_of_outputs(self) -> list[str]:
+        return [check for check in COMMON_CHECKS if check != IS_TRUE]
 
     def checks_with_reference(self) -> list[str]:
         return [check for check in COMMON_CHECKS if needs_reference(check) and not needs_calls(check)]
@@ -173,7 +179,8 @@ class JudgeFields(forms.Form):
 
     def _via_common(self) -> Via | None:
         check = self._needed("check", "Choose a check.")
-        candidate = self._needed("candidate", "Name what to judge, such as output or output.answer.")
+        judged, example = ("verdict", "facts.reward") if check == IS_TRUE else ("candidate", "output or output.answer")
+        candidate = self._needed(judged, f"Name what to judge, such as {example}.")
         field, held = ("calls", "calls") if needs_calls(check) else ("reference", "answer")
         reference = needs_reference(check) and self._needed(field, f"Choose the field that holds the expected {held}.")
         try:
@@ -184,7 +191,7 @@ class JudgeFields(forms.Form):
                 reference=reference or "reference",
             )
         except Refused as refusal:
-            self.add_error(field if refusal.field == "reference" else "candidate", RefusedInput(refusal))
+            self.add_error(field if refusal.field == "reference" else judged, RefusedInput(refusal))
             return None
         return self._check.judge
 

@@ -4,6 +4,7 @@ from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON
 from gauges.core.metrics.check import EDITION
 
+IS_TRUE = "is_true"
 COMMON_CHECKS = {
     "equals": "Equals the reference, ignoring case and outer spaces",
     "label": "Is the reference's class, ignoring case (with macro-F1 and a confusion matrix)",
@@ -13,6 +14,7 @@ COMMON_CHECKS = {
     "choice": "Picks the reference's option, by its letter",
     "retrieval": "Lists every relevant id of the reference (the score is the share found)",
     "json": "Is valid JSON",
+    IS_TRUE: "Passed, as a field says (true, 1, pass…)",
     "tool_calls": "Makes every tool call that the reference lists, with its arguments",
     "tool_names": "Calls every tool that the reference lists, with any arguments",
     "tool_calls_ordered": "Makes the reference's tool calls in their order, among any others",
@@ -29,6 +31,7 @@ _COMPONENTS: dict[str, dict[str, JSON]] = {
     "choice": {"choice": 1.0},
     "retrieval": {"recall_at_k": 1.0},
     "json": {"json_valid": 1.0},
+    IS_TRUE: {"is_true": 1.0},
     "tool_calls": {"tool_calls": 1.0},
     "tool_names": {"tool_calls": {"weight": 1.0, "arguments": False}},
     "tool_calls_ordered": {"tool_calls": {"weight": 1.0, "match": "ordered"}},
@@ -38,7 +41,7 @@ _COMPONENTS: dict[str, dict[str, JSON]] = {
 
 
 def needs_reference(key: str) -> bool:
-    return key not in ("json", "no_tool_errors")
+    return key not in ("json", IS_TRUE, "no_tool_errors")
 
 
 def needs_calls(key: str) -> bool:

@@ -14,6 +14,7 @@ from gauges.core.metrics import (
     structure,
     terms,
     tools,
+    verdicts,
 )
 from gauges.core.metrics.check import ROLES, Check
 
@@ -57,6 +58,7 @@ CHECKS = {
     "regex": CheckKind("general", matching.Regex),
     "numeric_match": CheckKind("general", numeric.NumericMatch),
     "choice": CheckKind("general", choice.Choice),
+    "is_true": CheckKind("general", verdicts.IsTrue),
     "json_valid": CheckKind("general", structure.JsonValid),
     "json_schema": CheckKind("general", structure.JsonSchema),
     "overlap": CheckKind("general", similarity.Overlap),

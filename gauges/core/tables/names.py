@@ -17,10 +17,8 @@ REPEATS = (
     *("repeat", "trial", "epoch", "attempt", "repetition", "rep", "rollout", "repeat_index", "trial_id", "trial_index"),
     *("sample_index", "run", "seed", "test_idx"),
 )
-FACTS = (
-    *("reward", "score", "scores", "success", "pass", "passed", "ok", "correct", "iscorrect"),
-    *("output", "error", "events", "usage", "modelusage", "tokenusage", "latencyms"),
-)
+VERDICTS = ("reward", "score", "success", "pass", "passed", "ok", "correct", "iscorrect")
+FACTS = (*VERDICTS, "scores", "output", "error", "events", "usage", "modelusage", "tokenusage", "latencyms")
 PROGRAMS = ("prompt_idx", "program", "model", "agent", "provider", "variant")
 
 

@@ -60,7 +60,7 @@ TAU_METRICS = """
 [metrics.solved.v1]
 edition = 2
 candidate = "facts.reward"
-gate = [{ check = "exact_match", value = "1" }]
+gate = ["is_true"]
 pass_at = 1
 
 [metrics.calls.v1]

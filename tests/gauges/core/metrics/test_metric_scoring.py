@@ -78,7 +78,7 @@ def test_a_path_that_names_nothing_is_not_scored():
 
 OPTIONS = {"regex": {"pattern": "a"}, "json_schema": {"schema": {"type": "number"}}}
 OPTIONS |= {name: {"terms": ["a", "C++"]} for name, kind in CHECKS.items() if kind.group == "terms"}
-OPTIONS["choice"] = {"reference": "meta.letter"}
+OPTIONS |= {"choice": {"reference": "meta.letter"}, "is_true": {"candidate": "meta.ok"}}
 uses = st.sampled_from(
     [{"check": name} | OPTIONS.get(name, {}) for name, kind in CHECKS.items() if kind.group != "tools"]
 )
@@ -94,7 +94,8 @@ def test_scores_stay_in_range_a_failed_gate_is_zero_and_contributions_add_up(gat
     judge = judge_of(
         {"source": "input.s", "reference": "reference.r", "gate": gate, "weights": weights, "pass_at": 0.1}
     )
-    record = Record(input={"s": text}, output=candidate, reference={"r": f"{text[::2]} a 1"}, meta={"letter": "A"})
+    meta = {"letter": "A", "ok": bool(candidate)}
+    record = Record(input={"s": text}, output=candidate, reference={"r": f"{text[::2]} a 1"}, meta=meta)
     judgment = asyncio.run(judge(record))
     assert 0 <= judgment.score <= 1
     assert math.fsum(part["contribution"] for part in judgment.decision["contributions"]) == pytest.approx(
