@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from gauges.core.jsontext import JSON, as_text, is_too_deep, loads
+from gauges.core.responses import reply_in
 
 ROLES = {"developer": "system", "human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}
 ROLES |= {role: role for role in ("system", "user", "assistant", "tool")}
@@ -45,8 +46,9 @@ class Turn:
 
 
 def messages_in(value: JSON) -> list[dict[str, JSON]] | None:
-    """Of a list of chat messages, an object with `messages`, or one reply. None for any other value."""
+    """Of a list of chat messages, an object with `messages`, one reply or a whole response. Otherwise None."""
     if isinstance(value, dict):
+        value = value if value.get("messages") else reply_in(value) or value
         value = [value] if value.get("role") == "assistant" else value.get("messages")
     if isinstance(value, list) and value and all(map(_is_wrapped, value)):
         value = [item["data"] | {"type": item["type"]} for item in value]

@@ -13,6 +13,7 @@ from django.utils.safestring import SafeString
 
 from gauges.core.conversations import ToolCall, Turn, parsed, turns_of
 from gauges.core.jsontext import JSON, as_text, storable
+from gauges.core.responses import reply_in
 from gauges.core.wording import counted
 from runs.evidence.excerpts import excerpt
 from runs.reports.attachments import attachment_line
@@ -223,6 +224,10 @@ def _others(value: JSON) -> list[tuple[str, str, bool]]:
     if not isinstance(value, dict):
         return []
     read = set(OF_A_MESSAGE) if value.get("role") == "assistant" else {"messages"}
+    if not value.get("messages") and reply_in(value):
+        read |= (
+            {"output"} if value.get("object") == "response" else {"choices"} if len(value["choices"]) == 1 else set()
+        )
     read |= {"system"} if isinstance(value.get("system"), str | list) else set()
     others = [(key, part) for key, part in value.items() if key not in read and part is not None]
     if len(others) > MOST_OTHERS:

@@ -92,6 +92,27 @@ def test_each_call_is_paired_with_its_result(shape):
     ]
 
 
+def test_a_whole_response_of_openais_is_one_reply_with_its_calls():
+    choices = [{"index": 0, "message": SHAPES["openai"][0] | {"content": "On it"}}, {"index": 1, "message": DONE}]
+    items = [
+        {"type": "reasoning", "content": [], "summary": [{"type": "summary_text", "text": "hm"}]},
+        {"type": "mcp_list_tools", "id": "l", "tools": []},
+        {"type": "web_search_call", "id": "w", "action": {"query": "Oslo"}, "status": "completed"},
+        {"type": "mcp_call", "id": "m", "name": "pay", "arguments": "{}", "error": {"message": "declined"}},
+        {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "On it"}]},
+        *SHAPES["responses"][:2],
+    ]
+    completion, response = {"object": "chat.completion", "choices": choices}, {"object": "response", "output": items}
+    asked = [("find", CITY, None, None), ("book", SEAT, None, None)]
+    assert calls(completion) == asked
+    assert calls(response) == [("web_search", {"query": "Oslo"}, None, None), ("pay", {}, None, "declined"), *asked]
+    assert [[(turn.text, turn.thinking) for turn in turns_of(each)] for each in (completion, response)] == [
+        [("On it", "")],
+        [("On it", "hm")],
+    ]
+    assert turns_of({"choices": ["a", "b"]}) is turns_of({"output": items}) is None
+
+
 def test_a_history_that_the_input_gave_is_not_the_runs_own():
     history, reply = [ASKED, *SHAPES["openai"]], {"role": "assistant", "tool_calls": [function("a", "pay", {})]}
     assert calls([*history, reply], {"messages": history}) == calls(reply) == [("pay", {}, None, None)]
