@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from itertools import count
 
-from gauges.core.conversations import ToolCall, Turn, messages_in, parsed, turns_of
+from gauges.core.conversations import ToolCall, Turn, error_in, messages_in, parsed, turns_of
 from gauges.core.jsontext import JSON, as_text
 
 Message = Mapping[str, JSON]
@@ -32,7 +32,9 @@ def chat_messages(conversation: JSON) -> list[Message]:
     if unanswered := [call.name for turn in turns for call in turn.calls if not call.answered]:
         raise ValueError(f"has a call of {unanswered[0]:.80} without its result, which a model's server refuses")
     given = messages_in(conversation) or []
-    if all(map(_is_as_requested, given)) and not (isinstance(conversation, dict) and conversation.get("system")):
+    has_system = isinstance(conversation, dict) and conversation.get("system")
+    has_marks = any(_is_only_marked(call) for turn in turns for call in turn.calls)
+    if all(map(_is_as_requested, given)) and not (has_system or has_marks):
         return [{key: each[key] for key in _KEYS[each["role"]] if _is_sent(each, key)} for each in given]
     # Mistral takes only ids of nine letters and digits.
     ids = (f"call{number:05}" for number in count(1))
@@ -108,8 +110,17 @@ def _messages(turn: Turn, ids: list[str]) -> list[Message]:
     return [{"role": "assistant", "content": content or None, "tool_calls": calls}, *results]
 
 
+def _is_only_marked(call: ToolCall) -> bool:
+    return bool(call.error) and not error_in(call.result)
+
+
 def _result(call: ToolCall) -> str:
-    return call.error or "" if call.result in (None, "") else as_text(call.result)
+    """A chat request has no mark for a failed tool, so the result must say it."""
+    text = "" if call.result is None else as_text(call.result)
+    if not _is_only_marked(call):
+        return text
+    said = "\n\n".join(filter(None, dict.fromkeys((call.error, text))))
+    return said if error_in(said) else f"Error: {said}"
 
 
 def _attachment(part: dict[str, JSON]) -> dict[str, JSON]:

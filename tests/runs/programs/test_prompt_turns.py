@@ -60,6 +60,16 @@ def test_the_programs_system_message_replaces_the_conversations_and_its_prompt_c
     assert body["messages"] == [{"role": "system", "content": "Be kind."}, ASKED, {"role": "user", "content": "1A"}]
 
 
+def test_a_result_that_is_marked_as_failed_says_so_to_the_model():
+    def anthropic(said):
+        result = {"type": "tool_result", "tool_use_id": "c1", "content": said, "is_error": True}
+        return [*ANTHROPIC["messages"][:2], {"role": "user", "content": [result]}]
+
+    chats = [anthropic("locked"), anthropic("Error: locked"), [*OPENAI[:3], OPENAI[3] | {"is_error": True}]]
+    bodies, _ = call("ok", [{"chat": chat} for chat in chats])
+    assert [body["messages"][-1]["content"] for body in bodies] == ["Error: locked", "Error: locked", "Error: Full"]
+
+
 def test_an_image_is_sent_as_one():
     image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AAAA"}}
     [body], _ = call("ok", [{"chat": [{"role": "user", "content": [image]}]}])
