@@ -18,13 +18,17 @@ THOUGHTS = ("thinking", "reasoning")
 CALLS = ("tool_use", "server_tool_use", "mcp_tool_use", "tool_call", "tool-call", "function_call", "custom_tool_call")
 RESULTS = ("tool_result", "tool_call_response", "tool-result", "function_call_output", "custom_tool_call_output")
 CALL_IDS = ("tool_call_id", "tool_use_id", "toolCallId", "call_id", "id")
+BAD_ARGUMENTS = "Its arguments are not a JSON object."
 # OpenAI's shape has no mark for a failed tool, so its result says so in words.
 _SAYS_ERROR = re.compile(r"\s*(?:(?i:error)(?:[:!]| (?:executing|invoking|calling|code)\b)|\w+(?:Error|Exception):)")
 
 
 @dataclass(slots=True)
 class ToolCall:
-    """`arguments` stay a text if they are not JSON. A call that nothing has `answered` has no result."""
+    """`arguments` stay a text if they are not JSON. A call that nothing has `answered` has no result.
+
+    Such a call has an `error` only if no tool could take its arguments.
+    """
 
     id: str | None
     name: str
@@ -157,7 +161,11 @@ def _call(stated: dict[str, JSON]) -> ToolCall:
     inner = function if isinstance(function, dict) else stated
     name = function if isinstance(function, str) else _first(inner, "name", "toolName")
     arguments = _first(inner, "arguments", "input", "args")
-    return ToolCall(_call_id(stated), as_text(name or ""), {} if arguments in (None, "") else parsed(arguments))
+    call = ToolCall(_call_id(stated), as_text(name or ""), {} if arguments in (None, "") else parsed(arguments))
+    # Other tools may take free text.
+    is_function = isinstance(stated.get("function"), dict) or stated.get("type") == "function_call"
+    call.error = BAD_ARGUMENTS if is_function and not isinstance(call.arguments, dict) else None
+    return call
 
 
 def _call_id(stated: dict[str, JSON]) -> str | None:

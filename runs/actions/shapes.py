@@ -12,7 +12,7 @@ from gauges.core.config import FieldType, ProgramConfig
 from gauges.core.config_file import load_config
 from gauges.core.jsontext import JSON
 from gauges.core.record import Record
-from gauges.core.steps import new_step
+from gauges.core.steps import Step, new_step
 from gauges.models import Blob, Gauge
 from runs.models import Case, ProgramVersion, Run, Slot
 from runs.programs.launch import config_of
@@ -22,6 +22,7 @@ EXAMPLES = 50
 # What may hold anything is left blank, which the test of shapes passes over.
 STAND_INS: dict[FieldType, JSON] = {"string": ANY_TEXT, "bool": True, "int": 1, "float": 0.5, "list": [ANY_TEXT]}
 ANY_STEPS = [new_step("1", "model", ANY_TEXT)]
+ASKING_STEPS = [*ANY_STEPS, new_step("2", "tool", ANY_TEXT, parent="1")]
 
 
 def shape_warnings(gauges: Iterable[Gauge], records: Sequence[Record]) -> list[str]:
@@ -49,23 +50,24 @@ def expected_records(program: ProgramVersion, cases: QuerySet[Case]) -> list[Rec
         return [
             replace(record, output=each.output, facts=each.facts, stated_steps=each.steps) for record, each in played
         ]
-    if earlier := _earlier_outputs(program):
+    steps = ANY_STEPS if declared.tools is None else ASKING_STEPS
+    if earlier := _earlier_outputs(program, steps):
         same = [replace(_record(case), **earlier[case.key]) for case in cases.filter(key__in=list(earlier))]
         return same or [replace(record, **made) for record, made in zip(blank, cycle(earlier.values()))]
     output = _declared_output(declared)
-    return [replace(record, output=output, stated_steps=ANY_STEPS) for record in blank]
+    return [replace(record, output=output, stated_steps=steps) for record in blank]
 
 
 def _record(case: Case) -> Record:
     return Record(case.key, input=case.input, reference=case.reference, meta=case.meta)
 
 
-def _earlier_outputs(program: ProgramVersion) -> dict[str, dict[str, JSON]]:
-    """A record's parts by case id, from the version's last evaluation. Steps may be large, so one stands for them."""
+def _earlier_outputs(program: ProgramVersion, steps: list[Step]) -> dict[str, dict[str, JSON]]:
+    """A record's parts by case, from the version's last evaluation. `steps` stand for theirs, which may be large."""
     last = program.evaluations.filter(done__gt=0).order_by("-id").values_list("id", flat=True).first()
     slots = Slot.objects.filter(evaluation=last or 0, run__failed=False, run__eligible=True)
     rows = slots.values_list("run__scenario", "run__output", "run__stated")[:EXAMPLES]
-    return {str(id): {"output": output, "stated_steps": ANY_STEPS if stated else None} for id, output, stated in rows}
+    return {str(id): {"output": output, "stated_steps": steps if stated else None} for id, output, stated in rows}
 
 
 def _declared_output(program: ProgramConfig) -> JSON:

@@ -180,6 +180,8 @@ def _steps(messages: list[Message], reply: Reply, outcome: Outcome) -> list[Step
     asked["model"], asked["usage"] = outcome.model, asdict(reply.usage) if reply.usage else None
     calls = [] if outcome.error else [call for turn in turns_of(asked["output"]) or () for call in turn.calls]
     return [asked] + [
-        new_step(str(number), "tool", call.name[:LONGEST_NAME] or "tool", parent="1", input=call.arguments)
+        new_step(
+            str(number), "tool", call.name[:LONGEST_NAME] or "tool", parent="1", input=call.arguments, error=call.error
+        )
         for number, call in enumerate(calls, 2)
     ]

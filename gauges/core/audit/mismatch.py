@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from gauges.core.audit.target import filled
+from gauges.core.conversations import BAD_ARGUMENTS
 from gauges.core.jsontext import JSON
 from gauges.core.metrics.calls import made_calls
 from gauges.core.metrics.check import Check, Unscorable
@@ -13,8 +14,9 @@ from gauges.core.metrics.matching import Contains, ExactMatch
 from gauges.core.metrics.retrieval import Ranking, ranked_ids
 from gauges.core.metrics.similarity import Overlap, RougeL, TokenF1
 from gauges.core.metrics.text import Text, parsed, text_of
-from gauges.core.metrics.tools import HOW_TO_GET_STEPS, OnSteps, ToolCalls
+from gauges.core.metrics.tools import HOW_TO_GET_STEPS, STEPS, NoToolErrors, OnSteps, ToolCalls
 from gauges.core.record import MissingPath, Record
+from gauges.core.steps import Step, tool_calls
 from gauges.core.wording import quoted
 
 COMPARING = (ExactMatch, Contains, Overlap, RougeL, TokenF1)
@@ -22,6 +24,10 @@ OBJECT, LIST, PLAIN = "an object", "a list", "a plain value"
 LONGEST_EXAMPLE = 60
 # Stand for outputs that are not made yet.
 ANY_TEXT, ANY_REPLY = "…", "the reply's text"
+NO_RESULTS = (
+    "these runs ask for tools, but no call has a result; a prompt program runs none. "
+    "So no_tool_errors fails only arguments that are not a JSON object. To judge the calls, use tool_calls."
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,8 @@ def shape_mismatches(gauge: str, definition: dict[str, JSON], records: Sequence[
         if isinstance(check, OnSteps):
             if problem := _unseen_calls(check, records):
                 found.setdefault((check.candidate, ""), f"Gauge {gauge} sees no tool call: {problem}")
+            if isinstance(check, NoToolErrors) and check.candidate == STEPS and _runs_no_tool(records):
+                found.setdefault((check.candidate, ""), f"Gauge {gauge} cannot see a tool fail: {NO_RESULTS}")
             if isinstance(check, ToolCalls) and (problem := _unlisted_calls(check, records)):
                 found.setdefault(("", check.reference), f"Gauge {gauge} cannot read its reference: {problem}")
         elif "reference" not in check.required_roles():
@@ -62,6 +70,15 @@ def _unseen_calls(check: OnSteps, records: Sequence[Record]) -> str | None:
         remedy = f'Give the check candidate = "{path}"' if (path := next(lists, None)) else HOW_TO_GET_STEPS
         return f"these runs have no steps. {remedy}."
     return None if any(check.calls(record) is not None for record in made) else f"{check.unreadable}."
+
+
+def _runs_no_tool(records: Sequence[Record]) -> bool:
+    calls = [call for record in records for call in tool_calls(record.steps)]
+    return bool(calls) and not any(map(_was_run, calls))
+
+
+def _was_run(call: Step) -> bool:
+    return call["output"] is not None or call["latency_ms"] is not None or call["error"] not in (None, BAD_ARGUMENTS)
 
 
 def _call_lists(output: JSON) -> Iterator[str]:

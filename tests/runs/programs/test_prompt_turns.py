@@ -140,6 +140,20 @@ def test_the_form_and_the_route_declare_one_program_whose_calls_are_judged(clien
     assert result["gauges"]["calls@v1"]["mean"] == 0.5
 
 
+def test_no_tool_errors_warns_that_no_tool_is_run_and_fails_broken_arguments(command):
+    broken = CALLING | {"tool_calls": [CALL | {"function": {"name": "book", "arguments": '{"seat": "1'}}]}
+    replies = [CALLS, Answer(body={"choices": [{"message": broken, "finish_reason": "tool_calls"}]})]
+    declared = '[metrics.clean.v1]\nweights = { no_tool_errors = 1 }\n[programs.agent]\nmodel = "mock/small"\n'
+    declared += f"messages = 'input.chat'\ntools = '{json.dumps([BOOK])}'\n"
+    with ModelServer(replies) as server:
+        command.write("evalsite.toml", declared + provider(server))
+        command.write("cases.jsonl", "\n".join(json.dumps({"id": id, "chat": [ASKED]}) for id in "ab"))
+        command("import", "cases.jsonl", "--name", "cases", "--input", "chat")
+        ran = command("eval", "agent", "--dataset", "cases", "--metric", "clean@v1", "--json")
+    assert json.loads(ran.stdout)["gauges"]["clean@v1"]["mean"] == 0.5
+    assert "cannot see a tool fail" in ran.stderr
+
+
 def test_the_declaration_that_a_page_offers_for_evalsite_toml_is_the_same_program():
     tools = [BOOK | {"description": "'''' \\ \x7f \r\n é"}]
     declared = {"model": "p/m", "messages": "input.chat", "tools": tools, "extra": {"tool_choice": "required"}}
