@@ -9,9 +9,9 @@ from django.views.decorators.http import require_safe
 from evalsite.pages.query import query_int
 from evalsite.pages.responses import is_htmx
 from evalsite.pages.tags.texts import readable, value
-from gauges.core.conversations import parsed, turns_of
+from gauges.core.conversations import turns_of
 from gauges.core.errors import NotFound
-from gauges.core.jsontext import JSON
+from gauges.core.jsontext import JSON, parsed
 from gauges.core.record import descend
 from gauges.core.wording import quoted
 from runs.reports.conversations import WHOLE, conversation_html, turn_items, turns_html, uncut_turn, with_query

@@ -5,10 +5,10 @@ Inspect, LangChain and Vercel's AI SDK write.
 """
 
 import re
-from contextlib import suppress
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
-from gauges.core.jsontext import JSON, as_text, is_too_deep, loads
+from gauges.core.jsontext import JSON, as_text, parsed
 from gauges.core.responses import reply_in
 
 ROLES = {"developer": "system", "human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}
@@ -91,10 +91,34 @@ def _is_message(item: JSON) -> bool:
     return item.get("type") in (*CALLS, *RESULTS, "reasoning")
 
 
+class _Waiting:
+    """The calls without a result. Each is in several queues, which drop it once they come to it answered."""
+
+    def __init__(self) -> None:
+        self._by_id: dict[str | None, deque[ToolCall]] = defaultdict(deque)
+        self._in_order: dict[tuple[str | None, bool], deque[ToolCall]] = defaultdict(deque)
+
+    def add(self, call: ToolCall) -> None:
+        if call.id:
+            self._by_id[call.id].appendleft(call)
+        for name in (None, call.name):
+            for result_has_id in (False,) if call.id else (False, True):
+                self._in_order[name, result_has_id].append(call)
+
+    def find(self, id: str | None, name: JSON) -> ToolCall | None:
+        """By id, the latest first, since ids recur. Where a side has none: by name, or else in order."""
+        for queue in (self._by_id[id], self._in_order[None if name is None else as_text(name), bool(id)]):
+            while queue and queue[0].answered:
+                queue.popleft()
+            if queue:
+                return queue[0]
+        return None
+
+
 class _Reader:
     def __init__(self) -> None:
         self.turns: list[Turn] = []
-        self._waiting: list[ToolCall] = []
+        self._waiting = _Waiting()
 
     def read(self, message: dict[str, JSON]) -> None:
         role, content = _role(message), message.get("parts", message.get("content"))
@@ -133,21 +157,13 @@ class _Reader:
 
     def _make(self, turn: Turn, call: ToolCall) -> None:
         turn.calls.append(call)
-        self._waiting.append(call)
+        self._waiting.add(call)
 
     def _answer(self, turn: Turn, part: dict[str, JSON]) -> None:
-        """By id, the latest first, since ids recur. Where a side has none: by name, or else in order."""
-        id, name = _call_id(part), _first(part, "name", "toolName")
         result = _result(_first(part, "content", "response", "result", "output"))
-        waiting = self._waiting
-        at = next((at for at in reversed(range(len(waiting))) if id and waiting[at].id == id), None)
-        if at is None:
-            fitting = (at for at, call in enumerate(waiting) if not (id and call.id) and name in (None, call.name))
-            at = next(fitting, None)
-        if at is None:
+        if (call := self._waiting.find(_call_id(part), _first(part, "name", "toolName"))) is None:
             turn.text = _joined(turn.text, as_text(result))
             return
-        call = waiting.pop(at)
         call.result, call.error, call.answered = result, _error(part, result), True
 
 
@@ -170,14 +186,6 @@ def _call(stated: dict[str, JSON]) -> ToolCall:
 
 def _call_id(stated: dict[str, JSON]) -> str | None:
     return None if (id := _first(stated, *CALL_IDS)) is None else as_text(id)
-
-
-def parsed(value: JSON) -> JSON:
-    """An object or a list that came as JSON text. Any other value, and one nested too deeply, stays as it is."""
-    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
-        with suppress(ValueError):
-            return value if is_too_deep(read := loads(value), value) else read
-    return value
 
 
 def _result(content: JSON) -> JSON:

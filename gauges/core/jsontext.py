@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+from contextlib import suppress
 from datetime import datetime
 from typing import Any, NoReturn, TypeAlias
 
@@ -44,6 +45,18 @@ def is_too_deep(value: JSON, text: str) -> bool:
         children = (child for item in level for child in (item.values() if isinstance(item, dict) else item))
         level = [child for child in children if isinstance(child, dict | list)]
     return bool(level)
+
+
+def parsed(value: JSON, *, any_depth: bool = False) -> JSON:
+    """The object or list that a text spells. Any other value, and one nested too deeply to store, stays as it is.
+
+    Metrics that compare values read `any_depth`, and their stored scores depend on that.
+    """
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+        with suppress(ValueError):
+            read = loads(value.strip())
+            return read if any_depth or not is_too_deep(read, value) else value
+    return value
 
 
 def dumps(value: JSON) -> str:

@@ -11,8 +11,8 @@ from django.template.loader import render_to_string
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from gauges.core.conversations import ToolCall, Turn, parsed, turns_of
-from gauges.core.jsontext import JSON, as_text, storable
+from gauges.core.conversations import ToolCall, Turn, turns_of
+from gauges.core.jsontext import JSON, as_text, parsed, storable
 from gauges.core.responses import reply_in
 from gauges.core.wording import counted
 from runs.evidence.excerpts import excerpt

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from gauges.core.jsontext import JSON
+from gauges.core.jsontext import JSON, parsed
 from gauges.core.metrics.calls import ARGUMENT_KEYS
-from gauges.core.metrics.text import parsed
 from gauges.core.record import CASE_ROOTS
 from runs.datasets.cases import active_datasets
 from runs.models import Case

@@ -7,9 +7,8 @@ from datetime import datetime
 from functools import cached_property
 from itertools import pairwise
 
-from gauges.core.conversations import parsed
 from gauges.core.errors import NotFound
-from gauges.core.jsontext import JSON
+from gauges.core.jsontext import JSON, parsed
 from gauges.core.steps import Step
 from runs.models import Run
 

@@ -11,8 +11,8 @@ from django.utils.safestring import SafeString
 from evalsite.pages.tags.badges import badge
 from evalsite.pages.tags.readings import duration
 from evalsite.pages.tags.texts import by_field
-from gauges.core.conversations import ToolCall, messages_in, parsed, turns_of
-from gauges.core.jsontext import JSON, storable
+from gauges.core.conversations import ToolCall, messages_in, turns_of
+from gauges.core.jsontext import JSON, parsed, storable
 from gauges.core.record import Record
 from gauges.core.steps import Step
 from gauges.core.wording import dollars

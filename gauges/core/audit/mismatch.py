@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from gauges.core.audit.target import filled
 from gauges.core.conversations import BAD_ARGUMENTS
-from gauges.core.jsontext import JSON
+from gauges.core.jsontext import JSON, parsed
 from gauges.core.metrics.calls import made_calls
 from gauges.core.metrics.check import Check, Unscorable
 from gauges.core.metrics.comparing import Comparing
@@ -13,7 +13,7 @@ from gauges.core.metrics.definition import MetricDefinition
 from gauges.core.metrics.matching import Contains, ExactMatch
 from gauges.core.metrics.retrieval import Ranking, ranked_ids
 from gauges.core.metrics.similarity import Overlap, RougeL, TokenF1
-from gauges.core.metrics.text import Text, parsed, text_of
+from gauges.core.metrics.text import Text, text_of
 from gauges.core.metrics.tools import HOW_TO_GET_STEPS, STEPS, NoToolErrors, OnSteps, ToolCalls
 from gauges.core.record import MissingPath, Record
 from gauges.core.steps import Step, tool_calls

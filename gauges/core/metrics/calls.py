@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from gauges.core.conversations import error_in, messages_in, parsed
-from gauges.core.jsontext import JSON, as_text
+from gauges.core.conversations import error_in, messages_in
+from gauges.core.jsontext import JSON, as_text, parsed
 from gauges.core.metrics.text import is_blank, spelled
 from gauges.core.steps import Step, conversation_steps, new_step
 from gauges.core.wording import quoted

@@ -6,9 +6,9 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from gauges.core.jsontext import JSON
+from gauges.core.jsontext import JSON, parsed
 from gauges.core.metrics.check import Check, Result, Unscorable
-from gauges.core.metrics.text import Text, Texts, is_blank, parsed
+from gauges.core.metrics.text import Text, Texts, is_blank
 from gauges.core.metrics.words import composed
 from gauges.core.record import MissingPath
 from gauges.core.wording import quoted
@@ -110,7 +110,7 @@ class Comparing(Check):
             return None
         if text.edition > 1 and (code := _code(rest)):
             rest = code
-        elif isinstance(parsed(rest), str):
+        elif isinstance(parsed(rest, any_depth=True), str):
             lines = [line for line in rest.splitlines() if _bare(line)]
             rest = next((line for line in lines if _is_answer(line, text.edition)), lines[0] if lines else "")
         return Text(_bare(rest), text.edition)

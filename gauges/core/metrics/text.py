@@ -3,9 +3,8 @@
 import json
 import re
 from collections.abc import Callable
-from contextlib import suppress
 
-from gauges.core.jsontext import JSON, loads
+from gauges.core.jsontext import JSON, parsed
 from gauges.core.metrics.words import words
 from gauges.core.record import Record
 
@@ -33,14 +32,6 @@ def text_of(value: JSON) -> str:
 
 def is_blank(value: JSON) -> bool:
     return not value.strip() if isinstance(value, str) else value in (None, [], {})
-
-
-def parsed(value: JSON) -> JSON:
-    """The object or list that a text spells in JSON. Any other value stays as it is."""
-    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
-        with suppress(ValueError):
-            return loads(value.strip())
-    return value
 
 
 def spelled(value: JSON, fold: Callable[[str], str] = str) -> str:
@@ -75,7 +66,7 @@ class Text:
 
     @property
     def data(self) -> JSON:
-        return parsed(self.value)
+        return parsed(self.value, any_depth=True)
 
     @property
     def prose(self) -> str:

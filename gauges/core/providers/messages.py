@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from itertools import count
 
-from gauges.core.conversations import ToolCall, Turn, error_in, messages_in, parsed, turns_of
-from gauges.core.jsontext import JSON, as_text
+from gauges.core.conversations import ToolCall, Turn, error_in, messages_in, turns_of
+from gauges.core.jsontext import JSON, as_text, parsed
 
 Message = Mapping[str, JSON]
 

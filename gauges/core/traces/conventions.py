@@ -2,8 +2,7 @@
 
 import re
 
-from gauges.core.conversations import parsed
-from gauges.core.jsontext import JSON
+from gauges.core.jsontext import JSON, parsed
 from gauges.core.traces import messages, wrappers
 from gauges.core.traces.attributes import WITHHELD, Attributes, decoded, first, items, stated
 from gauges.core.usage import Usage

@@ -1,7 +1,6 @@
 """What libraries record of the function or the agent that they wrap, freed of their envelopes."""
 
-from gauges.core.conversations import parsed
-from gauges.core.jsontext import JSON, as_text
+from gauges.core.jsontext import JSON, as_text, parsed
 from gauges.core.traces.attributes import Attributes, decoded, first, stated
 
 VERCEL_FUNCTIONS = ("ai.generateText", "ai.streamText", "ai.generateObject", "ai.streamObject")

@@ -4,6 +4,7 @@ import json
 import pytest
 
 from gauges.core.conversations import turns_of
+from gauges.core.metrics.text import Text
 from gauges.core.record import Record
 from gauges.core.stated_steps import read_steps
 from gauges.core.steps import conversation_steps, tool_calls, with_calls_of
@@ -90,6 +91,24 @@ def test_each_call_is_paired_with_its_result(shape):
         ("user", "Book Oslo"),
         ("assistant", "Booked"),
     ]
+
+
+def test_a_recurring_id_answers_its_latest_call_and_no_call_is_answered_twice():
+    made = [function("a", "one", {}), function("a", "two", {}), function("b", "three", {}), {"name": "four"}]
+    told = [{"role": "tool", "tool_call_id": id, "content": str(at)} for at, id in enumerate(["a", None, "a", None])]
+    found = calls([{"role": "assistant", "tool_calls": made}, *told])
+    assert [(name, result) for name, _, result, _ in found] == [
+        ("one", "1"),
+        ("two", "0"),
+        ("three", "3"),
+        ("four", "2"),
+    ]
+
+
+def test_only_a_metric_that_compares_values_reads_json_text_of_any_depth():
+    deep = "[" * 150 + "]" * 150
+    assert calls({"role": "assistant", "tool_calls": [{"name": "a", "arguments": deep}]})[0][1] == deep
+    assert Text(f"\xa0{deep}", 2).data == json.loads(deep)
 
 
 def test_a_whole_response_of_openais_is_one_reply_with_its_calls():
