@@ -64,7 +64,7 @@ class RunSide:
 
 def runs_beside(first: Run, second: Run) -> RunPair:
     one, other = (RunCalls(run.pk, tool_calls(run.record().steps)) for run in (first, second))
-    calls = zip_longest(*(made_calls(side.calls) or [] for side in (one, other)))
+    calls = zip_longest(*(made_calls(side.calls, settled=True) or [] for side in (one, other)))
     partings = (_parting(number, *both) for number, both in enumerate(calls, 1))
     return RunPair(one, other, next(filter(None, partings), None))
 

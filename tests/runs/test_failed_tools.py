@@ -10,9 +10,11 @@ from gauges.core.metrics.calls import made_calls
 from gauges.core.stated_steps import read_steps
 from gauges.core.steps import conversation_steps
 from gauges.core.traces.steps import steps_of
+from runs.evidence.bundle_format import BundledRun
 from runs.programs.contract import Outcome
 from runs.programs.envelope import to_outcome
 from runs.programs.step_file import Trail, give_steps
+from runs.results.beside import runs_beside
 from tests.support.pages import listed_runs, send
 from tests.support.spans import span, tool
 from tests.support.stand_in import stand_in
@@ -57,6 +59,10 @@ def test_the_clients_tools_fail_by_their_results_and_other_steps_do_not():
     assert [step["error"] for step in read_steps(server.requests[0].json[0]["steps"])] == ["not found", None, None]
 
 
-def test_a_live_run_is_found_by_a_result_that_failed(client, workspace):
-    failed, _ = send(*({"steps": [stated("Error: db down", cleared)]} for cleared in (False, True)))
+def test_a_live_run_is_found_by_a_result_that_failed_and_a_cleared_one_stays_so(client, workspace):
+    failed, fine = send(*({"steps": [stated("Error: db down", cleared)]} for cleared in (False, True)))
     assert listed_runs(client.get("/runs/?step=failed")) == [failed.pk]
+    assert runs_beside(failed, fine).parting.reason == "error"
+    blank = dict.fromkeys(BundledRun.model_fields) | {"error": "", "log": "", "facts": [], "observations": {}}
+    bundled = {"repeat": 1, "failed": False, "eligible": True, "started": 1.0, "stated_steps": fine.stated_steps}
+    assert BundledRun(**blank | bundled).stated_steps[0]["error"] is None
