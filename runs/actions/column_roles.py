@@ -1,21 +1,24 @@
 """A first guess at what each field of an uploaded file is for. A person sees it before anything is stored."""
 
 import unicodedata
+from collections.abc import Iterable
+from itertools import islice
 
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, as_text
 from gauges.core.record import CASE_ROOTS
 from gauges.core.tables.doubts import doubts
 from gauges.core.tables.fields import find_field, key_text, loose
-from gauges.core.tables.inner import keys_to
+from gauges.core.tables.inner import inner_paths, keys_to, value_at
 from gauges.core.tables.mapping import FieldMapping, Preview, choose_mapping, looks_like_output
 from gauges.core.tables.names import CONVERSATIONS, INPUTS, looks_like_reference
-from gauges.core.tables.survey import Survey, likely_input
+from gauges.core.tables.survey import INNER_DEPTH, Survey, likely_input
 from runs.actions.datasets import is_other_program, program_replaying
 from runs.actions.field_names import case_fields, name_from
 from runs.actions.outputs import holder
 from runs.datasets.cases import may_have_field
 from runs.models import DatasetVersion
+from runs.results.call_fields import UNLIKELY, lists_calls
 
 ROLES = {role: role.title() for role in ("input", "reference", "output", "meta", "id", "split", "repeat", "fact")}
 SAMPLE_ROWS, SAMPLE_CASES = 3, 1_000
@@ -27,7 +30,24 @@ def guess_inner(seen: Preview, earlier: DatasetVersion | None) -> list[str]:
         named = (field for part in ("input", "reference") for field in case_fields(earlier, part))
         return [path for path in named if any(len(keys_to(row, path)) > 1 for row in seen.rows)]
     likely = None if find_field(seen.fields, INPUTS) else likely_input(seen)
-    return [likely] if likely else []
+    if not likely:
+        return []
+    paths = dict.fromkeys(path for row in seen.rows for path in inner_paths(row, INNER_DEPTH))
+    has_reference = any(map(looks_like_reference, seen.fields))
+    return [likely, *([] if has_reference else _references_beside(likely, paths, seen))]
+
+
+def _references_beside(input: str, paths: Iterable[str], seen: Preview) -> list[str]:
+    """In the object that holds the input: the fields with a usual name, or else the first that lists tool calls."""
+    holder = input.rpartition(".")[0]
+    names = {path: path.rpartition(".")[2] for path in paths if holder and path.rpartition(".")[0] == holder}
+    calls = (
+        path
+        for path, name in names.items()
+        if not (looks_like_output(name) or any(map(name.lower().count, UNLIKELY)))
+        and any(lists_calls(value_at(row, keys_to(row, path))) for row in seen.rows)
+    )
+    return [path for path in names if looks_like_reference(names[path])] or list(islice(calls, 1))
 
 
 def guess_roles(survey: Survey, earlier: DatasetVersion | None = None) -> dict[str, str]:
@@ -39,6 +59,10 @@ def guess_roles(survey: Survey, earlier: DatasetVersion | None = None) -> dict[s
     parts["output"] = usual.output
     roles = {field: next((role for role in parts if field in parts[role]), "meta") for field in seen.fields}
     roles |= {field: _inner_role(field) for field in roles if "." in field and roles[field] == "meta"}
+    if not earlier and "reference" not in roles.values():
+        input = next((field for field in roles if roles[field] == "input"), "")
+        free = [field for field in roles if roles[field] == "meta"]
+        roles |= dict.fromkeys(_references_beside(input, free, survey.seen), "reference")
     if earlier:
         kept = _kept_roles(seen, earlier)
         taken = {"id", "split"} & set(kept.values())

@@ -23,9 +23,13 @@ def calls_field(dataset: str = "") -> str:
     return ""
 
 
+def lists_calls(value: JSON) -> bool:
+    return isinstance(value, list) and bool(value) and all(map(_is_call, value))
+
+
 def _call_lists(path: str, value: JSON, depth: int) -> Iterator[str]:
     value = parsed(value) if isinstance(value, str) and value.startswith("[") else value
-    if isinstance(value, list) and value and all(map(_is_call, value)):
+    if lists_calls(value):
         yield path
     elif isinstance(value, dict) and depth:
         for key, each in value.items():

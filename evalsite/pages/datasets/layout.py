@@ -9,6 +9,7 @@ from django import forms
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 
+from evalsite.pages.datasets.choices import kept_choices
 from evalsite.pages.query import query_text
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, storable
@@ -80,7 +81,7 @@ def layout_context(request: HttpRequest, upload: Upload) -> dict[str, Any]:
             sample = text_beyond_ascii(upload.path, upload.file_name, layout_of(request))
     given = QueryDict(urlencode({option: text for option, text in chosen.items() if text}))
     is_set = any(option != "inner" for option in given)  # Inner fields show in the table, so they need no open fold.
-    kept = other_parameters(request)
+    kept = other_parameters(request) | kept_choices(request.GET)
     return {"form": LayoutForm(chosen), "given": given, "is_set": is_set, "kept": kept, "sample": sample}
 
 

@@ -10,6 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
+from evalsite.pages.datasets.choices import keep
 from evalsite.pages.datasets.layout import OPTIONS, inner_choices, layout_context, layout_of, other_parameters, unread
 from evalsite.pages.datasets.upload import MOST_MAPPED, SAMPLES, FileForm
 from evalsite.pages.query import query_int, query_text
@@ -27,11 +28,11 @@ IN_ORDER = "order"
 
 
 class MatchForm(forms.Form):
-    """Always bound, at first to what is proposed. Fields are named by their column's position."""
+    """Always bound, at first to what is proposed or kept. Fields are named by their column's position."""
 
-    def __init__(self, data: QueryDict, outputs: Outputs, program: str) -> None:
+    def __init__(self, data: QueryDict, outputs: Outputs, program: str, query: QueryDict) -> None:
         self.outputs, self.columns = outputs, outputs.file.fields[:MOST_MAPPED]
-        super().__init__(data or self._proposed(program))
+        super().__init__(data)
         ids = [(str(place), storable(column)[:60]) for place, column in enumerate(self.columns)]
         self.fields["id"] = forms.ChoiceField(
             label="Field with the case's id",
@@ -43,12 +44,17 @@ class MatchForm(forms.Form):
             choices=[("", "None: one row for each case"), *ids],
             required=False,
         )
+        keys = {"id": "id", "repeat": "repeat"}
         for place, column in enumerate(self.columns):
             shown = storable(column)[:80]
             use, name = forms.BooleanField(required=False), forms.CharField(required=False)
             use.widget.attrs["aria-label"] = f"{shown} is an output"
             name.widget.attrs["aria-label"] = f"Program's name for {shown}"
             self.fields |= {f"use_{place}": use, f"program_{place}": name}
+            keys |= {f"use_{place}": f"use.{column}", f"program_{place}": f"program.{column}"}
+        proposed = self._proposed(program)
+        first = {field: keep(self.fields[field], key, proposed[field], query) for field, key in keys.items()}
+        self.data = data or first
 
     def _proposed(self, program: str) -> dict[str, Any]:
         id = self.outputs.guess_id()
@@ -115,7 +121,7 @@ def match_file(request: HttpRequest, name: str, token: str) -> HttpResponse:
         outputs = Outputs(upload.path, upload.file_name, version, layout_of(request))
     except Refused as refusal:
         return unread(request, upload, refusal)
-    form, plan = MatchForm(request.POST, outputs, query_text(request, "program")), None
+    form, plan = MatchForm(request.POST, outputs, query_text(request, "program"), request.GET), None
     if form.is_valid():
         with errors_into(form):
             plan = form.plan()

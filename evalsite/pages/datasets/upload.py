@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import reverse
 
+from evalsite.pages.datasets.choices import keep
 from evalsite.pages.datasets.layout import OPTIONS, inner_choices, layout_context, layout_of, other_parameters, unread
 from evalsite.pages.query import query_text
 from evalsite.pages.responses import errors_into, go, is_htmx, problems_in
@@ -21,7 +22,7 @@ from gauges.core.tables.fields import listing
 from gauges.core.tables.layout import Layout
 from gauges.core.tables.mapping import FieldMapping, choose_mapping, preview
 from gauges.core.tables.reader import SUFFIXES
-from gauges.core.tables.survey import Survey
+from gauges.core.tables.survey import SAMPLE_ROWS, Survey
 from gauges.core.typed import NAME_PATTERN
 from gauges.core.wording import quoted
 from runs.actions.column_roles import ROLES, guess_inner, guess_roles, program_name_for, role_warnings
@@ -49,18 +50,21 @@ class MappingForm(forms.Form):
 
     name = forms.CharField(label="Dataset name", help_text="A name that is in use gets a new version.")
 
-    def __init__(self, data: Any, *, survey: Survey, layout: Layout, name: str) -> None:
-        super().__init__(data, initial={"name": name})
+    def __init__(self, data: Any, *, survey: Survey, layout: Layout, name: str, query: QueryDict) -> None:
+        super().__init__(data)
+        self.guessed_for, self.initial["name"] = name, keep(self.fields["name"], "name", name, query)
         self.survey, self.layout, self.seen = survey, layout, survey.first(SAMPLES)
         self.columns = self.seen.fields[:MOST_MAPPED]
         roles = guess_roles(survey, _earlier(name))
         for place, column in enumerate(self.columns):
-            role = forms.ChoiceField(choices=list(ROLES.items()), initial=roles[column])
+            role = forms.ChoiceField(choices=list(ROLES.items()))
+            role.initial = keep(role, f"role.{column}", roles[column], query)
             role.widget.attrs["aria-label"] = f"Role of {storable(column)[:80]}"
             program = forms.CharField(required=False)
-            program.initial = name_from(column, "")
+            guess = name_from(column, "")
             if roles[column] == "output":
-                program.initial = program_name_for(column, name, has_repeats="repeat" in roles.values())
+                guess = program_name_for(column, name, has_repeats="repeat" in roles.values())
+            program.initial = keep(program, f"program.{column}", guess, query)
             self.fields |= {f"role_{place}": role, f"program_{place}": program}
 
     def rows(self) -> list[dict[str, Any]]:
@@ -135,7 +139,7 @@ def choose_file(request: HttpRequest) -> HttpResponse:
         file = form.cleaned_data["file"]
         upload = keep_upload(file.name, file.chunks())
         try:
-            seen = preview(upload.path, upload.file_name)
+            seen = preview(upload.path, upload.file_name, SAMPLE_ROWS)
         except Refused as refusal:
             if refusal.field in OPTIONS:
                 return go(request, reverse("dataset_mapping", args=[upload.token], query=request.GET))
@@ -167,7 +171,8 @@ def map_fields(request: HttpRequest, token: str) -> HttpResponse:
         survey = Survey.of(upload.path, upload.file_name, layout)
     except Refused as refusal:
         return unread(request, upload, refusal)
-    form = MappingForm(request.POST or None, survey=survey, layout=layout, name=_dataset_name(request, upload))
+    name = _dataset_name(request, upload)
+    form = MappingForm(request.POST or None, survey=survey, layout=layout, name=name, query=request.GET)
     context: dict[str, Any] = {"form": form, "file_name": upload.file_name, "token": token}
     if form.is_valid():
         with errors_into(form):
@@ -181,7 +186,7 @@ def map_fields(request: HttpRequest, token: str) -> HttpResponse:
     context["needs_layout"] = "header" in survey.remarks.warnings or any(
         getattr(problem, "field", None) in OPTIONS for problem in problems_in(form.non_field_errors().as_data())
     )
-    context["target"] = _target(storable(form["name"].value() or "").strip(), form.initial["name"])
+    context["target"] = _target(storable(form["name"].value() or "").strip(), name)
     return render(request, "datasets/mapping.html", context)
 
 

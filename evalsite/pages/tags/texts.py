@@ -16,7 +16,7 @@ from evalsite.pages.tags.badges import icon
 from gauges.core.conversations import messages_in
 from gauges.core.jsontext import JSON, storable
 from runs.reports.conversations import BRIEF, WHOLE, conversation_html, with_field
-from runs.results.texts import holds_conversation, input_excerpt
+from runs.results.texts import excerpt, holds_conversation, input_excerpt
 
 register = template.Library()
 MOST_COMPARED = 20_000
@@ -53,6 +53,14 @@ def as_json(content: JSON) -> str:
 @register.filter
 def input_line(content: JSON) -> str:
     return input_excerpt(content, 160) if holds_conversation(content) else line(content)
+
+
+@register.filter
+def sample_line(content: JSON, role: str = "") -> str:
+    """A cell of a file. A conversation gives its last reply, or as the input its last user message."""
+    if not holds_conversation(content):
+        return line(content, 300)
+    return input_excerpt(content, 300) if role == "input" else excerpt(content, 300)
 
 
 @register.filter

@@ -3,6 +3,7 @@ import os
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from runs.models import Case, Dataset, Program
+from tests.support.commands import jsonl
 from tests.support.pages import words
 
 TICKETS = "id,title,expected_priority,predicted_priority,category\n007,Nobody can sign in,high,low,login\n"
@@ -126,3 +127,30 @@ def test_the_next_step_is_the_column_that_is_new_or_has_changed(client):
     assert proposed("prediction,prediction_2,large,team", "low,mid,none,ops") == ("large", True)
     assert proposed("prediction,prediction_2,large,team", "low,high,none,ops") == ("prediction_2", True)
     assert Program.objects.count() == 3
+
+
+def test_the_reference_is_proposed_from_beside_an_inner_input(client):
+    def references(*tasks, **others):
+        rows = ({"made": {"actions": calls}, "task": {"instruction": "Book."} | task} | others for task in tasks)
+        roles = upload(client, jsonl(rows), "tasks.jsonl").context["form"].roles()
+        return [field for field in roles if roles[field] == "reference"]
+
+    calls = [{"name": "book", "kwargs": {"seat": 1}}]
+    assert references(*[{"actions": []}] * 6, {"actions": calls}) == ["task.actions"]
+    assert references({"actions": calls, "gold": "Booked."}) == ["task.gold"]
+    assert references({"actions": calls}, expected="Booked.") == ["expected"]
+    assert references({"predicted_calls": calls, "tools": [{"name": "book", "parameters": {}}]}) == []
+
+
+def test_a_preview_shows_the_end_of_a_conversation(client):
+    def chat(**said):
+        return [{"role": role, "content": text} for role, text in ({"system": "Be polite."} | said).items()]
+
+    text = jsonl([{"id": "a", "messages": chat(user="A seat?"), "output": chat(user="Well?", assistant="Booked.")}])
+    preview = upload(client, text, "chats.jsonl")
+    submit(client, preview)
+    outputs = client.post(
+        "/datasets/chats/outputs/", {"file": SimpleUploadedFile("b.jsonl", text.encode())}, follow=True
+    )
+    for page in (preview, outputs):
+        assert "A seat?" in words(page) and "Booked." in words(page) and "Be polite" not in page.text
