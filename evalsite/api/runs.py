@@ -88,9 +88,9 @@ def get_run_evidence(request: HttpRequest, run: str) -> RunEvidence:
 
 
 @router.get("/runs/{run}/beside/{other}", response=RunPair)
-def get_runs_beside(request: HttpRequest, run: str, other: str) -> RunPair:
-    """The tool calls of two runs, and the first at which they part."""
-    return runs_beside(find_run(run), find_run(other))
+def get_runs_beside(request: HttpRequest, run: str, other: str, skip: Query[list[str]] = []) -> RunPair:  # noqa: B006
+    """The tool calls of two runs, and the first at which they part. Each `skip` names a tool to pass over."""
+    return runs_beside(find_run(run), find_run(other), skip)
 
 
 def _live_runs(body: JSON) -> list[LiveRun]:

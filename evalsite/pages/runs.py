@@ -18,6 +18,7 @@ from runs.results.evaluation_results import EvaluationResults
 from runs.results.evaluations import find_evaluation
 from runs.results.gauges import listed_gauges
 from runs.results.programs import program_names, programs_to_run
+from runs.results.repeats import repeat_of
 from runs.results.run_details import run_details
 from runs.results.run_search import RESULTS, search_runs
 from runs.results.runs import find_run
@@ -82,6 +83,7 @@ def run(request: HttpRequest, id: int) -> HttpResponse:
         "place": among.place_of(shown.pk),
         "tree": tree,
         "node": tree.opened(query_int(request, "at")),
+        "repeat": repeat_of(shown, evaluation),
         "session": session_of(shown),
         "facts": details.record.facts[:MOST_FACTS],
         "runnable": [each.name for each in programs_to_run() if each.current and each.current.kind != "recorded"],
@@ -113,7 +115,7 @@ def beside(request: HttpRequest, id: int, other: int) -> HttpResponse:
         for role in ("evaluation", "baseline", "candidate")
     }
     first, second = find_run(id), find_run(other)
-    pair = runs_beside(first, second)
+    pair = runs_beside(first, second, request.GET.getlist("skip"))
     sides = [
         run_side(first, found["baseline"] or found["evaluation"], pair),
         run_side(second, found["candidate"] or found["evaluation"], pair),

@@ -28,6 +28,7 @@ class ToolCall:
     """`arguments` stay a text if they are not JSON. A call that nothing has `answered` has no result.
 
     Such a call has an `error` only if no tool could take its arguments.
+    `number` is its place among a run's calls, where that is known.
     """
 
     id: str | None
@@ -36,6 +37,7 @@ class ToolCall:
     result: JSON = None
     error: str | None = None
     answered: bool = False
+    number: int | None = None
 
 
 @dataclass(slots=True)

@@ -1,5 +1,6 @@
 """The steps of a run, and those that a conversation shows."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
 from typing_extensions import TypedDict  # Before Python 3.12, pydantic takes no other.
@@ -36,6 +37,19 @@ def new_step(id: str, kind: Kind, name: str, **known: Any) -> Step:
 
 def tool_calls(steps: list[Step]) -> list[Step]:
     return [step for step in steps if step["kind"] == "tool"]
+
+
+def number_calls(turns: list[Turn], steps: Sequence[Step]) -> bool:
+    """Numbers a run's calls in its output, as checks count them. False, and none is, if the output holds others."""
+    names = [step["name"] for step in steps if step["kind"] == "tool"]
+    made = [call for turn in turns for call in turn.calls]
+    # The calls of the input's history come first, and are not the run's.
+    own = made[max(0, len(made) - len(names)) :]
+    if [call.name for call in own] != names:
+        return False
+    for number, call in enumerate(own, 1):
+        call.number = number
+    return True
 
 
 def with_calls_of(stated: list[Step], output: JSON, input: JSON) -> list[Step]:

@@ -28,4 +28,7 @@ class RunTool(models.Model):
     failed = models.BooleanField()
 
     class Meta:
-        indexes = [models.Index(fields=["name", "failed", "run"], name="runs_by_tool")]
+        indexes = [
+            models.Index(fields=["name", "failed", "run"], name="runs_by_tool"),
+            models.Index(fields=["id", "run"], condition=models.Q(failed=True), name="failed_steps"),
+        ]

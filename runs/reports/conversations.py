@@ -4,6 +4,7 @@
 """
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import parse_qsl, urlencode
 
@@ -14,6 +15,7 @@ from django.utils.safestring import SafeString
 from gauges.core.conversations import ToolCall, Turn, turns_of
 from gauges.core.jsontext import JSON, as_text, parsed, storable
 from gauges.core.responses import reply_in
+from gauges.core.steps import Step, number_calls
 from gauges.core.wording import counted
 from runs.evidence.excerpts import excerpt
 from runs.reports.attachments import attachment_line
@@ -130,9 +132,13 @@ def indented(value: JSON) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
 
 
-def conversation_html(value: JSON, more: str, limits: Limits = WHOLE) -> SafeString:
-    """A long one shows its start and its end. Without `more`, its raw JSON is within it."""
+def conversation_html(value: JSON, more: str, limits: Limits = WHOLE, steps: Sequence[Step] = ()) -> SafeString:
+    """A long one shows its start and its end. Without `more`, its raw JSON is within it.
+
+    If it is a run's output, that run's `steps` number its calls.
+    """
     turns = turns_of(value) or []
+    number_calls(turns, steps)
     items: list[ShownTurn | Gap]
     if limits is BRIEF:
         places = _last_exchange(turns)

@@ -130,11 +130,12 @@ def open_case(frame: Frame, name: str, unit: int) -> OpenCase:
         )
         for repeat, run_id in zip(frame.repeat[slots].tolist(), run_ids, strict=True)
     ]
-    more, contrast = len(ran) - len(slots), _contrast(frame, name, ran)
-    return OpenCase(text.id, shown(text.input), shown(text.reference), repeats, more, contrast)
+    more, pair = len(ran) - len(slots), contrast(frame, name, ran)
+    return OpenCase(text.id, shown(text.input), shown(text.reference), repeats, more, pair)
 
 
-def _contrast(frame: Frame, name: str, worst_first: Ints) -> tuple[int, int] | None:
+def contrast(frame: Frame, name: str, worst_first: Ints, run_id: int | None = None) -> tuple[int, int] | None:
+    """The runs of the best slot that passed and of the worst that failed. `run_id` takes the place of its kind."""
     if len(worst_first) < 2:
         return None
     sample = frame.sample(name)
@@ -142,7 +143,12 @@ def _contrast(frame: Frame, name: str, worst_first: Ints) -> tuple[int, int] | N
     passing, failing = worst_first[sample.scored[worst_first] & ~failed], worst_first[failed]
     if not (len(passing) and len(failing)):
         return None
-    return int(frame.run_ids[passing[-1]]), int(frame.run_ids[failing[0]])
+    best, worst = int(frame.run_ids[passing[-1]]), int(frame.run_ids[failing[0]])
+    if run_id is None:
+        return best, worst
+    if run_id in frame.run_ids[passing]:
+        return run_id, worst
+    return (best, run_id) if run_id in frame.run_ids[failing] else None
 
 
 def search_cases(frame: Frame, text: str) -> FoundCases:

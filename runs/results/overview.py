@@ -61,6 +61,7 @@ class LiveSection:
     window: LiveWindow
     runs: int
     program_errors: int
+    with_failed_step: int
     standings: list[tuple[Gauge, Standing]]
 
 
@@ -110,7 +111,8 @@ class Overview:
             found = [(gauge, self._standings.live(gauge, window)) for gauge in self._gauges]
             errors = int(np.count_nonzero(runs["failed"][window.rows] * runs["eligible"][window.rows]))
             standings = [(gauge, standing) for gauge, standing in found if standing]
-            sections.append(LiveSection(window, len(window.rows), errors, standings))
+            stumbled = int(np.count_nonzero(self._standings.snapshot.step_failed[window.rows]))
+            sections.append(LiveSection(window, len(window.rows), errors, stumbled, standings))
         return sections
 
     def trend(self, gauge: Gauge, window: LiveWindow, zone: tzinfo = UTC) -> History | None:

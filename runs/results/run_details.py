@@ -119,12 +119,13 @@ def run_details(run: Run, evaluation: Evaluation | None) -> RunDetails:
     """With an evaluation, only its gauge versions' observations."""
     record, judged, snapshot = run.record(), _judgments(run, evaluation), Snapshot()
     resting = (State.PAUSED, State.CANCELLED, *PARTIAL)
+    slots = run.slots.filter(evaluation__status__in=State.values).select_related("evaluation")
     return RunDetails(
         record=record,
         judged=judged,
         pairs=_diff_pairs(record, judged),
         is_waiting=run.slots.filter(done=False).exclude(evaluation__status__in=resting).exists(),
-        slots=list(run.slots.filter(evaluation__status__in=State.values).order_by("-evaluation")[:MOST_EVALUATIONS]),
+        slots=list(slots.order_by("-evaluation")[:MOST_EVALUATIONS]),
         successor=next(iter(snapshot.ids_of(np.flatnonzero(snapshot.runs["replaces"] == run.pk)).tolist()), None),
         pin=pin_of(run),
         reviews=_reviews(run),

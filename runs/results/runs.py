@@ -17,7 +17,7 @@ from gauges.core.steps import Step
 from gauges.core.usage import Usage
 from runs.evidence.excerpts import input_excerpt
 from runs.evidence.hiding import is_hidden
-from runs.models import Observation, Run
+from runs.models import Observation, Run, RunTool
 from runs.results.texts import previews
 
 T = TypeVar("T")
@@ -113,6 +113,7 @@ class RunRow:
     excerpt: str
     error: str
     scores: dict[str, RunScore]
+    step_failed: bool
 
 
 def find_run(id: int | str) -> Run:
@@ -237,11 +238,11 @@ def run_rows(ids: list[int]) -> list[RunRow]:
         *("excerpt", Substr("error", 1, 200)),
     )
     scores, inputs, rows = _latest_scores(ids), _inputs(ids), {}
+    with_failed_step = set(RunTool.objects.filter(run__in=ids, failed=True).values_list("run", flat=True))
     for id, live, failed, eligible, started, scenario, program, version, output, error in runs:
         started_at = datetime.fromtimestamp(started, UTC)
-        rows[id] = RunRow(
-            id, live, failed, eligible, started_at, scenario, program, version, inputs[id], output, error, scores[id]
-        )
+        origin = id, live, failed, eligible, started_at, scenario, program, version
+        rows[id] = RunRow(*origin, inputs[id], output, error, scores[id], id in with_failed_step)
     return [rows[id] for id in ids if id in rows]
 
 

@@ -21,6 +21,7 @@ class Node:
     """`number` is its place among the run's steps, from 1, and `place` its row, from 0.
 
     The rows before `end` are its own and its descendants'. `start_ms` counts from the run's first step.
+    `call` is a tool step's place among the run's calls, from 1, as checks count them.
     """
 
     step: Step
@@ -30,6 +31,7 @@ class Node:
     end: int
     start_ms: float | None
     spend: float | None
+    call: int | None
 
     @property
     def tokens(self) -> int | None:
@@ -64,7 +66,11 @@ class StepTree:
 
     @cached_property
     def calls(self) -> list[Node]:
-        return [node for node in self.nodes if node.step["kind"] == "tool"]
+        return sorted((node for node in self.nodes if node.call), key=lambda node: node.number)
+
+    @cached_property
+    def retrievals(self) -> list[Node]:
+        return [node for node in self.nodes if node.step["kind"] == "retrieval"]
 
     @cached_property
     def failed(self) -> list[Node]:
@@ -113,6 +119,8 @@ def _nodes(steps: list[Step], spend: Mapping[str, float]) -> list[Node]:
         children[step["parent"] if step["parent"] in ids else None].append(index)
     starts = [datetime.fromisoformat(step["started_at"]) if step["started_at"] else None for step in steps]
     first = min(filter(None, starts), default=None)
+    tools = (index for index, step in enumerate(steps) if step["kind"] == "tool")
+    calls = {index: number for number, index in enumerate(tools, 1)}
     nodes: list[Node] = []
     waiting: list[tuple[int, int] | Node] = [(index, 0) for index in reversed(children.pop(None, []))]
     while waiting:
@@ -122,7 +130,7 @@ def _nodes(steps: list[Step], spend: Mapping[str, float]) -> list[Node]:
         index, depth = entry
         step, start = steps[index], starts[index]
         start_ms = 1000 * (start - first).total_seconds() if start and first else None
-        nodes.append(Node(step, index + 1, len(nodes), depth, 0, start_ms, spend.get(step["id"])))
+        nodes.append(Node(step, index + 1, len(nodes), depth, 0, start_ms, spend.get(step["id"]), calls.get(index)))
         waiting.append(nodes[-1])
         waiting += [(child, depth + 1) for child in reversed(children.pop(step["id"], []))]
     return nodes

@@ -40,7 +40,7 @@ def _print_steps(tree: StepTree) -> None:
         (
             [
                 "  " * min(node.depth, DEEPEST) + node.step["name"],
-                node.step["kind"],
+                f"tool call {node.call}" if node.call else node.step["kind"],
                 "" if node.step["latency_ms"] is None else f"{node.step['latency_ms']:,.0f}",
                 "" if node.tokens is None else f"{node.tokens:,}",
                 excerpt(node.step["output"]) if node.step["error"] is None else f"failed: {node.step['error']}",
@@ -66,7 +66,7 @@ def print_runs(runs: list[RunRow], pins: dict[int, str]) -> None:
             pins.get(run.id, ""),
         ]
         results = [_result(run.scores[name]) if name in run.scores else "" for name in names]
-        rows.append([*about, *results, run.input, run.error or run.excerpt])
+        rows.append([*about, *results, run.input, run.error or "(step failed) " * run.step_failed + run.excerpt])
     print_table(("run", "started", "program", "scenario", "pinned as", *names, "input", "output"), rows)
 
 

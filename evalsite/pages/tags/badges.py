@@ -64,6 +64,7 @@ STATES = {
     "scored": ("neutral", "check"),
     "passed": ("good", "check"),
     "program_error": ("bad", "warning"),
+    "step_failed": ("bad", "tool"),
     "judge_error": ("warn", "warning"),
     "skipped": ("neutral", "dash"),
     "pending": ("neutral", "clock"),

@@ -14,10 +14,10 @@ from evalsite.pages.tags.texts import by_field
 from gauges.core.conversations import ToolCall, messages_in, turns_of
 from gauges.core.jsontext import JSON, parsed, storable
 from gauges.core.record import Record
-from gauges.core.steps import Step
+from gauges.core.steps import Step, number_calls
 from gauges.core.wording import dollars
 from runs.reports.conversations import WHOLE, ShownCall, gap_over, turn_items, turns_html, with_query
-from runs.results.beside import RunPair, RunSide
+from runs.results.beside import RunPair, RunSide, compared, tool_name
 from runs.results.step_tree import Node, StepTree
 from runs.results.texts import excerpt
 
@@ -62,10 +62,11 @@ def _row(node: Node, length_ms: float, is_placed: bool, is_open: bool) -> str:
         style += f";--from:{100 * (node.start_ms or 0) / length_ms:.1f}%;--for:{100 * latency / length_ms:.1f}%"
     hint = step["model"] or excerpt(step["output" if step["kind"] == "model" else "input"], 60, "user")
     failed = step["error"] is not None
+    call = f'<em class="call-number">call {node.call}</em>' if node.call else ""
     return (
         f'<a role="treeitem" href="?at={node.number}#steps" class="{escape(step["kind"])}{" failed" * failed}"'
         f' data-step="{node.number}" aria-level="{node.depth + 1}"{state} style="{style}"><i></i>'
-        f"<b>{escape(step['name'][:120])}</b>{FAILED * failed}<small>{escape(hint[:60])}</small>"
+        f"{call}<b>{escape(step['name'][:120])}</b>{FAILED * failed}<small>{escape(hint[:60])}</small>"
         f"<span>{'' if latency is None else duration(latency)}</span>"
         f"<span>{'' if tokens is None else f'{tokens:,}'}</span>"
         f"<span>{'' if node.spend is None and tokens is None else dollars(node.spend)}</span></a>"
@@ -83,17 +84,22 @@ def empty_columns(tree: StepTree) -> str:
     return " ".join(name for name, is_filled in filled.items() if not is_filled)
 
 
+@register.simple_tag
+def step_address(run_id: int, node: Node, key: str) -> str:
+    return with_query(reverse("run_part", args=[run_id, "steps"]), path=f"{node.number - 1}.{key}")
+
+
 @register.inclusion_tag("parts/fields.html")
 def step_value(run_id: int, node: Node, key: str) -> dict[str, JSON]:
-    more = with_query(reverse("run_part", args=[run_id, "steps"]), path=f"{node.number - 1}.{key}")
-    return by_field(parsed(dict(node.step)[key]), more=more)
+    return by_field(parsed(dict(node.step)[key]), more=step_address(run_id, node, key))
 
 
 @register.inclusion_tag("parts/fields.html")
 def output_of(record: Record, limit: int = 4000, more: str = "") -> dict[str, JSON]:
     """A text that answers a conversation is its reply."""
     is_reply = isinstance(record.output, str) and 0 < len(record.output) <= WHOLE.message and messages_in(record.input)
-    return by_field({"role": "assistant", "content": record.output} if is_reply else record.output, limit, more)
+    shown = {"role": "assistant", "content": record.output} if is_reply else record.output
+    return by_field(shown, limit, more, steps=record.steps)
 
 
 @register.filter
@@ -105,51 +111,57 @@ def repeats_input(record: Record) -> bool:
 
 @register.inclusion_tag("runs/tool_steps.html")
 def tool_steps(tree: StepTree) -> dict[str, Any]:
-    return {"calls": [_shown(node.step) for node in tree.calls[:MOST_CALLS]], "total": len(tree.calls)}
+    return {"calls": [_shown(node.step, node.call) for node in tree.calls[:MOST_CALLS]], "total": len(tree.calls)}
 
 
 @register.simple_tag
 def paired_calls(pair: RunPair) -> dict[str, Any]:
-    """The calls around the parting, each row with its number and its two calls."""
-    sides, parts_at = (pair.first.calls, pair.second.calls), pair.parting.call - 1 if pair.parting else None
+    """The calls around the parting, each row with its place and its two calls, and the tools called at the parting."""
+    sides = [compared(side.calls, pair.skipped) for side in (pair.first, pair.second)]
+    parts_at = pair.parting.call - 1 if pair.parting else None
     total, start = max(map(len, sides)), max(0, (parts_at or 0) - CALLS_BEFORE)
-    rows = []
+    rows, tools = [], []
     for at in range(start, min(total, start + MOST_CALLS)):
-        steps = [calls[at] if at < len(calls) else None for calls in sides]
+        calls = [calls[at] if at < len(calls) else None for calls in sides]
         is_shared = parts_at is None or at < parts_at
-        results = [step and step["output"] for step in steps]
-        shown = [step and _shown(step) for step in steps]
+        results = [call and call.step["output"] for call in calls]
+        shown = [call and _shown(call.step, call.number) for call in calls]
         rows.append({"number": at + 1, "calls": shown, "is_shared": is_shared, "same_result": results[0] == results[1]})
-    return {"rows": rows, "total": total}
+        if at == parts_at:
+            tools = list(dict.fromkeys(tool_name(call.step) for call in calls if call))
+    return {
+        "rows": rows,
+        "total": total,
+        "to_skip": [(tool, [*pair.skipped, tool]) for tool in tools],
+        "to_restore": [(tool, [each for each in pair.skipped if each != tool]) for tool in pair.skipped],
+    }
 
 
 @register.simple_tag
 def split_conversations(sides: list[RunSide], pair: RunPair) -> list[tuple[SafeString, SafeString]]:
     """Each side's turns before the parting, and from it on. Empty unless both outputs hold their calls."""
-    halves = [_halves(side, pair.parting.call - 1) for side in sides] if pair.parting else [None]
+    halves = list(map(_halves, sides, pair.parting.numbers)) if pair.parting else [None]
     return [] if None in halves else list(filter(None, halves))
 
 
-def _halves(side: RunSide, index: int) -> tuple[SafeString, SafeString] | None:
+def _halves(side: RunSide, number: int | None) -> tuple[SafeString, SafeString] | None:
     content, more = side.record.output, reverse("run_part", args=[side.run.pk, "output"])
     if isinstance(content, dict) and len(content) == 1 and not messages_in(content):
         ((key, content),) = content.items()
         more = with_query(more, path=key)
     turns = turns_of(content) or []
-    made = [(at, call) for at, turn in enumerate(turns) for call in turn.calls]
-    # The calls of the input's history come first, and are not the run's.
-    own = made[max(0, len(made) - len(side.calls)) :]
-    if not turns or [call.name for _, call in own] != [step["name"] for step in side.calls]:
+    if not (turns and number_calls(turns, side.calls)):
         return None
-    split, marked = own[index] if index < len(own) else (own[-1][0] + 1 if own else 0, None)
+    own = [(at, call) for at, turn in enumerate(turns) for call in turn.calls if call.number]
+    split, marked = own[number - 1] if number else (own[-1][0] + 1 if own else 0, None)
     near = max(0, split - TURNS_BEFORE)
     before = [*gap_over(turns, range(near), more), *turn_items(turns, more, WHOLE, range(near, split), with_end=False)]
     after = turn_items(turns, more, WHOLE, range(split, len(turns)), with_end=True, marked=marked)
     return turns_html(before), turns_html(after)
 
 
-def _shown(step: Step) -> ShownCall:
+def _shown(step: Step, number: int | None) -> ShownCall:
     is_answered = step["output"] is not None or step["error"] is not None
     return ShownCall(
-        ToolCall(None, step["name"], step["input"], step["output"], step["error"], is_answered), SHORT_VALUE
+        ToolCall(None, step["name"], step["input"], step["output"], step["error"], is_answered, number), SHORT_VALUE
     )

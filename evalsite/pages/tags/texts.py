@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from difflib import unified_diff
 from html import unescape
@@ -15,6 +15,7 @@ from django.utils.safestring import SafeString
 from evalsite.pages.tags.badges import icon
 from gauges.core.conversations import messages_in
 from gauges.core.jsontext import JSON, storable
+from gauges.core.steps import Step
 from runs.reports.conversations import BRIEF, WHOLE, conversation_html, with_field
 from runs.results.texts import excerpt, holds_conversation, input_excerpt
 
@@ -69,10 +70,17 @@ def is_conversation(content: JSON) -> bool:
 
 
 @register.simple_tag
-def value(content: JSON, limit: int = 4000, more: str = "", mono: bool = False, brief: bool = False) -> SafeString:
+def value(
+    content: JSON,
+    limit: int = 4000,
+    more: str = "",
+    mono: bool = False,
+    brief: bool = False,
+    steps: Sequence[Step] = (),
+) -> SafeString:
     """`more` is the address of the whole text. A `brief` conversation shows its last question and reply."""
     if not mono and messages_in(content):
-        return conversation_html(content, more, BRIEF if brief else WHOLE)
+        return conversation_html(content, more, BRIEF if brief else WHOLE, steps)
     text = readable(content)
     if content is None or not text:
         return format_html('<span class="muted">{}</span>', "none" if content is None else "empty text")
@@ -170,7 +178,9 @@ def when(moment: datetime | float | str | None, style: str = "") -> str:
 
 
 @register.inclusion_tag("parts/fields.html")
-def by_field(content: JSON, limit: int = 4000, more: str = "", brief: bool = False) -> dict[str, JSON]:
+def by_field(
+    content: JSON, limit: int = 4000, more: str = "", brief: bool = False, steps: Sequence[Step] = ()
+) -> dict[str, JSON]:
     """Like `value`, but a small object is laid out as its names and values, without JSON's quotes and escapes."""
     most = MOST_FIELDS_AROUND_A_CONVERSATION if holds_conversation(content) else MOST_FIELDS
     is_small = isinstance(content, dict) and len(content) <= most and not messages_in(content)
@@ -179,7 +189,7 @@ def by_field(content: JSON, limit: int = 4000, more: str = "", brief: bool = Fal
         fields = opened
     named = [(name, part, with_field(more, name) if messages_in(part) else more) for name, part in fields]
     shown = None if content == {} else content
-    return {"fields": named, "content": shown, "limit": limit, "more": more, "brief": brief}
+    return {"fields": named, "content": shown, "limit": limit, "more": more, "brief": brief, "own_steps": steps}
 
 
 def _opened(name: str, part: JSON) -> list[tuple[str, JSON]]:

@@ -1,6 +1,7 @@
 """The evidence as it stands, and the samples that readings and comparisons are computed from."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -12,7 +13,7 @@ from gauges.models import GaugeVersion
 from runs.evidence.append import EPOCH
 from runs.evidence.hiding import hidden_spans, within
 from runs.evidence.ledger import SCORES
-from runs.models import Counter, Observation, Run
+from runs.models import Counter, Observation, Run, RunTool
 from runs.results.arrays import columns
 from runs.results.arrays.columns import ColumnSet, take
 from runs.results.arrays.components import component_table, component_values
@@ -82,6 +83,12 @@ class Snapshot:
     def shows(self, run_ids: Ints | Floats) -> Mask:
         """False for the runs of an evaluation that is being imported or deleted."""
         return ~within(self.hidden, run_ids.astype(np.int64)) if self.hidden else np.ones(len(run_ids), bool)
+
+    @cached_property
+    def step_failed(self) -> Mask:
+        """The runs that have a step which failed."""
+        failed = columns.current("failed-steps", RunTool.objects.filter(failed=True), ("id", "run_id"), self.epoch)
+        return failed.find("run_id", self.ids_of(np.arange(len(self.runs)))) >= 0
 
     def observations(self, version: GaugeVersion) -> ColumnSet:
         if version.pk not in self._observations:

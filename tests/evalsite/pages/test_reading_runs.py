@@ -7,6 +7,7 @@ from html import unescape
 import pytest
 from django.urls import reverse
 
+from runs.actions.sync import require_sync
 from runs.models import Run, RunSession
 from runs.reports.markdown import markdown
 from runs.results.step_tree import Passage, passages_in
@@ -53,7 +54,7 @@ def test_each_shape_reads_as_a_conversation_with_its_json_a_click_away(client):
         html = fetch(client, f"/runs/{run.pk}/")
         assert "It is <strong>booked</strong>.<br>\nEnjoy." in html
         assert '<details class="folded"><summary><span class="clip">The same policy.' in html
-        assert "User Book seat 4 Assistant book failed 4 Error: full" in words(html)
+        assert "User Book seat 4 Assistant call 1 book failed 4 Error: full" in words(html)
         assert "1 step failed. The run went on" in words(html)
         assert json.loads(fetch(client, re.search(r'href="([^"]*)">Raw JSON', html)[1])) == output
 
@@ -172,6 +173,32 @@ def test_the_tree_has_each_steps_place_in_time_its_tokens_and_its_cost(client, w
     assert client.get(f"/runs/{run.pk}/steps/5/").status_code == 404
 
 
+def test_review_shows_what_was_retrieved(client):
+    ranked = {
+        "kind": "retrieval",
+        "name": "kb",
+        "input": "bags",
+        "output": [{"id": "p7", "text": "One bag"}, "No pets"],
+    }
+    send({"output": "Two bags", "steps": [ranked, {"kind": "retrieval", "name": "web", "output": "A page"}]})
+    shown = "Retrieved by kb: 2 passages Query: bags p7 One bag No pets Retrieved by web A page Output Two bags"
+    assert shown in words(fetch(client, "/review/"))
+
+
+def test_lists_and_the_overview_tell_of_a_failed_step(client, command):
+    full = {"kind": "tool", "name": "book", "error": "full"}
+    send({"output": "Fine", "steps": [full | {"error": None}]})
+    assert "failed step" not in words(fetch(client, "/"))
+    send({"output": "Twice", "steps": [full, full | {"name": "pay"}]})
+    assert "1 run with a failed step" in words(fetch(client, "/"))
+    send({"output": "Model", "steps": [full | {"kind": "model"}]})
+    send({"output": "Other", "steps": [full]}, program="other")
+    href = unescape(re.search(r'href="([^"]*)">2 runs with a failed step', fetch(client, "/"))[1])
+    assert re.findall(r"step failed</span> (\w+)", client.get(href).text) == ["Model", "Twice"]
+    for listed in (words(fetch(client, "/runs/")).partition("newest first")[2], command("runs").stdout):
+        assert sorted(re.findall(r"step failed\)? (\w+)", listed)) == ["Model", "Other", "Twice"]
+
+
 def test_passages_may_be_wrapped_or_json_text():
     text = '{"documents": [{"page_content": "Bags", "metadata": {"page": 2}}]}'
     assert passages_in(text) == [Passage("Bags", rest={"metadata": {"page": 2}})]
@@ -224,9 +251,46 @@ def test_where_two_runs_part(client):
     first, *runs = send({"output": calling(FIND, BOOK)}, *({"output": calling(*calls)} for calls, *_ in others))
     for run, (_, parting, said) in zip(runs, others, strict=True):
         found = client.get(f"/api/v1/runs/{first.pk}/beside/{run.pk}").json()
-        assert found["parting"] == (parting and dict(zip(("call", "reason", "arguments"), parting, strict=True)))
+        assert (found["parting"] and tuple(map(found["parting"].get, ("call", "reason", "arguments")))) == parting
         assert said in words(fetch(client, f"/runs/{first.pk}/beside/{run.pk}/"))
     assert client.get(f"/api/v1/runs/{first.pk}/beside/999").status_code == 404
+
+
+def test_a_tool_can_be_passed_over(client):
+    def think(words):
+        return "think", {"thought": words}, ""
+
+    outputs = calling(think("a"), FIND, BOOK), calling(think("b"), think("c"), FIND, MISBOOK)
+    first, second = send(*({"output": output} for output in outputs))
+    path = f"/runs/{first.pk}/beside/{second.pk}"
+    assert client.get(f"/api/v1{path}").json()["parting"]["numbers"] == [1, 1]
+    found = client.get(f"/api/v1{path}?skip=think").json()
+    assert (found["parting"]["call"], found["parting"]["numbers"], len(found["second"]["calls"])) == (2, [3, 4], 4)
+    assert client.get(f"/api/v1{path}?skip=think&skip=book").json()["parting"] is None
+
+    html, heads = fetch(client, f"{path}/"), []
+    for button in ("Pass over", "Pass over", '<span class="mono clip">think'):
+        html = client.get(f"{path}/" + unescape(re.search(f'href="([^"]*)"[^>]*>{button}', html)[1])).text
+        marked = re.findall(r'class="call marked">.*?call (\d)', html, re.S)
+        heads.append((re.search(r"They [^:,]*", words(html))[0], marked))
+    assert heads == [
+        ("They part at tool calls 3 and 4", ["3", "4"]),
+        ("They make the same tool calls", []),
+        ("They part at tool call 1", ["1", "1"]),
+    ]
+
+
+def test_a_call_has_the_number_that_a_check_gives_it(client, workspace):
+    workspace.write("evalsite.toml", "[metrics.clean.v1]\nweights.no_tool_errors = 1\npass_at = 1\n")
+    workspace.write("a.gauges", "gauge clean { judge via metric clean@v1 }")
+    require_sync()
+    history = calling(("earlier", {}, "ok"))
+    (run,) = send({"input": history, "output": history + calling(FIND, ("book", {}, "Error: full"))[3:]})
+    html = fetch(client, f"/runs/{run.pk}/")
+    assert "first call 2, to" in words(html) and "Call 2, book" in words(html) and "Step 4 call 2" in words(html)
+    above, _, tree = html.partition('id="steps"')
+    for shown in (above, tree, fetch(client, f"/runs/{run.pk}/parts/output/", turns="1-99"), fetch(client, "/review/")):
+        assert re.findall(r'call-number">call (\d)</\w+><b[^>]*>(\w+)', shown) == [("1", "find"), ("2", "book")]
 
 
 def test_runs_do_not_part_where_the_check_of_calls_sees_no_difference(client):
@@ -253,9 +317,16 @@ def test_from_a_flaky_case_and_a_comparison_to_two_runs_side_by_side(client, com
     assert re.search(r"Repeat 2 .* calls passed .* Repeat 1 .* calls failed .* fails calls: .*seats", words(html))
     assert html.count('class="call marked"') == 2 and "They part at tool call 2" in words(html)
 
+    passing, failing = re.search(r"(\d+)/beside/(\d+)", link(opened, "contrast")).groups()
+    for run, repeat, other in [(failing, 1, "passing"), (passing, 2, "failing")]:
+        own = fetch(client, f"/runs/{run}/")
+        assert f"repeat {repeat} of 2" in words(own) and f"Beside a {other} repeat" in words(own)
+        assert link(own, "contrast") == link(opened, "contrast")
+    assert re.search("repeat 2 · .* repeat 1 · ", words(fetch(client, f"/runs/{passing}/beside/{failing}/")))
+
     compared = fetch(client, "/compare/", baseline=old, candidate=new)
     html = client.get(unescape(re.search(r'href="([^"]*/beside/[^"]*)"', compared)[1])).text
-    assert re.search(r"Baseline .* passed .* Candidate .* failed .* They part at tool call 2", words(html))
+    assert re.search(r"Baseline .* repeat 1 .* passed .* Candidate .* failed .* They part at tool call 2", words(html))
 
     report, dataset = command("export", new, "--format", "html").stdout, fetch(client, "/datasets/d/", case="c")
     for shown in (opened, compared, report, dataset, fetch(client, "/review/")):
