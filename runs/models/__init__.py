@@ -10,6 +10,7 @@ from runs.models.receipts import Receipt
 from runs.models.sessions import RunSession
 from runs.models.steps import RunSteps, RunTool
 from runs.models.traces import IgnoredTrace
+from runs.models.tunings import Tuning
 from runs.models.work import Lease, Permit, Worker
 
 __all__ = [
@@ -40,5 +41,6 @@ __all__ = [
     "Slot",
     "State",
     "TraceSpan",
+    "Tuning",
     "Worker",
 ]

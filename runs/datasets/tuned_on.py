@@ -1,0 +1,87 @@
+"""The cases that a program was tuned on, and which therefore say little of how it does on others."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Length
+
+from gauges.core.jsontext import JSON, canonical
+from gauges.database import listed, raw_rows, writing
+from runs.models import Case, DatasetVersion, Program, ProgramVersion, Tuning
+
+Tuner = Literal["playground", "optimizer"]
+MARK = np.dtype("<u8")
+
+
+@dataclass(frozen=True)
+class TunedOn:
+    """`ids` are row ids of cases. `tunings` are those that had any of them, the earliest first."""
+
+    ids: set[int]
+    tunings: list[Tuning]
+
+
+def note_tuned_on(
+    inputs: Iterable[JSON], by: Tuner, program: Program | None = None, saved: ProgramVersion | None = None
+) -> None:
+    """Remember cases' inputs. They concern the versions stored from now on: of `program`, or without one, of any.
+
+    A version that is stored already is concerned only if it is passed as `saved`.
+    """
+    # An empty input tells no case from another.
+    texts = [canonical(input) for input in inputs if input != {}]
+    if not texts:
+        return
+    stated = {"by": by, "program": program, "saved": saved, "marks": np.unique(_marks(texts)).tobytes()}
+    with writing():
+        Tuning.objects.get_or_create(**stated, defaults={"lengths": sorted(set(map(len, texts)))})
+
+
+def tuned_on(cases: QuerySet[Case], program: ProgramVersion) -> TunedOn:
+    """Which of these cases this version may have been tuned on. Where nothing concerns it, no case is read."""
+    tunings = _concerning(program)
+    ids: set[int] = set()
+    met: set[Tuning] = set()
+    for tuning, found in _matches(cases, tunings):
+        ids.update(found)
+        met.add(tuning)
+    return TunedOn(ids, [tuning for tuning in tunings if tuning in met])
+
+
+def clean_splits(dataset: DatasetVersion, program: ProgramVersion, among: Iterable[str]) -> list[str]:
+    """Those of the splits that hold no case that this version may have been tuned on."""
+    tunings = _concerning(program)
+    return [split for split in among if not any(_matches(dataset.cases.filter(split=split), tunings))]
+
+
+def _concerning(program: ProgramVersion) -> list[Tuning]:
+    if program.kind == "recorded":
+        return []
+    later = Q(at__lte=program.created_at) & (Q(program=None) | Q(program=program.program_id))
+    return list(Tuning.objects.filter(later | Q(saved=program)).order_by("id"))
+
+
+def _matches(cases: QuerySet[Case], tunings: Sequence[Tuning]) -> Iterator[tuple[Tuning, list[int]]]:
+    """A chunk of cases at a time: each tuning that had any of them, with their row ids."""
+    if not tunings:
+        return
+    # The order of its keys does not change an input's length, so the database can pass over most that differ.
+    lengths = {length for tuning in tunings for length in tuning.lengths}
+    likely = cases.order_by().alias(length=Length("input")).filter(length__in=listed(lengths))
+    for rows in raw_rows(likely.values_list("id", "input"), chunk=2000):
+        ids, texts = zip(*rows, strict=True)
+        marks = _marks(map(canonical, json.loads(f"[{','.join(texts)}]")))
+        for tuning in tunings:
+            known = np.frombuffer(tuning.marks, MARK)
+            found = known.take(known.searchsorted(marks), mode="clip") == marks
+            if found.any():
+                yield tuning, np.array(ids)[found].tolist()
+
+
+def _marks(texts: Iterable[str]) -> np.ndarray:
+    return np.frombuffer(b"".join([hashlib.sha256(text.encode()).digest()[: MARK.itemsize] for text in texts]), MARK)
