@@ -1,4 +1,4 @@
-"""Two evaluations against each other, and the CI gate."""
+"""Evaluations against each other, two or many, and the CI gate."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -14,6 +14,8 @@ from gauges.core.jsontext import fields_of
 from runs.actions.ci_gate import baseline_for
 from runs.comparisons.ci_gate import CiGateDetails, CiRules, ci_gate
 from runs.comparisons.comparison import Comparison, ComparisonDetails, compare_evaluations
+from runs.comparisons.rank_rows import RankingDetails
+from runs.comparisons.ranks import find_variants, rank_evaluations
 from runs.reports import exports
 from runs.results.evaluations import find_evaluation
 
@@ -32,6 +34,12 @@ class Pair(Allowances):
     def compared(self) -> Comparison:
         sides = find_evaluation(self.baseline, "baseline"), find_evaluation(self.candidate, "candidate")
         return compare_evaluations(*sides, vary_model=self.vary == "model", shared_cases=self.shared_cases)
+
+
+class RankQuery(BaseModel):
+    ids: list[str] = Field(description="The evaluations, as `ids=1,2,3` or repeated.")
+    gauge: str | None = Field(None, description="The gauge to rank by. Without it, the first that all have.")
+    shared_cases: bool = Field(False, description="Rank on the unchanged cases that all have.")
 
 
 class GateQuery(Allowances):
@@ -54,6 +62,12 @@ def compare(request: HttpRequest, pair: Query[Pair]) -> ComparisonDetails:
 def export_comparison(request: HttpRequest, pair: Query[Pair]) -> StreamingHttpResponse:
     """One HTML file that needs no other."""
     return download(exports.export_comparison(pair.compared()))
+
+
+@router.get("/rank", response=RankingDetails)
+def rank(request: HttpRequest, query: Query[RankQuery]) -> RankingDetails:
+    """As `evalsite rank --json` prints it."""
+    return rank_evaluations(find_variants(query.ids), query.gauge, shared_cases=query.shared_cases).details()
 
 
 @router.get("/evaluations/{int:id}/gate", response=GateAnswer)

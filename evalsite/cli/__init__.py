@@ -30,6 +30,7 @@ COMMANDS = {
     "retry": "evaluations:retry",
     "rescore": "evaluations:rescore",
     "compare": "comparisons:compare",
+    "rank": "comparisons:rank",
     "baseline": "comparisons:baseline",
     "export": "evaluations:export",
     "archive": "evaluations:archive",

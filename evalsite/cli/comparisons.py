@@ -1,11 +1,11 @@
-"""The commands that set one evaluation against another."""
+"""The commands that set one evaluation against another, or many against each other."""
 
 import sys
 from pathlib import Path
 
 import click
 
-from evalsite.cli import open_workspace, options
+from evalsite.cli import REFUSED, open_workspace, options
 from evalsite.cli.advice import as_command
 from evalsite.cli.output.terminal import print_json, tell
 from evalsite.console import say
@@ -49,6 +49,28 @@ def compare(
         if as_json or check.kind != "experiment":
             say(check.text)
     sys.exit(gate.exit_code)
+
+
+@click.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@click.option("--gauge", metavar="NAME", help="The gauge to rank by. Without it, the first that all have.")
+@click.option("--shared-cases", is_flag=True, help="Rank only on the unchanged cases that all have.")
+@options.as_json
+def rank(ids: tuple[str, ...], gauge: str | None, shared_cases: bool, as_json: bool) -> None:
+    """Rank evaluations, and say which of them the evidence separates.
+
+    Their models may differ. Exits 2 if they are otherwise different experiments.
+    """
+    open_workspace()
+    from evalsite.cli.output.ranks import print_ranking, ranking_json
+    from runs.comparisons.ranks import find_variants, rank_evaluations
+
+    ranking = rank_evaluations(find_variants(ids), gauge, shared_cases=shared_cases)
+    if as_json:
+        print_json(ranking_json(ranking))
+    else:
+        print_ranking(ranking)
+    sys.exit(0 if ranking.comparable else REFUSED)
 
 
 @click.command()

@@ -75,9 +75,11 @@ def export(request: HttpRequest) -> StreamingHttpResponse:
 
 
 def _from_ticks(request: HttpRequest) -> HttpResponse:
-    """Of two ticked evaluations, the older is the baseline."""
-    if len(ticked := set(query_ints(request, "ticked"))) != 2:
-        raise Refused("Tick two evaluations to compare them.")
+    """Of two ticked evaluations, the older is the baseline. More are ranked."""
+    if len(ticked := sorted(set(query_ints(request, "ticked")))) < 2:
+        raise Refused("Tick two evaluations to compare them, or more to rank them.")
+    if len(ticked) > 2:
+        return go(request, f"{reverse('rank')}?ids={','.join(map(str, ticked))}")
     old, new = older_first(map(find_evaluation, ticked))
     return go(request, f"{reverse('compare')}?baseline={old.pk}&candidate={new.pk}")
 

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from evalsite.pages import audits, comparisons, defects, overview, parts, pins, review, runs, workspace
+from evalsite.pages import audits, comparisons, defects, overview, parts, pins, ranks, review, runs, workspace
 from evalsite.pages.datasets import outputs, upload
 from evalsite.pages.datasets import views as datasets
 from evalsite.pages.evaluations import buttons as evaluation_buttons
@@ -34,6 +34,7 @@ urlpatterns = [
     path("compare/", comparisons.compare, name="compare"),
     path("compare/rescore/", comparisons.rescore_both, name="compare_rescore"),
     path("compare/export/", comparisons.export, name="compare_export"),
+    path("rank/", ranks.rank, name="rank"),
     path("runs/", runs.runs, name="runs"),
     path("runs/<int:id>/", runs.run, name="run"),
     path("runs/<int:id>/parts/<slug:part>/", parts.run_part, name="run_part"),

@@ -35,7 +35,7 @@ NAVIGATION = (
     (
         Place("Overview", "/", "overview", "o"),
         Place("Evaluations", "/evaluations/", "evaluations", "e", ("/new/evaluation/",)),
-        Place("Compare", "/compare/", "compare", "c"),
+        Place("Compare", "/compare/", "compare", "c", ("/rank/",)),
         Place("Runs", "/runs/", "pulse", "r"),
         Place("Review", "/review/", "review", "v", ("/agreement/",)),
     ),

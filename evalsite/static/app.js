@@ -201,8 +201,8 @@ function countTicks() {
     const count = all("[data-tick]:checked", form).length;
     all("[data-tick-count]", form).forEach((label) => (label.textContent = count));
     for (const control of all("[data-needs-ticks]", form)) {
-      const wanted = Number(control.dataset.needsTicks);
-      control.disabled = wanted ? count !== wanted : !count;
+      const wanted = control.dataset.needsTicks || "1+";
+      control.disabled = wanted.endsWith("+") ? count < parseInt(wanted) : count !== Number(wanted);
     }
   }
 }

@@ -55,7 +55,7 @@ def gauge_mismatches(baseline: Evaluation, candidate: Evaluation) -> Iterator[Mi
         yield Mismatch("gauges", ", ".join(old) or None, ", ".join(new) or None, "rescore")
     for name in shared:
         if old[name].version != new[name].version:
-            yield Mismatch(f"gauges.{name}", _gauge_text(old[name]), _gauge_text(new[name]), "rescore")
+            yield Mismatch(f"gauges.{name}", gauge_text(old[name]), gauge_text(new[name]), "rescore")
     if old_part.failure_score != new_part.failure_score:
         yield Mismatch("failure_score", old_part.failure_score, new_part.failure_score, "rescore")
 
@@ -121,7 +121,7 @@ def _seen(evaluation: Evaluation) -> list[JSON]:
     return sorted(evaluation.observed.get("models", []), key=canonical)
 
 
-def _gauge_text(gauge: GaugeIdentity) -> str:
+def gauge_text(gauge: GaugeIdentity) -> str:
     return " ".join(filter(None, [gauge.metric or gauge.kind, gauge.model, f"({gauge.version[:12]})"]))
 
 

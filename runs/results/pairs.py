@@ -26,7 +26,7 @@ class EvaluationPair:
     def __init__(self, baseline: Evaluation, candidate: Evaluation) -> None:
         self.candidate = EvaluationResults(candidate)
         self.baseline = EvaluationResults(baseline, beside=self.candidate)
-        self.pairing = _pair_cases(self.baseline.frame, self.candidate.frame)
+        self.pairing = pair_frames(self.baseline.frame, self.candidate.frame)
 
     def difference(self, name: str) -> Difference:
         def compute() -> Difference:
@@ -51,7 +51,7 @@ class EvaluationPair:
         shared = np.zeros(len(self.candidate.frame.case_ids) + 1, bool)
         shared[self.pairing.partner] = True
         shared[-1] = False
-        return _among(old, shared), _among(self.candidate.frame.sample(name), shared)
+        return on_units(old, shared), on_units(self.candidate.frame.sample(name), shared)
 
     def compare(self, name: str, old: Sample, new: Sample) -> Difference:
         """On a gauge's `samples`, or on a group's part of them."""
@@ -83,7 +83,7 @@ def chosen_cases(frame: Frame) -> ChosenCases:
     return ChosenCases(frame.evaluation.dataset, frame.case_ids.tolist())
 
 
-def _pair_cases(baseline: Frame, candidate: Frame) -> Pairing:
+def pair_frames(baseline: Frame, candidate: Frame) -> Pairing:
     if np.array_equal(baseline.case_ids, candidate.case_ids):
         return Pairing(np.arange(len(baseline.case_ids)))
     sides = baseline, candidate
@@ -93,6 +93,6 @@ def _pair_cases(baseline: Frame, candidate: Frame) -> Pairing:
     return candidate.remember(key, lambda: pair_cases(chosen_cases(baseline), chosen_cases(candidate), replayed))
 
 
-def _among(sample: Sample, units: Mask) -> Sample:
+def on_units(sample: Sample, units: Mask) -> Sample:
     chosen = units[sample.unit]
     return sample if chosen.all() else sample.where(chosen)

@@ -44,6 +44,7 @@ ICONS = {
     "overview": "M2.5 2.5h4v4h-4Zm7 0h4v4h-4Zm-7 7h4v4h-4Zm7 0h4v4h-4Z",
     "evaluations": "M5.5 2h5m-4 0v4l-4 7.5h11l-4-7.5V2M4.5 10h7",
     "compare": "M2.5 5h11L11 2.5M13.5 11h-11L5 13.5",
+    "rank": "M2.5 4h11M2.5 8h7.5M2.5 12h4",
     "review": "M2.5 2.5h11v11h-11Zm3 5.5 2 2 3.2-4",
     "gauges": "M3.3 13a6.3 6.3 0 1 1 9.4 0M8 9l2.5-3",
     "metrics": "M2 5h12v6H2Zm3 0v2.5M8 5v3.5M11 5v2.5",

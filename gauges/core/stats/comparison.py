@@ -1,7 +1,7 @@
 """Did it get better? A paired comparison of two evaluations on one gauge."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, replace
 from typing import Literal, TypeAlias
 
@@ -11,17 +11,16 @@ from gauges.core.decision import TOLERANCE, Status
 from gauges.core.stats.class_changes import ClassChange
 from gauges.core.stats.drift import ASSUMED_SHARE, Drift, assumed_drift, measure_drift
 from gauges.core.stats.estimates import Mean, admits_rates
-from gauges.core.stats.intervals import ALPHA, ROUNDING, Interval
+from gauges.core.stats.intervals import ALPHA, Interval, wilson
 from gauges.core.stats.precision import rounded
 from gauges.core.stats.sample import Floats, Ints, Mask, Sample, case_means, is_binary
 from gauges.core.stats.signflip import sign_flip
+from gauges.core.stats.standard_errors import StandardError, standard_error
 from gauges.core.wording import counted
 
 Verdict: TypeAlias = Literal["improvement", "regression", "undecided"]
 Withheld: TypeAlias = Literal["one_repeat", "ineligible", "program_errors"]
 
-POWER = 0.8
-MOST_FREEDOM = 1e9
 # Five cases that all move one way give p = 0.0625.
 FEWEST_DECISIVE = 6
 WITHHELD_BECAUSE = {
@@ -96,9 +95,14 @@ class DifferenceFigures:
 class Difference(DifferenceFigures):
     """`units` and `deltas` are parallel, one entry per pair. `broke` has the units that went from pass to fail.
 
-    Each side's interval is that of its own mean. `without_errors` is None if no run failed.
+    Each side's interval is that of its own mean. `without_errors` is None if no run failed. `drift_p` is the p-value
+    that allows for drift, measured or assumed, and for the gauge's least change. It is 0 where there is neither.
+    `cautious_interval` allows for assumed drift too.
     """
 
+    drift_p: float = 0.0
+    drift_assumed: bool = False
+    cautious_interval: Interval | None = None
     baseline_interval: Interval | None = None
     candidate_interval: Interval | None = None
     without_errors: "Difference | None" = None
@@ -149,11 +153,6 @@ class _Side:
 
     def mostly(self, passed: Mask) -> Mask:
         return 2 * np.bincount(self.runs.unit[passed], minlength=self.size) > self.counts
-
-    def left_out(self) -> tuple[float, float]:
-        """Ineligible runs and unscored program errors, as shares, since the sides' repeats may differ."""
-        sample = self.sample
-        return float(np.mean(~sample.eligible)), float(np.mean(sample.having(Status.PROGRAM_ERROR) & ~sample.scored))
 
 
 @dataclass(frozen=True)
@@ -220,8 +219,8 @@ def _compare(baseline: Sample, candidate: Sample, terms: _Terms) -> Difference:
         if uses_model and not drift
     ]
     scale = float(np.abs(old.means[units]).max())
-    measured = _error(deltas, drifts, scale=scale)
-    cautious = _error(deltas, [*drifts, *assumed], scale=scale) if assumed else measured
+    measured = standard_error(deltas, drifts, scale=scale)
+    cautious = standard_error(deltas, [*drifts, *assumed], scale=scale) if assumed else measured
     interval = None
     p_better = float(betainc(0.5 + losses, 0.5 + wins, 0.5)) if wins != losses else 0.5
     if measured:
@@ -244,11 +243,15 @@ def _compare(baseline: Sample, candidate: Sample, terms: _Terms) -> Difference:
         if direction * delta < 0:
             verdict = "regression"
         else:
-            withheld = _reason_to_withhold(old, new, survives_drift=survives)
+            withheld = flattered(baseline, candidate) or (None if survives else "one_repeat")
             verdict = "undecided" if withheld else "improvement"
 
+    errors = [error for error in (measured, cautious) if error]
     found = replace(
         found,
+        drift_p=_drift_p(abs(delta) - least, errors) if any(drifts) or assumed or least else 0.0,
+        drift_assumed=bool(assumed),
+        cautious_interval=_cautious_interval(delta, pairs, errors, is_rate=is_rate) if measured or is_rate else None,
         verdict=verdict,
         delta=delta,
         interval=interval,
@@ -285,47 +288,28 @@ def _steps(*counts: Ints) -> int:
     return math.lcm(*np.flatnonzero(np.bincount(np.concatenate(counts))).tolist())
 
 
-@dataclass(frozen=True)
-class _Error:
-    """The standard error of the mean difference, and Satterthwaite's degrees of freedom."""
-
-    size: float
-    freedom: float
-
-    @property
-    def margin(self) -> float:
-        return self._reach(1 - ALPHA / 2)
-
-    @property
-    def detectable(self) -> float:
-        return self.margin + self._reach(POWER)
-
-    def _reach(self, chance: float) -> float:
-        from scipy.special import stdtrit
-
-        return float(stdtrit(self.freedom, chance)) * self.size
+def _drift_p(distance: float, errors: list[StandardError]) -> float:
+    """`distance` is how far the difference lies beyond the least change."""
+    return max((error.p_value(distance) for error in errors), default=float(distance <= 0))
 
 
-def _error(deltas: Floats, drifts: Sequence[Drift | None], *, scale: float) -> _Error | None:
-    """None if nothing varies."""
-    if len(deltas) < 2:
-        return None
-    parts = [(float(deltas.var(ddof=1)) / len(deltas), len(deltas) - 1.0)]
-    parts += [(drift.variance, drift.freedom) for drift in drifts if drift]
-    variance = sum(part for part, _ in parts)
-    if math.sqrt(variance) <= ROUNDING * max(scale, float(np.abs(deltas).max())):
-        return None
-    inverse = sum((part / variance) ** 2 / freedom for part, freedom in parts)
-    return _Error(math.sqrt(variance), 1 / max(inverse, 1 / MOST_FREEDOM))
+def _cautious_interval(delta: float, cases: int, errors: list[StandardError], *, is_rate: bool) -> Interval:
+    """On pass rates it reaches at least as far as a kind of case too rare to have been drawn could move them."""
+    half = max((error.margin for error in errors), default=0.0)
+    if not is_rate:
+        return delta - half, delta + half
+    unseen = float(wilson(0, cases)[1])
+    return max(-1.0, delta - max(half, unseen * (1 + delta))), min(1.0, delta + max(half, unseen * (1 - delta)))
 
 
-def _reason_to_withhold(old: _Side, new: _Side, *, survives_drift: bool) -> Withheld | None:
-    (old_ineligible, old_errors), (new_ineligible, new_errors) = old.left_out(), new.left_out()
-    if new_ineligible > old_ineligible:
+def flattered(baseline: Sample, candidate: Sample) -> Withheld | None:
+    """What the candidate leaves out more of. These are shares, since the sides' repeats may differ."""
+    sides = baseline, candidate
+    old, new = (np.mean(~side.eligible) for side in sides)
+    if new > old:
         return "ineligible"
-    if new_errors > old_errors:
-        return "program_errors"
-    return None if survives_drift else "one_repeat"
+    old, new = (np.mean(side.having(Status.PROGRAM_ERROR) & ~side.scored) for side in sides)
+    return "program_errors" if new > old else None
 
 
 def _broke(old: _Side, new: _Side, is_rate: bool, lower_is_better: bool) -> Mask:

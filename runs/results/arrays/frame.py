@@ -9,6 +9,7 @@ from uuid import UUID
 import numpy as np
 
 from gauges.core.errors import NotFound
+from gauges.core.stats.ranks import MOST_VARIANTS
 from gauges.core.stats.reading import Reading
 from gauges.core.stats.sample import Ints, Sample
 from gauges.database import raw_rows
@@ -20,7 +21,7 @@ from runs.results.arrays.snapshot import Snapshot
 from runs.results.readings import reading_of
 
 T = TypeVar("T")
-_memo = Memo(96)
+_memo = Memo(8 * MOST_VARIANTS)
 
 
 class Frame:
@@ -76,7 +77,7 @@ class Frame:
         )
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=MOST_VARIANTS)
 def _slots(evaluation_id: int, uid: UUID, revision: int) -> tuple[Ints, Ints, Ints, Ints]:
     query = Slot.objects.filter(evaluation=evaluation_id).values_list("case_id", "repeat", "run_id")
     parts = [np.array(rows, dtype=float) for rows in raw_rows(query)]

@@ -19,7 +19,7 @@ for record in map(json.loads, sys.stdin):
 """
 
 
-def test_gsm8k_gives_the_published_counts_and_the_paired_verdict(command):
+def test_gsm8k_gives_the_published_counts_the_paired_verdict_and_the_ranking(command):
     command("import", public_data() / "gsm8k/example_model_solutions.jsonl", "--name", "gsm8k")
     programs = "".join(f'[programs.m{model}]\nrecorded = "meta.{model}.solution"\n' for model in MODELS)
     command.write("evalsite.toml", f'exec_allow = ["python3 *"]\n{programs}')
@@ -39,6 +39,20 @@ def test_gsm8k_gives_the_published_counts_and_the_paired_verdict(command):
     figures = [found["delta"], *found["interval"], found["p_value"], found["p_better"]]
     assert figures == pytest.approx([0.04321, 0.01504, 0.07139, 0.003151, 0.99867], abs=5e-6)
     assert command("compare", shown[1]["id"], shown[2]["id"], code=1).stdout.startswith("Regression on correct.")
+
+    small, verified, large, best = ids = [one["id"] for one in shown]
+    whole = command.json("rank", *ids)
+    standings = [(row["evaluation"], row["tied_for_best"], row["worse_than"]) for row in whole["rows"]]
+    order = [best, verified, large, small]
+    assert standings == [(id, id == best, order[:place]) for place, id in enumerate(order)]
+    assert (whole["summary"], whole["cheapest"]) == ("m175b_verification is best on correct.", None)
+    assert command.json("rank", verified, large)["rows"][1]["gap"] == pytest.approx([0.01504, 0.07139], abs=5e-6)
+
+    ids = [command.json("eval", f"m{model}", "--dataset", "gsm8k", "--limit", 100)["id"] for model in MODELS]
+    first = command.json("rank", *ids)
+    assert [row["mean"] for row in first["rows"]] == pytest.approx([0.58, 0.34, 0.34, 0.21])
+    assert [row["worse_than"] for row in first["rows"]] == [[], [ids[3]], [ids[3]], [ids[3], ids[1], ids[2]]]
+    assert max(pair["p_adjusted"] for pair in first["pairs"] if pair["told_apart"]) == pytest.approx(0.0439, abs=5e-5)
 
 
 def test_llmbar_gives_the_published_agreement(command):

@@ -1,0 +1,82 @@
+"""A ranking's gauge against cost and against latency."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from evalsite.pages.tags.charts import plain
+from runs.comparisons.ranks import Ranking
+from runs.reports.ranks import RowTexts, cost_unit, row_texts, score_unit
+from runs.reports.units import Unit
+
+HEIGHT = 250
+# Beyond this ratio, a linear axis would crowd the cheap variants into its corner.
+WIDEST_LINEAR = 30
+
+
+@dataclass(frozen=True)
+class TradeOff:
+    """`figure` is None if fewer than two variants can be placed. `absent` names those that cannot."""
+
+    title: str
+    against: str
+    figure: dict[str, Any] | None
+    absent: str
+
+
+def trade_offs(ranking: Ranking) -> list[TradeOff]:
+    rows, costs = row_texts(ranking), cost_unit(ranking)
+    axes = [
+        ("cost", "std.spend", costs.text, [costs.scaled(each.row.spend_per_run) for each in rows]),
+        ("latency", "std.latency", "mean ms per run", [each.row.latency_ms for each in rows]),
+    ]
+    charts = []
+    for against, gauge, unit, places in axes:
+        if gauge == ranking.gauge:
+            continue
+        points = [
+            (x, each) for x, each in zip(places, rows, strict=True) if x is not None and each.row.mean is not None
+        ]
+        absent = ", ".join(f"#{each.row.evaluation}" for x, each in zip(places, rows, strict=True) if x is None)
+        figure = _figure(ranking, points, unit) if len(points) > 1 else None
+        charts.append(TradeOff(f"{ranking.gauge} against {against}", against, figure, absent))
+    return charts
+
+
+def _figure(ranking: Ranking, points: list[tuple[float, RowTexts]], title: str) -> dict[str, Any]:
+    unit, xs = score_unit(ranking), [x for x, _ in points]
+    is_wide = 0 < min(xs) * WIDEST_LINEAR < max(xs)
+    scale = {"type": "log", "dtick": "D2"} if is_wide else {"rangemode": "tozero"}
+    gauge = ", ".join(filter(None, [ranking.gauge, unit.text, "lower is better" * ranking.spec.lower_is_better]))
+    layout = {
+        "height": HEIGHT,
+        "showlegend": True,
+        "xaxis": {"title": {"text": title + ", on a log scale" * is_wide}, **scale},
+        "yaxis": {"title": {"text": plain(gauge)}, "zeroline": False},
+    }
+    kinds = [[(x, each) for x, each in points if each.row.tied_for_best == tied] for tied in (True, False)]
+    return {"data": [_dots(kind, unit, title) for kind in kinds if kind], "layout": layout}
+
+
+def _dots(points: list[tuple[float, RowTexts]], unit: Unit, title: str) -> dict[str, Any]:
+    """All of one standing."""
+    rows = [each.row for _, each in points]
+    means = [unit.scaled(row.mean) or 0.0 for row in rows]
+    spans = [(unit.span(row.interval) or (mean, mean), mean) for row, mean in zip(rows, means, strict=True)]
+    colour, symbol = ("var(--accent)", "circle") if rows[0].tied_for_best else ("var(--muted)", "diamond-open")
+    reach = {"array": [hi - mean for (_, hi), mean in spans], "arrayminus": [mean - lo for (lo, _), mean in spans]}
+    return {
+        "name": points[0][1].standing,
+        "mode": "markers+text",
+        "x": [x for x, _ in points],
+        "y": means,
+        "text": [f"#{row.evaluation}" for row in rows],
+        "textposition": "middle right",
+        "cliponaxis": False,
+        "marker": {"size": 8, "color": colour, "symbol": symbol},
+        "error_y": reach | {"width": 0, "thickness": 1, "color": colour},
+        "hoverinfo": "text",
+        "hovertext": [
+            f"{plain(each.row.label, 80)}<br>{each.mean} ({each.interval})<br>{Unit().number(x, None)} {title}"
+            for x, each in points
+        ],
+    }

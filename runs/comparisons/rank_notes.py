@@ -1,0 +1,102 @@
+"""What a ranking's rows leave unsaid."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import combinations
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gauges.core.stats.drift import ASSUMED_SHARE
+from gauges.core.stats.reading import Reading
+from gauges.core.wording import counted
+from runs.results.pairs import LEAST_CHANGES
+
+if TYPE_CHECKING:
+    from runs.comparisons.ranks import Ranking
+
+LEFT_OUT = {"ineligible": "ineligible runs", "program_errors": "program errors without a score"}
+
+
+def warnings(ranking: Ranking) -> Iterator[str]:
+    lineup, readings = ranking.lineup, ranking.readings
+    for reason, runs in LEFT_OUT.items():
+        if ahead := dict.fromkeys(test.ahead for test in ranking.separation.tests if test.withheld == reason):
+            yield f"{ranking.named(ahead)}: Its lead over any with fewer {runs} is withheld, as they are left out."
+    most = max(each.cases for each in readings)
+    if partial := [place for place in ranking.order if readings[place].cases < most]:
+        yield (
+            f"{ranking.named(partial)}: fewer cases have a score, so the means are not all of the same cases. "
+            "Each pair is tested on the cases that both scored."
+        )
+    yield from _by_text(ranking, _other_bars(ranking))
+    for (one, these), (other, those) in combinations(zip(ranking.ids, lineup.run_ids, strict=True), 2):
+        if np.array_equal(these, those):
+            yield f"#{one} and #{other} judge the same runs, so one variant counts twice."
+    yield from _by_text(ranking, ((place, text) for place in ranking.order for text in lineup.results[place].warnings))
+
+
+def notes(ranking: Ranking) -> Iterator[str]:
+    lineup = ranking.lineup
+    if not ranking.comparable:
+        if not lineup.cases:
+            yield "No unchanged case is in all of them. Evaluate the programs on the same cases, and rank those."
+        return
+    if len(ranking.tied) > 1:
+        yield 'Tied means that no other is shown to be better. That is not "as good": see the gap.'
+    if any(row.gap for row in ranking.rows):
+        yield (
+            "A gap is a 95% interval for one pair. It allows neither for the other pairs nor for the leader being "
+            "picked for its mean, which tends to flatter the leader. So a tied variant's gap may lie above 0."
+        )
+    if not lineup.is_whole:
+        yield f"Only the {counted(lineup.cases, 'unchanged case')} that all have are ranked."
+    if set_aside := sorted({path for pairing in lineup.pairings for path in pairing.set_aside}):
+        yield f"Cases are matched without {', '.join(set_aside)}, which recorded programs replay."
+    yield from _of_the_gauge(ranking)
+    yield from _of_repeats(ranking)
+    unknown = ((place, ranking.costs[place].unknown) for place in ranking.order)
+    yield from _by_text(ranking, ((place, f"The cost is unknown, since {why}.") for place, why in unknown if why))
+    amended = ((place, each.sentence) for place in ranking.order for each in lineup.results[place].amendments)
+    yield from _by_text(ranking, amended)
+
+
+def _of_the_gauge(ranking: Ranking) -> Iterator[str]:
+    for text in dict.fromkeys(each.bar.text for each in ranking.readings if _is_off_the_mean(each) and each.bar):
+        yield f"The ranking is by the mean score. The bar, {text}, is on another figure."
+    if least := LEAST_CHANGES.get(ranking.gauge):
+        yield f"On {ranking.gauge}, a pair is told apart only beyond {least.text}."
+
+
+def _is_off_the_mean(reading: Reading) -> bool:
+    return reading.bar is not None and not math.isclose(reading.bar.value or 0, reading.mean or 0)
+
+
+def _of_repeats(ranking: Ranking) -> Iterator[str]:
+    evaluations = ranking.lineup.evaluations
+    if len({each.repeats for each in evaluations}) > 1:
+        yield "Their repeats differ. Every case counts once in a mean, and costs are compared per run."
+    if any(each.may_call_model and each.repeats == 1 for each in evaluations):
+        held = sum(test.withheld == "one_repeat" for test in ranking.separation.tests)
+        effect = f" It alone keeps {counted(held, 'pair')} from being told apart: evaluate with 3 repeats." * bool(held)
+        yield f"One repeat cannot measure a model's drift, so {ASSUMED_SHARE:.0%} of the range is assumed.{effect}"
+
+
+def _other_bars(ranking: Ranking) -> Iterator[tuple[int, str]]:
+    for place in ranking.tied:
+        for name, use in ranking.lineup.results[place].gauges.items():
+            bar = ranking.lineup.reading(place, name).bar if use.spec.bar and name != ranking.gauge else None
+            if bar and bar.state == "missed":
+                yield place, f"The bar of {name}, {bar.text}, is missed. The ranking is on {ranking.gauge} alone."
+
+
+def _by_text(ranking: Ranking, remarks: Iterable[tuple[int, str]]) -> Iterator[str]:
+    """Each remark once, after the variants that it is about."""
+    about = defaultdict(list)
+    for place, text in remarks:
+        about[text].append(place)
+    for text, places in about.items():
+        yield f"{'Every variant' if len(places) == len(ranking.ids) else ranking.named(places)}: {text}"

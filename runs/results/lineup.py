@@ -1,0 +1,128 @@
+"""Several evaluations side by side, on the cases that all of them have."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gauges.core.stats.comparison import Difference
+from gauges.core.stats.ranks import Separation, separate
+from gauges.core.stats.reading import Reading
+from gauges.core.stats.sample import Floats, Ints, Sample
+from runs.models import Evaluation
+from runs.results.arrays.columns import take
+from runs.results.evaluation_results import EvaluationResults
+from runs.results.pairs import compare_on, on_units, pair_frames
+from runs.results.readings import reading_of
+from runs.results.totals import models_of
+
+
+@dataclass(frozen=True)
+class RunCosts:
+    """What a program's runs cost, in USD. Judges are no part of it. Where it is None, `unknown` says why."""
+
+    total: float | None = None
+    per_run: float | None = None
+    unknown: str = ""
+
+
+class Lineup:
+    """A *place* is an index into `results`. Units are the first evaluation's, and `shared` marks those that all have.
+
+    For each place, `pairings` matches its cases with the first's.
+    """
+
+    def __init__(self, evaluations: Sequence[Evaluation]) -> None:
+        first = EvaluationResults(evaluations[0])
+        self.evaluations = list(evaluations)
+        self.results = [first, *(EvaluationResults(each, beside=first) for each in evaluations[1:])]
+        self.places = range(len(evaluations))
+        self.pairings = [pair_frames(each.frame, first.frame) for each in self.results]
+        partners = np.concatenate([pairing.partner for pairing in self.pairings])
+        self.shared = np.bincount(partners[partners >= 0], minlength=len(first.frame.case_ids)) == len(evaluations)
+        self.cases = int(np.count_nonzero(self.shared))
+        self.is_whole = all(pairing.is_whole for pairing in self.pairings)
+        # The extra last entry answers for the unit -1: a case that has no partner.
+        self._kept = np.append(self.shared, False)
+        self.run_ids = [each.frame.run_ids for each in self.results]
+        self.labels = _labels(evaluations)
+
+    def sample(self, place: int, name: str) -> Sample:
+        own = self.results[place].frame.sample(name)
+        return on_units(replace(own, unit=self.pairings[place].partner[own.unit]), self._kept)
+
+    def reading(self, place: int, name: str) -> Reading:
+        results = self.results[place]
+        if self.is_whole:
+            return results.reading(name)
+        return reading_of(self.sample(place, name), results.spec(name), results.gauges[name].version)
+
+    def own_units(self, place: int) -> Ints:
+        """For each of the lineup's units, the same case's among this evaluation's own, or -1."""
+        partner, own = self.pairings[place].partner, np.full(len(self._kept), -1)
+        own[partner] = np.arange(len(partner))
+        return own[:-1]
+
+    def stamp(self, name: str) -> tuple[object, ...]:
+        """Changes whenever a gauge's samples do."""
+        sides = zip(self.results, self.pairings, strict=True)
+        return tuple((results.frame.stamp(name), tuple(pairing.set_aside)) for results, pairing in sides)
+
+    def separation(self, name: str) -> Separation:
+        spec, models = self.results[0].spec(name), [each.may_call_model for each in self.evaluations]
+
+        def compute() -> Separation:
+            samples = [self.sample(place, name) for place in self.places]
+
+            def compare(old: int, new: int) -> Difference:
+                return compare_on(
+                    spec, samples[old], samples[new], baseline_uses_model=models[old], candidate_uses_model=models[new]
+                )
+
+            return separate(samples, compare, lower_is_better=spec.lower_is_better)
+
+        return self.results[0].frame.remember(("separation", self.stamp(name)), compute)
+
+    def latency(self, place: int) -> float | None:
+        """The mean of the runs that completed, in milliseconds."""
+        timed = self._completed(place, "latency_ms")
+        return float(np.nanmean(timed)) if not np.isnan(timed).all() else None
+
+    def costs(self, place: int) -> RunCosts:
+        """From the ledgers, so a rescore costs what its runs did. Failing is no saving: `per_run` omits errors."""
+        evaluation, spend = self.evaluations[place], self._completed(place, "spend")
+        if not len(spend):
+            return RunCosts(unknown="every run failed")
+        if not (evaluation.may_call_model or evaluation.replays):
+            spend = np.nan_to_num(spend)
+        unpriced = np.isnan(spend)
+        if unpriced.all():
+            return RunCosts(
+                unknown="its outputs are recorded without one" if evaluation.replays else "no run has a price"
+            )
+        if unpriced.any():
+            return RunCosts(unknown="some runs have no price")
+        if evaluation.may_call_model and (evaluation.rescore_of or evaluation).unknown_calls:
+            return RunCosts(unknown="some calls may have been billed without saying so")
+        return RunCosts(float(np.nansum(self._ledger(place, "spend"))), float(spend.mean()))
+
+    def _ledger(self, place: int, column: str) -> Floats:
+        frame = self.results[place].frame
+        return take(frame.snapshot.runs[column], frame.rows[self._kept[self.pairings[place].partner[frame.unit]]])
+
+    def _completed(self, place: int, column: str) -> Floats:
+        return self._ledger(place, column)[self._ledger(place, "failed") == 0]
+
+
+def _labels(evaluations: Sequence[Evaluation]) -> list[str]:
+    """A program's name, with as much of its model, its version and its id as tells it from the others."""
+    labels = [each.program.program.name for each in evaluations]
+    for endings in (
+        [f" on {', '.join(models)}" if (models := models_of(each)) else "" for each in evaluations],
+        [f" {each.program.label}" for each in evaluations],
+        [f" #{each.pk}" for each in evaluations],
+    ):
+        kinds = Counter(label for label, _ in set(zip(labels, endings, strict=True)))
+        labels = [label + ending * (kinds[label] > 1) for label, ending in zip(labels, endings, strict=True)]
+    return labels
