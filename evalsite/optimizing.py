@@ -1,4 +1,4 @@
-"""A metric version as a function, so that an optimizer maximises exactly what the dashboard measures.
+"""A gauge or a metric version as a function, so that an optimizer maximises exactly what the dashboard measures.
 
 The work is done in a child process. The caller may have its own Django, or modules named `gauges` or `runs`.
 """
@@ -9,6 +9,8 @@ import subprocess
 import sys
 import threading
 import weakref
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,52 +18,125 @@ from evalsite.client.snapshot import snapshot
 
 Workspace = str | os.PathLike[str] | None
 PARTS = ("input", "reference", "meta")
+NAMED_FAULTS = 5
 
 
 class OptimizingError(Exception):
-    """A refused metric or dataset, or an example that cannot be scored. The latter is never passed off as a 0."""
+    """A refused metric or dataset, or an example that cannot be scored. An optimizer may catch it, and score 0."""
 
 
-def metric(key: str, workspace: Workspace = None) -> "Metric":
-    """The metric version `name@version`, as `(example, prediction, trace=None) -> float`."""
-    found = Metric(key, _folder(workspace))
+class UnscorableExamples(OptimizingError):
+    """`faults` says why, for the position of each such example."""
+
+    def __init__(self, message: str, faults: dict[int, str] | None = None) -> None:
+        super().__init__(message)
+        self.faults = faults or {}
+
+
+def metric(key: str, workspace: Workspace = None, *, guards: Iterable[str] = (), feedback: bool = False) -> "Metric":
+    """A free gauge, or the metric version `name@version`, as `(example, prediction, trace=None) -> float`.
+
+    A prediction that fails one of the `guards` scores 0. With `feedback`, each score carries the judges' reasons.
+    """
+    found = Metric(key, _folder(workspace), [guards] if isinstance(guards, str) else list(guards), feedback)
     found.open()
     return found
 
 
-def examples(dataset: str, split: str | None = None, workspace: Workspace = None) -> list[dict[str, Any]]:
-    """A dataset's cases, each as `{id, split, input, reference, meta}`."""
+def examples(
+    dataset: str,
+    split: str | None = None,
+    workspace: Workspace = None,
+    *,
+    program: str | None = None,
+    held_out: bool = False,
+) -> list[dict[str, Any]]:
+    """A dataset's cases, each as `{id, split, input, reference, meta}`.
+
+    Unless they are `held_out`, they are remembered as tuned on: for later versions of `program`, or of any program.
+    """
     child = _Child(_folder(workspace))
     try:
-        return child.ask({"dataset": dataset, "split": split})
+        return child.ask({"dataset": dataset, "split": split, "program": program, "held_out": held_out})
     finally:
         child.close()
 
 
-class Metric:
-    """Threads take turns. A copy, whether pickled or forked, starts a process of its own."""
+class Score(float):
+    """A number with its reasons. GEPA reads `score` and `feedback` both as attributes and as keys."""
 
-    def __init__(self, key: str, workspace: Path) -> None:
-        self.__name__, self.workspace = key, workspace
+    def __init__(self, score: float) -> None:
+        self.score, self.feedback = score, ""
+
+    def __getitem__(self, key: str) -> Any:
+        return vars(self)[key]
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        vars(self)[key] = value
+
+
+class Metric:
+    """Threads take turns. A copy, whether pickled or forked, starts a process of its own.
+
+    `errors` has the message of every call that raised, which an optimizer may have caught.
+    """
+
+    def __init__(
+        self, key: str, workspace: Path, guards: Sequence[str] = (), feedback: bool = False, version: str | None = None
+    ) -> None:
+        self.__name__, self.workspace, self.guards, self.feedback = key, workspace, guards, feedback
+        self.errors: list[str] = []
+        self._version = version
         self._child: _Child | None = None
         self._lock, self._pid = threading.RLock(), os.getpid()
 
-    def __reduce__(self) -> tuple[type, tuple[str, Path]]:
-        return Metric, (self.__name__, self.workspace)
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return Metric, (self.__name__, self.workspace, self.guards, self.feedback, self._version)
 
     def __call__(self, example: Any, prediction: Any, trace: Any = None, *hints: Any, **named_hints: Any) -> float:
-        question = {"case": _case(snapshot(example)), "returned": snapshot(prediction)}
-        if self._pid != os.getpid():
-            self._child, self._lock, self._pid = None, threading.RLock(), os.getpid()
-        with self._lock:
-            return self.open().ask(question)
+        try:
+            score, reasons = self._ask({"case": _case(snapshot(example)), "returned": snapshot(prediction)})
+        except OptimizingError as error:
+            self.errors.append(str(error))
+            raise
+        if self.feedback:
+            score = Score(score)
+            score.feedback = reasons
+        return score
+
+    def check(self, examples: Iterable[Any], prediction: Any = None) -> None:
+        """Raise UnscorableExamples for those that are at fault themselves. A `prediction` is tried on each."""
+        cases = [_case(snapshot(example)) for example in examples]
+        samples = [] if prediction is None else [snapshot(prediction)]
+        answers = (self._ask({"case": case, "samples": samples}) for case in cases)
+        if not (faults := {position: fault for position, fault in enumerate(answers) if fault}):
+            return
+        lines = [
+            f"{len(faults):,} of {len(cases):,} examples cannot be scored, and an optimizer would count 0 for each."
+        ]
+        for position, fault in list(faults.items())[:NAMED_FAULTS]:
+            id = cases[position]["scenario"]
+            lines.append(f"Example {position}{f' (case {id})' if id else ''}: {fault}")
+        if len(faults) == len(cases) and not samples:
+            lines.append("If an exec judge failed on the shape of the output, pass check() a typical prediction.")
+        raise UnscorableExamples("\n".join(lines), faults)
 
     def open(self) -> "_Child":
         if self._child is None or not self._child.close.alive:
             child = _Child(self.workspace)
-            child.ask({"metric": self.__name__})
-            self._child = child
+            version = child.ask({"metric": self.__name__, "guards": self.guards})
+            if self._version not in (None, version):
+                raise OptimizingError(
+                    f"{self.__name__} or a guard has changed since metric() was called. Call it again."
+                )
+            self._child, self._version = child, version
         return self._child
+
+    def _ask(self, question: dict[str, Any]) -> Any:
+        if self._pid != os.getpid():
+            self._child, self._lock, self._pid = None, threading.RLock(), os.getpid()
+        with self._lock:
+            return self.open().ask(question)
 
 
 class _Child:
@@ -97,6 +172,10 @@ class _Child:
 
 def _end(process: subprocess.Popen[str], owner: int) -> None:
     if os.getpid() == owner:
+        # Asked first, so that it removes its judges' sandboxes.
+        process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(5)
         process.kill()
         process.communicate()
 
@@ -111,5 +190,9 @@ def _case(example: Any) -> dict[str, Any]:
         raise OptimizingError("An example is a case from examples(), or a mapping of its fields.")
     for case in (example.get("case"), example):
         if isinstance(case, dict) and isinstance(case.get("input"), dict) and isinstance(case.get("reference"), dict):
-            return {part: case.get(part, {}) for part in PARTS}
-    return dict.fromkeys(PARTS, example)
+            return {part: case.get(part, {}) for part in PARTS} | _scenario(case)
+    return dict.fromkeys(PARTS, example) | _scenario(example)
+
+
+def _scenario(case: dict[str, Any]) -> dict[str, str | None]:
+    return {"scenario": str(case["id"]) if isinstance(case.get("id"), str | int) else None}

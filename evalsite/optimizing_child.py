@@ -1,81 +1,93 @@
 """The process behind evalsite.optimizing. It answers each line of JSON with another, until its input ends."""
 
+import asyncio
 import json
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 from evalsite.explanations import explain
 from evalsite.store import open_store
-from gauges.core.config import Config, ProgramConfig
-from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON
 from gauges.core.metrics.check import Unscorable
-from gauges.core.metrics.definition import MetricDefinition
-from gauges.core.metrics.scorer import Scorer
-from gauges.core.record import MissingPath, Record
-from runs.programs.envelope import to_outcome
+from gauges.core.record import Record
 
-ANY_PROGRAM, NO_PRICES = ProgramConfig(python="caller:program"), Config()
+if TYPE_CHECKING:
+    from runs.actions.objectives import Objective
 
 
 def serve() -> None:
-    scorer = None
-    answer: JSON
-    for question in map(json.loads, sys.stdin):
-        try:
-            if scorer:
-                answer = _score(scorer, question["case"], question["returned"])
-            elif "metric" in question:
-                scorer, answer = _scorer(question["metric"]), None
-            else:
-                answer = _cases(question["dataset"], question["split"])
-            reply = {"answer": answer}
-        except (Unscorable, MissingPath) as fault:
-            reply = {"error": f"This example cannot be scored: {fault}"}
-        except Exception as fault:
-            reply = {"error": explain(fault) or f"evalsite failed with {type(fault).__name__}: {fault}"}
-        print(json.dumps(reply), flush=True)
+    """The first question asks for cases, or opens the objective that all later ones are put to."""
+    question, objective = json.loads(sys.stdin.readline()), None
+    with _answering() as reply:
+        open_store()
+        from django.db import connection
+
+        from runs.actions.objectives import Objective
+
+        if "metric" in question:
+            objective = Objective(question["metric"], question["guards"])
+            reply["answer"] = objective.fingerprint
+        else:
+            reply["answer"] = _cases(**question)
+        connection.close()
+    if objective:
+        with suppress(asyncio.CancelledError):
+            asyncio.run(_score_all(objective))
 
 
-def _sync() -> None:
-    """Storing a version is what freezes it: after this, a changed definition is refused."""
-    open_store()
+@contextmanager
+def _answering() -> Iterator[dict[str, JSON]]:
+    reply: dict[str, JSON] = {}
+    try:
+        yield reply
+    except Unscorable as fault:
+        reply = {"error": f"This example cannot be scored: {fault}"}
+    except Exception as fault:
+        reply = {"error": explain(fault) or f"evalsite failed with {type(fault).__name__}: {fault}"}
+    print(json.dumps(reply), flush=True)
+
+
+async def _score_all(objective: "Objective") -> None:
+    """The loop runs between questions too, since it keeps a streaming judge within its bounds."""
+    loop, task, questions = asyncio.get_running_loop(), asyncio.current_task(), asyncio.StreamReader(limit=sys.maxsize)
+    assert task
+    loop.add_signal_handler(signal.SIGTERM, task.cancel)
+    await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(questions), sys.stdin)
+    try:
+        async for line in questions:
+            with _answering() as reply:
+                reply["answer"] = await _answer(objective, json.loads(line))
+    finally:
+        await objective.close()
+
+
+async def _answer(objective: "Objective", question: dict[str, JSON]) -> JSON:
+    case = Record(**question["case"])
+    if "returned" in question:
+        scored = await objective.score(case, question["returned"])
+        return scored.score, scored.feedback
+    try:
+        await objective.check(case, question["samples"])
+    except Unscorable as fault:
+        return str(fault)
+    return None
+
+
+def _cases(dataset: str, split: str | None, program: str | None, held_out: bool) -> list[dict[str, JSON]]:
     from runs.actions.sync import require_sync
+    from runs.datasets.cases import find_version, select_cases
+    from runs.datasets.tuned_on import note_tuned_on
+    from runs.programs.versions import find_program
 
     require_sync()
-
-
-def _scorer(key: str) -> Scorer:
-    _sync()
-    from django.db import connection
-
-    from gauges.metric_versions import find_metric
-
-    definition = MetricDefinition.model_validate(find_metric(key).definition)
-    connection.close()
-    if definition.semantic:
-        raise Refused(
-            f"{key} has a semantic factor, so each score would be a model call outside any spend cap. "
-            "Optimize on a version without one, then check the result with `evalsite eval --spend-cap`."
-        )
-    return Scorer(definition)
-
-
-def _score(scorer: Scorer, case: dict[str, JSON], returned: JSON) -> float:
-    from runs.evidence.scoring import FAILURE_SCORE
-
-    outcome = to_outcome(returned, ANY_PROGRAM, NO_PRICES)
-    if outcome.error is not None:
-        return FAILURE_SCORE
-    return scorer.decide(Record(output=outcome.output, facts=outcome.facts, stated_steps=outcome.steps, **case))[
-        "score"
-    ]
-
-
-def _cases(dataset: str, split: str | None) -> list[dict[str, JSON]]:
-    _sync()
-    from runs.datasets.cases import find_version, select_cases
-
-    return [case.data.to_json() for case in select_cases(find_version(dataset), split=split).iterator()]
+    tuned = None if program is None else find_program(program)
+    cases = [case.data.to_json() for case in select_cases(find_version(dataset), split=split).iterator()]
+    if not held_out:
+        note_tuned_on((case["input"] for case in cases), "optimizer", tuned)
+    return cases
 
 
 if __name__ == "__main__":

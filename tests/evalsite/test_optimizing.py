@@ -1,5 +1,6 @@
 import asyncio
 import copy
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -7,8 +8,11 @@ from dataclasses import dataclass
 
 import pytest
 
-from evalsite.optimizing import OptimizingError, examples, metric
+from evalsite.optimizing import OptimizingError, UnscorableExamples, examples, metric
+from evalsite.optimizing_child import _cases
+from runs.models import Tuning
 from tests.support.commands import jsonl
+from tests.support.evaluating import set_up
 
 CONFIG = """
 [datasets.edits]
@@ -67,6 +71,42 @@ def test_what_cannot_be_scored_is_an_error_and_not_a_zero(score):
     with pytest.raises(OptimizingError, match=r"reference\.reference_rewrite"):
         score({"sentence": FERRY}, Prediction(FERRY))
     assert score(CASE, Prediction("")) == pytest.approx(0.35)
+
+
+def test_a_check_names_the_examples_that_an_optimizer_would_score_0(score):
+    score.check([CASE, FLAT])
+    with pytest.raises(
+        UnscorableExamples, match=r"1 of 2 .*\nExample 1 \(case 1\): reference\.reference_rew"
+    ) as raised:
+        score.check([CASE, CASE | {"reference": {}}])
+    assert list(pickle.loads(pickle.dumps(raised.value)).faults) == [1]
+
+
+def test_an_exec_judge_is_sandboxed_keeps_its_version_and_leaves_nothing_behind(cli, tmp_path, monkeypatch):
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    set_up(cli, gauges='gauge peek {\n judge via exec "python3 peek.py"\n}\n')
+    shut = f"not os.access('{cli.path}/cases.jsonl', os.R_OK)"
+    peek = f"import json, os\nprint(json.dumps(dict(ok={shut}, reason='Shut.')))"
+    cli.write("peek.py", peek)
+    score = metric("peek", cli.path, guards="exact@v1", feedback=True)
+    cli.write("peek.py", peek + "\n# edited")
+    found = pickle.loads(pickle.dumps(score({"answer": "A"}, "A")))
+    assert (found, found.score, found["feedback"]) == (1, 1, "It scores 1 on peek. Shut.")
+    assert not score({"answer": "A"}, "B")
+    with pytest.raises(OptimizingError, match="has changed since"):
+        pickle.loads(pickle.dumps(score))({"answer": "A"}, "A")
+    assert any(scratch.iterdir())
+    del score
+    assert not any(scratch.iterdir())
+
+
+def test_examples_are_remembered_for_the_named_program_unless_they_are_held_out(workspace):
+    set_up(workspace)
+    _cases("cases", None, None, held_out=True)
+    _cases("cases", None, "upper", held_out=False)
+    assert list(Tuning.objects.values_list("by", "program__name")) == [("optimizer", "upper")]
 
 
 def test_examples_are_the_cases_of_a_split(folder):
