@@ -79,6 +79,11 @@ class Gauge(models.Model):
         return self.name in BUILT_IN
 
     @property
+    def is_check(self) -> bool:
+        """Whether `evaluate` made it for a common check. Its versions then stand side by side, one for each field."""
+        return self.owner == Owner.PRODUCT and not (self.archived or self.built_in or "@" in self.name)
+
+    @property
     def is_editable(self) -> bool:
         """Whether the dashboard may declare it anew. A metric version's own gauge never changes."""
         return (self.owner != Owner.FILE or self.archived) and "@" not in self.name

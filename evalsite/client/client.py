@@ -9,6 +9,7 @@ from urllib.parse import quote
 from evalsite.client.outbox import Outbox
 from evalsite.client.recording import About, recorded
 from evalsite.client.results import Comparison, Evaluation, Reading, Run
+from evalsite.client.rows import ServedRuns
 from evalsite.client.steps import Function, Kind, Step, current_step
 from evalsite.client.transport import Transport
 
@@ -92,11 +93,14 @@ class Client:
         }
         # An earlier release's server refuses a key that it does not know, and a null for `repeats`.
         request |= {key: value for key, value in (("sample", sample), ("repeats", repeats)) if value is not None}
-        return Evaluation.from_json(self._transport.request("evaluations", json.dumps(request)))
+        return self._evaluation(self._transport.request("evaluations", json.dumps(request)))
 
     def read(self, id: int | str, group_by: str | None = None) -> Evaluation:
         answer = self._transport.request(f"evaluations/{quote(str(id), safe='')}", group_by=group_by)
-        return Evaluation.from_json(answer)
+        return self._evaluation(answer)
+
+    def _evaluation(self, answer: dict[str, Any]) -> Evaluation:
+        return Evaluation.from_json(answer).with_runs(ServedRuns(self._transport, answer["id"]))
 
     def wait(self, id: int | str, timeout: float | None = None) -> Evaluation:
         """Return once it is neither queued nor running, which includes paused. Raises TimeoutError."""

@@ -3,6 +3,10 @@
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, Self
 
+from evalsite.client import display
+from evalsite.client.rows import Row, Runs, as_frame, worst_cases
+from evalsite.client.transport import ClientError
+
 
 @dataclass(frozen=True)
 class _Result:
@@ -93,6 +97,46 @@ class Evaluation(_Result):
     @property
     def bars_established(self) -> bool:
         return self.status == "finished" and all(bar.state == "established" for bar in self.bars.values())
+
+    def assert_bars(self, *, established: bool = False) -> None:
+        """Raise AssertionError, with the worst cases, unless it finished, has a bar, and all its bars hold."""
+        __tracebackhide__ = True
+        if failure := display.bar_failure(self, established=established):
+            raise AssertionError(failure)
+
+    def rows(self) -> list[Row]:
+        """A dict for each run, in the dataset's order, as GET /evaluations/ID/runs gives it."""
+        return list(self._runs.read())
+
+    def worst(self, gauge: str) -> list[Row]:
+        """The worst run of each case that failed on a gauge or has an error, the worst first."""
+        reading = self.gauges[gauge]
+        is_lower = reading.raw.get("lower_is_better", False)
+        return worst_cases(self._runs, gauge, lower_is_better=is_lower, unjudged=bool(reading.judge_errors))
+
+    def to_pandas(self) -> Any:
+        """A DataFrame of the runs, with columns such as `input.text`, `output` and `equals.score`."""
+        return as_frame(self.rows(), [name for name in self.gauges if not name.startswith("std.")])
+
+    def with_runs(self, runs: Runs) -> Self:
+        """They are no field, so that two readings of one evaluation stay equal, and `asdict` stays JSON."""
+        vars(self)["_source"] = runs
+        return self
+
+    @property
+    def _runs(self) -> Runs:
+        if "_source" not in vars(self):
+            raise ClientError(f"This copy of evaluation {self.id} has no runs. Read it with Client().read({self.id}).")
+        return vars(self)["_source"]
+
+    def __str__(self) -> str:
+        return display.as_text(self)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+    def _repr_html_(self) -> str:
+        return display.as_html(self)
 
 
 @dataclass(frozen=True)

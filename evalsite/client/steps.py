@@ -62,6 +62,7 @@ class _Place:
 
 
 _place: ContextVar[_Place | None] = ContextVar("evalsite_step", default=None)
+_is_case = ContextVar("evalsite_case", default=False)
 
 
 def _leave(place: _Place, token: Token[_Place | None]) -> None:
@@ -86,8 +87,19 @@ def following(trail: Trail) -> Iterator[None]:
         _leave(place, token)
 
 
+@contextmanager
+def as_case(trail: Trail) -> Iterator[None]:
+    """For `evaluate`: the code within is the run of one case, whatever run or step its caller is in."""
+    place, case = _place.set(_Place(None, (trail,), None)), _is_case.set(True)
+    try:
+        yield
+    finally:
+        _is_case.reset(case)
+        _place.reset(place)
+
+
 def is_run_by_evalsite() -> bool:
-    return STEPS_FILE in os.environ
+    return STEPS_FILE in os.environ or _is_case.get()
 
 
 def current_step() -> "Step":

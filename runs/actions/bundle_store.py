@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gauges.core.config import ProgramConfig
+from runs.programs.callable import read_declaration
 from gauges.core.decision import Judgment, Status
 from gauges.core.errors import Refused
 from gauges.core.gauge import ViaMetric, spec_from_json
@@ -81,7 +81,7 @@ def _program_version(header: shapes.Header) -> ProgramVersion:
     return program.versions.filter(fingerprint__in=[original, foreign]).first() or program.versions.create(
         number=next_number(program.versions.all()),
         fingerprint=foreign,
-        kind=ProgramConfig.model_validate(bundled.declaration).kind,
+        kind=read_declaration(bundled.declaration).kind,
         declaration=bundled.declaration,
         files={},
         uses_model=bundled.uses_model,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from gauges.core.config import ProgramConfig
+from runs.programs.callable import read_declaration
 from gauges.core.config_file import check_name
 from gauges.core.errors import Refused
 from gauges.core.gauge import spec_from_json
@@ -58,7 +58,7 @@ def _check_header(header: shapes.Header, name: str) -> None:
         raise damaged(name, "its protocol does not match its fingerprint")
     check_name(header.program.name, "program")
     check_name(protocol.dataset.name, "dataset")
-    ProgramConfig.model_validate(header.program.declaration)
+    read_declaration(header.program.declaration)
     stated = {gauge.name: gauge.fingerprint for gauge in header.gauges}
     judged = {}
     for gauge in header.gauges:

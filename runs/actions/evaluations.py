@@ -18,6 +18,7 @@ from runs.actions.protocols import build_protocol, gauges_part, with_selection
 from runs.actions.sync import require_sync
 from runs.evidence.picks import note_picks, take_in_picks
 from runs.models import Baseline, Evaluation, Run, State
+from runs.programs.callable import require_caller
 from runs.results import estimates
 from runs.results.estimates import estimate_rest
 from runs.results.evaluation_results import EvaluationResults
@@ -196,6 +197,7 @@ def outdated_warning(evaluation: Evaluation) -> tuple[str, Advice] | None:
 def _reopen(evaluation: Evaluation, spend_cap: float | None, attended: bool) -> None:
     if evaluation.imported:
         raise Refused(f"Evaluation {evaluation.pk} came from a bundle. Start a new one to run anything here.")
+    require_caller(evaluation)
     cap = evaluation.spend_cap if spend_cap is None else spend_cap
     versions = [use.version for use in evaluation.gauges.select_related("version")]
     program = evaluation.program if evaluation.makes_runs else None

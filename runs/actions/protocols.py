@@ -13,6 +13,7 @@ from gauges.models import GaugeVersion
 from runs.actions.plans import EvaluationRequest
 from runs.evidence.scoring import FAILURE_SCORE
 from runs.models import Case, Evaluation, ProgramVersion, Protocol
+from runs.models.programs import CALLABLE
 from runs.models.protocol import (
     CasesPart,
     DatasetPart,
@@ -44,7 +45,7 @@ def build_protocol(
             seed=evaluation.seed,
             repeats=evaluation.repeats,
             spend_cap=evaluation.spend_cap,
-            timeout=float(declared.timeout),
+            timeout=None if program.kind == CALLABLE else float(declared.timeout),
             concurrency=evaluation.concurrency or declared.concurrency,
         ),
         environment=EnvironmentPart(settings.VERSION, platform.python_version()),

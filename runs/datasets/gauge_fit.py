@@ -144,9 +144,11 @@ class Choice:
     notes: list[str]
 
 
-def choose_gauges(subject: Subject, names: Sequence[str], metrics: Sequence[str], also: Sequence[Gauge] = ()) -> Choice:
-    """Those named, which must all fit. With none named: those that fit among the free ones and `also`."""
-    named = named_gauges(names, metrics)
+def choose_gauges(
+    subject: Subject, names: Sequence[str], metrics: Sequence[str], also: Sequence[Gauge] = (), checks: Sequence[Gauge] = ()
+) -> Choice:
+    """Those named and `checks`, which must all fit. With neither: those that fit among the free ones and `also`."""
+    named = [*named_gauges(names, metrics), *checks]
     for gauge in named:
         subject.require_fit(gauge)
     offered = [*free_gauges(subject.program), *also]

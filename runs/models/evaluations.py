@@ -9,7 +9,7 @@ from gauges.database import JSONText
 from gauges.models import GaugeVersion
 from runs.models.datasets import Case, Dataset, DatasetVersion
 from runs.models.evidence import Run
-from runs.models.programs import ProgramVersion
+from runs.models.programs import CALLABLE, ProgramVersion
 from runs.models.protocol import Protocol, ProtocolField
 
 # The statuses of an evaluation whose rows are still being written or removed. Users never meet them.
@@ -149,6 +149,11 @@ class Evaluation(models.Model):
     def replays(self) -> bool:
         """Recorded outputs may carry a ledger, but that was spent when they were made."""
         return self.program_version is not None and self.program_version.kind == "recorded"
+
+    @property
+    def needs_caller(self) -> bool:
+        """Whether its runs are made by a callable, which only a caller of `evaluate` has."""
+        return self.makes_runs and self.program.kind == CALLABLE
 
     @property
     def spent(self) -> float:

@@ -3,7 +3,7 @@ from django.db import models
 from gauges.database import JSONText
 from gauges.models import Owner
 
-EXTERNAL = "external"
+EXTERNAL, CALLABLE = "external", "callable"
 
 
 class Program(models.Model):

@@ -12,6 +12,7 @@ from gauges.core.judges.contract import Runtime
 from gauges.core.record import Record
 from gauges.models import Blob
 from runs.models import ProgramVersion
+from runs.programs.callable import CallableConfig, CalledBack, read_declaration
 from runs.programs.contract import Launch, Outcome
 from runs.programs.outside_calls import OutsideCalls
 from runs.programs.recorded import Recording
@@ -32,9 +33,7 @@ class Pass:
 def config_of(version: ProgramVersion) -> ProgramConfig:
     """A version's configuration, under the program's present limits on time and concurrency."""
     program = version.program
-    return ProgramConfig.model_validate(
-        program.declaration if program.current_id == version.pk else version.declaration
-    )
+    return read_declaration(program.declaration if program.current_id == version.pk else version.declaration)
 
 
 def launch(
@@ -43,6 +42,8 @@ def launch(
     program = config_of(version)
     if program.kind == "recorded":
         return _replay(Recording(program, Blob.fetch(version.files), runtime.config), repeat)
+    if isinstance(program, CallableConfig):
+        return _call_back(version, program, runtime, concurrency or 1)
     name = version.program.name
     if program.kind != "prompt":
         # What may execute is read from the operator's file, never from the store.
@@ -78,6 +79,13 @@ def _changed(name: str) -> NoReturn:
         f"The source of program {name} is not what it was when this work was queued. "
         "Restore it and resume, or start a new evaluation."
     )
+
+
+def _call_back(version: ProgramVersion, program: CallableConfig, runtime: Runtime, concurrency: int) -> Pass:
+    runner = CalledBack(version, program, runtime.config, concurrency)
+    provider = provider_of(program, runtime.config)
+    calls = OutsideCalls(runner, program, runtime, provider, version.uses_model)
+    return Pass(lambda case: calls.run(case.input), runner.close, concurrency, provider)
 
 
 def _replay(recording: Recording, repeat: int) -> Pass:

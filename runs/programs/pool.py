@@ -16,7 +16,7 @@ from runs.programs.child import Child, Children
 from runs.programs.contract import Launch, Outcome
 from runs.programs.model_calls import account, check_completions
 from runs.programs.processes import describe_exit, present_log, timed_out
-from runs.programs.step_file import give_steps, read_trail
+from runs.programs.replies import Replies
 
 # Cases that were sent cannot be called back, so a batch holds only a moment's work.
 BATCH_SECONDS = 0.05
@@ -35,8 +35,9 @@ class Pool:
     def __init__(self, program: ProgramConfig, launch: Launch, interpreter: str) -> None:
         self._program = program
         self._launch = launch
-        self._secrets = Secrets(launch.config)
-        self._children = Children(program, launch, interpreter, self._secrets)
+        secrets = Secrets(launch.config)
+        self._replies = Replies(program, launch.config, secrets)
+        self._children = Children(program, launch, interpreter, secrets)
         self._waiting: deque[_Call] = deque()
         self._slots: set[asyncio.Task[None]] = set()
         self._idle: list[Child] = []
@@ -112,51 +113,21 @@ class Pool:
             if (line := await child.receive(timeout))[:1] == b'"':
                 steps = jsontext.loads(line.decode())
                 line = await child.receive(timeout)
-            reply = self._parse(line)
+            reply = self._replies.parse(line.decode())
         except TimeoutError:
             reply = {"overran": True, "ms": timeout * 1000}
         except EOFError:
             status, printed = await self._children.end(child)
             reply = {"error": f"The program's process {describe_exit(status)}.", "log": printed}
-            return self._outcome(reply, steps + child.last_steps, ended=False), False
+            return self._replies.outcome(reply, steps + child.last_steps, ended=False), False
         if "unavailable" in reply:
             await self._children.end(child)
             raise Unavailable(reply["unavailable"])
         if "overran" in reply:
             printed = (await self._children.end(child))[1]
             reply |= {"error": timed_out(timeout), "log": reply.get("log", "") + printed}
-            return self._outcome(reply, steps + child.last_steps, ended=False), False
-        return self._outcome(reply, steps, ended=True), True
-
-    def _parse(self, line: bytes) -> dict[str, JSON]:
-        text = line.decode()
-        try:
-            reply = jsontext.loads(text)
-            return self._secrets.hide_within(reply) if self._secrets.appear_in(text) else reply
-        except (ValueError, RecursionError) as fault:
-            return {"error": f"What the program returned cannot be read: {fault}."}
-
-    def _outcome(self, reply: dict[str, JSON], steps: str, *, ended: bool) -> Outcome:
-        if "error" in reply:
-            outcome = Outcome(error=reply["error"], model=envelope.declared_model(self._program))
-        else:
-            outcome = envelope.to_outcome(reply["value"], self._program, self._launch.config)
-        outcome.latency_ms = reply.get("ms")
-        outcome.libraries = reply.get("libraries")
-        if "log" in reply:
-            outcome.log = present_log(reply["log"], self._secrets)
-        if "refused" in reply:
-            kind, pause = reply["refused"]
-            outcome.refusal = Refusal(kind, pause, limited="limited" in reply, vague="vague" in reply)
-        if "calls" in reply:
-            account(outcome, reply["calls"], self._program, self._launch.config)
-        elif "completions" in reply:
-            check_completions(outcome, reply["completions"], self._program, self._launch.config)
-        if steps or outcome.steps:
-            trail = read_trail(steps, self._secrets, ended=ended)
-            seen = reply.get("calls") or reply.get("completions") or ()
-            give_steps(outcome, trail, self._program, self._launch.config, seen=len(seen))
-        return outcome
+            return self._replies.outcome(reply, steps + child.last_steps, ended=False), False
+        return self._replies.outcome(reply, steps, ended=True), True
 
 
 def _fail(calls: deque[_Call], fault: Exception) -> None:

@@ -15,7 +15,8 @@ from gauges.core.jsontext import JSON, digest, fingerprint, storable
 from gauges.database import next_number, requires_writing
 from gauges.models import Blob, Owner
 from runs.models import Program, ProgramVersion
-from runs.models.programs import EXTERNAL
+from runs.models.programs import CALLABLE, EXTERNAL
+from runs.programs.callable import lives_elsewhere
 from runs.programs.contract import Source
 
 
@@ -48,7 +49,7 @@ def kind_module(program: ProgramConfig) -> ModuleType:
 
 
 def runnable_programs() -> QuerySet[Program]:
-    return Program.objects.filter(archived=False).exclude(current=None).order_by("name")
+    return Program.objects.filter(archived=False).exclude(current=None).exclude(current__kind=CALLABLE).order_by("name")
 
 
 def find_program(name: str) -> Program:
@@ -65,6 +66,8 @@ def runnable_version(name: str) -> ProgramVersion:
         raise Refused(f"Program {name} is archived. Declare it again to run it.", field="program")
     if program.current is None:
         raise Refused(f"Program {name} only sends live runs. Declare it in evalsite.toml to run it.", field="program")
+    if program.current.kind == CALLABLE:
+        raise Refused(f"{lives_elsewhere(name)} Pass it to evaluate() there, or declare it in evalsite.toml.", field="program")
     program.current.program = program
     return program.current
 

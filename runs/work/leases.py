@@ -14,10 +14,12 @@ from django.db.models.functions import Now
 from gauges.database import requires_writing, writing
 from runs.models import Evaluation, Lease, Slot, State
 from runs.models.evaluations import OPEN
+from runs.models.programs import CALLABLE
 
 LEASE_SECONDS = 30.0
 RENEWALS_PER_LEASE = 6
 CHANCES, CHANCE_SECONDS, LONG_WAIT = 3, 0.3, 1.0
+CALLER_GONE = "The process that did its work has gone. What had finished is kept."
 
 
 class LeaseLost(Exception):
@@ -79,6 +81,9 @@ def _free(lapsed: QuerySet[Lease], unheld: QuerySet[Evaluation], also: Q) -> Non
     for lease in (found := list(lapsed)):
         release(lease)
     abandoned = Q(id__in=[lease.evaluation_id for lease in found]) | also
+    # No worker can call what lived in the caller of `evaluate`.
+    called_back = unheld.filter(abandoned, attended=True, program_version__kind=CALLABLE, rescore_of=None)
+    called_back.update(status=State.PAUSED, attended=False, reason=CALLER_GONE)
     unheld.filter(abandoned).update(status=State.QUEUED, attended=False)
 
 
