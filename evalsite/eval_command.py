@@ -3,7 +3,7 @@
 import shlex
 
 from runs.actions.plans import EvaluationRequest
-from runs.actions.proposals import changed_since, default_repeats, request_with_repeats
+from runs.actions.proposals import DRIFT_REPEATS, changed_since, default_repeats, request_with_repeats
 from runs.results.evaluations import find_evaluation
 
 
@@ -23,6 +23,8 @@ def command_for(request: EvaluationRequest) -> str:
 def repeat_command(evaluation_id: int) -> str:
     """The `eval` that does an evaluation again, with enough repeats to measure drift."""
     evaluation = find_evaluation(evaluation_id)
+    if evaluation.program.kind == "callable":
+        return f"evaluate({evaluation.program.program.name}, …, repeats={DRIFT_REPEATS})  # in Python, as before"
     return command_for(request_with_repeats(evaluation)) + "".join(
         f"  # with the {part} as it was then" for part in changed_since(evaluation)
     )

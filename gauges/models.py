@@ -90,7 +90,10 @@ class Gauge(models.Model):
 
     def spec_at(self, version: "GaugeVersion") -> GaugeSpec:
         """The current version is read under the bar as it stands, and an earlier one under its own."""
-        return self.spec if version.pk == self.current_id else version.spec
+        if version.pk == self.current_id:
+            return self.spec
+        # A check's bar is that of one evaluation alone.
+        return version.spec.without_bar() if self.is_check else version.spec
 
 
 class GaugeVersion(models.Model):

@@ -116,7 +116,10 @@ def _worst(evaluation: "Evaluation", gauge: str) -> tuple[str, list[Row]]:
 
 def _case(row: Row, gauge: str) -> dict[str, str]:
     score, found = score_of(row, gauge), row["observations"].get(gauge, {})
-    said = ["judge error" * (found.get("status") == "judge_error") if score is None else _number(score), found.get("reason")]
+    said = [
+        "judge error" * (found.get("status") == "judge_error") if score is None else _number(score),
+        found.get("reason"),
+    ]
     result = f"program error · {row['error']}" if row["error"] else " · ".join(filter(None, said))
     parts = {part: _short(_json(row[part])) for part in ("input", "output", "reference")}
     return {"case": _short(str(row["case"])), **parts, "result": _short(result)}

@@ -80,7 +80,9 @@ def as_frame(rows: list[Row], gauges: list[str]) -> Any:
     try:
         import pandas
     except ImportError:
-        raise ImportError("to_pandas() needs pandas: pip install pandas. rows() gives the same runs without it.") from None
+        raise ImportError(
+            "to_pandas() needs pandas: pip install pandas. rows() gives the same runs without it."
+        ) from None
     flat = [_flat(row, gauges) for row in rows]
     # A part's columns stay together, although a run that failed lacks those of the output.
     groups = ["case", "repeat", *OPENED]
@@ -88,7 +90,9 @@ def as_frame(rows: list[Row], gauges: list[str]) -> Any:
     if any(column.startswith("output.") for column in found) and all(row.get("output") is None for row in flat):
         found.pop("output", None)
     place = {column: groups.index(root) for column in found if (root := column.partition(".")[0]) in groups}
-    return pandas.DataFrame(flat, columns=sorted(found or groups[:2], key=lambda column: place.get(column, len(groups))))
+    return pandas.DataFrame(
+        flat, columns=sorted(found or groups[:2], key=lambda column: place.get(column, len(groups)))
+    )
 
 
 def _flat(row: Row, gauges: list[str]) -> Row:

@@ -61,7 +61,9 @@ class Calls:
                 self._signature.bind(*args, **kwargs)
                 return None
             except TypeError as fault:
-                faults.append(f"It takes ({', '.join(self._signature.parameters)}), and got ({', '.join(kwargs)}): {fault}")
+                faults.append(
+                    f"It takes ({', '.join(self._signature.parameters)}), and got ({', '.join(kwargs)}): {fault}"
+                )
         return faults[0] if faults else None
 
     def begin(self, id: int, given: Any, *, alone: bool) -> None:

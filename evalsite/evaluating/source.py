@@ -172,7 +172,9 @@ class _Survey:
             yield key, value
             if isinstance(value, ModuleType):
                 yield from _used_of(key, value, list(attributes))
-        defaults = zip(reversed(code.co_varnames[: code.co_argcount]), reversed(function.__defaults__ or ()), strict=False)
+        defaults = zip(
+            reversed(code.co_varnames[: code.co_argcount]), reversed(function.__defaults__ or ()), strict=False
+        )
         yield from [*defaults, *(function.__kwdefaults__ or {}).items()]
 
     def _source(self, code: CodeType) -> tuple[str, ast.AST] | None:

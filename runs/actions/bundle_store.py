@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 
-from runs.programs.callable import read_declaration
 from gauges.core.decision import Judgment, Status
 from gauges.core.errors import Refused
 from gauges.core.gauge import ViaMetric, spec_from_json
@@ -24,6 +23,7 @@ from runs.evidence.deletion import discard
 from runs.evidence.hiding import hidden_spans, hide, ids_in, reveal, spans_of, within
 from runs.models import DatasetVersion, Evaluation, Observation, Program, ProgramVersion, Protocol, Run, Slot, State
 from runs.models.evaluations import STORING
+from runs.programs.callable import read_declaration
 from runs.programs.contract import Outcome
 from runs.results.summaries import summary_of
 from runs.work.queue import SLOT_COLUMNS, storing

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from runs.programs.callable import read_declaration
 from gauges.core.config_file import check_name
 from gauges.core.errors import Refused
 from gauges.core.gauge import spec_from_json
@@ -15,6 +14,7 @@ from runs.comparisons import matching
 from runs.evidence import bundle_format as shapes
 from runs.evidence.bundle_format import damaged, read_bundle
 from runs.models import Evaluation, Protocol
+from runs.programs.callable import read_declaration
 from runs.results.evaluations import find_evaluation
 
 

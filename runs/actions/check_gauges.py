@@ -21,7 +21,13 @@ from runs.models import DatasetVersion
 
 
 def check_gauge(
-    name: str, check: str, dataset: DatasetVersion, *, reference: str | None, output: str | None, bar: float | str | None
+    name: str,
+    check: str,
+    dataset: DatasetVersion,
+    *,
+    reference: str | None,
+    output: str | None,
+    bar: float | str | None,
 ) -> Gauge:
     """The gauge as this evaluation is to use it, whatever version another caller makes current meanwhile."""
     expected = _reference(dataset, reference, check) if check in COMMON_CHECKS and needs_reference(check) else None
@@ -32,9 +38,10 @@ def check_gauge(
         if declared := active_gauges().filter(name=name).exclude(owner=Owner.PRODUCT).first():
             if bar is None and declared.version.metric and declared.version.metric.definition == planned.definition:
                 return declared
+            where = f"in {declared.file}" if declared.file else "on the dashboard"
             raise Refused(
-                f"Gauge {name} is declared {f'in {declared.file}' if declared.file else 'on the dashboard'}. To use it, "
-                f'pass gauges=["{name}"]. To run the check, give it another name: check={{"{name}_2": "{check}"}}.',
+                f'Gauge {name} is declared {where}. To use it, pass gauges=["{name}"]. '
+                f'To run the check, give it another name: check={{"{name}_2": "{check}"}}.',
                 field="check",
             )
         if not planned.is_stored:
@@ -42,7 +49,9 @@ def check_gauge(
             store_metric(metric, Owner.PRODUCT)
         # Some bars are part of a version: they say which field passes, or that lower is better.
         is_part = barred.chance_field or barred.lower_is_better
-        store_gauges({name: draft_gauge(barred if is_part else spec, stored_sources(), owner=Owner.PRODUCT, stored=None)})
+        store_gauges(
+            {name: draft_gauge(barred if is_part else spec, stored_sources(), owner=Owner.PRODUCT, stored=None)}
+        )
         Gauge.objects.filter(name=name).update(declaration=spec_to_json(barred.without_bar()))
         gauge = find_gauge(name)
     gauge.declaration = spec_to_json(barred)
@@ -63,7 +72,9 @@ def _reference(dataset: DatasetVersion, field: str | None, check: str) -> str:
         return path
     if not fields:
         problem = f'The check {check} needs the right answers, and no case has a "reference".'
-        raise Refused(f'{problem} Give them one, or name another field, as in reference="meta.answer".', field="reference")
+        raise Refused(
+            f'{problem} Give them one, or name another field, as in reference="meta.answer".', field="reference"
+        )
     if len(fields) > 1:
         problem = f"The reference has the fields {', '.join(fields)}."
         raise Refused(f'{problem} Name the one for {check}, as in reference="{fields[0]}".', field="reference")

@@ -119,7 +119,12 @@ def begin(order: Order, caller: Caller) -> Evaluation:
 
 
 def _go_on(evaluation: Evaluation, order: Order, caller: Caller) -> Evaluation:
-    kept = set(Order.model_fields) - {"program", "described", "spend_cap", "retry" if order.resume is None else "resume"}
+    kept = set(Order.model_fields) - {
+        "program",
+        "described",
+        "spend_cap",
+        "retry" if order.resume is None else "resume",
+    }
     order.refuse(kept, f"evaluation {evaluation.pk} goes on with the cases, gauges and settings that it has")
     if evaluation.is_scoring:
         raise Refused(f"{evaluation.pk} is a scoring of past runs, which has no program.")

@@ -3,7 +3,7 @@
 A plan syncs first. A preview that follows someone's typing passes `sync=False`, and works on what is stored.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -120,8 +120,14 @@ class JudgingPlan:
         estimates.require_cap(load_config(settings.WORKSPACE), cap, [gauge.version for gauge in self.gauges])
 
 
-def plan(request: EvaluationRequest, *, sync: bool = True) -> EvaluationPlan:
-    """Check all of a request but whether its spend cap can hold it."""
+def plan(
+    request: EvaluationRequest,
+    *,
+    sync: bool = True,
+    program: ProgramVersion | None = None,
+    checks: Sequence[Gauge] = (),
+) -> EvaluationPlan:
+    """Check all of a request but whether its spend cap can hold it. `evaluate` brings a `program` and `checks`."""
     if sync:
         require_sync()
     _require_within("repeats", request.repeats, 1, MOST_REPEATS)
@@ -133,7 +139,7 @@ def plan(request: EvaluationRequest, *, sync: bool = True) -> EvaluationPlan:
     _require_within("concurrency", request.concurrency, 1, MOST_CONCURRENCY)
     _require_within("seed", request.seed, -(2**53), 2**53)
     _require_within("version", request.version, 1, 2**31 - 1)
-    program = runnable_version(request.program)
+    program = program or runnable_version(request.program)
     repeats = repeats_for(program, request.repeats)
     dataset = find_version(request.dataset, request.version)
     if dataset.dataset.archived and not dataset.dataset.is_pinned:
@@ -145,9 +151,9 @@ def plan(request: EvaluationRequest, *, sync: bool = True) -> EvaluationPlan:
         selected = sample_cases(selected, request.sample, request.seed)
     require_answered(program, dataset, selected)
     subject = _subject(request.program, dataset, selected)
-    if not (request.gauges or request.metrics):
+    if not (request.gauges or request.metrics or checks):
         subject.require_own_bars()
-    choice = choose_gauges(subject, request.gauges, request.metrics)
+    choice = choose_gauges(subject, request.gauges, request.metrics, checks=checks)
     # No bar judges a supposition on one pin.
     if not (dataset.dataset.is_pinned and len(request.case_ids) == 1):
         require_repeats(program, choice.gauges, repeats)
@@ -170,8 +176,16 @@ def plan_rescore(
     run_ids = [id for rows in raw_rows(source.slots.values_list("run_id")) for (id,) in rows]
     require_outputs(source, run_ids)
     used = active_gauges().filter(versions__uses__evaluation=source, name__contains="@", current__paid=False)
-    choice = choose_gauges(subject_of(source), gauges, metrics, also=list(used))
+    choice = choose_gauges(subject_of(source), gauges, metrics, also=[*used, *_checks_of(source)])
     return JudgingPlan(choice.gauges, run_ids, notes=choice.notes + repeat_shortfalls(choice.gauges, source.repeats))
+
+
+def _checks_of(source: Evaluation) -> Iterator[Gauge]:
+    """As the source used them. The current version of a check may be about another dataset's fields."""
+    for use in source.gauges.select_related("version__gauge"):
+        if (gauge := use.version.gauge).is_check:
+            gauge.current, gauge.declaration = use.version, use.declaration
+            yield gauge
 
 
 def plan_scoring(

@@ -8,6 +8,7 @@ from gauges.core.errors import Action, Advice
 from gauges.core.jsontext import JSON, canonical, fields_of
 from gauges.core.wording import value_text
 from runs.models import Evaluation
+from runs.models.programs import CALLABLE
 from runs.models.protocol import GaugeIdentity
 from runs.results.identity import Pairing
 
@@ -101,9 +102,10 @@ def notes(baseline: Evaluation, candidate: Evaluation, *, observed: bool = True)
             yield f"The {label} went from {_short(before)} to {_short(after)}."
     for side, evaluation in (("baseline", baseline), ("candidate", candidate)):
         if observed and model_is_unknown(evaluation):
+            where = "To evaluate()" if getattr(evaluation.program_version, "kind", None) == CALLABLE else "In evalsite.toml"
             yield (
                 f"Nothing says which model the {side}'s program calls, so it is treated as one that does. "
-                'In evalsite.toml, give its `model`, or `model = "none"`.'
+                f'{where}, give its `model`, or `model = "none"`.'
             )
 
 

@@ -145,7 +145,11 @@ class Choice:
 
 
 def choose_gauges(
-    subject: Subject, names: Sequence[str], metrics: Sequence[str], also: Sequence[Gauge] = (), checks: Sequence[Gauge] = ()
+    subject: Subject,
+    names: Sequence[str],
+    metrics: Sequence[str],
+    also: Sequence[Gauge] = (),
+    checks: Sequence[Gauge] = (),
 ) -> Choice:
     """Those named and `checks`, which must all fit. With neither: those that fit among the free ones and `also`."""
     named = [*named_gauges(names, metrics), *checks]

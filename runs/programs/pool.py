@@ -9,13 +9,10 @@ from gauges.core import jsontext
 from gauges.core.config import ProgramConfig
 from gauges.core.errors import Unavailable
 from gauges.core.jsontext import JSON
-from gauges.core.providers.bill import Refusal
 from gauges.core.providers.secrets import Secrets
-from runs.programs import envelope
 from runs.programs.child import Child, Children
 from runs.programs.contract import Launch, Outcome
-from runs.programs.model_calls import account, check_completions
-from runs.programs.processes import describe_exit, present_log, timed_out
+from runs.programs.processes import describe_exit, timed_out
 from runs.programs.replies import Replies
 
 # Cases that were sent cannot be called back, so a batch holds only a moment's work.

@@ -67,7 +67,9 @@ def runnable_version(name: str) -> ProgramVersion:
     if program.current is None:
         raise Refused(f"Program {name} only sends live runs. Declare it in evalsite.toml to run it.", field="program")
     if program.current.kind == CALLABLE:
-        raise Refused(f"{lives_elsewhere(name)} Pass it to evaluate() there, or declare it in evalsite.toml.", field="program")
+        raise Refused(
+            f"{lives_elsewhere(name)} Pass it to evaluate() there, or declare it in evalsite.toml.", field="program"
+        )
     program.current.program = program
     return program.current
 

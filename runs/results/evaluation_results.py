@@ -197,6 +197,11 @@ class EvaluationResults:
             for reading in self.readings.values()
         )
 
+    @property
+    def retry_needs_caller(self) -> bool:
+        failed = any(reading.program_errors for reading in self.readings.values())
+        return self.evaluation.needs_caller and (failed or not self.evaluation.is_finished)
+
     def runs_with_judge_errors(self) -> list[int]:
         erred = [self.frame.sample(name).status == int(Status.JUDGE_ERROR) for name in self.gauges]
         return self.frame.run_ids[np.logical_or.reduce(erred)].tolist()

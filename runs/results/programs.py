@@ -185,8 +185,12 @@ def changed_texts(name: str, old: ProgramVersion, new: ProgramVersion) -> list[t
 
 
 def _texts(name: str, version: ProgramVersion, paths: list[str]) -> dict[str, str]:
+    return {"Declaration": program_toml(name, version.declaration)} | file_texts(version, paths)
+
+
+def file_texts(version: ProgramVersion, paths: list[str]) -> dict[str, str]:
     files = Blob.fetch({path: version.files[path] for path in paths if path in version.files})
-    texts = {"Declaration": program_toml(name, version.declaration)}
+    texts = {}
     for path in paths:
         content = files.get(path, b"")
         is_shown = len(content) <= MOST_BYTES and b"\0" not in content

@@ -17,7 +17,7 @@ from gauges.core.stats.sample import PENDING, Ints
 from gauges.models import Gauge, GaugeVersion
 from gauges.selection import applies
 from runs.datasets.gauge_fit import Reach
-from runs.models import Amendment, Evaluation, EvaluationGauge
+from runs.models import Amendment, Evaluation, EvaluationGauge, State
 from runs.models.evaluations import SCORINGS
 from runs.results.arrays.frame import Frame
 from runs.results.arrays.memo import Memo
@@ -61,6 +61,7 @@ class Standings:
         self.evaluated, self.windows = evaluated_in(scope), live_windows(self.snapshot, scope)
         self._picks = Picks(self.snapshot)
         self._reaches: dict[int, Reach] = {}
+        self._checks: dict[int, dict[str, GaugeVersion]] = {}
         self._versions_used: dict[int, dict[int, int]] = {}
         self._evaluations_using: dict[int, set[int]] = {}
 
@@ -96,7 +97,7 @@ class Standings:
 
     def regen(self, gauge: Gauge, body: Evaluated, version: GaugeVersion | None = None) -> Standing | None:
         """On the latest evaluation that the version has judged. Only the very latest is searched for later scorings."""
-        version = version or gauge.version
+        version = version or self._version_on(gauge, body.dataset)
         latest = self.on(gauge, body.latest, version)
         if latest or self._used(body.latest).get(gauge.pk) == version.pk:
             return latest
@@ -125,9 +126,20 @@ class Standings:
         return Standing(program.program.name, "regen", reading, unjudged, *subject)
 
     def used_another_version(self, gauge: Gauge, evaluation: Evaluation) -> bool:
-        version = self._used(evaluation).get(gauge.pk, gauge.current_id)
-        subject = evaluation.program.program.name, evaluation.dataset.dataset.name
-        return version != gauge.current_id and self._is_about(gauge, *subject)
+        program, dataset = evaluation.program.program.name, evaluation.dataset.dataset.name
+        current = self._version_on(gauge, dataset).pk
+        return self._used(evaluation).get(gauge.pk, current) != current and self._is_about(gauge, program, dataset)
+
+    def _version_on(self, gauge: Gauge, dataset: str) -> GaugeVersion:
+        """The current one. A check has one for each dataset: the last that was used on it."""
+        if not gauge.is_check:
+            return gauge.version
+        if gauge.pk not in self._checks:
+            uses = EvaluationGauge.objects.filter(version__gauge=gauge, evaluation__status=State.FINISHED)
+            last = dict(uses.order_by("id").values_list("evaluation__dataset_version__dataset__name", "version"))
+            versions = gauge.versions.in_bulk(set(last.values()))
+            self._checks[gauge.pk] = {name: versions[id] for name, id in last.items()}
+        return self._checks[gauge.pk].get(dataset, gauge.version)
 
     def _is_about(self, gauge: Gauge, program: str, dataset: str | None) -> bool:
         if gauge.pk not in self._reaches:

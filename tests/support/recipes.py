@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from functools import partial
 
 from tests.support.paths import ROOT
 
@@ -21,7 +22,9 @@ def follow(page, command):
             command.write(file, text)
         for line in text.splitlines() if language == "console" else ():
             if line.startswith("$ "):
-                printed = command(*shlex.split(line, comments=True)[2:], code=int(line.endswith("# exits 1"))).stdout
+                _, program, *words = shlex.split(line, comments=True)
+                run = command if program == "evalsite" else partial(command.tool, program)
+                printed = run(*words, code=int(line.endswith("# exits 1"))).stdout
             else:
                 assert line in printed
     assert printed is not None

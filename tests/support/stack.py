@@ -51,8 +51,12 @@ class Cli(Workspace):
 
     def __call__(self, *arguments, code=None, input=None, env=None):
         """A CompletedProcess with text output. With `code`, any other exit code fails the test."""
+        return self.tool("evalsite", *arguments, code=code, input=input, env=env)
+
+    def tool(self, name, *arguments, code=None, input=None, env=None):
+        """The same for any program of this environment, such as python."""
         done = subprocess.run(
-            [EVALSITE, *map(str, arguments)],
+            [Path(EVALSITE).with_name(name), *map(str, arguments)],
             cwd=self.path,
             env=self.env | (env or {}),
             input=input or "",

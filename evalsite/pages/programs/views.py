@@ -18,6 +18,7 @@ from runs.results.programs import (
     changed_texts,
     declared_before,
     example_input,
+    file_texts,
     find_program,
     find_program_version,
     list_program_versions,
@@ -84,6 +85,8 @@ def program(request: HttpRequest, name: str) -> HttpResponse:
         "scores": scores_by_version(shown, page),
         "toml": program_toml(name, declaration) if declaration else "",
         "settings": [(key, declaration[key]) for key in ModelSettings.model_fields if key in declaration],
+        "is_callable": shown.current and shown.current.kind == "callable",
+        "known": file_texts(version, list(version.files)) if version.kind == "callable" else {},
         "files": sorted(version.files),
         "evaluations": list_evaluations(program=name)[:RECENT],
     }

@@ -61,7 +61,7 @@ def links_for(advice: Advice) -> Iterator[tuple[str, str]]:
         case Action.REPEAT:
             for id in advice.evaluations:
                 again = request_with_repeats(evaluation := find_evaluation(id))
-                if changed_since(evaluation):
+                if changed_since(evaluation) or evaluation.program.kind == "callable":
                     continue  # The form would run today's version. The command beside the advice says so.
                 cap = {} if again.spend_cap is None else {"spend_cap": number_text(again.spend_cap)}
                 form = reverse("evaluation_new", query={"from": id, "repeats": again.repeats} | cap)
