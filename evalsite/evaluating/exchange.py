@@ -60,7 +60,8 @@ class Exchange:
                     self._calls.begin(id, given, alone=alone)
                 case {"call": id, "examples": inputs} if self._calls:
                     self._answer(id, json.dumps(self._calls.misfit(inputs)), [])
-                case {"id": self._id, "done": done, "total": total}:
+                case {"id": id, "done": done, "total": total}:
+                    self._id = id
                     self._draw(f"Evaluation {self._id}: {done:,} of {total:,}")
                 case {"say": text}:
                     self._say(text)

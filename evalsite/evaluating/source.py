@@ -64,7 +64,8 @@ class _Survey:
         self.sources: list[str] = []
         self.values: list[str] = []
         self.unseen: dict[str, None] = {}
-        self.changed: set[str] = set()
+        self._changes: list[tuple[str | None, set[str]]] = []
+        self._named = {"__call__", "forward", "aforward"}
         self.is_whole = True
         self._changing = changing
         self._met: dict[int, Any] = {}
@@ -78,6 +79,11 @@ class _Survey:
                 self._take(label, value)
             except Exception:
                 self._miss(f"{label}, which could not be read")
+
+    @property
+    def changed(self) -> set[str]:
+        """What a method such as `fit` sets does not change in a call, unless the code names that method."""
+        return {name for method, names in self._changes if method is None or method in self._named for name in names}
 
     def _miss(self, what: str) -> None:
         self.unseen[what], self.is_whole = None, False
@@ -152,7 +158,9 @@ class _Survey:
         code, name = function.__code__, function.__qualname__
         if found := self._source(code):
             self.sources.append(found[0])
-            self.changed.update(_changed_by(found[1]) if function.__name__ != "__init__" else ())
+            # The first is the program itself.
+            is_method = self._changes and code.co_varnames[:1] == ("self",)
+            self._changes.append((function.__name__ if is_method else None, set(_changed_by(found[1]))))
         # Dataclasses and named tuples have methods that were never text.
         elif not (function.__name__.startswith("__") and function.__name__ != "__call__"):
             self._miss(f"the source text of {name}")
@@ -168,6 +176,8 @@ class _Survey:
             if key in function.__globals__ and key.isidentifier():
                 reached[key] = function.__globals__[key]
         attributes = dict.fromkeys(key for each in _codes(code) for key in each.co_names)
+        if function.__name__ != "__init__":
+            self._named.update(attributes.keys() - {"__init__"})
         for key, value in reached.items():
             yield key, value
             if isinstance(value, ModuleType):

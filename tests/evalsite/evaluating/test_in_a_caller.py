@@ -93,7 +93,9 @@ def test_an_async_object_runs_beside_a_running_loop_with_its_steps(folder, monke
             self.busy -= 1
             if n == 0:
                 raise ValueError("<b>none</b>")
-            return {1: object(), 2: {"output": "4", "usage": {"input_tokens": 7, "output_tokens": 1}}}.get(n, str(total))
+            return {1: object(), 2: {"output": "4", "usage": {"input_tokens": 7, "output_tokens": 1}}}.get(
+                n, str(total)
+            )
 
     async def cell():
         checks = ["equals", "no_tool_errors"]

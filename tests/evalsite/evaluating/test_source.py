@@ -20,6 +20,9 @@ def tidy(text):
 
 class Rule:
     def __init__(self, least):
+        self.fit(least)
+
+    def fit(self, least):
         self.least = least
 
     def holds(self, text):

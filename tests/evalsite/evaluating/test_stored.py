@@ -63,6 +63,7 @@ def evaluate(program, cases=None, **options):
 @pytest.fixture
 def served(client, monkeypatch):
     """The Python client, on Django's test client."""
+
     def request(self, path, body=None, **query):
         return client.get(f"/api/v1/{path}", {key: value for key, value in query.items() if value is not None}).json()
 
@@ -125,7 +126,9 @@ def test_only_its_caller_can_run_a_callable(command, client):
     for way, id in (("retry", erred.pk), ("resume", cut.pk)):
         assert f"evaluate(sloppy, {way}={id})" in command(way, id, code=2).stderr
         assert f"evaluate(sloppy, {way}={id})" in client.get(f"/evaluations/{id}/").text
-    assert "only the Python that has it" in command("eval", "sloppy", "--dataset", cut.dataset.dataset.name, code=2).stderr
+    assert (
+        "only the Python that has it" in command("eval", "sloppy", "--dataset", cut.dataset.dataset.name, code=2).stderr
+    )
     assert "only the Python that has it" in client.get(f"/evaluations/new/?from={erred.pk}").text
     assert "def sloppy(n)" in client.get("/programs/sloppy/").text
     with pytest.raises(Refused, match="this callable differs"):
