@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
+from gauges.core.jsontext import storable
 from gauges.core.judges import KINDS
 from gauges.core.record import CASE_ROOTS
 from gauges.gauge_versions import active_gauges
@@ -12,9 +13,11 @@ from runs.actions.plans import EvaluationRequest, program_paths, require_cases
 from runs.datasets.cases import may_have_field
 from runs.datasets.gauge_fit import Subject
 from runs.models import Dataset, DatasetVersion, Evaluation, Program
+from runs.models.programs import CALLABLE
 from runs.programs.added_outputs import added_to
 from runs.programs.recorded_repeats import held_repeats
-from runs.results.evaluations import SHELVES, all_evaluations
+from runs.programs.versions import runnable_version
+from runs.results.evaluations import SHELVES, all_evaluations, find_evaluation
 
 DRIFT_REPEATS = 3
 
@@ -106,6 +109,14 @@ def proposed_program(programs: list[Program], dataset: Dataset | None) -> Progra
         .values_list("program_version__program")
     )
     return by_id[(last.first() or [max(by_id)])[0]]
+
+
+def refuse_callables(names: Collection[str], earlier: str | None) -> None:
+    """A link may ask for a program that only `evaluate` can run. No other must be proposed in its place."""
+    if earlier and not (evaluation := find_evaluation(earlier)).is_scoring:
+        names = [*names, evaluation.program.program.name]
+    for program in Program.objects.filter(name__in=list(map(storable, names)), current__kind=CALLABLE):
+        runnable_version(program.name)
 
 
 def proposed_cases(program: Program, datasets: list[Dataset]) -> tuple[Dataset, str | None]:

@@ -31,6 +31,7 @@ Plan = TypeVar("Plan", EvaluationPlan, JudgingPlan)
 
 def new_evaluation(request: HttpRequest) -> HttpResponse:
     report = _synced(request)
+    proposals.refuse_callables(request.GET.getlist("program"), request.GET.get("from"))
     programs = programs_to_run()
     datasets = list(list_datasets())
     context: dict[str, Any] = {"report": report, "programs": programs, "datasets": datasets}

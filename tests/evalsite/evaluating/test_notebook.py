@@ -31,7 +31,7 @@ async def ask(text):
 mine = asyncio.get_running_loop()
 beside = evaluate(ask, cases, concurrency=4)
 within = await evalsite.evaluate_async(lambda text: ask(text), cases)
-print(beside.rows()[0]["output"], within.rows()[0]["output"], "django" in sys.modules)
+print(beside.rows()[0]["output"], within.rows()[0]["output"], "gauges" in sys.modules)
 """,
     "interrupted": """
 import time

@@ -129,7 +129,7 @@ def test_only_its_caller_can_run_a_callable(command, client):
     assert (
         "only the Python that has it" in command("eval", "sloppy", "--dataset", cut.dataset.dataset.name, code=2).stderr
     )
-    assert "only the Python that has it" in client.get(f"/evaluations/new/?from={erred.pk}").text
+    assert "only the Python that has it" in client.get(f"/new/evaluation/?from={erred.pk}").text
     assert "def sloppy(n)" in client.get("/programs/sloppy/").text
     with pytest.raises(Refused, match="this callable differs"):
         evaluate(double, resume=cut.pk)
@@ -138,7 +138,9 @@ def test_only_its_caller_can_run_a_callable(command, client):
 
     command("export", erred.pk, "--format", "bundle", "--output", "erred.bundle")
     client.delete(f"/api/v1/evaluations/{erred.pk}?confirm={erred.pk}")
-    assert command.json("import-bundle", "erred.bundle")["gauges"]["equals"]["passes"] == 3
+    with open("erred.bundle", "rb") as bundle:
+        imported = client.post("/api/v1/bundles", {"file": bundle}).json()
+    assert (imported["id"] > cut.pk, imported["gauges"]["equals"]["passes"]) == (True, 3)
 
 
 def test_a_paid_gauge_needs_a_cap_which_pauses_and_is_raised(workspace):
