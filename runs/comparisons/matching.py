@@ -102,7 +102,9 @@ def notes(baseline: Evaluation, candidate: Evaluation, *, observed: bool = True)
             yield f"The {label} went from {_short(before)} to {_short(after)}."
     for side, evaluation in (("baseline", baseline), ("candidate", candidate)):
         if observed and model_is_unknown(evaluation):
-            where = "To evaluate()" if getattr(evaluation.program_version, "kind", None) == CALLABLE else "In evalsite.toml"
+            where = (
+                "To evaluate()" if getattr(evaluation.program_version, "kind", None) == CALLABLE else "In evalsite.toml"
+            )
             yield (
                 f"Nothing says which model the {side}'s program calls, so it is treated as one that does. "
                 f'{where}, give its `model`, or `model = "none"`.'
