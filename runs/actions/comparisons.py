@@ -78,7 +78,7 @@ def runs_on_cases_of(subject: Evaluation, other: Evaluation) -> bool:
     if program == other.program.program and subject.program.kind == "recorded" and not subject.program.files:
         return False
     try:
-        plan_evaluation(replace(request_like(other), program=program.name, gauges=()), sync=False)
+        plan_evaluation(replace(request_like(other), program=program.name, model=None, gauges=()), sync=False)
     except Refused:
         return False
     return True

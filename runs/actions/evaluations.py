@@ -1,10 +1,11 @@
 """Starting evaluations, rescores and scorings, and all that can be done to them afterwards."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 
 from django.conf import settings
-from django.db.models import F
+from django.db.models import F, Q
 
 from gauges.core.config_file import load_config
 from gauges.core.errors import Action, Advice, Refused
@@ -18,14 +19,15 @@ from runs.actions.protocols import build_protocol, gauges_part, with_selection
 from runs.actions.sync import require_sync
 from runs.evidence.picks import note_picks, take_in_picks
 from runs.models import Baseline, Evaluation, Run, State
+from runs.models.evaluations import OPEN
 from runs.programs.callable import require_caller
+from runs.programs.variants import store_variant
 from runs.results import estimates
-from runs.results.estimates import estimate_rest
 from runs.results.evaluation_results import EvaluationResults
 from runs.results.evaluations import BaselineEntry
 from runs.work import leases
 from runs.work.foreground import attend
-from runs.work.queue import enqueue, require_sole_caller
+from runs.work.queue import enqueue, enqueue_together, require_sole_caller
 from runs.work.status import stop
 from runs.work.wake import wake_evaluation
 
@@ -39,10 +41,26 @@ def start(request: EvaluationRequest, *, attended: bool = False) -> Evaluation:
 
 def start_planned(request: EvaluationRequest, planned: EvaluationPlan, *, attended: bool) -> Evaluation:
     announce(planned.estimate, request.spend_cap)
-    versions = [gauge.version for gauge in planned.gauges]
-    estimates.require_cap(load_config(settings.WORKSPACE), request.spend_cap, versions, planned.program)
+    return start_together(request, [planned], attended=attended)[0]
+
+
+def start_together(request: EvaluationRequest, plans: Sequence[EvaluationPlan], *, attended: bool) -> list[Evaluation]:
+    """An evaluation for each plan, all of which have the same cases and gauges. Several are a set."""
+    config, versions = load_config(settings.WORKSPACE), [gauge.version for gauge in plans[0].gauges]
+    for planned in plans:
+        estimates.require_cap(config, request.spend_cap, versions, planned.program)
+    members = [_new_evaluation(request, planned, attended) for planned in plans]
+    case_ids = list(plans[0].selected.values_list("id", flat=True))
+    enqueue_together(members, plans[0].gauges, _slots(members, case_ids, request.seed))
+    return members
+
+
+def _new_evaluation(request: EvaluationRequest, planned: EvaluationPlan, attended: bool) -> Evaluation:
+    if (program := planned.program).variant_model:
+        with writing():
+            program = store_variant(program)
     evaluation = Evaluation(
-        program_version=planned.program,
+        program_version=program,
         dataset_version=planned.dataset,
         split=request.split,
         limit=request.limit,
@@ -56,15 +74,22 @@ def start_planned(request: EvaluationRequest, planned: EvaluationPlan, *, attend
         warnings=planned.cautions,
         notes=planned.notes,
     )
+    versions = [gauge.version for gauge in planned.gauges]
     protocol = build_protocol(evaluation, planned.selected, versions, request.optimization_allowed)
     evaluation.protocol = with_selection(protocol, request)
-    case_ids = list(planned.selected.values_list("id", flat=True))
-    slots = (
-        (case_id, repeat, None)
-        for repeat in range(1, planned.repeats + 1)
-        for case_id in random.Random(f"{request.seed}/{repeat}").sample(case_ids, len(case_ids))
-    )
-    return enqueue(evaluation, planned.gauges, slots)
+    return evaluation
+
+
+def _slots(
+    members: Sequence[Evaluation], case_ids: list[int], seed: int
+) -> Iterator[tuple[Evaluation, int, int, None]]:
+    """Case by case. The members take turns to go first, since the first may warm a provider's cache for the rest."""
+    for repeat in range(1, max(each.repeats for each in members) + 1):
+        turns = deque(each for each in members if repeat <= each.repeats)
+        for case_id in random.Random(f"{seed}/{repeat}").sample(case_ids, len(case_ids)):
+            for evaluation in turns:
+                yield evaluation, case_id, repeat, None
+            turns.rotate(-1)
 
 
 def rescore(
@@ -127,16 +152,16 @@ def score_runs(planned: JudgingPlan, *, spend_cap: float | None = None, attended
 
 
 def work_on(evaluation: Evaluation, progress: Callable[[Evaluation], None] | None = None) -> None:
-    """Do an open evaluation's work in this process, until it finishes or stops."""
-    if evaluation.is_open:
+    """Do the work of an open evaluation and of its set in this process, until it finishes or stops."""
+    if evaluation.members.filter(status__in=OPEN).exists():
         attend(evaluation, progress)
 
 
 def cancel(evaluation: Evaluation) -> None:
-    """What has finished is kept, and it can be resumed."""
-    if evaluation.is_finished:
+    """What has finished is kept, and it can be resumed. A set is cancelled whole."""
+    if not evaluation.members.exclude(status=State.FINISHED).exists():
         raise Refused(f"Evaluation {evaluation.pk} has finished already.")
-    Evaluation.objects.filter(pk=evaluation.pk, status=State.PAUSED).update(status=State.CANCELLED, reason="")
+    evaluation.members.filter(status=State.PAUSED).update(status=State.CANCELLED, reason="")
     stop(evaluation.pk, State.CANCELLED, "")
     evaluation.refresh_from_db()
 
@@ -144,7 +169,10 @@ def cancel(evaluation: Evaluation) -> None:
 def resume(
     evaluation: Evaluation, *, spend_cap: float | None = None, remove_cap: bool = False, attended: bool = False
 ) -> None:
-    """Go on with the slots that are not done. `spend_cap` is the new total, with what is spent already counted in."""
+    """Go on with the slots that are not done. `spend_cap` is the new total, with what is spent already counted in.
+
+    A set goes on whole, but for its other members that were archived.
+    """
     estimates.require_amount(spend_cap)
     if remove_cap and spend_cap is not None:
         raise Refused("Either give a new spend cap or remove it, not both.", field="spend_cap")
@@ -152,12 +180,12 @@ def resume(
     leases.sweep()
     with writing():
         evaluation.refresh_from_db()
-        if evaluation.is_finished:
+        if not _unfinished(evaluation):
             return
         if remove_cap:
             evaluation.spend_cap, evaluation.cap_removed = None, True
         _reopen(evaluation, spend_cap, attended)
-    announce(lambda: estimate_rest(evaluation), evaluation.spend_cap)
+    _announce_rest(evaluation)
 
 
 def retry_errors(evaluation: Evaluation, *, spend_cap: float | None = None, attended: bool = False) -> int:
@@ -175,9 +203,10 @@ def retry_errors(evaluation: Evaluation, *, spend_cap: float | None = None, atte
             count += slots.filter(run__in=chunk).update(retry=True, done=False, lease=None)
         if not count:
             raise Refused(f"Evaluation {evaluation.pk} has no errors that it could retry.")
-        Evaluation.objects.filter(pk=evaluation.pk).update(done=F("done") - count, revision=F("revision") + 1)
+        undone = {"done": F("done") - count, "revision": F("revision") + 1, "status": State.PAUSED}
+        Evaluation.objects.filter(pk=evaluation.pk).update(**undone)
         _reopen(evaluation, spend_cap, attended)
-    announce(lambda: estimate_rest(evaluation), evaluation.spend_cap)
+    _announce_rest(evaluation)
     return count
 
 
@@ -194,32 +223,53 @@ def outdated_warning(evaluation: Evaluation) -> tuple[str, Advice] | None:
     return changed, advice
 
 
+def _unfinished(evaluation: Evaluation) -> list[Evaluation]:
+    """Those that go on when it does."""
+    return list(evaluation.members.filter(Q(archived=False) | Q(pk=evaluation.pk)).exclude(status=State.FINISHED))
+
+
+def _announce_rest(evaluation: Evaluation) -> None:
+    def rest() -> estimates.Estimate:
+        return estimates.together([estimates.estimate_rest(each) for each in _unfinished(evaluation) or [evaluation]])
+
+    announce(rest, evaluation.spend_cap)
+
+
 def _reopen(evaluation: Evaluation, spend_cap: float | None, attended: bool) -> None:
     if evaluation.imported:
         raise Refused(f"Evaluation {evaluation.pk} came from a bundle. Start a new one to run anything here.")
     require_caller(evaluation)
     cap = evaluation.spend_cap if spend_cap is None else spend_cap
-    versions = [use.version for use in evaluation.gauges.select_related("version")]
-    program = evaluation.program if evaluation.makes_runs else None
+    going_on = _unfinished(evaluation)
     if cap is not None or not evaluation.cap_removed:
-        estimates.require_cap(load_config(settings.WORKSPACE), cap, versions, program)
-    if cap is not None and evaluation.counted_spend > 0 and evaluation.counted_spend >= cap:
-        verb = "used" if evaluation.assumed_spend else "spent"
-        counted = " Calls of unknown cost count at a cautious estimate." if evaluation.assumed_spend else ""
+        config = load_config(settings.WORKSPACE)
+        versions = [use.version for use in evaluation.gauges.select_related("version")]
+        for each in going_on:
+            estimates.require_cap(config, cap, versions, each.program if each.makes_runs else None)
+    _require_room(evaluation, cap)
+    evaluation.members.update(spend_cap=cap, cap_removed=evaluation.cap_removed)
+    for each in going_on:
+        require_sole_caller(each)
+        row = Evaluation.objects.filter(pk=each.pk)
+        row.update(archived=False)
+        if not (each.is_open and each.leases.exists()):
+            row.update(status=State.QUEUED, reason="", finished_at=None, attended=attended)
+    evaluation.refresh_from_db()
+    if waiting := evaluation.members.filter(status__in=OPEN, attended=False).first():
+        wake_evaluation(waiting.pk)
+
+
+def _require_room(evaluation: Evaluation, cap: float | None) -> None:
+    members = list(evaluation.members)
+    used, assumed = sum(each.counted_spend for each in members), any(each.assumed_spend for each in members)
+    if cap is not None and used > 0 and used >= cap:
+        who = f"The set of evaluation {evaluation.pk}" if evaluation.set_id else f"Evaluation {evaluation.pk}"
+        counted = " Calls of unknown cost count at a cautious estimate." if assumed else ""
         raise Refused(
-            f"Evaluation {evaluation.pk} has {verb} {dollars(evaluation.counted_spend)} of its cap of {dollars(cap)}."
-            + counted,
+            f"{who} has {'used' if assumed else 'spent'} {dollars(used)} of its cap of {dollars(cap)}.{counted}",
             field="spend_cap",
             advice=[Advice(Action.SET_CAP, "Give a higher total")],
         )
-    require_sole_caller(evaluation)
-    row = Evaluation.objects.filter(pk=evaluation.pk)
-    row.update(spend_cap=cap, cap_removed=evaluation.cap_removed, archived=False)
-    if not (evaluation.is_open and evaluation.leases.exists()):
-        row.update(status=State.QUEUED, reason="", finished_at=None, attended=attended)
-    evaluation.refresh_from_db()
-    if not evaluation.attended:
-        wake_evaluation(evaluation.pk)
 
 
 def set_archived(evaluation: Evaluation, archived: bool) -> None:

@@ -29,6 +29,7 @@ from runs.programs import prompt
 from runs.programs.added_outputs import require_answered
 from runs.programs.launch import config_of
 from runs.programs.recorded_repeats import repeat_warnings, repeats_for
+from runs.programs.variants import on_model
 from runs.programs.versions import runnable_version
 from runs.results import estimates
 from runs.results.scopes import Exclusion, RunScope, program_scope, sources_in
@@ -42,7 +43,8 @@ QUICK_CASES = 500
 class EvaluationRequest:
     """Without `version`, the dataset's current one. Without gauges or metrics, every free gauge that fits.
 
-    With None for `repeats`, all that a recorded program holds, or else 1.
+    With None for `repeats`, all that a recorded program holds, or else 1. With `model`, a prompt program runs
+    on that one in place of its own.
     """
 
     program: str
@@ -59,6 +61,7 @@ class EvaluationRequest:
     optimization_allowed: bool = False
     case_ids: Sequence[str] = ()
     sample: int | None = None
+    model: str | None = None
 
 
 @dataclass(frozen=True)
@@ -139,7 +142,7 @@ def plan(
     _require_within("concurrency", request.concurrency, 1, MOST_CONCURRENCY)
     _require_within("seed", request.seed, -(2**53), 2**53)
     _require_within("version", request.version, 1, 2**31 - 1)
-    program = program or runnable_version(request.program)
+    program = program or on_model(runnable_version(request.program), request.model)
     repeats = repeats_for(program, request.repeats)
     dataset = find_version(request.dataset, request.version)
     if dataset.dataset.archived and not dataset.dataset.is_pinned:

@@ -16,6 +16,7 @@ from runs.models import Dataset, DatasetVersion, Evaluation, Program
 from runs.models.programs import CALLABLE
 from runs.programs.added_outputs import added_to
 from runs.programs.recorded_repeats import held_repeats
+from runs.programs.variants import is_as_declared
 from runs.programs.versions import runnable_version
 from runs.results.evaluations import SHELVES, all_evaluations, find_evaluation
 
@@ -155,6 +156,7 @@ def request_like(earlier: Evaluation) -> EvaluationRequest:
         concurrency=earlier.concurrency,
         spend_cap=earlier.spend_cap,
         optimization_allowed=protocol.optimization.optimization_allowed,
+        model=earlier.program.variant_model or None,
     )
 
 
@@ -167,5 +169,5 @@ def request_with_repeats(earlier: Evaluation) -> EvaluationRequest:
 def changed_since(evaluation: Evaluation) -> list[str]:
     """Which of its "program" and its "dataset" now has another version."""
     program, dataset = evaluation.program, evaluation.dataset
-    changed = {"program": program.pk != program.program.current_id, "dataset": dataset.pk != dataset.dataset.current_id}
+    changed = {"program": not is_as_declared(program), "dataset": dataset.pk != dataset.dataset.current_id}
     return [part for part in changed if changed[part]]

@@ -51,13 +51,15 @@ class Evaluation(models.Model):
     `observed` holds the model settings and libraries seen at run time, and `summary` the readings when work last ended.
     `uid` is the evaluation's identity in other workspaces. `notes` say what was left out of it, and why.
     `unknown_calls` may have been billed, and count against the cap as `assumed_spend`. `refused` is the number of
-    inputs whose refusals last paused it.
+    inputs whose refusals last paused it. The members of a set share a `set_id`, which is the id of the first, and
+    each holds the `spend_cap` of all together.
     """
 
     uid = models.UUIDField(default=uuid.uuid4, unique=True)
     program_version = models.ForeignKey(ProgramVersion, models.PROTECT, null=True, related_name="evaluations")
     dataset_version = models.ForeignKey(DatasetVersion, models.PROTECT, null=True, related_name="evaluations")
     rescore_of = models.ForeignKey("self", models.SET_NULL, null=True, related_name="rescores")
+    set_id = models.BigIntegerField(null=True, db_index=True)
     split = models.TextField(null=True)
     limit = models.PositiveIntegerField(null=True)
     repeats = models.PositiveIntegerField(default=1)
@@ -114,6 +116,12 @@ class Evaluation(models.Model):
     def dataset(self) -> DatasetVersion:
         assert self.dataset_version is not None, "a scoring has no dataset"
         return self.dataset_version
+
+    @property
+    def members(self) -> models.QuerySet["Evaluation"]:
+        """Those that work and stop with it, under one cap: its set, or else itself alone."""
+        together = {"pk": self.pk} if self.set_id is None else {"set_id": self.set_id}
+        return Evaluation.objects.filter(**together).order_by("id")
 
     @property
     def is_open(self) -> bool:

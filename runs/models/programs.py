@@ -17,7 +17,10 @@ class Program(models.Model):
 
 
 class ProgramVersion(models.Model):
-    """Runs that were made elsewhere belong to version 0, of kind "external": nobody can say what source made them."""
+    """Runs that were made elsewhere belong to version 0, of kind "external": nobody can say what source made them.
+
+    `variant_model` is set while a version is the program tried on another model than the one that it declares.
+    """
 
     program = models.ForeignKey(Program, models.CASCADE, related_name="versions")
     number = models.PositiveIntegerField()
@@ -26,6 +29,7 @@ class ProgramVersion(models.Model):
     declaration = JSONText()
     files = JSONText()
     uses_model = models.BooleanField(null=True)
+    variant_model = models.TextField(default="")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -36,4 +40,6 @@ class ProgramVersion(models.Model):
 
     @property
     def label(self) -> str:
+        if self.variant_model:
+            return f"v{self.number} ({self.variant_model})"
         return EXTERNAL if self.kind == EXTERNAL else f"v{self.number}"

@@ -16,7 +16,7 @@ from runs.programs.callable import CallableConfig, CalledBack, read_declaration
 from runs.programs.contract import Launch, Outcome
 from runs.programs.outside_calls import OutsideCalls
 from runs.programs.recorded import Recording
-from runs.programs.versions import draft_program, kind_module
+from runs.programs.versions import LIMITS, draft_program, kind_module
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,9 @@ class Pass:
 def config_of(version: ProgramVersion) -> ProgramConfig:
     """A version's configuration, under the program's present limits on time and concurrency."""
     program = version.program
+    if version.variant_model and program.declaration:
+        own = {key: value for key, value in version.declaration.items() if key not in LIMITS}
+        return read_declaration(own | {key: value for key, value in program.declaration.items() if key in LIMITS})
     return read_declaration(program.declaration if program.current_id == version.pk else version.declaration)
 
 

@@ -19,6 +19,8 @@ from runs.models.programs import CALLABLE, EXTERNAL
 from runs.programs.callable import lives_elsewhere
 from runs.programs.contract import Source
 
+LIMITS = ("timeout", "concurrency")
+
 
 @dataclass(frozen=True)
 class ProgramDraft:
@@ -33,7 +35,7 @@ class ProgramDraft:
     @property
     def fingerprint(self) -> str:
         """Limits on running it stay out, and so does an interpreter's absolute path, which differs by machine."""
-        left_out = {"timeout", "concurrency"}
+        left_out = set(LIMITS)
         if os.path.isabs(self.config.interpreter or ""):
             left_out.add("interpreter")
         return fingerprint(
@@ -104,9 +106,19 @@ def store_program(draft: ProgramDraft, owner: Owner) -> list[str]:
     )
     if program.current_id == version.pk:
         return []
+    _follow_model(program, draft.config.model)
     program.current = version
     program.save(update_fields=["current"])
     return [f"Program {draft.name} is now at version {version.number}."]
+
+
+def _follow_model(program: Program, model: str | None) -> None:
+    """Declaring a model that was tried makes its variants the program, and the versions on the last model variants."""
+    if not (model and program.versions.filter(variant_model=model).update(variant_model="")):
+        return
+    if program.current and (last := program.current.declaration.get("model")) != model:
+        on_it = [each.pk for each in program.versions.filter(kind="prompt") if each.declaration["model"] == last]
+        program.versions.filter(pk__in=on_it).update(variant_model=last or "")
 
 
 @requires_writing

@@ -42,12 +42,13 @@ def concerns(overview: Overview) -> list[Concern]:
 
 
 def _stopped(overview: Overview) -> Iterator[Concern]:
-    for each in overview.unfinished:
-        if each.status in (State.PAUSED, State.FAILED):
-            program = None if each.is_scoring else each.program.program.name
-            subject = f"{each.kind.capitalize()} {each.pk}" + (f" of {program}" if program else "")
-            kind: Literal["paused", "failed"] = "paused" if each.status == State.PAUSED else "failed"
-            yield Concern(kind, subject, each.reason, program, evaluation=each.pk)
+    """A set is one concern."""
+    stopped = (each for each in overview.unfinished if each.status in (State.PAUSED, State.FAILED))
+    for each in {each.set_id or each.pk: each for each in stopped}.values():
+        program = None if each.is_scoring else each.program.program.name
+        subject = f"{each.kind.capitalize()} {each.pk}" + (f" of {program}" if program else "")
+        kind: Literal["paused", "failed"] = "paused" if each.status == State.PAUSED else "failed"
+        yield Concern(kind, subject + ", and its set" * bool(each.set_id), each.reason, program, evaluation=each.pk)
 
 
 def _of_live_runs(section: LiveSection) -> Iterator[Concern]:
@@ -64,7 +65,7 @@ def _of_live_runs(section: LiveSection) -> Iterator[Concern]:
 
 def _of_dataset(section: DatasetSection) -> Iterator[Concern]:
     task = section.dataset.name + (f" ({section.split})" if section.split else "")
-    rows = [row for row in section.rows if not row.earlier]
+    rows = [row for row in section.rows if not (row.earlier or row.evaluation.program.variant_model)]
     for gauge in section.gauges:
         yield from _unmet(gauge.name, task, [row.standings[gauge.name] for row in rows if gauge.name in row.standings])
     for row in rows:

@@ -41,12 +41,14 @@ class _Entry(NamedTuple):
 class Evaluated:
     """One program's finished evaluations on a dataset and split, those of the newest runs first.
 
+    With a `model`, they are those of the program tried on that one, which say nothing of it as it is declared.
     There may be thousands, so only those that are asked for are `loaded`.
     """
 
     program: str
     dataset: str
     split: str | None
+    model: str
     entries: list[_Entry]
     loaded: dict[int, Evaluation]
 
@@ -101,11 +103,12 @@ def evaluated_in(scope: RunScope) -> list[Evaluated]:
     if scope.until is not None:
         found = found.filter(created_at__lt=datetime.fromtimestamp(scope.until, UTC))
     found = found.annotate(made=Coalesce("rescore_of__created_at", "created_at"), source=Coalesce("rescore_of", "id"))
-    task = ("program_version__program__name", "dataset_version__dataset__name", "split")
+    task: tuple[str, ...] = ("program_version__program__name", "dataset_version__dataset__name", "split")
+    task += ("program_version__variant_model",)
     rows = found.values_list(*task, "made", "source", "id", "cases", "program_version", "dataset_version")
     tasks = defaultdict(list)
-    for program, dataset, split, made, source, id, cases, *subject in rows.order_by("-made", "-id"):
-        tasks[program, dataset, split or None].append(_Entry(made, source, id, cases, (subject[0], subject[1])))
+    for program, dataset, split, model, made, source, id, cases, *subject in rows.order_by("-made", "-id"):
+        tasks[program, dataset, split or None, model].append(_Entry(made, source, id, cases, (subject[0], subject[1])))
     ordered = {task: _fullest_first(entries) for task, entries in tasks.items()}
     loaded = _load([entries[0].id for entries in ordered.values()])
     bodies = (Evaluated(*task, entries, loaded) for task, entries in ordered.items())

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from django.conf import settings
 
@@ -154,6 +154,20 @@ def estimate_rest(evaluation: Evaluation) -> Estimate:
     case_ids = left.filter(run=None).values_list("case_id") if program else None
     work = Workload(len(stored), program, case_ids, run_ids=[id for id in stored if id is not None])
     return estimate(load_config(settings.WORKSPACE), versions, work)
+
+
+def together(parts: Sequence[Estimate]) -> Estimate:
+    """One estimate for the members of a set, without their warnings and notes. A shared judge is one charge."""
+    alike: dict[tuple[str, str | None, str, bool], list[Charge]] = {}
+    for charge in (charge for part in parts for charge in part.charges):
+        alike.setdefault((charge.who, charge.model, charge.basis, charge.usd is None), []).append(charge)
+    charges = []
+    for same in alike.values():
+        summed = ("calls",) if same[0].usd is None else ("calls", "usd", "usd_low", "usd_high")
+        totals: dict[str, Any] = {name: sum(getattr(each, name) for each in same) for name in summed}
+        charges.append(replace(same[0], **totals))
+    charges.sort(key=lambda charge: charge.at_most)
+    return Estimate.of(sum(part.runs for part in parts), parts[0].gauges, charges, parts[0].needs_cap)
 
 
 def _program_charge(config: Config, program: ProgramVersion, work: Workload) -> Charge:

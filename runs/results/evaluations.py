@@ -30,7 +30,10 @@ CAP_MARGIN = 1.25
 
 @dataclass(frozen=True)
 class EvaluationEntry:
-    """A scoring of past runs has no program and no dataset. `models` are the program's, as far as they are known."""
+    """A scoring of past runs has no program and no dataset. `models` are the program's, as far as they are known.
+
+    The members of one `set` have the same number there, which is the id of the first.
+    """
 
     id: int
     kind: Kind
@@ -45,6 +48,7 @@ class EvaluationEntry:
     created_at: datetime
     models: list[str]
     spend: Spend
+    set: int | None
 
 
 @dataclass(frozen=True)
@@ -70,6 +74,7 @@ def evaluation_entry(evaluation: Evaluation) -> EvaluationEntry:
         created_at=evaluation.created_at,
         models=models_of(evaluation),
         spend=listed_spend(evaluation),
+        set=evaluation.set_id,
     )
 
 
@@ -166,8 +171,9 @@ def list_baselines() -> Listing[BaselineEntry]:
 
 
 def cap_to_finish(evaluation: Evaluation) -> float | None:
-    """A total, in whole cents, that should let it finish. None unless it has reached its cap."""
-    if evaluation.spend_cap is None or evaluation.counted_spend < evaluation.spend_cap:
+    """A total, in whole cents, that should let it and its set finish. None unless the cap is reached."""
+    members = list(evaluation.members) if evaluation.set_id else [evaluation]
+    if evaluation.spend_cap is None or sum(each.counted_spend for each in members) < evaluation.spend_cap:
         return None
-    likely = CAP_MARGIN * evaluation.counted_spend * evaluation.total / max(evaluation.done, 1)
+    likely = CAP_MARGIN * sum(each.counted_spend * each.total / max(each.done, 1) for each in members)
     return max(math.ceil(100 * likely), 1) / 100

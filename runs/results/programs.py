@@ -31,7 +31,7 @@ LONGEST_EXAMPLE = 4000
 
 @dataclass(frozen=True)
 class ProgramVersionEntry:
-    """Version 0 holds the runs that were made elsewhere."""
+    """Version 0 holds the runs that were made elsewhere. One with a `variant_model` is the program tried on that."""
 
     number: int
     kind: str
@@ -40,6 +40,7 @@ class ProgramVersionEntry:
     files: list[str]
     uses_model: bool | None
     created_at: datetime
+    variant_model: str | None
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,8 @@ def program_entry(program: Program) -> ProgramEntry:
 
 def program_version_entry(version: ProgramVersion) -> ProgramVersionEntry:
     stated = version.number, version.kind, version.fingerprint, version.declaration
-    return ProgramVersionEntry(*stated, list(version.files), version.uses_model, version.created_at)
+    more = list(version.files), version.uses_model, version.created_at, version.variant_model or None
+    return ProgramVersionEntry(*stated, *more)
 
 
 def list_programs(archived: bool = False) -> Listing[Program]:
@@ -118,7 +120,7 @@ def find_program_version(program: Program, number: int | None) -> ProgramVersion
 
 def declared_before(version: ProgramVersion) -> ProgramVersion | None:
     earlier = ProgramVersion.objects.filter(program=version.program_id, number__range=(1, version.number - 1))
-    return earlier.order_by("-number").first()
+    return earlier.filter(variant_model="").order_by("-number").first()
 
 
 def run_counts(programs: Sequence[Program]) -> list[RunCounts]:
@@ -145,8 +147,8 @@ def program_standings(program: Program) -> list[tuple[Gauge, Standing]]:
     """Live first, then by dataset. A built-in gauge needs a bar to be among them."""
     found = Standings(RunScope.of(program.name))
     gauges = [gauge for gauge in listed_gauges(program.name) if gauge.spec.bar or not gauge.built_in]
-    standings = [(gauge, standing) for gauge in gauges for standing in found.of(gauge)]
-    return sorted(standings, key=lambda pair: (pair[1].dataset or "", pair[1].split or ""))
+    standings = [(gauge, standing) for gauge in gauges for standing in found.of(gauge, variants=True)]
+    return sorted(standings, key=lambda pair: (pair[1].dataset or "", pair[1].split or "", pair[1].variant_model))
 
 
 def scores_by_version(program: Program, versions: Iterable[ProgramVersion]) -> VersionScores:

@@ -33,7 +33,10 @@ _memo = Memo(1024)
 
 @dataclass(frozen=True)
 class Standing:
-    """A regen standing has its `evaluation`, and a live one its days. `unjudged` runs of these are not in `reading`."""
+    """A regen standing has its `evaluation`, and a live one its days. `unjudged` runs of these are not in `reading`.
+
+    With a `variant_model`, it is about the program on that model, not as it is declared.
+    """
 
     program: str
     provenance: Literal["live", "regen"]
@@ -45,6 +48,7 @@ class Standing:
     program_version: int | None = None
     since: datetime | None = None
     until: datetime | None = None
+    variant_model: str = ""
 
     @property
     def judged(self) -> tuple[float | None, Interval | None]:
@@ -65,10 +69,10 @@ class Standings:
         self._versions_used: dict[int, dict[int, int]] = {}
         self._evaluations_using: dict[int, set[int]] = {}
 
-    def of(self, gauge: Gauge, version: GaugeVersion | None = None) -> list[Standing]:
-        """The live ones first. An earlier version is read under its own bar."""
+    def of(self, gauge: Gauge, version: GaugeVersion | None = None, *, variants: bool = False) -> list[Standing]:
+        """The live ones first. An earlier version is read under its own bar. `variants` adds those on other models."""
         live = (self.live(gauge, window, version) for window in self.windows)
-        regen = (self.regen(gauge, body, version) for body in self.evaluated)
+        regen = (self.regen(gauge, body, version) for body in self.evaluated if variants or not body.model)
         return [standing for standing in (*live, *regen) if standing]
 
     def live(self, gauge: Gauge, window: LiveWindow, version: GaugeVersion | None = None) -> Standing | None:
@@ -123,7 +127,7 @@ class Standings:
             return None
         unjudged = evaluation.total - reading.total
         subject = evaluation.pk, dataset, evaluation.split or None, program.number
-        return Standing(program.program.name, "regen", reading, unjudged, *subject)
+        return Standing(program.program.name, "regen", reading, unjudged, *subject, variant_model=program.variant_model)
 
     def used_another_version(self, gauge: Gauge, evaluation: Evaluation) -> bool:
         program, dataset = evaluation.program.program.name, evaluation.dataset.dataset.name

@@ -1,11 +1,11 @@
 """A drain: one process claims slots, has them worked, and stores the results as they finish.
 
-Workers and commands both work through here.
+Workers and commands both work through here. A drain works on all the members of a set at once, with a lease on each.
 """
 
 import os
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -28,6 +28,7 @@ TICK, CHECK_EVERY = 0.05, 0.25
 # A drain holds about this many seconds of work: enough to keep calls going, little enough to leave some to others.
 LOOKAHEAD, LARGEST_WINDOW = 0.5, 4000
 CORES = os.cpu_count() or 1
+DECISIVE_FIRST = (State.CANCELLED, State.FAILED, State.PAUSED, *OPEN, State.FINISHED)
 
 Signal = Callable[[], bool]
 
@@ -44,17 +45,19 @@ def drain_evaluation(
     should_abort: Signal = never,
     progress: Callable[[Evaluation], None] | None = None,
 ) -> bool:
-    """Work on an evaluation until no slot is free. Returns True if it left some, to be taken up again.
+    """Work on an evaluation and its set until no slot is free. Returns True if it left some, to be taken up again.
 
     On `should_yield` it finishes what it holds; on `should_abort` it keeps what has finished and drops the rest.
     Only the command that is `attending` works on an attended evaluation.
     """
     with writing():
-        workable = Evaluation.objects.filter(pk=evaluation_id, status__in=OPEN, attended=attending)
+        if (named := Evaluation.objects.filter(pk=evaluation_id).first()) is None:
+            return False
+        workable = named.members.filter(status__in=OPEN, attended=attending)
         if not workable.update(status=State.RUNNING):
             return False
-        evaluation = workable.select_related("program_version__program", "dataset_version__dataset").get()
-        drain = _Drain(evaluation, should_yield, should_abort, progress)
+        members = list(workable.select_related("program_version__program", "dataset_version__dataset"))
+        drain = _Drain(members, should_yield, should_abort, progress)
     try:
         halt = drain.run()
     except leases.LeaseLost:
@@ -63,13 +66,13 @@ def drain_evaluation(
         with suppress(DatabaseError):
             fail(evaluation_id, fault)
         raise
-    conclude(evaluation_id, halt)
+    conclude([each.pk for each in members], halt)
     return drain.left_some and not halt
 
 
 def drain_live(*, from_run: int = 0, should_yield: Signal = never, should_abort: Signal = never) -> bool:
     """Score the live runs that wait, or those from one id on. Returns True if it left some."""
-    drain = _Drain(None, should_yield, should_abort, None, from_run)
+    drain = _Drain([], should_yield, should_abort, None, from_run)
     with suppress(leases.LeaseLost):
         if halt := drain.run():
             raise Unavailable(f"Live runs are stored, but cannot be scored. {halt}")
@@ -77,47 +80,53 @@ def drain_live(*, from_run: int = 0, should_yield: Signal = never, should_abort:
 
 
 class _Drain:
-    """Claims slots under one lease, feeds them to a pipeline and stores the results, all in the caller's thread."""
+    """Claims slots, feeds them to a pipeline and stores the results, all in the caller's thread.
+
+    Its `members` are one evaluation, those of a set, or none for live runs.
+    """
 
     def __init__(
         self,
-        evaluation: Evaluation | None,
+        members: Sequence[Evaluation],
         should_yield: Signal,
         should_abort: Signal,
         progress: Callable[[Evaluation], None] | None,
         from_run: int = 0,
     ) -> None:
-        self.evaluation, self.from_run = evaluation, from_run
+        self.members, self.from_run = {each.pk: each for each in members}, from_run
         self.should_yield, self.should_abort, self.progress = should_yield, should_abort, progress
-        self.lease = leases.take(evaluation)
+        self.leases = [leases.take(each) for each in members] or [leases.take(None)]
         self.left_some = False
         self._held: list[Job] = []
-        self._pass: Work | None = None
+        self._passes: dict[int, Work] = {}
+        self._status: str = State.RUNNING
         self._halt: str | None = None
         self._shares: dict[str, int] = {}
         self._repeat = self._submitted = 0
-        self._recent: deque[tuple[float, int]] = deque()
+        self._recent: deque[tuple[float, Counter[int | None]]] = deque()
+        self._undone: Counter[int | None] = Counter()
         self._checked = self._renewed = self._starved = 0.0
 
     def run(self) -> str | None:
         """Returns the reason to pause, if there is one."""
         try:
-            self.resources = Resources(self.evaluation)
+            self.resources = Resources(self.leases[0].evaluation)
             self.pipeline = Pipeline()
             try:
                 self._loop()
             finally:
                 self._end_pass()
                 self.pipeline.close(self.resources.closers)
-            if (report := self.pipeline.report()).refused and self.evaluation:
+            if (report := self.pipeline.report()).refused and self.members:
                 with writing():
-                    Evaluation.objects.filter(pk=self.evaluation.pk).update(refused=report.refused)
+                    Evaluation.objects.filter(pk__in=self.members).update(refused=report.refused)
             return self._halt or report.halt
         except Refused as refusal:
             return str(refusal)
         finally:
             with suppress(DatabaseError), writing():
-                leases.release(self.lease)
+                for lease in self.leases:
+                    leases.release(lease)
 
     def _loop(self) -> None:
         pipeline = self.pipeline
@@ -150,17 +159,16 @@ class _Drain:
                     self._probe(report.stuck if active else report.doubting)
             pipeline.attention.wait(TICK)
 
-    @property
-    def _status(self) -> str:
-        return self.evaluation.status if self.evaluation else State.RUNNING
-
     def _feed(self, active: int, idle: bool) -> bool:
         """Submit more jobs if few are `active`. Returns False if it submitted none."""
         pipeline, window, now = self.pipeline, self._window(), time.monotonic()
-        pipeline.set_low_water(low_water := window // 2)
+        pipeline.set_low_water((low_water := window // 2) * len(self.leases))
+        if len(self.leases) > 1:
+            # A set goes by the member that is furthest behind.
+            active = min(active, max(max(self._undone.values(), default=0) - pipeline.report().in_doubt, 1))
         if not self._held and active <= low_water and (not active or now - self._starved > CHECK_EVERY):
             wanted = window - active
-            self._held = jobs.claim(self.lease, wanted, from_run=self.from_run)
+            self._held = jobs.claim(self.leases, wanted, from_run=self.from_run)
             self._starved = now if len(self._held) < wanted else 0.0
         if not self._held or (self._held[0].repeat != self._repeat and not idle):
             return False
@@ -175,21 +183,25 @@ class _Drain:
             self._checked = 0.0
             pipeline.attention.set()
         self._submitted += len(work)
+        self._undone.update(job.evaluation_id for job, _ in work)
         pipeline.submit(work)
         return True
 
     def _probe(self, meters: Sequence[str]) -> None:
         for who in meters:
-            assert self.evaluation and self._pass, "live runs call no model"
-            version = next((step.version_id for step in self._pass.steps if step.meter and step.meter.who == who), None)
+            assert self._passes, "live runs call no model"
+            own = {id: work for id, work in self._passes.items() if work.meter and work.meter.who == who}
+            work = next(iter((own or self._passes).values()))
+            version = next((step.version_id for step in work.steps if step.meter and step.meter.who == who), None)
             # Whatever has succeeded since the last store may be all that there is to repeat.
             self._store()
             self._submitted += 1
-            self.pipeline.probe(who, jobs.succeeded(self.evaluation, version), self._pass)
+            found = (jobs.succeeded(self.members[id], version) for id in own or self.members)
+            self.pipeline.probe(who, next(filter(None, found), None), work)
 
     def _assign(self, held: list[Job]) -> list[tuple[Job, Work]]:
-        if self.evaluation is not None:
-            return [(job, self._work_for(job, self.evaluation)) for job in held]
+        if self.members:
+            return [(job, self._work_for(job, self.members[job.evaluation_id or 0])) for job in held]
         work = {program: self.resources.for_live_runs(program) for program in {job.program for job in held}}
         return [(job, work[job.program]) for job in held]
 
@@ -197,25 +209,29 @@ class _Drain:
         if job.repeat != self._repeat:
             self._end_pass()
             self._repeat = job.repeat
-        if job.outcome is None and not (self._pass and self._pass.program):
-            self._pass = self.resources.for_pass(evaluation, job.repeat)
-        self._pass = self._pass or self.resources.for_judging(evaluation)
-        return self._pass
+        work = self._passes.get(evaluation.pk)
+        if job.outcome is None and not (work and work.program):
+            work = self._passes[evaluation.pk] = self.resources.for_pass(evaluation, job.repeat)
+        elif work is None:
+            work = self._passes[evaluation.pk] = self.resources.for_judging(evaluation)
+        return work
 
     def _end_pass(self) -> None:
-        if self._pass and self._pass.program:
-            self.pipeline.abort()
-            self.pipeline.finish(self._pass.program.close)
-        self._pass = None
+        for work in self._passes.values():
+            if work.program:
+                self.pipeline.abort()
+                self.pipeline.finish(work.program.close)
+        self._passes = {}
 
     def _window(self) -> int:
+        """How many jobs to hold of each member. The slowest sets it, and no other gets further ahead than that."""
         while self._recent and self._recent[0][0] < time.monotonic() - LOOKAHEAD:
             self._recent.popleft()
-        if self._pass is None and self.evaluation is not None:
+        if self.members and not self._passes:
             return 1
-        program = self._pass.program if self._pass else None
-        parallel = max([program.concurrency if program else CORES, *self._shares.values()])
-        return max(2 * parallel, min(sum(count for _, count in self._recent), LARGEST_WINDOW))
+        own = [work.program.concurrency for work in self._passes.values() if work.program] or [CORES]
+        done = [sum(counts[lease.evaluation_id] for _, counts in self._recent) for lease in self.leases]
+        return max(2 * max([*own, *self._shares.values()]), min(*done, LARGEST_WINDOW // len(self.leases)))
 
     def _store(self) -> None:
         results, release = self.pipeline.collect()
@@ -224,12 +240,15 @@ class _Drain:
         sharing = checking and bool(self.resources.providers)
         if results or sharing or now - self._renewed >= leases.LEASE_SECONDS / leases.RENEWALS_PER_LEASE:
             with writing():
-                leases.renew(self.lease)
-                if results:
-                    jobs.store(results, self.evaluation)
+                leases.renew(*self.leases)
+                for lease in self.leases:
+                    owner = lease.evaluation
+                    if own := results.of(owner) if owner and len(self.leases) > 1 else results:
+                        jobs.store(own, owner)
                 shares = self._take_shares() if sharing else self._shares
             self._renewed = now
-            self._recent.append((now, len(results.done)))
+            self._recent.append((now, done := Counter(job.evaluation_id for job in results.done)))
+            self._undone -= done
             # The budget goes first: a new share or a release lets calls start.
             self._refresh()
             if shares != self._shares:
@@ -247,7 +266,7 @@ class _Drain:
         providers, in_flight = self.resources.runtime.config.providers, self.pipeline.report().in_flight
         return {
             name: permits.share(
-                self.lease,
+                self.leases[0],
                 name,
                 limit=providers[name].concurrency,
                 allowed=self._shares.get(name, 0),
@@ -257,14 +276,18 @@ class _Drain:
         }
 
     def _refresh(self) -> None:
-        if (evaluation := self.evaluation) is None:
+        if (first := self.leases[0].evaluation) is None:
             return
         names = ("status", "done", "spend_cap", "program_spend", "judge_spend", "unknown_calls", "assumed_spend")
-        values = Evaluation.objects.filter(pk=evaluation.pk).values_list(*names).first()
-        if values is None:
+        rows = {row.pop("id"): row for row in first.members.values("id", *names)}
+        if self.members.keys() - rows.keys():
             raise leases.LeaseLost
-        vars(evaluation).update(zip(names, values, strict=True))
-        cap = evaluation.spend_cap
-        self.pipeline.set_budget(None if cap is None else Budget(cap, evaluation.counted_spend))
-        if self.progress:
-            self.progress(evaluation)
+        for id, evaluation in self.members.items():
+            vars(evaluation).update(rows[id])
+            if self.progress:
+                self.progress(evaluation)
+        # Another drain may have finished one member before the others.
+        statuses = {each.status for each in self.members.values()}
+        self._status = next(state for state in DECISIVE_FIRST if state in statuses)
+        spent = sum(row["program_spend"] + row["judge_spend"] + row["assumed_spend"] for row in rows.values())
+        self.pipeline.set_budget(None if first.spend_cap is None else Budget(first.spend_cap, spent))

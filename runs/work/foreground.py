@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 
 from gauges.waiting import TurnLost
 from runs.models import Evaluation, Slot
+from runs.models.evaluations import OPEN
 from runs.work import leases
 from runs.work.drain import drain_evaluation, drain_live
 from runs.work.status import pause
@@ -17,17 +18,18 @@ INTERRUPTED = "Interrupted. What had finished is kept."
 
 
 def attend(evaluation: Evaluation, progress: Callable[[Evaluation], None] | None = None) -> Evaluation:
-    """Work until the evaluation is no longer open. Ctrl-C or SIGTERM pauses it; a second Ctrl-C is immediate."""
+    """Work until it and its set are no longer open. Ctrl-C or SIGTERM pauses them; a second Ctrl-C is immediate."""
+    attending = evaluation.members.filter(attended=True)
     with _interruptible() as interrupted:
         while True:
             with suppress(TurnLost):
                 drain_evaluation(
-                    evaluation.pk, attending=evaluation.attended, should_abort=interrupted.is_set, progress=progress
+                    evaluation.pk, attending=attending.exists(), should_abort=interrupted.is_set, progress=progress
                 )
             if interrupted.is_set():
                 pause(evaluation.pk, INTERRUPTED)
-            evaluation.refresh_from_db()
-            if not evaluation.is_open:
+            if not evaluation.members.filter(status__in=OPEN).exists():
+                evaluation.refresh_from_db()
                 return evaluation
             # Others hold the rest. If they die, their slots are freed for this process.
             time.sleep(POLL)

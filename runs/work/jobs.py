@@ -1,6 +1,7 @@
 """Claiming slots as jobs, and storing their results."""
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -19,7 +20,7 @@ from runs.programs.contract import Outcome
 from runs.work import leases
 from runs.work.observed import note_observed, note_warnings
 
-SLOT_FIELDS = ("id", "repeat", "case_id", "run_id", "retry", "replaces")
+SLOT_FIELDS = ("id", "repeat", "case_id", "run_id", "retry", "replaces", "evaluation_id")
 
 
 class Attempt(NamedTuple):
@@ -54,6 +55,7 @@ class Job:
     run_id: int | None
     retry: bool
     replaces: int | None
+    evaluation_id: int | None = None
     record: Record = field(default_factory=Record)
     outcome: Outcome | None = None
     started: float = 0.0
@@ -75,31 +77,47 @@ class Results:
     ran: list[Job] = field(default_factory=list)
     judged: list[tuple[Job, int, int, Judgment]] = field(default_factory=list)
     done: list[Job] = field(default_factory=list)
-    charges: list[Charge] = field(default_factory=list)
-    warnings: list[tuple[str, str]] = field(default_factory=list)
+    charges: list[tuple[Job, Charge]] = field(default_factory=list)
+    warnings: list[tuple[Job, str, str]] = field(default_factory=list)
 
     def __bool__(self) -> bool:
         return bool(self.ran or self.judged or self.done or self.charges)
 
+    def of(self, evaluation: Evaluation) -> "Results":
+        """The part of one member of a set."""
+        id = evaluation.pk
+        return Results(
+            [job for job in self.ran if job.evaluation_id == id],
+            [each for each in self.judged if each[0].evaluation_id == id],
+            [job for job in self.done if job.evaluation_id == id],
+            [each for each in self.charges if each[0].evaluation_id == id],
+            [each for each in self.warnings if each[0].evaluation_id == id],
+        )
 
-def claim(lease: Lease, count: int, *, from_run: int = 0) -> list[Job]:
-    """Take up to `count` free slots, all of one repeat."""
-    free = Slot.objects.filter(evaluation=lease.evaluation_id, done=False, lease=None)
+
+def claim(held: Sequence[Lease], count: int, *, from_run: int = 0) -> list[Job]:
+    """Take up to `count` free slots for each lease, all of one repeat."""
+    free = {lease: Slot.objects.filter(evaluation=lease.evaluation_id, done=False, lease=None) for lease in held}
     if from_run:
-        free = free.filter(run_id__gte=from_run)
+        free = {lease: slots.filter(run_id__gte=from_run) for lease, slots in free.items()}
     with writing():
-        leases.renew(lease)
-        slots = free.order_by("id").values_list(*SLOT_FIELDS)[:count]
-        jobs = [Job(*slot) for slots in raw_rows(slots) for slot in slots]
+        leases.renew(*held)
+        firsts = (slots.order_by("id").values_list(*SLOT_FIELDS)[:count] for slots in free.values())
+        found = [[slot for rows in raw_rows(first) for slot in rows] for first in firsts]
+        # No member of a set goes past one that has more to do, so one that fell behind catches up first.
+        last = min((slots[-1][0] for slots in found if len(slots) == count), default=math.inf)
+        jobs = [Job(*slot) for slot in sorted(slot for slots in found for slot in slots if slot[0] <= last)]
         jobs = [job for job in jobs if job.repeat == jobs[0].repeat]
-        if jobs:
-            free.filter(id__range=(jobs[0].slot_id, jobs[-1].slot_id), repeat=jobs[0].repeat).update(lease=lease.pk)
-    _load_cases({job.case_id: job for job in jobs if job.case_id and job.run_id is None})
+        for lease, slots in free.items() if jobs else ():
+            slots.filter(id__range=(jobs[0].slot_id, jobs[-1].slot_id), repeat=jobs[0].repeat).update(lease=lease.pk)
+    for lease in held:
+        own = (job for job in jobs if job.evaluation_id == lease.evaluation_id)
+        _load_cases({job.case_id: job for job in own if job.case_id and job.run_id is None})
     _load_runs([job for job in jobs if job.run_id])
     if again := {job.replaces: job for job in jobs if job.replaces}:
         for id, error in Run.objects.filter(id__in=again).values_list("id", "error"):
             again[id].failed_with = error
-    if lease.evaluation and lease.evaluation.is_on_pins:
+    if held[0].evaluation and held[0].evaluation.is_on_pins:
         for job in jobs:
             job.from_use = True
     return jobs
@@ -166,7 +184,7 @@ def store(results: Results, evaluation: Evaluation | None) -> None:
         "SET run_id = changed.run, done = changed.finished FROM changed WHERE id = changed.slot",
         changed.values(),
     )
-    charges = results.charges
+    charges = [charge for _, charge in results.charges]
     Evaluation.objects.filter(pk=evaluation.pk).update(
         done=F("done") + len(done),
         revision=F("revision") + 1,
@@ -177,7 +195,7 @@ def store(results: Results, evaluation: Evaluation | None) -> None:
     )
     outcomes = [job.outcome for job in results.ran if job.outcome]
     note_observed(evaluation, outcomes, [(version, judgment) for _, version, _, judgment in results.judged])
-    note_warnings(evaluation, results.warnings)
+    note_warnings(evaluation, [(who, text) for _, who, text in results.warnings])
 
 
 def _store_runs(jobs: Sequence[Job], evaluation: Evaluation) -> None:

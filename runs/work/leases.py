@@ -42,9 +42,9 @@ def take(evaluation: Evaluation | None) -> Lease:
 
 
 @requires_writing
-def renew(lease: Lease) -> None:
-    """Raises LeaseLost if it has lapsed, so call it before storing anything."""
-    if not Lease.objects.filter(pk=lease.pk).update(renewed_at=Now()):
+def renew(*held: Lease) -> None:
+    """Raises LeaseLost if one has lapsed, so call it before storing anything."""
+    if Lease.objects.filter(pk__in=[lease.pk for lease in held]).update(renewed_at=Now()) < len(held):
         raise LeaseLost
 
 

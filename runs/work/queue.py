@@ -1,7 +1,7 @@
 """The queue of work: storing a new evaluation's slots in short transactions, and finding those that wait."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
 
 from django.db import DatabaseError
@@ -60,30 +60,45 @@ def enqueue(
     evaluation: Evaluation, gauges: Iterable[Gauge], slots: Iterable[tuple[int | None, int, int | None]]
 ) -> Evaluation:
     """`slots` are (case id, repeat, run id), in the order of work. A slot that has its run already is only judged."""
-    program = None if evaluation.is_scoring else evaluation.program.program.name
-    dataset = None if evaluation.is_scoring else evaluation.dataset.dataset.name
-    with storing(evaluation):
-        rows = ((evaluation.pk, *slot, False, slot[2] is not None) for slot in slots)
+    enqueue_together([evaluation], list(gauges), ((evaluation, *slot) for slot in slots))
+    return evaluation
+
+
+def enqueue_together(
+    members: Sequence[Evaluation],
+    gauges: Sequence[Gauge],
+    slots: Iterable[tuple[Evaluation, int | None, int, int | None]],
+) -> None:
+    """As `enqueue`, with its evaluation before each slot. Several become a set: all of them are queued, or none."""
+    with ExitStack() as stack:
+        for evaluation in members:
+            stack.enter_context(storing(evaluation))
+        rows = ((owner.pk, case, repeat, run, False, run is not None) for owner, case, repeat, run in slots)
         for chunk in in_chunks(rows, SLOTS_PER_TRANSACTION):
             with writing():
                 insert(Slot, SLOT_COLUMNS, chunk)
         with writing():
-            if evaluation.slots.count() != evaluation.total or _has_hidden_runs(evaluation):
-                raise Refused("Some of these runs were deleted just now. Try again.")
-            EvaluationGauge.objects.bulk_create(
-                EvaluationGauge(
-                    evaluation=evaluation,
-                    version=gauge.version,
-                    declaration=spec_to_json(spec_for(gauge, program, dataset)),
-                )
-                for gauge in gauges
-            )
-            require_sole_caller(evaluation)
-            evaluation.status = State.QUEUED
-            evaluation.save(update_fields=["status"])
-    if not evaluation.attended:
-        wake_evaluation(evaluation.pk)
-    return evaluation
+            for evaluation in members:
+                evaluation.set_id = members[0].pk if len(members) > 1 else None
+                _reveal(evaluation, gauges)
+    if not members[0].attended:
+        wake_evaluation(members[0].pk)
+
+
+def _reveal(evaluation: Evaluation, gauges: Sequence[Gauge]) -> None:
+    program = None if evaluation.is_scoring else evaluation.program.program.name
+    dataset = None if evaluation.is_scoring else evaluation.dataset.dataset.name
+    if evaluation.slots.count() != evaluation.total or _has_hidden_runs(evaluation):
+        raise Refused("Some of these runs were deleted just now. Try again.")
+    EvaluationGauge.objects.bulk_create(
+        EvaluationGauge(
+            evaluation=evaluation, version=gauge.version, declaration=spec_to_json(spec_for(gauge, program, dataset))
+        )
+        for gauge in gauges
+    )
+    require_sole_caller(evaluation)
+    evaluation.status = State.QUEUED
+    evaluation.save(update_fields=["status", "set_id"])
 
 
 def _has_hidden_runs(evaluation: Evaluation) -> bool:
@@ -113,14 +128,17 @@ def require_sole_caller(evaluation: Evaluation) -> None:
 
 
 def waiting_evaluations() -> list[int]:
-    """Oldest first. One that nobody holds counts even with no free slot, since it has yet to be concluded."""
+    """Oldest first. One that nobody holds counts even with no free slot, since it has yet to be concluded.
+
+    One member stands for a set, which takes its turn as one.
+    """
     free = Exists(Slot.objects.filter(evaluation=OuterRef("pk"), done=False, lease=None))
     candidates = Evaluation.objects.filter(status__in=OPEN, attended=False)
-    ids = {
-        *candidates.filter(free).values_list("id", flat=True),
-        *candidates.filter(leases=None).values_list("id", flat=True),
+    waiting = {
+        *candidates.filter(free).values_list("id", "set_id"),
+        *candidates.filter(leases=None).values_list("id", "set_id"),
     }
-    return sorted(ids)
+    return sorted({set_id or id: id for id, set_id in sorted(waiting, reverse=True)}.values())
 
 
 def live_runs_wait() -> bool:

@@ -31,6 +31,7 @@ class Resources:
     """The open programs and judges of one drain, and the `providers` that they call."""
 
     def __init__(self, evaluation: Evaluation | None) -> None:
+        """Any member speaks for a set, whose judges are opened once for all."""
         self._evaluation = evaluation
         self.runtime = open_runtime()
         self.providers: set[str] = set()
@@ -59,8 +60,10 @@ class Resources:
         if program.provider is not None:
             self.providers.add(program.provider)
         costly = program_is_costly(declared, config) or evaluation.program_spend > 0
+        # A set may hold one program on several models, and each has its own costs and refusals.
+        model = f" on {declared.model}" if evaluation.set_id and version.kind == "prompt" else ""
         meter = Meter(
-            f"Program {version.program.name}",
+            f"Program {version.program.name}{model}",
             program.provider,
             costly,
             is_program=True,

@@ -97,13 +97,13 @@ class Outbox:
         with self._lock:
             self._results.done.append(job)
 
-    def add_charge(self, charge: Charge) -> None:
+    def add_charge(self, job: Job, charge: Charge) -> None:
         with self._lock:
-            self._results.charges.append(charge)
+            self._results.charges.append((job, charge))
 
-    def add_warning(self, who: str, text: str) -> None:
+    def add_warning(self, job: Job, who: str, text: str) -> None:
         with self._lock:
-            self._results.warnings.append((who, text))
+            self._results.warnings.append((job, who, text))
 
     def add_waiting(self, stored: asyncio.Future[None]) -> None:
         with self._lock:
@@ -226,12 +226,12 @@ class Runner:
         if job and job.outcome and doubts.count:
             record, outcome = job.record, job.outcome
             if work.program and work.meter and work.meter.who == who:
-                await self._metered(_Call(work.meter, None, partial(work.program.run, record)), work.places)
+                await self._metered(_Call(work.meter, job, None, partial(work.program.run, record)), work.places)
             earlier = {step.name: last.judgment for step in work.steps if (last := job.earlier.get(step.version_id))}
             for step in work.steps:
                 if step.meter and step.meter.who == who:
                     score = partial(step.scorer.score, step.judge, record, outcome, from_use=False, earlier=earlier)
-                    await self._metered(_Call(step.meter, None, score))
+                    await self._metered(_Call(step.meter, job, None, score))
         doubts.conclude(was_probed=job is not None)
 
     async def _run(self, job: Job, work: Work) -> None:
@@ -246,13 +246,12 @@ class Runner:
             self._outbox.add_run(job)
 
         if work.meter:
-            await self._metered(
-                _Call(work.meter, job.subject, lambda: program.run(job.record), keep, job.failed_with), work.places
-            )
+            call = _Call(work.meter, job, job.subject, lambda: program.run(job.record), keep, job.failed_with)
+            await self._metered(call, work.places)
             return
         outcome = await program.run(job.record)
         if outcome.spend and not program.replays:
-            self._outbox.add_charge(Charge(True, outcome.spend))
+            self._outbox.add_charge(job, Charge(True, outcome.spend))
         keep(outcome)
 
     async def _judge(self, job: Job, step: Step, last: Attempt | None, earlier: dict[str, Judgment]) -> Judgment:
@@ -278,7 +277,7 @@ class Runner:
 
         if step.meter:
             return await self._metered(
-                _Call(step.meter, job.subject, score, keep, last.judgment.reason if last else None)
+                _Call(step.meter, job, job.subject, score, keep, last.judgment.reason if last else None)
             )
         keep(judgment := await score())
         return judgment
@@ -326,7 +325,7 @@ class Runner:
                 self.halt(str(fault))
                 raise
             finally:
-                self._charge(account, bill)
+                self._charge(call.job, account, bill)
             doubt = doubts.note(bill, began, call.subject, error or "", failed_with=call.failed_with, again=again)
         if doubt is None:
             call.keep(result)
@@ -338,13 +337,13 @@ class Runner:
             await self._stored()
         return result, doubt
 
-    def _charge(self, account: Account, bill: Bill) -> None:
+    def _charge(self, job: Job, account: Account, bill: Bill) -> None:
         if charge := account.enter(bill):
-            self._outbox.add_charge(charge)
+            self._outbox.add_charge(job, charge)
         if account.is_unseen and self._budget:
-            self._outbox.add_warning(account.meter.who, UNSEEN)
+            self._outbox.add_warning(job, account.meter.who, UNSEEN)
         if bill.warning:
-            self._outbox.add_warning(account.meter.who, bill.warning)
+            self._outbox.add_warning(job, account.meter.who, bill.warning)
 
     async def _stored(self) -> None:
         stored = asyncio.get_running_loop().create_future()
@@ -358,6 +357,7 @@ class _Call(Generic[T]):
     """A run or a judgment that may call a model. A probe has no `subject`. `failed_with` is its last error."""
 
     meter: Meter
+    job: Job
     subject: int | None
     make: Callable[[], Awaitable[T]]
     keep: Callable[[T], None] = lambda _: None

@@ -1,5 +1,7 @@
 """How an evaluation's work ends."""
 
+from collections.abc import Sequence
+
 from django.utils import timezone
 
 from gauges.core.config import Config
@@ -12,21 +14,23 @@ from runs.models.evaluations import OPEN
 from runs.results.summaries import summary_of
 
 
-def conclude(evaluation_id: int, halt: str | None) -> None:
-    """After a drain: finished if every slot is done, else paused if there is a reason to."""
-    row = Evaluation.objects.filter(pk=evaluation_id)
-    if (evaluation := row.first()) is None:
-        return
-    if evaluation.done == evaluation.total:
+def conclude(evaluation_ids: Sequence[int], halt: str | None) -> None:
+    """After a drain: each is finished if all its slots are done. The rest are paused if there is a reason to."""
+    unfinished = []
+    for evaluation in list(Evaluation.objects.filter(pk__in=evaluation_ids)):
+        if evaluation.done < evaluation.total:
+            unfinished.append(evaluation)
+            continue
         # The readings are stored together with the status, so that no list shows a finished evaluation without them.
         finished = {"status": State.FINISHED, "reason": "", "finished_at": timezone.now(), "attended": False}
-        row.filter(revision=evaluation.revision).exclude(status=State.FINISHED).update(
-            summary=summary_of(evaluation), **finished
-        )
-    elif halt:
-        pause(evaluation_id, halt)
-    elif not evaluation.is_open:
-        _summarise(evaluation)
+        row = Evaluation.objects.filter(pk=evaluation.pk, revision=evaluation.revision)
+        row.exclude(status=State.FINISHED).update(summary=summary_of(evaluation), **finished)
+    if halt and unfinished:
+        pause(unfinished[0].pk, halt)
+    else:
+        for evaluation in unfinished:
+            if not evaluation.is_open:
+                _summarise(evaluation)
     summarise_amended()
 
 
@@ -42,10 +46,12 @@ def fail(evaluation_id: int, fault: Exception) -> None:
 
 
 def stop(evaluation_id: int, state: State, reason: str) -> None:
+    """A set stops as one, so that its members stay on the same cases."""
     with writing():
-        row = Evaluation.objects.filter(pk=evaluation_id)
-        row.filter(status__in=OPEN).update(status=state, reason=storable(reason), attended=False)
-    for evaluation in row:
+        if (named := Evaluation.objects.filter(pk=evaluation_id).first()) is None:
+            return
+        named.members.filter(status__in=OPEN).update(status=state, reason=storable(reason), attended=False)
+    for evaluation in named.members.exclude(status=State.FINISHED):
         _summarise(evaluation)
     summarise_amended()
 
