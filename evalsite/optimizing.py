@@ -6,7 +6,6 @@ The work is done in a child process. The caller may have its own Django, or modu
 import json
 import os
 import subprocess
-import sys
 import threading
 import weakref
 from collections.abc import Iterable, Sequence
@@ -14,9 +13,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from evalsite.child_process import Workspace, folder_of, start_child
 from evalsite.client.snapshot import snapshot
 
-Workspace = str | os.PathLike[str] | None
 PARTS = ("input", "reference", "meta")
 NAMED_FAULTS = 5
 
@@ -38,7 +37,7 @@ def metric(key: str, workspace: Workspace = None, *, guards: Iterable[str] = (),
 
     A prediction that fails one of the `guards` scores 0. With `feedback`, each score carries the judges' reasons.
     """
-    found = Metric(key, _folder(workspace), [guards] if isinstance(guards, str) else list(guards), feedback)
+    found = Metric(key, folder_of(workspace), [guards] if isinstance(guards, str) else list(guards), feedback)
     found.open()
     return found
 
@@ -55,7 +54,7 @@ def examples(
 
     Unless they are `held_out`, they are remembered as tuned on: for later versions of `program`, or of any program.
     """
-    child = _Child(_folder(workspace))
+    child = _Child(folder_of(workspace))
     try:
         return child.ask({"dataset": dataset, "split": split, "program": program, "held_out": held_out})
     finally:
@@ -141,15 +140,7 @@ class Metric:
 
 class _Child:
     def __init__(self, workspace: Path) -> None:
-        ours = os.pathsep.join(filter(None, [str(Path(__file__).resolve().parents[1]), os.environ.get("PYTHONPATH")]))
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "evalsite.optimizing_child"],
-            env=os.environ | {"EVALSITE_WORKSPACE": str(workspace), "PYTHONPATH": ours},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-            start_new_session=True,
-        )
+        self._process = start_child("evalsite.optimizing_child", workspace)
         self.close = weakref.finalize(self, _end, self._process, os.getpid())
 
     def ask(self, question: dict[str, Any]) -> Any:
@@ -178,10 +169,6 @@ def _end(process: subprocess.Popen[str], owner: int) -> None:
             process.wait(5)
         process.kill()
         process.communicate()
-
-
-def _folder(workspace: Workspace) -> Path:
-    return Path(workspace or os.environ.get("EVALSITE_WORKSPACE") or ".").expanduser().resolve()
 
 
 def _case(example: Any) -> dict[str, Any]:

@@ -20,6 +20,7 @@ GAPS = {
     "ineligible": "ineligible",
     "pending": "pending",
 }
+CELL = "text-align:left;vertical-align:top;padding:.25em .6em"
 UNITS = {"std.latency": " ms", "std.spend": " USD", "std.tokens": " tokens"}
 NO_BAR = (
     "has no bar, so there is nothing to assert. Give a check one, as in "
@@ -146,7 +147,7 @@ def _interval(ends: Sequence[float] | None) -> str:
 
 def _table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     def line(tag: str, cells: Sequence[str]) -> str:
-        return "".join(f'<{tag} style="text-align:left;vertical-align:top">{escape(cell)}</{tag}>' for cell in cells)
+        return "".join(f'<{tag} style="{CELL}">{escape(cell)}</{tag}>' for cell in cells)
 
     body = "".join(f"<tr>{line('td', row)}</tr>" for row in rows)
     return f"<table><thead><tr>{line('th', columns)}</tr></thead><tbody>{body}</tbody></table>"

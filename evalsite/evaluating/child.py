@@ -22,6 +22,7 @@ from runs.programs.callable import Answer
 
 PROGRESS_SECONDS, RUNS_PER_MESSAGE = 0.25, 200
 ARGUMENTS = {
+    Action.LIST_EVALUATIONS: "evalsite list",
     Action.SET_CAP: "pass spend_cap=USD",
     Action.SET_REPEATS: "pass repeats={advice.repeats}",
     Action.IMPORT_DATASET: "pass the cases as a list, or evalsite import FILE --name NAME",
@@ -120,7 +121,8 @@ def serve(pipes: Pipes) -> None:
         return
     results = EvaluationResults(evaluation)
     for warning in results.warnings:
-        pipes.send(say=f"Warning: {warning}")
+        is_about_fields = given.get("check") and "cannot match these outputs" in warning
+        pipes.send(say=f"Warning: {warning}" + ' A check takes output="…" and reference="…".' * bool(is_about_fields))
     for error in results.first_errors():
         kind = f"judge error of {error.gauge}" if error.gauge else "program error"
         pipes.send(say=f"First {kind}, on case {error.case}: {error.text[:300]}")

@@ -115,6 +115,9 @@ class _Survey:
             yield label, value.__func__ if isinstance(value, staticmethod | classmethod) else wrapped
         elif isinstance(value, type) and not _is_installed(sys.modules.get(value.__module__)):
             yield from ((base.__name__, base) for base in value.__bases__ if base is not object)
+            # A schema's fields and its docstring may be all of a prompt.
+            shape = repr([vars(value).get(key) for key in ("__doc__", "__annotations__", "__pydantic_fields__")])
+            self.values.append(f"{value.__name__} is declared as {_digest(re.sub(' at 0x[0-9a-f]+', '', shape))}")
             for key, item in vars(value).items():
                 if not key.startswith(("__", "_abc")) or isinstance(item, FunctionType):
                     yield f"{value.__name__}.{key}", item

@@ -38,6 +38,11 @@ EXAMPLES, NAMED_UNSEEN = 20, 5
 Names = Annotated[list[str], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
 
 
+def _by_name(checks: JSON) -> JSON:
+    listed = checks if isinstance(checks, list) else [checks]
+    return checks if isinstance(checks, dict) else {str(check): str(check) for check in listed}
+
+
 class Described(Section):
     """A callable, as its caller sees it. It `is_whole` if `source` has all the code that it can reach."""
 
@@ -55,7 +60,7 @@ class Order(Section):
     program: str = ""
     described: Described | None = None
     cases: Any = None
-    check: dict[str, str] | Names = []
+    check: Annotated[dict[str, str], BeforeValidator(_by_name)] = {}
     reference: str | None = None
     output: str | None = None
     bar: StrictFloat | str | None = None
@@ -95,10 +100,9 @@ def begin(order: Order, caller: Caller) -> Evaluation:
     require_sync()
     draft = _draft(order.described, order.name, order.model) if order.described else None
     dataset = _dataset(order)
-    named = order.check if isinstance(order.check, dict) else {check: check for check in order.check}
     checks = [
         check_gauge(name, check, dataset, reference=order.reference, output=order.output, bar=order.bar)
-        for name, check in named.items()
+        for name, check in order.check.items()
     ]
     settings = {"split", "gauges", "metrics", "repeats", "seed", "limit", "sample", "concurrency", "spend_cap"}
     request = EvaluationRequest(

@@ -19,6 +19,8 @@ def tidy(text):
     return re.sub("[.!]", "", text).lower()
 
 class Rule:
+    least: int
+
     def __init__(self, least):
         self.fit(least)
 
@@ -52,6 +54,7 @@ def loaded(folder, text):
         (".lower()", ".upper()", True),
         ('"outage"', '"broken"', True),
         ("Rule(1)", "Rule(2)", True),
+        ("least: int", "least: float", True),
         (">= self", "> self", True),
         ('"low"', '"none"', True),
         ("return 1", "return 2", False),
