@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Length
+from django.utils import timezone
 
 from gauges.core.jsontext import JSON, canonical
 from gauges.database import listed, raw_rows, writing
@@ -62,8 +63,22 @@ def clean_splits(dataset: DatasetVersion, program: ProgramVersion, among: Iterab
 def _concerning(program: ProgramVersion) -> list[Tuning]:
     if program.kind == "recorded":
         return []
-    later = Q(at__lte=program.created_at) & (Q(program=None) | Q(program=program.program_id))
-    return list(Tuning.objects.filter(later | Q(saved=program)).order_by("id"))
+    tunings = Tuning.objects.filter(Q(program=None) | Q(program=program.program_id)).order_by("id")
+    # A callable's version may leave out the very state that was tuned, so its age proves nothing.
+    if program.declaration.get("unseen") or not tunings.exists():
+        return list(tunings)
+    same = _same_but_for_the_model(program)
+    born = min((version.created_at for version in same), default=timezone.now())
+    return list(tunings.filter(Q(at__lte=born) | Q(saved__in=same)))
+
+
+def _same_but_for_the_model(program: ProgramVersion) -> list[ProgramVersion]:
+    """The stored versions, up to this one, that have its prompt: trying an old prompt on a new model tunes nothing."""
+    if program.kind != "prompt":
+        return [program]
+    blank = {"model": None, "provider": None}
+    earlier = ProgramVersion.objects.filter(program=program.program_id, number__lte=program.number)
+    return [version for version in earlier if version.declaration | blank == program.declaration | blank]
 
 
 def _matches(cases: QuerySet[Case], tunings: Sequence[Tuning]) -> Iterator[tuple[Tuning, list[int]]]:

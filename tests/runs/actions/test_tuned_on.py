@@ -8,7 +8,7 @@ from django.test.utils import CaptureQueriesContext
 from runs.actions.plans import EvaluationRequest, plan
 from runs.actions.sync import require_sync
 from runs.datasets.tuned_on import note_tuned_on, tuned_on
-from runs.models import Case, Program, Tuning
+from runs.models import Case, Program, ProgramVersion, Tuning
 from tests.support.commands import jsonl
 from tests.support.evaluating import edit, evaluate, set_up, write_cases
 
@@ -79,6 +79,22 @@ def test_a_playgrounds_cases_concern_the_saved_version_and_later_ones_of_that_pr
         "3 of 4 cases were tuned on in the playground from 2020-03-01 to 2020-03-05 or given to an optimizer on "
         "2020-03-07, so the scores may be better than on new cases. No split is clean."
     ]
+
+
+def test_another_model_does_not_make_a_prompt_newer_and_unknown_state_has_no_age(workspace):
+    set_up(workspace)
+    require_sync()
+    program = Program.objects.get()
+
+    def version(number, kind="prompt", **declared):
+        return program.versions.create(number=number, fingerprint=number, kind=kind, declaration=declared, files={})
+
+    versions = [version(2, prompt="old", model="a"), version(3, "callable", unseen=["a client"])]
+    versions.append(version(4, prompt="new", model="a"))
+    note_tuned_on([{"text": "w0"}], "playground", program, saved=versions[-1])
+    versions += [version(5, prompt="old", model="b"), version(6, prompt="new", model="b")]
+    versions.append(ProgramVersion(program=program, number=7, kind="prompt", declaration={"prompt": "planned"}))
+    assert [len(tuned_on(Case.objects.all(), each).ids) for each in versions] == [0, 1, 1, 0, 1, 1]
 
 
 def test_a_case_is_known_by_its_input_whatever_its_id_reference_or_order_of_keys(workspace):
