@@ -24,13 +24,15 @@ def run_worker(queue: str, name: str) -> None:
     open_store()
     url = os.environ["EVALSITE_BROKER_URL"]
     from runs.work.broker import celery_app
-    from runs.work.tasks import stop
+    from runs.work.tasks import LAST_MOMENT, stop
+    from runs.work.tries import wait_for_tries
 
     def on_terminate(number: int, frame: FrameType | None) -> None:
+        stop.ask()
         if not state.active_requests:
+            wait_for_tries(LAST_MOMENT + 0.5)
             # Nothing is held, and Celery would first wait out its poll of the broker.
             os._exit(0)
-        stop.ask()
         state.should_terminate = 0
 
     signal.signal(signal.SIGTERM, on_terminate)
@@ -47,6 +49,7 @@ def run_worker(queue: str, name: str) -> None:
         without_mingle=True,
         without_heartbeat=True,
     ).start()
+    wait_for_tries(LAST_MOMENT + 0.5)
 
 
 def _keep_watch(url: str, queue: str, name: str) -> None:
@@ -57,6 +60,8 @@ def _keep_watch(url: str, queue: str, name: str) -> None:
     from runs.models.work import BEAT, LIVE
     from runs.work import broker, leases
     from runs.work.queue import live_runs_wait, waiting_evaluations
+    from runs.work.tasks import stop
+    from runs.work.tries import start_tries
     from runs.work.workers import beat
 
     work_waits = live_runs_wait if queue == LIVE else waiting_evaluations
@@ -69,6 +74,7 @@ def _keep_watch(url: str, queue: str, name: str) -> None:
                 beaten = time.monotonic()
             leases.sweep()
             if queue == LIVE:
+                start_tries(stop.asked, stop.overdue)
                 settle_quiet_traces()
             if not state.active_requests and work_waits():
                 broker.send(url, queue, (), copies=1)

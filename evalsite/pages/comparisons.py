@@ -107,7 +107,7 @@ def _verdict(request: HttpRequest, comparison: Comparison) -> dict[str, Any]:
     sides = {side.evaluation.pk: (role, side.evaluation) for role, side in comparison.sides.items()}
     retries = [each for each in advice if each.action == Action.RETRY and each.evaluations[0] in sides]
     context = {
-        "tone": _tone(comparison),
+        "tone": tone_of(comparison),
         "rows": difference_rows(comparison.candidate, comparison.gauges),
         "notes": merged_notes((name, note) for name in gauges for note in difference_notes(name, gauges[name])),
         "class_changes": [
@@ -123,7 +123,7 @@ def _verdict(request: HttpRequest, comparison: Comparison) -> dict[str, Any]:
     return context | (_breakdown(request, comparison) if comparison.gauges else {})
 
 
-def _tone(comparison: Comparison) -> str:
+def tone_of(comparison: Comparison) -> str:
     states = {found.state for found in comparison.binding.values()}
     if comparison.regressed:
         return "bad"

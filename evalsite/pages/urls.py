@@ -11,6 +11,8 @@ from evalsite.pages.gauges import edit as gauge_edit
 from evalsite.pages.gauges import views as gauges
 from evalsite.pages.metrics import editions
 from evalsite.pages.metrics import views as metrics
+from evalsite.pages.playground import confirming
+from evalsite.pages.playground import views as playground
 from evalsite.pages.programs import edit as program_edit
 from evalsite.pages.programs import views as programs
 
@@ -81,4 +83,9 @@ urlpatterns = [
     path("programs/<str:name>/edit/", program_edit.edit, name="program_edit"),
     path("programs/<str:name>/archive/", program_edit.archive, name="program_archive"),
     path("new/program/", program_edit.new, name="program_new"),
+    path("playground/", playground.playgrounds, name="playgrounds"),
+    path("playground/<int:id>/", playground.playground_page, name="playground"),
+    path("playground/<int:id>/delete/", playground.delete, name="playground_delete"),
+    path("playground/<int:id>/save/", confirming.save, name="playground_save"),
+    path("playground/<int:id>/verdicts/<int:number>/", confirming.verdict, name="playground_verdict"),
 ]

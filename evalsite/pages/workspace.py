@@ -35,6 +35,7 @@ NAVIGATION = (
     (
         Place("Overview", "/", "overview", "o"),
         Place("Evaluations", "/evaluations/", "evaluations", "e", ("/new/evaluation/",)),
+        Place("Playground", "/playground/", "edit", "y"),
         Place("Compare", "/compare/", "compare", "c", ("/rank/",)),
         Place("Runs", "/runs/", "pulse", "r"),
         Place("Review", "/review/", "review", "v", ("/agreement/",)),

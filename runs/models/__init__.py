@@ -4,6 +4,7 @@ from runs.models.evaluations import Baseline, Evaluation, EvaluationGauge, Kind,
 from runs.models.evidence import Counter, Observation, Pin, Run, TraceSpan
 from runs.models.hidden import HiddenRuns
 from runs.models.picks import Pick
+from runs.models.playground import Confirmation, Playground, PlaygroundCase, Try, TryResult
 from runs.models.programs import Program, ProgramVersion
 from runs.models.protocol import Protocol
 from runs.models.receipts import Receipt
@@ -17,6 +18,7 @@ __all__ = [
     "Amendment",
     "Baseline",
     "Case",
+    "Confirmation",
     "Counter",
     "Dataset",
     "DatasetVersion",
@@ -30,6 +32,8 @@ __all__ = [
     "Permit",
     "Pick",
     "Pin",
+    "Playground",
+    "PlaygroundCase",
     "Program",
     "ProgramVersion",
     "Protocol",
@@ -41,6 +45,8 @@ __all__ = [
     "Slot",
     "State",
     "TraceSpan",
+    "Try",
+    "TryResult",
     "Tuning",
     "Worker",
 ]

@@ -65,7 +65,7 @@ class Job:
     earlier: dict[int, Attempt] = field(default_factory=dict)
 
     @property
-    def subject(self) -> int:
+    def subject(self) -> int | None:
         """Equal for the repeats of a case."""
         return self.case_id or self.slot_id
 

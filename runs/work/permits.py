@@ -18,19 +18,20 @@ POLL = 0.1
 
 
 @requires_writing
-def share(lease: Lease, provider: str, *, limit: int, allowed: int, in_flight: int) -> int:
+def share(lease: Lease, provider: str, *, limit: int, allowed: int, in_flight: int, wanted: int = 1) -> int:
     """Returns how many calls this lease may now have in flight; so far it was `allowed`.
 
     A holder above its fair part first stops starting calls, and gives permits up in a later turn, as its calls end.
+    Someone waits at a page for the calls outside any evaluation, so those reserve the places that are `wanted`.
     """
     others = list(
         Permit.objects.filter(provider=provider).exclude(lease=lease).values_list("count", "lease__evaluation")
     )
-    # Someone waits at a page for each single call, so those come first.
-    singles = sum(evaluation is None for _, evaluation in others)
-    fair = 1 if lease.evaluation_id is None else math.ceil((limit - singles) / (len(others) - singles + 1))
+    unreserved = limit - sum(count for count, evaluation in others if evaluation is None)
+    drains = sum(evaluation is not None for _, evaluation in others) + 1
+    fair = min(wanted, unreserved) if lease.evaluation_id is None else math.ceil(unreserved / drains)
     granted = max(0, min(fair, limit - sum(count for count, _ in others)))
-    held = max(granted, allowed, in_flight)
+    held = max(granted, allowed, in_flight, fair if lease.evaluation_id is None else 0)
     Permit.objects.update_or_create(lease=lease, provider=provider, defaults={"count": held})
     return granted
 

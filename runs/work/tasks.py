@@ -13,6 +13,7 @@ from runs.models import Evaluation
 from runs.models.work import EVALUATIONS, LIVE
 from runs.work.drain import drain_evaluation, drain_live
 from runs.work.queue import live_runs_wait, waiting_evaluations
+from runs.work.tries import start_tries
 
 TURN = 4.0
 LAST_MOMENT = 2.5
@@ -63,7 +64,13 @@ def work_on_evaluations(first: int | None = None) -> None:
 
 @shared_task(name=LIVE)
 def score_live_runs() -> None:
+    """Also starts the playground's tries, each in a thread, even while live runs keep coming."""
     close_old_connections()
-    if live_runs_wait():
+
+    def start_tries_or_stop() -> bool:
+        start_tries(stop.asked, stop.overdue)
+        return stop.asked()
+
+    if not start_tries_or_stop() and live_runs_wait():
         with suppress(TurnLost):
-            drain_live(should_yield=stop.asked, should_abort=stop.overdue)
+            drain_live(should_yield=start_tries_or_stop, should_abort=stop.overdue)

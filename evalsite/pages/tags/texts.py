@@ -113,6 +113,14 @@ def word_diff(old: JSON, new: JSON, side: str = "both", limit: int = 4000) -> Sa
     return format_html('{}<p class="help">The first {} characters. The rest {}.</p>', shown, f"{limit:,}", rest)
 
 
+@register.filter
+def paired_fields(content: JSON, other: JSON) -> list[tuple[str, JSON, JSON]]:
+    """Each name with its value in both, if the two are small objects with the same fields."""
+    if not (isinstance(content, dict) and isinstance(other, dict) and content.keys() == other.keys()):
+        return []
+    return [(name, content[name], other[name]) for name in content] if len(content) <= MOST_FIELDS else []
+
+
 def _changes(old: str, new: str) -> Iterator[tuple[str, str]]:
     from rapidfuzz.distance import Indel
 
