@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import classes, deleting, evaluating, growth, live, pages, scale_out, startup, steps
+from benchmarks import classes, deleting, evaluating, growth, live, pages, ranks, scale_out, startup, steps
 from benchmarks.measuring import Bench
 
 BENCHMARKS = {
@@ -18,6 +18,7 @@ BENCHMARKS = {
     "traces": live.long_traces,
     "pages": pages.large_workspace,
     "classes": classes.confusion_matrix,
+    "rank": ranks.eight_variants,
     "steps": steps.long_run,
     "up": startup.first_page,
     "growth": growth.ten_times,

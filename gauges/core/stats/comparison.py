@@ -11,11 +11,11 @@ from gauges.core.decision import TOLERANCE, Status
 from gauges.core.stats.class_changes import ClassChange
 from gauges.core.stats.drift import ASSUMED_SHARE, Drift, assumed_drift, measure_drift
 from gauges.core.stats.estimates import Mean, admits_rates
-from gauges.core.stats.intervals import ALPHA, Interval, wilson
+from gauges.core.stats.intervals import ALPHA, Interval
 from gauges.core.stats.precision import rounded
 from gauges.core.stats.sample import Floats, Ints, Mask, Sample, case_means, is_binary
 from gauges.core.stats.signflip import sign_flip
-from gauges.core.stats.standard_errors import StandardError, standard_error
+from gauges.core.stats.standard_errors import Noise, standard_error
 from gauges.core.wording import counted
 
 Verdict: TypeAlias = Literal["improvement", "regression", "undecided"]
@@ -95,14 +95,10 @@ class DifferenceFigures:
 class Difference(DifferenceFigures):
     """`units` and `deltas` are parallel, one entry per pair. `broke` has the units that went from pass to fail.
 
-    Each side's interval is that of its own mean. `without_errors` is None if no run failed. `drift_p` is the p-value
-    that allows for drift, measured or assumed, and for the gauge's least change. It is 0 where there is neither.
-    `cautious_interval` allows for assumed drift too.
+    Each side's interval is that of its own mean. `without_errors` is None if no run failed, `noise` without pairs.
     """
 
-    drift_p: float = 0.0
-    drift_assumed: bool = False
-    cautious_interval: Interval | None = None
+    noise: Noise | None = None
     baseline_interval: Interval | None = None
     candidate_interval: Interval | None = None
     without_errors: "Difference | None" = None
@@ -140,6 +136,8 @@ class _Side:
         self.means, self.counts = case_means(self.runs.unit, self.runs.score, size)
 
     def drift(self, paired: Mask) -> Drift | None:
+        if self.counts.max() < 2:
+            return None
         kept = paired[self.runs.unit]
         case = (np.cumsum(paired) - 1)[self.runs.unit[kept]]
         return measure_drift(case, self.runs.repeat[kept], self.runs.score[kept])
@@ -246,12 +244,9 @@ def _compare(baseline: Sample, candidate: Sample, terms: _Terms) -> Difference:
             withheld = flattered(baseline, candidate) or (None if survives else "one_repeat")
             verdict = "undecided" if withheld else "improvement"
 
-    errors = [error for error in (measured, cautious) if error]
     found = replace(
         found,
-        drift_p=_drift_p(abs(delta) - least, errors) if any(drifts) or assumed or least else 0.0,
-        drift_assumed=bool(assumed),
-        cautious_interval=_cautious_interval(delta, pairs, errors, is_rate=is_rate) if measured or is_rate else None,
+        noise=Noise(drifts, terms.uses_model, [error for error in (measured, cautious) if error], least, is_rate),
         verdict=verdict,
         delta=delta,
         interval=interval,
@@ -286,20 +281,6 @@ def _width(old: _Side, new: _Side, terms: _Terms) -> float:
 
 def _steps(*counts: Ints) -> int:
     return math.lcm(*np.flatnonzero(np.bincount(np.concatenate(counts))).tolist())
-
-
-def _drift_p(distance: float, errors: list[StandardError]) -> float:
-    """`distance` is how far the difference lies beyond the least change."""
-    return max((error.p_value(distance) for error in errors), default=float(distance <= 0))
-
-
-def _cautious_interval(delta: float, cases: int, errors: list[StandardError], *, is_rate: bool) -> Interval:
-    """On pass rates it reaches at least as far as a kind of case too rare to have been drawn could move them."""
-    half = max((error.margin for error in errors), default=0.0)
-    if not is_rate:
-        return delta - half, delta + half
-    unseen = float(wilson(0, cases)[1])
-    return max(-1.0, delta - max(half, unseen * (1 + delta))), min(1.0, delta + max(half, unseen * (1 - delta)))
 
 
 def flattered(baseline: Sample, candidate: Sample) -> Withheld | None:

@@ -1,6 +1,7 @@
 """Drift: what moves a whole repeat at once, and so does not average out over cases."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +22,12 @@ class Drift:
 def assumed_drift(width: float) -> Drift:
     """Stands in for drift that was not measured, on a gauge whose range is this wide."""
     return Drift((ASSUMED_SHARE * width) ** 2, math.inf)
+
+
+def pooled_drift(drifts: Sequence[Drift]) -> Drift:
+    """That of a single repeat, from several sides' own. Each side has one degree of freedom less than repeats."""
+    freedom = sum(each.freedom for each in drifts)
+    return Drift(sum(each.variance * (each.freedom + 1) * each.freedom for each in drifts) / freedom, freedom)
 
 
 def measure_drift(case: Ints, repeat: Ints, score: Floats) -> Drift | None:

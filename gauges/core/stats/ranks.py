@@ -4,12 +4,17 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import TypeAlias
 
 import numpy as np
 
 from gauges.core.stats.comparison import Difference, Withheld, flattered
-from gauges.core.stats.intervals import ALPHA, Interval
+from gauges.core.stats.drift import Drift, pooled_drift
+from gauges.core.stats.intervals import ALPHA, Interval, wilson
 from gauges.core.stats.sample import Floats, Sample
+from gauges.core.stats.standard_errors import StandardError, standard_error
+
+Differences: TypeAlias = dict[tuple[int, int], Difference]
 
 # Their 276 pairs need a p-value under 0.00018, and a sampled sign-flip test gives none under 0.0001.
 MOST_VARIANTS = 24
@@ -81,21 +86,61 @@ def separate(
     return Separation(tests, Separation(_tests(samples, rest, lower_is_better)))
 
 
-def _tests(
-    samples: Sequence[Sample], found: dict[tuple[int, int], Difference], lower_is_better: bool
-) -> list[PairTest]:
+def _tests(samples: Sequence[Sample], found: Differences, lower_is_better: bool) -> list[PairTest]:
+    shared = _shared_drift(found)
+    errors = [_errors(each, shared) for each in found.values()]
     flips = np.array([1.0 if each.p_value is None else each.p_value for each in found.values()])
-    p_values = np.maximum(flips, [each.drift_p for each in found.values()])
-    figures = zip(flips.tolist(), p_values.tolist(), holm(p_values).tolist(), holm(flips).tolist(), strict=True)
+    p_values = np.maximum(flips, list(map(_drift_p, found.values(), errors)))
+    adjusted, without_drift = holm(p_values), holm(flips)
     tests = []
-    for ((old, new), each), (flip, p_value, adjusted, without_drift) in zip(found.items(), figures, strict=True):
-        delta, span = each.delta or 0.0, each.cautious_interval
+    for at, ((old, new), each) in enumerate(found.items()):
+        delta = each.delta or 0.0
         ahead, behind = (new, old) if (delta < 0 if lower_is_better else delta > 0) else (old, new)
-        if span and delta < 0:
-            span = -span[1], -span[0]
-        withheld = flattered(samples[behind], samples[ahead]) if adjusted < ALPHA else None
-        if without_drift < ALPHA <= adjusted and each.drift_assumed:
+        withheld = flattered(samples[behind], samples[ahead]) if adjusted[at] < ALPHA else None
+        if without_drift[at] < ALPHA <= adjusted[at] and each.noise and each.noise.is_assumed:
             withheld = "one_repeat"
-        lead = abs(delta) if each.pairs else None
-        tests.append(PairTest(ahead, behind, each.pairs, lead, span, flip, p_value, adjusted, withheld))
+        lead, span = abs(delta) if each.pairs else None, _interval(each, errors[at])
+        figures = float(flips[at]), float(p_values[at]), float(adjusted[at])
+        tests.append(PairTest(ahead, behind, each.pairs, lead, span, *figures, withheld))
     return tests
+
+
+def _shared_drift(found: Differences) -> Drift | None:
+    """Among many variants, some pair's few repeats agree by luck. So all that call a model also pool their drift."""
+    drifts = {
+        place: drift
+        for pair, each in sorted(found.items(), key=lambda item: item[1].pairs)
+        if each.noise
+        for place, drift, uses_model in zip(pair, each.noise.drifts, each.noise.uses_model, strict=True)
+        if drift and uses_model
+    }
+    return pooled_drift(list(drifts.values())) if drifts else None
+
+
+def _errors(found: Difference, shared: Drift | None) -> list[StandardError]:
+    """The comparison's own, and one under the pooled drift. The most cautious decides."""
+    if (noise := found.noise) is None:
+        return []
+    if shared is None or not any(noise.uses_model):
+        return noise.errors
+    repeats = [own.freedom + 1 if own else 1 for own, uses in zip(noise.drifts, noise.uses_model, strict=True) if uses]
+    drift = Drift(sum(shared.variance / count for count in repeats), shared.freedom)
+    pooled = standard_error(found.deltas, [drift], scale=abs(found.baseline_mean or 0))
+    return [*noise.errors, pooled] if pooled else noise.errors
+
+
+def _drift_p(found: Difference, errors: list[StandardError]) -> float:
+    """0 where there is no drift, measured or assumed, and no least change."""
+    if (noise := found.noise) is None or not (any(noise.drifts) or noise.is_assumed or noise.least):
+        return 0.0
+    distance = abs(found.delta or 0) - noise.least
+    return max((error.p_value(distance) for error in errors), default=float(distance <= 0))
+
+
+def _interval(found: Difference, errors: list[StandardError]) -> Interval | None:
+    """Of the lead. On pass rates it reaches at least as far as cases too rare to have been drawn could move it."""
+    lead, half = abs(found.delta or 0), max((error.margin for error in errors), default=0.0)
+    if not (found.noise and found.noise.is_rate):
+        return found.interval and (lead - half, lead + half)
+    unseen = float(wilson(0, found.pairs)[1])
+    return max(-1.0, lead - max(half, unseen * (1 + lead))), min(1.0, lead + max(half, unseen * (1 - lead)))

@@ -11,6 +11,7 @@ from gauges.core.stats.sample import Floats, Ints
 MOST_ENUMERATED = 30
 MOST_SAMPLED = 1000
 FLIPS = 9999
+FLIPPED_SINGLY = 30
 MOST_CONVOLUTION_STEPS = 50_000_000
 
 
@@ -54,10 +55,27 @@ def _convolved(sizes: Ints, total: int) -> float:
     """The exact chance that the sizes given a minus sign add up to so little."""
     chance = np.zeros((int(sizes.sum()) - total) // 2 + 1)
     chance[0] = 1
-    for size in sizes:
-        chance /= 2
-        chance[size:] += chance[:-size]
+    for size, count in zip(*np.unique(sizes, return_counts=True), strict=True):
+        if count > FLIPPED_SINGLY * size:
+            _flip_together(chance, size, count)
+            continue
+        for _ in range(count):
+            chance /= 2
+            chance[size:] += chance[:-size]
     return min(1.0, 2 * float(chance.sum()))
+
+
+def _flip_together(chance: Floats, size: int, count: int) -> None:
+    """Of many differences of one size, the number given a minus sign is binomial."""
+    from scipy.special import gammaln
+
+    factorials = gammaln(np.arange(count + 1) + 1)
+    binomial = np.exp(factorials[-1] - factorials - factorials[::-1] - count * math.log(2))
+    for start in range(min(size, len(chance))):
+        if len(part := np.trim_zeros(chance[start::size], "b")):
+            room = len(chance[start::size])
+            spread = np.convolve(part, binomial[:room])[:room]
+            chance[start::size][: len(spread)] = spread
 
 
 def _sampled(sizes: Floats, reach: float, seed: int) -> float:

@@ -41,6 +41,25 @@ class StandardError:
         return float(stdtrit(self.freedom, chance)) * self.size
 
 
+@dataclass(frozen=True)
+class Noise:
+    """What a comparison's verdict had to overcome, so that a ranking can test it at another level.
+
+    `drifts` are those measured on each side. `errors` allow for those, and for any that is assumed. `least` is the
+    smallest change that counts.
+    """
+
+    drifts: tuple[Drift | None, Drift | None]
+    uses_model: tuple[bool, bool]
+    errors: list[StandardError]
+    least: float
+    is_rate: bool
+
+    @property
+    def is_assumed(self) -> bool:
+        return any(uses and not drift for uses, drift in zip(self.uses_model, self.drifts, strict=True))
+
+
 def standard_error(deltas: Floats, drifts: Sequence[Drift | None], *, scale: float) -> StandardError | None:
     """None if nothing varies."""
     if len(deltas) < 2:
