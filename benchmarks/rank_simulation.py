@@ -1,27 +1,35 @@
 """How often a ranking errs when the truth is known: python -m benchmarks.rank_simulation"""
 
 import sys
-from collections import Counter
 
 import numpy as np
 
-from benchmarks.simulation import TRIALS, Situation
+from benchmarks.simulation import Situation
 from gauges.core.stats.comparison import Difference, compare
 from gauges.core.stats.intervals import ALPHA
 from gauges.core.stats.ranks import Separation, separate
 from gauges.core.stats.sample import Sample
 
-VARIANTS = 8
+VARIANTS, TRIALS = 8, 2000
+COLUMNS = {
+    "sign flips": "Sign-flip tests alone",
+    "uncorrected": "With drift, uncorrected",
+    "evalsite": "evalsite",
+    "alone": "The last alone is best",
+    "gap misses": "Gaps that miss",
+    "gap too kind": "Gaps too kind",
+}
 # Each with whether its programs may call a model, for which one repeat assumes a drift.
 SITUATIONS = [
-    (Situation("Pass or fail, no model, no drift", 200, pass_fail=True, repeats=1), False),
-    (Situation("Scores, no model, no drift", 200, repeats=1), False),
-    (Situation("Pass or fail, no drift", 200, pass_fail=True), True),
-    (Situation("Pass or fail, drift 0.02", 200, drift=0.02, pass_fail=True), True),
-    (Situation("Scores, drift 0.01", 200, drift=0.01), True),
-    (Situation("Scores, drift 0.01", 200, drift=0.01, repeats=2), True),
-    (Situation("Pass or fail, drift 0.02", 200, drift=0.02, pass_fail=True, repeats=1), True),
-    (Situation("Scores, drift 0.02", 200, drift=0.02, repeats=1), True),
+    (Situation("Equal, pass or fail, no model, no drift", 200, pass_fail=True, repeats=1), False),
+    (Situation("Equal, pass or fail, no drift", 200, pass_fail=True), True),
+    (Situation("Equal, pass or fail, drift 0.02", 200, drift=0.02, pass_fail=True), True),
+    (Situation("Equal, scores, drift 0.01", 200, drift=0.01), True),
+    (Situation("Equal, scores, drift 0.01", 200, drift=0.01, repeats=2), True),
+    (Situation("Equal, pass or fail, drift 0.02", 200, drift=0.02, pass_fail=True, repeats=1), True),
+    (Situation("Equal, scores, drift 0.02", 200, drift=0.02, repeats=1), True),
+    (Situation("One is better by 0.05, pass or fail", 200, gain=0.05, pass_fail=True, repeats=1), False),
+    (Situation("One is better by 0.15, pass or fail", 200, gain=0.15, pass_fail=True), True),
 ]
 
 
@@ -34,8 +42,8 @@ def ranked(samples: list[Sample], uses_model: bool, seed: int) -> Separation:
 
 
 def simulate(situation: Situation, uses_model: bool, seed: int) -> dict[str, float]:
-    """The share of trials in which each thing happened. The last variant is the one that gains, if any does."""
-    random, seen = np.random.default_rng(seed), Counter[str]()
+    """Shares of the trials, and then of the gaps. The last variant is the one that gains, if any does."""
+    random, seen = np.random.default_rng(seed), dict.fromkeys(COLUMNS, 0.0)
     gains = [0.0] * (VARIANTS - 1) + [situation.gain]
     for trial in range(TRIALS):
         ease = random.uniform(0.1, 0.9, situation.cases)
@@ -44,4 +52,25 @@ def simulate(situation: Situation, uses_model: bool, seed: int) -> dict[str, flo
         seen["sign flips"] += any(test.p_sign_flip < ALPHA for test in found.tests)
         seen["uncorrected"] += any(test.p_value < ALPHA for test in found.tests)
         seen["evalsite"] += any(test.told_apart for test in found.tests)
-    return {name: count / TRIALS for name, count in seen.items()}
+        leader = int(np.argmax([sample.score.mean() for sample in samples]))
+        seen["alone"] += [place for place in range(VARIANTS) if not found.better_than(place)] == [VARIANTS - 1]
+        for place, gain in enumerate(gains):
+            if gap := found.gap(place, leader):
+                seen["gap misses"] += (not gap[0] <= gains[leader] - gain <= gap[1]) / (VARIANTS - 1)
+                seen["gap too kind"] += (gap[1] < situation.gain - gain) / (VARIANTS - 1)
+    return {name: seen[name] / TRIALS for name in COLUMNS}
+
+
+def main() -> int:
+    print(f"| Truth | Repeats | {' | '.join(COLUMNS.values())} |\n|---|---|{'---|' * len(COLUMNS)}")
+    held = True
+    for seed, (situation, uses_model) in enumerate(SITUATIONS):
+        shares = simulate(situation, uses_model, seed)
+        held &= bool(situation.gain) or shares["evalsite"] <= ALPHA
+        cells = " | ".join(f"{share:.1%}" for share in shares.values())
+        print(f"| {situation.name} | {situation.repeats} | {cells} |", flush=True)
+    return 0 if held else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

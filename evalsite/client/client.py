@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, overload
 from urllib.parse import quote
 
@@ -137,3 +137,9 @@ class Client:
         return Comparison.from_json(
             self._transport.request("compare", None, baseline=baseline, candidate=candidate, **ways)
         )
+
+    def rank(self, ids: Iterable[int | str], gauge: str | None = None, *, shared_cases: bool = False) -> Ranking:
+        """Their models may differ. `shared_cases` keeps to the unchanged cases that all have."""
+        named = ids if isinstance(ids, str) else ",".join(map(str, ids))
+        shared = "true" if shared_cases else None
+        return Ranking.from_json(self._transport.request("rank", None, ids=named, gauge=gauge, shared_cases=shared))

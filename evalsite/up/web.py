@@ -16,7 +16,10 @@ FIRST_PAGE_SECONDS = 1.0
 
 
 def _warm_up() -> None:
-    """After the first page, load what the first live run would otherwise wait for: the API, and Celery."""
+    """After the first page, load what the first live run would otherwise wait for: the API, and Celery.
+
+    Then SciPy, for the first comparison or ranking.
+    """
     served = threading.Event()
     request_finished.connect(lambda **_: served.set(), weak=False)
     served.wait(FIRST_PAGE_SECONDS)
@@ -27,6 +30,7 @@ def _warm_up() -> None:
 
     if url := broker_url():
         send(url, LIVE, (), copies=1)
+    import_module("scipy.special")
 
 
 if __name__ == "__main__":

@@ -36,7 +36,9 @@ def warnings(ranking: Ranking) -> Iterator[str]:
     for (one, these), (other, those) in combinations(zip(ranking.ids, lineup.run_ids, strict=True), 2):
         if np.array_equal(these, those):
             yield f"#{one} and #{other} judge the same runs, so one variant counts twice."
-    yield from _by_text(ranking, ((place, text) for place in ranking.order for text in lineup.results[place].warnings))
+    yield from _by_text(
+        ranking, ((place, text) for place in ranking.order for text in lineup.warnings(place, ranking.gauge))
+    )
 
 
 def notes(ranking: Ranking) -> Iterator[str]:

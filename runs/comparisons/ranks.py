@@ -12,7 +12,7 @@ from runs.comparisons import rank_matching, rank_notes, rank_sentence
 from runs.comparisons.comparison import require_finished
 from runs.comparisons.rank_rows import RankedPair, RankingDetails, RankRow
 from runs.models import Evaluation
-from runs.results.evaluations import find_evaluation
+from runs.results.evaluations import find_evaluations
 from runs.results.lineup import Lineup, RunCosts
 from runs.results.totals import models_of
 
@@ -169,7 +169,7 @@ def find_variants(ids: Iterable[str | int]) -> list[Evaluation]:
     """Each text may hold several ids, between commas or spaces."""
     named = list(dict.fromkeys(id for text in ids for id in str(text).replace(",", " ").replace("#", " ").split()))
     _require_count(len(named))
-    return [find_evaluation(id, "ids") for id in named]
+    return find_evaluations(named, "ids")
 
 
 def rank_evaluations(

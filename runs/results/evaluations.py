@@ -1,6 +1,7 @@
 """Finding and listing evaluations and baselines."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
@@ -92,6 +93,12 @@ def find_evaluation(id: int | str, field: str = "id") -> Evaluation:
         return found
     advice = Advice(Action.LIST_EVALUATIONS, "See which there are")
     raise NotFound(f"There is no evaluation {id}.", field=field, advice=[advice])
+
+
+def find_evaluations(ids: Sequence[str], field: str) -> list[Evaluation]:
+    numbers = [id for id in ids if id.isascii() and id.isdigit() and len(id) < 19]
+    found = {str(each.pk): each for each in all_evaluations().filter(pk__in=numbers)}
+    return [found.get(id) or find_evaluation(id, field) for id in ids]
 
 
 def list_evaluations(

@@ -13,6 +13,7 @@ from gauges.core.stats.sample import Floats, Ints, Sample
 from runs.models import Evaluation
 from runs.results.arrays.columns import take
 from runs.results.evaluation_results import EvaluationResults
+from runs.results.mismatches import mismatches
 from runs.results.pairs import compare_on, on_units, pair_frames
 from runs.results.readings import reading_of
 from runs.results.totals import models_of
@@ -57,6 +58,13 @@ class Lineup:
         if self.is_whole:
             return results.reading(name)
         return reading_of(self.sample(place, name), results.spec(name), results.gauges[name].version)
+
+    def warnings(self, place: int, name: str) -> list[str]:
+        """Those that it started with, and those that its outputs give on this gauge."""
+        frame = self.results[place].frame
+        # An output with full marks has a shape that the metric can match.
+        found = () if (frame.sample(name).score == 1).any() else mismatches(frame, name)
+        return list(dict.fromkeys([*self.evaluations[place].warnings, *found]))
 
     def own_units(self, place: int) -> Ints:
         """For each of the lineup's units, the same case's among this evaluation's own, or -1."""

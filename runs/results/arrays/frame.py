@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import TypeVar
 from uuid import UUID
 
 import numpy as np
+from django.db.models import BigIntegerField
+from django.db.models.functions import Coalesce
 
 from gauges.core.errors import NotFound
 from gauges.core.stats.ranks import MOST_VARIANTS
@@ -79,9 +82,10 @@ class Frame:
 
 @lru_cache(maxsize=MOST_VARIANTS)
 def _slots(evaluation_id: int, uid: UUID, revision: int) -> tuple[Ints, Ints, Ints, Ints]:
-    query = Slot.objects.filter(evaluation=evaluation_id).values_list("case_id", "repeat", "run_id")
-    parts = [np.array(rows, dtype=float) for rows in raw_rows(query)]
-    case, repeat, run = np.nan_to_num(np.concatenate([np.empty((0, 3)), *parts])).astype(np.int64).T
+    case_id, run_id = (Coalesce(name, 0, output_field=BigIntegerField()) for name in ("case_id", "run_id"))
+    query = Slot.objects.filter(evaluation=evaluation_id).values_list(case_id, "repeat", run_id)
+    numbers = chain.from_iterable(chain.from_iterable(raw_rows(query)))
+    case, repeat, run = np.fromiter(numbers, np.int64).reshape(-1, 3).T
     order = np.lexsort((run, repeat, case))
     case_ids, unit = np.unique(case[order], return_inverse=True)
     return case_ids, unit, repeat[order], run[order]
