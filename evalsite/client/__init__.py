@@ -4,6 +4,7 @@ It runs in the user's process, where their own gauges.py or runs.py may shadow o
 """
 
 from evalsite.client.client import Client
+from evalsite.client.ranks import Ranking, RankRow
 from evalsite.client.results import Bar, Comparison, Difference, Evaluation, Group, Reading, Run, RunStep
 from evalsite.client.steps import Step
 from evalsite.client.transport import ClientError
@@ -16,6 +17,8 @@ __all__ = [
     "Difference",
     "Evaluation",
     "Group",
+    "RankRow",
+    "Ranking",
     "Reading",
     "Run",
     "RunStep",

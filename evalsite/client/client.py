@@ -7,6 +7,7 @@ from typing import Any, overload
 from urllib.parse import quote
 
 from evalsite.client.outbox import Outbox
+from evalsite.client.ranks import Ranking
 from evalsite.client.recording import About, recorded
 from evalsite.client.results import Comparison, Evaluation, Reading, Run
 from evalsite.client.rows import ServedRuns

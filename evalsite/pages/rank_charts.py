@@ -1,6 +1,8 @@
 """A ranking's gauge against cost and against latency."""
 
+import math
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 from evalsite.pages.tags.charts import plain
@@ -45,7 +47,7 @@ def trade_offs(ranking: Ranking) -> list[TradeOff]:
 def _figure(ranking: Ranking, points: list[tuple[float, RowTexts]], title: str) -> dict[str, Any]:
     unit, xs = score_unit(ranking), [x for x, _ in points]
     is_wide = 0 < min(xs) * WIDEST_LINEAR < max(xs)
-    scale = {"type": "log", "dtick": "D2"} if is_wide else {"rangemode": "tozero"}
+    scale = _log_axis(min(xs), max(xs)) if is_wide else {"rangemode": "tozero"}
     gauge = ", ".join(filter(None, [ranking.gauge, unit.text, "lower is better" * ranking.spec.lower_is_better]))
     layout = {
         "height": HEIGHT,
@@ -55,6 +57,13 @@ def _figure(ranking: Ranking, points: list[tuple[float, RowTexts]], title: str) 
     }
     kinds = [[(x, each) for x, each in points if each.row.tied_for_best == tied] for tied in (True, False)]
     return {"data": [_dots(kind, unit, title) for kind in kinds if kind], "layout": layout}
+
+
+def _log_axis(low: float, high: float) -> dict[str, Any]:
+    """Plotly's own labels would call 0.05, 0.5 and 5 all "5"."""
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    ticks = [step * Decimal(10) ** power for power in powers for step in ((1, 3) if len(powers) < 6 else (1,))]
+    return {"type": "log", "tickvals": list(map(float, ticks)), "ticktext": [f"{tick:,f}" for tick in ticks]}
 
 
 def _dots(points: list[tuple[float, RowTexts]], unit: Unit, title: str) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from gauges.core.jsontext import storable
 from gauges.core.stats.precision import p_text
 from runs.comparisons.ranks import Ranking, find_variants, rank_evaluations
 from runs.reports.ranks import cost_unit, row_texts, score_unit
+from runs.results.cases import CaseRepeat, OpenCase
 from runs.results.lineup_grid import Grid
 
 CASES_PER_PAGE = 25
@@ -70,5 +71,14 @@ def _grid(request: HttpRequest, ranking: Ranking) -> dict[str, Any]:
     grid = Grid(ranking.lineup, ranking.gauge, ranking.order, query_int(request, "case"))
     show = query_choice(request, "show", grid.counts, "all")
     page = paginate(request, grid.cases(show), CASES_PER_PAGE)
-    sides = [side for case in page if case.opened for side in zip(ranking.rows, case.cells, case.opened, strict=True)]
+    sides = [
+        (row, cell, _failure_first(side), side.more)
+        for case in page
+        if case.opened
+        for row, cell, side in zip(ranking.rows, case.cells, case.opened, strict=True)
+    ]
     return {"grid": grid, "show": show, "page": page, "sides": sides}
+
+
+def _failure_first(side: OpenCase) -> list[CaseRepeat]:
+    return sorted(side.repeats, key=lambda each: not side.contrast or each.run_id != side.contrast[1])

@@ -32,6 +32,10 @@ def warnings(ranking: Ranking) -> Iterator[str]:
             f"{ranking.named(partial)}: fewer cases have a score, so the means are not all of the same cases. "
             "Each pair is tested on the cases that both scored."
         )
+    version = lineup.results[0].gauges[ranking.gauge].version.fingerprint
+    served = {", ".join(sorted(each.observed.get("served", {}).get(version, []))) for each in lineup.evaluations} - {""}
+    if len(served) > 1:
+        yield f"The judge's server did not answer as one model ({'; '.join(sorted(served))}). A lead may be its doing."
     yield from _by_text(ranking, _other_bars(ranking))
     for (one, these), (other, those) in combinations(zip(ranking.ids, lineup.run_ids, strict=True), 2):
         if np.array_equal(these, those):
@@ -69,6 +73,9 @@ def notes(ranking: Ranking) -> Iterator[str]:
 def _of_the_gauge(ranking: Ranking) -> Iterator[str]:
     for text in dict.fromkeys(each.bar.text for each in ranking.readings if _is_off_the_mean(each) and each.bar):
         yield f"The ranking is by the mean score. The bar, {text}, is on another figure."
+    judged = dict.fromkeys(name for each in ranking.lineup.results for name in each.judged_gauges)
+    if lacking := [name for name in judged if any(name not in each.gauges for each in ranking.lineup.results)]:
+        yield f"Not all of them are judged by {', '.join(lacking)}."
     if least := LEAST_CHANGES.get(ranking.gauge):
         yield f"On {ranking.gauge}, a pair is told apart only beyond {least.text}."
 

@@ -145,7 +145,9 @@ class Ranking:
             if not each.imported
             and (reading.judge_errors or (reading.program_errors and each.makes_runs and not each.replays))
         )
-        return [Advice(Action.RETRY, "An error may be an outage. Try those runs again", erred)] if erred else []
+        return (
+            [Advice(Action.RETRY, "Some runs have errors, which may be an outage. Retry them", erred)] if erred else []
+        )
 
     def details(self) -> RankingDetails:
         leader, cheapest = (None if place is None else self.ids[place] for place in (self.leader, self.cheapest))

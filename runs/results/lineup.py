@@ -107,7 +107,7 @@ class Lineup:
         unpriced = np.isnan(spend)
         if unpriced.all():
             return RunCosts(
-                unknown="its outputs are recorded without one" if evaluation.replays else "no run has a price"
+                unknown="the outputs were recorded without one" if evaluation.replays else "no run has a price"
             )
         if unpriced.any():
             return RunCosts(unknown="some runs have no price")

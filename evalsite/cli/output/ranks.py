@@ -5,7 +5,7 @@ from evalsite.cli.output.terminal import print_notes, print_table, tell
 from gauges.core.jsontext import JSON, fields_of
 from gauges.core.wording import value_text
 from runs.comparisons.ranks import Ranking
-from runs.reports.ranks import cost_unit, row_texts, score_unit
+from runs.reports.ranks import RowTexts, cost_unit, row_texts, score_unit
 
 
 def ranking_json(ranking: Ranking) -> dict[str, JSON]:
@@ -20,18 +20,24 @@ def print_ranking(ranking: Ranking) -> None:
         ("field", "value", "evaluations"),
         ([each.field, value_text(value), ", ".join(ids)] for each in ranking.differences for value, ids in each.groups),
     )
-    priced = any(row.spend_per_run is not None for row in ranking.rows)
-    mean = ", ".join(filter(None, ["mean", score_unit(ranking).text]))
-    figures = mean, "95% interval", "standing", "behind the leader", "worse than", "bar", cost_unit(ranking).text
-    print_table(
-        ("id", "program", *figures, "latency", "runs"),
-        (
-            [
-                *(each.row.evaluation, each.row.label, each.mean, each.interval, each.standing, each.gap),
-                *(each.worse_than, each.row.bar.state if each.row.bar else "", each.cost * priced, each.latency),
-                each.shortfalls,
-            ]
-            for each in row_texts(ranking)
-        ),
-    )
+    rows = [_cells(ranking, each) for each in row_texts(ranking)]
+    print_table(list(rows[0]) if rows else [], (list(row.values()) for row in rows))
     print_notes([*ranking.warnings, *ranking.notes, *map(as_command, ranking.advice())])
+
+
+def _cells(ranking: Ranking, texts: RowTexts) -> dict[str, object]:
+    """By the heads of their columns. The model has its own, since a long label would lose its end."""
+    row, rows = texts.row, ranking.rows
+    return {
+        "id": row.evaluation,
+        "program": f"{row.program} v{row.program_version}",
+        "model": (row.model or "") if len({each.model for each in rows}) > 1 else "",
+        ", ".join(filter(None, ["mean", score_unit(ranking).text])): texts.mean,
+        "95% interval": texts.interval,
+        "standing": f"worse than {texts.worse_than}" if row.worse_than else texts.standing,
+        "gap to the leader": texts.gap,
+        "bar": row.bar.state if row.bar else "",
+        cost_unit(ranking).text: texts.cost if any(each.spend is not None for each in rows) else "",
+        "latency": texts.latency,
+        "runs": texts.shortfalls,
+    }

@@ -47,6 +47,12 @@ def line(content: JSON, length: int = 160) -> str:
 
 
 @register.filter
+def breakable(name: str) -> SafeString:
+    """A long name, which may wrap after an underscore or a slash."""
+    return format_html_join("", "{}<wbr>", ((part,) for part in re.split(r"(?<=[_/])", name)))
+
+
+@register.filter
 def as_json(content: JSON) -> str:
     return json.dumps(content, ensure_ascii=False)
 

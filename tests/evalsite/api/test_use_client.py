@@ -30,6 +30,10 @@ def test_an_optimizer_reads_bars_and_comparisons(remote):
     fewer = remote.evaluate("good", "quiz", limit=6, timeout=60)
     assert not remote.compare(poor.id, fewer.id).comparable
     assert remote.compare(poor.id, fewer.id, shared_cases=True).gauges["right"].pairs == 6
+    best, worst = remote.rank([poor.id, good.id], "right").rows
+    assert (best.program, best.gap, worst.worse_than, worst.gap > (0, 0)) == ("good", None, [good.id], True)
+    ids = poor.id, good.id, fewer.id
+    assert (remote.rank(ids).comparable, len(remote.rank(ids, shared_cases=True).rows)) == (False, 3)
 
 
 def test_a_change_of_model_is_compared_only_when_it_is_the_subject(site, remote):

@@ -38,6 +38,9 @@ def test_the_charts_place_each_variant_at_its_cost_and_leave_out_an_unknown_one(
     ]
     assert f"Left out, of unknown cost: #{ids[2]}" in words(html)
     assert sum(len(dots["x"]) for dots in latency["data"]) == 3
+    assert "none has a score" in words(fetch(client, "/rank/", ids=ids, gauge="std.cache_hit"))
+    by_cost = fetch(client, "/rank/", ids=ids, gauge="std.spend")
+    assert "Mean, USD per 1,000 runs" in words(by_cost) and "no score" in rows(by_cost, "variant")[2]
 
 
 def test_the_page_waits_for_work_and_offers_the_way_out_of_different_cases(client, workspace):
