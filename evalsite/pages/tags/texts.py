@@ -49,7 +49,7 @@ def line(content: JSON, length: int = 160) -> str:
 @register.filter
 def breakable(name: str) -> SafeString:
     """A long name, which may wrap after an underscore or a slash."""
-    return format_html_join("", "{}<wbr>", ((part,) for part in re.split(r"(?<=[_/])", name)))
+    return format_html_join(SafeString("<wbr>"), "{}", ((part,) for part in re.split(r"(?<=[_/])", name)))
 
 
 @register.filter

@@ -19,8 +19,8 @@ def test_three_ticks_lead_to_the_ranking_whose_grid_opens_into_the_outputs(clien
 
     # 0.05, and 0.95 of Wilson's upper bound for none of 20, which is 0.161.
     assert "Two are tied for best on correct; c leads, and b is at most 0.21 worse." in words(html)
-    assert [row.split()[1:3] for row in rows(html, "variant")] == [["c", "0.95"], ["b", "0.90"], ["a", "0.25"]]
-    assert f"worse than #{c}, #{b}" in rows(html, "variant")[2]
+    starts = f"#{c} c tied for best 0.95", f"#{b} b tied for best 0.90", f"#{a} a worse than #{c}, #{b} 0.25"
+    assert [row[: len(start)] for row, start in zip(rows(html, "variant"), starts, strict=True)] == list(starts)
     assert "They differ 15 All fail 1" in words(html)
     assert [row.split()[0] for row in rows(html, "case")][13:17] == ["c14", "c19", "c0", "c15"]
     opened = client.get("/rank/" + link(html, "case-19")).text
