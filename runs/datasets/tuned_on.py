@@ -32,7 +32,7 @@ def note_tuned_on(
 ) -> None:
     """Remember cases' inputs. They concern the versions stored from now on: of `program`, or without one, of any.
 
-    A version that is stored already is concerned only if it is passed as `saved`.
+    Of those stored already, they concern `saved` and, if `by` an optimizer, all that are not prompts.
     """
     # An empty input tells no case from another.
     texts = [canonical(input) for input in inputs if input != {}]
@@ -61,15 +61,14 @@ def clean_splits(dataset: DatasetVersion, program: ProgramVersion, among: Iterab
 
 
 def _concerning(program: ProgramVersion) -> list[Tuning]:
-    if program.kind == "recorded":
-        return []
     tunings = Tuning.objects.filter(Q(program=None) | Q(program=program.program_id)).order_by("id")
-    # A callable's version may leave out the very state that was tuned, so its age proves nothing.
-    if program.declaration.get("unseen") or not tunings.exists():
-        return list(tunings)
+    if not tunings.exists():
+        return []
     same = _same_but_for_the_model(program)
     born = min((version.created_at for version in same), default=timezone.now())
-    return list(tunings.filter(Q(at__lte=born) | Q(saved__in=same)))
+    concerns = Q(at__lte=born) | Q(saved__in=same)
+    # Any other version may leave out the very state that an optimizer wrote, so its age proves nothing.
+    return list(tunings.filter(concerns if program.kind == "prompt" else concerns | Q(by="optimizer")))
 
 
 def _same_but_for_the_model(program: ProgramVersion) -> list[ProgramVersion]:

@@ -29,7 +29,7 @@ def note(numbers, by, day, *program):
     Tuning.objects.filter(pk=Tuning.objects.latest("id").pk).update(at=datetime(2020, 3, day, 12).astimezone())
 
 
-def test_an_optimizers_cases_concern_what_is_stored_afterwards_and_can_be_tuned(workspace):
+def test_an_optimizers_cases_concern_a_program_whose_version_has_not_changed(workspace):
     set_up(workspace)
     write_cases(workspace, 10, split=lambda n: "train" if n < 6 else "dev" if n < 9 else "test")
     before = (workspace.path / "program.py").read_text()
@@ -37,9 +37,6 @@ def test_an_optimizers_cases_concern_what_is_stored_afterwards_and_can_be_tuned(
     for _ in range(2):
         note_tuned_on([{"text": f"w{n}"} for n in range(6)], "optimizer")
     assert Tuning.objects.count() == 1
-    assert warnings() == []
-
-    change(workspace)
     (warning,) = evaluate().warnings
     assert warning == (
         f"6 of 10 cases were given to an optimizer on {Tuning.objects.get().at.astimezone().date()}. "
@@ -51,8 +48,7 @@ def test_an_optimizers_cases_concern_what_is_stored_afterwards_and_can_be_tuned(
 
     workspace.write("other.py", before)
     edit(workspace, "evalsite.toml", "[programs.upper]", OTHERS + "[programs.upper]")
-    workspace.write("program.py", before)
-    assert [len(warnings(name)) for name in ("upper", "other", "old")] == [0, 1, 0]
+    assert [len(warnings(name)) for name in ("upper", "other", "old")] == [1, 1, 1]
 
 
 def test_a_playgrounds_cases_concern_the_saved_version_and_later_ones_of_that_program(workspace):
@@ -81,20 +77,20 @@ def test_a_playgrounds_cases_concern_the_saved_version_and_later_ones_of_that_pr
     ]
 
 
-def test_another_model_does_not_make_a_prompt_newer_and_unknown_state_has_no_age(workspace):
+def test_another_model_does_not_make_a_prompt_newer(workspace):
     set_up(workspace)
     require_sync()
     program = Program.objects.get()
 
-    def version(number, kind="prompt", **declared):
-        return program.versions.create(number=number, fingerprint=number, kind=kind, declaration=declared, files={})
+    def version(number, **declared):
+        return program.versions.create(number=number, fingerprint=number, kind="prompt", declaration=declared, files={})
 
-    versions = [version(2, prompt="old", model="a"), version(3, "callable", unseen=["a client"])]
+    versions = [version(2, prompt="old", model="a"), version(3, prompt="old", model="c")]
     versions.append(version(4, prompt="new", model="a"))
     note_tuned_on([{"text": "w0"}], "playground", program, saved=versions[-1])
     versions += [version(5, prompt="old", model="b"), version(6, prompt="new", model="b")]
     versions.append(ProgramVersion(program=program, number=7, kind="prompt", declaration={"prompt": "planned"}))
-    assert [len(tuned_on(Case.objects.all(), each).ids) for each in versions] == [0, 1, 1, 0, 1, 1]
+    assert [len(tuned_on(Case.objects.all(), each).ids) for each in versions] == [0, 0, 1, 0, 1, 1]
 
 
 def test_a_case_is_known_by_its_input_whatever_its_id_reference_or_order_of_keys(workspace):
