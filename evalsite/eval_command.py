@@ -1,15 +1,17 @@
 """A request as an `evalsite eval` command, which pages and commands both offer for copying."""
 
 import shlex
+from collections.abc import Sequence
 
 from runs.actions.plans import EvaluationRequest
 from runs.actions.proposals import DRIFT_REPEATS, changed_since, default_repeats, request_with_repeats
 from runs.results.evaluations import find_evaluation
 
 
-def command_for(request: EvaluationRequest) -> str:
-    """The `eval` that does the same, on the dataset's current version."""
-    words = ["evalsite", "eval", request.program, "--dataset", request.dataset]
+def command_for(request: EvaluationRequest, programs: Sequence[str] = (), models: Sequence[str] = ()) -> str:
+    """The `eval` that does the same, on the dataset's current version. A set has its `programs` and `models`."""
+    words = ["evalsite", "eval", *(programs or [request.program]), "--dataset", request.dataset]
+    words += [word for model in models or [request.model or ""] if model for word in ("--model", model)]
     words += ["--split", request.split] if request.split else []
     for name in (*request.gauges, *request.metrics):
         words += ["--metric" if "@" in name else "--gauge", name]

@@ -34,10 +34,9 @@ class Resumption(Capped):
 SAME_CAP, AS_IT_WAS = Capped(), Resumption()
 
 
-class NewEvaluation(Capped):
-    """Without gauges or metrics, every free gauge that fits. Without `version`, the dataset's current one."""
+class Experiment(Capped):
+    """What the variants of a set share."""
 
-    program: Name
     dataset: Name
     version: int | None = None
     split: Name | None = None
@@ -51,9 +50,20 @@ class NewEvaluation(Capped):
     optimization_allowed: bool = False
     case_ids: Names = []
 
-    def request(self) -> plans.EvaluationRequest:
-        request = plans.EvaluationRequest(**vars(self))
+    def request_for(self, program: str, model: str | None = None) -> plans.EvaluationRequest:
+        shared = {name: getattr(self, name) for name in Experiment.model_fields}
+        request = plans.EvaluationRequest(program, model=model, **shared)
         return request if "repeats" in self.model_fields_set else replace(request, repeats=None)
+
+
+class NewEvaluation(Experiment):
+    """Without gauges or metrics, every free gauge that fits. Without `version`, the dataset's current one."""
+
+    program: Name
+    model: Name | None = Field(None, description="Run a prompt program on this provider/model in place of its own.")
+
+    def request(self) -> plans.EvaluationRequest:
+        return self.request_for(self.program, self.model)
 
 
 class NewRescore(Capped):
@@ -140,14 +150,14 @@ def list_findings(request: HttpRequest, id: int, group_by: str) -> list[StuckGro
 
 @router.post("/evaluations/{int:id}/cancel", response=EvaluationDetails)
 def cancel_evaluation(request: HttpRequest, id: int) -> EvaluationDetails:
-    """What has finished is kept, and it can be resumed."""
+    """What has finished is kept, and it can be resumed. A set is cancelled whole."""
     actions.cancel(evaluation := find_evaluation(id))
     return evaluation_details(evaluation)
 
 
 @router.post("/evaluations/{int:id}/resume", response=EvaluationDetails)
 def resume_evaluation(request: HttpRequest, id: int, body: Resumption = AS_IT_WAS) -> EvaluationDetails:
-    """`spend_cap` is the new total, which includes what is spent already."""
+    """`spend_cap` is the new total, which includes what is spent already. A set goes on whole."""
     actions.resume(evaluation := find_evaluation(id), spend_cap=body.spend_cap, remove_cap=body.remove_cap)
     return evaluation_details(evaluation)
 

@@ -23,6 +23,7 @@ from evalsite.api import (
     programs,
     review,
     runs,
+    sets,
     workspace,
 )
 from evalsite.api.bodies import StrictParser
@@ -33,6 +34,7 @@ RESOURCES = (
     runs,
     gauges,
     evaluations,
+    sets,
     comparisons,
     datasets,
     programs,

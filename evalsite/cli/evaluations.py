@@ -24,8 +24,15 @@ def _if_given(context: click.Context, option: click.Parameter, value: int) -> in
 
 
 @click.command("eval")
-@click.argument("program")
+@click.argument("programs", metavar="PROGRAM...", nargs=-1, required=True)
 @click.option("--dataset", required=True, metavar="NAME", help="The dataset, at its current version.")
+@click.option(
+    "--model",
+    "models",
+    metavar="PROVIDER/MODEL",
+    multiple=True,
+    help="Run each prompt program on this model in place of its own. Repeatable.",
+)
 @options.split
 @options.gauges
 @options.metrics
@@ -50,6 +57,8 @@ def _if_given(context: click.Context, option: click.Parameter, value: int) -> in
 @click.option("--summary", type=options.NEW_FILE, help="Write a summary in Markdown.")
 @options.as_json
 def evaluate(
+    programs: tuple[str, ...],
+    models: tuple[str, ...],
     against: str | None,
     vary: str | None,
     shared_cases: bool,
@@ -63,19 +72,25 @@ def evaluate(
 
     With no gauge or metric named, every free gauge that fits judges, and so do the baseline's.
     Exits 1 if a bar is missed or incomplete, on a regression, or if work stops early.
+
+    Several programs or models make a set of variants, which run together and are ranked.
+    That exits 1 if no variant meets all its bars, or if work stops early.
     """
     if against is None and (vary or shared_cases or max_drop is not None):
         raise click.UsageError("--max-drop, --vary and --shared-cases need --against.")
+    is_gated = against is not None or junit or summary
+    if is_gated and (len(set(programs)) > 1 or len(set(models)) > 1):
+        raise click.UsageError("--against, --junit and --summary gate one variant. Name one program and one model.")
     open_workspace()
     from evalsite.cli.output.evaluations import explain_stop
     from evalsite.cli.output.progress import finish, progress_line
-    from runs.actions.evaluations import start
     from runs.actions.plans import EvaluationRequest
+    from runs.actions.sets import SetRequest, start_set
     from runs.comparisons.ci_gate import CiRules
 
-    request = EvaluationRequest(**asked)
-    if not (against is not None or junit or summary):
-        finish(start(request, attended=True), as_json)
+    request = EvaluationRequest(programs[0], model=next(iter(models), None), **asked)
+    if not is_gated:
+        finish(start_set(SetRequest(request, programs, models), attended=True)[0], as_json)
     from evalsite.cli.output.comparisons import print_gate, write_gate, write_refusal
     from runs.actions.ci_gate import evaluate_for_gate
 
@@ -98,7 +113,7 @@ def evaluate(
 @click.option("--no-spend-cap", is_flag=True, help="Remove its cap, and go on whatever that costs.")
 @options.as_json
 def resume(id: str, spend_cap: float | None, no_spend_cap: bool, as_json: bool) -> None:
-    """Go on with an evaluation that stopped. No finished case runs again."""
+    """Go on with an evaluation that stopped, and with its set. No finished case runs again."""
     open_workspace()
     from evalsite.cli.output.progress import finish
     from runs.actions import evaluations
@@ -212,7 +227,7 @@ def show(id: str, group_by: str | None, only: "CaseKind | None", gauge: str | No
 @click.argument("id")
 @options.as_json
 def cancel(id: str, as_json: bool) -> None:
-    """Stop an evaluation. What has finished is kept."""
+    """Stop an evaluation, and its set. What has finished is kept."""
     open_workspace()
     from evalsite.cli.output.evaluations import explain_stop
     from runs.actions import evaluations

@@ -96,6 +96,15 @@ class Client:
         request |= {key: value for key, value in (("sample", sample), ("repeats", repeats)) if value is not None}
         return self._evaluation(self._transport.request("evaluations", json.dumps(request)))
 
+    def start_set(
+        self, programs: Sequence[str], dataset: str, models: Sequence[str] = (), **options: Any
+    ) -> list[Evaluation]:
+        """Queue an evaluation for each program, and for each prompt program on each model. `options` are `start`'s."""
+        request = {"programs": programs, "dataset": dataset, "models": models} | options
+        for key in request.keys() & {"programs", "models", "gauges", "metrics"}:
+            request[key] = [request[key]] if isinstance(request[key], str) else list(request[key])
+        return [self.read(each["id"]) for each in self._transport.request("sets", json.dumps(request))["evaluations"]]
+
     def read(self, id: int | str, group_by: str | None = None) -> Evaluation:
         answer = self._transport.request(f"evaluations/{quote(str(id), safe='')}", group_by=group_by)
         return self._evaluation(answer)

@@ -5,6 +5,7 @@ from evalsite.pages.datasets import outputs, upload
 from evalsite.pages.datasets import views as datasets
 from evalsite.pages.evaluations import buttons as evaluation_buttons
 from evalsite.pages.evaluations import new as new_evaluation
+from evalsite.pages.evaluations import sets as evaluation_sets
 from evalsite.pages.evaluations import views as evaluations
 from evalsite.pages.gauges import buttons as gauge_buttons
 from evalsite.pages.gauges import edit as gauge_edit
@@ -24,6 +25,7 @@ urlpatterns = [
     path("evaluations/import/", evaluation_buttons.import_evaluation, name="evaluation_import"),
     path("new/evaluation/", new_evaluation.new_evaluation, name="evaluation_new"),
     path("evaluations/<int:id>/", evaluations.evaluation_page, name="evaluation"),
+    path("evaluations/<int:id>/set/", evaluation_sets.set_page, name="evaluation_set"),
     path("evaluations/<int:id>/rescore/", new_evaluation.rescore_evaluation, name="evaluation_rescore"),
     path("evaluations/<int:id>/rescore/edition/", editions.rescore_in_new_edition, name="evaluation_edition"),
     path("evaluations/<int:id>/cancel/", evaluation_buttons.cancel, name="evaluation_cancel"),

@@ -8,7 +8,7 @@ from gauges.core.decision import Judgment, Status
 from gauges.core.errors import Refused
 from gauges.core.gauge import ViaMetric, spec_from_json
 from gauges.core.graph import inputs_first
-from gauges.core.jsontext import fingerprint
+from gauges.core.jsontext import fingerprint, storable
 from gauges.core.judges import kind_of
 from gauges.core.judges.contract import Frozen
 from gauges.core.usage import Usage
@@ -77,7 +77,7 @@ def _program_version(header: shapes.Header) -> ProgramVersion:
     """A version without its source gets a fingerprint that no declaration has, so it never becomes current."""
     bundled, original = header.program, Protocol(header.evaluation.protocol).program.version
     program, _ = Program.objects.get_or_create(name=bundled.name, defaults={"owner": Owner.PRODUCT})
-    foreign = fingerprint({"bundled": original})
+    foreign, model = fingerprint({"bundled": original}), storable(str(bundled.declaration.get("model") or ""))
     return program.versions.filter(fingerprint__in=[original, foreign]).first() or program.versions.create(
         number=next_number(program.versions.all()),
         fingerprint=foreign,
@@ -85,6 +85,7 @@ def _program_version(header: shapes.Header) -> ProgramVersion:
         declaration=bundled.declaration,
         files={},
         uses_model=bundled.uses_model,
+        variant_model=model if bundled.is_variant and model != (program.declaration or {}).get("model") else "",
     )
 
 

@@ -107,6 +107,7 @@ class BundledProgram(Bundled):
     name: Name
     declaration: dict[str, Any]
     uses_model: bool | None
+    is_variant: bool = False
 
 
 class BundledEvaluation(Bundled):

@@ -32,7 +32,7 @@ def on_model(declared: ProgramVersion, model: str | None) -> ProgramVersion:
     version = program.versions.filter(fingerprint=draft.fingerprint).first() or ProgramVersion(
         pk=UNSTORED,
         program=program,
-        number=next_number(program.versions.all()),
+        number=program.versions.latest("number").number + 1,
         fingerprint=draft.fingerprint,
         kind=config.kind,
         declaration=draft.declaration,

@@ -17,9 +17,10 @@ def bundle_lines(evaluation: Evaluation) -> Iterator[str]:
         raise Refused(f"Only a finished evaluation makes a bundle, and {evaluation.pk} is not one.", field="format")
     program = evaluation.program
     stated = shapes.BundledEvaluation.model_validate(vars(evaluation) | {"protocol": evaluation.protocol.stored})
+    named = {"name": program.program.name, "declaration": program.declaration, "uses_model": program.uses_model}
     header = {
         "evaluation": dict(stated) | stated.model_dump(mode="json", include={"uid", "created_at", "finished_at"}),
-        "program": {"name": program.program.name, "declaration": program.declaration, "uses_model": program.uses_model},
+        "program": named | ({"is_variant": True} if program.variant_model else {}),
         "gauges": [_gauge_json(use) for use in evaluation.gauges.select_related("version__metric")],
     }
     cases = (

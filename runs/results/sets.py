@@ -45,6 +45,14 @@ class EvaluationSet:
         self.spent = sum(each.spent for each in everyone)
         self.unknown_calls = sum(each.unknown_calls for each in everyone)
 
+    @property
+    def ids_text(self) -> str:
+        return ", ".join(str(each.pk) for each in self.members)
+
+    @property
+    def can_be_ranked(self) -> bool:
+        return len(self.members) > 1 and self.lead.is_finished
+
     def details(self) -> SetDetails:
         return SetDetails(
             id=self.id,

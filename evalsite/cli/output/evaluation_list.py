@@ -37,7 +37,7 @@ def print_evaluations(evaluations: list[Evaluation], baselines: set[int]) -> Non
                 cost_text(evaluation),
                 f"{entry.created_at.astimezone():%Y-%m-%d %H:%M}",
                 "".join(first),
-                "baseline" if entry.id in baselines else "",
+                "baseline" if entry.id in baselines else f"set {entry.set}" if entry.set else "",
             ]
         )
     print_table(

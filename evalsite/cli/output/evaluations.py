@@ -17,6 +17,7 @@ from runs.results.evaluation_results import EvaluationResults
 from runs.results.evaluations import cap_to_finish
 from runs.results.grouping import group_label
 from runs.results.groups import Group
+from runs.results.sets import EvaluationSet
 
 if TYPE_CHECKING:
     from runs.models import Evaluation
@@ -81,6 +82,8 @@ def _notes(results: EvaluationResults) -> Iterator[str]:
         kind = f"judge error of {error.gauge}" if error.gauge else "program error"
         yield f"First {kind}, on {error.case}: {shortened(error.text, LONGEST_REASON)}"
     yield from (f"Known defect of {name}: {text}" for name, texts in results.defects.items() for text in texts)
+    if results.evaluation.set_id:
+        yield f"It is in a set: evalsite rank {EvaluationSet(results.evaluation).ids_text.replace(',', '')}"
     yield from (f"Note: {text}" for text in results.evaluation.notes)
     yield from (f"Warning: {text}" for text in results.warnings)
     yield from _edition_advice(results)
@@ -118,13 +121,15 @@ def _print_groups(results: EvaluationResults, group_by: str, by_gauge: dict[str,
 
 
 def explain_stop(evaluation: Evaluation) -> None:
-    if evaluation.is_finished or evaluation.status == "running":
+    whole = EvaluationSet(evaluation)
+    lead = whole.lead
+    if lead.is_finished or lead.status == "running":
         return
-    say(
-        f"Evaluation {evaluation.pk} is {evaluation.status}, at {evaluation.done:,} of {evaluation.total:,} runs. "
-        f"{evaluation.reason}".strip()
-    )
-    cap = cap_to_finish(evaluation)
-    say(f"Go on with: evalsite resume {evaluation.pk}" + (f" --spend-cap {cap:.2f}" if cap else ""))
-    if evaluation.spend_cap is not None and evaluation.unknown_calls:
-        say(f"Or with no limit on its spend: evalsite resume {evaluation.pk} --no-spend-cap")
+    who = f"The set of evaluations {whole.ids_text}" if evaluation.set_id else f"Evaluation {lead.pk}"
+    say(f"{who} is {lead.status}, at {whole.done:,} of {whole.total:,} runs. {lead.reason}".strip())
+    cap = cap_to_finish(lead)
+    say(f"Go on with: evalsite resume {lead.pk}" + (f" --spend-cap {cap:.2f}" if cap else ""))
+    if lead.spend_cap is not None and whole.unknown_calls:
+        say(f"Or with no limit on its spend: evalsite resume {lead.pk} --no-spend-cap")
+    if len(whole.members) > 1 and lead.reason and not cap:
+        say("To go on without a variant, archive it and resume another: evalsite archive ID")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NoReturn
 
@@ -16,6 +16,7 @@ from evalsite.cli.output.terminal import print_json
 from gauges.core.wording import spent_text
 from runs.actions.evaluations import work_on
 from runs.comparisons.ci_gate import ci_gate
+from runs.results.sets import EvaluationSet
 
 if TYPE_CHECKING:
     from runs.models import Evaluation
@@ -26,11 +27,15 @@ BAR_WIDTH, REDRAW_SECONDS = 24, 0.1
 
 def finish(evaluation: Evaluation, as_json: bool) -> NoReturn:
     show_work(evaluation)
+    if evaluation.set_id:
+        from evalsite.cli.output.sets import conclude_set
+
+        conclude_set(EvaluationSet(evaluation), as_json)
     conclude(evaluation, as_json)
 
 
 def show_work(evaluation: Evaluation) -> None:
-    with progress_line() as progress:
+    with progress_line(EvaluationSet(evaluation).members if evaluation.set_id else ()) as progress:
         work_on(evaluation, progress)
     explain_stop(evaluation)
 
@@ -46,26 +51,32 @@ def conclude(evaluation: Evaluation, as_json: bool) -> NoReturn:
 
 
 @contextmanager
-def progress_line() -> Iterator[Callable[[Evaluation], None] | None]:
+def progress_line(members: Sequence[Evaluation] = ()) -> Iterator[Callable[[Evaluation], None] | None]:
+    """One line for the evaluation that it is told of, or for all the `members` of its set."""
     if not sys.stderr.isatty():
         yield None
         return
     began = drawn = 0.0
-    done_before = 0
+    done_before, latest = 0, {each.pk: each for each in members}
 
     def draw(evaluation: Evaluation) -> None:
         nonlocal began, drawn, done_before
+        latest[evaluation.pk] = evaluation
+        done, total = sum(each.done for each in latest.values()), sum(each.total for each in latest.values())
         if not began:
             began = drawn = time.monotonic()
-            done_before = evaluation.done
+            done_before = done
         if (now := time.monotonic()) - drawn < REDRAW_SECONDS:
             return
-        drawn, done, total = now, evaluation.done, evaluation.total
+        drawn = now
         parts = [f"{'━' * (BAR_WIDTH * done // total):·<{BAR_WIDTH}} {done:,} of {total:,}"]
         if done > done_before:
             parts.append(f"{math.ceil((now - began) * (total - done) / (done - done_before)):,} s left")
-        if evaluation.spent or evaluation.unknown_calls:
-            parts.append(spent_text(evaluation.spent, evaluation.unknown_calls))
+        spend = sum(each.spent for each in latest.values()), sum(each.unknown_calls for each in latest.values())
+        if any(spend):
+            parts.append(spent_text(*spend))
+        if len(latest) > 1:
+            parts.append(f"{len(latest)} variants")
         click.echo(f"\r{' · '.join(parts)}\x1b[K", nl=False, err=True)
 
     try:

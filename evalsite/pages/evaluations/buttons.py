@@ -86,4 +86,4 @@ def import_evaluation(request: HttpRequest) -> HttpResponse:
 
 
 def _back(request: HttpRequest, id: int, message: str = "") -> HttpResponse:
-    return go(request, reverse("evaluation", args=[id]), message)
+    return go(request, reverse("evaluation_set" if "set" in request.GET else "evaluation", args=[id]), message)

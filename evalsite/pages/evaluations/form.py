@@ -8,19 +8,23 @@ from typing import TYPE_CHECKING, Any
 from django import forms
 from django.http import QueryDict
 
-from evalsite.pages.fields import CapForm, WholeNumber
+from evalsite.pages.fields import CapForm, WholeNumber, WordField, unquoted
+from gauges.core.jsontext import storable
 from gauges.core.wording import counted
 from runs.actions import proposals
 from runs.actions.plans import EvaluationRequest
 from runs.actions.proposals import Offer
+from runs.actions.sets import SetRequest
 from runs.results.datasets import list_dataset_versions
 from runs.results.evaluations import find_evaluation
+from runs.results.providers import models_to_try
 
 if TYPE_CHECKING:
     from runs.models import Dataset, Program
 
 
 LEADING = ("program", "dataset", "version")
+VARIANT_LISTS = ("also", "models")
 
 
 class JudgingForm(CapForm):
@@ -42,6 +46,13 @@ class JudgingForm(CapForm):
 
 class EvaluationForm(JudgingForm):
     program = forms.ChoiceField()
+    also = forms.MultipleChoiceField(label="More programs", required=False, widget=forms.CheckboxSelectMultiple)
+    models = forms.MultipleChoiceField(
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="Each prompt program runs on each of these, in place of its own.",
+    )
+    model = WordField(label="Other models", placeholder="provider/model", help_text="With commas between them.")
     dataset = forms.ChoiceField()
     version = forms.TypedChoiceField(label="Dataset version", coerce=int)
     split = forms.ChoiceField(required=False)
@@ -52,10 +63,11 @@ class EvaluationForm(JudgingForm):
     concurrency = WholeNumber(help_text="Runs at once. Empty leaves it to the program.")
     optimization_allowed = forms.BooleanField(label="An optimizer is reading these scores", required=False)
 
-    def request(self) -> EvaluationRequest:
-        return EvaluationRequest(
-            **{name: value for name, value in self.cleaned_data.items() if value not in (None, "")}
-        )
+    def request(self) -> SetRequest:
+        given = {name: value for name, value in self.cleaned_data.items() if value not in (None, "")}
+        typed = [unquoted(text) for text in given.pop("model", "").replace(",", " ").split()]
+        programs, models = [given["program"], *given.pop("also")], [*given.pop("models"), *typed]
+        return SetRequest(EvaluationRequest(**given), programs, models)
 
 
 def changed_choices(data: QueryDict) -> set[str]:
@@ -97,7 +109,12 @@ def build_form(data: QueryDict, programs: list[Program], datasets: list[Dataset]
         "gauges": [offer.name for offer in offers if offer.proposed],
         "repeats": str(proposals.proposed_repeats(program)),
     }
+    values["also"] = [name for name in values.get("also", ()) if name != program.name]
     form = EvaluationForm(proposed | values, offers)
+    form.choose("also", [(each.name, each.name) for each in programs if each != program])
+    has_prompts = any(each.current and each.current.kind == "prompt" for each in programs)
+    models = dict.fromkeys([*(models_to_try() if has_prompts else ()), *values.get("models", ())])
+    form.choose("models", [(name, name) for name in models])
     form.choose("program", [(each.name, each.name) for each in programs])
     form.choose("dataset", [(each.name, each.name) for each in datasets])
     current = {dataset.current_id: " (current)"}
@@ -118,8 +135,10 @@ def _given(data: QueryDict) -> dict[str, Any]:
         earlier = find_evaluation(str(data["from"]))
         for name, value in asdict(proposals.request_like(earlier)).items():
             values[name] = value if isinstance(value, list | bool) else "" if value is None else str(value)
+        if data.get("program"):
+            del values["model"]
     from_form = "was_program" in data
     values |= {name: data[name] for name in EvaluationForm.base_fields if name in data and (from_form or data[name])}
     if from_form or "gauges" in data:
         values["gauges"] = data.getlist("gauges")
-    return values
+    return values | {name: [*map(storable, data.getlist(name))] for name in VARIANT_LISTS}

@@ -16,17 +16,19 @@ from evalsite.pages.once import answer_once, form_stamp
 from evalsite.pages.responses import errors_into, go, is_htmx
 from gauges.core.jsontext import JSON
 from runs.actions import proposals
-from runs.actions.evaluations import rescore_planned, start_planned
-from runs.actions.plans import EvaluationPlan, JudgingPlan, plan, plan_rescore, require_cases
+from runs.actions.evaluations import rescore_planned
+from runs.actions.plans import JudgingPlan, plan_rescore, require_cases
+from runs.actions.sets import SetPlan, plan_set, start_planned_set
 from runs.actions.sync import SyncReport, sync
 from runs.results.datasets import list_datasets
 from runs.results.evaluations import find_evaluation
 from runs.results.programs import programs_to_run
 
 if TYPE_CHECKING:
+    from gauges.models import Gauge
     from runs.models import Evaluation
 
-Plan = TypeVar("Plan", EvaluationPlan, JudgingPlan)
+Plan = TypeVar("Plan", SetPlan, JudgingPlan)
 
 
 def new_evaluation(request: HttpRequest) -> HttpResponse:
@@ -38,15 +40,18 @@ def new_evaluation(request: HttpRequest) -> HttpResponse:
     if programs and datasets:
         data = request.POST if request.method == "POST" else request.GET
         form, changed = build_form(data, programs, datasets), changed_choices(data)
-        planned = _planned(form, lambda: plan(form.request(), sync=False))
+        planned = _planned(form, lambda: plan_set(form.request(), sync=False))
         context |= {"redrawn": bool(changed) and is_htmx(request)} | _preview(request, form, planned)
-        if planned and planned.dataset.dataset.current_id == planned.dataset.pk:
-            context["command"] = command_for(form.request())
+        if planned:
+            asked, first = form.request(), planned.members[0]
+            context |= {"plan": first, "variants": [each.program for each in planned.members]}
+            if first.dataset.dataset.current_id == first.dataset.pk:
+                context["command"] = command_for(asked.shared, asked.programs, asked.models)
         # After a changed choice the rest of the form is new, and nobody has seen it yet.
         if request.method == "POST" and planned and not (changed or report.errors):
             with errors_into(form):
-                start = partial(start_planned, form.request(), planned, attended=False)
-                return _started(request, start, [planned.program.pk, _declared(planned)])
+                versions = [[each.program.fingerprint for each in planned.members], _declared(first.gauges)]
+                return _started(request, lambda: start_planned_set(asked, planned, attended=False)[0], versions)
     return render(request, "evaluations/new.html", context)
 
 
@@ -63,7 +68,7 @@ def rescore_evaluation(request: HttpRequest, id: int) -> HttpResponse:
     if request.method == "POST" and planned and not report.errors:
         with errors_into(form):
             start = partial(rescore_planned, source, planned, spend_cap=form.cap(), attended=False)
-            return _started(request, start, [source.revision, _declared(planned)])
+            return _started(request, start, [source.revision, _declared(planned.gauges)])
     return render(request, "evaluations/rescore.html", context)
 
 
@@ -85,14 +90,19 @@ def _preview(request: HttpRequest, form: JudgingForm, planned: Plan | None) -> d
     if planned is None:
         return context | {"obstacle": first_error(form)}
     # A start that succeeds draws no page, and so needs no estimate.
-    estimate = partial(planned.estimate, quick=True) if isinstance(planned, EvaluationPlan) else planned.estimate
+    estimate = partial(planned.estimate, quick=True) if isinstance(planned, SetPlan) else planned.estimate
     return context | {"plan": planned, "estimate": SimpleLazyObject(estimate), "cap": form.cap()}
 
 
-def _declared(planned: Plan) -> JSON:
-    return [[gauge.current_id, gauge.declaration] for gauge in planned.gauges]
+def _declared(gauges: list["Gauge"]) -> JSON:
+    return [[gauge.current_id, gauge.declaration] for gauge in gauges]
 
 
 def _started(request: HttpRequest, start: Callable[[], "Evaluation"], versions: JSON) -> HttpResponse:
     """After an edit to one of the `versions`, the same form starts new work."""
-    return answer_once(request, lambda: go(request, reverse("evaluation", args=[start().pk])), versions)
+
+    def answer() -> HttpResponse:
+        started = start()
+        return go(request, reverse("evaluation_set" if started.set_id else "evaluation", args=[started.pk]))
+
+    return answer_once(request, answer, versions)

@@ -1,0 +1,91 @@
+"""Many programs and models from one command, and a variant as a version of its program."""
+
+import pytest
+
+from runs.models import Evaluation, ProgramVersion
+from tests.support.evaluating import CORRECT, edit
+from tests.support.model_server import Answer, ModelServer
+from tests.support.pages import words
+from tests.support.sets import BOTH, reply, set_up_prompts
+
+ON = ("--dataset", "cases")
+OWN = "gauge own {\n for a\n judge via metric exact@v1\n}\n"
+
+
+@pytest.fixture
+def server():
+    with ModelServer(reply) as running:
+        yield running
+
+
+def versions(program="a"):
+    found = ProgramVersion.objects.filter(program__name=program).select_related("program").order_by("number")
+    return [each.label + "*" * (each.pk == each.program.current_id) for each in found]
+
+
+def test_a_grid_pauses_at_its_cap_and_one_resume_prints_its_ranking(command, server):
+    set_up_prompts(command, server, gauges=CORRECT + OWN)
+    paused = command("eval", "a", "b", "upper", "a", *ON, *BOTH, "--spend-cap", 0.1, code=1)
+    first = Evaluation.objects.earliest("id").pk
+    assert "Gauge own is left out, since all variants get the same gauges: it is only for a." in paused.stderr
+    assert paused.stderr.count("In all: ") == paused.stderr.count("is paused, at") == 1
+    assert command.json("cancel", first + 1)["set"] == first
+    assert [each["status"] for each in command.json("list")].count("cancelled") >= 4
+
+    ranking = command.json("resume", first + 3, "--spend-cap", 1)
+
+    assert {(row["program"], row["model"]): row["mean"] for row in ranking["rows"]} == {
+        ("a", "mock/small"): 0,
+        ("a", "mock/large"): 1,
+        ("b", "mock/small"): 0,
+        ("b", "mock/large"): 1,
+        ("upper", None): 1,
+    }
+    assert ranking == command.json("rank", *range(first, first + 5))
+    assert len(server.requests) == 24
+    assert "No variant passes" in command("eval", "a", "b", *ON, code=1).stderr
+
+
+def test_a_variant_is_a_version_that_never_passes_for_the_declared_program(command, client, server):
+    set_up_prompts(command, server, "a", cases=2)
+    declared = command.json("eval", "a", *ON, code=1)["id"]
+    server.reply = lambda request: Answer("bad", status=400) if "w0" in request.text else reply(request)
+    tried = command.json("eval", "a", *ON, "--model", "mock/large", code=1)["id"]
+    server.reply = reply
+    edit(command, "evalsite.toml", "[programs.a]", "[programs.a]\ntimeout = 9")
+    assert command.json("retry", tried)["gauges"]["correct"]["mean"] == 1
+    assert command.json("rescore", tried)["models"] == ["mock/large"]
+    again = command.json("eval", "a", *ON, "--model", " mock/large")
+    assert (again["program_version"], again["protocol"]["settings"]["timeout"], again["set"]) == (2, 9, None)
+    assert versions() == ["v1*", "v2 (mock/large)"]
+
+    assert [each["evaluation"] for each in command.json("gauges")["correct"]["standings"]] == [declared]
+    overview = words(client.get("/"))
+    assert f"a v1 #{declared}" in overview
+    assert "a v2 (mock/large) variant" in overview
+    assert "No program meets P(ok) at least 0.9" in overview
+    for page in ("/evaluations/", "/programs/a/", "/compare/"):
+        assert "mock/large" in words(client.get(page))
+    assert "--model mock/large" in words(client.get(f"/new/evaluation/?from={tried}"))
+
+    edit(command, "evalsite.toml", 'model = "mock/small"', 'model = "mock/large"')
+    command("sync")
+    assert versions() == ["v1 (mock/small)", "v2*"]
+    assert [each["evaluation"] for each in command.json("gauges")["correct"]["standings"]] == [again["id"]]
+
+
+def test_what_cannot_start_whole_stores_nothing(command, server):
+    set_up_prompts(command, server, gauges=OWN)
+    many = [word for number in range(13) for word in ("--model", f"mock/m{number}")]
+    for flags, message in [
+        (("a", "b", *many), "That is 26 variants, and a set holds at most 24"),
+        (("a", "nobody"), "There is no program nobody"),
+        (("a", *BOTH, "--model", "large"), "as provider/model"),
+        (("a", *BOTH, "--model", "mock/new", "--spend-cap", 1), "mock/new, which has no price"),
+        (("upper", "--model", "mock/large"), "Only a prompt program"),
+        (("a", "b", "--gauge", "own"), "Gauge own is for a, not b"),
+        (("a", "b"), "No gauge judges all of these programs"),
+        (("a", *BOTH, "--against", "baseline"), "gate one variant"),
+    ]:
+        assert message in command("eval", *flags, *ON, code=2).stderr
+    assert (Evaluation.with_partial.count(), versions(), server.requests) == (0, ["v1*"], [])
