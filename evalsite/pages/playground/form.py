@@ -31,7 +31,7 @@ class DraftForm(forms.Form):
 
     @classmethod
     def showing(cls, declaration: dict[str, JSON]) -> "DraftForm":
-        return cls(initial={name: _text(name, declaration.get(name)) for name in cls.base_fields})
+        return cls(initial={name: storable(_text(name, declaration.get(name))) for name in cls.base_fields})
 
     def declaration(self, earlier: dict[str, JSON]) -> dict[str, JSON]:
         """What has no field, or was not edited, keeps its `earlier` value to the byte."""

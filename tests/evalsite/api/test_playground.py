@@ -228,8 +228,9 @@ def test_the_editor_keeps_conversations_tools_and_the_drafts_of_two_tabs(workspa
 
     start = client.get(play.page).context["playground"].shown
     assert act("keep", start)[0].number == 0
-    both, said = act("run", start, temperature="warm")
+    both, said = act("run", start, temperature="warm", extra='{"half": "\\ud83d"}')
     assert "temperature" in said
+    assert client.get(play.page).context["form"].initial["temperature"] == "warm"
     one, other = (act("keep", both, system=f"Be {how}.\r\n")[0] for how in ("brief", "kind"))
     assert [api.get(play.path, number=each.number)["draft"]["system"] for each in (one, other)] == [
         "Be brief.\n",
