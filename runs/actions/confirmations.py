@@ -11,10 +11,10 @@ from gauges.core.errors import Refused
 from gauges.core.jsontext import fields_of, fingerprint
 from gauges.core.stats.comparison import FEWEST_DECISIVE
 from gauges.core.wording import counted
-from gauges.database import next_number, writing
+from gauges.database import listed, next_number, writing
 from gauges.models import Owner
 from runs.actions.evaluations import start_together
-from runs.actions.plans import EvaluationPlan, EvaluationRequest, plan
+from runs.actions.plans import EvaluationPlan, EvaluationRequest, plan, program_paths
 from runs.actions.playground import checked_draft, chosen_gauges
 from runs.actions.playground_cases import note_seen
 from runs.actions.programs import declare_program
@@ -23,17 +23,29 @@ from runs.actions.protocols import cases_part
 from runs.actions.submissions import claim, conclude
 from runs.actions.sync import require_sync
 from runs.comparisons.unseen import find_confirmation
-from runs.datasets.tuned_on import tuned_on
-from runs.models import Confirmation, Evaluation, Playground, Program, ProgramVersion, State, Try, Tuning
+from runs.datasets.tuned_on import note_tuned_on, tuned_on
+from runs.models import (
+    Confirmation,
+    Evaluation,
+    Playground,
+    PlaygroundCase,
+    Program,
+    ProgramVersion,
+    State,
+    Try,
+    Tuning,
+)
 from runs.models.evaluations import OPEN
 from runs.models.programs import EXTERNAL
 from runs.programs.launch import config_of
 from runs.programs.versions import require_unclaimed
 from runs.results import estimates
+from runs.results.playground_picks import held_cases
 
 # Up to this share of an evaluation's cases, taking out those picked for failing moves its mean too little to matter.
 PICKED_SHARE = 0.01
-PICKED = "Evaluation {} picked the playground's cases for failing, which flatters it on the rest."
+PICKED = "Evaluation {} picked a playground's cases for failing, which flatters it on the rest."
+NO_QUALITY = "No gauge of quality judges these cases, so only cost and speed are compared. A paid one needs its tick."
 LOOKED_AT = 50
 
 
@@ -171,6 +183,11 @@ def _confirm(playground: Playground, draft: Try, planned: _Plan) -> Confirmation
         estimates.require_cap(config, request.spend_cap, [gauge.version for gauge in each.gauges], each.program)
     saved = save_draft(playground, draft, planned.name).current
     assert saved is not None
+    # Some of these are not the playground's to the byte, and later evaluations should warn of them too.
+    selected = planned.draft.plan.selected
+    if alike := planned.seen - tuned_on(selected, saved).ids:
+        inputs = selected.filter(id__in=listed(alike)).values_list("input", flat=True)
+        note_tuned_on(inputs, "playground", saved.program, saved)
     planned = replace(planned, draft=replace(planned.draft, plan=replace(planned.draft.plan, program=saved)))
     started = start_together(request, planned.to_start, attended=False) if planned.to_start else []
     sides = {"baseline": planned.original.earlier or started[0], "candidate": planned.draft.earlier or started[-1]}
@@ -195,7 +212,7 @@ def _plan(playground: Playground, draft: Try, wanted: ConfirmationRequest) -> _P
     # The unsaved draft passes for the original's newest version, and so is concerned by all of this playground's cases.
     stored = ProgramVersion.objects.filter(program__name=name, fingerprint=version.fingerprint).first()
     seen = {id for each in (version, original, stored) if each for id in tuned_on(new.selected, each).ids}
-    seen |= set(new.selected.filter(id__in=playground.cases.values("case")).values_list("id", flat=True))
+    seen |= held_cases(playground, new.selected, program_paths(version))
     if (unseen := new.cases - len(seen)) < FEWEST_DECISIVE:
         raise Refused(
             f"Only {unseen} of these {counted(new.cases, 'case')} {'was' if unseen == 1 else 'were'} not tuned on, "
@@ -203,6 +220,8 @@ def _plan(playground: Playground, draft: Try, wanted: ConfirmationRequest) -> _P
             field="dataset",
         )
     baseline, notes = _original_side(playground, request, new)
+    if all(gauge.built_in for gauge in new.gauges):
+        notes.append(NO_QUALITY)
     candidate = next(iter(_fitting(replace(new, program=stored))), None) if stored else None
     return _Plan(name, request, baseline, _Side(new, candidate), seen, notes)
 
@@ -235,7 +254,8 @@ def _original_side(playground: Playground, request: EvaluationRequest, new: Eval
     """An evaluation that picked the cases is no fair baseline for the rest, which are left with its lucky passes."""
     original = playground.original
     planned, notes = replace(new, program=original), []
-    picked = list(playground.cases.exclude(run=None).values_list("run", flat=True))
+    # What other playgrounds picked is left out of the verdict too.
+    picked = PlaygroundCase.objects.filter(playground__original=original).exclude(run=None).values("run")
 
     def is_fair(each: Evaluation) -> bool:
         return not each.may_call_model or each.slots.filter(run__in=picked).count() <= PICKED_SHARE * each.cases

@@ -14,18 +14,18 @@ from gauges.core.jsontext import JSON, fingerprint
 from gauges.core.record import Record
 from gauges.core.wording import dollars, quoted
 from gauges.database import next_number, requires_writing, writing
-from gauges.models import Gauge
+from gauges.models import Gauge, GaugeVersion
 from gauges.selection import with_inputs
 from runs.actions.plans import program_paths
 from runs.actions.playground_cases import note_seen
 from runs.actions.sync import require_sync
+from runs.evidence.try_results import got_no_reply
 from runs.models import Playground, ProgramVersion, State, Try, TryResult
 from runs.models.evaluations import OPEN
 from runs.models.playground import MOST_TRIES, START, UNSENT
-from runs.programs.prompt_slips import prompt_slips
 from runs.programs.unsaved import unsaved_version
 from runs.results import estimates
-from runs.results.playground_picks import offered_gauges
+from runs.results.playground_picks import input_fields, offered_gauges
 from runs.work.tries import owed
 from runs.work.wake import wake_live
 
@@ -34,7 +34,7 @@ def keep_draft(playground: Playground, declaration: dict[str, JSON], base: Try, 
     """Store what was made of `base`, valid or not, and return the try that has it: an earlier one, if that is equal.
 
     An unsent `base` is edited in place, unless it no longer has the fingerprint that the editor `held`. Then another
-    tab has changed it, and both drafts are kept.
+    tab has changed it, and both drafts are kept. So they are if a verdict is about `base`.
     """
     with suppress(Refused):
         declaration = validate(ProgramConfig, declaration, "The draft").model_dump(exclude_defaults=True)
@@ -42,6 +42,7 @@ def keep_draft(playground: Playground, declaration: dict[str, JSON], base: Try, 
     with writing():
         equal = playground.tries.filter(fingerprint=stated["fingerprint"]).order_by("number")
         own = playground.tries.filter(pk=base.pk, status=UNSENT, fingerprint=held or base.fingerprint)
+        own = own.exclude(number__in=playground.confirmations.values("draft"))
         if found := equal.filter(pk=base.pk).first():
             return found
         if found := equal.last():
@@ -54,15 +55,23 @@ def keep_draft(playground: Playground, declaration: dict[str, JSON], base: Try, 
 
 
 def set_terms(playground: Playground, paid: Sequence[str] | None, spend_cap: float | None) -> None:
-    """Which paid gauges are ticked, or None to leave those, and the cap on all that the playground spends."""
+    """Which paid gauges are ticked, or None to leave those, and the cap on all that the playground spends.
+
+    A try that waits for a worker loses the gauges that are no longer ticked.
+    """
     estimates.require_amount(spend_cap)
     ticked = [gauge.name for gauge in chosen_gauges(playground, paid) if gauge.version.paid]
     if (ticked, spend_cap) != (playground.paid, playground.spend_cap):
         playground.paid, playground.spend_cap = ticked, spend_cap
+        kept = {gauge.pk for gauge in with_inputs(chosen_gauges(playground))}
         with writing():
             Playground.objects.filter(pk=playground.pk).update(
                 paid=ticked, spend_cap=spend_cap, revision=F("revision") + 1
             )
+            for attempt in playground.tries.filter(status__in=OPEN):
+                versions = GaugeVersion.objects.in_bulk(attempt.gauges)
+                attempt.gauges = [id for id in attempt.gauges if versions[id].gauge_id in kept or not versions[id].paid]
+                attempt.save(update_fields=["gauges"])
 
 
 def chosen_gauges(playground: Playground, paid: Sequence[str] | None = None) -> list[Gauge]:
@@ -80,20 +89,9 @@ def checked_draft(playground: Playground, draft: Try) -> ProgramVersion:
     records = [Record(input=input) for input in playground.cases.values_list("input", flat=True)]
     for path in program_paths(version) if records else ():
         if not any(record.has(path) for record in records):
-            known = ", ".join(_input_fields(playground)[:12]) or "input"
+            known = ", ".join(input_fields(playground)[:12]) or "input"
             raise Refused(f"The draft reads {path}, which no case here has. They have {known}.", field="prompt")
     return version
-
-
-def slips_of(playground: Playground, draft: Try) -> list[str]:
-    """Warnings about its prompt, such as one with {ticket} for {{ input.ticket }}."""
-    prompt, system, turns = (draft.declaration.get(name) for name in ("prompt", "system", "messages"))
-    return prompt_slips(ProgramConfig(prompt=prompt or "", system=system, messages=turns), _input_fields(playground))
-
-
-def _input_fields(playground: Playground) -> list[str]:
-    inputs = playground.cases.values_list("input", flat=True)
-    return list(dict.fromkeys(f"input.{name}" for input in inputs if isinstance(input, dict) for name in input))
 
 
 def run_draft(playground: Playground, draft: Try, *, afresh: bool = False) -> Try:
@@ -161,7 +159,7 @@ def _new_try(playground: Playground, declaration: dict[str, JSON], after: int) -
 def _forget_unpaid_errors(attempt: Try) -> None:
     """An outage is tried again. A reply that was paid for stands, even if it could not be read."""
     for row in attempt.results.filter(case__removed=False, outcome__isnull=False):
-        if row.outcome and row.outcome["error"] is not None and not (row.outcome["usage"] or row.outcome["log"]):
+        if row.outcome and got_no_reply(row.outcome):
             row.outcome, row.judgments = None, {}
         judged = row.judgments.items()
         row.judgments = {id: each for id, each in judged if each["status"] != Status.JUDGE_ERROR or each["spend"]}

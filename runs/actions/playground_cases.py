@@ -20,9 +20,9 @@ from runs.evidence.scoring import outcome_of
 from runs.evidence.try_results import judgment_to_json, outcome_to_json
 from runs.models import DatasetVersion, Evaluation, Playground, PlaygroundCase, ProgramVersion, Run
 from runs.models.playground import MOST_CASES, START
-from runs.models.programs import EXTERNAL
+from runs.models.programs import CALLABLE, EXTERNAL
 from runs.programs.launch import config_of
-from runs.programs.versions import runnable_version
+from runs.programs.versions import find_program, runnable_version
 from runs.results.evaluation_results import EvaluationResults
 from runs.results.evaluations import SHELVES, all_evaluations
 from runs.results.playground import find_playground
@@ -35,7 +35,9 @@ FIRST_CASES, FIRST_FAILING, FIRST_FIELDS = 6, 4, 12
 def open_on_program(name: str, dataset: str | None = None) -> Playground:
     """With the failures of its latest evaluation, or else with any cases of a dataset that fits."""
     sync()
-    version = runnable_version(name)
+    # A callable cannot be run here, but a draft can be held against its outputs.
+    current = find_program(name).current
+    version = current if current and current.kind == CALLABLE else runnable_version(name)
     chosen = find_version(dataset) if dataset else None
     source = _latest_evaluation(version, chosen)
     chosen = source.dataset if source else chosen or _fitting_dataset(version)

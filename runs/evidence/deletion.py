@@ -18,6 +18,7 @@ from gauges.core.stats.sample import Ints
 from gauges.database import in_steps, listed, remove, requires_writing, writing
 from runs.evidence.append import new_epoch
 from runs.evidence.hiding import Spans, hide, ids_in, spans_of, within
+from runs.evidence.try_results import forget_starts
 from runs.models import Amendment, Evaluation, HiddenRuns, Observation, Pick, Run, RunSession, RunSteps, RunTool, Slot
 from runs.models.evaluations import DELETING, OPEN, SCORINGS, STORING
 
@@ -152,6 +153,7 @@ def _remove_runs(run_ids: list[int]) -> None:
         hide(importing, spans_of(run for run, holder, _ in held if holder == importing))
     if unshared := sorted(set(run_ids).difference(run for run, *_ in held)):
         _shorten_scorings(unshared)
+        forget_starts(unshared)
         for model in (Slot, Pick, Observation, RunSession, RunSteps, RunTool):
             remove(model.objects.filter(run__in=listed(unshared)))
         remove(Run.objects.filter(id__in=listed(unshared)))

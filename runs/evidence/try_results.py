@@ -2,10 +2,13 @@
 
 from dataclasses import asdict
 
+from django.db.models import F
+
 from gauges.core.decision import Judgment, Status
 from gauges.core.jsontext import JSON
 from gauges.core.usage import Usage
-from runs.models import Observation
+from gauges.database import listed, requires_writing
+from runs.models import Observation, Playground, PlaygroundCase, TryResult
 from runs.programs.contract import Outcome
 
 KEPT = ("output", "error", "facts", "eligible", "latency_ms", "model", "spend", "log", "thinking", "steps")
@@ -19,6 +22,11 @@ def outcome_from_json(stored: dict[str, JSON]) -> Outcome:
     return Outcome(**{name: stored[name] for name in KEPT}, usage=stored["usage"] and Usage(**stored["usage"]))
 
 
+def got_no_reply(stored: dict[str, JSON]) -> bool:
+    """Of a draft's outcome. A reply that could not be read is still one, and was paid for."""
+    return stored["error"] is not None and not (stored["usage"] or stored["log"])
+
+
 def judgment_to_json(judgment: Judgment | Observation) -> dict[str, JSON]:
     stated = {name: getattr(judgment, name) for name in ("score", "ok", "reason", "spend")}
     return stated | {"status": int(judgment.status)}
@@ -26,3 +34,12 @@ def judgment_to_json(judgment: Judgment | Observation) -> dict[str, JSON]:
 
 def judgment_from_json(stored: dict[str, JSON]) -> Judgment:
     return Judgment(Status(stored["status"]), stored["score"], stored["ok"], stored["reason"], spend=stored["spend"])
+
+
+@requires_writing
+def forget_starts(run_ids: list[int]) -> None:
+    """Removes the playgrounds' copies of these runs. The cases stay, since they have been seen."""
+    cases = PlaygroundCase.objects.filter(run__in=listed(run_ids))
+    if Playground.objects.filter(id__in=cases.values("playground")).update(revision=F("revision") + 1):
+        TryResult.objects.filter(attempt__number=0, case__in=cases).delete()
+        cases.update(run=None)

@@ -7,17 +7,21 @@ from typing import Literal
 
 import numpy as np
 
+from gauges.core.config import ProgramConfig
 from gauges.core.config_file import program_toml
 from gauges.core.decision import TOLERANCE, Status, StatusLabel
 from gauges.core.errors import NotFound
 from gauges.core.jsontext import JSON, canonical, fields_of
 from gauges.core.stats.sample import Sample
 from gauges.models import GaugeVersion
+from runs.evidence.try_results import got_no_reply
 from runs.models import Playground, Try, TryResult
 from runs.models.evaluations import OPEN, PARTIAL
 from runs.models.playground import START, UNSENT
+from runs.programs.prompt_slips import prompt_slips
 from runs.results.failing import failing_scores, score_line, states_passes
 from runs.results.lists import Listing
+from runs.results.playground_picks import input_fields, offered_gauges
 
 Change = Literal["fixed", "broke", "better", "worse", "same"]
 
@@ -36,7 +40,10 @@ class TryVerdict:
 
 @dataclass(frozen=True)
 class TryOutput:
-    """`log` has a reply that could not be read. `gauges` lacks those that have yet to judge."""
+    """`log` has a reply that could not be read. `gauges` lacks those that have yet to judge.
+
+    With `no_reply`, as in an outage, `error` says why, and nothing is judged or compared.
+    """
 
     number: int
     output: JSON
@@ -45,6 +52,7 @@ class TryOutput:
     thinking: str | None
     latency_ms: float | None
     spend: float | None
+    no_reply: bool
     gauges: dict[str, TryVerdict]
 
 
@@ -93,6 +101,12 @@ class TryEntry:
 
 
 @dataclass(frozen=True)
+class OfferedGauge:
+    name: str
+    paid: bool
+
+
+@dataclass(frozen=True)
 class PlaygroundEntry:
     """`version` and `kind` are the original's. The cap counts `unknown_calls` as `assumed_spend`."""
 
@@ -113,8 +127,9 @@ class PlaygroundEntry:
 class PlaygroundDetails(PlaygroundEntry):
     """`draft` and `toml` are those of the try `shown`, and so are the `cases`' results, unless it is unsent.
 
-    Then they are those of the try that it was made from, which `results_of` names. `paid` has the ticked gauges, and
-    `seen` counts the removed cases too. `confirmations` are numbers.
+    Then they are those of the try that it was made from, which `results_of` names. `warnings` are about the draft's
+    prompt. `paid` has those of the `offered` gauges that are ticked, and `seen` counts the removed cases too.
+    `confirmations` are numbers.
     """
 
     revision: int
@@ -122,7 +137,9 @@ class PlaygroundDetails(PlaygroundEntry):
     results_of: TryEntry
     draft: dict[str, JSON]
     toml: str
+    warnings: list[str]
     gauges: list[str]
+    offered: list[OfferedGauge]
     paid: list[str]
     seen: int
     tries: list[TryEntry]
@@ -181,10 +198,11 @@ def playground_details(playground: Playground, shown: Try) -> PlaygroundDetails:
     rows = TryResult.objects.filter(attempt__in=[now, tries[now.after], *starts], case__removed=False)
     results = {(row.attempt_id, row.case_id): row for row in rows}
     outputs = _outputs(results, tries.values())
+    replies = {key: output for key, output in outputs.items() if not output.no_reply}
     cases = []
     for case in playground.cases.filter(removed=False).order_by("id"):
-        made, last = (outputs.get((each.pk, case.pk)) for each in (now, tries[now.after]))
-        start = next(filter(None, (outputs.get((each.pk, case.pk)) for each in starts)), None)
+        made, last = outputs.get((now.pk, case.pk)), replies.get((tries[now.after].pk, case.pk))
+        start = next(filter(None, (replies.get((each.pk, case.pk)) for each in starts)), None)
         last = None if now.status == START else last or start
         row = results.get((now.pk, case.pk))
         pending = now.status in OPEN and row is not None and not row.is_whole(now.gauges)
@@ -200,13 +218,21 @@ def playground_details(playground: Playground, shown: Try) -> PlaygroundDetails:
         results_of=_entry(now),
         draft=shown.declaration,
         toml=program_toml(playground.original.program.name, shown.declaration),
+        warnings=_slips(playground, shown.declaration),
         gauges=list(dict.fromkeys([*(names[id] for id in now.gauges), *judged])),
+        offered=[OfferedGauge(gauge.name, gauge.version.paid) for gauge in offered_gauges(playground)],
         paid=playground.paid,
         seen=playground.cases.count(),
         tries=list(map(_entry, tries.values())),
         cases=cases,
         confirmations=list(confirmed.order_by("number").values_list("number", flat=True)),
     )
+
+
+def _slips(playground: Playground, declaration: dict[str, JSON]) -> list[str]:
+    """Such as {ticket} for {{ input.ticket }}. The rest of the draft may be invalid."""
+    prompt, system, turns = (declaration.get(name) for name in ("prompt", "system", "messages"))
+    return prompt_slips(ProgramConfig(prompt=prompt or "", system=system, messages=turns), input_fields(playground))
 
 
 def _entry(attempt: Try) -> TryEntry:
@@ -218,8 +244,11 @@ def _outputs(results: dict[tuple[int, int], TryResult], tries: Iterable[Try]) ->
     by_id, outputs = {each.pk: each for each in tries}, {}
     for key, row in results.items():
         if row.outcome is not None:
-            parts = (row.outcome[name] for name in ("output", "error", "log", "thinking", "latency_ms", "spend"))
-            outputs[key] = TryOutput(by_id[row.attempt_id].number, *parts, gauges={})  # type: ignore[misc]
+            attempt = by_id[row.attempt_id]
+            parts = {name: row.outcome[name] for name in ("output", "error", "log", "thinking", "latency_ms", "spend")}
+            no_reply = attempt.status != START and got_no_reply(row.outcome)
+            outputs[key] = TryOutput(attempt.number, **parts, no_reply=no_reply, gauges={})
+    results = {key: results[key] for key, output in outputs.items() if not output.no_reply}
     ids = {int(id) for row in results.values() for id in row.judgments}
     for version in GaugeVersion.objects.filter(id__in=ids).select_related("gauge").order_by("id"):
         judged = {key: row.judgments[id] for key, row in results.items() if (id := str(version.pk)) in row.judgments}
@@ -256,7 +285,7 @@ def _verdicts(version: GaugeVersion, judgments: list[dict[str, JSON]]) -> list[T
 
 
 def _changes(old: TryOutput | None, new: TryOutput | None) -> Changes | None:
-    if old is None or new is None or old is new:
+    if old is None or new is None or old is new or new.no_reply:
         return None
     moves = {name: _change(old.gauges[name], verdict) for name, verdict in new.gauges.items() if name in old.gauges}
     differs = _gist(old) != _gist(new)

@@ -1,13 +1,18 @@
 """What a playground starts with: its cases, the runs that they start from, and its gauges."""
 
+import json
 import random
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from django.db.models import Q, QuerySet
 
+from gauges.core.jsontext import JSON, canonical
 from gauges.core.judges import KINDS
+from gauges.core.record import Record
+from gauges.database import raw_rows
 from gauges.gauge_versions import active_gauges
 from gauges.models import Gauge, Owner
 from gauges.selection import applies
@@ -70,6 +75,33 @@ class Picker:
             "any": [np.ones(len(ids), bool)],
         }
         return [ids[mask].tolist() for mask in masks[which]]
+
+
+def held_cases(playground: Playground, cases: QuerySet[Case], paths: Sequence[str]) -> set[int]:
+    """The row ids of those that the playground has held, also as edited since, or that equal one at a draft's `paths`.
+
+    An id that is a number may be a row's, which says nothing of the case that has it in another version.
+    """
+    own = list(playground.cases.values_list("input", "case", "key", "case__version__dataset"))
+    same = Q(id__in=[case for _, case, _, _ in own if case])
+    for _, case, key, dataset in own:
+        if case and not key.isdigit():
+            same |= Q(version__dataset=dataset, key=key)
+    found = set(cases.filter(same).values_list("id", flat=True))
+
+    def read(input: JSON) -> str | None:
+        record = Record(input=input)
+        return canonical([record.at(path) for path in paths]) if paths and all(map(record.has, paths)) else None
+
+    if seen := {read(input) for input, *_ in own} - {None}:
+        for rows in raw_rows(cases.order_by().values_list("id", "input"), chunk=2000):
+            found.update(id for id, text in rows if read(json.loads(text)) in seen)
+    return found
+
+
+def input_fields(playground: Playground) -> list[str]:
+    inputs = playground.cases.values_list("input", flat=True)
+    return list(dict.fromkeys(f"input.{name}" for input in inputs if isinstance(input, dict) for name in input))
 
 
 def offered_gauges(playground: Playground) -> list[Gauge]:

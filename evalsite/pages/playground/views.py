@@ -28,7 +28,7 @@ from runs.results.playground import (
     list_playgrounds,
     playground_details,
 )
-from runs.results.playground_picks import Which, offered_gauges
+from runs.results.playground_picks import Which
 from runs.results.programs import programs_to_run
 from runs.results.runs import find_run
 
@@ -71,12 +71,7 @@ def playground_page(request: HttpRequest, id: int) -> HttpResponse:
             return HttpResponse(status=204)
         return render(request, "playground/update.html", _board(playground_details(playground, shown)))
     details = playground_details(playground, shown)
-    context = {
-        "form": DraftForm.showing(shown.declaration),
-        "models": cases.offered_models(),
-        "offered": offered_gauges(playground),
-        "slips": actions.slips_of(playground, shown),
-    }
+    context = {"form": DraftForm.showing(shown.declaration), "models": cases.offered_models()}
     return render(request, "playground/page.html", _board(details) | context)
 
 
@@ -86,7 +81,7 @@ def _act(request: HttpRequest, playground: Playground, shown: Try) -> HttpRespon
     verb, _, subject = sent.get("do", "").partition(" ")
     if verb in EDITS:
         shown = actions.keep_draft(playground, DraftForm(sent).declaration(shown.declaration), shown, sent.get("held"))
-        context |= {"is_edit": True, "slips": actions.slips_of(playground, shown)}
+        context["is_edit"] = True
         try:
             if verb != "keep":
                 actions.set_terms(playground, sent.getlist("paid"), CapForm(sent).cap())
@@ -131,6 +126,7 @@ def _board(details: PlaygroundDetails) -> dict[str, Any]:
         "tallies": [_tally(name, details.cases) for name in details.gauges],
         "rows": [(case, [_cell(name, case) for name in details.gauges]) for case in details.cases],
         "done": sum(not case.pending for case in details.cases),
+        "unanswered": sum(bool(case.now and case.now.no_reply) for case in details.cases),
     }
 
 

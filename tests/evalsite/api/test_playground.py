@@ -14,7 +14,7 @@ from runs.work.tries import work_on_tries
 from tests.support.evaluating import evaluate, in_threads, provider, queue, set_up, write_cases
 from tests.support.model_server import Answer, ModelServer
 from tests.support.pages import HOSTILE, send, words
-from tests.support.playground import MENDED, set_up_shouting, shout
+from tests.support.playground import MENDED, Play, set_up_shouting, shout
 from tests.support.services import until
 
 
@@ -22,27 +22,6 @@ from tests.support.services import until
 def model():
     with ModelServer(shout) as server:
         yield server
-
-
-class Play:
-    def __init__(self, api, **source):
-        self.api, self.opened = api, api.post("playgrounds", source)
-        self.path, self.page = f"playgrounds/{self.opened['id']}", f"/playground/{self.opened['id']}/"
-
-    def post(self, part, status=None, **body):
-        return self.api.post(f"{self.path}/{part}", body, status)
-
-    def run(self, number=None, afresh=False, **draft):
-        shown = self.post("run", draft=draft, number=number, afresh=afresh)["shown"]
-        work_on_tries()
-        return self.api.get(self.path, number=shown["number"])
-
-    def confirm(self, **body):
-        started = self.post("confirmations", **body)
-        for side in ("baseline", "candidate"):
-            if (evaluation := Evaluation.objects.get(pk=started[side]["id"])).is_open:
-                attend(evaluation)
-        return self.api.get(f"{self.path}/confirmations/{started['number']}")
 
 
 def is_odd(case):
