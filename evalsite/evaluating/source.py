@@ -1,6 +1,7 @@
 """What can be known of a callable without calling it: its code, the caller's code that it reaches, and their values."""
 
 import ast
+import dataclasses
 import dis
 import functools
 import hashlib
@@ -19,10 +20,11 @@ from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from pathlib import PurePath
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
 from evalsite.child_process import ROOT
+from evalsite.evaluating import libraries
 
 MOST_PARTS, MOST_ITEMS = 500, 1_000_000
 INSTALLED = (
@@ -53,6 +55,7 @@ def describe(program: Any) -> dict[str, Any]:
         "values": "".join(f"{line}\n" for line in survey.values),
         "unseen": list(survey.unseen),
         "is_whole": survey.is_whole,
+        "caches": survey.caches,
     }
 
 
@@ -66,12 +69,12 @@ class _Survey:
         self.unseen: dict[str, None] = {}
         self._changes: list[tuple[str | None, set[str]]] = []
         self._named = {"__call__", "forward", "aforward"}
-        self.is_whole = True
+        self.is_whole, self.caches = True, False
         self._changing = changing
         self._met: dict[int, Any] = {}
         self._files: dict[str, tuple[str, ast.Module, list[CodeType]] | None] = {}
         self._waiting: list[tuple[str, Any]] = [(name, program)]
-        for count, (label, value) in enumerate(self._waiting):
+        for count, (label, value) in enumerate(self._reached()):
             if count == MOST_PARTS:
                 self._miss(f"whatever it reaches after {MOST_PARTS} functions and values")
                 break
@@ -84,6 +87,13 @@ class _Survey:
     def changed(self) -> set[str]:
         """What a method such as `fit` sets does not change in a call, unless the code names that method."""
         return {name for method, names in self._changes if method is None or method in self._named for name in names}
+
+    def _reached(self) -> Iterator[tuple[str, Any]]:
+        """Taking one part adds others."""
+        yield from self._waiting
+        if any(re.match(r"(from|import) dspy\b", line) for line in self.imports):
+            self._waiting = libraries.dspy_settings()
+            yield from self._waiting
 
     def _miss(self, what: str) -> None:
         self.unseen[what], self.is_whole = None, False
@@ -106,6 +116,7 @@ class _Survey:
             yield label, value.func
             yield from ((f"{label}.{key}", item) for key, item in [*enumerate(value.args), *value.keywords.items()])
         elif isinstance(value, MethodType):
+            self._named.add(value.__name__)
             yield from ((label, value.__func__), ("self", value.__self__))
         elif isinstance(value, property | functools.cached_property):
             yield label, value.fget if isinstance(value, property) else value.func
@@ -119,7 +130,8 @@ class _Survey:
             shape = repr([vars(value).get(key) for key in ("__doc__", "__annotations__", "__pydantic_fields__")])
             self.values.append(f"{value.__name__} is declared as {_digest(re.sub(' at 0x[0-9a-f]+', '', shape))}")
             for key, item in vars(value).items():
-                if not key.startswith(("__", "_abc")) or isinstance(item, FunctionType):
+                is_machinery = key.startswith(("__", "_abc")) or isinstance(item, MemberDescriptorType)
+                if not is_machinery or isinstance(item, FunctionType):
                     yield f"{value.__name__}.{key}", item
         elif isinstance(value, type) or inspect.isroutine(value):
             yield from self._installed(label, value)
@@ -146,23 +158,25 @@ class _Survey:
 
     def _object(self, label: str, value: Any) -> Iterator[tuple[str, Any]]:
         kind = type(value)
-        if not _is_installed(sys.modules.get(kind.__module__)):
+        if is_own := not _is_installed(sys.modules.get(kind.__module__)):
             yield kind.__name__, kind
         else:
             self.imports.add(f"from {kind.__module__} import {kind.__name__}")
-        if hasattr(kind, "dump_state"):  # DSPy
-            yield f"{label}.state", value.dump_state()
-        if _is_installed(sys.modules.get(kind.__module__)) or not hasattr(value, "__dict__"):
-            self._miss(f"the state of {label} ({kind.__name__})")
-        else:
+        self.caches |= libraries.is_caching(value)
+        if (state := libraries.state_of(label, value)) is not None:
+            yield from state
+        elif is_own and hasattr(value, "__dict__"):
             yield from ((f"{label}.{key}", item) for key, item in vars(value).items())
+        elif is_own and dataclasses.is_dataclass(value):
+            yield from ((f"{label}.{field.name}", getattr(value, field.name)) for field in dataclasses.fields(value))
+        else:
+            self._miss(f"the state of {label} ({kind.__name__})")
 
     def _function(self, function: FunctionType) -> Iterator[tuple[str, Any]]:
         code, name = function.__code__, function.__qualname__
         if found := self._source(code):
             self.sources.append(found[0])
-            # The first is the program itself.
-            is_method = self._changes and code.co_varnames[:1] == ("self",)
+            is_method = code.co_varnames[:1] == ("self",)
             self._changes.append((function.__name__ if is_method else None, set(_changed_by(found[1]))))
         # Dataclasses and named tuples have methods that were never text.
         elif not (function.__name__.startswith("__") and function.__name__ != "__call__"):
@@ -243,8 +257,11 @@ def _is_installed(module: ModuleType | None) -> bool:
 
 def _changed_by(tree: ast.AST) -> Iterator[str]:
     """The names and attributes that code assigns to, or whose contents it changes."""
+    made = _made_by(tree)
     for node in ast.walk(tree):
         match node:
+            case ast.Attribute(value=ast.Name(id=name)) | ast.Subscript(value=ast.Name(id=name)) if name in made:
+                continue
             case ast.Global(names=names) | ast.Nonlocal(names=names):
                 yield from names
             case ast.Attribute(attr=name, ctx=ast.Store()):
@@ -253,6 +270,20 @@ def _changed_by(tree: ast.AST) -> Iterator[str]:
                 yield name
             case ast.Attribute(value=ast.Name(id=name) | ast.Attribute(attr=name), attr=method) if method in CHANGING:
                 yield name
+
+
+def _made_by(tree: ast.AST) -> set[str]:
+    """The local names of what each call makes anew. Changing that changes nothing else of the same name."""
+    made: set[str] = set()
+    shared: set[str] = set()
+    for node in ast.walk(tree):
+        match node:
+            case ast.Global(names=names) | ast.Nonlocal(names=names):
+                shared.update(names)
+            case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
+                is_alias = isinstance(node.value, ast.Name | ast.Attribute | ast.Subscript | ast.BoolOp | ast.IfExp)
+                (shared if is_alias else made).add(name)
+    return made - shared
 
 
 def _codes(code: CodeType) -> Iterator[CodeType]:

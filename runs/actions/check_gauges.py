@@ -4,11 +4,12 @@ It has a version for each pair of fields that it has compared. An evaluation kee
 """
 
 from dataclasses import replace
+from functools import partial
 
 from gauges.core import language
 from gauges.core.errors import Refused
 from gauges.core.gauge import Bar, GaugeSpec, number_text, spec_to_json
-from gauges.core.metrics.common import COMMON_CHECKS, needs_reference
+from gauges.core.metrics.common import COMMON_CHECKS, needs_calls, needs_reference
 from gauges.core.record import ROOTS
 from gauges.database import writing
 from gauges.drafts import draft_gauge
@@ -31,12 +32,14 @@ def check_gauge(
 ) -> Gauge:
     """The gauge as this evaluation is to use it, whatever version another caller makes current meanwhile."""
     expected = _reference(dataset, reference, check) if check in COMMON_CHECKS and needs_reference(check) else None
+    unwrap = _field_of_both(dataset, expected) if expected and not (output or needs_calls(check)) else None
+    asked = partial(plan_common_check, name=name, check=check, candidate=_path(output, "output"), reference=expected)
     with writing():
-        planned = plan_common_check(name=name, check=check, candidate=_path(output, "output"), reference=expected)
+        planned = asked(unwrap=unwrap)
         spec = GaugeSpec(name, planned.judge)
         barred = spec if bar is None else replace(spec, bar=_bar(spec, bar))
         if declared := active_gauges().filter(name=name).exclude(owner=Owner.PRODUCT).first():
-            if bar is None and declared.version.metric and declared.version.metric.definition == planned.definition:
+            if bar is None and declared.version.metric and declared.version.metric.definition == asked().definition:
                 return declared
             where = f"in {declared.file}" if declared.file else "on the dashboard"
             raise Refused(
@@ -79,6 +82,12 @@ def _reference(dataset: DatasetVersion, field: str | None, check: str) -> str:
         problem = f"The reference has the fields {', '.join(fields)}."
         raise Refused(f'{problem} Name the one for {check}, as in reference="{fields[0]}".', field="reference")
     return f"reference.{fields[0]}"
+
+
+def _field_of_both(dataset: DatasetVersion, reference: str) -> str | None:
+    """The key under which an output may hold the answer, as the reference does. Not if the answer has that key too."""
+    key = reference.rpartition(".")[2]
+    return None if key == reference or f"{reference}.{key}" in dataset.fields else key
 
 
 def _bar(spec: GaugeSpec, bar: float | str) -> Bar:

@@ -40,10 +40,12 @@ class CommonCheck:
         return _placed(self.definition, gauge)
 
 
-def plan_common_check(*, name: str, check: str, candidate: str, reference: str | None) -> CommonCheck:
+def plan_common_check(
+    *, name: str, check: str, candidate: str, reference: str | None, unwrap: str | None = None
+) -> CommonCheck:
     """`name` is the gauge's. An equal definition keeps its version, so saving again changes nothing."""
     metric = _metric_name(check_name(name, "gauge"))
-    declaration = common_check(check, candidate, reference)
+    declaration = common_check(check, candidate, reference) | {"unwrap": unwrap}
     for role in filter(declaration.get, ("candidate", "reference")):
         try:
             check_path(declaration[role])

@@ -34,6 +34,10 @@ from runs.results.evaluations import find_evaluation
 
 ORIGIN = "a list in Python"
 EXAMPLE = '{"input": {"text": "…"}, "reference": {"label": "…"}}'
+CACHED_REPEATS = (
+    "DSPy's cache is on, so each repeat would get the first one's answer, and no case could be seen to vary. "
+    "Turn it off, as in dspy.LM(…, cache=False)."
+)
 EXAMPLES, NAMED_UNSEEN = 20, 5
 Names = Annotated[list[str], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
 
@@ -44,7 +48,10 @@ def _by_name(checks: JSON) -> JSON:
 
 
 class Described(Section):
-    """A callable, as its caller sees it. It `is_whole` if `source` has all the code that it can reach."""
+    """A callable, as its caller sees it. It `is_whole` if `source` has all the code that it can reach.
+
+    It `caches` if a model that it calls is known to answer from a cache.
+    """
 
     name: str
     callable: str
@@ -52,6 +59,7 @@ class Described(Section):
     values: str
     unseen: list[str]
     is_whole: bool
+    caches: bool
 
 
 class Order(Section):
@@ -97,6 +105,8 @@ def begin(order: Order, caller: Caller) -> Evaluation:
         order.refuse({"reference", "output", "bar"}, "that is for a `check`, and a gauge declares its own")
     if not order.described:
         order.refuse({"name", "model"}, f"that is for a callable, and {order.program} is declared")
+    if order.described and order.described.caches and (order.repeats or 1) > 1:
+        raise Refused(CACHED_REPEATS, field="repeats")
     require_sync()
     draft = _draft(order.described, order.name, order.model) if order.described else None
     dataset = _dataset(order)

@@ -27,6 +27,29 @@ program, teacher, budget = dspy.Predict("text -> answer"), dspy.LM("openai/teach
 AFTER = """
 blank = dspy.Example(text="w1", answer=" ").with_inputs("text")
 print("caught", dspy.Evaluate(devset=[blank], metric=score)(program).score, len(score.errors))
+
+from evalsite import evaluate
+from evalsite.client import ClientError
+from evalsite.evaluating.source import describe
+
+class Tuned(dspy.Module):
+    def __init__(self, **settings):
+        self.predict = dspy.Predict("text -> answer", **settings)
+        self.predict.load("tuned.json")
+
+    def forward(self, text):
+        return self.predict(text=text)
+
+first = describe(module := Tuned())
+print("passes", evaluate(module, "cases", split="train", check="equals").gauges["equals"].passes)
+assert describe(module) == first == describe(Tuned()) != describe(Tuned(temperature=0.5)) and not first["unseen"]
+with dspy.context(lm=teacher):
+    assert describe(module) != first
+with dspy.context(lm=teacher.copy(cache=True)):
+    try:
+        evaluate(module, "cases", repeats=2)
+    except ClientError as refusal:
+        print(refusal)
 """
 
 
@@ -58,6 +81,7 @@ def test_gepa_is_given_the_reasons_and_its_cases_are_remembered(cli):
     assert "It scores 0 on correct. exact_match: expected" in reflection
     assert "SHOUT it." in (cli.path / "tuned.json").read_text()
     assert "caught 0.0 1" in done.stdout
+    assert "passes 3" in done.stdout and "DSPy's cache is on" in done.stdout
 
     edit(cli, "evalsite.toml", 'python = "program:run"', 'python = "program:run"\nfiles = ["tuned.json"]')
     (warning,) = json.loads(cli("eval", "upper", "--dataset", "cases", "--json").stdout)["warnings"]

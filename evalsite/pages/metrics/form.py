@@ -141,6 +141,7 @@ class MetricForm(forms.Form):
         help_text="How checks read numbers, words, lists and JSON.",
     )
     candidate = WordField(initial="output", offers="output-paths", help_text="What is judged.")
+    unwrap = WordField(help_text="An output that has this key is judged by that field.")
     source = WordField(offers="case-paths", placeholder="input.text", help_text="For checks of an edit.")
     reference = WordField(offers="case-paths", placeholder="reference.answer", help_text="The expected answer.")
     pass_at = NumberField(label="Passes at", help_text="From this score on, a run is ok. Optional.")
@@ -198,7 +199,7 @@ class MetricForm(forms.Form):
         titles = [check.cleaned_data["title"] or check.check for check in self.weights()]
         if twice := [title for title, times in Counter(titles).items() if times > 1]:
             raise Refused(f"Two components are called {twice[0]}. Give one of them a name of its own.")
-        declaration = {key: values[key] for key in (*ROLES, "pass_at") if values[key] not in (None, "")}
+        declaration = {key: values[key] for key in (*ROLES, "unwrap", "pass_at") if values[key] not in (None, "")}
         declaration["edition"] = values["edition"] or EDITION
         if values["constraints"]:
             declaration["semantic"] = {

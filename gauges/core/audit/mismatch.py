@@ -9,7 +9,7 @@ from gauges.core.jsontext import JSON, parsed
 from gauges.core.metrics.calls import made_calls
 from gauges.core.metrics.check import Check, Unscorable
 from gauges.core.metrics.comparing import Comparing
-from gauges.core.metrics.definition import MetricDefinition
+from gauges.core.metrics.definition import MetricDefinition, unwrapped
 from gauges.core.metrics.matching import Contains, ExactMatch
 from gauges.core.metrics.retrieval import Ranking, ranked_ids
 from gauges.core.metrics.similarity import Overlap, RougeL, TokenF1
@@ -44,6 +44,7 @@ def shape_mismatches(gauge: str, definition: dict[str, JSON], records: Sequence[
     An output of the references' shape shows that the program can give one, so the others are its own failures.
     """
     metric = MetricDefinition.model_validate(definition)
+    records = [unwrapped(record, metric.unwrap) for record in records]
     found: dict[tuple[str, str], str] = {}
     for check in map(metric.bind, (*metric.gate, *metric.weights.values())):
         if isinstance(check, OnSteps):

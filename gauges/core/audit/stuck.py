@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Literal, TypeAlias
 
 from gauges.core.audit.probes import empty_like, make_probes, same
-from gauges.core.audit.target import Target, filled
+from gauges.core.audit.target import Target
 from gauges.core.audit.trial import Trial, score_text, try_output
 from gauges.core.decision import TOLERANCE
 from gauges.core.judges.contract import JudgeFunction
@@ -31,13 +31,13 @@ async def explain_stuck(rows: Rows, target: Target, judge: JudgeFunction) -> Stu
     scores = [score for _, score in rows]
     if target.maximum is not None and not all(target.beats(target.maximum, score) for score in scores):
         return None
-    correct = [same(filled(record, target.candidate), target.reference_of(record)) for record, _ in rows]
+    correct = [same(target.answer_of(record), target.reference_of(record)) for record, _ in rows]
     if all(correct):
         return await _blame_metric(rows, target, judge)
     if any(correct):
         return None
     unedited = all(
-        (source := target.source_of(record)) is not None and same(filled(record, target.candidate), source)
+        (source := target.source_of(record)) is not None and same(target.answer_of(record), source)
         for record, _ in rows
     )
     if unedited or max(scores) - min(scores) <= TOLERANCE:

@@ -8,7 +8,7 @@ from gauges.core.decision import TOLERANCE
 from gauges.core.jsontext import JSON
 from gauges.core.metrics.calls import made_calls, steps_making
 from gauges.core.metrics.check import Check, Unscorable
-from gauges.core.metrics.definition import MetricDefinition
+from gauges.core.metrics.definition import MetricDefinition, unwrapped
 from gauges.core.metrics.text import Texts, is_blank, text_of
 from gauges.core.metrics.tools import STEPS, OnSteps
 from gauges.core.record import MissingPath, Record
@@ -33,6 +33,7 @@ class Target:
     readers: dict[str, Check] = field(default_factory=dict, compare=False)
     edition: int = 1
     call_lists: tuple[str, ...] = ()
+    unwrap: str | None = None
 
     @classmethod
     def of_metric(cls, definition: dict[str, JSON] | MetricDefinition) -> Self:
@@ -55,10 +56,14 @@ class Target:
             readers=readers,
             edition=metric.edition,
             call_lists=tuple(check.candidate for check in checks if isinstance(check, OnSteps)),
+            unwrap=metric.unwrap,
         )
 
     def beats(self, score: float, other: float) -> bool:
         return (other - score if self.lower_is_better else score - other) > TOLERANCE
+
+    def answer_of(self, record: Record) -> JSON:
+        return filled(unwrapped(record, self.unwrap), self.candidate)
 
     def source_of(self, record: Record) -> JSON:
         return filled(record, self.source)

@@ -3,7 +3,7 @@
 import difflib
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import MappingProxyType
 from typing import Any, Self
 
@@ -17,6 +17,7 @@ from gauges.core.metrics.check import EDITION, ROLES, Check, RecordPath
 from gauges.core.metrics.comparing import Comparing
 from gauges.core.metrics.registry import CHECKS
 from gauges.core.metrics.tools import STEPS, OnSteps
+from gauges.core.record import Record
 
 _NOTHING: Mapping[str, dict[str, JSON]] = MappingProxyType({})
 
@@ -80,6 +81,7 @@ class Semantic(Section):
 class MetricDefinition(Section):
     edition: int = Field(1, ge=1, le=EDITION, strict=True)
     candidate: RecordPath = "output"
+    unwrap: str | None = Field(None, min_length=1)
     source: RecordPath | None = None
     reference: RecordPath | None = None
     gate: list[GateCheck] = []
@@ -102,6 +104,8 @@ class MetricDefinition(Section):
     def _is_whole(self) -> Self:
         if not (self.gate or self.weights or self.semantic):
             raise ValueError("it needs a gate or weights, such as weights = { exact_match = 1 }")
+        if self.unwrap and (self.semantic or any(check.candidate != "output" for check in self.checks)):
+            raise ValueError("unwrap is for a metric whose checks all judge the whole output, with no semantic factor")
         total = math.fsum(component.weight for component in self.weights.values())
         if self.weights and abs(total - 1) > 1e-6:
             raise ValueError(f"the weights add up to {total:.7g}, and must add up to 1")
@@ -146,7 +150,7 @@ class MetricDefinition(Section):
 
     def to_json(self) -> dict[str, JSON]:
         """Options at their defaults are left out, so that an option added later changes no fingerprint."""
-        parts = self.model_dump(include={*ROLES, "pass_at", "semantic"}, exclude_none=True)
+        parts = self.model_dump(include={*ROLES, "unwrap", "pass_at", "semantic"}, exclude_none=True)
         if self.edition > 1:
             parts["edition"] = self.edition
         if self.gate:
@@ -178,6 +182,12 @@ def resolve_versions(
     if "latest" in declared:
         raise Refused(f'{name}@latest: a version never moves, so name it like "v1".', field="version")
     return {version: _resolve(name, version, declared, stored) for version in declared}
+
+
+def unwrapped(record: Record, key: str | None) -> Record:
+    """The record as a metric with that `unwrap` reads it."""
+    is_wrapped = key is not None and isinstance(record.output, dict) and key in record.output
+    return replace(record, output=record.output[key]) if is_wrapped else record
 
 
 def without_semantic(definition: dict[str, JSON]) -> dict[str, JSON]:

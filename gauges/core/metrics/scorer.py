@@ -5,7 +5,7 @@ from math import fsum
 from gauges.core.decision import TOLERANCE
 from gauges.core.jsontext import JSON
 from gauges.core.metrics.check import Check, Unscorable
-from gauges.core.metrics.definition import MetricDefinition
+from gauges.core.metrics.definition import MetricDefinition, unwrapped
 from gauges.core.metrics.matching import Label
 from gauges.core.metrics.text import Texts
 from gauges.core.metrics.tools import ToolCalls
@@ -14,7 +14,7 @@ from gauges.core.record import Record
 
 class Scorer:
     def __init__(self, definition: MetricDefinition) -> None:
-        self._pass_at, self._edition = definition.pass_at, definition.edition
+        self._pass_at, self._edition, self._unwrap = definition.pass_at, definition.edition, definition.unwrap
         self._gate = [(use.check, use.at_least - TOLERANCE, definition.bind(use)) for use in definition.gate]
         self._components = [(name, use.weight, definition.bind(use)) for name, use in definition.weights.items()]
         self._label = next((check for check in definition.checks if isinstance(check, Label)), None)
@@ -22,7 +22,7 @@ class Scorer:
 
     def decide(self, record: Record) -> dict[str, JSON]:
         """The gate and the weighted sum. Raises Unscorable and MissingPath."""
-        texts = Texts(record, self._edition)
+        texts = Texts(unwrapped(record, self._unwrap), self._edition)
         checks, contributions, earned, values = [], [], [], {}
         failures: list[str] = []
         losses, failed = [], []

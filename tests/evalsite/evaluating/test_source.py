@@ -2,8 +2,12 @@
 
 import json
 import re
+from dataclasses import dataclass
 from functools import partial
+from string import Template
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from evalsite.evaluating.source import describe
@@ -91,6 +95,40 @@ def test_closures_partials_lambdas_and_code_without_text_are_told_apart():
     assert [each["name"] for each in found[1:4]] == ["lambda", "scaled", "scaled"]
     assert [each["source"] for each in found[4:6]] == ["(lambda n: n + 1)\n", "(lambda n: n - 1)\n"]
     assert found[0] == describe(above(1))
+
+
+@dataclass(slots=True)
+class Slotted:
+    least: int
+
+
+class Chat:
+    def __init__(self, system):
+        self.messages, self.system, self.cache = [system], system, {}
+
+    def __call__(self, text):
+        messages = list(self.messages)
+        messages.append(text)
+        request = SimpleNamespace()
+        request.system = self.system
+        cache = self.cache
+        cache[text] = messages
+
+
+@pytest.mark.parametrize(
+    "holder",
+    [np.float32, lambda n: np.array([n]), lambda n: Template(f"{n} $x"), lambda n: SimpleNamespace(n=n), Slotted],
+)
+def test_a_setting_is_taken_in_whatever_holds_it(holder):
+    one, again, two = (describe(partial(print, holder(n))) for n in (1, 1, 2))
+    assert (one == again, one == two, one["unseen"]) == (True, False, [])
+
+
+def test_what_a_call_makes_anew_hides_no_prompt_of_the_same_name():
+    before = describe(chat := Chat("Be brief"))
+    chat("Hello")
+    assert describe(chat) == before != describe(Chat("Be kind"))
+    assert before["unseen"] == ["Chat.cache, which it changes as it runs"]
 
 
 def test_a_librarys_object_is_named_as_not_known():

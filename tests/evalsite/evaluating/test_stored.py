@@ -114,6 +114,27 @@ def test_a_check_keeps_its_meaning_for_each_dataset_and_judges_nothing_else(comm
     assert served.read(evaluate("poor", "quiz", check="equals").pk).gauges["equals"].passes == 6
 
 
+@pytest.mark.parametrize("check", ["equals", "number", "contains"])
+def test_an_answer_under_the_references_key_is_judged_as_a_bare_one(command, served, check):
+    def wrapped(n):
+        return {"double": "0" if n == 8 else str(2 * n), "why": f"not {2 * n}, nor 99"}
+
+    bare, held = (evaluate(program, CASES, check=check) for program in (double, wrapped))
+    done = served.read(held.pk)
+    assert (done.gauges[check].passes, done.raw["warnings"]) == (7, [])
+    change = command.json("compare", bare.pk, held.pk)
+    assert (change["comparable"], change["gauges"][check]["losses"]) == (True, 1)
+
+
+def test_an_output_is_judged_whole_where_that_is_asked_for_or_it_lacks_the_key(served):
+    whole = served.read(evaluate(lambda n: {"double": str(2 * n)}, CASES, check="equals", output="output").pk)
+    other = served.read(evaluate(lambda n: {"twice": str(2 * n)}, CASES, check="equals").pk)
+    assert [each.gauges["equals"].passes for each in (whole, other)] == [0, 0]
+    assert "output.twice" in other.raw["warnings"][0]
+    nested = [{"input": {"n": 1}, "reference": {"a": {"a": 1}}}]
+    assert served.read(evaluate(lambda n: {"a": n}, nested, check="equals").pk).gauges["equals"].passes == 1
+
+
 def test_only_its_caller_can_run_a_callable(command, client):
     erred = evaluate(sloppy, CASES, check="equals")
     cut = started(sloppy, CASES, check="equals")
