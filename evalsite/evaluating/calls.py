@@ -67,9 +67,12 @@ class Calls:
         return faults[0] if faults else None
 
     def begin(self, id: int, given: Any, *, alone: bool) -> None:
-        """A sync callable that runs `alone` stays on the caller's thread, with its connections and its debugger."""
+        """A sync callable that runs `alone` stays on the caller's thread, with its connections and its debugger.
+
+        Beside the caller's loop this is another thread, which Ctrl-C does not reach and which must stay free to stop.
+        """
         context = contextvars.copy_context()
-        if alone or is_async(self._program):
+        if (alone and self._loop is None) or is_async(self._program):
             context.run(self._call, id, given)
         else:
             # A daemon, so that a call that hangs does not keep the process alive after Ctrl-C.

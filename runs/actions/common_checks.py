@@ -45,14 +45,14 @@ def plan_common_check(
 ) -> CommonCheck:
     """`name` is the gauge's. An equal definition keeps its version, so saving again changes nothing."""
     metric = _metric_name(check_name(name, "gauge"))
-    declaration = common_check(check, candidate, reference) | {"unwrap": unwrap}
+    declaration = common_check(check, candidate, reference)
     for role in filter(declaration.get, ("candidate", "reference")):
         try:
             check_path(declaration[role])
         except ValueError as fault:
             hint = _instead_of(declaration[role]) if role == "reference" else ""
             raise Refused(f"{fault}.{hint}", field=role) from None
-    return _placed(resolve_versions(metric, {"v1": declaration})["v1"].definition, name)
+    return _placed(resolve_versions(metric, {"v1": declaration | {"unwrap": unwrap}})["v1"].definition, name)
 
 
 def _instead_of(reference: str) -> str:

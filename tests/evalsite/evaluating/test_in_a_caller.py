@@ -4,6 +4,7 @@ import asyncio
 import signal
 import subprocess
 import sys
+import threading
 
 import pytest
 
@@ -117,6 +118,27 @@ def test_an_async_object_runs_beside_a_running_loop_with_its_steps(folder, monke
     with pytest.raises(AssertionError, match=r"(?s)is missed at 0.667.*case 1: program error · ValueError"):
         done.assert_bars()
     assert "ValueError: &lt;b&gt;none" in done._repr_html_()
+
+
+def test_a_cancelled_evaluation_does_not_wait_for_a_call_that_hangs(folder, monkeypatch):
+    monkeypatch.setattr("os.environ", folder.env)
+    called, released, returned = (threading.Event() for _ in range(3))
+
+    def hang(n):
+        called.set()
+        released.wait(30)
+        returned.set()
+
+    async def cell():
+        task = asyncio.create_task(evalsite.evaluate_async(hang, CASES, workspace=folder.path))
+        await asyncio.to_thread(called.wait, 60)
+        task.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await task
+
+    asyncio.run(cell())
+    assert called.is_set() and not returned.is_set()
+    released.set()
 
 
 @pytest.mark.parametrize(

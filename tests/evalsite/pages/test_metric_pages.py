@@ -82,6 +82,15 @@ def test_an_extended_version_starts_as_its_base_under_the_newest_edition(client,
     assert find_metric("editorial@v4").definition == find_metric(f"editorial@{version}").definition | {"edition": 2}
 
 
+def test_a_version_that_unwraps_says_so_and_hands_that_on(client, editorial):
+    declare_metric(name="short", version="v1", declaration={"unwrap": "answer", "gate": ["not_empty"]})
+    assert "or output.answer where it has that" in client.get("/metrics/short@v1/").text
+    url = "/new/metric/?extends=short@v1"
+    assert 'name="unwrap" value="answer"' in client.get(url).text
+    client.post(url, {"version": "v2", "unwrap": "answer", "checks": ["0 gate not_empty"], "save": "1"})
+    assert find_metric("short@v2").definition["unwrap"] == "answer"
+
+
 def test_a_text_is_tried(client, editorial):
     form = client.get("/metrics/editorial/?version=v1").context["trial"]
     texts = {"output.rewritten_text": FERRY, "input.sentence": FERRY, "reference.reference_rewrite": FERRY}

@@ -37,6 +37,14 @@ def test_a_definition_is_a_declaration_of_itself(definition):
     assert canonical(define(definition)) == canonical(definition)
 
 
+@pytest.mark.parametrize(
+    "other", [{"candidate": "output.text"}, {"gate": ["no_tool_errors"]}, {"semantic": {"constraints": "meta.rules"}}]
+)
+def test_unwrap_is_refused_where_something_else_reads_the_output(other):
+    with pytest.raises(Refused, match="unwrap is for a metric"):
+        define(BASE | {"unwrap": "answer"} | other)
+
+
 def test_extends_replaces_whole_keys_of_a_declared_or_stored_version():
     declared = {"v3": {"extends": "v2", "weights": {"rouge_l": 1}}, "v2": {"extends": "v1", "pass_at": 0.5}}
     assert resolve_versions("m", declared, {"v1": define(BASE)})["v3"].definition == {
