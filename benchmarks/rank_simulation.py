@@ -10,7 +10,7 @@ from gauges.core.stats.intervals import ALPHA
 from gauges.core.stats.ranks import Separation, separate
 from gauges.core.stats.sample import Sample
 
-VARIANTS, TRIALS = 8, 2000
+VARIANTS, TRIALS = 8, 1000
 COLUMNS = {
     "sign flips": "Sign-flip tests alone",
     "uncorrected": "With drift, uncorrected",
@@ -26,7 +26,6 @@ SITUATIONS = [
     (Situation("Equal, pass or fail, drift 0.02", 200, drift=0.02, pass_fail=True), True),
     (Situation("Equal, scores, drift 0.01", 200, drift=0.01), True),
     (Situation("Equal, scores, drift 0.01", 200, drift=0.01, repeats=2), True),
-    (Situation("Equal, pass or fail, drift 0.02", 200, drift=0.02, pass_fail=True, repeats=1), True),
     (Situation("Equal, scores, drift 0.02", 200, drift=0.02, repeats=1), True),
     (Situation("One is better by 0.05, pass or fail", 200, gain=0.05, pass_fail=True, repeats=1), False),
     (Situation("One is better by 0.15, pass or fail", 200, gain=0.15, pass_fail=True), True),

@@ -3,13 +3,15 @@
 import json
 import random
 import time
+from collections.abc import Sequence
 from statistics import median
+
+import psutil
 
 from benchmarks.measuring import Bench, Caller, Rows, require, running, timed_command
 
 VARIANTS, CASES, REQUESTS = 8, 10_000, 10
-# The server goes on loading libraries for a moment after it has started.
-STARTING_SECONDS = 5
+QUIET_SECONDS, QUIET_PERCENT = 2, 1
 METRIC = '[metrics.same.v1]\nreference = "reference.answer"\nweights = { exact_match = 1 }\npass_at = 1\n'
 IDS = ",".join(str(id) for id in range(1, VARIANTS + 1))
 PATHS = (f"/api/v1/rank?ids={IDS}", f"/rank/?ids={IDS}")
@@ -38,15 +40,23 @@ def eight_variants(bench: Bench) -> Rows:
         firsts, later = [], []
         for _ in range(bench.rounds):
             with running(cli) as stack:
-                caller = Caller(stack)
-                time.sleep(STARTING_SECONDS)
-                first, *rest = (_milliseconds(caller, path) for _ in range(1 + REQUESTS))
+                caller, server = Caller(stack), stack.child("up.web")
+                # The server goes on loading libraries for a moment after it has started.
+                while server.cpu_percent(QUIET_SECONDS) > QUIET_PERCENT:
+                    pass
+                first, *rest = (_request(caller, server, path) for _ in range(1 + REQUESTS))
             firsts.append(first)
             later += rest
-        yield f"`{path}`", f"a new server's first request {median(firsts):.0f} ms, then median {median(later):.0f}"
+        yield f"`{path}`", f"a new server's first request {_medians(firsts)}, then {_medians(later)}"
 
 
-def _milliseconds(caller: Caller, path: str) -> float:
-    began = time.perf_counter()
+def _request(caller: Caller, server: psutil.Process, path: str) -> tuple[float, float]:
+    """Seconds on the clock, and of the server's CPU."""
+    began, used = time.perf_counter(), sum(server.cpu_times()[:2])
     caller.send(path)
-    return 1000 * (time.perf_counter() - began)
+    return time.perf_counter() - began, sum(server.cpu_times()[:2]) - used
+
+
+def _medians(requests: Sequence[tuple[float, float]]) -> str:
+    clock, cpu = (1000 * median(each) for each in zip(*requests, strict=True))
+    return f"{clock:.0f} ms ({cpu:.0f} of CPU)"

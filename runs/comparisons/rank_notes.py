@@ -18,24 +18,27 @@ from runs.results.pairs import LEAST_CHANGES
 if TYPE_CHECKING:
     from runs.comparisons.ranks import Ranking
 
-LEFT_OUT = {"ineligible": "ineligible runs", "program_errors": "program errors without a score"}
+LEFT_OUT = {"ineligible": "Ineligible runs", "program_errors": "Program errors without a score"}
 
 
 def warnings(ranking: Ranking) -> Iterator[str]:
     lineup, readings = ranking.lineup, ranking.readings
     for reason, runs in LEFT_OUT.items():
         if ahead := dict.fromkeys(test.ahead for test in ranking.separation.tests if test.withheld == reason):
-            yield f"{ranking.named(ahead)}: Its lead over any with fewer {runs} is withheld, as they are left out."
+            yield f"{ranking.named(ahead)}: {runs} are left out, so a lead over any with fewer is withheld."
     most = max(each.cases for each in readings)
     if partial := [place for place in ranking.order if readings[place].cases < most]:
         yield (
-            f"{ranking.named(partial)}: fewer cases have a score, so the means are not all of the same cases. "
+            f"{ranking.named(partial)}: Fewer cases have a score, so the means are not all of the same cases. "
             "Each pair is tested on the cases that both scored."
         )
     version = lineup.results[0].gauges[ranking.gauge].version.fingerprint
     served = {", ".join(sorted(each.observed.get("served", {}).get(version, []))) for each in lineup.evaluations} - {""}
     if len(served) > 1:
         yield f"The judge's server did not answer as one model ({'; '.join(sorted(served))}). A lead may be its doing."
+    bars = [(place, bar.text if (bar := readings[place].bar) else "none") for place in ranking.order]
+    if len({text for _, text in bars}) > 1:
+        yield f"The bar changed between them, and each is held to its own. {'; '.join(_by_text(ranking, bars))}."
     yield from _by_text(ranking, _other_bars(ranking))
     for (one, these), (other, those) in combinations(zip(ranking.ids, lineup.run_ids, strict=True), 2):
         if np.array_equal(these, those):
@@ -90,16 +93,21 @@ def _of_repeats(ranking: Ranking) -> Iterator[str]:
         yield "Their repeats differ. Every case counts once in a mean, and costs are compared per run."
     if any(each.may_call_model and each.repeats == 1 for each in evaluations):
         held = sum(test.withheld == "one_repeat" for test in ranking.separation.tests)
-        effect = f" It alone keeps {counted(held, 'pair')} from being told apart: evaluate with 3 repeats." * bool(held)
+        effect = f" That alone keeps {counted(held, 'pair')} from being told apart: try 3 repeats." * bool(held)
         yield f"One repeat cannot measure a model's drift, so {ASSUMED_SHARE:.0%} of the range is assumed.{effect}"
 
 
 def _other_bars(ranking: Ranking) -> Iterator[tuple[int, str]]:
     for place in ranking.tied:
-        for name, use in ranking.lineup.results[place].gauges.items():
-            bar = ranking.lineup.reading(place, name).bar if use.spec.bar and name != ranking.gauge else None
-            if bar and bar.state == "missed":
-                yield place, f"The bar of {name}, {bar.text}, is missed. The ranking is on {ranking.gauge} alone."
+        uses = ranking.lineup.results[place].gauges
+        bars = {name: ranking.lineup.reading(place, name).bar for name in uses if uses[name].spec.bar}
+        missed = [
+            f"{name} ({bar.text})"
+            for name, bar in bars.items()
+            if bar and bar.state == "missed" and name != ranking.gauge
+        ]
+        if missed:
+            yield place, f"Misses the bar of {' and of '.join(missed)}. The ranking is on {ranking.gauge} alone."
 
 
 def _by_text(ranking: Ranking, remarks: Iterable[tuple[int, str]]) -> Iterator[str]:

@@ -86,7 +86,8 @@ def doubts(ranking: Ranking) -> Iterator[str]:
     """What would make a reader of the first sentence choose wrongly."""
     tied, readings = ranking.tied, ranking.readings
     if (rest := ranking.tied_without_errors) != tied and rest:
-        yield f"Without the program errors, {ranking.named(rest)} would be {'tied for ' * (len(rest) > 1)}best"
+        named = "all" if len(rest) == len(readings) > 2 else ranking.named(rest)
+        yield f"Without the program errors, {named} would be {'tied for ' * (len(rest) > 1)}best"
     held = [test for test in ranking.separation.tests if test.withheld and test.behind in tied]
     if flattered := dict.fromkeys(test.ahead for test in held if test.withheld != "one_repeat"):
         yield f"A lead of {ranking.named(flattered)} is withheld, since it leaves out more runs"

@@ -113,7 +113,9 @@ class Lineup:
             return RunCosts(unknown="some runs have no price")
         if evaluation.may_call_model and (evaluation.rescore_of or evaluation).unknown_calls:
             return RunCosts(unknown="some calls may have been billed without saying so")
-        return RunCosts(float(np.nansum(self._ledger(place, "spend"))), float(spend.mean()))
+        # Rounded, or the error of summing would make one of two equal costs the cheaper.
+        total, per_run = (float(f"{usd:.12g}") for usd in (np.nansum(self._ledger(place, "spend")), spend.mean()))
+        return RunCosts(total, per_run)
 
     def _ledger(self, place: int, column: str) -> Floats:
         frame = self.results[place].frame

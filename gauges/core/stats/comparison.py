@@ -246,7 +246,7 @@ def _compare(baseline: Sample, candidate: Sample, terms: _Terms) -> Difference:
 
     found = replace(
         found,
-        noise=Noise(drifts, terms.uses_model, [error for error in (measured, cautious) if error], least, is_rate),
+        noise=Noise(drifts, terms.uses_model, measured, cautious, least, is_rate),
         verdict=verdict,
         delta=delta,
         interval=interval,

@@ -88,18 +88,20 @@ def separate(
 
 def _tests(samples: Sequence[Sample], found: Differences, lower_is_better: bool) -> list[PairTest]:
     shared = _shared_drift(found)
-    errors = [_errors(each, shared) for each in found.values()]
+    known = [_known_errors(each, shared) for each in found.values()]
+    assumed = [_assumed_errors(each) for each in found.values()]
     flips = np.array([1.0 if each.p_value is None else each.p_value for each in found.values()])
-    p_values = np.maximum(flips, list(map(_drift_p, found.values(), errors)))
-    adjusted, without_drift = holm(p_values), holm(flips)
+    unassuming = np.maximum(flips, list(map(_known_p, found.values(), known)))
+    p_values = np.maximum(unassuming, list(map(_student_p, found.values(), assumed)))
+    adjusted, but_for_assumptions = holm(p_values), holm(unassuming)
     tests = []
     for at, ((old, new), each) in enumerate(found.items()):
         delta = each.delta or 0.0
         ahead, behind = (new, old) if (delta < 0 if lower_is_better else delta > 0) else (old, new)
-        withheld = flattered(samples[behind], samples[ahead]) if adjusted[at] < ALPHA else None
-        if without_drift[at] < ALPHA <= adjusted[at] and each.noise and each.noise.is_assumed:
-            withheld = "one_repeat"
-        lead, span = abs(delta) if each.pairs else None, _interval(each, errors[at])
+        withheld = None
+        if but_for_assumptions[at] < ALPHA:
+            withheld = flattered(samples[behind], samples[ahead]) or ("one_repeat" if adjusted[at] >= ALPHA else None)
+        lead, span = abs(delta) if each.pairs else None, _interval(each, known[at] + assumed[at])
         figures = float(flips[at]), float(p_values[at]), float(adjusted[at])
         tests.append(PairTest(ahead, behind, each.pairs, lead, span, *figures, withheld))
     return tests
@@ -117,24 +119,34 @@ def _shared_drift(found: Differences) -> Drift | None:
     return pooled_drift(list(drifts.values())) if drifts else None
 
 
-def _errors(found: Difference, shared: Drift | None) -> list[StandardError]:
+def _known_errors(found: Difference, shared: Drift | None) -> list[StandardError]:
     """The comparison's own, and one under the pooled drift. The most cautious decides."""
     if (noise := found.noise) is None:
         return []
-    if shared is None or not any(noise.uses_model):
-        return noise.errors
-    repeats = [own.freedom + 1 if own else 1 for own, uses in zip(noise.drifts, noise.uses_model, strict=True) if uses]
-    drift = Drift(sum(shared.variance / count for count in repeats), shared.freedom)
-    pooled = standard_error(found.deltas, [drift], scale=abs(found.baseline_mean or 0))
-    return [*noise.errors, pooled] if pooled else noise.errors
+    pooled = None
+    if shared and any(noise.uses_model):
+        sides = zip(noise.drifts, noise.uses_model, strict=True)
+        variance = sum(shared.variance / (own.freedom + 1 if own else 1) for own, uses in sides if uses)
+        pooled = standard_error(found.deltas, [Drift(variance, shared.freedom)], scale=abs(found.baseline_mean or 0))
+    return [error for error in (noise.measured, pooled) if error]
 
 
-def _drift_p(found: Difference, errors: list[StandardError]) -> float:
-    """0 where there is no drift, measured or assumed, and no least change."""
+def _assumed_errors(found: Difference) -> list[StandardError]:
+    noise = found.noise
+    return [noise.cautious] if noise and noise.is_assumed and noise.cautious else []
+
+
+def _known_p(found: Difference, errors: list[StandardError]) -> float:
+    """0 where neither drift nor a least change applies, so that the sign-flip test decides alone."""
     if (noise := found.noise) is None or not (any(noise.drifts) or noise.is_assumed or noise.least):
         return 0.0
-    distance = abs(found.delta or 0) - noise.least
-    return max((error.p_value(distance) for error in errors), default=float(distance <= 0))
+    return _student_p(found, errors) if errors else float(abs(found.delta or 0) <= noise.least)
+
+
+def _student_p(found: Difference, errors: list[StandardError]) -> float:
+    """The largest, for the distance beyond the least change."""
+    distance = abs(found.delta or 0) - (found.noise.least if found.noise else 0)
+    return max((error.p_value(distance) for error in errors), default=0.0)
 
 
 def _interval(found: Difference, errors: list[StandardError]) -> Interval | None:

@@ -45,13 +45,14 @@ class StandardError:
 class Noise:
     """What a comparison's verdict had to overcome, so that a ranking can test it at another level.
 
-    `drifts` are those measured on each side. `errors` allow for those, and for any that is assumed. `least` is the
-    smallest change that counts.
+    `drifts` are those measured on each side. The error `measured` allows for those, and `cautious` also for any
+    that is assumed. `least` is the smallest change that counts.
     """
 
     drifts: tuple[Drift | None, Drift | None]
     uses_model: tuple[bool, bool]
-    errors: list[StandardError]
+    measured: StandardError | None
+    cautious: StandardError | None
     least: float
     is_rate: bool
 

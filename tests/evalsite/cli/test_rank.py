@@ -34,7 +34,7 @@ def test_the_cheapest_of_the_tied_goes_by_the_run_and_survives_a_rescore(command
     by_cost = command.json("rank", dear, thrifty, poor, "--gauge", "std.spend")
     assert column(by_cost, "program") == ["poor", "thrifty", "dear"]
     assert by_cost["summary"] == "poor is best on std.spend, where lower is better."
-    assert by_cost["warnings"][0].startswith("poor: The bar of correct, P(ok) at least 0.9, is missed.")
+    assert by_cost["warnings"][0].startswith("poor: Misses the bar of correct (P(ok) at least 0.9).")
 
 
 def test_costs_errors_and_ineligible_runs_never_flatter(command, workspace):
@@ -63,6 +63,19 @@ def test_costs_errors_and_ineligible_runs_never_flatter(command, workspace):
         "A lead of choosy is withheld, since it leaves out more runs. The gauge's bar is missed by poor."
     )
     assert "30 of 40 cases scored, 10 ineligible" in command("rank", choosy, poor).stdout
+
+
+def test_of_equal_costs_the_better_is_cheapest_and_a_changed_bar_is_named(command, workspace):
+    # Summed as floats, 40 and 120 runs at this price have different means.
+    better, worse = evaluate_variants(workspace, better={"tokens": 59, "wrong": 2}, worse={"tokens": 59, "wrong": 3})
+    edit(workspace, "all.gauges", "0.9", "0.99")
+    thrice = command.json("eval", "worse", "--dataset", "cases", "--repeats", 3, code=None)["id"]
+    found = command.json("rank", better, worse, thrice)
+    assert (found["cheapest"], column(found, "spend_per_run")) == (better, [59 / 1000] * 3)
+    assert found["warnings"] == [
+        f"The bar changed between them, and each is held to its own. better and worse #{worse}: P(ok) at least 0.9; "
+        f"worse #{thrice}: P(ok) at least 0.99."
+    ]
 
 
 def test_where_lower_is_better_a_variant_that_only_fails_is_last_and_not_tied(command, workspace):

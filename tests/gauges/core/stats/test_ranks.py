@@ -82,6 +82,13 @@ def test_a_difference_within_the_least_change_tells_nothing_apart():
     assert [found.better_than(place) for place in range(3)] == [[], [], [0, 1]]
 
 
+def test_one_repeat_is_blamed_only_where_it_is_the_only_obstacle():
+    times = [[100 + shift + n % 3 / 10 * (shift % 2) for n in range(20)] for shift in (0, 3)]
+    (within,) = ranked(*times, model=True, lower_is_better=True, least_change=LeastChange(0.1, 5, "ms")).tests
+    (choosy,) = ranked(["ineligible"] + [True] * 999, failing(26, 1000), model=True).tests
+    assert [(test.told_apart, test.withheld) for test in (within, choosy)] == [(False, None), (False, "ineligible")]
+
+
 def test_many_differences_of_two_sizes_have_the_exact_p_value():
     differences = np.repeat([1 / 3, -1 / 3, 2 / 3, -2 / 3], [230, 170, 52, 48])
     small, large = np.arange(401)[:, None], np.arange(101)
