@@ -26,6 +26,7 @@ function request(verb, values) {
     }
     if (board !== one("#board")) {
       for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
+      if (!["terms", "run", "afresh", "save"].includes(values.do)) followTerms(board.dataset, one("#board").dataset);
       showCurrentTry();
       settle();
     }
@@ -45,6 +46,12 @@ function look() {
   if (edits !== keptEdits) act("keep");
   else if (document.hidden || (!selection.isCollapsed && one("#board").contains(selection.anchorNode))) looking = setTimeout(look, 500);
   else request("GET", {});
+}
+
+// Run sends the fields, so when another tab changes the terms they must say what the board says.
+function followTerms(was, now) {
+  if (was.cap !== now.cap) one("#cap").value = now.cap;
+  if (was.paid !== now.paid) for (const box of all("[name=paid]", draft)) box.checked = now.paid.split(" ").includes(box.value);
 }
 
 function showCurrentTry() {

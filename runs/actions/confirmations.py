@@ -13,7 +13,7 @@ from gauges.core.stats.comparison import FEWEST_DECISIVE
 from gauges.core.wording import counted
 from gauges.database import listed, next_number, writing
 from gauges.models import Owner
-from runs.actions.evaluations import start_together
+from runs.actions.evaluations import resume, start_together
 from runs.actions.plans import EvaluationPlan, EvaluationRequest, plan, program_paths
 from runs.actions.playground import checked_draft, chosen_gauges
 from runs.actions.playground_cases import note_seen
@@ -40,6 +40,7 @@ from runs.models.programs import EXTERNAL
 from runs.programs.launch import config_of
 from runs.programs.versions import require_unclaimed
 from runs.results import estimates
+from runs.results.evaluations import cap_to_finish
 from runs.results.playground_picks import held_cases
 
 # Up to this share of an evaluation's cases, taking out those picked for failing moves its mean too little to matter.
@@ -66,7 +67,11 @@ class ConfirmationRequest:
 
 @dataclass(frozen=True)
 class ConfirmationEstimate:
-    """`baseline` and `candidate` are the ids of evaluations that fit already, and so cost nothing more."""
+    """`baseline` and `candidate` are the ids of evaluations that fit already.
+
+    Those in `resumes` are unfinished and would go on, so the `estimate` is of what they have left. `spend_cap` is the
+    total that would hold, and they have `spent` some of it.
+    """
 
     name: str
     original: str
@@ -76,6 +81,9 @@ class ConfirmationEstimate:
     candidate: int | None
     notes: list[str]
     estimate: estimates.Estimate
+    resumes: list[int]
+    spent: float
+    spend_cap: float | None
 
 
 @dataclass(frozen=True)
@@ -96,6 +104,12 @@ class _Plan:
     @property
     def to_start(self) -> list[EvaluationPlan]:
         return [side.plan for side in (self.original, self.draft) if side.earlier is None]
+
+    @property
+    def to_resume(self) -> Evaluation | None:
+        """With its set. Never beside new work, so that the cap is not given out twice."""
+        sides = [] if self.to_start else [self.draft.earlier, self.original.earlier]
+        return next((each for each in sides if each and not each.is_finished), None)
 
 
 def proposed_name(playground: Playground) -> str:
@@ -150,6 +164,9 @@ def estimate_confirmation(playground: Playground, draft: Try, wanted: Confirmati
     if planned.draft.earlier is None:
         own, *others = parts[-1].charges
         parts[-1] = replace(parts[-1], charges=[replace(own, who="The draft"), *others])
+    members = list(planned.to_resume.members) if planned.to_resume else []
+    if going_on := [each for each in members if not (each.is_finished or each.archived)]:
+        parts = [estimates.together([estimates.estimate_rest(each) for each in going_on])]
     charges = [charge for part in parts for charge in part.charges]
     gauges = [gauge.name for gauge in original.gauges]
     return ConfirmationEstimate(
@@ -161,11 +178,14 @@ def estimate_confirmation(playground: Playground, draft: Try, wanted: Confirmati
         planned.draft.earlier.pk if planned.draft.earlier else None,
         planned.notes,
         estimates.Estimate.of(sum(part.runs for part in parts), gauges, charges, any(part.needs_cap for part in parts)),
+        [each.pk for each in going_on],
+        sum(each.counted_spend for each in members),
+        members[0].spend_cap if members and wanted.spend_cap is None else wanted.spend_cap,
     )
 
 
 def confirm_draft(playground: Playground, draft: Try, wanted: ConfirmationRequest) -> Confirmation:
-    """Save it, and start the evaluations that are missing. Asked again, it gives the same confirmation."""
+    """Save it, and start or resume its evaluations. Asked again, it gives the same confirmation."""
     require_sync()
     # Calls that overlap take turns, so that the later finds the evaluations of the earlier.
     key = fingerprint(["confirmation", playground.pk, draft.fingerprint, fields_of(wanted)])
@@ -181,6 +201,8 @@ def _confirm(playground: Playground, draft: Try, planned: _Plan) -> Confirmation
     config, request = load_config(settings.WORKSPACE), planned.request
     for each in planned.to_start:
         estimates.require_cap(config, request.spend_cap, [gauge.version for gauge in each.gauges], each.program)
+    if (unfinished := planned.to_resume) and not _is_repeat(unfinished, request.spend_cap):
+        resume(unfinished, spend_cap=request.spend_cap)
     saved = save_draft(playground, draft, planned.name).current
     assert saved is not None
     # Some of these are not the playground's to the byte, and later evaluations should warn of them too.
@@ -196,6 +218,13 @@ def _confirm(playground: Playground, draft: Try, planned: _Plan) -> Confirmation
         stated = {"number": number, "draft": draft.number, "seen": sorted(planned.seen), "notes": planned.notes}
         playground.touch()
         return playground.confirmations.get_or_create(**sides, defaults=stated)[0]
+
+
+def _is_repeat(unfinished: Evaluation, cap: float | None) -> bool:
+    """A second click finds the work of the first still going, or paused at the very cap that it asks for."""
+    if unfinished.is_open:
+        return cap in (None, unfinished.spend_cap)
+    return cap == unfinished.spend_cap and cap_to_finish(unfinished) is not None
 
 
 def _plan(playground: Playground, draft: Try, wanted: ConfirmationRequest) -> _Plan:
@@ -219,10 +248,13 @@ def _plan(playground: Playground, draft: Try, wanted: ConfirmationRequest) -> _P
             f"and a verdict takes at least {FEWEST_DECISIVE}. Choose other cases, or only save the draft.",
             field="dataset",
         )
-    baseline, notes = _original_side(playground, request, new)
+    # What is paused cannot go on beside new work under one cap, so then it is made anew.
+    candidate = next(iter(_fitting(replace(new, program=stored), paused=True)), None) if stored else None
+    baseline, notes = _original_side(playground, request, new, paused=candidate is not None)
+    if candidate and candidate.status == State.PAUSED and baseline.earlier is None:
+        candidate = None
     if all(gauge.built_in for gauge in new.gauges):
         notes.append(NO_QUALITY)
-    candidate = next(iter(_fitting(replace(new, program=stored))), None) if stored else None
     return _Plan(name, request, baseline, _Side(new, candidate), seen, notes)
 
 
@@ -250,7 +282,9 @@ def _request(playground: Playground, wanted: ConfirmationRequest) -> EvaluationR
     return request if wanted.sample else replace(request, limit=source.limit, sample=source.sample)
 
 
-def _original_side(playground: Playground, request: EvaluationRequest, new: EvaluationPlan) -> tuple[_Side, list[str]]:
+def _original_side(
+    playground: Playground, request: EvaluationRequest, new: EvaluationPlan, *, paused: bool
+) -> tuple[_Side, list[str]]:
     """An evaluation that picked the cases is no fair baseline for the rest, which are left with its lucky passes."""
     original = playground.original
     planned, notes = replace(new, program=original), []
@@ -260,7 +294,7 @@ def _original_side(playground: Playground, request: EvaluationRequest, new: Eval
     def is_fair(each: Evaluation) -> bool:
         return not each.may_call_model or each.slots.filter(run__in=picked).count() <= PICKED_SHARE * each.cases
 
-    for each in _fitting(planned):
+    for each in _fitting(planned, paused=paused):
         if is_fair(each):
             return _Side(planned, each), []
         notes = [f"{PICKED.format(each.pk)} So the original runs again."]
@@ -270,24 +304,24 @@ def _original_side(playground: Playground, request: EvaluationRequest, new: Eval
         again = replace(request, repeats=None) if original.kind == "recorded" else request
         current = plan(again, sync=False, checks=[gauge for gauge in new.gauges if not gauge.built_in])
     except Refused as refusal:
-        if not (earlier := next(iter(_fitting(replace(planned, repeats=1))), None)):
+        if not (earlier := next(iter(_fitting(replace(planned, repeats=1), paused=True)), None)):
             raise Refused(f"No evaluation of the original has these cases and gauges. {refusal}") from None
         leans = f"{PICKED.format(earlier.pk)} It cannot be run again here, so the verdict leans its way."
         return _Side(planned, earlier), [] if is_fair(earlier) else [leans]
     if current.program == original:
         return _Side(current, None), notes
     notes.append(f"The original has changed since, so {current.program.label} stands for it.")
-    return _Side(current, next(iter(_fitting(current)), None)), notes
+    return _Side(current, next(iter(_fitting(current, paused=paused)), None)), notes
 
 
-def _fitting(planned: EvaluationPlan) -> list[Evaluation]:
+def _fitting(planned: EvaluationPlan, *, paused: bool) -> list[Evaluation]:
     """The newest first: those of the plan's program on its cases and under its gauges, with enough repeats."""
     found = Evaluation.objects.filter(
         program_version=planned.program,
         dataset_version=planned.dataset,
         cases=planned.cases,
         archived=False,
-        status__in=(*OPEN, State.PAUSED, State.FINISHED),
+        status__in=(*OPEN, State.FINISHED, *([State.PAUSED] if paused else [])),
     )
     if not (recent := list(found.order_by("-id")[:LOOKED_AT])):
         return []

@@ -17,7 +17,7 @@ from gauges.core.record import Record
 from gauges.core.usage import Usage
 from gauges.core.wording import counted
 from gauges.models import Blob, GaugeVersion
-from runs.models import Case, Observation, Run
+from runs.models import Case, Observation, ProgramVersion, Run
 from runs.programs.envelope import price_of
 from runs.programs.launch import config_of
 from runs.programs.recorded import Recording
@@ -48,7 +48,7 @@ class _History:
 
 def program_cost(config: Config, work: Workload, price: Price | None) -> Cost:
     assert work.program is not None
-    declared, ran = config_of(work.program), Run.objects.filter(program_version=work.program)
+    declared, ran = config_of(work.program), _runs_of(work.program)
     others = Run.objects.filter(program_version__program=work.program.program_id).exclude(program_version=work.program)
     nearest = [Q(case__in=work.draw.ids), Q(case__version__in={case.version_id for case in work.cases})]
     if declared.kind != "prompt":
@@ -87,6 +87,14 @@ def judge_cost(config: Config, version: GaugeVersion, work: Workload, run_ids: S
             cost = replace(cost, usd=cost.usd.holding(NOTHING))  # Every output might fail its gate.
         costs.insert(0, cost)
     return Cost(sum((cost.usd or NOTHING for cost in costs), NOTHING), costs[0].basis if costs else "nothing is left")
+
+
+def _runs_of(version: ProgramVersion) -> QuerySet[Run]:
+    """An equal prompt makes the same calls, whichever program has it."""
+    if version.kind != "prompt":
+        return Run.objects.filter(program_version=version)
+    equal = ProgramVersion.objects.filter(fingerprint=version.fingerprint).values_list("id", flat=True)
+    return Run.objects.filter(program_version__in=list(equal))
 
 
 def _priced(
@@ -197,7 +205,7 @@ def _expected(config: Config, work: Workload) -> tuple[list[Record], Range]:
         return [
             replace(record, output=made.output, facts=made.facts, stated_steps=made.steps) for record, made in played
         ], NOTHING
-    ran = Run.objects.filter(program_version=work.program, case__in=work.draw.ids, failed=False).select_related("case")
+    ran = _runs_of(work.program).filter(case__in=work.draw.ids, failed=False).select_related("case")
     known = {run.case_id: run.record() for run in ran.order_by("-id")[: 2 * len(work.cases)]}
     size = work.draw.mean([size_of(as_text(case.input)) for case in work.cases])
     if known:

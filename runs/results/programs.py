@@ -143,6 +143,11 @@ def _run_counts(snapshot: Snapshot) -> dict[int, RunCounts]:
     return snapshot.remember("run counts", count)
 
 
+def current_numbers() -> dict[str, int]:
+    """The number of the current version of each program that has one."""
+    return dict(Program.objects.exclude(current=None).values_list("name", "current__number"))
+
+
 def program_standings(program: Program) -> list[tuple[Gauge, Standing]]:
     """Live first, then by dataset. A built-in gauge needs a bar to be among them."""
     found = Standings(RunScope.of(program.name))

@@ -39,6 +39,12 @@ def test_a_failing_case_is_mended_and_confirmed(cli, page):
             model.reply = shout
             assert not [each["id"] for each in Axe().run(page).response["violations"]]
 
+            # What another tab sets reaches the fields that Run sends.
+            stack.api("playgrounds/1/terms", {"spend_cap": 0.5, "paid": ["tone"]})
+            expect(page.locator("#cap")).to_have_value("0.5", **PATIENCE)
+            expect(page.locator("[name=paid]")).to_be_checked()
+            page.locator("[name=paid]").uncheck()
+
             page.get_by_role("button", name="A failing case").click()
             expect(page.locator(".tried > li")).to_have_count(7)
             page.get_by_role("button", name="Remove").first.click()

@@ -6,20 +6,23 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import require_http_methods
 
 from evalsite.pages.comparisons import tone_of
 from evalsite.pages.differences import difference_rows
 from evalsite.pages.fields import CapForm, WholeNumber, first_error
+from evalsite.pages.once import once
 from evalsite.pages.query import query_int
 from evalsite.pages.responses import errors_into, go, is_htmx
 from gauges.core.config_file import program_toml
 from gauges.core.errors import Refused
 from runs.actions import confirmations as actions
 from runs.actions.confirmations import ConfirmationRequest
+from runs.actions.evaluations import resume
 from runs.comparisons.unseen import confirmation_details, find_confirmation, unseen_comparison
 from runs.reports.wording import difference_notes, merged_notes
 from runs.results.datasets import list_datasets
+from runs.results.evaluations import cap_to_finish
 from runs.results.playground import find_playground, find_try
 
 MOST_SPLITS = 20
@@ -56,8 +59,8 @@ def save(request: HttpRequest, id: int) -> HttpResponse:
     try:
         if not priced.is_valid():
             raise Refused(first_error(priced))
-        context["cap"] = priced.cleaned_data["spend_cap"]
-        context["plan"] = actions.estimate_confirmation(playground, draft, priced.request())
+        plan = actions.estimate_confirmation(playground, draft, priced.request())
+        context |= {"plan": plan, "room": None if plan.spend_cap is None else plan.spend_cap - plan.spent}
     except Refused as refusal:
         context["obstacle"] = refusal
     if is_htmx(request):
@@ -85,12 +88,26 @@ def _datasets() -> list[tuple[str, str]]:
     return choices
 
 
-@require_safe
+@require_http_methods(["GET", "HEAD", "POST"])
+@once
 def verdict(request: HttpRequest, id: int, number: int) -> HttpResponse:
     playground = find_playground(id)
     confirmation = find_confirmation(playground, number)
     sides = {"The original": confirmation.baseline, "The draft": confirmation.candidate}
+    if request.method == "POST":
+        side = confirmation.baseline if request.POST.get("side") == "The original" else confirmation.candidate
+        remove_cap = "remove_cap" in request.POST
+        resume(side, spend_cap=None if remove_cap else CapForm(request.POST).cap(), remove_cap=remove_cap)
+        return go(request, request.path)
+    # One form for each cap: a set resumes whole.
+    stopped = {
+        side.set_id or role: (role, side, cap_to_finish(side) or side.spend_cap)
+        for role, side in sides.items()
+        if not (side.is_open or side.is_finished)
+    }
     context: dict[str, Any] = {
+        "stopped": stopped.values(),
+        "is_working": any(side.is_open for side in sides.values()),
         "playground": playground,
         "confirmation": confirmation,
         "details": confirmation_details(confirmation),

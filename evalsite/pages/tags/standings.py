@@ -17,6 +17,7 @@ from runs.reports.units import Unit, unit_for
 from runs.results.bodies import LiveWindow
 from runs.results.history import History
 from runs.results.overview import RUNS_IN_A_POINT
+from runs.results.programs import current_numbers
 from runs.results.standings import Standing
 
 register = template.Library()
@@ -60,6 +61,18 @@ def standing_figure(
         "runs": reading.total + standing.unjudged,
         "href": cases_href(standing, gauge),
     }
+
+
+@register.inclusion_tag("parts/earlier_version.html", takes_context=True)
+def earlier_version(context: template.Context, program: str, number: int | None, variant_model: str) -> dict[str, Any]:
+    """Marks evidence about a version that the program no longer has. A variant has a mark of its own."""
+    if not number or variant_model:
+        return {}
+    page: dict[Any, Any] = context.render_context.dicts[0]
+    if "current_numbers" not in page:
+        page["current_numbers"] = current_numbers()
+    current = page["current_numbers"].get(program)
+    return {"current": current if current != number else None}
 
 
 @register.simple_tag
