@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
+from evalsite.pages.point_labels import label_sides
 from evalsite.pages.tags.charts import plain
 from runs.comparisons.ranks import Ranking
 from runs.reports.ranks import RowTexts, cost_unit, row_texts, score_unit
 from runs.reports.units import Unit
 
 HEIGHT = 250
+# In pixels, on a phone. Labels that are apart there are apart on any screen.
+SMALLEST_PLOT = 260, 150
 # Beyond this ratio, a linear axis would crowd the cheap variants into its corner.
 WIDEST_LINEAR = 30
 
@@ -56,7 +59,19 @@ def _figure(ranking: Ranking, points: list[tuple[float, RowTexts]], title: str) 
         "yaxis": {"title": {"text": plain(gauge)}, "zeroline": False},
     }
     kinds = [[(x, each) for x, each in points if each.row.tied_for_best == tied] for tied in (True, False)]
-    return {"data": [_dots(kind, unit, title) for kind in kinds if kind], "layout": layout}
+    sides = _sides(points, is_wide)
+    return {"data": [_dots(kind, unit, title, sides) for kind in kinds if kind], "layout": layout}
+
+
+def _sides(points: list[tuple[float, RowTexts]], is_wide: bool) -> dict[int, str]:
+    """Where each evaluation's label goes, unless it has no room."""
+    rows = [each.row for _, each in points]
+    xs, ys = [math.log(x) if is_wide else x for x, _ in points], [row.mean or 0.0 for row in rows]
+    ends = [*ys, *(end for row in rows for end in row.interval or ())]
+    width, height = (max(xs) - (min(xs) if is_wide else 0)) or 1, (max(ends) - min(ends)) or 1
+    dots = [(x / width * SMALLEST_PLOT[0], y / height * SMALLEST_PLOT[1]) for x, y in zip(xs, ys, strict=True)]
+    sides = label_sides(dots, [f"#{row.evaluation}" for row in rows])
+    return {row.evaluation: side for row, side in zip(rows, sides, strict=True) if side}
 
 
 def _log_axis(low: float, high: float) -> dict[str, Any]:
@@ -66,7 +81,7 @@ def _log_axis(low: float, high: float) -> dict[str, Any]:
     return {"type": "log", "tickvals": list(map(float, ticks)), "ticktext": [f"{tick:,f}" for tick in ticks]}
 
 
-def _dots(points: list[tuple[float, RowTexts]], unit: Unit, title: str) -> dict[str, Any]:
+def _dots(points: list[tuple[float, RowTexts]], unit: Unit, title: str, sides: dict[int, str]) -> dict[str, Any]:
     """All of one standing."""
     rows = [each.row for _, each in points]
     means = [unit.scaled(row.mean) or 0.0 for row in rows]
@@ -78,14 +93,15 @@ def _dots(points: list[tuple[float, RowTexts]], unit: Unit, title: str) -> dict[
         "mode": "markers+text",
         "x": [x for x, _ in points],
         "y": means,
-        "text": [f"#{row.evaluation}" for row in rows],
-        "textposition": "middle right",
+        "text": [f"#{row.evaluation}" * (row.evaluation in sides) for row in rows],
+        "textposition": [sides.get(row.evaluation, "middle right") for row in rows],
         "cliponaxis": False,
         "marker": {"size": 8, "color": colour, "symbol": symbol},
         "error_y": reach | {"width": 0, "thickness": 1, "color": colour},
         "hoverinfo": "text",
         "hovertext": [
-            f"{plain(each.row.label, 80)}<br>{each.mean} ({each.interval})<br>{Unit().number(x, None)} {title}"
+            f"#{each.row.evaluation} {plain(each.row.label, 80)}<br>{each.mean} ({each.interval})<br>"
+            f"{Unit().number(x, None)} {title}"
             for x, each in points
         ],
     }

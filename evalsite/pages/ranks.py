@@ -12,7 +12,7 @@ from gauges.core.errors import Action
 from gauges.core.jsontext import storable
 from gauges.core.stats.precision import p_text
 from runs.comparisons.ranks import Ranking, find_variants, rank_evaluations
-from runs.reports.ranks import cost_unit, row_texts, score_unit
+from runs.reports.ranks import cost_unit, has_costs, row_texts, score_unit
 from runs.results.cases import CaseRepeat, OpenCase
 from runs.results.lineup_grid import Grid
 
@@ -46,18 +46,22 @@ def _ranked(ranking: Ranking) -> dict[str, Any]:
     rows, unit = ranking.rows, score_unit(ranking)
     ends = [end for row in rows if row.mean is not None for end in row.interval or [row.mean]]
     by_id = {row.evaluation: row for row in rows}
-    details = ranking.details()
+    leader, cheapest, choice = (
+        None if place is None else ranking.ids[place] for place in (ranking.leader, ranking.cheapest, ranking.choice)
+    )
+    costs_differ = len({ranking.costs[place].per_run for place in ranking.tied}) > 1
     return {
         "tone": "warn" if ranking.is_in_doubt else "good" if len(ranking.tied) == 1 else "neutral",
         "rows": row_texts(ranking),
-        "leader": details.leader,
-        "cheapest": details.cheapest if len({ranking.costs[place].per_run for place in ranking.tied}) > 1 else None,
+        "leader": leader,
+        "cheapest": cheapest if costs_differ else None,
+        "choice": choice if costs_differ else None,
         "unit": unit,
         "cost_unit": cost_unit(ranking),
         "low": min(ends, default=0),
         "high": max(ends, default=1),
         "has_bars": any(row.bar for row in rows),
-        "has_costs": any(row.spend_per_run is not None for row in rows),
+        "has_costs": has_costs(ranking),
         "has_latencies": any(row.latency_ms is not None for row in rows),
         "charts": trade_offs(ranking),
         "pairs": [

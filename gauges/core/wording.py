@@ -38,6 +38,11 @@ def value_text(value: JSON) -> str:
     return "(none)" if value is None else as_text(value)
 
 
+def runs_per_figure(gauge: str, *means: float | None) -> int:
+    """Costs that are shown together are per 1,000 runs if any is under a cent. All else is per run."""
+    return 1000 if gauge == "std.spend" and any(mean and mean < 0.01 for mean in means) else 1
+
+
 def spent_text(known: float, unknown_calls: int) -> str:
     """A total is only a lower bound if some calls' costs are not known."""
     if not unknown_calls:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gauges.core.stats.drift import ASSUMED_SHARE
+from gauges.core.stats.ranks import PairTest
 from gauges.core.stats.reading import Reading
 from gauges.core.wording import counted
 from runs.results.pairs import LEAST_CHANGES
@@ -38,12 +39,12 @@ def warnings(ranking: Ranking) -> Iterator[str]:
         yield f"The judge's server did not answer as one model ({'; '.join(sorted(served))}). A lead may be its doing."
     bars = [(place, bar.text if (bar := readings[place].bar) else "none") for place in ranking.order]
     if len({text for _, text in bars}) > 1:
-        yield f"The bar changed between them, and each is held to its own. {'; '.join(_by_text(ranking, bars))}."
-    yield from _by_text(ranking, _other_bars(ranking))
+        yield f"The bar changed between them, and each is held to its own. {'; '.join(by_text(ranking, bars))}."
+    yield from by_text(ranking, _other_bars(ranking))
     for (one, these), (other, those) in combinations(zip(ranking.ids, lineup.run_ids, strict=True), 2):
         if np.array_equal(these, those):
             yield f"#{one} and #{other} judge the same runs, so one variant counts twice."
-    yield from _by_text(
+    yield from by_text(
         ranking, ((place, text) for place in ranking.order for text in lineup.warnings(place, ranking.gauge))
     )
 
@@ -59,7 +60,8 @@ def notes(ranking: Ranking) -> Iterator[str]:
     if any(row.gap for row in ranking.rows):
         yield (
             "A gap is a 95% interval for one pair. It allows neither for the other pairs nor for the leader being "
-            "picked for its mean, which tends to flatter the leader. So a tied variant's gap may lie above 0."
+            "picked for its mean, which tends to flatter the leader. So a tied variant's gap may lie above 0. "
+            "It can be wider than in a comparison, whose interval holds only the drift that the two measured."
         )
     if not lineup.is_whole:
         yield f"Only the {counted(lineup.cases, 'unchanged case')} that all have are ranked."
@@ -67,10 +69,33 @@ def notes(ranking: Ranking) -> Iterator[str]:
         yield f"Cases are matched without {', '.join(set_aside)}, which recorded programs replay."
     yield from _of_the_gauge(ranking)
     yield from _of_repeats(ranking)
-    unknown = ((place, ranking.costs[place].unknown) for place in ranking.order)
-    yield from _by_text(ranking, ((place, f"The cost is unknown, since {why}.") for place, why in unknown if why))
+    yield from by_text(ranking, _of_costs(ranking))
     amended = ((place, each.sentence) for place in ranking.order for each in lineup.results[place].amendments)
-    yield from _by_text(ranking, amended)
+    yield from by_text(ranking, amended)
+
+
+def losing_alone(ranking: Ranking, test: PairTest) -> str:
+    """Why a variant that loses to the leader in a comparison is tied with it here."""
+    pairs = len(ranking.separation.tests)
+    if test.withheld in LEFT_OUT:
+        why = "withholds that lead, since the leader leaves out more runs"
+    else:
+        drifts = any(ranking.lineup.evaluations[place].may_call_model for place in (test.ahead, test.behind))
+        luck = f"some of its {pairs} pairs would differ by luck"
+        causes = [luck] * (pairs > 1) + ["a model drifts from one pass to the next"] * drifts
+        why = "asks for more evidence" + (f", since {', and '.join(causes)}" if causes else "")
+    return f"Loses to #{ranking.ids[test.ahead]} in a comparison of the two alone. The ranking {why}."
+
+
+def _of_costs(ranking: Ranking) -> Iterator[tuple[int, str]]:
+    for place in ranking.order:
+        costs = ranking.costs[place]
+        if costs.unknown:
+            is_shown = ranking.gauge == "std.spend" and ranking.readings[place].n
+            yield place, f"The cost {'may be off' if is_shown else 'is unknown'}, since {costs.unknown}."
+        elif costs.other_calls:
+            others = counted(costs.other_calls, "other call")
+            yield place, f"The cost is that of the completed runs. It leaves out {others} of unknown cost."
 
 
 def _of_the_gauge(ranking: Ranking) -> Iterator[str]:
@@ -110,7 +135,7 @@ def _other_bars(ranking: Ranking) -> Iterator[tuple[int, str]]:
             yield place, f"Misses the bar of {' and of '.join(missed)}. The ranking is on {ranking.gauge} alone."
 
 
-def _by_text(ranking: Ranking, remarks: Iterable[tuple[int, str]]) -> Iterator[str]:
+def by_text(ranking: Ranking, remarks: Iterable[tuple[int, str]]) -> Iterator[str]:
     """Each remark once, after the variants that it is about."""
     about = defaultdict(list)
     for place, text in remarks:

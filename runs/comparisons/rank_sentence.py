@@ -7,7 +7,7 @@ from decimal import ROUND_CEILING, Context
 from typing import TYPE_CHECKING
 
 from gauges.core.stats.ranks import fewest_cases
-from gauges.core.wording import counted
+from gauges.core.wording import counted, runs_per_figure
 
 if TYPE_CHECKING:
     from runs.comparisons.ranks import Ranking
@@ -46,12 +46,12 @@ def _clauses(ranking: Ranking, leader: int) -> Iterator[str]:
     count = NUMBERS.get(len(tied), str(len(tied)))
     everyone = "Both" if len(tied) == 2 else f"All {count}"
     yield f"{everyone if len(tied) == len(labels) else count.capitalize()} are tied for best {on}"
-    cheapest, top = ranking.cheapest, ranking.costs[leader].per_run
-    if cheapest is not None and top and (share := (ranking.costs[cheapest].per_run or 0) / top) < ABOUT_THE_SAME:
-        cost = f"{_share_text(share)} as much as {labels[leader]}" if share else f"nothing, unlike {labels[leader]}"
-        worst = _at_most(ranking, [cheapest], leader)
-        yield f"{labels[cheapest]} costs {cost}" + (f", and is at most {worst} worse" if worst else "")
+    if offer := _offer(ranking, leader):
+        place, cost = offer
+        worst = _at_most(ranking, [place], leader)
+        yield f"{labels[place]} costs {cost}" + (f", and is at most {worst} worse" if worst else "")
         return
+    cheapest, top = ranking.cheapest, ranking.costs[leader].per_run
     others = [place for place in tied if place != leader]
     worst = _at_most(ranking, others, leader)
     if len({ranking.readings[place].mean for place in tied}) == 1:
@@ -62,6 +62,18 @@ def _clauses(ranking: Ranking, leader: int) -> Iterator[str]:
     yield f"{labels[leader]} leads{' and costs least' * is_cheapest}" + (
         f", and {rest} at most {worst} worse" if worst else ""
     )
+
+
+def _offer(ranking: Ranking, leader: int) -> tuple[int, str] | None:
+    """The tied variant to take in the leader's place, if any, and what it costs."""
+    choice, top, name = ranking.choice, ranking.costs[leader].per_run, ranking.lineup.labels[leader]
+    if choice is None or choice == leader:
+        return None
+    if top and (share := (ranking.costs[choice].per_run or 0) / top) < ABOUT_THE_SAME:
+        return choice, f"{_share_text(share)} as much as {name}" if share else f"nothing, unlike {name}"
+    if leader in ranking.missing_the_bar and choice not in ranking.missing_the_bar:
+        return choice, "least of those that do not miss the bar"
+    return None
 
 
 def _share_text(share: float) -> str:
@@ -78,8 +90,9 @@ def _at_most(ranking: Ranking, places: list[int], leader: int) -> str:
     ends = [gap[1] for place in places if (gap := ranking.separation.gap(place, leader))]
     if len(ends) < len(places) or max(ends) <= 0:
         return ""
-    end = Context(prec=2, rounding=ROUND_CEILING).create_decimal(f"{max(ends):.12g}")
-    return f"{end:,f} {ranking.spec.unit}".strip()
+    runs = runs_per_figure(ranking.gauge, *(each.mean for each in ranking.readings))
+    end = Context(prec=2, rounding=ROUND_CEILING).create_decimal(f"{max(ends) * runs:.12g}")
+    return f"{end:,f} {ranking.spec.unit}".strip() + f" per {runs:,} runs" * (runs > 1)
 
 
 def doubts(ranking: Ranking) -> Iterator[str]:
@@ -93,7 +106,10 @@ def doubts(ranking: Ranking) -> Iterator[str]:
         yield f"A lead of {ranking.named(flattered)} is withheld, since it leaves out more runs"
     elif partial := [place for place in tied if readings[place].cases < max(each.cases for each in readings)]:
         yield f"Not every case has a score for {ranking.named(partial)}"
-    if missing := [place for place in tied if (bar := readings[place].bar) and bar.state == "missed"]:
+    offer = None if ranking.leader is None else _offer(ranking, ranking.leader)
+    if offer and offer[0] in ranking.losing_alone:
+        yield f"Compared with the leader alone, {ranking.named(offer[:1])} would lose"
+    if missing := ranking.missing_the_bar:
         if all(each.bar and each.bar.state == "missed" for each in readings):
             yield "None meets the gauge's bar"
         else:

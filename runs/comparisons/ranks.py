@@ -6,6 +6,7 @@ from functools import cached_property
 
 from gauges.core.errors import Action, Advice, Refused
 from gauges.core.gauge import GaugeSpec
+from gauges.core.stats.intervals import ALPHA
 from gauges.core.stats.ranks import MOST_VARIANTS, Separation
 from gauges.core.stats.reading import Reading
 from runs.comparisons import rank_matching, rank_notes, rank_sentence
@@ -52,9 +53,34 @@ class Ranking:
 
     @cached_property
     def cheapest(self) -> int | None:
+        return self._cheapest_of(self.tied)
+
+    @cached_property
+    def missing_the_bar(self) -> list[int]:
+        """Among the tied."""
+        return [place for place in self.tied if (bar := self.readings[place].bar) and bar.state == "missed"]
+
+    @cached_property
+    def choice(self) -> int | None:
+        """The cheapest of the tied that do not miss the bar, or of all the tied if all miss it."""
+        return self._cheapest_of([place for place in self.tied if place not in self.missing_the_bar] or self.tied)
+
+    def _cheapest_of(self, places: list[int]) -> int | None:
         """By the cost of a run, since repeats may differ. Of equals, the better."""
-        known = {place: cost for place in self.tied if (cost := self.costs[place].per_run) is not None}
-        return min(known, key=known.__getitem__) if known and len(known) == len(self.tied) else None
+        known = {place: cost for place in places if (cost := self.costs[place].per_run) is not None}
+        return min(known, key=known.__getitem__) if known and len(known) == len(places) else None
+
+    @cached_property
+    def losing_alone(self) -> dict[int, str]:
+        """The tied that a comparison with the leader alone calls a regression, each with why it is still tied."""
+        if (leader := self.leader) is None:
+            return {}
+        tests = {place: self.separation.between(place, leader) for place in self.tied if place != leader}
+        return {
+            place: rank_notes.losing_alone(self, test)
+            for place, test in tests.items()
+            if test.p_sign_flip < ALPHA and self.lineup.is_regression(self.gauge, leader, place)
+        }
 
     @cached_property
     def tied_without_errors(self) -> list[int]:
@@ -134,6 +160,11 @@ class Ranking:
     def notes(self) -> list[str]:
         return list(rank_notes.notes(self))
 
+    @property
+    def all_notes(self) -> list[str]:
+        """With those that a page shows at their rows."""
+        return [*rank_notes.by_text(self, self.losing_alone.items()), *self.notes]
+
     def advice(self) -> list[Advice]:
         """The ways out of different experiments, and what would settle the ranking."""
         if not self.comparable:
@@ -162,7 +193,7 @@ class Ranking:
             cheapest=cheapest,
             pairs=self.pairs,
             differences=self.differences,
-            notes=self.notes,
+            notes=self.all_notes,
             warnings=self.warnings,
         )
 

@@ -11,7 +11,10 @@ from runs.reports.wording import shortfalls
 
 @dataclass(frozen=True)
 class RowTexts:
-    """`standing` is "best", "tied for best", "worse" or "no score". `shortfalls` are the runs that no judge scored."""
+    """`standing` is "best", "tied for best", "worse" or "no score". `shortfalls` are the runs that no judge scored.
+
+    `alone` is for a tied variant that would lose to the leader in a comparison.
+    """
 
     row: RankRow
     standing: str
@@ -22,10 +25,16 @@ class RowTexts:
     cost: str
     latency: str
     shortfalls: str
+    alone: str
 
 
 def score_unit(ranking: Ranking) -> Unit:
     return unit_for(ranking.gauge, *(row.mean for row in ranking.rows))
+
+
+def has_costs(ranking: Ranking) -> bool:
+    """Whether they get a column. In a ranking by cost, they are the means."""
+    return ranking.gauge != "std.spend" and any(row.spend_per_run is not None for row in ranking.rows)
 
 
 def cost_unit(ranking: Ranking) -> Unit:
@@ -40,14 +49,27 @@ def row_texts(ranking: Ranking) -> list[RowTexts]:
             standing=_standing(row, len(ranking.tied)),
             mean=unit.number(row.mean, row.interval),
             interval="" if row.mean is None else unit.interval(row.interval),
-            gap="leader" if place == ranking.leader else "" if row.mean is None else unit.interval(row.gap),
+            gap="" if row.mean is None else _gap(ranking, place, row),
             worse_than=", ".join(f"#{id}" for id in row.worse_than),
             cost="unknown" if row.spend_per_run is None else costs.number(row.spend_per_run, None),
             latency="" if row.latency_ms is None else f"{Unit().number(row.latency_ms, None)} ms",
             shortfalls=_shortfalls(ranking.readings[place], ranking.lineup.cases),
+            alone=ranking.losing_alone.get(place, ""),
         )
         for place, row in zip(ranking.order, ranking.rows, strict=True)
     ]
+
+
+def _gap(ranking: Ranking, place: int, row: RankRow) -> str:
+    """Cases that all differ alike give no interval, but the distance itself."""
+    if place == ranking.leader:
+        return "leader"
+    if row.gap is None and ranking.leader is not None:
+        test = ranking.separation.between(place, ranking.leader)
+        if test.lead is not None and test.cases > 1:
+            distance = score_unit(ranking).number(test.lead if test.behind == place else -test.lead, None)
+            return f"{distance if test.lead else 'the same'} on every case"
+    return score_unit(ranking).interval(row.gap)
 
 
 def _standing(row: RankRow, tied: int) -> str:

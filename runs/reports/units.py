@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from gauges.core.gauge import BUILT_IN
 from gauges.core.stats.intervals import Interval
 from gauges.core.stats.precision import interval_text, rounded
-from gauges.core.wording import dollars
-
-SMALL_COST, MANY_RUNS = 0.01, 1000
+from gauges.core.wording import dollars, runs_per_figure
 
 
 @dataclass(frozen=True)
@@ -31,16 +29,16 @@ class Unit:
 
 
 def unit_for(gauge: str, *means: float | None) -> Unit:
-    """One unit for means that are shown together. If any costs less than a cent, it is per 1,000 runs."""
+    """One unit for means that are shown together."""
     if gauge not in BUILT_IN or not (unit := BUILT_IN[gauge].unit):
         return Unit()
-    if gauge == "std.spend" and any(mean and mean < SMALL_COST for mean in means):
-        return Unit(f"{unit} per {MANY_RUNS:,} runs", MANY_RUNS)
+    if (runs := runs_per_figure(gauge, *means)) > 1:
+        return Unit(f"{unit} per {runs:,} runs", runs)
     return Unit(f"{unit} per run")
 
 
 def run_cost(amount: float | None) -> str:
     """What one run cost, or what runs cost on average."""
-    if amount and amount < SMALL_COST:
-        return f"{dollars(amount * MANY_RUNS)} per {MANY_RUNS:,} runs"
+    if amount and (runs := runs_per_figure("std.spend", amount)) > 1:
+        return f"{dollars(amount * runs)} per {runs:,} runs"
     return dollars(amount) + ("" if amount is None else " per run")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gauges.core.gauge import GaugeSpec
 from gauges.core.stats.comparison import Difference
 from gauges.core.stats.ranks import Separation, separate
 from gauges.core.stats.reading import Reading
@@ -18,14 +19,21 @@ from runs.results.pairs import compare_on, on_units, pair_frames
 from runs.results.readings import reading_of
 from runs.results.totals import models_of
 
+# An interruption loses the few calls in flight. Beyond both of these, they may be the runs' own attempts.
+FEW_CALLS, FEW_CALLS_PER_RUN = 4, 0.1
+
 
 @dataclass(frozen=True)
 class RunCosts:
-    """What a program's runs cost, in USD. Judges are no part of it. Where it is None, `unknown` says why."""
+    """What a program's runs cost, in USD. Judges are no part of it. Where it is None, `unknown` says why.
+
+    `other_calls` are those of the evaluation whose cost is unknown, and is in neither figure.
+    """
 
     total: float | None = None
     per_run: float | None = None
     unknown: str = ""
+    other_calls: int = 0
 
 
 class Lineup:
@@ -78,19 +86,31 @@ class Lineup:
         return tuple((results.frame.stamp(name), tuple(pairing.set_aside)) for results, pairing in sides)
 
     def separation(self, name: str) -> Separation:
-        spec, models = self.results[0].spec(name), [each.may_call_model for each in self.evaluations]
+        spec = self.results[0].spec(name)
 
         def compute() -> Separation:
             samples = [self.sample(place, name) for place in self.places]
 
             def compare(old: int, new: int) -> Difference:
-                return compare_on(
-                    spec, samples[old], samples[new], baseline_uses_model=models[old], candidate_uses_model=models[new]
-                )
+                return self._compare(spec, {old: samples[old], new: samples[new]})
 
             return separate(samples, compare, lower_is_better=spec.lower_is_better)
 
         return self.results[0].frame.remember(("separation", self.stamp(name)), compute)
+
+    def is_regression(self, name: str, baseline: int, candidate: int) -> bool:
+        """In a comparison of these two alone."""
+
+        def compute() -> bool:
+            samples = {place: self.sample(place, name) for place in (baseline, candidate)}
+            return self._compare(self.results[0].spec(name), samples).verdict == "regression"
+
+        return self.results[0].frame.remember(("regression", self.stamp(name), baseline, candidate), compute)
+
+    def _compare(self, spec: GaugeSpec, samples: dict[int, Sample]) -> Difference:
+        """The samples of a baseline and of a candidate, by their places."""
+        old, new = (self.evaluations[place].may_call_model for place in samples)
+        return compare_on(spec, *samples.values(), baseline_uses_model=old, candidate_uses_model=new)
 
     def latency(self, place: int) -> float | None:
         """The mean of the runs that completed, in milliseconds."""
@@ -111,11 +131,14 @@ class Lineup:
             )
         if unpriced.any():
             return RunCosts(unknown="some runs have no price")
-        if evaluation.may_call_model and (evaluation.rescore_of or evaluation).unknown_calls:
-            return RunCosts(unknown="some calls may have been billed without saying so")
+        others = (evaluation.rescore_of or evaluation).unknown_calls if evaluation.may_call_model else 0
+        runs = len(self.run_ids[place])
+        failed = np.count_nonzero(self._ledger(place, "failed"))
+        if others - failed > max(FEW_CALLS, FEW_CALLS_PER_RUN * runs):
+            return RunCosts(unknown=f"{others:,} calls beside its {runs:,} runs may have been billed without saying so")
         # Rounded, or the error of summing would make one of two equal costs the cheaper.
         total, per_run = (float(f"{usd:.12g}") for usd in (np.nansum(self._ledger(place, "spend")), spend.mean()))
-        return RunCosts(total, per_run)
+        return RunCosts(total, per_run, other_calls=others)
 
     def _ledger(self, place: int, column: str) -> Floats:
         frame = self.results[place].frame

@@ -3,12 +3,13 @@
 from tests.support.evaluating import CORRECT, evaluate, provider, set_up
 
 PROGRAM = """
-def variant(wrong=0, crashes=0, ineligible=0, tokens=None, unpriced=0):
+def variant(wrong=0, crashes=0, ineligible=0, tokens=None, unpriced=0, dearer=0):
     def run(text):
         number = int(text[1:])
         if number < crashes:
             raise ValueError("down")
-        usage = {"input_tokens": tokens, "output_tokens": 0} if tokens and number >= unpriced else None
+        is_priced = tokens and number >= unpriced
+        usage = {"input_tokens": tokens + (number < dearer), "output_tokens": 0} if is_priced else None
         return {"output": "no" if number < wrong else text.upper(), "usage": usage, "eligible": number >= ineligible}
 
     return run

@@ -5,7 +5,7 @@ from evalsite.cli.output.terminal import print_notes, print_table, tell
 from gauges.core.jsontext import JSON, fields_of
 from gauges.core.wording import value_text
 from runs.comparisons.ranks import Ranking
-from runs.reports.ranks import RowTexts, cost_unit, row_texts, score_unit
+from runs.reports.ranks import RowTexts, cost_unit, has_costs, row_texts, score_unit
 
 
 def ranking_json(ranking: Ranking) -> dict[str, JSON]:
@@ -22,7 +22,7 @@ def print_ranking(ranking: Ranking) -> None:
     )
     rows = [_cells(ranking, each) for each in row_texts(ranking)]
     print_table(list(rows[0]) if rows else [], (list(row.values()) for row in rows))
-    print_notes([*ranking.warnings, *ranking.notes, *map(as_command, ranking.advice())])
+    print_notes([*ranking.warnings, *ranking.all_notes, *map(as_command, ranking.advice())])
 
 
 def _cells(ranking: Ranking, texts: RowTexts) -> dict[str, object]:
@@ -37,7 +37,7 @@ def _cells(ranking: Ranking, texts: RowTexts) -> dict[str, object]:
         "standing": f"worse than {texts.worse_than}" if row.worse_than else texts.standing,
         "gap to the leader": texts.gap,
         "bar": row.bar.state if row.bar else "",
-        cost_unit(ranking).text: texts.cost if any(each.spend is not None for each in rows) else "",
+        cost_unit(ranking).text: texts.cost if has_costs(ranking) else "",
         "latency": texts.latency,
         "runs": texts.shortfalls,
     }

@@ -9,7 +9,7 @@ import numpy as np
 
 from gauges.core.decision import TOLERANCE, Status
 from gauges.core.stats.class_changes import ClassChange
-from gauges.core.stats.drift import ASSUMED_SHARE, Drift, assumed_drift, measure_drift
+from gauges.core.stats.drift import ASSUMED_SHARE, Drift, assumed_drift, measure_drift, usual_span
 from gauges.core.stats.estimates import Mean, admits_rates
 from gauges.core.stats.intervals import ALPHA, Interval
 from gauges.core.stats.precision import rounded
@@ -273,10 +273,10 @@ def _compare(baseline: Sample, candidate: Sample, terms: _Terms) -> Difference:
 
 
 def _width(old: _Side, new: _Side, terms: _Terms) -> float:
-    """Of the gauge's range. Without one, of the span that holds every score, 0 and, unless they are amounts, 1."""
+    """Of the gauge's range. Without one, of the span of the usual scores, 0 and, unless they are amounts, 1."""
     if terms.range and math.isfinite(width := terms.range[1] - terms.range[0]):
         return width
-    return float(np.ptp(np.concatenate([old.runs.score, new.runs.score, [0, terms.pass_rates]])))
+    return float(np.ptp([usual_span(side.runs.score, [0, terms.pass_rates]) for side in (old, new)]))
 
 
 def _steps(*counts: Ints) -> int:

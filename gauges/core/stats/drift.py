@@ -9,6 +9,7 @@ import numpy as np
 from gauges.core.stats.sample import Floats, Ints, case_means
 
 ASSUMED_SHARE = 0.02
+TAIL = 0.05
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,18 @@ class Drift:
 def assumed_drift(width: float) -> Drift:
     """Stands in for drift that was not measured, on a gauge whose range is this wide."""
     return Drift((ASSUMED_SHARE * width) ** 2, math.inf)
+
+
+def usual_span(scores: Floats, anchors: Sequence[float]) -> tuple[float, float]:
+    """The lowest and the highest of the anchors, the mean, and the scores that are no outliers.
+
+    The bulk spans the same, less a `TAIL` of the scores at each end. An outlier is more than that width beyond it.
+    """
+    fixed = [*anchors, float(scores.mean())]
+    ordered, cut = np.sort(scores), min(math.ceil(TAIL * len(scores)), (len(scores) - 1) // 2)
+    low, high = min(ordered[cut], *fixed), max(ordered[-1 - cut], *fixed)
+    usual = ordered[(ordered >= 2 * low - high) & (ordered <= 2 * high - low)]
+    return float(min(usual[0], low)), float(max(usual[-1], high))
 
 
 def pooled_drift(drifts: Sequence[Drift]) -> Drift:

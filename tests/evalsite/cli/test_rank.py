@@ -1,5 +1,6 @@
 import pytest
 
+from runs.models import Evaluation
 from tests.support.evaluating import edit
 from tests.support.variants import evaluate_variants
 
@@ -63,6 +64,28 @@ def test_costs_errors_and_ineligible_runs_never_flatter(command, workspace):
         "A lead of choosy is withheld, since it leaves out more runs. The gauge's bar is missed by poor."
     )
     assert "30 of 40 cases scored, 10 ineligible" in command("rank", choosy, poor).stdout
+
+
+def test_a_few_calls_of_unknown_cost_leave_the_cost_of_the_runs_known(command, workspace):
+    ids = dear, cheap, _ = evaluate_variants(workspace, dear={"tokens": 5}, cheap={"tokens": 2}, twin={"tokens": 2})
+    Evaluation.objects.filter(pk=cheap).update(unknown_calls=3)
+    found = command.json("rank", *ids)
+    assert (column(found, "spend_per_run"), found["cheapest"]) == ([0.005, 0.002, 0.002], cheap)
+    note = "cheap: The cost is that of the completed runs. It leaves out 3 other calls of unknown cost."
+    assert note in found["notes"]
+
+    Evaluation.objects.filter(pk=cheap).update(unknown_calls=40)
+    found = command.json("rank", dear, cheap)
+    assert (column(found, "spend_per_run"), found["cheapest"]) == ([0.005, None], None)
+    by_cost = command("rank", *ids, "--gauge", "std.spend").stdout
+    assert "unknown" not in by_cost and "cheap: The cost may be off, since 40 calls beside its 40 runs" in by_cost
+    assert "the same on every case" in by_cost and "3.0 on every case" in by_cost
+
+
+def test_a_ranking_by_cost_speaks_in_the_unit_of_its_table(command, workspace):
+    ids = evaluate_variants(workspace, a={"tokens": 2}, b={"tokens": 2, "dearer": 1})
+    # One run in 40 costs $0.001 more. With an assumed drift of 2% of $0.003 a side, the gap ends at $0.0002.
+    assert "b is at most 0.20 USD per 1,000 runs worse" in command.json("rank", *ids, "--gauge", "std.spend")["summary"]
 
 
 def test_of_equal_costs_the_better_is_cheapest_and_a_changed_bar_is_named(command, workspace):

@@ -1,5 +1,6 @@
 import re
 
+from evalsite.pages.point_labels import label_sides
 from runs.actions.evaluations import cancel
 from tests.support.evaluating import evaluate, queue, set_up, write_cases
 from tests.support.evaluation_pages import charts, fetch, link, rows, words
@@ -41,6 +42,38 @@ def test_the_charts_place_each_variant_at_its_cost_and_leave_out_an_unknown_one(
     assert "none has a score" in words(fetch(client, "/rank/", ids=ids, gauge="std.cache_hit"))
     by_cost = fetch(client, "/rank/", ids=ids, gauge="std.spend")
     assert "Mean, USD per 1,000 runs" in words(by_cost) and "no score" in rows(by_cost, "variant")[2]
+
+
+def test_labels_of_close_dots_go_to_different_sides():
+    assert label_sides([(0, 0), (100, 0)], ["#1", "#2"]) == ["middle right"] * 2
+    assert label_sides([(0, 0), (6, 2)], ["#1", "#2"]) == ["middle left", "middle right"]
+    same = label_sides([(0, 0)] * 7, ["#1"] * 7)
+    assert len(set(same)) == 7 and same[-1] is None
+
+
+def test_a_tied_variant_that_misses_the_bar_is_not_promoted_and_says_that_it_would_lose_alone(client, workspace):
+    variants = {"top": {"tokens": 10}, "sound": {"tokens": 5, "wrong": 1}, "weak": {"tokens": 1, "wrong": 6}}
+    ids = top, sound, weak = evaluate_variants(workspace, **variants)
+    # Six losses and no win give p = 1/32: enough for one pair, and not for three.
+    assert "Regression on correct" in words(fetch(client, "/compare/", baseline=top, candidate=weak))
+    found = client.get("/api/v1/rank", {"ids": ids}).json()
+    assert found["cheapest"] == weak
+    assert found["summary"].startswith("All three are tied for best on correct; sound costs half as much as top,")
+    remark = (
+        f"Loses to #{top} in a comparison of the two alone. The ranking asks for more evidence, since some of its 3"
+    )
+    assert found["notes"][0].startswith(f"weak: {remark}")
+
+    html = fetch(client, "/rank/", ids=ids, case=0)
+    assert words(html).count(remark) == 1 and remark in words(html.partition(f'id="variant-{weak}"')[2])
+    assert re.findall(r'tone-(\w+)">(cheapest[^<]*)', html) == [
+        ("good", "cheapest not missing the bar"),
+        ("neutral", "cheapest"),
+    ]
+    runs = re.findall(r'name="run" value="(\d+)"', html)
+    assert len(runs) == 3 and f'<option value="{sound}">' in html
+    for sent in ({"run": runs[2]}, {"evaluation": sound, "gauge": "correct"}):
+        assert re.fullmatch(r"/playground/\d+/", client.post("/playground/", sent).url)
 
 
 def test_the_page_waits_for_work_and_offers_the_way_out_of_different_cases(client, workspace):

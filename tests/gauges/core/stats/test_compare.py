@@ -118,6 +118,15 @@ def test_the_assumed_drift_is_a_fiftieth_of_the_range_on_each_side(start, scale,
     assert [each.withheld for each in found] == ["one_repeat", None]
 
 
+@pytest.mark.parametrize(("cases", "slow", "withheld"), [(200, 3, None), (11, 1, None), (200, 40, "one_repeat")])
+def test_a_few_outliers_do_not_set_the_assumed_drift_of_an_unbounded_gauge(cases, slow, withheld):
+    # The same cases are slow on both sides. A gain of 40 survives a drift of 2% of 100, and not of 1,100.
+    old = [1100.0] * slow + [100.0] * (cases - slow)
+    options = {"range": (0, np.inf), "pass_rates": False, "baseline_uses_model": True, "candidate_uses_model": True}
+    found = difference(old, [each - 40 for each in old], lower_is_better=True, **options)
+    assert (found.withheld, found.verdict) == (withheld, "undecided" if withheld else "improvement")
+
+
 def test_only_the_side_that_calls_a_model_needs_repeats():
     found = difference([0.5] * 20, [[0.51] * 2] * 20, candidate_uses_model=True)
     assert (found.verdict, found.drift_measured) == ("improvement", False)
