@@ -79,7 +79,7 @@ def test_a_few_calls_of_unknown_cost_leave_the_cost_of_the_runs_known(command, w
     assert (column(found, "spend_per_run"), found["cheapest"]) == ([0.005, None], None)
     by_cost = command("rank", *ids, "--gauge", "std.spend").stdout
     assert "unknown" not in by_cost and "cheap: The cost may be off, since 40 calls beside its 40 runs" in by_cost
-    assert "the same on every case" in by_cost and "3.0 on every case" in by_cost
+    assert "the same on every case" in by_cost and "3.00 on every case" in by_cost
 
 
 def test_a_ranking_by_cost_speaks_in_the_unit_of_its_table(command, workspace):
