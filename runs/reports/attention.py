@@ -67,14 +67,24 @@ def _of_dataset(section: DatasetSection) -> Iterator[Concern]:
     task = section.dataset.name + (f" ({section.split})" if section.split else "")
     rows = [row for row in section.rows if not (row.earlier or row.evaluation.program.variant_model)]
     for gauge in section.gauges:
-        yield from _unmet(gauge.name, task, [row.standings[gauge.name] for row in rows if gauge.name in row.standings])
+        standings = [row.standings[gauge.name] for row in rows if gauge.name in row.standings]
+        for concern in _unmet(gauge.name, task, standings):
+            yield replace(concern, text=concern.text + _met_by_a_variant(gauge.name, section))
     for row in rows:
         program = row.evaluation.program.program.name
         about = Concern("regression", f"{program} on {task}", program=program, evaluation=row.evaluation.pk)
         yield from _regression(about, section, row)
         for id, evaluation in row.evaluations.items():
-            standings = {name: each for name, each in row.standings.items() if each.evaluation == id}
-            yield from _errors(replace(about, evaluation=id), program_errors(evaluation), evaluation.total, standings)
+            own = {name: each for name, each in row.standings.items() if each.evaluation == id}
+            yield from _errors(replace(about, evaluation=id), program_errors(evaluation), evaluation.total, own)
+
+
+def _met_by_a_variant(gauge: str, section: DatasetSection) -> str:
+    """A sentence, with a space before it, or nothing."""
+    for row in section.rows:
+        if (each := row.standings.get(gauge)) and each.variant_model and each.reading.bar and each.reading.bar.holds:
+            return f" On {each.variant_model}, which it does not declare, {each.program} meets it."
+    return ""
 
 
 def _unmet(gauge: str, task: str, standings: list[Standing]) -> Iterator[Concern]:

@@ -46,8 +46,8 @@ class EvaluationSet:
         self.unknown_calls = sum(each.unknown_calls for each in everyone)
 
     @property
-    def ids_text(self) -> str:
-        return ", ".join(str(each.pk) for each in self.members)
+    def ids(self) -> list[str]:
+        return [str(each.pk) for each in self.members]
 
     @property
     def can_be_ranked(self) -> bool:

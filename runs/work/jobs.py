@@ -102,11 +102,11 @@ def claim(held: Sequence[Lease], count: int, *, from_run: int = 0) -> list[Job]:
         free = {lease: slots.filter(run_id__gte=from_run) for lease, slots in free.items()}
     with writing():
         leases.renew(*held)
-        firsts = (slots.order_by("id").values_list(*SLOT_FIELDS)[:count] for slots in free.values())
+        firsts = (slots.order_by("id").values_list(*SLOT_FIELDS)[: count + 1] for slots in free.values())
         found = [[slot for rows in raw_rows(first) for slot in rows] for first in firsts]
         # No member of a set goes past one that has more to do, so one that fell behind catches up first.
-        last = min((slots[-1][0] for slots in found if len(slots) == count), default=math.inf)
-        jobs = [Job(*slot) for slot in sorted(slot for slots in found for slot in slots if slot[0] <= last)]
+        end = min((slots[count][0] for slots in found if len(slots) > count), default=math.inf)
+        jobs = [Job(*slot) for slot in sorted(slot for slots in found for slot in slots if slot[0] < end)]
         jobs = [job for job in jobs if job.repeat == jobs[0].repeat]
         for lease, slots in free.items() if jobs else ():
             slots.filter(id__range=(jobs[0].slot_id, jobs[-1].slot_id), repeat=jobs[0].repeat).update(lease=lease.pk)

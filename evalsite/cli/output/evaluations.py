@@ -82,8 +82,8 @@ def _notes(results: EvaluationResults) -> Iterator[str]:
         kind = f"judge error of {error.gauge}" if error.gauge else "program error"
         yield f"First {kind}, on {error.case}: {shortened(error.text, LONGEST_REASON)}"
     yield from (f"Known defect of {name}: {text}" for name, texts in results.defects.items() for text in texts)
-    if results.evaluation.set_id:
-        yield f"It is in a set: evalsite rank {EvaluationSet(results.evaluation).ids_text.replace(',', '')}"
+    if results.evaluation.set_id and (whole := EvaluationSet(results.evaluation)).can_be_ranked:
+        yield f"To rank its set: evalsite rank {' '.join(whole.ids)}"
     yield from (f"Note: {text}" for text in results.evaluation.notes)
     yield from (f"Warning: {text}" for text in results.warnings)
     yield from _edition_advice(results)
@@ -125,7 +125,7 @@ def explain_stop(evaluation: Evaluation) -> None:
     lead = whole.lead
     if lead.is_finished or lead.status == "running":
         return
-    who = f"The set of evaluations {whole.ids_text}" if evaluation.set_id else f"Evaluation {lead.pk}"
+    who = f"The set of evaluations {', '.join(whole.ids)}" if evaluation.set_id else f"Evaluation {lead.pk}"
     say(f"{who} is {lead.status}, at {whole.done:,} of {whole.total:,} runs. {lead.reason}".strip())
     cap = cap_to_finish(lead)
     say(f"Go on with: evalsite resume {lead.pk}" + (f" --spend-cap {cap:.2f}" if cap else ""))

@@ -14,9 +14,11 @@ from runs.results.sets import EvaluationSet
 
 @require_safe
 def set_page(request: HttpRequest, id: int) -> HttpResponse:
-    whole = EvaluationSet(find_evaluation(id))
+    if (evaluation := find_evaluation(id)).set_id is None:
+        return go(request, reverse("evaluation", args=[id]))
+    whole = EvaluationSet(evaluation)
     lead = whole.lead
-    ranking = reverse("rank", query={"ids": ",".join(str(each.pk) for each in whole.members)})
+    ranking = reverse("rank", query={"ids": ",".join(whole.ids)})
     if is_htmx(request) and whole.can_be_ranked:
         return go(request, ranking)
     if has_seen(request, state := f"{lead.status} {sum(each.revision for each in whole.members)}"):
@@ -26,6 +28,7 @@ def set_page(request: HttpRequest, id: int) -> HttpResponse:
         "evaluation": lead,
         "state": state,
         "ranking": ranking,
+        "is_stopped": not (lead.is_open or lead.is_finished),
         "rows": [(each, model_text(each), cost_text(each)) for each in [*whole.members, *whole.left_out]],
         "spend": spent_text(whole.spent, whole.unknown_calls) if whole.spent or whole.unknown_calls else "",
         "next_cap": cap_to_finish(lead) or lead.spend_cap,

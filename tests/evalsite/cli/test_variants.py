@@ -63,10 +63,13 @@ def test_a_variant_is_a_version_that_never_passes_for_the_declared_program(comma
     overview = words(client.get("/"))
     assert f"a v1 #{declared}" in overview
     assert "a v2 (mock/large) variant" in overview
-    assert "No program meets P(ok) at least 0.9" in overview
+    assert "It is missed by a, at 0.000. On mock/large, which it does not declare, a meets it." in overview
     for page in ("/evaluations/", "/programs/a/", "/compare/"):
         assert "mock/large" in words(client.get(page))
     assert "--model mock/large" in words(client.get(f"/new/evaluation/?from={tried}"))
+
+    command("export", again["id"], "--format", "bundle", "-o", "tried.bundle")
+    assert '"is_variant":true' in (command.path / "tried.bundle").read_text().replace(" ", "")
 
     edit(command, "evalsite.toml", 'model = "mock/small"', 'model = "mock/large"')
     command("sync")

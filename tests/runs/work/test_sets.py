@@ -97,6 +97,18 @@ def test_an_outage_of_one_model_pauses_all_and_scores_nothing_and_they_can_go_on
         assert (reading(large).n, reading(large).mean) == (40, 1)
 
 
+def test_all_finish_a_repeat_of_the_same_cases_before_the_next_begins(workspace):
+    with ModelServer(reply) as server:
+        set_up_prompts(workspace, server, "a", cases=4, concurrency=1)
+        members = start(["a", "upper"], repeats=2, sample=3)
+        attend(members[0])
+
+    orders = [list(each.slots.order_by("id").values_list("repeat", "case")) for each in members]
+    assert orders[0] == orders[1] == orders[2]
+    assert [reading(each).passes for each in members] == [0, 6, 6]
+    assert [list(calls(half).values()) for half in (server.requests[:6], server.requests[6:])] == [[1] * 6] * 2
+
+
 def test_a_fault_while_storing_the_last_member_starts_none(workspace, monkeypatch):
     def refuse_the_last(evaluation):
         if evaluation.program.program.name == "b" and evaluation.program.variant_model:
