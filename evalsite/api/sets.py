@@ -8,8 +8,7 @@ from evalsite.api.bodies import Names
 from evalsite.api.evaluations import Experiment
 from runs.actions import sets
 from runs.results.estimates import Estimate
-from runs.results.evaluations import find_evaluation
-from runs.results.sets import EvaluationSet, SetDetails
+from runs.results.sets import EvaluationSet, SetDetails, find_set
 
 router = Router(tags=["evaluations"])
 
@@ -38,5 +37,5 @@ def plan_set(request: HttpRequest, body: NewSet) -> Estimate:
 
 @router.get("/sets/{int:id}", response=SetDetails)
 def get_set(request: HttpRequest, id: int) -> SetDetails:
-    """`id` is that of any member."""
-    return EvaluationSet(find_evaluation(id)).details()
+    """`id` is the set's, or that of any member."""
+    return find_set(id).details()

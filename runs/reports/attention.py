@@ -83,7 +83,7 @@ def _met_by_a_variant(gauge: str, section: DatasetSection) -> str:
     """A sentence, with a space before it, or nothing."""
     for row in section.rows:
         if (each := row.standings.get(gauge)) and each.variant_model and each.reading.bar and each.reading.bar.holds:
-            return f" On {each.variant_model}, which it does not declare, {each.program} meets it."
+            return f" A variant meets it: {each.program} v{each.program_version} on {each.variant_model}."
     return ""
 
 

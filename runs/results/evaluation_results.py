@@ -180,7 +180,7 @@ class EvaluationResults:
             ("in all", spent_text(self.evaluation.spent, spend.unknown_calls), not is_whole),
             ("program", dollars(spend.program), is_whole and (may_pay_for_runs(self.evaluation) or spend.program)),
             ("judges", dollars(spend.judges), is_whole and judged),
-            ("cap", dollars(spend.cap) + assumed, spend.cap is not None),
+            ("its set's cap" if self.evaluation.set_id else "cap", dollars(spend.cap) + assumed, spend.cap is not None),
         ]
         return [(who, amount) for who, amount, stated in parts if stated]
 

@@ -182,5 +182,7 @@ def cap_to_finish(evaluation: Evaluation) -> float | None:
     members = list(evaluation.members) if evaluation.set_id else [evaluation]
     if evaluation.spend_cap is None or sum(each.counted_spend for each in members) < evaluation.spend_cap:
         return None
-    likely = CAP_MARGIN * sum(each.counted_spend * each.total / max(each.done, 1) for each in members)
+    left_out = [each for each in members if each.archived and each != evaluation]
+    going_on = (each.counted_spend * each.total / max(each.done, 1) for each in members if each not in left_out)
+    likely = CAP_MARGIN * sum(going_on) + sum(each.counted_spend for each in left_out)
     return max(math.ceil(100 * likely), 1) / 100

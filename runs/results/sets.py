@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from runs.models import Evaluation, State
-from runs.results.evaluations import EvaluationEntry, evaluation_entry
+from runs.results.evaluations import EvaluationEntry, all_evaluations, evaluation_entry, find_evaluation
 from runs.results.summaries import up_to_date
 
 # A set has the first of these that a member has.
@@ -65,3 +65,8 @@ class EvaluationSet:
             unknown_calls=self.unknown_calls,
             evaluations=[evaluation_entry(each) for each in self.members],
         )
+
+
+def find_set(id: int) -> EvaluationSet:
+    """By the id of any member, or by its own, which outlives the first member."""
+    return EvaluationSet(all_evaluations().filter(set_id=id).first() or find_evaluation(id))

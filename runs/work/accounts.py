@@ -22,6 +22,7 @@ class Meter:
     Under a cap a `costly` call keeps its place until its spend is stored, so the cap is overshot by no more than the
     calls in flight. A `suspect` program uses a model library and does not say on what. `dearest` is the highest cost
     among its earlier calls. `refused_before` is the number of inputs whose refusals last paused the evaluation.
+    One that is `among_others` is the program of one variant of a set.
     """
 
     who: str
@@ -31,6 +32,11 @@ class Meter:
     suspect: bool = False
     dearest: float = 0.0
     refused_before: int = 0
+    among_others: bool = False
+
+    def stopped_by(self, reason: str) -> str:
+        """A provider's reason names no model, so a set's says which variant met it."""
+        return f"{self.who} could not go on. {reason}" if self.among_others else reason
 
 
 class Budget(NamedTuple):

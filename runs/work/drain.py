@@ -230,8 +230,10 @@ class _Drain:
         if self.members and not self._passes:
             return 1
         own = [work.program.concurrency for work in self._passes.values() if work.program] or [CORES]
-        done = [sum(counts[lease.evaluation_id] for _, counts in self._recent) for lease in self.leases]
-        return max(2 * max([*own, *self._shares.values()]), min(*done, LARGEST_WINDOW // len(self.leases)))
+        # A member with fewer repeats ends before the others, and is not slow.
+        at_work: list[int | None] = [id for id, each in self.members.items() if each.done < each.total]
+        slowest = min(sum(counts[id] for _, counts in self._recent) for id in at_work or [None])
+        return max(2 * max([*own, *self._shares.values()]), min(slowest, LARGEST_WINDOW // len(self.leases)))
 
     def _store(self) -> None:
         results, release = self.pipeline.collect()

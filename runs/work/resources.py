@@ -70,6 +70,7 @@ class Resources:
             suspect=bool(version.uses_model and not declared.model and not program.provider),
             dearest=self._dearest(Run.objects.filter(program_version=version)),
             refused_before=evaluation.refused,
+            among_others=evaluation.set_id is not None,
         )
         return Work(steps, program, meter, asyncio.Semaphore(program.concurrency))
 

@@ -172,9 +172,9 @@ class Runner:
             doubts.drop()
         self._publish()
 
-    def _halt_for_refusals(self, reason: str, inputs: int) -> None:
+    def _halt_for_refusals(self, meter: Meter, reason: str, inputs: int) -> None:
         self._refused = max(self._refused, inputs)
-        self.halt(reason)
+        self.halt(meter.stopped_by(reason))
 
     def release(self, waiting: Sequence[asyncio.Future[None]]) -> None:
         for stored in waiting:
@@ -287,7 +287,7 @@ class Runner:
         meter, again = call.meter, False
         if meter.who not in self._doubts:
             self._accounts[meter.who] = Account(meter)
-            self._doubts[meter.who] = Doubts(meter.refused_before, self._halt_for_refusals)
+            self._doubts[meter.who] = Doubts(meter.refused_before, partial(self._halt_for_refusals, meter))
         gate = self._doubts[meter.who].open if call.subject else None
         while True:
             if gate:
@@ -322,7 +322,7 @@ class Runner:
                     result = await call.make()
                 error = result.error if isinstance(result, Outcome) else result.reason
             except Unavailable as fault:
-                self.halt(str(fault))
+                self.halt(call.meter.stopped_by(str(fault)))
                 raise
             finally:
                 self._charge(call.job, account, bill)

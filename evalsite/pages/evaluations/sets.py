@@ -8,16 +8,15 @@ from django.views.decorators.http import require_safe
 from evalsite.pages.responses import go, has_seen, is_htmx
 from gauges.core.wording import spent_text
 from runs.reports.evaluation_wording import cost_text, model_text
-from runs.results.evaluations import cap_to_finish, find_evaluation
-from runs.results.sets import EvaluationSet
+from runs.results.evaluations import cap_to_finish
+from runs.results.sets import find_set
 
 
 @require_safe
 def set_page(request: HttpRequest, id: int) -> HttpResponse:
-    if (evaluation := find_evaluation(id)).set_id is None:
+    whole = find_set(id)
+    if (lead := whole.lead).set_id is None:
         return go(request, reverse("evaluation", args=[id]))
-    whole = EvaluationSet(evaluation)
-    lead = whole.lead
     ranking = reverse("rank", query={"ids": ",".join(whole.ids)})
     if is_htmx(request) and whole.can_be_ranked:
         return go(request, ranking)

@@ -1,6 +1,7 @@
 """Many programs and models from one command, and a variant as a version of its program."""
 
 import pytest
+from django.urls import reverse
 
 from runs.models import Evaluation, ProgramVersion
 from tests.support.evaluating import CORRECT, edit
@@ -46,6 +47,28 @@ def test_a_grid_pauses_at_its_cap_and_one_resume_prints_its_ranking(command, ser
     assert "No variant passes" in command("eval", "a", "b", *ON, code=1).stderr
 
 
+def test_a_set_goes_on_without_a_model_that_is_missing_and_outlives_its_first_member(command, client, server):
+    set_up_prompts(command, server, "a", cases=4, concurrency=1)
+    server.reply = lambda request: Answer("no model", status=404) if request.body["model"] == "typo" else reply(request)
+    paused = command.json("eval", "a", *ON, "--model", "mock/typo", *BOTH, code=1)
+    typo, small, large = (each["id"] for each in paused["evaluations"])
+    assert paused["reason"].startswith("Program a on mock/typo could not go on. ")
+
+    command("delete", typo, "--yes")
+    assert "Set of 2 variants" in words(client.get(reverse("evaluation_set", args=[paused["id"]])))
+    assert [row["evaluation"] for row in command.json("resume", small, "--spend-cap", 1)["rows"]] == [large, small]
+    assert "program $0.040, its set's cap $1.00" in command("show", small).stdout
+    assert command.json("rescore", large)["set"] is None
+
+
+def test_the_cap_that_is_proposed_pays_for_no_member_that_is_left_out(command, server):
+    set_up_prompts(command, server, "a", cases=10, concurrency=1)
+    first, second = command.json("eval", "a", *ON, *BOTH, "--spend-cap", 0.035, code=1)["evaluations"]
+    command("archive", second["id"])
+    # Each has made 2 calls of a cent. That is the 10 cents of one and a quarter more, and the other's 2 cents.
+    assert "--spend-cap 0.15" in command("show", first["id"]).stderr
+
+
 def test_a_variant_is_a_version_that_never_passes_for_the_declared_program(command, client, server):
     set_up_prompts(command, server, "a", cases=2)
     declared = command.json("eval", "a", *ON, code=1)["id"]
@@ -63,7 +86,7 @@ def test_a_variant_is_a_version_that_never_passes_for_the_declared_program(comma
     overview = words(client.get("/"))
     assert f"a v1 #{declared}" in overview
     assert "a v2 (mock/large) variant" in overview
-    assert "It is missed by a, at 0.000. On mock/large, which it does not declare, a meets it." in overview
+    assert "It is missed by a, at 0.00. A variant meets it: a v2 on mock/large." in overview
     for page in ("/evaluations/", "/programs/a/", "/compare/"):
         assert "mock/large" in words(client.get(page))
     assert "--model mock/large" in words(client.get(f"/new/evaluation/?from={tried}"))

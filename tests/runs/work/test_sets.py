@@ -10,9 +10,9 @@ from runs.actions.evaluations import cancel, resume, set_archived
 from runs.actions.plans import EvaluationRequest
 from runs.actions.sets import SetRequest, start_set
 from runs.models import Evaluation, Slot
-from runs.work import queue, tasks
+from runs.work import drain, jobs, queue, tasks
 from runs.work.foreground import attend
-from tests.support.evaluating import TONE, VERDICT, in_threads, reading
+from tests.support.evaluating import TONE, VERDICT, in_threads, reading, set_up
 from tests.support.model_server import Answer, ModelServer
 from tests.support.services import until
 from tests.support.sets import BOTH, calls, reply, set_up_prompts, variant_of, widest_gap
@@ -82,6 +82,7 @@ def test_an_outage_of_one_model_pauses_all_and_scores_nothing_and_they_can_go_on
         small, large = start("a")
         attend(small)
         assert stored("status") == ["paused"] * 2
+        assert small.reason.startswith("Program a on mock/large could not go on. ")
         assert "overloaded" in small.reason
         assert small.done < 40
         assert (reading(large).mean, reading(large).program_errors) == (1, 0)
@@ -107,6 +108,19 @@ def test_all_finish_a_repeat_of_the_same_cases_before_the_next_begins(workspace)
     assert orders[0] == orders[1] == orders[2]
     assert [reading(each).passes for each in members] == [0, 6, 6]
     assert [list(calls(half).values()) for half in (server.requests[:6], server.requests[6:])] == [[1] * 6] * 2
+
+
+def test_a_member_that_has_no_more_to_do_does_not_set_the_pace(workspace, monkeypatch):
+    set_up(workspace, cases=300, toml='[programs.old]\nrecorded = "reference.answer"\n')
+    ahead, behind = start(["upper", "old"], [], concurrency=1)
+    ahead.slots.update(done=True)
+    Evaluation.objects.filter(pk=ahead.pk).update(done=300)
+    claimed, claim = [], jobs.claim
+    monkeypatch.setattr(drain, "LOOKAHEAD", 60)
+    monkeypatch.setattr(jobs, "claim", lambda held, count, **more: claimed.append(count) or claim(held, count, **more))
+
+    assert attend(behind).is_finished
+    assert max(claimed) > 64
 
 
 def test_a_fault_while_storing_the_last_member_starts_none(workspace, monkeypatch):
