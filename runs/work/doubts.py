@@ -45,7 +45,7 @@ class Doubts:
     def __init__(self, refused_before: int, halt: Callable[[str, int], None]) -> None:
         self._refused_before, self._halt = refused_before, halt
         self._held: list[_Held] = []
-        self._calling = self._answered = self._blamed = 0
+        self._calling = self._answered = self._blamed = self._answered_before_probe = 0
         # Once the row is long enough, no call starts until those in flight, or a probe, have had their say.
         self.open = asyncio.Event()
         self.open.set()
@@ -87,6 +87,9 @@ class Doubts:
             self._pause()
         return verdict
 
+    def begin_probe(self) -> None:
+        self.is_probing, self._answered_before_probe = True, self._answered
+
     def blame_a_loner(self) -> None:
         """One input that went on failing while others got through needs no probe."""
         if self._inputs() == 1 and all(each.is_second or each.refusal.confirmed for each in self._held):
@@ -95,6 +98,9 @@ class Doubts:
     def conclude(self, *, was_probed: bool) -> None:
         """After a probe, or where nothing has succeeded that one could repeat."""
         self.is_probing = False
+        # A call that the probe set free may be refused again before this. It has yet to have its own probe.
+        if self._answered > self._answered_before_probe:
+            return
         if not was_probed and self._inputs() <= TOO_FEW and not any(each.refusal.pauses_alone for each in self._held):
             self._decide(self._held, "input")
         elif self._held:

@@ -146,7 +146,7 @@ class Runner:
             self._start(self._work(job, work))
 
     async def probe(self, who: str, job: Job | None, work: Work) -> None:
-        self._doubts[who].is_probing = True
+        self._doubts[who].begin_probe()
         self._start(self._probe(who, job, work))
         self._publish()
 

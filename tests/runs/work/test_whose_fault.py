@@ -1,14 +1,17 @@
 """Servers that fail as the vendors' do. What the server counted is the truth."""
 
+import asyncio
 import time
 from collections import Counter
 
 import pytest
 
 from gauges.core.providers import retries
+from gauges.core.providers.bill import Bill, Refusal
 from runs.actions import evaluations
 from runs.comparisons.comparison import compare_evaluations
 from runs.models import Evaluation, Run
+from runs.work.doubts import Doubts
 from runs.work.foreground import attend
 from tests.support.callers import CALLERS, PROMPT, case_of, erred_cases, evaluate_with, good
 from tests.support.evaluating import VERDICT, evaluate, in_threads, provider, queue, reading, set_up
@@ -198,6 +201,22 @@ def test_a_reply_that_broke_off_is_tried_again_and_then_pauses(workspace, server
     evaluation = evaluate_with(caller, workspace, server, cases=6)
     assert (evaluation.status, erred_cases()) == ("paused", []) and reason in evaluation.reason
     assert (resumed(evaluation).status, erred_cases()) == ("finished", [2])
+
+
+def test_a_probe_that_got_through_pauses_nothing_though_its_input_is_refused_again_at_once():
+    async def reasons():
+        found = []
+        doubts = Doubts(1, lambda reason, inputs: found.append(reason))
+        cut, answered = Bill(refusal=Refusal("cut", "It broke off.")), Bill(answered=True)
+        first = doubts.note(cut, time.monotonic(), 2, "cut", failed_with=None, again=False)
+        doubts.begin_probe()
+        doubts.note(answered, time.monotonic(), None, "", failed_with=None, again=False)
+        assert await first == "again"
+        doubts.note(cut, time.monotonic(), 2, "cut", failed_with=None, again=True)
+        doubts.conclude(was_probed=True)
+        return found
+
+    assert asyncio.run(reasons()) == []
 
 
 @pytest.mark.parametrize("caller", CALLERS)
