@@ -5,6 +5,8 @@ EVALSITE_TEST_DATABASE=postgresql puts both kinds on PostgreSQL.
 """
 
 import os
+import shutil
+from functools import cache
 
 import pytest
 from django.db import connection
@@ -96,12 +98,24 @@ def command(workspace, monkeypatch):
 
 @pytest.fixture(scope="session")
 def new_cli(request, tmp_path_factory):
-    """Makes a Cli in an empty workspace with an empty store, for a fixture of any scope."""
+    """Makes a Cli in an empty workspace with an empty store, for a fixture of any scope.
 
-    def make():
+    Migrating takes seconds, so the store is a copy of one that a first command has made. An `unused` one has none yet.
+    """
+
+    @cache
+    def opened(postgresql):
+        cli = make(postgresql=postgresql, unused=True)
+        cli("list", code=0)
+        return cli
+
+    def make(*, postgresql=ON_POSTGRESQL, unused=False):
         cli = Cli(tmp_path_factory.mktemp("workspace").resolve())
-        if ON_POSTGRESQL:
-            cli.env["EVALSITE_DATABASE_URL"] = request.getfixturevalue("postgres").new_database()
+        if postgresql:
+            like = None if unused else opened(True).env["EVALSITE_DATABASE_URL"]
+            cli.env["EVALSITE_DATABASE_URL"] = request.getfixturevalue("postgres").new_database(like)
+        elif not unused:
+            shutil.copytree(opened(False).path / ".evalsite", cli.path / ".evalsite")
         return cli
 
     return make
@@ -110,6 +124,11 @@ def new_cli(request, tmp_path_factory):
 @pytest.fixture
 def cli(new_cli):
     return new_cli()
+
+
+@pytest.fixture
+def unused_cli(new_cli):
+    return new_cli(unused=True)
 
 
 @pytest.fixture

@@ -13,19 +13,18 @@ import pytest
 from runs.work import broker
 from tests.support.counting import calls, write_workspace
 from tests.support.services import until
-from tests.support.stack import Cli, Stack, running
+from tests.support.stack import Stack, running
 
 CASES, REPEATS = 40, 2
 
 
 @pytest.fixture(params=["SQLite with its own broker", "PostgreSQL and Redis"])
-def site(request, redis, tmp_path):
-    cli = Cli(tmp_path)
+def site(request, redis, new_cli):
+    cli = new_cli(postgresql=request.param.startswith("PostgreSQL"))
     cli.redis = None
     if request.param.startswith("PostgreSQL"):
         cli.redis = redis
         cli.env["EVALSITE_BROKER_URL"] = cli.redis.url
-        cli.env["EVALSITE_DATABASE_URL"] = request.getfixturevalue("postgres").new_database()
     write_workspace(cli, cases=CASES, pause=0.03)
     return cli
 

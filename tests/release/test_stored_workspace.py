@@ -11,10 +11,9 @@ from tests.support.stack import Stack
 pytestmark = pytest.mark.parametrize("release", RELEASES, ids=str, scope="module")
 
 
-def on_sqlite(cli):
+def on_sqlite(new_cli):
     """The stored file is the store, whichever database the other tests use."""
-    cli.env.pop("EVALSITE_DATABASE_URL", None)
-    return cli
+    return new_cli(postgresql=False, unused=True)
 
 
 def as_held(question, answer):
@@ -32,7 +31,7 @@ def changed_answers(stack, release):
 
 @pytest.fixture(scope="module")
 def site(release, new_cli):
-    with Stack(release.copy_with_store(on_sqlite(new_cli())), "--workers", 0) as stack:
+    with Stack(release.copy_with_store(on_sqlite(new_cli)), "--workers", 0) as stack:
         yield stack
 
 
@@ -82,9 +81,9 @@ def test_the_stored_trace_shows_its_steps(release, site):
     ]
 
 
-def test_the_paused_evaluation_resumes_to_the_same_end(release, cli):
+def test_the_paused_evaluation_resumes_to_the_same_end(release, new_cli):
     answers = release.answers()
-    resumed = release.resumed(on_sqlite(cli), answers["ids"]["paused"])
+    resumed = release.resumed(on_sqlite(new_cli), answers["ids"]["paused"])
     assert resumed["status"] == "finished"
     assert lost(held(answers["resumed"], free=["std.latency"]), held(resumed)) == []
 
@@ -95,7 +94,8 @@ def test_the_bundle_imports_into_an_empty_workspace(release, cli):
 
 
 @pytest.mark.store
-def test_the_backup_restores(release, cli):
+def test_the_backup_restores(release, new_cli):
+    cli = new_cli(unused=True)
     release.copy_files(cli)("restore", cli.write("backup", release.read("backup.sqlite3")), code=0)
     with Stack(cli, "--workers", 0) as stack:
         assert changed_answers(stack, release) == []

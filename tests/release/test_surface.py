@@ -10,9 +10,8 @@ FROM_SERVER = ("api ", "tasks")
 
 
 @pytest.fixture
-def copy(release, cli):
-    cli.env.pop("EVALSITE_DATABASE_URL", None)
-    return release.copy_with_store(cli)
+def copy(release, new_cli):
+    return release.copy_with_store(new_cli(postgresql=False, unused=True))
 
 
 def test_routes_and_tasks_are_kept(release, copy, redis):

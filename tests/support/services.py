@@ -55,13 +55,13 @@ class Postgres:
         ready = [f"{programs}/pg_isready", "-q", "-h", "127.0.0.1", "-p", str(self.port), "-U", "postgres"]
         until(lambda: subprocess.run(ready).returncode == 0)
 
-    def new_database(self):
-        """The URL of an empty database."""
+    def new_database(self, like=None):
+        """The URL of an empty database, or of a copy of the one at another URL."""
         import psycopg
 
         server, name = f"postgresql://postgres@127.0.0.1:{self.port}", f"workspace{next(self.numbers)}"
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name}" + (f" TEMPLATE {like.rpartition('/')[2]}" if like else ""))
         return f"{server}/{name}"
 
     def stop(self):

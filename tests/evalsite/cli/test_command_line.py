@@ -9,10 +9,10 @@ from tests.support.counting import write_workspace
 from tests.support.services import free_port
 
 
-def test_help_names_every_command_and_leaves_the_folder_alone(cli):
-    listed = cli("--help", code=0).stdout
+def test_help_names_every_command_and_leaves_the_folder_alone(unused_cli):
+    listed = unused_cli("--help", code=0).stdout
     assert all(f"\n  {name} " in listed for name in COMMANDS)
-    assert list(cli.path.iterdir()) == []
+    assert list(unused_cli.path.iterdir()) == []
 
 
 def test_eval_loads_nothing_of_the_web_or_of_celery(cli):

@@ -41,7 +41,7 @@ except KeyboardInterrupt as interrupt:
 
 @pytest.fixture(scope="module")
 def folder(new_cli):
-    return new_cli()
+    return new_cli(unused=True)
 
 
 def test_the_manual_holds_in_an_empty_folder(folder):

@@ -10,7 +10,8 @@ from tests.support.stack import Stack
 LIVE_RUNS = "SELECT count(*) FROM runs_run WHERE live"
 
 
-def test_an_interrupted_demo_goes_on_and_makes_everything_once(cli):
+def test_an_interrupted_demo_goes_on_and_makes_everything_once(unused_cli):
+    cli = unused_cli
     steps = tomllib.loads((demo.FOLDER / "tour.toml").read_text())["evaluations"]
     with Stack(cli, "--demo"):
         until(lambda: cli.query("SELECT id FROM runs_evaluation"))
