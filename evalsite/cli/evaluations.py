@@ -78,6 +78,7 @@ def evaluate(
     """
     if against is None and (vary or shared_cases or max_drop is not None):
         raise click.UsageError("--max-drop, --vary and --shared-cases need --against.")
+    models = tuple(name for text in models for name in [each for each in text.split(",") if each.strip()] or [text])
     is_gated = against is not None or junit or summary
     if is_gated and (len(set(programs)) > 1 or len(set(models)) > 1):
         raise click.UsageError("--against, --junit and --summary gate one variant. Name one program and one model.")

@@ -265,8 +265,10 @@ def _require_room(evaluation: Evaluation, cap: float | None) -> None:
     if cap is not None and used > 0 and used >= cap:
         who = f"The set of evaluation {evaluation.pk}" if evaluation.set_id else f"Evaluation {evaluation.pk}"
         counted = " Calls of unknown cost count at a cautious estimate." if assumed else ""
+        is_new = cap != evaluation.spend_cap
+        limit = f", so a new cap of {dollars(cap)} leaves no room" if is_new else f" of its cap of {dollars(cap)}"
         raise Refused(
-            f"{who} has {'used' if assumed else 'spent'} {dollars(used)} of its cap of {dollars(cap)}.{counted}",
+            f"{who} has {'used' if assumed else 'spent'} {dollars(used)}{limit}.{counted}",
             field="spend_cap",
             advice=[Advice(Action.SET_CAP, "Give a higher total")],
         )

@@ -26,8 +26,10 @@ def versions(program="a"):
 
 def test_a_grid_pauses_at_its_cap_and_one_resume_prints_its_ranking(command, server):
     set_up_prompts(command, server, gauges=CORRECT + OWN)
-    paused = command("eval", "a", "b", "upper", "a", *ON, *BOTH, "--spend-cap", 0.1, code=1)
+    listed = "--model", "mock/small, mock/large"
+    paused = command("eval", "a", "b", "upper", "a", *ON, *listed, "--spend-cap", 0.1, code=1)
     first = Evaluation.objects.earliest("id").pk
+    assert "so a new cap of $0.040 leaves no room" in command("resume", first, "--spend-cap", 0.04, code=2).stderr
     assert "Gauge own is left out, since all variants get the same gauges: it is only for a." in paused.stderr
     assert paused.stderr.count("In all: ") == paused.stderr.count("is paused, at") == 1
     assert command.json("cancel", first + 1)["set"] == first
