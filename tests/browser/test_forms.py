@@ -10,14 +10,12 @@ LABELS = {"name": "labels.csv", "mimeType": "text/csv", "buffer": b"id,ok\nS-1,y
 
 @pytest.fixture(scope="module")
 def site(new_cli):
-    expect.set_options(timeout=30_000)
     cli = new_cli()
     cli.write("evalsite.toml", 'exec_allow = ["python3 *"]')
     with Stack(cli) as running:
         for name, id, field in (("sums", "S-1", "sum"), ("tickets", "T-1", "priority")):
             running.api("datasets", {"name": name, "cases": [{"id": id, "input": {"n": 1}, "reference": {field: "2"}}]})
         yield running
-    expect.set_options(timeout=None)
 
 
 def button(page, name):

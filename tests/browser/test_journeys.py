@@ -36,10 +36,8 @@ pass_at = 1
 
 @pytest.fixture(scope="module")
 def site(new_cli):
-    expect.set_options(timeout=30_000)
     with Stack(new_cli()) as running:
         yield running
-    expect.set_options(timeout=None)
 
 
 def button(page, name):

@@ -11,8 +11,9 @@ NAMES = ("chromium", "chromium-browser", "google-chrome")
 
 @contextmanager
 def chromium():
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=30_000)
     program = next(filter(None, map(shutil.which, NAMES)), None)
     if not program:
         missing("Chromium is not installed")

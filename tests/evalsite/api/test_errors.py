@@ -41,4 +41,4 @@ def test_the_document_says_that_an_answer_has_all_of_its_keys(api):
     schemas = api.get("openapi.json")["components"]["schemas"]
     assert {"verdict", "delta", "broke"} <= set(schemas["GaugeDifference"]["required"])
     assert schemas["SyncReport"]["required"] == ["changes", "warnings", "errors"]
-    assert schemas["NewEvaluation"]["required"] == ["program", "dataset"]
+    assert sorted(schemas["NewEvaluation"]["required"]) == ["dataset", "program"]

@@ -31,6 +31,7 @@ def populate(api):
     evaluations.append(api.finish(api.post("suppose", {"name": "miss", "program": "double"}))["id"])
     evaluations.append(api.finish(api.post("gauges/right/score", {}))["id"])
     evaluations.append(api.post("evaluations", {"program": "good", "dataset": "quiz"})["id"])
+    playground = api.post("playgrounds", {"evaluation": evaluations[0]})["id"]
     gauges, programs = ["right", "person", "std.latency"], ["good", "double"]
     return (
         dict.fromkeys(["id", "baseline", "candidate"], evaluations)
@@ -38,6 +39,8 @@ def populate(api):
         | {"run": runs, "program": programs, "dataset": ["quiz", "pinned"], "key": ["exact@v1"], "group_by": ["level"]}
         | {"gauges": [[], ["right"]], "metrics": [[], ["exact@v1"]], "case_ids": [[]], "split": [None]}
         | {"model": ["mock/small"], "text": ["gauge new {\n judge via metric exact@v1\n}"]}
+        | {"programs": [programs], "models": [[]], "ids": [f"{evaluations[0]},{evaluations[1]}"]}
+        | {"/playgrounds": [playground]}
         | {"name": ["miss", "new"], "/gauges": gauges, "/programs": programs, "/datasets": ["quiz", "pinned"]}
     )
 
@@ -46,7 +49,7 @@ def with_real_values(case, real, random):
     noun = "/" + case.operation.path.split("/")[3]
     for part in (case.path_parameters, case.query, case.body):
         for key in part if isinstance(part, dict) else ():
-            known = real.get(noun if key == "name" and noun in real else key)
+            known = real.get(noun if key in ("name", "id") and noun in real else key)
             if known and random.random() < 0.85:
                 part[key] = random.choice(known)
     return case

@@ -53,8 +53,12 @@ def resumed(evaluation):
     return attend(evaluation)
 
 
-@pytest.mark.parametrize("caller", CALLERS)
-@pytest.mark.parametrize("outage", OUTAGES)
+def with_callers(faults, *, python):
+    """A Python program takes seconds to load its SDK, so it meets one fault of each sort."""
+    return [(caller, fault) for caller in CALLERS for fault in faults if caller != "python" or fault in python]
+
+
+@pytest.mark.parametrize(("caller", "outage"), with_callers(OUTAGES, python=["bad key", "reworded", "crashing"]))
 def test_the_same_refusal_of_several_inputs_pauses_and_stores_no_error(workspace, server, caller, outage):
     """It begins with the ninth call, while others that will succeed are in flight."""
     server.reply = lambda request: good(request, delay=0.02) if request.number < 9 else OUTAGES[outage](request)
@@ -83,8 +87,7 @@ def test_a_key_that_the_sdk_lacks_pauses_and_a_programs_own_bug_does_not(workspa
     assert reading(evaluate()).program_errors == 12
 
 
-@pytest.mark.parametrize("caller", CALLERS)
-@pytest.mark.parametrize("fault", ONE_INPUT)
+@pytest.mark.parametrize(("caller", "fault"), with_callers(ONE_INPUT, python=["too large", "quoting"]))
 def test_an_input_that_is_always_refused_is_an_error_for_that_case(workspace, server, caller, fault):
     server.reply = lambda request: ONE_INPUT[fault] if case_of(request) == 7 else good(request, delay=0.01)
     evaluation = evaluate_with(caller, workspace, server)
@@ -191,8 +194,9 @@ def test_errors_or_nothing_at_all_sent_with_status_200_pause(workspace, server, 
     assert (evaluate_with(caller, workspace, server).status, erred_cases()) == ("paused", [])
 
 
-@pytest.mark.parametrize("caller", CALLERS)
-@pytest.mark.parametrize("reason", ["error", "insufficient_system_resource"])
+@pytest.mark.parametrize(
+    ("caller", "reason"), with_callers(["error", "insufficient_system_resource"], python=["error"])
+)
 def test_a_reply_that_broke_off_is_tried_again_and_then_pauses(workspace, server, caller, reason):
     server.reply = lambda request: good(request, finish_reason=reason if request.number == 3 else "stop")
     evaluation = evaluate_with(caller, workspace, server, cases=6)
