@@ -10,18 +10,19 @@ from evalsite.store import open_store
 from gauges.core.errors import Refused, Unavailable
 
 FOLDER = Path(__file__).resolve().parents[1] / "demo"
-TOUR = "tour.toml"
+TOUR, MONTH = "tour.toml", "month.toml"
 # Files in .evalsite/ that say how far the demo has come.
-INSTALLED, TOURED = "demo-installed", "demo-toured"
+INSTALLED, TOURED, GENERATED = "demo-installed", "demo-toured", "demo-generated"
 
 
 def install() -> None:
     """Only the first time: after that the files are the user's, to edit or delete."""
     from gauges.gauge_files import gauge_files
 
-    if (installed := settings.STATE / INSTALLED).exists():
+    if is_done(INSTALLED):
         return
-    files = {file.name: file.read_bytes() for file in FOLDER.iterdir() if file.is_file() and file.name != TOUR}
+    copied = (file for file in FOLDER.iterdir() if file.is_file() and file.name not in (TOUR, MONTH))
+    files = {file.name: file.read_bytes() for file in copied}
     present = {name for name in files if os.path.lexists(settings.WORKSPACE / name)}
     theirs = {name for name in present if not _holds(settings.WORKSPACE / name, files[name])} - {"README.md"}
     theirs |= set(gauge_files(settings.WORKSPACE)) - set(files)
@@ -32,7 +33,11 @@ def install() -> None:
         )
     for name in files.keys() - present:
         (settings.WORKSPACE / name).write_bytes(files[name])
-    installed.touch()
+    (settings.STATE / INSTALLED).touch()
+
+
+def is_done(*stages: str) -> bool:
+    return all((settings.STATE / stage).exists() for stage in stages)
 
 
 def _holds(path: Path, content: bytes) -> bool:

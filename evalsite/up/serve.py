@@ -14,7 +14,7 @@ from evalsite.console import say
 from evalsite.store import open_store
 from evalsite.up.address import host_names, is_loopback, listen
 from evalsite.up.brokers import open_broker
-from evalsite.up.demo import TOURED, install
+from evalsite.up.demo import GENERATED, TOURED, install, is_done
 from evalsite.up.lock import running_alone
 from evalsite.up.supervisor import Child, Supervisor, python_module
 
@@ -50,7 +50,7 @@ def serve(*, host: str, port: int, demo: bool, browser: bool, workers: int) -> N
         supervisor.add(Child("The web server", command, env, [listener.fileno()]))
         if not is_loopback(listener):
             say("Other machines can reach this dashboard, and plain HTTP shows them the token. Put HTTPS in front.")
-        tour = demo and not (settings.STATE / TOURED).exists()
+        tour = demo and not is_done(TOURED, GENERATED)
         threading.Thread(target=_welcome, args=(supervisor, link, browser, tour), daemon=True).start()
         supervisor.run()
         say("Stopping.")

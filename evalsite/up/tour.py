@@ -11,7 +11,8 @@ from typing import Any
 from django.conf import settings
 
 from evalsite.console import say
-from evalsite.up.demo import FOLDER, TOUR, TOURED
+from evalsite.up.demo import FOLDER, GENERATED, TOUR, TOURED, is_done
+from evalsite.up.month import send_month
 from runs.actions.evaluations import set_baseline, start
 from runs.actions.plans import EvaluationRequest
 from runs.live.calls import Call, run_each_live
@@ -19,6 +20,15 @@ from runs.models import Evaluation, Run, State
 
 
 def run_tour() -> None:
+    """The month has a mark of its own, which a demo from an earlier release lacks."""
+    for stage, make in ((TOURED, _evaluate_and_run), (GENERATED, send_month)):
+        if not is_done(stage):
+            make()
+            (settings.STATE / stage).touch()
+    say("The demo is ready.")
+
+
+def _evaluate_and_run() -> None:
     tour = tomllib.loads((FOLDER / TOUR).read_text())
     evaluations = [(step, _evaluation(step)) for step in tour["evaluations"]]
     for step in tour["live"]:
@@ -31,8 +41,6 @@ def run_tour() -> None:
             say(f"The demo's evaluation {evaluation.pk} is {evaluation.status}. {evaluation.reason}")
         elif step.get("baseline"):
             set_baseline(evaluation)
-    (settings.STATE / TOURED).touch()
-    say("The demo is ready.")
 
 
 def _evaluation(step: dict[str, Any]) -> Evaluation:

@@ -1,13 +1,18 @@
+import time
 import tomllib
 
 import pytest
 
 from evalsite.up import demo
+from evalsite.up.month import send_month
+from evalsite.up.tour import run_tour
 from gauges.core.errors import Refused
+from runs.models import Evaluation, Observation, Run
 from tests.support.services import until
 from tests.support.stack import Stack
 
 LIVE_RUNS = "SELECT count(*) FROM runs_run WHERE live"
+GENERATED_RUNS, DAY = 1800, 86_400
 
 
 def test_an_interrupted_demo_goes_on_and_makes_everything_once(unused_cli):
@@ -20,7 +25,21 @@ def test_an_interrupted_demo_goes_on_and_makes_everything_once(unused_cli):
 
     assert cli.query("SELECT status FROM runs_evaluation") == [("finished",)] * len(steps)
     assert cli.query("SELECT count(*) FROM runs_baseline") == [(sum("baseline" in step for step in steps),)]
-    assert cli.query(LIVE_RUNS) == [(len((cli.path / "live_tickets.jsonl").read_text().splitlines()),)]
+    tickets = len((cli.path / "live_tickets.jsonl").read_text().splitlines())
+    assert cli.query(LIVE_RUNS) == [(tickets + GENERATED_RUNS,)]
+
+
+def test_a_demo_from_before_gains_the_month_once_and_nothing_else(workspace, settings):
+    (settings.STATE / demo.TOURED).touch()
+    # As if it had been stopped before it could leave its mark.
+    send_month()
+    run_tour()
+
+    runs = list(Run.objects.order_by("started"))
+    assert (len(runs), Observation.objects.count(), Evaluation.objects.count()) == (GENERATED_RUNS, GENERATED_RUNS, 0)
+    assert [round((time.time() - run.started) / DAY) for run in (runs[0], runs[-1])] == [30, 0]
+    assert all("generated" in run.scenario and "generated" in run.given["input"]["ticket"]["id"] for run in runs)
+    assert demo.is_done(demo.GENERATED)
 
 
 @pytest.mark.parametrize("name", ["evalsite.toml", "triage.py", "deep/mine.gauges"])
