@@ -1,3 +1,4 @@
+from runs.models.alerts import Alert, AlertEvent
 from runs.models.amendments import Amendment
 from runs.models.datasets import Case, Dataset, DatasetVersion
 from runs.models.evaluations import Baseline, Evaluation, EvaluationGauge, Kind, Slot, State
@@ -15,6 +16,8 @@ from runs.models.tunings import Tuning
 from runs.models.work import Lease, Permit, Worker
 
 __all__ = [
+    "Alert",
+    "AlertEvent",
     "Amendment",
     "Baseline",
     "Case",

@@ -1,0 +1,65 @@
+"""What watching the live runs has found."""
+
+from django.db import models
+
+from gauges.database import JSONText
+from gauges.models import GaugeVersion
+from runs.models.programs import Program
+
+
+class Concern(models.TextChoices):
+    BAR = "bar"
+    JUDGE_ERRORS = "judge_errors"
+
+
+class AlertState(models.TextChoices):
+    """An acknowledged alert's fall goes on. A closed one has not recovered, but can no longer be followed."""
+
+    OPEN = "open"
+    ACKNOWLEDGED = "acknowledged"
+    RECOVERED = "recovered"
+    CLOSED = "closed"
+
+
+ONGOING = (AlertState.OPEN, AlertState.ACKNOWLEDGED)
+
+
+class Alert(models.Model):
+    """One fall of one program's live runs on one gauge version, in a segment or, without a `path`, in all of them.
+
+    `since`, `detected`, `until` and `recovered` are starts of runs: the first of the fall, the one that proved it,
+    the first after it, and the one that proved that. `reading` is of the fall's runs, and `rest` of the program's
+    other runs in that time.
+    """
+
+    gauge_version = models.ForeignKey(GaugeVersion, models.CASCADE, related_name="alerts")
+    program = models.ForeignKey(Program, models.CASCADE, related_name="alerts")
+    concern = models.CharField(max_length=20, choices=Concern, default=Concern.BAR)
+    bar = JSONText()
+    path = models.TextField(null=True)
+    value = models.TextField(null=True)
+    state = models.CharField(max_length=20, choices=AlertState)
+    since = models.FloatField()
+    detected = models.FloatField()
+    until = models.FloatField(null=True)
+    recovered = models.FloatField(null=True)
+    acknowledged_at = models.DateTimeField(null=True)
+    closed_because = models.TextField(default="")
+    reading = JSONText()
+    rest = JSONText(null=True)
+
+
+class AlertEvent(models.Model):
+    """A change that people are told of, written in the transaction that makes it.
+
+    A fall that was over when it was found has only the event `recovered`.
+    """
+
+    class Kind(models.TextChoices):
+        OPENED = "opened"
+        RECOVERED = "recovered"
+        CLOSED = "closed"
+
+    alert = models.ForeignKey(Alert, models.CASCADE, related_name="events")
+    kind = models.CharField(max_length=20, choices=Kind)
+    at = models.DateTimeField(auto_now_add=True)

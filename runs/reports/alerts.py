@@ -1,0 +1,74 @@
+"""An alert in words, the same on a page, in a terminal and in a webhook."""
+
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from gauges.core.gauge import BUILT_IN, number_text
+from gauges.core.stats.precision import interval_text, rounded
+from gauges.core.wording import counted, quoted
+from runs.results.alerts import AlertEntry, Segment
+
+LAST_YEAR = timedelta(days=300)
+
+
+def alert_line(alert: AlertEntry) -> str:
+    """The sentence, after what it is about."""
+    return f"{alert.gauge} on {alert.program}: {alert_sentence(alert)}"
+
+
+def alert_sentence(alert: AlertEntry) -> str:
+    """Such as "since about 22 Dec 09:00, region de is at 0.36 (0.29 to 0.44), below 0.8; the rest is at 0.92"."""
+    period = f"since about {moment_text(alert.since)}"
+    if alert.until:
+        period = f"from about {moment_text(alert.since)} to {moment_text(alert.until)}"
+    finding = _judge_errors(alert) if alert.concern == "judge_errors" else _fall(alert)
+    ending = {"recovered": "; it has recovered", "closed": f"; closed, as {alert.closed_because}"}
+    return f"{period}, {finding}{ending.get(alert.state, '')}"
+
+
+def segment_text(segment: Segment) -> str:
+    is_plain = 0 < len(segment.value) <= 60 and segment.value.isprintable()
+    return f"{segment.path.removeprefix('meta.')} {segment.value if is_plain else quoted(segment.value)}"
+
+
+def moment_text(moment: datetime) -> str:
+    """In the reader's time zone on a page, and else in UTC."""
+    local = timezone.localtime(moment)
+    year = f" {local.year}" if abs(timezone.now() - moment) > LAST_YEAR else ""
+    return f"{local.day} {local:%b}{year} {local:%H:%M}"
+
+
+def runs_query(alert: AlertEntry, *, failing: bool = True) -> dict[str, str]:
+    """The filters of the Runs page and of `GET /runs` that find the alert's runs, or those of them that failed."""
+    query = {"program": alert.program, "provenance": "live", "gauge": alert.gauge, "picked": "no"}
+    if failing:
+        query["result"] = "judge_error" if alert.concern == "judge_errors" else "failed"
+    # A start is kept more finely than it is written, so each end goes back a little.
+    for name, moment in (("since", alert.since), ("until", alert.until)):
+        if moment:
+            query[name] = (moment - timedelta(microseconds=1)).isoformat().replace("+00:00", "Z")
+    return query | ({alert.segment.path: alert.segment.value} if alert.segment else {})
+
+
+def _fall(alert: AlertEntry) -> str:
+    bar, found, verb = alert.bar, alert.reading.bar, "is" if alert.is_ongoing else "was"
+    subject = segment_text(alert.segment) if alert.segment else "the whole program"
+    if bar.percentile is not None:
+        subject = f"{bar.statistic} of {subject}"
+    unit = f" {BUILT_IN[alert.gauge].unit}".rstrip() if alert.gauge in BUILT_IN else ""
+    if found is None or found.value is None:
+        return f"{subject} {verb} without scores"
+    span = f" ({interval_text(found.interval)})" if found.interval else ""
+    side, line = "below" if bar.side == "at least" else "above", number_text(bar.threshold)
+    # The mean of a fall that is ending may be back over the bar before the test is sure.
+    against = f"against a bar of {line}" if found.holds else f"{side} {line}"
+    text = f"{subject} {verb} at {rounded(found.value, found.interval)}{unit}{span}, {against}{unit}"
+    if alert.rest and (rest := alert.rest.bar) and rest.value is not None:
+        text += f"; the rest {verb} at {rounded(rest.value, rest.interval)}{unit}"
+    return text
+
+
+def _judge_errors(alert: AlertEntry) -> str:
+    errors, judged = alert.reading.judge_errors, alert.reading.judge_errors + alert.reading.n
+    return f"the judge {'has ' * alert.is_ongoing}failed on {errors:,} of {counted(judged, 'run')}"

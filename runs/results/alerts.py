@@ -1,0 +1,106 @@
+"""Alerts as they were last checked."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal, TypeAlias, cast
+
+from django.db.models import Case, QuerySet, When
+
+from gauges.core.errors import NotFound
+from gauges.core.gauge import Bar
+from gauges.core.stats.reading import Reading
+from gauges.gauge_versions import find_gauge
+from runs.models import Alert
+from runs.models.alerts import ONGOING, AlertState
+from runs.programs.versions import find_program
+from runs.results.lists import Listing
+
+State: TypeAlias = Literal["open", "acknowledged", "recovered", "closed"]
+MODEL = "model"
+
+
+@dataclass(frozen=True)
+class Segment:
+    """`path` is `model`, or a field such as `meta.region`."""
+
+    path: str
+    value: str
+
+
+@dataclass(frozen=True)
+class AlertEntry:
+    """`reading` is of the segment's runs from `since` up to `until` or now, and `rest` of the program's others.
+
+    `since`, `detected_at`, `until` and `recovered_at` go by the starts of the runs, not by when they arrived.
+    """
+
+    id: int
+    gauge: str
+    program: str
+    segment: Segment | None
+    since: datetime
+    detected_at: datetime
+    state: State
+    reading: Reading
+    rest: Reading | None
+    concern: Literal["bar", "judge_errors"]
+    bar: Bar
+    gauge_version: int
+    until: datetime | None
+    recovered_at: datetime | None
+    acknowledged_at: datetime | None
+    closed_because: str | None
+
+    @property
+    def is_ongoing(self) -> bool:
+        return self.state in ONGOING
+
+
+def list_alerts(
+    *, state: str | None = None, program: str | None = None, gauge: str | None = None
+) -> Listing[AlertEntry]:
+    """The open ones first, then the acknowledged, and within each the latest fall."""
+    found = _alerts()
+    if state:
+        found = found.filter(state=state)
+    if program:
+        found = found.filter(program=find_program(program))
+    if gauge:
+        found = found.filter(gauge_version__gauge=find_gauge(gauge, "gauge"))
+    urgency = Case(When(state=AlertState.OPEN, then=0), When(state=AlertState.ACKNOWLEDGED, then=1), default=2)
+    return Listing(found.order_by(urgency, "-since", "-id")).map(entry_of)
+
+
+def alert_entry(id: int) -> AlertEntry:
+    if not 0 < id < 2**63 or (found := _alerts().filter(id=id).first()) is None:
+        raise NotFound(f"There is no alert {id}.")
+    return entry_of(found)
+
+
+def entry_of(alert: Alert) -> AlertEntry:
+    return AlertEntry(
+        id=alert.pk,
+        gauge=alert.gauge_version.gauge.name,
+        program=alert.program.name,
+        segment=None if alert.path is None else Segment(alert.path, alert.value or ""),
+        since=datetime.fromtimestamp(alert.since, UTC),
+        detected_at=datetime.fromtimestamp(alert.detected, UTC),
+        state=cast(State, str(alert.state)),
+        reading=Reading.from_json(alert.reading),
+        rest=alert.rest and Reading.from_json(alert.rest),
+        concern=cast(Literal["bar", "judge_errors"], str(alert.concern)),
+        bar=Bar(**alert.bar),
+        gauge_version=alert.gauge_version.number,
+        until=_instant(alert.until),
+        recovered_at=_instant(alert.recovered),
+        acknowledged_at=alert.acknowledged_at,
+        closed_because=alert.closed_because or None,
+    )
+
+
+def _alerts() -> QuerySet[Alert]:
+    return Alert.objects.select_related("gauge_version__gauge", "program")
+
+
+def _instant(seconds: float | None) -> datetime | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
