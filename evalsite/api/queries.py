@@ -1,12 +1,14 @@
 """What a query string may ask for: a page of a list, and which runs."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Generic, Literal, TypeVar
+from typing import Annotated, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
 from evalsite.api.bodies import Name
+from gauges.core.selection import parse_moment, span_seconds
 from runs.results.lists import Listing
 from runs.results.scopes import RunScope
 
@@ -36,16 +38,24 @@ class Shelved(Paging):
     archived: bool = Field(False, description="List the archived ones instead.")
 
 
+def _from_span(given: object) -> object:
+    is_span = isinstance(given, str) and span_seconds(given) is not None
+    return datetime.fromtimestamp(parse_moment(str(given)), UTC) if is_span else given
+
+
+# A time, or a span back from now such as 24h.
+Moment = Annotated[datetime, BeforeValidator(_from_span)]
+
+
 class ScopeQuery(BaseModel):
     program: Name | None = None
     provenance: Literal["live", "regen"] | None = None
-    since: datetime | None = Field(None, description="A time without a zone is UTC.")
-    until: datetime | None = Field(None, description="This moment itself is left out.")
+    since: Moment | None = Field(None, description="A time, UTC without a zone, or a span back from now such as 24h.")
+    until: Moment | None = Field(None, description="This moment itself is left out.")
 
-    def scope(self) -> RunScope:
-        return RunScope.of(
-            self.program, provenance=self.provenance, since=_seconds(self.since), until=_seconds(self.until)
-        )
+    def scope(self, where: Iterable[tuple[str, str]] = ()) -> RunScope:
+        since, until = _seconds(self.since), _seconds(self.until)
+        return RunScope.of(self.program, provenance=self.provenance, since=since, until=until, where=where)
 
 
 def _seconds(moment: datetime | None) -> float | None:

@@ -13,12 +13,13 @@ from evalsite.api.queries import Page, Paging, ScopeQuery
 from gauges.core.config_file import validate
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, fields_of
+from gauges.core.selection import META, conditions_in
 from runs.actions import runs as actions
 from runs.actions.runs import SentRuns
 from runs.live.live_run import LiveRun
 from runs.results.beside import RunPair, runs_beside
 from runs.results.run_details import RunEvidence, run_evidence
-from runs.results.run_search import META, Result, RunFilter, meta_filters, search_runs
+from runs.results.run_search import Result, RunFilter, search_runs
 from runs.results.runs import RunEntry, WholeRun, find_run, whole_run
 
 MOST_RUNS = 10_000
@@ -45,7 +46,7 @@ def _one_or_many() -> JSON:
 
 @dataclass(frozen=True)
 class RunPage(Page[RunEntry]):
-    """`unsearched` counts the older runs that `search` or `meta.NAME` did not reach. The next `stretch` goes on."""
+    """`unsearched` counts the older runs that `search` did not reach. The next `stretch` goes on."""
 
     items: list[RunEntry]
     unsearched: int
@@ -61,12 +62,11 @@ def send_runs(request: HttpRequest) -> SentRuns:
 def list_runs(request: HttpRequest, query: Query[RunQuery]) -> RunPage:
     """The latest start first. Each `meta.NAME=VALUE` keeps the runs whose meta has that value."""
     wanted = RunFilter(
-        query.scope(),
+        query.scope(conditions_in(request.GET.items())),
         query.gauge or "",
         query.result or "",
         query.search,
         query.stretch,
-        meta=meta_filters(request.GET.items()),
         picked=query.picked,
         tool=query.tool,
         failed_step=query.step == "failed",

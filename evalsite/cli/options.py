@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from gauges.core.errors import NotFound
+from gauges.core.errors import NotFound, Refused
+from gauges.core.selection import parse_moment, parse_where
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
@@ -23,6 +24,37 @@ max_drop = click.option(
     "--max-drop", type=float, metavar="X", help="Exit 1 if a mean gets worse by more than X, whatever the verdict."
 )
 only_program = click.option("--program", metavar="NAME", help="Only this program's runs.")
+
+
+def moment(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
+    """The callback of an option that takes a span, a day or a time. It gives seconds since 1970."""
+    try:
+        return None if text is None else parse_moment(text)
+    except Refused as refusal:
+        raise click.BadParameter(str(refusal)) from None
+
+
+def _conditions(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> tuple[tuple[str, str], ...]:
+    try:
+        return tuple(map(parse_where, texts))
+    except Refused as refusal:
+        raise click.BadParameter(str(refusal)) from None
+
+
+since = click.option(
+    "--since",
+    metavar="WHEN",
+    callback=moment,
+    help="Only runs from then on: 24h, 7d, a day or a time (UTC by default).",
+)
+until = click.option("--until", metavar="WHEN", callback=moment, help="Only runs that started before then.")
+where = click.option(
+    "--where",
+    metavar="PATH=VALUE",
+    multiple=True,
+    callback=_conditions,
+    help="Only runs with this value, such as meta.region=de or model=NAME. Repeatable.",
+)
 
 
 def id_or_file(name: str) -> str | Path:

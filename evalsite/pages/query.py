@@ -1,7 +1,7 @@
 """Reading a page's query string. A value that makes no sense counts as absent."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
@@ -11,6 +11,7 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from gauges.core.jsontext import storable
+from gauges.core.selection import parse_moment, span_seconds
 from runs.results.lists import Listing
 from runs.results.scopes import RunScope
 
@@ -74,7 +75,7 @@ def query_with(request: HttpRequest, **changes: object) -> str:
     return f"?{query.urlencode()}"
 
 
-def scope_of(request: HttpRequest, version: int | None = None) -> RunScope:
+def scope_of(request: HttpRequest, version: int | None = None, where: Iterable[tuple[str, str]] = ()) -> RunScope:
     """From `program`, `provenance`, `since` and `until`. A day `until` is included, and an instant is not."""
     return RunScope.of(
         query_text(request, "program"),
@@ -82,10 +83,13 @@ def scope_of(request: HttpRequest, version: int | None = None) -> RunScope:
         provenance=query_choice(request, "provenance", PROVENANCES),
         since=_seconds(request, "since", days_later=0),
         until=_seconds(request, "until", days_later=1),
+        where=where,
     )
 
 
 def _seconds(request: HttpRequest, name: str, days_later: int) -> float | None:
+    if span_seconds(text := query_text(request, name)) is not None:
+        return parse_moment(text)
     if day := query_day(request, name):
         return day_start(day, days_later)
     return moment.timestamp() if (moment := query_instant(request, name)) else None

@@ -14,7 +14,8 @@ from evalsite.pages.query import (
 )
 from evalsite.pages.tags.texts import line, local_time
 from gauges.core.jsontext import storable
-from runs.results.run_search import RESULTS, RunFilter, meta_filters
+from gauges.core.selection import conditions_in
+from runs.results.run_search import RESULTS, RunFilter
 
 FILTERS = ("q", "program", "version", "provenance", "gauge", "result", "picked", "tool", "step", "since", "until")
 CHOICES = {"provenance": PROVENANCES, "result": RESULTS, "picked": ("yes", "no"), "step": ("failed",)}
@@ -22,12 +23,11 @@ CHOICES = {"provenance": PROVENANCES, "result": RESULTS, "picked": ("yes", "no")
 
 def chosen_filter(request: HttpRequest) -> RunFilter:
     return RunFilter(
-        scope_of(request, query_int(request, "version")),
+        scope_of(request, query_int(request, "version"), conditions_in(request.GET.items())),
         query_text(request, "gauge"),
         query_choice(request, "result", RESULTS),
         query_text(request, "q"),
         query_int(request, "stretch", 0),
-        meta=meta_filters(request.GET.items()),
         picked=query_text(request, "picked") != "no",
         tool=query_text(request, "tool"),
         failed_step=query_text(request, "step") == "failed",
@@ -36,7 +36,7 @@ def chosen_filter(request: HttpRequest) -> RunFilter:
 
 def filter_query(request: HttpRequest) -> str:
     given = {name: text for name in (*FILTERS, "stretch") if (text := query_text(request, name))}
-    given |= {f"meta.{path}": text for path, text in meta_filters(request.GET.items())}
+    given |= dict(conditions_in(request.GET.items()))
     return f"?{urlencode(given)}" if given else ""
 
 
@@ -51,14 +51,14 @@ def linked_filters(request: HttpRequest) -> list[tuple[str, str, str]]:
         if moment := query_instant(request, name):
             local = local_time(moment)
             words[name] = f"{word} {local.day} {local:%b %Y, %H:%M:%S}"
-    for path, text in meta_filters(request.GET.items()):
-        words[f"meta.{path}"] = line(f"meta.{path} is {text}", 60)
+    for path, text in conditions_in(request.GET.items()):
+        words[path] = line(f"{path} is {text}", 60)
     return [(storable(name), storable(request.GET[name]), text) for name, text in words.items()]
 
 
 def ignored_filters(request: HttpRequest) -> list[str]:
     """A sentence for each part of the query that the list does not obey."""
-    known = {*FILTERS, "page", "stretch", *(f"meta.{path}" for path, _ in meta_filters(request.GET.items()))}
+    known = {*FILTERS, "page", "stretch", *dict(conditions_in(request.GET.items()))}
     found = [f"There is no filter “{line(name, 60)}”." for name in request.GET if name not in known][:5]
     if found:
         found.append(f"The filters are {', '.join(FILTERS)} and meta.NAME.")

@@ -15,7 +15,8 @@ from gauges.core.usage import Usage
 from gauges.database import insert, requires_writing
 from runs.evidence.excerpts import excerpt
 from runs.evidence.steps import index_steps, store_steps
-from runs.models import Counter, Observation, Run, RunSession
+from runs.models import Counter, Observation, Run, RunMeta, RunSession
+from runs.models.meta import copy_of
 from runs.models.sessions import session_key
 from runs.programs.contract import Outcome
 
@@ -74,8 +75,10 @@ def append_runs(runs: Sequence[NewRun]) -> range:
         stated = [(id, steps, run.outcome.step_spend or {}) for id, run, steps in stepped if run.outcome.steps]
         store_steps(stated)
         index_steps({id: steps for id, _, steps in stepped})
-    live = ((id, session_key(run.given["meta"]), run.started) for id, run in zip(ids, runs, strict=True) if run.given)
-    insert(RunSession, ("run_id", "key", "started"), (row for row in live if row[1]))
+    metas = [(id, meta, run) for id, run in zip(ids, runs, strict=True) if run.given and (meta := run.given["meta"])]
+    insert(RunMeta, ("id", "copy"), ((id, copy_of(meta)) for id, meta, _ in metas))
+    sessions = ((id, session_key(meta), run.started) for id, meta, run in metas)
+    insert(RunSession, ("run_id", "key", "started"), (row for row in sessions if row[1]))
     return ids
 
 

@@ -4,6 +4,7 @@ from runs.models.datasets import Case, Dataset, DatasetVersion
 from runs.models.evaluations import Baseline, Evaluation, EvaluationGauge, Kind, Slot, State
 from runs.models.evidence import Counter, Observation, Pin, Run, TraceSpan
 from runs.models.hidden import HiddenRuns
+from runs.models.meta import RunMeta
 from runs.models.picks import Pick
 from runs.models.playground import Confirmation, Playground, PlaygroundCase, Try, TryResult
 from runs.models.programs import Program, ProgramVersion
@@ -42,6 +43,7 @@ __all__ = [
     "Protocol",
     "Receipt",
     "Run",
+    "RunMeta",
     "RunSession",
     "RunSteps",
     "RunTool",

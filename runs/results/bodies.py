@@ -92,8 +92,8 @@ def older_first(evaluations: Iterable[Evaluation]) -> list[Evaluation]:
 
 
 def evaluated_in(scope: RunScope) -> list[Evaluated]:
-    """The latest first. Pinned cases stand for nothing but themselves."""
-    if scope.live:
+    """The latest first. Pinned cases stand for nothing but themselves, and an evaluation is not split by meta."""
+    if scope.live or scope.where:
         return []
     found = Evaluation.objects.filter(status=State.FINISHED, archived=False, program_version__in=_versions(scope))
     found = found.exclude(SCORINGS).filter(dataset_version__dataset__archived=False)

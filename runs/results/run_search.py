@@ -1,8 +1,8 @@
 """Choosing runs for a list, newest first, without loading them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -18,13 +18,12 @@ from runs.results.failing import failed_runs, states_passes
 from runs.results.gauges import listed_gauges
 from runs.results.lists import Listing
 from runs.results.picks import Picks
-from runs.results.run_text import with_meta, with_text
+from runs.results.run_text import with_text
 from runs.results.runs import RunEntry, RunRow, run_entries, run_rows
 from runs.results.scopes import EVERYTHING, RunScope, gauge_scope, rows_in
 from runs.results.tools import tool_rows
 
 SEARCHED_AT_ONCE = 20_000
-META = "meta."
 Result = Literal["passed", "failed", "scored", "error", "program_error", "judge_error", "skipped", "unjudged"]
 RESULTS = get_args(Result)
 
@@ -33,8 +32,8 @@ RESULTS = get_args(Result)
 class RunFilter:
     """`result` is by `gauge`, or without one by any gauge but the built-in ones.
 
-    `text` and `meta`, which has paths and their values, are searched in one stretch of the runs at a time; `stretch`
-    counts them from the newest. Without `picked`, the runs that `gauge` judged only as picks are left out.
+    `text` is searched in one stretch of the runs at a time; `stretch` counts them from the newest. Without `picked`,
+    the runs that `gauge` judged only as picks are left out.
     """
 
     scope: RunScope = EVERYTHING
@@ -42,7 +41,6 @@ class RunFilter:
     result: str = ""
     text: str = ""
     stretch: int = 0
-    meta: tuple[tuple[str, str], ...] = ()
     picked: bool = True
     tool: str = ""
     failed_step: bool = False
@@ -79,11 +77,6 @@ class FoundRuns:
         return place_among(self._ids, run_id)
 
 
-def meta_filters(query: Iterable[tuple[str, Any]]) -> tuple[tuple[str, str], ...]:
-    """The path and the value of each `meta.PATH=VALUE` in a query."""
-    return tuple((name[len(META) :], value) for name, value in query if name.startswith(META) and name != META)
-
-
 def search_runs(wanted: RunFilter) -> FoundRuns:
     """The latest start first."""
     snapshot = Snapshot()
@@ -93,13 +86,12 @@ def search_runs(wanted: RunFilter) -> FoundRuns:
     ids = snapshot.ids_of(order[chosen[order]])
     if wanted.tool or wanted.failed_step:
         ids = ids[np.isin(ids, ids_in(tool_rows(wanted.tool, failed=wanted.failed_step), "run_id"))]
-    if not (wanted.text or wanted.meta):
-        return FoundRuns(ids, len(ids), 0)
+    if not wanted.text:
+        # Only a text is searched in stretches, so for the conditions the first holds every run.
+        return FoundRuns(ids[:0] if wanted.stretch and wanted.scope.where else ids, len(ids), 0)
     start = min(wanted.stretch * SEARCHED_AT_ONCE, len(ids))
     searched = ids[start : start + SEARCHED_AT_ONCE]
-    found = with_text(searched, wanted.text) if wanted.text else searched
-    found = with_meta(found, wanted.meta) if wanted.meta else found
-    return FoundRuns(found, len(searched), len(ids) - start - len(searched))
+    return FoundRuns(with_text(searched, wanted.text), len(searched), len(ids) - start - len(searched))
 
 
 def latest_live_runs(program: str | None, limit: int, *, tool: str = "", failed_step: bool = False) -> FoundRuns:

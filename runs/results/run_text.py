@@ -5,13 +5,12 @@ Stored JSON also has keys, nulls and escapes. So the database only narrows the r
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 from django.db.models import QuerySet
 
 from gauges.core.jsontext import JSON, as_text
-from gauges.core.record import descend
 from gauges.core.stats.sample import Ints
 from gauges.database import in_chunks, raw_rows
 from runs.models import Run
@@ -38,16 +37,6 @@ def with_text(ids: Ints, text: str) -> Ints:
     return ids[np.isin(ids, found)]
 
 
-def with_meta(ids: Ints, wanted: Sequence[tuple[str, str]]) -> Ints:
-    """Those whose meta has each value at its dotted path. A regen run has its case's meta."""
-    found = []
-    for id, given, of_case in _rows(ids, Run.objects.all(), "given", "case__meta"):
-        meta = json.loads(of_case) if of_case else json.loads(given)["meta"]
-        if all(_text_at(meta, path) == value for path, value in wanted):
-            found.append(id)
-    return ids[np.isin(ids, found)]
-
-
 def _rows(ids: Ints, runs: QuerySet[Run], *columns: str) -> Iterator[tuple[JSON, ...]]:
     """Of these runs, and maybe of some between them: a range is much quicker to ask for than a list."""
     if len(ids) and np.ptp(ids) < 2 * len(ids):
@@ -69,10 +58,3 @@ def _texts(values: list[JSON]) -> Iterator[str]:
 
 def _folded(text: str) -> str:
     return " ".join(text.lower().split())
-
-
-def _text_at(meta: JSON, path: str) -> str | None:
-    try:
-        return as_text(descend(meta, path))
-    except LookupError:
-        return None

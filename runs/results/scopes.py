@@ -1,21 +1,25 @@
 """Which runs a result is about."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from gauges.core.errors import Refused
+from gauges.core.selection import full_path
 from gauges.core.stats.sample import Ints, Mask
 from gauges.models import Gauge, GaugeVersion
 from runs.datasets.gauge_fit import Reach
 from runs.models import DatasetVersion, ProgramVersion
 from runs.models.datasets import PINNED
 from runs.programs.versions import find_program
+from runs.results.arrays.meta import having
 from runs.results.arrays.snapshot import Snapshot
 
 # Stands for the dataset version of a live run.
 LIVE = 0
+MOST_CONDITIONS = 20
 
 
 @dataclass(frozen=True)
@@ -28,13 +32,17 @@ class Exclusion:
 
 @dataclass(frozen=True)
 class RunScope:
-    """Which runs a reading covers. Times are seconds since 1970, from `since` up to but without `until`."""
+    """Which runs a reading covers. Times are seconds since 1970, from `since` up to but without `until`.
+
+    `where` has paths, such as `meta.region` or `model`, each with the text that a run must have there.
+    """
 
     program_versions: tuple[int, ...] | None = None
     live: bool | None = None
     since: float | None = None
     until: float | None = None
     without: tuple[Exclusion, ...] = ()
+    where: tuple[tuple[str, str], ...] = ()
 
     @classmethod
     def of(
@@ -45,13 +53,17 @@ class RunScope:
         provenance: str | None = None,
         since: float | None = None,
         until: float | None = None,
+        where: Iterable[tuple[str, str]] = (),
     ) -> Self:
         """`version` is a number of the program's, and counts only with one."""
         ids = None
         if program:
             versions = find_program(program).versions.all()
             ids = tuple((versions if version is None else versions.filter(number=version)).values_list("id", flat=True))
-        return cls(ids, provenance == "live" if provenance else None, since, until)
+        conditions = tuple(dict.fromkeys((full_path(path), text) for path, text in where))
+        if len(conditions) > MOST_CONDITIONS:
+            raise Refused(f"Runs can be chosen by at most {MOST_CONDITIONS} fields at once.", field="where")
+        return cls(ids, provenance == "live" if provenance else None, since, until, where=conditions)
 
 
 EVERYTHING = RunScope()
@@ -70,6 +82,8 @@ def rows_in(snapshot: Snapshot, scope: RunScope, version: GaugeVersion | None = 
         chosen = chosen & (runs["started"] >= scope.since)
     if scope.until is not None:
         chosen = chosen & (runs["started"] < scope.until)
+    if scope.where:
+        chosen = chosen & having(snapshot, scope.where)
     for exclusion in scope.without:
         excluded = _among(_dataset_versions(snapshot), exclusion.dataset_versions)
         if exclusion.program_versions is not None:

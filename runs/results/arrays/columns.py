@@ -104,7 +104,7 @@ def current(key: str, query: QuerySet, names: Sequence[str], epoch: int, convert
             table = ColumnSet(convert(names, []), 0, epoch)
             for rows in raw_rows(query.order_by("id").values_list(*names)):
                 table = table.extended(convert(names, rows))
-        if len(table) - table.saved >= max(SAVE_AFTER_ROWS, SAVE_AFTER_SHARE * len(table)):
+        if is_worth_saving(len(table), table.saved):
             _save(table, path)
         _tables[path] = table
         return table
@@ -133,10 +133,18 @@ def _load(path: Path) -> ColumnSet | None:
 
 def _save(table: ColumnSet, path: Path) -> None:
     table.saved = len(table)
+    save_arrays(path, *(table[name] for name in table.buffers), names=list(table.buffers), epoch=table.epoch)
+
+
+def is_worth_saving(rows: int, saved: int) -> bool:
+    return rows - saved >= max(SAVE_AFTER_ROWS, SAVE_AFTER_SHARE * rows)
+
+
+def save_arrays(path: Path, *arrays: Any, **named: Any) -> None:
     # A cache that cannot be written, as on a full disk, only costs time.
     with suppress(OSError):
         path.parent.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:
             written = Path(folder, path.name)
-            np.savez(written, *(table[name] for name in table.buffers), names=list(table.buffers), epoch=table.epoch)
+            np.savez(written, *arrays, **named)
             os.replace(written, path)
