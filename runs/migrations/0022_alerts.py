@@ -1,6 +1,7 @@
 import django.db.models.deletion
-import gauges.database
 from django.db import migrations, models
+
+import gauges.database
 
 
 class Migration(migrations.Migration):
