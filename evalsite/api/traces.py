@@ -5,7 +5,7 @@ from django.views.decorators.http import require_POST
 
 from evalsite.api.errors import guarded
 from evalsite.failures import failure
-from gauges.core.errors import Refused
+from gauges.core.errors import Refused, Unavailable
 from gauges.core.traces import otlp
 from runs.live.traces.spans import receive
 
@@ -19,4 +19,7 @@ def receive_traces(request: HttpRequest) -> HttpResponse:
     except Refused as refusal:
         status = 415 if refusal.field in ("Content-Type", "Content-Encoding") else 400
         return failure(request, status, str(refusal), refusal.field)
-    return HttpResponse(*otlp.success(content_type, " ".join(receive(spans)[:5])))
+    try:
+        return HttpResponse(*otlp.success(content_type, " ".join(receive(spans)[:5])))
+    except Unavailable as fault:
+        return failure(request, 503, str(fault))

@@ -1,9 +1,9 @@
 """The shape of evalsite.toml."""
 
 import re
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from gauges.core.jsontext import loads
 from gauges.core.providers.vendors import VENDORS
@@ -166,10 +166,45 @@ class SandboxConfig(Section):
     memory_mb: int = Field(2048, ge=64)
 
 
+def _variable_name(name: str) -> str:
+    """The refusal leaves the text out, since it may be the secret itself."""
+    if not (name.isascii() and name.isidentifier()):
+        raise ValueError("it must be the name of an environment variable, not what the variable holds")
+    return name
+
+
+VariableName = Annotated[str, AfterValidator(_variable_name)]
+
+
+class RedactConfig(Section):
+    """What is masked in live runs. `key_env` names the variable with the masks' key, which is else in the store."""
+
+    kinds: list[Literal["email", "card", "phone"]] = []
+    patterns: list[str] = []
+    key_env: VariableName | None = None
+
+    @field_validator("patterns")
+    @classmethod
+    def _can_match(cls, patterns: list[str]) -> list[str]:
+        from gauges.core.metrics.matching import compile_pattern
+
+        for pattern in patterns:
+            if compile_pattern(pattern).search(""):
+                raise ValueError(f"{quoted(pattern)} matches the empty text. Ask for a character, as with + for *")
+            if "\b" in pattern:
+                raise ValueError(f"{quoted(pattern)} holds a backspace. Write it in single quotes, which keep \\b")
+        return patterns
+
+    @property
+    def is_on(self) -> bool:
+        return bool(self.kinds or self.patterns)
+
+
 class Config(Section):
     exec_allow: list[str] = []
     default_judge_model: str | None = None
     sandbox: SandboxConfig = Field(default_factory=SandboxConfig)
+    redact: RedactConfig = Field(default_factory=RedactConfig)
     datasets: dict[str, DatasetConfig] = {}
     providers: dict[str, ProviderConfig] = {}
     programs: dict[str, ProgramConfig] = {}

@@ -35,8 +35,11 @@ _HINTS = (
 
 
 def load_config(workspace: Path) -> Config:
-    data = _read(workspace / FILE_NAME)
-    config = validate(Config, data, FILE_NAME)
+    return read_config(config_text(workspace))
+
+
+def read_config(text: str) -> Config:
+    config = validate(Config, _parse(text), FILE_NAME)
     try:
         for section in ("dataset", "provider", "program", "judge", "metric"):
             for name in getattr(config, f"{section}s"):
@@ -50,15 +53,20 @@ def load_config(workspace: Path) -> Config:
     return config.model_copy(update={"exec_allow": [*config.exec_allow, *filter(None, granted)]})
 
 
-def _read(path: Path) -> dict[str, Any]:
+def config_text(workspace: Path) -> str:
+    """Empty if there is no evalsite.toml."""
+    path = workspace / FILE_NAME
     try:
         if path.stat().st_size > MAX_BYTES:
             raise Refused(f"{FILE_NAME} is larger than the limit of {MAX_BYTES >> 20} MiB.")
-        text = unix_lines(decode(path.read_bytes(), FILE_NAME))
+        return unix_lines(decode(path.read_bytes(), FILE_NAME))
     except FileNotFoundError:
-        return {}
+        return ""
     except OSError as fault:
         raise Refused(f"{FILE_NAME} cannot be read: {fault.strerror}.") from None
+
+
+def _parse(text: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except RecursionError:

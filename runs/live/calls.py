@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from gauges.core.config_file import validate
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON
-from gauges.core.providers.secrets import Secrets
 from gauges.core.record import Record
 from gauges.database import writing
 from gauges.runtime import open_runtime
 from runs.evidence.append import NewRun, unit_of
 from runs.live.ingest import store_live, without_secrets
+from runs.live.intake import open_intake
 from runs.live.live_run import LiveRun
 from runs.programs.launch import launch
 from runs.programs.versions import runnable_version
@@ -38,15 +38,14 @@ def run_each_live(program: str, calls: Sequence[Call]) -> Sequence[int]:
     scenarios = [
         validate(LiveRun, {"program": program, "scenario": call.scenario or None}, "The run").scenario for call in calls
     ]
-    runtime = open_runtime()
-    secrets = Secrets(runtime.config)
+    intake, runtime = open_intake(), open_runtime()
     launched = launch(version, runtime, concurrency=1)
 
     async def once(call: Call, scenario: str | None) -> NewRun:
         started = time.time()
         outcome = await launched.run(Record(scenario, input=call.input))
-        given = without_secrets({"input": call.input, "reference": call.reference, "meta": None}, secrets)
-        return NewRun(version.pk, outcome, started, unit_of(scenario), scenario, given=given)
+        given = without_secrets({"input": call.input, "reference": call.reference, "meta": None}, intake.secrets)
+        return intake.masked_call(NewRun(version.pk, outcome, started, unit_of(scenario), scenario, given=given))
 
     async def each() -> list[NewRun]:
         try:

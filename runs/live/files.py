@@ -15,6 +15,7 @@ from gauges.core.jsontext import dumps
 from gauges.core.tables.reader import read_rows
 from gauges.database import in_chunks, writing
 from runs.live.ingest import Ingested, new_runs, require_own_ids, store_unknown
+from runs.live.intake import Intake, open_intake
 from runs.live.live_run import LiveRun
 from runs.models import Receipt
 
@@ -27,8 +28,9 @@ def ingesting(path: Path) -> Iterator[Ingested]:
     ids: list[int] = []
     fresh: list[int] = []
     receipts: list[str] = []
-    for digests, sent in _checked_chunks(path):
-        runs = new_runs(sent)
+    intake = open_intake()
+    for digests, sent in _checked_chunks(path, intake):
+        runs = new_runs(sent, intake)
         with writing():
             if receipts and not Receipt.objects.filter(digest=receipts[-1]).exists():
                 raise Refused(f"Another ingest of {path.name} has finished meanwhile, so this one stores no more.")
@@ -47,12 +49,13 @@ def ingesting(path: Path) -> Iterator[Ingested]:
             Receipt.objects.filter(digest__in=chunk).delete()
 
 
-def _checked_chunks(path: Path) -> Iterator[tuple[Sequence[str], Sequence[LiveRun]]]:
-    with tempfile.TemporaryFile(dir=settings.STATE) as spool:
+def _checked_chunks(path: Path, intake: Intake) -> Iterator[tuple[Sequence[str], Sequence[LiveRun]]]:
+    with tempfile.TemporaryFile(dir=settings.STATE) as spool, intake.masking_refusals():
         chunks = 0
         senders: dict[str, str] = {}
         for chunk in in_chunks(_read(path), CHUNK):
-            digests, sent = zip(*chunk, strict=True)
+            digests, stated = zip(*chunk, strict=True)
+            sent = intake.masked(stated)
             require_own_ids(sent, senders)
             pickle.dump((digests, sent), spool)
             chunks += 1

@@ -18,6 +18,7 @@ from gauges.core.traces.limit import within_limit
 from gauges.core.usage import Usage
 from gauges.database import insert, requires_writing, writing
 from runs.evidence.append import NewRun, append_runs, unit_of
+from runs.live.intake import Intake, open_intake
 from runs.live.live_run import LiveRun
 from runs.models import Run, Slot
 from runs.programs.contract import Outcome
@@ -53,15 +54,14 @@ def price_for(config: Config, program: str, model: str | None) -> Price | None:
 
 def ingest(sent: Sequence[LiveRun]) -> Ingested:
     """Store them all or none. Waking a worker, or scoring them here, is the caller's next step."""
-    runs = new_runs(sent)
+    intake = open_intake()
+    runs = new_runs(sent := intake.masked(sent), intake)
     with writing():
         return store_unknown(sent, runs)
 
 
-def new_runs(sent: Sequence[LiveRun]) -> list[NewRun]:
-    config = operator_config()
-    secrets = Secrets(config)
-    return [new_run(run, config, secrets) for run in sent]
+def new_runs(sent: Sequence[LiveRun], intake: Intake) -> list[NewRun]:
+    return [new_run(run, intake.config, intake.secrets) for run in sent]
 
 
 @requires_writing

@@ -4,6 +4,7 @@ from runs.models.datasets import Case, Dataset, DatasetVersion
 from runs.models.evaluations import Baseline, Evaluation, EvaluationGauge, Kind, Slot, State
 from runs.models.evidence import Counter, Observation, Pin, Run, TraceSpan
 from runs.models.hidden import HiddenRuns
+from runs.models.masking import Masking
 from runs.models.meta import RunMeta
 from runs.models.picks import Pick
 from runs.models.playground import Confirmation, Playground, PlaygroundCase, Try, TryResult
@@ -32,6 +33,7 @@ __all__ = [
     "IgnoredTrace",
     "Kind",
     "Lease",
+    "Masking",
     "Observation",
     "Permit",
     "Pick",

@@ -16,6 +16,7 @@ from runs.programs import watchdog
 from runs.programs.contract import Launch
 
 LOG_CHARACTERS = 8000
+LOG_CUT = "[earlier output cut]\n"
 # More is read than is kept, so that a key is hidden before the cut can split it.
 LOG_BYTES = 8 * LOG_CHARACTERS
 # On the resource of a program's spans. They are its run's steps, so the server makes no live run of them.
@@ -108,7 +109,7 @@ class Log:
 
 def present_log(text: str, secrets: Secrets) -> str:
     text = secrets.hide(text)
-    return text if len(text) <= LOG_CHARACTERS else f"[earlier output cut]\n{text[-LOG_CHARACTERS:]}"
+    return text if len(text) <= LOG_CHARACTERS else LOG_CUT + text[-LOG_CHARACTERS:]
 
 
 def describe_exit(status: int | None) -> str:

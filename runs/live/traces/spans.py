@@ -8,17 +8,16 @@ spans of a long one wait for a pause, and are taken in together.
 import time
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 from django.db.models import Max, Min, Q
 
-from gauges.core.config import Config
 from gauges.core.config_file import validate
-from gauges.core.errors import Refused
+from gauges.core.errors import Refused, Unavailable
 from gauges.core.jsontext import JSON, dumps
 from gauges.core.providers.prices import spend
-from gauges.core.providers.secrets import Secrets
 from gauges.core.providers.usage import read_usage
 from gauges.core.traces.limit import LEFT_OUT
 from gauges.core.traces.otlp import Span
@@ -28,7 +27,8 @@ from runs.datasets.pinned import move_pin
 from runs.evidence.append import NewRun
 from runs.evidence.attempts import carry_over
 from runs.evidence.scoring import outcome_of
-from runs.live.ingest import new_run, operator_config, price_for, store_live, without_secrets
+from runs.live.ingest import new_run, price_for, store_live, without_secrets
+from runs.live.intake import Intake, open_intake
 from runs.live.live_run import LiveRun
 from runs.live.traces.assemble import assemble
 from runs.live.traces.ignored import forget_ignored, note_ignored
@@ -53,18 +53,19 @@ class _Assembled:
 def receive(spans: Sequence[Span]) -> list[str]:
     """Returns a reason for each trace that could not become a run, or not a whole one. The others are not held up."""
     spans = [span for span in spans if SPAN_MARK not in span.resource]
-    secrets = Secrets(operator_config())
-    rows = [(span.trace_id, span.span_id, False, time.time(), secrets.hide(dumps(span.to_json()))) for span in spans]
+    intake = open_intake()
+    spans, reasons = intake.masked_spans(spans)
+    hide = intake.secrets.hide
+    rows = [(span.trace_id, span.span_id, False, time.time(), hide(dumps(span.to_json()))) for span in spans]
     with writing():
         insert(TraceSpan, ("trace_id", "span_id", "assembled", "received", "content"), rows)
     roots = {span.trace_id: span for span in spans if is_root(span)}
-    reasons = []
     for chunk in in_chunks(sorted({span.trace_id for span in spans}), TRACES_AT_ONCE):
         started = dict(Run.objects.filter(external_id__in=chunk).values_list("external_id", "started"))
         # A span that follows an ignored trace is late, as one that follows a run is.
         started |= IgnoredTrace.objects.filter(trace_id__in=chunk).values_list("trace_id", "received")
         if due := [id for id in chunk if _is_due(id, roots.get(id), started.get(id))]:
-            reasons += _settle(due)
+            reasons += _settle(due, intake)
     return reasons
 
 
@@ -90,7 +91,9 @@ def settle_quiet_traces() -> None:
         first=Min("received"), last=Max("received"), taken=Max("received", filter=Q(assembled=True))
     )
     if quiet := [id for id, first, last, taken in times if now - last > _pause(first, taken)]:
-        _settle(quiet[:TRACES_AT_ONCE])
+        # They wait while evalsite.toml does not say how to mask them.
+        with suppress(Unavailable):
+            _settle(quiet[:TRACES_AT_ONCE], open_intake())
 
 
 def _pause(first: float, last_taken_in: float | None) -> float:
@@ -98,9 +101,7 @@ def _pause(first: float, last_taken_in: float | None) -> float:
     return QUIET_SECONDS if last_taken_in is None else min(last_taken_in - first, LONGEST_PAUSE)
 
 
-def _settle(trace_ids: Collection[str]) -> list[str]:
-    config = operator_config()
-    secrets = Secrets(config)
+def _settle(trace_ids: Collection[str], intake: Intake) -> list[str]:
     traces: dict[str, list[Span]] = defaultdict(list)
     newest: dict[str, int] = {}
     stored = TraceSpan.objects.filter(trace_id__in=trace_ids)
@@ -115,7 +116,7 @@ def _settle(trace_ids: Collection[str]) -> list[str]:
                 continue
             if (last := stated["steps"][-1])["id"] == LEFT_OUT:
                 reasons.append(f"Trace {trace_id}: {last['error']}")
-            assembled[trace_id] = _as_run(stated, config, secrets)
+            assembled[trace_id] = _as_run(stated, intake)
         except Refused as refusal:
             reasons.append(str(refusal))
     with writing():
@@ -153,9 +154,11 @@ def _store(assembled: Mapping[str, _Assembled]) -> None:
         wake_live()
 
 
-def _as_run(stated: dict[str, JSON], config: Config, secrets: Secrets) -> _Assembled:
+def _as_run(stated: dict[str, JSON], intake: Intake) -> _Assembled:
+    """Masked once more, since some of its spans may be older than the rules."""
+    config, secrets = intake.config, intake.secrets
     calls, steps = stated.pop("calls"), stated.pop("steps")
-    sent = validate(LiveRun, stated, f"Trace {stated['id']}")
+    sent, steps = intake.masked_trace(validate(LiveRun, stated, f"Trace {stated['id']}"), steps)
     run = new_run(sent, config, secrets)
     attach_steps(run.outcome, without_secrets(steps, secrets), partial(price_for, config, sent.program))
     if sent.usage:

@@ -94,11 +94,11 @@ def test_a_finished_file_without_ids_is_stored_again(ingest):
 def test_an_ingest_that_another_overtook_stores_no_more(ingest, monkeypatch):
     prepare, steps = files.new_runs, []
 
-    def overtaken(sent):
+    def overtaken(sent, intake):
         steps.append(sent)
         if len(steps) == 2:
             ingest(lines("aaaabbbbcc"))
-        return prepare(sent)
+        return prepare(sent, intake)
 
     monkeypatch.setattr(files, "new_runs", overtaken)
     with pytest.raises(Refused, match="Another ingest"):
