@@ -58,5 +58,11 @@ class ScopeQuery(BaseModel):
         return RunScope.of(self.program, provenance=self.provenance, since=since, until=until, where=where)
 
 
+class WhereQuery(ScopeQuery):
+    """For a route that also takes `meta.NAME`, and gives `scope` the `conditions_in` its query string."""
+
+    model: str | None = Field(None, description="The runs of this model.")
+
+
 def _seconds(moment: datetime | None) -> float | None:
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() if moment else None

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from evalsite.api.bodies import read_json
 from evalsite.api.errors import OPEN_PREFIX, TooLarge
-from evalsite.api.queries import Page, Paging, ScopeQuery
+from evalsite.api.queries import Page, Paging, WhereQuery
 from gauges.core.config_file import validate
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, fields_of
@@ -18,6 +18,8 @@ from runs.actions import runs as actions
 from runs.actions.runs import SentRuns
 from runs.live.live_run import LiveRun
 from runs.results.beside import RunPair, runs_beside
+from runs.results.case_table import Order
+from runs.results.live_groups import LiveGroupDetails, LiveGroups
 from runs.results.run_details import RunEvidence, run_evidence
 from runs.results.run_search import Result, RunFilter, search_runs
 from runs.results.runs import RunEntry, WholeRun, find_run, whole_run
@@ -27,7 +29,8 @@ MOST_RUNS = 10_000
 router = Router(tags=["runs"])
 
 
-class RunQuery(ScopeQuery, Paging):
+class RunQuery(WhereQuery, Paging):
+    lacks: str = Field("", max_length=1000, description="The runs with nothing, or null, at this path.")
     gauge: str | None = Field(None, description="Without `result`, the runs that its current version has judged.")
     result: Result | None = Field(None, description="By `gauge`, or else by all gauges but the built-in ones.")
     picked: bool = Field(True, description="False leaves out the runs that `gauge` judged only as hand-picked ones.")
@@ -35,6 +38,13 @@ class RunQuery(ScopeQuery, Paging):
     step: Literal["failed"] | None = Field(None, description="The runs in which a step failed; with `tool`, its call.")
     search: str = Field("", max_length=1000, description="Text in the scenario, id, input, output or error.")
     stretch: int = Field(0, ge=0, le=2**31, description="Which stretch of the runs to search, from the newest.")
+
+
+class GroupQuery(WhereQuery, Paging):
+    provenance: Literal["live"] | None = None
+    group_by: str = Field(min_length=1, max_length=1000, description="A field such as meta.region, model, or day in UTC.")
+    gauge: str = Field("", description="Only this gauge. Without it all, in the order of the lead one.")
+    sort: Order = "worst"
 
 
 def _one_or_many() -> JSON:
@@ -70,9 +80,17 @@ def list_runs(request: HttpRequest, query: Query[RunQuery]) -> RunPage:
         picked=query.picked,
         tool=query.tool,
         failed_step=query.step == "failed",
+        lacks=query.lacks,
     )
     found = search_runs(wanted)
     return RunPage(**fields_of(query.page(found.entries())), unsearched=found.older)
+
+
+@router.get("/groups", response=LiveGroupDetails, openapi_extra={OPEN_PREFIX: META})
+def group_live_runs(request: HttpRequest, query: Query[GroupQuery]) -> LiveGroupDetails:
+    """Live runs group by group, as `evalsite runs --group-by PATH --json` prints them."""
+    scope = query.scope(conditions_in(request.GET.items()))
+    return LiveGroups(scope, query.group_by, query.gauge, query.sort).details(query.offset, query.limit)
 
 
 @router.get("/runs/{run}", response=WholeRun)

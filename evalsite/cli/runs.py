@@ -10,6 +10,8 @@ from evalsite.cli.output.terminal import print_json, tell
 from gauges.core.jsontext import JSON, loads
 from gauges.core.wording import counted
 
+RUNS_LISTED, GROUPS_LISTED = 20, 100
+
 
 def _parsed(context: click.Context, option: click.Parameter, text: str | None) -> JSON:
     try:
@@ -55,19 +57,56 @@ def ingest(file: Path, as_json: bool) -> None:
 
 @click.command("runs")
 @options.only_program
-@click.option("--limit", type=click.IntRange(1, 10_000), default=20, show_default=True, help="How many to list.")
+@options.where
+@options.since
+@options.until
+@click.option(
+    "--limit", type=click.IntRange(1, 10_000), help=f"How many to list: {RUNS_LISTED} runs, or {GROUPS_LISTED} groups."
+)
 @click.option("--tool", default="", metavar="NAME", help="Only those that called this tool.")
 @click.option("--failed-step", is_flag=True, help="Only those in which a step, or that tool, failed.")
+@click.option("--group-by", metavar="PATH", help="A table of groups, by a field such as meta.region, model or day.")
+@click.option("--gauge", default="", metavar="NAME", help="The one gauge to read the groups by.")
+@click.option(
+    "--sort", type=click.Choice(["worst", "best", "name", "size", "errors"]), help="The order of the groups: worst first."
+)
 @options.as_json
-def list_runs(program: str | None, limit: int, tool: str, failed_step: bool, as_json: bool) -> None:
-    """List the latest live runs."""
+def list_runs(
+    program: str | None,
+    where: tuple[tuple[str, str], ...],
+    since: float | None,
+    until: float | None,
+    limit: int | None,
+    tool: str,
+    failed_step: bool,
+    group_by: str | None,
+    gauge: str,
+    sort: str | None,
+    as_json: bool,
+) -> None:
+    """List the latest live runs, or read them group by group."""
+    if group_by and (tool or failed_step):
+        raise click.UsageError(f"{'--tool' if tool else '--failed-step'} does not go with --group-by.")
+    if not group_by and (gauge or sort):
+        raise click.UsageError(f"{'--gauge' if gauge else '--sort'} needs --group-by.")
     open_workspace()
-    from evalsite.cli.output.runs import print_runs
+    from evalsite.cli.output.runs import print_live_groups, print_runs
+    from runs.results.live_groups import LiveGroups
     from runs.results.pins import list_pins
-    from runs.results.run_search import latest_live_runs
+    from runs.results.run_search import RunFilter, latest_live_runs, search_runs
+    from runs.results.scopes import RunScope
 
-    found = latest_live_runs(program, limit, tool=tool, failed_step=failed_step)
-    if as_json:
-        print_json(list(found.entries()))
+    scope = RunScope.of(program, provenance="live", since=since, until=until, where=where)
+    if group_by:
+        groups = LiveGroups(scope, group_by, gauge, sort or "worst").details(0, limit or GROUPS_LISTED)
+        (print_json if as_json else print_live_groups)(groups)
+        return
+    limit = limit or RUNS_LISTED
+    if where or since is not None or until is not None:
+        found = search_runs(RunFilter(scope, tool=tool, failed_step=failed_step))
     else:
-        print_runs(list(found.rows()), {pin.run: pin.name for pin in list_pins()})
+        found = latest_live_runs(program, limit, tool=tool, failed_step=failed_step)
+    if as_json:
+        print_json(found.entries()[:limit])
+    else:
+        print_runs(found.rows()[:limit], {pin.run: pin.name for pin in list_pins()})

@@ -1,15 +1,18 @@
 """The list of runs, and the page of one."""
 
-from collections import Counter
+from typing import Any
 
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from evalsite.pages.query import paginate, query_day, query_int
+from evalsite.pages.query import paginate, query_day, query_int, query_text
 from evalsite.pages.responses import has_seen, is_htmx
-from evalsite.pages.run_filters import chosen_filter, filter_query, ignored_filters, linked_filters
+from evalsite.pages.run_filters import chosen_filter, filter_query, ignored_filters, is_grouped, linked_filters
+from evalsite.pages.run_groups import grouped
+from evalsite.pages.run_table import run_table
+from runs.results.live_grouping import live_fields
 from evalsite.pages.tags.steps import rows_html
 from gauges.core.jsontext import fields_of
 from gauges.core.judges import KINDS
@@ -20,14 +23,14 @@ from runs.results.gauges import listed_gauges
 from runs.results.programs import program_names, programs_to_run
 from runs.results.repeats import repeat_of
 from runs.results.run_details import run_details
-from runs.results.run_search import RESULTS, search_runs
+from runs.results.run_search import RESULTS, SEARCHED_AT_ONCE, RunFilter, search_runs
 from runs.results.runs import find_run
 from runs.results.sessions import session_of
 from runs.results.step_tree import step_tree
 from runs.results.tools import recent_tools
 from runs.results.workspace import evidence_stamp, has_runs, ignored_traces
 
-MOST_COLUMNS, MOST_FACTS = 4, 20
+MOST_FACTS = 20
 RESULT_WORDS = {"error": "Any error"}
 
 
@@ -36,25 +39,17 @@ def runs(request: HttpRequest) -> HttpResponse:
     if has_seen(request, stamp := evidence_stamp()):
         return HttpResponse(status=204)
     wanted, gauges, tools = chosen_filter(request), listed_gauges(), recent_tools()
-    listed = search_runs(wanted)
-    page = paginate(request, listed.rows())
-    common = Counter(
-        name for row in page for name, cell in row.scores.items() if cell.status != "skipped" and not cell.is_archived
-    )
-    columns = sorted(common, key=lambda name: (name != wanted.gauge, -common[name], name))[:MOST_COLUMNS]
-    context = {
+    context = grouped(request, wanted) if is_grouped(request) else _listed(request, wanted)
+    context |= {
         "stamp": stamp,
-        "has_runs": bool(page) or has_runs(),
+        "fields": live_fields(wanted.scope),
+        "where": query_text(request, "where"),
+        "searched_at_once": SEARCHED_AT_ONCE,
         "wanted": wanted,
         "linked": linked_filters(request),
         "ignored": ignored_filters(request),
         "since": query_day(request, "since"),
         "until": query_day(request, "until"),
-        "listed": listed,
-        "page": page,
-        "columns": columns,
-        # A scenario that leads the input is not shown twice.
-        "rows": [(row, row.scenario in row.input.split()[:2], list(map(row.scores.get, columns))) for row in page],
         "query": filter_query(request),
         "programs": program_names(),
         "ignored_traces": ignored_traces(),
@@ -65,6 +60,13 @@ def runs(request: HttpRequest) -> HttpResponse:
         "results": [(result, RESULT_WORDS.get(result, result.replace("_", " ").capitalize())) for result in RESULTS],
     }
     return render(request, "runs/list.html", context)
+
+
+def _listed(request: HttpRequest, wanted: RunFilter) -> dict[str, Any]:
+    listed = search_runs(wanted)
+    page = paginate(request, listed.rows())
+    table = run_table(list(page), wanted.gauge)
+    return {"listed": listed, "page": page, "listing": table, "has_runs": bool(page) or has_runs()}
 
 
 @require_safe

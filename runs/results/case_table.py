@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal, get_args
 
 import numpy as np
 from django.db.models.functions import Left
@@ -26,7 +27,8 @@ from runs.results.readings import known
 from runs.results.run_grouping import RunGrouping, grouping_by, run_fields
 from runs.results.stuck_groups import StuckGroup, stuck_groups
 
-ORDERS = ("worst", "best", "name", "size", "errors")
+Order = Literal["worst", "best", "name", "size", "errors"]
+ORDERS = get_args(Order)
 CASES_PER_GROUP, MOST_COMPONENTS = 10, 6
 # A case, and the group in which it is listed.
 Place = tuple[int, int | None]

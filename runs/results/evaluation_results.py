@@ -28,7 +28,7 @@ from runs.results.groups import Group, list_groups
 from runs.results.history import Histogram, score_histogram
 from runs.results.lists import Listing
 from runs.results.mismatches import mismatches
-from runs.results.ranking import errors_first, worst_first
+from runs.results.ranking import lead_rank, errors_first, worst_first
 from runs.results.run_grouping import grouping_by
 from runs.results.run_search import RunPlace, place_among
 from runs.results.runs import CaseRun, case_runs, latest_observations
@@ -101,12 +101,7 @@ class EvaluationResults:
     @cached_property
     def lead_gauge(self) -> str:
         """The first gauge that looks at the output, preferring one with a bar; else a labels gauge or std.latency."""
-
-        def rank(name: str) -> tuple[bool, bool, bool]:
-            use, built_in = self.gauges[name], name in BUILT_IN
-            return built_in and name != "std.latency", built_in or use.version.kind == "labels", not use.spec.bar
-
-        return min(self.gauges, key=rank)
+        return min(self.gauges, key=lambda name: lead_rank(self.gauges[name].spec, self.gauges[name].version))
 
     def chosen_gauge(self, name: str | None) -> str:
         """The one to order by. A name that the evaluation lacks is refused."""

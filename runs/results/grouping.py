@@ -1,6 +1,7 @@
 """What a grouping is; grouping an evaluation's cases by one of their fields, and choosing one when nobody has."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -33,7 +34,7 @@ class Grouping:
     """
 
     path: str
-    values: list[JSON]
+    values: Sequence[JSON]
     of_slot: Ints
     unit: Ints
     key: object
@@ -52,6 +53,18 @@ class Grouping:
         """How many cases have runs in more than one group."""
         differs = (self.unit[1:] == self.unit[:-1]) & (self.of_slot[1:] != self.of_slot[:-1])
         return len(np.unique(self.unit[1:][differs]))
+
+    @cached_property
+    def ranks_by_name(self) -> Ints:
+        """Each group's place by its value: numbers in their order, then the rest as text."""
+
+        def place(group: int) -> tuple[bool, float, str]:
+            value = self.values[group]
+            if isinstance(value, int | float):
+                return False, value, ""
+            return True, 0, str(self.gap(group) or value).casefold()
+
+        return np.argsort(sorted(range(len(self.values)), key=place))
 
     def count_cases(self, slots: Mask) -> Ints:
         """For each group, the cases that have one of these slots in it."""

@@ -1,4 +1,4 @@
-"""An evaluation's results group by group."""
+"""Results group by group."""
 
 from dataclasses import dataclass, replace
 
@@ -10,6 +10,7 @@ from gauges.core.jsontext import JSON
 from gauges.core.stats.reading import GroupStats, Reading, read_groups
 from gauges.core.stats.sample import Floats, Ints, Mask, Sample, case_means
 from runs.results.arrays.frame import Frame
+from runs.results.arrays.live_frame import LiveFrame
 from runs.results.failing import failed_runs
 from runs.results.grouping import CaseGrouping, Grouping
 from runs.results.ranking import badness
@@ -21,6 +22,8 @@ MOST_GROUPS = 2000
 @dataclass(frozen=True)
 class Group:
     """The runs that share a value: in a field of their case or of their output, or as their result on a gauge.
+
+    Live runs share one in their meta, or their model or day, and their `cases` are their scenarios.
 
     Where they have none, `gap` says why: pending, program_error, judge_error, skipped or ineligible.
     `failed` counts, for each gauge, the runs that failed it or had a program error.
@@ -73,7 +76,7 @@ def list_groups(frame: Frame, grouping: Grouping, by: str) -> list[Group]:
     ]
 
 
-def group_readings(frame: Frame, name: str, grouping: Grouping, groups: list[int]) -> list[Reading]:
+def group_readings(frame: Frame | LiveFrame, name: str, grouping: Grouping, groups: list[int]) -> list[Reading]:
     def compute() -> list[Reading]:
         use, of_slot = frame.gauge(name), grouping.of_slot
         slots = np.flatnonzero(np.isin(of_slot, groups))
@@ -107,7 +110,7 @@ def group_readings(frame: Frame, name: str, grouping: Grouping, groups: list[int
     return frame.remember(("group readings", frame.stamp(name), grouping.key, tuple(groups)), compute)
 
 
-def groups_in_order(frame: Frame, name: str, grouping: Grouping, order: str = "worst") -> Ints:
+def groups_in_order(frame: Frame | LiveFrame, name: str, grouping: Grouping, order: str = "worst") -> Ints:
     """Those that are not empty, the larger first among equals."""
 
     def compute() -> Ints:
@@ -115,19 +118,19 @@ def groups_in_order(frame: Frame, name: str, grouping: Grouping, order: str = "w
         errors = stats.program_errors + stats.judge_errors
         bad = badness(stats.mean, errors > 0, lower_is_better=frame.gauge(name).spec.lower_is_better)
         keys: dict[str, np.ndarray] = {"worst": -bad, "best": bad, "size": -grouping.sizes, "errors": -errors}
-        first = _alphabetical_ranks(frame, grouping) if order == "name" else keys[order]
+        first = grouping.ranks_by_name if order == "name" else keys[order]
         ranked = np.lexsort((-grouping.sizes, first))
         return ranked[grouping.runs[ranked] > 0]
 
     return frame.remember(("group order", frame.stamp(name), grouping.key, order), compute)
 
 
-def group_scores(frame: Frame, name: str, grouping: Grouping) -> GroupScores:
+def group_scores(frame: Frame | LiveFrame, name: str, grouping: Grouping) -> GroupScores:
     key = ("group scores", frame.stamp(name), grouping.key)
     return frame.remember(key, lambda: _read(frame, name, grouping))
 
 
-def _read(frame: Frame, name: str, grouping: Grouping) -> GroupScores:
+def _read(frame: Frame | LiveFrame, name: str, grouping: Grouping) -> GroupScores:
     use, sample, count = frame.gauge(name), frame.sample(name), len(grouping.values)
     of_slot = grouping.of_slot
     stats = read_groups(sample, of_slot, count, **scale_of(use.spec))
@@ -135,24 +138,9 @@ def _read(frame: Frame, name: str, grouping: Grouping) -> GroupScores:
     for component, values in frame.snapshot.components(use.version, frame.rows).items():
         if (stated := sample.scored & ~np.isnan(values)).any():
             # Like the mean beside it, it gives each case one vote however many of its repeats have a value.
-            pairs, pair = np.unique(frame.unit[stated] * count + of_slot[stated], return_inverse=True)
+            pairs, pair = np.unique(grouping.unit[stated] * count + of_slot[stated], return_inverse=True)
             components[component] = case_means(pairs % count, case_means(pair, values[stated])[0], count)[0]
     merit = -stats.mean if use.spec.lower_is_better else stats.mean
     best = np.nanmax(-stats.minimum if use.spec.lower_is_better else stats.maximum, initial=-np.inf)
     level = (stats.cases >= 2) & (stats.maximum - stats.minimum <= TOLERANCE) & (merit < best - TOLERANCE)
     return GroupScores(stats, components, level & isinstance(grouping, CaseGrouping))
-
-
-def _alphabetical_ranks(frame: Frame, grouping: Grouping) -> Ints:
-    """Each group's place by its value: numbers in their order, then the rest as text."""
-
-    def place(group: int) -> tuple[bool, float, str]:
-        value = grouping.values[group]
-        return (
-            (False, value, "")
-            if isinstance(value, int | float)
-            else (True, 0, str(grouping.gap(group) or value).casefold())
-        )
-
-    key = ("alphabetical", grouping.key)
-    return frame.remember(key, lambda: np.argsort(sorted(range(len(grouping.values)), key=place)))

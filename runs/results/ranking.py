@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from gauges.core.gauge import BUILT_IN, GaugeSpec
 from gauges.core.stats.sample import Floats, Ints, Mask
+from gauges.models import GaugeVersion
 
 
 def badness(scores: Floats, erred: Mask | bool = False, *, lower_is_better: bool) -> Floats:
@@ -17,3 +19,9 @@ def worst_first(scores: Floats, erred: Mask | bool = False, *, lower_is_better: 
 
 def errors_first(places: Ints, erred: Mask) -> Ints:
     return places[np.argsort(~erred[places], kind="stable")]
+
+
+def lead_rank(spec: GaugeSpec, version: GaugeVersion) -> tuple[bool, bool, bool]:
+    """The gauge with the least is the one to go by when nobody chose."""
+    built_in = spec.name in BUILT_IN
+    return built_in and spec.name != "std.latency", built_in or version.kind == "labels", not spec.bar

@@ -13,6 +13,7 @@ from gauges.models import Gauge
 from runs.evidence.hiding import ids_in, shown_runs
 from runs.models import Run
 from runs.programs.versions import find_program
+from runs.results.arrays.meta import meta_column
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.failing import failed_runs, states_passes
 from runs.results.gauges import listed_gauges
@@ -33,7 +34,7 @@ class RunFilter:
     """`result` is by `gauge`, or without one by any gauge but the built-in ones.
 
     `text` is searched in one stretch of the runs at a time; `stretch` counts them from the newest. Without `picked`,
-    the runs that `gauge` judged only as picks are left out.
+    the runs that `gauge` judged only as picks are left out. `lacks` is a path at which a run has nothing, or null.
     """
 
     scope: RunScope = EVERYTHING
@@ -44,6 +45,7 @@ class RunFilter:
     picked: bool = True
     tool: str = ""
     failed_step: bool = False
+    lacks: str = ""
 
 
 @dataclass(frozen=True)
@@ -60,21 +62,21 @@ class RunPlace:
 class FoundRuns:
     """`older` counts the runs beyond the stretch that was searched."""
 
-    _ids: Ints
+    id_array: Ints
     searched: int
     older: int
 
     def ids(self) -> Listing[int]:
-        return Listing(self._ids)
+        return Listing(self.id_array)
 
     def rows(self) -> Listing[RunRow]:
-        return Listing(self._ids, run_rows)
+        return Listing(self.id_array, run_rows)
 
     def entries(self) -> Listing[RunEntry]:
-        return Listing(self._ids, run_entries)
+        return Listing(self.id_array, run_entries)
 
     def place_of(self, run_id: int) -> RunPlace | None:
-        return place_among(self._ids, run_id)
+        return place_among(self.id_array, run_id)
 
 
 def search_runs(wanted: RunFilter) -> FoundRuns:
@@ -83,6 +85,8 @@ def search_runs(wanted: RunFilter) -> FoundRuns:
     order = snapshot.remember("newest first", lambda: np.argsort(snapshot.runs["started"], kind="stable")[::-1])
     rows, chosen = rows_in(snapshot, wanted.scope), np.zeros(len(order), bool)
     chosen[rows[_having_result(snapshot, rows, wanted)]] = True
+    if wanted.lacks:
+        chosen &= meta_column(snapshot, wanted.lacks).codes < 0
     ids = snapshot.ids_of(order[chosen[order]])
     if wanted.tool or wanted.failed_step:
         ids = ids[np.isin(ids, ids_in(tool_rows(wanted.tool, failed=wanted.failed_step), "run_id"))]

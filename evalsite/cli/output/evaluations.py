@@ -104,12 +104,7 @@ def _edition_advice(results: EvaluationResults) -> Iterator[str]:
 def _print_groups(results: EvaluationResults, group_by: str, by_gauge: dict[str, list[Group]]) -> None:
     path, stuck = results.group_path(group_by), results.stuck_groups(group_by)
     for name, groups in by_gauge.items():
-        tell()
-        tell(f"{name} by {path}", bold=True)
-        print_table(
-            ("group", "cases", "mean", "95% interval", "passes", "bar", "runs"),
-            ([group.label, f"{group.cases:,}", *_reading_cells(name, group.gauges[name])] for group in groups),
-        )
+        print_group_table(name, path, groups)
         print_notes(
             results.group_notes(group_by, name)
             + [
@@ -118,6 +113,15 @@ def _print_groups(results: EvaluationResults, group_by: str, by_gauge: dict[str,
                 if found.gauge == name
             ]
         )
+
+
+def print_group_table(name: str, path: str, groups: list[Group], cases: str = "cases") -> None:
+    tell()
+    tell(f"{name} by {path}", bold=True)
+    print_table(
+        ("group", cases, "mean", "95% interval", "passes", "bar", "runs"),
+        ([group.label, f"{group.cases:,}", *_reading_cells(name, group.gauges[name])] for group in groups),
+    )
 
 
 def explain_stop(evaluation: Evaluation) -> None:

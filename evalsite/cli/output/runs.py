@@ -1,5 +1,11 @@
 """Runs as text."""
 
+from evalsite.cli.output.evaluations import print_group_table
+from evalsite.cli.output.terminal import print_notes, tell
+from gauges.core.gauge import BUILT_IN
+from gauges.core.wording import counted, listing
+from runs.results.live_grouping import DAY
+from runs.results.live_groups import LiveGroupDetails
 from evalsite.cli.output.terminal import print_table, shortened, tell
 from evalsite.console import say
 from gauges.core.jsontext import as_text
@@ -10,6 +16,8 @@ from runs.results.step_tree import StepTree
 from runs.results.texts import excerpt, holds_conversation
 
 LONGEST_OUTPUT, MOST_STEPS, MOST_FAILED, DEEPEST = 2000, 20, 10, 8
+
+NO_RUNS = "There are none. `evalsite run` and `evalsite ingest` make live runs."
 
 
 def print_run(run: WholeRun) -> None:
@@ -52,9 +60,23 @@ def _print_steps(tree: StepTree) -> None:
         tell(f"{len(nodes)} of {len(tree.nodes):,} steps are shown. --json has them all.")
 
 
+def print_live_groups(found: LiveGroupDetails) -> None:
+    """A table for each gauge but the built-in ones that have no bar, all in the order of the first."""
+    if not found.groups:
+        say(NO_RUNS)
+        return
+    tell(f"{counted(found.runs, 'live run')} of {listing(found.programs)}, in {counted(found.total, 'group')}.")
+    readings = found.groups[0].gauges
+    for name in dict.fromkeys([found.gauge, *(name for name in readings if name not in BUILT_IN or readings[name].bar)]):
+        print_group_table(name, "day (UTC)" if found.group_by == DAY else found.group_by, found.groups, "scenarios")
+        print_notes(found.notes if name == found.gauge else [])
+    if found.next_offset:
+        say(f"These are the first {len(found.groups):,} groups. --limit shows more.")
+
+
 def print_runs(runs: list[RunRow], pins: dict[int, str]) -> None:
     if not runs:
-        say("There are none. `evalsite run` and `evalsite ingest` make live runs.")
+        say(NO_RUNS)
     names = sorted({name for run in runs for name in run.scores})
     rows = []
     for run in runs:

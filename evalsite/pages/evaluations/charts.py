@@ -3,6 +3,8 @@
 from typing import Any
 
 import numpy as np
+from gauges.core.stats.reading import Reading
+from runs.reports.units import Unit
 
 from evalsite.pages.tags.charts import category_axis, plain
 from gauges.core.gauge import GaugeSpec
@@ -11,6 +13,16 @@ from gauges.core.stats.precision import interval_text, rounded
 from runs.results.history import Histogram
 
 ROW_HEIGHT, LEAST_HEIGHT = 20, 220
+
+
+def group_plot(groups: list[tuple[str, Reading]], gauge: str, unit: Unit, overall: float | None) -> dict[str, Any] | None:
+    """Each group's label and reading. None if no group has a mean."""
+    scored = [
+        (label, unit.factor * reading.mean, unit.span(reading.interval))
+        for label, reading in groups
+        if reading.mean is not None
+    ]
+    return dot_plot(scored, gauge, unit.text, unit.scaled(overall)) if scored else None
 
 
 def dot_plot(

@@ -123,6 +123,7 @@ def _table(request: HttpRequest, results: EvaluationResults) -> dict[str, Any]:
     context: dict[str, Any] = {
         "table": table,
         "show": query.only or "all",
+        "order": query.order,
         "gauges": list(results.gauges),
         "repeats": results.repeats(table.focus) if results.evaluation.repeats > 1 else None,
         "reliability": reliability_rows(results.reading(table.focus)),
@@ -133,17 +134,13 @@ def _table(request: HttpRequest, results: EvaluationResults) -> dict[str, Any]:
     page = paginate(request, table.groups(), GROUPS_PER_PAGE)
     overall = results.reading(table.focus).mean
     unit = unit_for(table.focus, overall)
-    scored = [
-        (row.label, unit.factor * row.reading.mean, unit.span(row.reading.interval))
-        for row in page
-        if row.reading.mean is not None
-    ]
     return context | {
         "page": page,
+        "opened": table.open_groups,
         "smallest_group": SMALLEST_GROUP,
         "columns": 5 + bool(query.only) + table.has_passes + len(table.components),
         "unit": unit,
-        "dot_plot": scored and charts.dot_plot(scored, table.focus, unit.text, unit.scaled(overall)),
+        "dot_plot": charts.group_plot([(row.label, row.reading) for row in page], table.focus, unit, overall),
     }
 
 

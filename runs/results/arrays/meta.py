@@ -100,22 +100,22 @@ def having(snapshot: Snapshot, where: Sequence[tuple[str, str]]) -> Mask:
 
 def meta_fields(snapshot: Snapshot, rows: Ints) -> dict[str, int]:
     """`probed_fields`, with each one's values counted on all these rows unless it has more than COUNTED_UP_TO."""
-    fields = probed_fields(snapshot, rows)
+    fields = probed_fields(snapshot, rows, PROBED_RUNS)
     if len(rows) > PROBED_RUNS:
         for path, known in coded(snapshot, (path for path in fields if fields[path] <= COUNTED_UP_TO)).items():
             fields[path] = int(np.count_nonzero(np.bincount(known.codes[rows] - NULL)[-NULL:]))
     return fields
 
 
-def probed_fields(snapshot: Snapshot, rows: Ints) -> dict[str, int]:
+def probed_fields(snapshot: Snapshot, rows: Ints, probed: int) -> dict[str, int]:
     """The model and the commonest meta fields, by full path, each with its number of values.
 
     They are those of the last of these rows and of some from all over them. A list is one value.
     """
-    if len(rows) > PROBED_RUNS:
+    if len(rows) > probed:
         # A seeded draw, since a fixed stride would meet only one of two senders that take turns.
-        spread = np.random.default_rng(0).integers(len(rows), size=PROBED_RUNS // 2)
-        rows = np.union1d(rows[spread], rows[-PROBED_RUNS // 2 :])
+        spread = np.random.default_rng(0).integers(len(rows), size=probed // 2)
+        rows = np.union1d(rows[spread], rows[-probed // 2 :])
     runs: Counter[str] = Counter()
     values: dict[str, set[int]] = {}
     for _, place, metas in read_held(snapshot, rows, models=False):
