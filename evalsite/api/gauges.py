@@ -7,12 +7,13 @@ from ninja import Query, Router
 from pydantic import Base64Bytes, Field
 
 from evalsite.api.bodies import Body, Capped, Defect, Id, MadeUpRecord, Name, Names, Text
-from evalsite.api.errors import blaming
-from evalsite.api.queries import Page, Paging, ScopeQuery
+from evalsite.api.errors import OPEN_PREFIX, blaming
+from evalsite.api.queries import Page, Paging, ScopeQuery, WhereQuery
 from gauges.core import language
 from gauges.core.errors import Refused
 from gauges.core.gauge import Bar, GaugeSpec
 from gauges.core.metrics.common import COMMON_CHECKS
+from gauges.core.selection import META, conditions_in
 from runs.actions import gauges as actions
 from runs.actions import trials
 from runs.actions.common_checks import declare_common_gauge
@@ -75,6 +76,10 @@ class PastRuns(ScopeQuery, Capped):
         return plan_scoring(name, run_ids=self.runs, scope=self.scope)
 
 
+class ReadingsQuery(WhereQuery):
+    program: str | None = None
+
+
 class VersionFilter(ScopeQuery, Paging):
     pass
 
@@ -86,10 +91,10 @@ class TryRequest(GaugeText):
     record: MadeUpRecord | None = None
 
 
-@router.get("/gauges", response=dict[str, GaugeReading])
-def read_gauges(request: HttpRequest, program: str | None = None) -> dict[str, GaugeReading]:
+@router.get("/gauges", response=dict[str, GaugeReading], openapi_extra={OPEN_PREFIX: META})
+def read_gauges(request: HttpRequest, query: Query[ReadingsQuery]) -> dict[str, GaugeReading]:
     """Each gauge's reading and standings, by name, as `evalsite gauges --json` prints it."""
-    return results.gauge_readings(program)
+    return results.gauge_readings(query.program, query.scope(conditions_in(request.GET.items())))
 
 
 @router.post("/gauges", response={201: GaugeEntry})
@@ -117,9 +122,9 @@ def try_gauge(request: HttpRequest, body: TryRequest) -> JudgmentDetails:
         return judgment_details(trials.try_gauge(body.spec(), subject, body.uploads()))
 
 
-@router.get("/gauges/{name}", response=GaugeEntry)
-def get_gauge(request: HttpRequest, name: str, query: Query[ScopeQuery]) -> GaugeEntry:
-    return gauge_entry(find_gauge(name, "gauge"), query.scope())
+@router.get("/gauges/{name}", response=GaugeEntry, openapi_extra={OPEN_PREFIX: META})
+def get_gauge(request: HttpRequest, name: str, query: Query[WhereQuery]) -> GaugeEntry:
+    return gauge_entry(find_gauge(name, "gauge"), query.scope(conditions_in(request.GET.items())))
 
 
 @router.get("/gauges/{name}/versions", response=Page[GaugeVersionEntry])

@@ -42,7 +42,9 @@ class RunQuery(WhereQuery, Paging):
 
 class GroupQuery(WhereQuery, Paging):
     provenance: Literal["live"] | None = None
-    group_by: str = Field(min_length=1, max_length=1000, description="A field such as meta.region, model, or day in UTC.")
+    group_by: str = Field(
+        min_length=1, max_length=1000, description="A field such as meta.region, model, or day in UTC."
+    )
     gauge: str = Field("", description="Only this gauge. Without it all, in the order of the lead one.")
     sort: Order = "worst"
 

@@ -11,14 +11,20 @@ from gauges.core.gauge import BUILT_IN
 
 @click.command("gauges")
 @options.only_program
+@options.where
+@options.since
+@options.until
 @options.as_json
-def read_gauges(program: str | None, as_json: bool) -> None:
+def read_gauges(
+    program: str | None, where: tuple[tuple[str, str], ...], since: float | None, until: float | None, as_json: bool
+) -> None:
     """Print each gauge's reading over all its runs, and under it each program's standings."""
     open_workspace()
     from evalsite.cli.output.gauges import gauge_line, standing_line
     from runs.results.gauges import gauge_readings
+    from runs.results.scopes import RunScope
 
-    readings = gauge_readings(program)
+    readings = gauge_readings(program, RunScope.of(program, since=since, until=until, where=where))
     if as_json:
         print_json(readings)
         return

@@ -4,13 +4,14 @@ import sys
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from evalsite.cli import open_workspace, options
 from evalsite.cli.output.terminal import print_json, tell
 from gauges.core.jsontext import JSON, loads
 from gauges.core.wording import counted
 
-RUNS_LISTED, GROUPS_LISTED = 20, 100
+GROUPS_LISTED = 100
 
 
 def _parsed(context: click.Context, option: click.Parameter, text: str | None) -> JSON:
@@ -61,14 +62,20 @@ def ingest(file: Path, as_json: bool) -> None:
 @options.since
 @options.until
 @click.option(
-    "--limit", type=click.IntRange(1, 10_000), help=f"How many to list: {RUNS_LISTED} runs, or {GROUPS_LISTED} groups."
+    "--limit",
+    type=click.IntRange(1, 10_000),
+    default=20,
+    show_default=True,
+    help=f"How many to list. Without it, {GROUPS_LISTED} groups are.",
 )
 @click.option("--tool", default="", metavar="NAME", help="Only those that called this tool.")
 @click.option("--failed-step", is_flag=True, help="Only those in which a step, or that tool, failed.")
 @click.option("--group-by", metavar="PATH", help="A table of groups, by a field such as meta.region, model or day.")
 @click.option("--gauge", default="", metavar="NAME", help="The one gauge to read the groups by.")
 @click.option(
-    "--sort", type=click.Choice(["worst", "best", "name", "size", "errors"]), help="The order of the groups: worst first."
+    "--sort",
+    type=click.Choice(["worst", "best", "name", "size", "errors"]),
+    help="The order of the groups: worst first.",
 )
 @options.as_json
 def list_runs(
@@ -76,7 +83,7 @@ def list_runs(
     where: tuple[tuple[str, str], ...],
     since: float | None,
     until: float | None,
-    limit: int | None,
+    limit: int,
     tool: str,
     failed_step: bool,
     group_by: str | None,
@@ -98,10 +105,10 @@ def list_runs(
 
     scope = RunScope.of(program, provenance="live", since=since, until=until, where=where)
     if group_by:
-        groups = LiveGroups(scope, group_by, gauge, sort or "worst").details(0, limit or GROUPS_LISTED)
+        is_given = click.get_current_context().get_parameter_source("limit") != ParameterSource.DEFAULT
+        groups = LiveGroups(scope, group_by, gauge, sort or "worst").details(0, limit if is_given else GROUPS_LISTED)
         (print_json if as_json else print_live_groups)(groups)
         return
-    limit = limit or RUNS_LISTED
     if where or since is not None or until is not None:
         found = search_runs(RunFilter(scope, tool=tool, failed_step=failed_step))
     else:

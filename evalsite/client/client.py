@@ -3,13 +3,14 @@
 import json
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import date
 from typing import Any, overload
 from urllib.parse import quote
 
 from evalsite.client.outbox import Outbox
 from evalsite.client.ranks import Ranking
 from evalsite.client.recording import About, recorded
-from evalsite.client.results import Comparison, Evaluation, Reading, Run
+from evalsite.client.results import Comparison, Evaluation, Group, Reading, Run
 from evalsite.client.rows import ServedRuns
 from evalsite.client.steps import Function, Kind, Step, current_step
 from evalsite.client.transport import Transport
@@ -131,12 +132,21 @@ class Client:
         """With its steps. `id` is its number, or the id that its sender gave it."""
         return Run.from_json(self._transport.request(f"runs/{quote(str(id), safe='')}"))
 
-    def run_ids(self, program: str | None = None, **filters: str | int) -> list[int]:
-        """One page of the runs, the latest first. The filters are those of GET /runs, with `limit` and `offset`."""
-        return [run["id"] for run in self._transport.request("runs", None, program=program, **filters)["items"]]
+    def run_ids(self, program: str | None = None, **filters: Any) -> list[int]:
+        """One page of the runs, the latest first. The filters are those of GET /runs, with `limit` and `offset`.
 
-    def gauges(self, program: str | None = None) -> dict[str, Reading]:
-        answer = self._transport.request("gauges", program=program)
+        `where={"region": "de"}` stands for `meta.region=de`.
+        """
+        return [run["id"] for run in self._transport.request("runs", None, **_query(program, filters))["items"]]
+
+    def groups(self, program: str | None, group_by: str, **filters: Any) -> list[Group]:
+        """One page of groups of live runs, the worst first. The filters are those of GET /groups, and `where`."""
+        answer = self._transport.request("groups", None, group_by=group_by, **_query(program, filters))
+        return [Group.from_json(group) for group in answer["groups"]]
+
+    def gauges(self, program: str | None = None, **filters: Any) -> dict[str, Reading]:
+        """The filters are `where`, `since`, `until` and `provenance`."""
+        answer = self._transport.request("gauges", None, **_query(program, filters))
         return {name: Reading.from_json(reading) for name, reading in answer.items()}
 
     def compare(
@@ -153,3 +163,11 @@ class Client:
         named = ids if isinstance(ids, str) else ",".join(map(str, ids))
         shared = "true" if shared_cases else None
         return Ranking.from_json(self._transport.request("rank", None, ids=named, gauge=gauge, shared_cases=shared))
+
+
+def _query(program: str | None, filters: dict[str, Any]) -> dict[str, Any]:
+    query = {name: value.isoformat() if isinstance(value, date) else value for name, value in filters.items()}
+    for path, value in (query.pop("where", None) or {}).items():
+        name = path if path == "model" or path.startswith("meta.") else f"meta.{path}"
+        query[name] = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return query | {"program": program}

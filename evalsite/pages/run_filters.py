@@ -13,14 +13,16 @@ from evalsite.pages.query import (
     scope_of,
 )
 from evalsite.pages.tags.texts import line, local_time
+from gauges.core.errors import Refused
 from gauges.core.jsontext import storable
 from gauges.core.selection import conditions_in, parse_where, span_seconds
-from gauges.core.errors import Refused
 from runs.results.case_table import ORDERS
 from runs.results.run_search import RESULTS, RunFilter
 
-FILTERS: tuple[str, ...] = ("q", "program", "version", "provenance", "gauge", "result", "picked", "tool", "step", "since", "until")
-FILTERS += ("model", "where", "lacks")
+FILTERS = (
+    *("q", "program", "version", "provenance", "gauge", "result", "picked", "tool", "step"),
+    *("since", "until", "model", "where", "lacks"),
+)
 # What shapes the table of groups.
 VIEW = ("group", "sort", "open")
 CHOICES = {"provenance": PROVENANCES, "result": RESULTS, "picked": ("yes", "no"), "step": ("failed",), "sort": ORDERS}

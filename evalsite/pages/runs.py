@@ -12,7 +12,6 @@ from evalsite.pages.responses import has_seen, is_htmx
 from evalsite.pages.run_filters import chosen_filter, filter_query, ignored_filters, is_grouped, linked_filters
 from evalsite.pages.run_groups import grouped
 from evalsite.pages.run_table import run_table
-from runs.results.live_grouping import live_fields
 from evalsite.pages.tags.steps import rows_html
 from gauges.core.jsontext import fields_of
 from gauges.core.judges import KINDS
@@ -20,6 +19,7 @@ from runs.results.beside import run_side, runs_beside
 from runs.results.evaluation_results import EvaluationResults
 from runs.results.evaluations import find_evaluation
 from runs.results.gauges import listed_gauges
+from runs.results.live_grouping import live_fields
 from runs.results.programs import program_names, programs_to_run
 from runs.results.repeats import repeat_of
 from runs.results.run_details import run_details

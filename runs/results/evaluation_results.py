@@ -28,7 +28,7 @@ from runs.results.groups import Group, list_groups
 from runs.results.history import Histogram, score_histogram
 from runs.results.lists import Listing
 from runs.results.mismatches import mismatches
-from runs.results.ranking import lead_rank, errors_first, worst_first
+from runs.results.ranking import errors_first, lead_rank, worst_first
 from runs.results.run_grouping import grouping_by
 from runs.results.run_search import RunPlace, place_among
 from runs.results.runs import CaseRun, case_runs, latest_observations

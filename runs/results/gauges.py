@@ -128,8 +128,9 @@ def readings_of(
     return {gauge.name: read_gauge(found, gauge) for gauge in gauges}
 
 
-def gauge_readings(program: str | None = None) -> dict[str, GaugeReading]:
-    return readings_of(listed_gauges(program), RunScope.of(program), brief=False)
+def gauge_readings(program: str | None = None, scope: RunScope | None = None) -> dict[str, GaugeReading]:
+    """`scope` narrows the program's runs."""
+    return readings_of(listed_gauges(program), scope or RunScope.of(program), brief=False)
 
 
 def standings_of(gauges: Iterable[Gauge], scope: RunScope = EVERYTHING) -> dict[str, list[Standing]]:

@@ -12,7 +12,8 @@ from gauges.core.gauge import BUILT_IN
 from gauges.core.jsontext import JSON, as_text
 from gauges.core.stats.reading import Reading
 from gauges.core.stats.sample import Ints
-from gauges.core.wording import counted, listing
+from gauges.core.tables.fields import some
+from gauges.core.wording import counted
 from gauges.models import Gauge
 from runs.models import ProgramVersion
 from runs.results.arrays.live_frame import LiveFrame
@@ -92,8 +93,6 @@ class LiveGroups:
         self._too_many = order == "name" and self.total > MOST_BY_NAME
         self.order = "worst" if self._too_many else order
         ranked = sorted(listed, key=lambda each: lead_rank(each.spec, each.version))
-        if not ranked:
-            raise Refused("There is no gauge to read these runs by yet. Run `evalsite sync`.", field="gauge")
         self.focus = next((each.name for each in ranked if self._has_results(each.name)), ranked[0].name)
 
     def details(self, offset: int, limit: int) -> LiveGroupDetails:
@@ -173,9 +172,9 @@ class LiveGroups:
     def notes(self) -> list[str]:
         notes = [self._lacking] if self._lacking else []
         if mixed := self.mixed_programs:
-            notes.append(f"These figures mix the programs {listing(mixed)}, so no bar is judged. Choose one.")
+            notes.append(f"These figures mix the programs {some(mixed)}, so no bar is judged. Choose one.")
         if left := self.runs - len(self._judged(self.focus).slots):
-            notes.append(f"That leaves out {counted(left, 'run')} that {self.focus} has not judged, or only as picks.")
+            notes.append(f"Left out: {counted(left, 'run')} that {self.focus} has not judged, or only as picks.")
         if self._too_many:
             notes.append(f"Over {MOST_BY_NAME:,} groups are not ordered by name, so the worst come first.")
         return notes

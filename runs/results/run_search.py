@@ -100,7 +100,7 @@ def search_runs(wanted: RunFilter) -> FoundRuns:
 
 def latest_live_runs(program: str | None, limit: int, *, tool: str = "", failed_step: bool = False) -> FoundRuns:
     """The last to arrive first. It reads no arrays, so a command that lists a few starts quickly."""
-    runs = Run.objects.filter(live=True).exclude(id__in=Run.objects.filter(replaces__isnull=False).values("replaces"))
+    runs = shown_runs().filter(live=True).exclude(id__in=Run.objects.filter(replaces__isnull=False).values("replaces"))
     if program:
         runs = runs.filter(program_version__program=find_program(program))
     if tool or failed_step:

@@ -1,16 +1,14 @@
 """Runs as text."""
 
 from evalsite.cli.output.evaluations import print_group_table
-from evalsite.cli.output.terminal import print_notes, tell
-from gauges.core.gauge import BUILT_IN
-from gauges.core.wording import counted, listing
-from runs.results.live_grouping import DAY
-from runs.results.live_groups import LiveGroupDetails
-from evalsite.cli.output.terminal import print_table, shortened, tell
+from evalsite.cli.output.terminal import print_notes, print_table, shortened, tell
 from evalsite.console import say
+from gauges.core.gauge import BUILT_IN
 from gauges.core.jsontext import as_text
 from gauges.core.stats.precision import rounded
-from gauges.core.wording import dollars
+from gauges.core.wording import counted, dollars
+from runs.results.live_grouping import DAY
+from runs.results.live_groups import LiveGroupDetails
 from runs.results.runs import ObservationEntry, RunRow, RunScore, WholeRun
 from runs.results.step_tree import StepTree
 from runs.results.texts import excerpt, holds_conversation
@@ -65,9 +63,11 @@ def print_live_groups(found: LiveGroupDetails) -> None:
     if not found.groups:
         say(NO_RUNS)
         return
-    tell(f"{counted(found.runs, 'live run')} of {listing(found.programs)}, in {counted(found.total, 'group')}.")
+    tell(f"{counted(found.runs, 'live run')} of {', '.join(found.programs)}, in {counted(found.total, 'group')}.")
     readings = found.groups[0].gauges
-    for name in dict.fromkeys([found.gauge, *(name for name in readings if name not in BUILT_IN or readings[name].bar)]):
+    for name in dict.fromkeys(
+        [found.gauge, *(name for name in readings if name not in BUILT_IN or readings[name].bar)]
+    ):
         print_group_table(name, "day (UTC)" if found.group_by == DAY else found.group_by, found.groups, "scenarios")
         print_notes(found.notes if name == found.gauge else [])
     if found.next_offset:

@@ -3,19 +3,21 @@
 from typing import Any
 
 import numpy as np
-from gauges.core.stats.reading import Reading
-from runs.reports.units import Unit
 
 from evalsite.pages.tags.charts import category_axis, plain
 from gauges.core.gauge import GaugeSpec
 from gauges.core.stats.intervals import Interval
 from gauges.core.stats.precision import interval_text, rounded
+from gauges.core.stats.reading import Reading
+from runs.reports.units import Unit
 from runs.results.history import Histogram
 
 ROW_HEIGHT, LEAST_HEIGHT = 20, 220
 
 
-def group_plot(groups: list[tuple[str, Reading]], gauge: str, unit: Unit, overall: float | None) -> dict[str, Any] | None:
+def group_plot(
+    groups: list[tuple[str, Reading]], gauge: str, unit: Unit, overall: float | None
+) -> dict[str, Any] | None:
     """Each group's label and reading. None if no group has a mean."""
     scored = [
         (label, unit.factor * reading.mean, unit.span(reading.interval))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gauges.core.jsontext import JSON, as_text
+from gauges.core.jsontext import JSON, as_text, storable
 from gauges.core.selection import META, MODEL, full_path
 from gauges.core.stats.sample import Ints, Mask
 from runs.results.arrays.meta_codes import ABSENT, NULL, Coded, coded, hash_of
@@ -133,7 +133,7 @@ def probed_fields(snapshot: Snapshot, rows: Ints, probed: int) -> dict[str, int]
 
 def _leaves(meta: JSON, prefix: str, depth: int) -> Iterator[tuple[str, JSON]]:
     for key, value in meta.items() if isinstance(meta, dict) else ():
-        if not key or value is None or len(prefix + key) > LONGEST_PATH:
+        if not key or value is None or len(prefix + key) > LONGEST_PATH or storable(key) != key:
             continue
         if isinstance(value, dict) and depth:
             yield from _leaves(value, f"{prefix}{key}.", depth - 1)
