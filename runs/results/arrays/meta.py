@@ -13,6 +13,7 @@ import numpy as np
 from gauges.core.jsontext import JSON, as_text, storable
 from gauges.core.selection import META, MODEL, full_path
 from gauges.core.stats.sample import Ints, Mask
+from runs.evidence.masking import stored_forms
 from runs.results.arrays.meta_codes import ABSENT, NULL, Coded, coded, hash_of
 from runs.results.arrays.meta_values import read_held, value_at
 from runs.results.arrays.snapshot import Snapshot
@@ -87,14 +88,17 @@ def meta_column(snapshot: Snapshot, path: str) -> MetaColumn:
 
 
 def having(snapshot: Snapshot, where: Sequence[tuple[str, str]]) -> Mask:
-    """The runs that have each value at its path. A null is found as `null`, and an absent field never."""
+    """The runs that have each value at its path. A null is found as `null`, and an absent field never.
+
+    A value that was masked is found as it was sent too.
+    """
     columns = coded(snapshot, (full_path(path) for path, _ in where))
     found = np.ones(len(snapshot.runs), bool)
     for path, text in where:
         known = columns[full_path(path)]
-        codes, code = known.codes[: len(found)], known.codes_of(np.array([hash_of(text)]))[0]
-        equal = codes == int(code) if code != ABSENT else np.zeros(len(found), bool)
-        found &= equal | (codes == NULL) if text == "null" else equal
+        codes = known.codes_of(np.array([hash_of(form) for form in stored_forms(text, full_path(path))]))
+        wanted = codes[codes != ABSENT].tolist() + [NULL] * (text == "null")
+        found &= np.isin(known.codes[: len(found)], wanted, kind="sort")
     return found
 
 

@@ -112,6 +112,14 @@ def test_neither_keys_nor_paths_without_end_take_room_without_end(workspace, mon
     assert len(meta_codes._kept) == len(list((settings.STATE / "cache").glob("meta-*"))) == 4
 
 
+def test_a_masked_value_is_found_as_it_was_sent(workspace):
+    send({"user": "bob@example.org"})
+    workspace.write("evalsite.toml", '[redact]\nkinds = ["email"]\n')
+    send({"user": "bob@example.org"}, {"user": "eve@example.org"})
+    assert "bob" not in texts("user")[1]
+    assert found(("user", "bob@example.org")) == [1, 2]
+
+
 def test_a_moment_is_a_span_a_day_or_a_time(monkeypatch):
     monkeypatch.setattr("time.time", lambda: 1_000_000)
     stated = {"24h": 913_600, "1.5m": 999_910, "9999w": 0, "1970-01-02": 86_400, "1970-01-02T01:00+01:00": 86_400}
