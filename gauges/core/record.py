@@ -12,6 +12,8 @@ ROOTS = ("record", "input", "output", "reference", "meta", "facts", "steps")
 MOST_KEYS = 12
 # The fact of a run whose trace left out what was said.
 NO_CONTENT = {"name": "Trace", "key": None, "value": "no content captured"}
+# The only fact of a run whose content retention has dropped.
+EXPIRED = {"name": "Retention", "key": None, "value": "content expired"}
 
 
 class MissingPath(LookupError):
@@ -56,6 +58,10 @@ class Record:
     @property
     def lacks_content(self) -> bool:
         return self.output is None and NO_CONTENT in self.facts
+
+    @property
+    def is_expired(self) -> bool:
+        return self.output is None and self.facts == [EXPIRED]
 
     def to_json(self) -> dict[str, JSON]:
         return self._without_steps() | {"steps": self.steps}

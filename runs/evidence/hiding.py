@@ -1,4 +1,4 @@
-"""Keeping runs out of sight while their evaluation is imported or deleted, which takes many transactions."""
+"""Keeping runs out of sight while they are imported, deleted or forgotten, which takes many transactions."""
 
 import secrets
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 
 from gauges.core.stats.sample import Ints, Mask
 from gauges.database import raw_rows, requires_writing
-from runs.models import Counter, HiddenRuns, Run
+from runs.models import Counter, Forgetting, HiddenRuns, Run
 
 HIDING = "hiding"
 MOST_SPANS_IN_SQL = 200
@@ -16,8 +16,9 @@ Spans = tuple[tuple[int, int], ...]
 
 
 def hidden_spans() -> Spans:
-    """Of all evaluations, in order."""
-    return _joined(span for spans in HiddenRuns.objects.values_list("spans", flat=True) for span in spans)
+    """In order."""
+    rows = HiddenRuns.objects.values_list("spans").union(Forgetting.objects.values_list("spans"), all=True)
+    return _joined(span for (spans,) in rows for span in spans)
 
 
 def within(spans: Spans, ids: Ints) -> Mask:
@@ -31,12 +32,15 @@ def is_hidden(run_id: int) -> bool:
 
 
 def shown_runs() -> QuerySet[Run]:
-    """For picking examples in SQL. With very many spans it also leaves out some regen runs between them."""
-    if not (spans := hidden_spans()):
-        return Run.objects.all()
-    if len(spans) > MOST_SPANS_IN_SQL:
-        spans = (*spans[: MOST_SPANS_IN_SQL - 1], (spans[MOST_SPANS_IN_SQL - 1][0], spans[-1][1]))
-    return Run.objects.exclude(Q(*(Q(id__range=span) for span in spans), _connector=Q.OR), live=False)
+    """For picking examples in SQL. With very many spans it also leaves out some like runs between them."""
+    runs = Run.objects.all()
+    for model, live in ((HiddenRuns, False), (Forgetting, True)):
+        spans = _joined(span for spans in model.objects.values_list("spans", flat=True) for span in spans)
+        if len(spans) > MOST_SPANS_IN_SQL:
+            spans = (*spans[: MOST_SPANS_IN_SQL - 1], (spans[MOST_SPANS_IN_SQL - 1][0], spans[-1][1]))
+        if spans:
+            runs = runs.exclude(Q(*(Q(id__range=span) for span in spans), _connector=Q.OR), live=live)
+    return runs
 
 
 def ids_in(query: QuerySet, column: str) -> Ints:
@@ -56,7 +60,7 @@ def hide(evaluation_id: int, spans: Spans) -> None:
     hidden, _ = HiddenRuns.objects.get_or_create(evaluation_id=evaluation_id)
     hidden.spans = [list(span) for span in _joined([*hidden.spans, *spans])]
     hidden.save()
-    _note_change()
+    note_change()
 
 
 @requires_writing
@@ -68,7 +72,7 @@ def reveal(evaluation_id: int, run_ids: Ints) -> None:
             ids = np.concatenate([np.arange(first, last + 1) for first, last in other.spans])
             other.spans = [list(span) for span in spans_of(ids[~np.isin(ids, run_ids)])]
             other.save()
-    _note_change()
+    note_change()
 
 
 def _joined(spans: Iterable[Iterable[int]]) -> Spans:
@@ -81,6 +85,6 @@ def _joined(spans: Iterable[Iterable[int]]) -> Spans:
     return tuple(joined)
 
 
-def _note_change() -> None:
+def note_change() -> None:
     """Pages refresh when a counter changes."""
     Counter.objects.update_or_create(name=HIDING, defaults={"value": secrets.randbits(62)})

@@ -39,6 +39,8 @@ class GaugeRules:
         self, judge: JudgeFunction, record: Record, outcome: Outcome, *, from_use: bool, earlier: Mapping[str, Judgment]
     ) -> Judgment:
         """`earlier` has this run's judgments by the gauges that this one is derived from."""
+        if record.is_expired:
+            return skipped("The content of this run has expired.")
         if from_use and self.references:
             if record.reference in (None, {}, [], ""):
                 return skipped("This gauge needs a reference, and this run has none.")

@@ -2,13 +2,13 @@
 
 from dataclasses import asdict
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 
 from gauges.core.decision import Judgment, Status
 from gauges.core.jsontext import JSON
 from gauges.core.usage import Usage
 from gauges.database import listed, requires_writing
-from runs.models import Observation, Playground, PlaygroundCase, TryResult
+from runs.models import Observation, Playground, PlaygroundCase, Try, TryResult
 from runs.programs.contract import Outcome
 
 KEPT = ("output", "error", "facts", "eligible", "latency_ms", "model", "spend", "log", "thinking", "steps")
@@ -43,3 +43,17 @@ def forget_starts(run_ids: list[int]) -> None:
     if Playground.objects.filter(id__in=cases.values("playground")).update(revision=F("revision") + 1):
         TryResult.objects.filter(attempt__number=0, case__in=cases).delete()
         cases.update(run=None)
+
+
+@requires_writing
+def remove_copies(run_ids: list[int]) -> None:
+    """Removes the playgrounds' cases that are copies of these live runs, with all that drafts made of them."""
+    remove_cases(PlaygroundCase.objects.filter(run__in=listed(run_ids), case=None))
+
+
+@requires_writing
+def remove_cases(cases: QuerySet[PlaygroundCase]) -> None:
+    if Playground.objects.filter(id__in=cases.values("playground")).update(revision=F("revision") + 1):
+        # A provider's refusal may quote a case.
+        Try.objects.filter(playground__in=cases.values("playground")).update(reason="")
+        cases.delete()

@@ -3,6 +3,7 @@ from runs.models.amendments import Amendment
 from runs.models.datasets import Case, Dataset, DatasetVersion
 from runs.models.evaluations import Baseline, Evaluation, EvaluationGauge, Kind, Slot, State
 from runs.models.evidence import Counter, Observation, Pin, Run, TraceSpan
+from runs.models.forgetting import ClosedTrace, Expiry, Forgetting
 from runs.models.hidden import HiddenRuns
 from runs.models.masking import Masking
 from runs.models.meta import RunMeta
@@ -23,12 +24,15 @@ __all__ = [
     "Amendment",
     "Baseline",
     "Case",
+    "ClosedTrace",
     "Confirmation",
     "Counter",
     "Dataset",
     "DatasetVersion",
     "Evaluation",
     "EvaluationGauge",
+    "Expiry",
+    "Forgetting",
     "HiddenRuns",
     "IgnoredTrace",
     "Kind",

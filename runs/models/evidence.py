@@ -1,4 +1,4 @@
-"""Runs and observations. Both are append-only, and are written by runs.evidence.append alone."""
+"""Runs and observations. Both are written by runs.evidence alone, and their numbers never change."""
 
 from datetime import UTC, datetime
 from typing import Literal

@@ -125,7 +125,7 @@ def claim(held: Sequence[Lease], count: int, *, from_run: int = 0) -> list[Job]:
 
 def succeeded(evaluation: Evaluation, version_id: int | None) -> Job | None:
     """The latest job whose program, or else whose call to this gauge version's model, got a result."""
-    slots = evaluation.slots.filter(run__failed=False)
+    slots = evaluation.slots.filter(run__failed=False, run__expiry=None)
     if version_id:
         judged = Observation.objects.filter(gauge_version=version_id, run=OuterRef("run"))
         slots = slots.filter(Exists(judged.filter(status=Status.SCORED, evidence__contains='"reply":')))
@@ -148,6 +148,9 @@ def _load_runs(jobs: list[Job]) -> None:
     ids = {job.run_id or 0 for job in jobs}
     runs = Run.objects.select_related("case", "stated").annotate(name=F("program_version__program__name"))
     by_id = {run.pk: run for run in runs.filter(id__in=ids)}
+    if len(by_id) < len(ids):
+        # Whoever forgot a run since it was claimed has ended the lease too.
+        raise leases.LeaseLost
     earlier: dict[int, dict[int, Attempt]] = {id: {} for id in by_id}
     attempts = Observation.objects.filter(run__in=by_id).order_by("attempt")
     columns = ("run_id", "gauge_version_id", "id", "attempt", "status", "score", "ok", "reason")

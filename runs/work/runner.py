@@ -212,7 +212,8 @@ class Runner:
         made: dict[str, float] = {}
         for step in work.steps:
             last = job.earlier.get(step.version_id)
-            if last and _stands(last, job.retry, [made.get(name, 0) for name in step.scorer.spec.inputs]):
+            inputs_made = [made.get(name, 0) for name in step.scorer.spec.inputs]
+            if last and (job.record.is_expired or _stands(last, job.retry, inputs_made)):
                 judgments[step.name], made[step.name] = last.judgment, last.id
             else:
                 judgments[step.name] = await self._judge(job, step, last, judgments)

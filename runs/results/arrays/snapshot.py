@@ -13,7 +13,7 @@ from gauges.models import GaugeVersion
 from runs.evidence.append import EPOCH
 from runs.evidence.hiding import hidden_spans, within
 from runs.evidence.ledger import SCORES
-from runs.models import Counter, Observation, Run, RunTool
+from runs.models import Counter, Expiry, Observation, Run, RunTool
 from runs.results.arrays import columns
 from runs.results.arrays.columns import ColumnSet, take
 from runs.results.arrays.components import component_table, component_values
@@ -81,7 +81,7 @@ class Snapshot:
         return self.remember("latest", compute)
 
     def shows(self, run_ids: Ints | Floats) -> Mask:
-        """False for the runs of an evaluation that is being imported or deleted."""
+        """False for runs that are being forgotten, and those of an evaluation that is being imported or deleted."""
         return ~within(self.hidden, run_ids.astype(np.int64)) if self.hidden else np.ones(len(run_ids), bool)
 
     @cached_property
@@ -89,6 +89,12 @@ class Snapshot:
         """The runs that have a step which failed."""
         failed = columns.current("failed-steps", RunTool.objects.filter(failed=True), ("id", "run_id"), self.epoch)
         return failed.find("run_id", self.ids_of(np.arange(len(self.runs)))) >= 0
+
+    @cached_property
+    def expired(self) -> Mask:
+        """The runs whose content was dropped. They keep their scores, and nothing can judge them any more."""
+        expired = columns.current("expired", Expiry.objects.all(), ("id", "run_id"), self.epoch)
+        return expired.find("run_id", self.ids_of(np.arange(len(self.runs)))) >= 0
 
     def observations(self, version: GaugeVersion) -> ColumnSet:
         if version.pk not in self._observations:
