@@ -23,6 +23,7 @@ def run_worker(queue: str, name: str) -> None:
     log_errors()
     open_store()
     url = os.environ["EVALSITE_BROKER_URL"]
+    from runs.models.work import LIVE
     from runs.work.broker import celery_app
     from runs.work.tasks import LAST_MOMENT, stop
     from runs.work.tries import wait_for_tries
@@ -40,6 +41,10 @@ def run_worker(queue: str, name: str) -> None:
     app.set_default()
     threading.Thread(target=_keep_watch, args=(url, queue, name), daemon=True).start()
     threading.Thread(target=_keep_clearing, daemon=True).start()
+    if queue == LIVE:
+        from evalsite.webhook import keep_sending
+
+        threading.Thread(target=keep_sending, daemon=True).start()
     app.WorkController(
         hostname=name,
         queues=[queue],

@@ -19,6 +19,8 @@ from gauges.core.providers import health
 from gauges.core.providers.prices import find_price, price_text
 from gauges.core.sandbox.launch import UNSANDBOXED
 from gauges.core.sandbox.probe import detect
+from gauges.core.webhook import url_in
+from gauges.core.wording import counted
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,10 @@ def examine() -> dict[str, Finding]:
     findings["sandbox"] = _tried(lambda: _sandbox(config))
     findings["broker"] = _tried(_broker)
     findings["workers"] = _tried(_workers) if findings["store"].ok else Finding(False, "unknown without the store")
+    if findings["store"].ok:
+        findings["redaction"] = _tried(_redaction)
+        if config.watch.webhook_env:
+            findings["webhook"] = _tried(_webhook)
     return findings
 
 
@@ -121,3 +127,23 @@ def _workers() -> Finding:
     if not any(counts.values()):
         return Finding(False, "none is alive. `evalsite up` starts them; commands such as `eval` need none.")
     return Finding(all(counts.values()), f"{counts[EVALUATIONS]} for evaluations, {counts[LIVE]} for live runs")
+
+
+def _redaction() -> Finding:
+    from runs.results.redaction import redaction_status
+
+    status = redaction_status()
+    if status.problem or not status.on:
+        return Finding(not status.on, status.problem or "off: live runs are stored as they arrive")
+    masked = [*status.kinds, *[counted(len(status.patterns), "pattern")] * bool(status.patterns)]
+    return Finding(True, f"on: {', '.join(masked)}")
+
+
+def _webhook() -> Finding:
+    """Nothing is sent, since people would read it."""
+    from runs.reports.webhook import webhook_line
+    from runs.results.webhook import webhook_status
+
+    status = webhook_status()
+    url_in(status.variable or "")
+    return Finding(not status.problem, webhook_line(status))

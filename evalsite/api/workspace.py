@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from django.http import HttpRequest
 from ninja import Router
 
+from evalsite.webhook import send_test
 from runs.actions import workspace
 from runs.actions.sync import SyncReport, sync
 from runs.reports.attention import Concern, concerns
 from runs.results.overview import Overview
+from runs.results.redaction import RedactionStatus, redaction_status
+from runs.results.webhook import WebhookStatus, webhook_status
 from runs.results.workspace import WorkspaceStatus, workspace_status
 
 router = Router(tags=["workspace"])
@@ -30,6 +33,25 @@ def sync_workspace(request: HttpRequest, check: bool = False) -> SyncReport:
 @router.get("/status", response=WorkspaceStatus)
 def status(request: HttpRequest) -> WorkspaceStatus:
     return workspace_status()
+
+
+@router.get("/redaction", response=RedactionStatus)
+def redaction(request: HttpRequest) -> RedactionStatus:
+    """What `[redact]` masks in the live runs that arrive now."""
+    return redaction_status()
+
+
+@router.get("/webhook", response=WebhookStatus)
+def webhook(request: HttpRequest) -> WebhookStatus:
+    """Whether alerts reach the webhook that evalsite.toml names."""
+    return webhook_status()
+
+
+@router.post("/webhook/test", response=WebhookStatus)
+def test_webhook(request: HttpRequest) -> WebhookStatus:
+    """Sends it a test message. The answer is 503 if that does not arrive."""
+    send_test()
+    return webhook_status()
 
 
 @router.get("/attention", response=list[Concern])

@@ -48,6 +48,7 @@ COMMANDS = {
     "score": "gauges:score",
     "audit": "audits:audit",
     "agreement": "review:agreement",
+    "webhook": "webhook:webhook",
     "worker": "server:worker",
     "doctor": "server:doctor",
     "backup": "server:backup",

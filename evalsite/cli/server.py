@@ -41,7 +41,7 @@ def worker(workers: int) -> None:
 @click.command()
 @options.as_json
 def doctor(as_json: bool) -> None:
-    """Say what works here: store, sandbox, broker, workers and providers."""
+    """Say what works here: store, sandbox, broker, workers, redaction, webhook and providers."""
     from evalsite.doctor import examine, examine_providers
 
     findings, providers = examine(), examine_providers()

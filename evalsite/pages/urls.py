@@ -1,6 +1,18 @@
 from django.urls import path
 
-from evalsite.pages import audits, comparisons, defects, overview, parts, pins, ranks, review, runs, workspace
+from evalsite.pages import (
+    audits,
+    comparisons,
+    defects,
+    overview,
+    parts,
+    pins,
+    ranks,
+    review,
+    runs,
+    workspace,
+    workspace_page,
+)
 from evalsite.pages.datasets import outputs, upload
 from evalsite.pages.datasets import views as datasets
 from evalsite.pages.evaluations import buttons as evaluation_buttons
@@ -20,6 +32,8 @@ from evalsite.pages.programs import views as programs
 urlpatterns = [
     path("", overview.overview, name="overview"),
     path("problems/", workspace.workspace_problems, name="workspace_problems"),
+    path("workspace/", workspace_page.workspace_page, name="workspace"),
+    path("workspace/webhook/", workspace_page.try_webhook, name="webhook_test"),
     path("workers/", workspace.workers, name="workers"),
     path("evaluations/", evaluations.evaluations, name="evaluations"),
     path("evaluations/import/", evaluation_buttons.import_evaluation, name="evaluation_import"),

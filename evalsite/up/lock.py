@@ -9,11 +9,13 @@ from django.conf import settings
 
 from gauges.core.errors import Refused
 
+LOCK_FILE = "up.lock"
+
 
 @contextmanager
 def running_alone(advice: str) -> Iterator[TextIO]:
     """The lock's file, in which the holder may leave its address. The system frees it however the holder ends."""
-    with open(settings.STATE / "up.lock", "a+") as lock:
+    with open(settings.STATE / LOCK_FILE, "a+") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

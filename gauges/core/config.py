@@ -200,11 +200,18 @@ class RedactConfig(Section):
         return bool(self.kinds or self.patterns)
 
 
+class WatchConfig(Section):
+    """`webhook_env` names the environment variable that holds the URL to which alerts are posted."""
+
+    webhook_env: VariableName | None = None
+
+
 class Config(Section):
     exec_allow: list[str] = []
     default_judge_model: str | None = None
     sandbox: SandboxConfig = Field(default_factory=SandboxConfig)
     redact: RedactConfig = Field(default_factory=RedactConfig)
+    watch: WatchConfig = Field(default_factory=WatchConfig)
     datasets: dict[str, DatasetConfig] = {}
     providers: dict[str, ProviderConfig] = {}
     programs: dict[str, ProgramConfig] = {}
@@ -225,6 +232,11 @@ class Config(Section):
                 if is_other or self.program_names.count(program) > 1:
                     raise ValueError(f"the output {quoted(program)} of dataset {name} has another program's name")
         return self
+
+    @property
+    def own_secrets(self) -> list[str]:
+        """The environment variables that are for evalsite alone, and that no program gets."""
+        return [name for name in (self.redact.key_env, self.watch.webhook_env) if name]
 
     @property
     def program_names(self) -> list[str]:

@@ -16,6 +16,7 @@ from runs.models.sessions import RunSession
 from runs.models.steps import RunSteps, RunTool
 from runs.models.traces import IgnoredTrace
 from runs.models.tunings import Tuning
+from runs.models.webhook import Webhook
 from runs.models.work import Lease, Permit, Worker
 
 __all__ = [
@@ -59,5 +60,6 @@ __all__ = [
     "Try",
     "TryResult",
     "Tuning",
+    "Webhook",
     "Worker",
 ]

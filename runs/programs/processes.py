@@ -29,7 +29,8 @@ class Processes:
 
     def __init__(self, launch: Launch) -> None:
         self._workspace = launch.workspace
-        self._environment = {name: value for name, value in os.environ.items() if name not in _WITHHELD}
+        withheld = {*_WITHHELD, *launch.config.own_secrets}
+        self._environment = {name: value for name, value in os.environ.items() if name not in withheld}
         self._environment |= {"EVALSITE_SEED": str(launch.seed), "EVALSITE_REPEAT": str(launch.repeat)}
         if self._environment.get("DJANGO_SETTINGS_MODULE", "").startswith("evalsite."):
             del self._environment["DJANGO_SETTINGS_MODULE"]

@@ -10,7 +10,7 @@ def test_each_part_is_tried_though_others_fail(cli):
     report = cli.json("doctor")
 
     assert not report.pop("providers")["gone"]["ok"]
-    assert {part for part, finding in report.items() if finding["ok"]} == {"store", "config", "sandbox"}
+    assert {part for part, finding in report.items() if finding["ok"]} == {"store", "config", "sandbox", "redaction"}
     assert "evalsite up" in report["workers"]["detail"]
     assert "hunter2" not in report["broker"]["detail"]
 

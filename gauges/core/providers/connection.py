@@ -45,9 +45,7 @@ class Connection:
             raise Refused(f'Provider "{name}" has both {setting} and credentials in its base_url. Keep one.')
         if provider.api_key_env:
             self._headers["authorization"] = f"Bearer {_read_key(name, 'api_key_env', provider.api_key_env)}"
-        # aiohttp's own trust_env would look the proxy up for every request, and send ~/.netrc's passwords.
-        direct = self._base.host in ("localhost", "127.0.0.1", "::1") or proxy_bypass(urlsplit(self.address).netloc)
-        self._proxy = None if direct else getproxies().get(self._base.scheme)
+        self._proxy = proxy_for(self.address)
         if self._proxy and not re.match(r"https?://", self._proxy, re.IGNORECASE):
             variable = f"{self._base.scheme.upper()}_PROXY"
             raise Refused(f"{variable} must start with http:// or https://, as in http://proxy.example:3128.")
@@ -103,6 +101,13 @@ class Connection:
         if self._session is not None:
             await self._session.close()
             self._session = None
+
+
+def proxy_for(url: str) -> str | None:
+    """aiohttp's own trust_env would look the proxy up for every request, and send ~/.netrc's passwords."""
+    parts = urlsplit(url)
+    direct = parts.hostname in ("localhost", "127.0.0.1", "::1") or proxy_bypass(parts.netloc.rpartition("@")[2])
+    return None if direct else getproxies().get(parts.scheme)
 
 
 def _read_key(provider: str, setting: str, variable: str) -> str:

@@ -19,7 +19,7 @@ class Secrets:
 
     def __init__(self, config: Config) -> None:
         declared = ["EVALSITE_TOKEN", *(p.api_key_env for p in config.providers.values() if p.api_key_env)]
-        values = [os.environ.get(name, "").strip() for name in declared]
+        values = [os.environ.get(name, "").strip() for name in declared + config.own_secrets]
         for provider in config.providers.values():
             for header in (os.environ.get(name, "").strip() for name in provider.headers_env.values()):
                 values += [header, header.rpartition(" ")[2]]  # A server may repeat the token without its "Bearer".

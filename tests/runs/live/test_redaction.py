@@ -7,6 +7,7 @@ import pytest
 from django.apps import apps
 from django.db import connection
 
+from evalsite import doctor
 from gauges.core.redaction import redactor
 from runs.evidence.masking import stored_forms
 from runs.live.traces import spans
@@ -216,3 +217,17 @@ def test_a_key_from_the_environment_is_never_stored_and_must_stay_the_same(works
     assert leaks(workspace) == []
     monkeypatch.setenv("MASKS", "another-0123456789abcdef")
     assert "another key" in send(WHOLE, status=503)["error"]
+
+
+def test_the_workspace_page_the_api_and_doctor_say_that_it_is_on(workspace, client):
+    def shown():
+        status, finding = client.get("/api/v1/redaction").json(), doctor._redaction()
+        return status["on"], finding.ok, finding.detail, client.get("/workspace/").text
+
+    assert shown()[:3] == (False, True, "off: live runs are stored as they arrive")
+    workspace.write("evalsite.toml", ON)
+    *said, page = shown()
+    assert said == [True, True, "on: email, card, phone, 1 pattern"] and "ACCT-\\d+" in page
+    workspace.write("evalsite.toml", ON.replace("ACCT-", "("))
+    _, is_ok, detail, page = shown()
+    assert not is_ok and "not a regular expression" in detail and "Runs are turned away" in page

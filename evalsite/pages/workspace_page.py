@@ -1,0 +1,41 @@
+"""The Workspace page: what is masked in live runs, and whether alerts reach the webhook."""
+
+from contextlib import suppress
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_POST, require_safe
+
+from evalsite.pages.responses import go
+from evalsite.webhook import SETTING, send_test
+from gauges.core.errors import Refused, Unavailable
+from runs.results.redaction import redaction_status
+from runs.results.webhook import webhook_status
+
+REDACT_SETTING = '[redact]\nkinds = ["email", "card", "phone"]'
+
+
+def statuses() -> dict[str, object]:
+    """Without `webhook` while evalsite.toml has a fault."""
+    found: dict[str, object] = {"redaction": redaction_status()}
+    with suppress(Refused):
+        found["webhook"] = webhook_status()
+    return found
+
+
+@require_safe
+def workspace_page(request: HttpRequest) -> HttpResponse:
+    examples = {"redact_setting": REDACT_SETTING, "webhook_setting": SETTING}
+    return render(request, "workspace/page.html", statuses() | examples)
+
+
+@require_POST
+def try_webhook(request: HttpRequest) -> HttpResponse:
+    try:
+        send_test()
+    except Unavailable as fault:
+        messages.error(request, f"The test message did not arrive. {fault}")
+        return go(request, reverse("workspace"))
+    return go(request, reverse("workspace"), "The webhook took the test message.")
