@@ -3,8 +3,8 @@
 from typing import Annotated, Literal
 
 from django.http import HttpRequest
-from ninja import Query, Router
-from pydantic import Base64Bytes, Field
+from ninja import Query, Router, Status
+from pydantic import Base64Bytes, Field, StrictInt
 
 from evalsite.api.bodies import Body, Capped, Defect, Id, MadeUpRecord, Name, Names, Text
 from evalsite.api.errors import OPEN_PREFIX, blaming
@@ -20,6 +20,7 @@ from runs.actions.common_checks import declare_common_gauge
 from runs.actions.evaluations import score_runs
 from runs.actions.metrics import record_defect
 from runs.actions.plans import JudgingPlan, plan_scoring
+from runs.actions.sampling import NothingToScore, gauge_to_sample, plan_sample, score_sample
 from runs.results import gauges as results
 from runs.results.estimates import Estimate
 from runs.results.evaluation_results import EvaluationDetails, evaluation_details
@@ -71,8 +72,11 @@ class NewCheck(Body):
 
 class PastRuns(ScopeQuery, Capped):
     runs: list[Id] | None = Field(None, description="Without it, all the runs that the other keys allow.")
+    sample: StrictInt | None = Field(None, description="Only so many random live runs, counting those that it judged.")
 
     def plan(self, name: str) -> JudgingPlan:
+        if self.sample is not None:
+            return plan_sample(gauge_to_sample(name, named_runs=self.runs is not None), self.sample, self.scope()).judging
         return plan_scoring(name, run_ids=self.runs, scope=self.scope)
 
 
@@ -138,10 +142,17 @@ def plan_scoring_of_past_runs(request: HttpRequest, name: str, body: PastRuns) -
     return body.plan(name).estimate()
 
 
-@router.post("/gauges/{name}/score", response={201: EvaluationDetails})
-def score_past_runs(request: HttpRequest, name: str, body: PastRuns) -> EvaluationDetails:
-    """Queues the runs that it has not judged. Read and steer the work under /evaluations, by the id in the answer."""
-    return evaluation_details(score_runs(body.plan(name), spend_cap=body.spend_cap))
+@router.post("/gauges/{name}/score", response={201: EvaluationDetails, 200: NothingToScore})
+def score_past_runs(request: HttpRequest, name: str, body: PastRuns) -> Status[EvaluationDetails | NothingToScore]:
+    """Queues the runs that it has not judged. Read and steer the work under /evaluations, by the id in the answer.
+
+    A `sample` with nothing left to judge is no error: the answer is 200, with a null id.
+    """
+    if body.sample is None:
+        return Status(201, evaluation_details(score_runs(body.plan(name), spend_cap=body.spend_cap)))
+    gauge = gauge_to_sample(name, named_runs=body.runs is not None)
+    scoring = score_sample(gauge, body.sample, body.scope(), spend_cap=body.spend_cap)
+    return Status(200, scoring) if isinstance(scoring, NothingToScore) else Status(201, evaluation_details(scoring))
 
 
 @router.post("/gauges/{name}/defects", response={201: GaugeEntry})

@@ -11,6 +11,7 @@ from evalsite.api.bodies import Body, Name, Text
 from evalsite.api.queries import ScopeQuery
 from runs.actions import review as actions
 from runs.results.agreement import AgreementDetails, side_by_side
+from runs.results.corrected import corrected_rate
 from runs.results.evaluations import find_evaluation
 from runs.results.gauges import find_gauge
 from runs.results.review import review_queue
@@ -69,7 +70,9 @@ def label_run(request: HttpRequest, run: str, body: Label) -> WholeRun:
 
 @router.get("/agreement", response=AgreementDetails)
 def agreement(request: HttpRequest, query: Query[TwoGauges]) -> AgreementDetails:
-    """On the runs that both gauges have scored."""
+    """On the runs that both gauges have scored. A judge beside a review gauge also gets its corrected rate."""
     first, second = find_gauge(query.a, "a"), find_gauge(query.b, "b")
     evaluation = None if query.evaluation is None else find_evaluation(query.evaluation)
-    return side_by_side(first, second, threshold=query.threshold, scope=query.scope(), evaluation=evaluation).details()
+    scope = query.scope()
+    paired = side_by_side(first, second, threshold=query.threshold, scope=scope, evaluation=evaluation)
+    return paired.details(corrected_rate(first, second, scope, evaluation, query.threshold))

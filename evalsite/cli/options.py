@@ -23,6 +23,7 @@ shared_cases = click.option("--shared-cases", is_flag=True, help="Compare only t
 max_drop = click.option(
     "--max-drop", type=float, metavar="X", help="Exit 1 if a mean gets worse by more than X, whatever the verdict."
 )
+provenance = click.option("--provenance", type=click.Choice(["live", "regen"]), help="Only runs of this provenance.")
 only_program = click.option("--program", metavar="NAME", help="Only this program's runs.")
 
 

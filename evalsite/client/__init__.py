@@ -4,16 +4,19 @@ It runs in the user's process, where their own gauges.py or runs.py may shadow o
 """
 
 from evalsite.client.client import Client
+from evalsite.client.judging import Agreement, CorrectedRate
 from evalsite.client.ranks import Ranking, RankRow
 from evalsite.client.results import Bar, Comparison, Difference, Evaluation, Group, Reading, Run, RunStep
 from evalsite.client.steps import Step
 from evalsite.client.transport import ClientError
 
 __all__ = [
+    "Agreement",
     "Bar",
     "Client",
     "ClientError",
     "Comparison",
+    "CorrectedRate",
     "Difference",
     "Evaluation",
     "Group",

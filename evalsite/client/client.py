@@ -7,6 +7,7 @@ from datetime import date
 from typing import Any, overload
 from urllib.parse import quote
 
+from evalsite.client.judging import Agreement
 from evalsite.client.outbox import Outbox
 from evalsite.client.ranks import Ranking
 from evalsite.client.recording import About, recorded
@@ -148,6 +149,29 @@ class Client:
         """The filters are `where`, `since`, `until` and `provenance`."""
         answer = self._transport.request("gauges", None, **_query(program, filters))
         return {name: Reading.from_json(reading) for name, reading in answer.items()}
+
+    def score(
+        self,
+        gauge: str,
+        *,
+        sample: int | None = None,
+        since: str | date | None = None,
+        until: str | date | None = None,
+        program: str | None = None,
+        spend_cap: float | None = None,
+    ) -> Evaluation | None:
+        """Queue past runs for a gauge, or a random `sample` of live ones. None if the sample has none left to judge.
+
+        `since` is a time, or a span such as "24h".
+        """
+        asked = {"sample": sample, "since": since, "until": until, "spend_cap": spend_cap}
+        body = json.dumps({key: value for key, value in _query(program, asked).items() if value is not None})
+        answer = self._transport.request(f"gauges/{quote(gauge, safe='')}/score", body)
+        return None if answer["id"] is None else self._evaluation(answer)
+
+    def agreement(self, gauge: str, other: str, program: str | None = None, **filters: Any) -> Agreement:
+        """The filters are those of GET /agreement, such as `provenance` and `since`."""
+        return Agreement.from_json(self._transport.request("agreement", None, a=gauge, b=other, **_query(program, filters)))
 
     def compare(
         self, baseline: int | str, candidate: int | str, *, vary_model: bool = False, shared_cases: bool = False

@@ -18,6 +18,7 @@ from gauges.core.judges import KINDS, REVIEW
 from gauges.core.typed import parse_number
 from runs.actions.review import change_note, label_run, review_gauge
 from runs.results.agreement import side_by_side
+from runs.results.corrected import corrected_rate
 from runs.results.evaluations import find_evaluation, list_evaluations
 from runs.results.gauges import find_gauge, listed_gauges
 from runs.results.programs import program_names
@@ -68,6 +69,7 @@ def review(request: HttpRequest) -> HttpResponse:
         context["answered"] = run and labelled_run(gauge, run.pk)
         context["last"] = labelled_run(gauge, query_int(request, "after", 0), judge)
         context["paired"] = judge and side_by_side(gauge, judge, scope=scope, evaluation=evaluation)
+        context["corrected"] = judge and corrected_rate(judge, gauge, scope, evaluation)
     return render(request, "review/review.html", context)
 
 
@@ -95,6 +97,7 @@ def agreement(request: HttpRequest) -> HttpResponse:
             context["problem"] = refusal
         else:
             context |= {"paired": paired, "page": paginate(request, paired.rows())}
+            context["corrected"] = corrected_rate(first, second, scope_of(request), evaluation, threshold)
     return render(request, "review/agreement.html", context)
 
 

@@ -141,6 +141,7 @@ def score_runs(planned: JudgingPlan, *, spend_cap: float | None = None, attended
     planned.require_cap(spend_cap)
     count = len(planned.run_ids)
     scoring = Evaluation(cases=count, total=count, spend_cap=spend_cap, attended=attended, notes=planned.notes)
+    scoring.sample_of = planned.sample_of
     if planned.picked:
         with writing():
             note_picks(planned.run_ids, planned.gauges)

@@ -112,6 +112,7 @@ class JudgingPlan:
     run_ids: list[int]
     picked: bool = False
     notes: list[str] = field(default_factory=list)
+    sample_of: str = ""
 
     def estimate(self) -> estimates.Estimate:
         work = Workload(len(self.run_ids), run_ids=self.run_ids)
@@ -133,15 +134,15 @@ def plan(
     """Check all of a request but whether its spend cap can hold it. `evaluate` brings a `program` and `checks`."""
     if sync:
         require_sync()
-    _require_within("repeats", request.repeats, 1, MOST_REPEATS)
-    _require_within("limit", request.limit, 1, 2**31 - 1)
-    _require_within("sample", request.sample, 1, 2**31 - 1)
+    require_within("repeats", request.repeats, 1, MOST_REPEATS)
+    require_within("limit", request.limit, 1, 2**31 - 1)
+    require_within("sample", request.sample, 1, 2**31 - 1)
     if request.limit and request.sample:
         raise Refused("Take either the first cases (limit) or a sample of them, not both.", field="sample")
     estimates.require_amount(request.spend_cap)
-    _require_within("concurrency", request.concurrency, 1, MOST_CONCURRENCY)
-    _require_within("seed", request.seed, -(2**53), 2**53)
-    _require_within("version", request.version, 1, 2**31 - 1)
+    require_within("concurrency", request.concurrency, 1, MOST_CONCURRENCY)
+    require_within("seed", request.seed, -(2**53), 2**53)
+    require_within("version", request.version, 1, 2**31 - 1)
     program = program or on_model(runnable_version(request.program), request.model)
     repeats = repeats_for(program, request.repeats)
     dataset = find_version(request.dataset, request.version)
@@ -206,18 +207,23 @@ def plan_scoring(
     """
     if sync:
         require_sync()
-    gauge = metric_gauge(name) if any_metric and "@" in name else find_gauge(name, "gauge")
-    require_judge(gauge)
-    if gauge.built_in:
-        raise Refused(f"{gauge.name} reads the ledger of every run already.", field="gauge")
+    gauge = scoring_gauge(name, any_metric=any_metric)
     # A run that was skipped because an input erred is still to be judged, too.
     gauges = with_inputs([gauge])
-    fitting, notes = _where_it_fits(gauge, program_scope(gauge, scope()), run_ids)
+    fitting, notes = where_it_fits(gauge, program_scope(gauge, scope()), run_ids)
     left = unjudged_runs(gauges, fitting, run_ids)
     return JudgingPlan(gauges, left[-MOST_RUNS:], picked=run_ids is not None, notes=notes)
 
 
-def _where_it_fits(gauge: Gauge, scope: RunScope, among: Sequence[int] | None) -> tuple[RunScope, list[str]]:
+def scoring_gauge(name: str, *, any_metric: bool = False) -> Gauge:
+    gauge = metric_gauge(name) if any_metric and "@" in name else find_gauge(name, "gauge")
+    require_judge(gauge)
+    if gauge.built_in:
+        raise Refused(f"{gauge.name} reads the ledger of every run already.", field="gauge")
+    return gauge
+
+
+def where_it_fits(gauge: Gauge, scope: RunScope, among: Sequence[int] | None) -> tuple[RunScope, list[str]]:
     """The scope without the runs that the gauge is not for or whose dataset lacks its fields, and notes on those."""
     reach, sources = Reach(gauge), sources_in(scope, among)
     programs = dict(ProgramVersion.objects.values_list("id", "program__name"))
@@ -253,7 +259,7 @@ def program_paths(program: ProgramVersion) -> Sequence[str]:
     return [declared.recorded] if declared.recorded and not program.files else []
 
 
-def _require_within(name: str, value: int | None, least: int, most: int) -> None:
+def require_within(name: str, value: int | None, least: int, most: int) -> None:
     if value is not None and not least <= value <= most:
         raise Refused(f"{name.capitalize()} must be from {least:,} to {most:,}, not {value:,}.", field=name)
 

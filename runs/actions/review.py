@@ -13,6 +13,7 @@ from gauges.models import Gauge
 from runs.actions.gauges import declare_gauge
 from runs.evidence.append import NewObservation, append_observations
 from runs.evidence.attempts import pass_on
+from runs.evidence.expiry import require_content
 from runs.models import Pick, Run
 from runs.results.review import CANNOT_TELL, labelled_run
 
@@ -41,6 +42,7 @@ def label_run(gauge: Gauge, run: Run, *, ok: bool | None, note: str = "", picked
     if ok is not None:
         judgment = read_decision({gauge.spec.chance_field or "ok": ok, "reason": note}, gauge.spec)
     with writing():
+        require_content(run)
         last = run.observations.filter(gauge_version=gauge.version).aggregate(last=Max("attempt"))["last"] or 0
         if picked and not last:
             Pick.objects.get_or_create(run=run, gauge_version=gauge.version)

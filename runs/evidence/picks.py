@@ -22,6 +22,6 @@ def note_picks(run_ids: Sequence[int], gauges: Iterable[Gauge]) -> None:
 
 @requires_writing
 def take_in_picks(scoring: Evaluation) -> None:
-    """For a scoring of all the runs in a scope: once it has finished, the picks among them count like the rest."""
+    """For a scoring of all the runs in a scope, or of a random sample: the picks among them will count too."""
     picks = Pick.objects.apart().filter(gauge_version__in=scoring.gauges.values("version"))
     picks.filter(run__slots__evaluation=scoring).update(taken_by=scoring)

@@ -52,7 +52,8 @@ class Evaluation(models.Model):
     `uid` is the evaluation's identity in other workspaces. `notes` say what was left out of it, and why.
     `unknown_calls` may have been billed, and count against the cap as `assumed_spend`. `refused` is the number of
     inputs whose refusals last paused it. The members of a set share a `set_id`, which is the id of the first, and
-    each holds the `spend_cap` of all together.
+    each holds the `spend_cap` of all together. A scoring of a random sample has `sample_of`: the names of its gauge
+    and of any program that it was kept to, by which the next one finds it.
     """
 
     uid = models.UUIDField(default=uuid.uuid4, unique=True)
@@ -74,6 +75,7 @@ class Evaluation(models.Model):
     refused = models.PositiveIntegerField(default=0)
     status = models.CharField(max_length=10, choices=State, default=State.QUEUED, db_index=True)
     reason = models.TextField(default="")
+    sample_of = models.TextField(default="", db_default="")
     cases = models.PositiveIntegerField()
     total = models.PositiveIntegerField()
     done = models.PositiveIntegerField(default=0)

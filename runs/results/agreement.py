@@ -5,16 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 from django.db.models.functions import Substr
 
-from gauges.core.decision import TOLERANCE, Status
+from gauges.core.decision import Status
 from gauges.core.errors import Refused
 from gauges.core.jsontext import fields_of
 from gauges.core.stats.agreement import Agreement, agree
-from gauges.core.stats.sample import Floats, Ints, Mask, Sample, is_binary
+from gauges.core.stats.sample import Floats, Ints, Mask
 from gauges.models import Gauge
 from runs.models import Evaluation, Observation, Run
 from runs.results.arrays.frame import Frame
 from runs.results.arrays.snapshot import Snapshot
+from runs.results.corrected import Corrected, CorrectedRate
 from runs.results.lists import Listing
+from runs.results.passing import passes
 from runs.results.scopes import EVERYTHING, RunScope, rows_in
 
 NAMED_RUNS = 200
@@ -41,11 +43,16 @@ class Disagreement:
 
 @dataclass(frozen=True)
 class AgreementDetails(Agreement):
-    """`agreement` repeats `rate`. The widest `disagreements` come first, and the list ends at 200."""
+    """`agreement` repeats `rate`. The widest `disagreements` come first, and the list ends at 200.
+
+    A judge beside a review gauge has a `corrected` rate, or else `uncorrected` says why not.
+    """
 
     agreement: float | None
     gauges: dict[str, PassRule]
     disagreements: list[Disagreement]
+    corrected: CorrectedRate | None
+    uncorrected: str | None
 
 
 @dataclass(frozen=True)
@@ -88,7 +95,7 @@ class SideBySide:
     def rows(self) -> Listing[AgreementRow]:
         return Listing(np.arange(self.agreement.n), self._rows)
 
-    def details(self) -> AgreementDetails:
+    def details(self, corrected: Corrected | None) -> AgreementDetails:
         return AgreementDetails(
             **fields_of(self.agreement),
             agreement=self.agreement.rate,
@@ -97,6 +104,8 @@ class SideBySide:
                 Disagreement(int(self.run_ids[at]), self.first.outcome(at), self.second.outcome(at))
                 for at in range(min(self.disagreements, NAMED_RUNS))
             ],
+            corrected=corrected.rate if corrected else None,
+            uncorrected=corrected.lack if corrected else None,
         )
 
     def _rows(self, places: list[int]) -> list[AgreementRow]:
@@ -144,8 +153,8 @@ def _side_by_side(snapshot: Snapshot, rows: Ints, first: Gauge, second: Gauge, t
     # Program errors are left out: no judge saw them, so they would count as agreement for free.
     both = a.having(Status.SCORED) & b.having(Status.SCORED)
     (a_passed, a_rule), (b_passed, b_rule) = (
-        _passes(first, a.where(both), threshold),
-        _passes(second, b.where(both), threshold),
+        passes(first, a.where(both), threshold),
+        passes(second, b.where(both), threshold),
     )
     a_scores, b_scores = a.score[both], b.score[both]
     order = np.lexsort((-np.abs(a_scores - b_scores), a_passed == b_passed))
@@ -155,16 +164,3 @@ def _side_by_side(snapshot: Snapshot, rows: Ints, first: Gauge, second: Gauge, t
         Side(first, a_scores[order], a_passed[order], a_rule),
         Side(second, b_scores[order], b_passed[order], b_rule),
     )
-
-
-def _passes(gauge: Gauge, sample: Sample, threshold: float | None) -> tuple[Mask, str]:
-    spec = gauge.spec
-    if (sample.ok >= 0).all():
-        wanted = "false" if spec.bar and spec.bar.field and not spec.bar.wants else "true"
-        return sample.ok == 1, f"{spec.chance_field or 'ok'} is {wanted}"
-    if threshold is None:
-        bar = None if spec.bar and spec.bar.is_on_classes else spec.bar
-        threshold = bar.threshold if bar and not is_binary(sample.score).all() else 0.5
-    if spec.lower_is_better:
-        return sample.score <= threshold + TOLERANCE, f"the score is at most {threshold:g}"
-    return sample.score >= threshold - TOLERANCE, f"the score is at least {threshold:g}"

@@ -23,12 +23,15 @@ class Picks:
     def count(self, version: GaugeVersion) -> int:
         return len(self._runs[version.pk])
 
+    def picked(self, version: GaugeVersion, rows: Ints) -> Mask:
+        return np.isin(self._snapshot.ids_of(rows), self._runs[version.pk])
+
     def apart(self, version: GaugeVersion, rows: Ints) -> Mask:
         """A picked label counts once Review's order has come to its run, or else the rest would lack those runs."""
         if not self._runs[version.pk]:
             return np.zeros(len(rows), bool)
         ids, runs = self._snapshot.ids_of(rows), self._snapshot.runs
-        picked = np.isin(ids, self._runs[version.pk])
+        picked = self.picked(version, rows)
         if version.kind != REVIEW:
             return picked
         labelled, place = self._snapshot.judged(version)[rows], review_order(ids)

@@ -62,6 +62,7 @@ def review_queue(
         wanted &= np.isin(rows, Frame(evaluation, snapshot).rows)
     if judge:
         wanted &= snapshot.sample(judge.version, rows).having(Status.SCORED)
+    wanted &= ~snapshot.expired[rows] | (snapshot.judged(gauge.version)[rows] if gauge else False)
     ids = snapshot.ids_of(rows[wanted])
     labels = snapshot.observations(gauge.version)["run_id"].astype(np.int64) if gauge else ids[:0]
     labels = labels[snapshot.shows(labels)]
@@ -69,7 +70,7 @@ def review_queue(
     if gauge:
         # An error stands where a late span changed the output that was labelled.
         labels = labels[snapshot.sample(gauge.version, snapshot.rows_of(labels)).status != Status.JUDGE_ERROR]
-    waiting = ids[~np.isin(ids, labels)]
+    waiting = ids[~np.isin(ids, labels) & ~snapshot.expired[rows[wanted]]]
     following = int(waiting[review_order(waiting).argmin()]) if len(waiting) else None
     return ReviewQueue(len(ids), labels[np.isin(labels, ids)].tolist(), following)
 

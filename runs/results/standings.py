@@ -26,6 +26,7 @@ from runs.results.bodies import Evaluated, LiveWindow, evaluated_in, live_window
 from runs.results.picks import Picks
 from runs.results.readings import reading_of
 from runs.results.scopes import EVERYTHING, RunScope
+from runs.results.tilt import tilt_of
 
 WORST_FIRST = ("missed", "incomplete", "met", "established")
 _memo = Memo(1024)
@@ -36,6 +37,7 @@ class Standing:
     """A regen standing has its `evaluation`, and a live one its days. `unjudged` runs of these are not in `reading`.
 
     With a `variant_model`, it is about the program on that model, not as it is declared.
+    `tilt` says where days that were sampled at different rates make a live reading unlike the traffic.
     """
 
     program: str
@@ -49,6 +51,7 @@ class Standing:
     since: datetime | None = None
     until: datetime | None = None
     variant_model: str = ""
+    tilt: str | None = None
 
     @property
     def judged(self) -> tuple[float | None, Interval | None]:
@@ -89,7 +92,19 @@ class Standings:
         if not _says_something(reading, version):
             return None
         unjudged = len(window.rows) - reading.total
-        return Standing(window.program, "live", reading, unjudged, since=window.since, until=window.until)
+        tilt = self._tilt(window, version, spec) if unjudged and version.pk in self._sampled else None
+        return Standing(window.program, "live", reading, unjudged, since=window.since, until=window.until, tilt=tilt)
+
+    def _tilt(self, window: LiveWindow, version: GaugeVersion, spec: GaugeSpec) -> str | None:
+        def compute() -> str | None:
+            rows, started = self.counted(version, window.rows), self.snapshot.runs["started"]
+            sample, bar = self.snapshot.sample(version, rows), spec.bar
+            values, what = sample.score, "the mean"
+            if bar and bar.statistic == "P":
+                values, what = (sample.ok == bar.wants) * 1.0, f"P({bar.field})"
+            return tilt_of(started[window.rows], started[rows[sample.scored]], values[sample.scored], what)
+
+        return self.snapshot.remember(("tilt", self.stamp(version), window.program, spec), compute)
 
     def stamp(self, version: GaugeVersion) -> tuple[object, ...]:
         """For the snapshot's `remember`: it changes whenever `counted` may."""
@@ -184,6 +199,11 @@ class Standings:
     def _scored_later(self) -> set[int]:
         scorings = Evaluation.objects.filter(SCORINGS)
         return set(EvaluationGauge.objects.filter(evaluation__in=scorings).values_list("version", flat=True))
+
+    @cached_property
+    def _sampled(self) -> set[int]:
+        samples = Evaluation.objects.exclude(sample_of="")
+        return set(EvaluationGauge.objects.filter(evaluation__in=samples).values_list("version", flat=True).distinct())
 
     @cached_property
     def _later_work(self) -> tuple[int, ...]:

@@ -19,6 +19,7 @@ def unjudged_runs(gauges: Sequence[Gauge], scope: RunScope, among: Sequence[int]
     """
     snapshot = Snapshot()
     rows = rows_in(snapshot, scope)
+    rows = rows[~snapshot.expired[rows]]
     if among is not None:
         rows = rows[np.isin(snapshot.ids_of(rows), among)]
     left = np.zeros(len(rows), bool)

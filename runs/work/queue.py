@@ -25,6 +25,10 @@ SLOTS_PER_TRANSACTION = 100_000
 ABANDONED_AFTER = timedelta(days=1)
 
 
+class CalledTwice(Refused):
+    """Other work is about to give some of the same runs to the same model judge."""
+
+
 @contextmanager
 def storing(evaluation: Evaluation) -> Iterator[None]:
     """Save an evaluation out of sight. The caller fills it and gives it a status, or else it is discarded."""
@@ -73,7 +77,9 @@ def enqueue_together(
     with ExitStack() as stack:
         for evaluation in members:
             stack.enter_context(storing(evaluation))
-        rows = ((owner.pk, case, repeat, run, False, run is not None) for owner, case, repeat, run in slots)
+        # A schedule repeats a sample, and would pay for the same judge errors each time.
+        retry = not members[0].sample_of
+        rows = ((owner.pk, case, repeat, run, False, retry and run is not None) for owner, case, repeat, run in slots)
         for chunk in in_chunks(rows, SLOTS_PER_TRANSACTION):
             with writing():
                 insert(Slot, SLOT_COLUMNS, chunk)
@@ -121,7 +127,7 @@ def require_sole_caller(evaluation: Evaluation) -> None:
     for use in EvaluationGauge.objects.filter(version__in=paid, evaluation__status__in=OPEN):
         theirs = Slot.objects.filter(evaluation=use.evaluation_id, done=False)
         if use.evaluation_id != evaluation.pk and theirs.filter(run__in=waiting).exists():
-            raise Refused(
+            raise CalledTwice(
                 f"Evaluation {use.evaluation_id} is sending some of these runs to gauge {use.spec.name}, so its model "
                 "would be called twice. Let that finish, or cancel it."
             )

@@ -55,4 +55,5 @@ def standing_line(standing: Standing) -> str:
         parts.append(reliability)
     if standing.unjudged:
         parts.append(f"{standing.unjudged:,} more not judged")
-    return f"  {standing.program}, {evidence}: {' · '.join(parts)}"
+    tilt = f"\n    Warning: {standing.tilt}" if standing.tilt else ""
+    return f"  {standing.program}, {evidence}: {' · '.join(parts)}{tilt}"

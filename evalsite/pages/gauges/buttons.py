@@ -1,5 +1,6 @@
 """What the buttons of a gauge do."""
 
+import shlex
 from functools import partial
 from typing import Any
 
@@ -10,15 +11,21 @@ from django.views.decorators.http import require_POST
 
 from evalsite.pages.fields import CapForm
 from evalsite.pages.once import once
-from evalsite.pages.query import query_ints, scope_of
+from evalsite.pages.query import query_int, query_ints, query_text, scope_of
 from evalsite.pages.responses import errors_into, go
 from gauges.core.errors import Refused
+from gauges.core.selection import parse_moment
+from gauges.models import Gauge
 from runs.actions.evaluations import score_runs
 from runs.actions.gauges import archive_gauge
-from runs.actions.plans import JudgingPlan, plan_scoring
+from runs.actions.plans import JudgingPlan, plan_scoring, scoring_gauge
+from runs.actions.sampling import NothingToScore, gauge_to_sample, plan_sample, score_sample
 from runs.actions.workspace import check_provider
 from runs.results.gauges import find_gauge
 from runs.results.programs import program_names
+from runs.results.scopes import RunScope
+
+SAMPLE_SIZE, SAMPLE_SINCE = "100", "24h"
 
 
 @once
@@ -29,21 +36,49 @@ def gauge_score(request: HttpRequest, name: str) -> HttpResponse:
         return plan_scoring(name, run_ids=chosen, scope=partial(scope_of, request), sync=sync)
 
     form = CapForm(request.POST if request.method == "POST" else None)
+    if request.GET.keys() & {"sample", "draw"} and chosen is None:
+        return _score_sample(request, name, form)
     if form.is_valid():
         with errors_into(form):
             scoring = score_runs(plan(sync=True), spend_cap=form.cleaned_data["spend_cap"])
             return go(request, reverse("evaluation", args=[scoring.pk]))
-    gauge, planned = find_gauge(name), plan(sync=False)
-    context: dict[str, Any] = {
-        "gauge": gauge,
-        "form": form,
-        "chosen": chosen and len(set(chosen)),
-        "count": len(planned.run_ids),
-        "inputs": [each.name for each in planned.gauges if each != gauge and not each.built_in],
-        "estimate": planned.estimate(),
-        "programs": program_names(gauge),
-    }
-    return render(request, "gauges/score.html", context)
+    return _score_page(request, find_gauge(name), form, plan(sync=False), chosen=chosen and len(set(chosen)))
+
+
+def _score_sample(request: HttpRequest, name: str, form: CapForm) -> HttpResponse:
+    if form.is_valid():
+        with errors_into(form):
+            scoring = score_sample(gauge_to_sample(name), *_asked(request), spend_cap=form.cleaned_data["spend_cap"])
+            if isinstance(scoring, NothingToScore):
+                return go(request, reverse("gauge", args=[name]), " ".join([*scoring.notes, "Nothing to score."]))
+            return go(request, reverse("evaluation", args=[scoring.pk]))
+    gauge = scoring_gauge(name)
+    try:
+        planned = plan_sample(gauge, *_asked(request))
+    except Refused as refusal:
+        return _score_page(request, gauge, form, None, sampling=True, problem=refusal)
+    asked = (f"--{key}={text}" for key in ("sample", "since", "until", "program") if (text := query_text(request, key)))
+    command = shlex.join(["evalsite", "score", name, *asked])
+    return _score_page(request, gauge, form, planned.judging, sampling=True, command=command)
+
+
+def _asked(request: HttpRequest) -> tuple[int, RunScope]:
+    """A period that cannot be read is refused, since taking it for none would pay for other runs."""
+    if (size := query_int(request, "sample")) is None:
+        raise Refused("Write the size of the sample as a whole number.")
+    since, until = (parse_moment(text) if (text := query_text(request, key)) else None for key in ("since", "until"))
+    return size, RunScope.of(query_text(request, "program"), since=since, until=until)
+
+
+def _score_page(
+    request: HttpRequest, gauge: Gauge, form: CapForm, planned: JudgingPlan | None, **more: Any
+) -> HttpResponse:
+    context = {"gauge": gauge, "form": form, "programs": program_names(gauge)}
+    context |= {"usual_size": SAMPLE_SIZE, "usual_since": SAMPLE_SINCE}
+    if planned:
+        inputs = [each.name for each in planned.gauges if each != gauge and not each.built_in]
+        context |= {"count": len(planned.run_ids), "inputs": inputs, "estimate": planned.estimate()}
+    return render(request, "gauges/score.html", context | more)
 
 
 @require_POST

@@ -1,0 +1,16 @@
+"""A corrected rate in words."""
+
+from gauges.core.stats.precision import interval_text, rounded
+from gauges.core.wording import counted
+from runs.results.corrected import CorrectedRate
+
+
+def corrected_lines(rate: CorrectedRate) -> list[str]:
+    """The figure first, then its bar and its notes."""
+    runs = counted(rate.runs, f"{rate.provenance} run" if rate.provenance else "run")
+    figure = (
+        f"Corrected by {counted(rate.labels, 'label')}, {rate.program} passes {rounded(rate.mean, rate.interval)} "
+        f"({interval_text(rate.interval)}) of {runs}. {rate.judge} alone says {rounded(rate.judge_rate, rate.interval)}."
+    )
+    bar = [f"{rate.bar.text} is {rate.bar.state}. {rate.bar.explanation}"] if rate.bar else []
+    return [figure, *bar, *rate.notes]

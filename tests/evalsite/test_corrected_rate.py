@@ -1,0 +1,116 @@
+"""A judge's rate, corrected by the labels that Review's order chose."""
+
+import numpy as np
+import pytest
+
+from evalsite.client.judging import Agreement
+from gauges.gauge_versions import find_gauge
+from runs.actions.review import label_run
+from runs.models import Run
+from runs.results.picks import review_order
+from runs.results.review import review_queue
+from runs.results.scopes import RunScope
+from tests.support.evaluating import provider
+from tests.support.gauge_pages import words
+from tests.support.model_server import ModelServer
+from tests.support.traffic import by_word, traffic
+
+LENIENT = """
+[metrics.lenient.v1]
+gate = [{ check = "regex", pattern = "good|meh" }]
+pass_at = 1
+"""
+HUMAN = "gauge human {\n judge via review\n}\n"
+# The judge passes 80%, and the person 50%.
+MIX = ["good"] * 50 + ["meh"] * 30 + ["bad"] * 20
+
+
+@pytest.fixture(autouse=True)
+def gauges(command):
+    command.write("evalsite.toml", LENIENT)
+    command.write("all.gauges", HUMAN + "gauge judge {\n judge via metric lenient@v1\n expect P(ok) at least 0.75\n}\n")
+    command("sync")
+
+
+def label(id, **options):
+    run = Run.objects.get(pk=id)
+    label_run(find_gauge("human"), run, ok=run.output == "good", **options)
+    return run.output
+
+
+def review(count, judge=None, **scope):
+    """Labels the next runs of the queue, and returns their outputs."""
+    human, judge = find_gauge("human"), judge and find_gauge(judge)
+    return [label(review_queue(human, RunScope.of(**scope), None, judge).next) for _ in range(count)]
+
+
+def agreement(command, *flags, judge="judge"):
+    return command.json("agreement", judge, "--with", "human", *flags)
+
+
+def test_the_command_the_api_and_the_pages_give_the_same_rate(command, client):
+    traffic(MIX)
+    assert "needs labels" in agreement(command)["uncorrected"]
+    seen = review(10)
+    for _ in range(5):
+        seen.append(label(client.get("/api/v1/review/next?gauge=human&judge=judge").json()["run"]))
+    assert "bad" in seen
+    expected = 0.8 * seen.count("good") / (15 - seen.count("bad"))
+    found = agreement(command)["corrected"]
+    assert (found["mean"], found["labels"], found["judge_rate"]) == (pytest.approx(expected), 15, 0.8)
+    assert found["interval"][0] < 0.5 < found["interval"][1]
+    answer = client.get("/api/v1/agreement?a=human&b=judge").json()
+    assert (answer["corrected"], Agreement.from_json(answer).corrected.labels) == (found, 15)
+    assert "Corrected by 15 labels, bot passes" in command("agreement", "judge", "--with", "human").stdout
+    for url in ("/agreement/?a=judge&b=human", "/review/?gauge=human&with=judge"):
+        assert "Corrected pass rate of bot" in (page := words(client.get(url)))
+        assert found["bar"]["explanation"] in page
+
+
+def test_labels_on_chosen_runs_count_only_once_the_order_comes_to_them(command):
+    """Release 1 and a careless script mark no label as picked."""
+    ids = traffic(MIX)
+    head = review_queue(find_gauge("human"), RunScope(), None, None).next
+    for at, id in enumerate(each for each in ids[50:80] if each != head):
+        label(id, picked=at % 2 == 0)
+    assert agreement(command)["corrected"] is None
+    review(20)
+    queue, by_hand = np.array(ids)[review_order(np.array(ids)).argsort()], set(ids[50:80]) - {head}
+    twentieth = [at for at, id in enumerate(queue) if id not in by_hand][19]
+    assert 20 < agreement(command)["corrected"]["labels"] == twentieth + 1 < 45
+
+
+def test_a_narrower_queue_stands_only_for_its_own_runs_and_later_runs_undo_nothing(command):
+    traffic(MIX * 2, hours_ago=50), traffic(["good"] * 20)
+    review(10, since=Run.objects.latest("id").started - 1)
+    assert agreement(command, "--since", "24h")["corrected"]["labels"] == 10
+    assert (agreement(command)["corrected"] or {"labels": 0})["labels"] <= 2
+    traffic(MIX, hours_ago=2)
+    later = agreement(command, "--since", "24h")["corrected"]
+    assert (later["labels"], later["runs"]) == (10, 120)
+    assert "came after all the labelled ones" in " ".join(later["notes"])
+    assert "No label is on the 20 runs that the judge failed" in later["notes"][0]
+
+
+def test_programs_are_never_mixed_and_program_errors_fail(command):
+    traffic(["good"] * 8 + [None] * 2), traffic(["meh"] * 4, program="rival")
+    review(12)
+    assert "Choose one of bot, rival" in agreement(command)["uncorrected"]
+    own, rival = (agreement(command, "--program", name)["corrected"] for name in ("bot", "rival"))
+    assert (own["mean"], own["labels"], own["program_errors"], rival["mean"]) == (0.8, 8, 2, 0)
+    assert (own["bar"]["more_labels"], rival["bar"]["state"]) == (None, "refuted")
+    assert own["bar"]["explanation"].startswith("No more labels")
+
+
+def test_a_sampled_judge_goes_by_its_sample_and_names_its_errors(command):
+    with ModelServer(by_word) as server:
+        command.write("evalsite.toml", LENIENT + provider(server.url))
+        command.write("tone.gauges", 'gauge tone {\n judge via prompt "{{ output }}"\n model "mock/small"\n}\n')
+        ids = traffic(["odd"] * 2, hours_ago=3) + traffic(["good"] * 30) + traffic(["bad"] * 5, hours_ago=9)
+        command("score", "tone", *(f"--run={id}" for id in ids[-5:]), "--spend-cap", 1)
+        command("score", "tone", "--sample", 2, "--since", "4h", "--until", "2h", "--spend-cap", 1, code=1)
+        command("score", "tone", "--sample", 8, "--since", "2h", "--spend-cap", 1)
+        good = review(9, "tone").count("good")
+        command("score", "tone", "--sample", 16, "--since", "2h", "--spend-cap", 1)
+    found = agreement(command, judge="tone")["corrected"]
+    assert (found["mean"], found["labels"], found["runs"], found["judge_errors"]) == (1, good, 16, 2)

@@ -1,0 +1,28 @@
+"""Live runs without references, and a judge for them on a mock server."""
+
+import time
+from datetime import UTC, datetime
+
+from runs.live.ingest import ingest
+from runs.live.live_run import LiveRun
+from runs.models import Run
+from runs.work.foreground import score_now
+
+HOUR = 3600
+
+
+def traffic(outputs, *, hours_ago=1.0, program="bot", **stated):
+    """Returns their ids. An output of None is a program error."""
+    started = datetime.fromtimestamp(time.time() - hours_ago * HOUR, UTC).isoformat()
+    usual = {"program": program, "input": "Well?", "started_at": started} | stated
+    before = Run.objects.count()
+    ingest([LiveRun(**usual, **{"error": "down"} if each is None else {"output": each}) for each in outputs])
+    ids = list(Run.objects.order_by("id").values_list("id", flat=True))[before:]
+    score_now(ids[0], ids[-1])
+    return ids
+
+
+def by_word(request):
+    """The judge fails an output that says "bad", and gives no verdict on one that says "odd"."""
+    ok = "bad" not in request.text
+    return "no verdict" if "odd" in request.text else {"ok": ok, "score": float(ok), "reason": ""}
