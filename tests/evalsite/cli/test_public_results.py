@@ -70,6 +70,23 @@ def test_llmbar_gives_the_published_agreement(command):
     assert found["confusion"] == {"both_pass": 40, "only_a": 2, "only_b": 3, "both_fail": 55}
 
 
+def test_thirty_of_llmbars_gold_labels_correct_gpt4s_rate(command, client):
+    """GPT-4 prefers the first output in 43 of the 100 pairs, and the authors in 42."""
+    rows = list(csv.DictReader((public_data() / "llmbar/natural-gpt4.csv").read_text().splitlines()))
+    command.write("gpt4.csv", "scenario,ok\n" + "".join(f"{r['id']},{r['gpt4_winner'] == '1'}\n".lower() for r in rows))
+    command.write("all.gauges", 'gauge gpt4 { judge via labels "gpt4.csv" }\ngauge gold { judge via review }')
+    command.write("runs.jsonl", jsonl({"program": "pairs", "scenario": row["id"], "output": row} for row in rows))
+    command("ingest", "runs.jsonl")
+    for _ in range(30):
+        given = client.get("/api/v1/review/next?gauge=gold&judge=gpt4").json()
+        label = {"gauge": "gold", "ok": given["record"]["output"]["gold_winner"] == "1"}
+        client.post(f"/api/v1/runs/{given['run']}/labels", label, "application/json")
+    found = command.json("agreement", "gpt4", "--with", "gold")["corrected"]
+    assert (found["labels"], found["judge_rate"]) == (30, 0.43)
+    # Wilson's interval on 30 labels alone is 0.33 wide.
+    assert found["interval"][0] < 0.42 < found["interval"][1] < found["interval"][0] + 0.3
+
+
 TAU_METRICS = """
 [metrics.solved.v1]
 edition = 2
