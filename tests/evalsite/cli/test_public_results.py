@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from tests.support.commands import jsonl
 from tests.support.needs import public_data
 
 MODELS = ("6b_finetuning", "6b_verification", "175b_finetuning", "175b_verification")
