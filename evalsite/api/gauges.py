@@ -76,7 +76,9 @@ class PastRuns(ScopeQuery, Capped):
 
     def plan(self, name: str) -> JudgingPlan:
         if self.sample is not None:
-            return plan_sample(gauge_to_sample(name, named_runs=self.runs is not None), self.sample, self.scope()).judging
+            return plan_sample(
+                gauge_to_sample(name, named_runs=self.runs is not None), self.sample, self.scope()
+            ).judging
         return plan_scoring(name, run_ids=self.runs, scope=self.scope)
 
 

@@ -171,7 +171,9 @@ class Client:
 
     def agreement(self, gauge: str, other: str, program: str | None = None, **filters: Any) -> Agreement:
         """The filters are those of GET /agreement, such as `provenance` and `since`."""
-        return Agreement.from_json(self._transport.request("agreement", None, a=gauge, b=other, **_query(program, filters)))
+        return Agreement.from_json(
+            self._transport.request("agreement", None, a=gauge, b=other, **_query(program, filters))
+        )
 
     def compare(
         self, baseline: int | str, candidate: int | str, *, vary_model: bool = False, shared_cases: bool = False

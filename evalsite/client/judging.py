@@ -1,11 +1,13 @@
 """What the client reads of a judge beside a person's labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
+
+from evalsite.client.results import _Result
 
 
 @dataclass(frozen=True)
-class CorrectedRate:
+class CorrectedRate(_Result):
     """`state` is its bar's, and `more_labels` would decide that. Both are None without a bar on the pass rate."""
 
     mean: float
@@ -18,26 +20,25 @@ class CorrectedRate:
     notes: list[str]
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> Self:
-        bar = data["bar"] or {}
-        kept = {name: data[name] for name in ("mean", "labels", "program", "judge_rate", "notes")}
-        return cls(**kept, interval=tuple(data["interval"]), state=bar.get("state"), more_labels=bar.get("more_labels"))
+    def from_json(cls, raw: dict[str, Any]) -> Self:
+        bar = raw["bar"] or {}
+        return replace(super().from_json(raw), state=bar.get("state"), more_labels=bar.get("more_labels"))
 
 
 @dataclass(frozen=True)
-class Agreement:
+class Agreement(_Result):
     """Where a judge and a review gauge have no `corrected` rate, `uncorrected` says why."""
 
     n: int
     agreed: int
     rate: float | None
+    interval: tuple[float, float] | None
     kappa: float | None
     confusion: dict[str, int]
     corrected: CorrectedRate | None
     uncorrected: str | None
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> Self:
-        corrected = CorrectedRate.from_json(data["corrected"]) if data.get("corrected") else None
-        kept = {name: data[name] for name in ("n", "agreed", "kappa", "confusion")}
-        return cls(**kept, rate=data["agreement"], corrected=corrected, uncorrected=data.get("uncorrected"))
+    def from_json(cls, raw: dict[str, Any]) -> Self:
+        corrected = CorrectedRate.from_json(raw["corrected"]) if raw.get("corrected") else None
+        return replace(super().from_json(raw), corrected=corrected)

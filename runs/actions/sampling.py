@@ -75,7 +75,7 @@ def score_sample(
         if not planned.run_ids:
             return NothingToScore(planned.notes)
         with writing():
-            _stalled(planned.sample_of, attended).update(status=State.CANCELLED, reason=REPLACED, archived=True)
+            _stalled(planned.sample_of, attended).update(status=State.CANCELLED, reason=REPLACED)
         try:
             return score_runs(planned, spend_cap=spend_cap, attended=attended)
         except CalledTwice:

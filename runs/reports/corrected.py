@@ -8,9 +8,10 @@ from runs.results.corrected import CorrectedRate
 def corrected_lines(rate: CorrectedRate) -> list[str]:
     """The figure first, then its bar and its notes."""
     runs = counted(rate.runs, f"{rate.provenance} run" if rate.provenance else "run")
+    mean, alone = (rounded(each, rate.interval) for each in (rate.mean, rate.judge_rate))
     figure = (
-        f"Corrected by {counted(rate.labels, 'label')}, {rate.program} passes {rounded(rate.mean, rate.interval)} "
-        f"({interval_text(rate.interval)}) of {runs}. {rate.judge} alone says {rounded(rate.judge_rate, rate.interval)}."
+        f"Corrected by {counted(rate.labels, 'label')}, {rate.program} passes {mean} "
+        f"({interval_text(rate.interval)}) of {runs}. {rate.judge} alone says {alone}."
     )
     bar = [f"{rate.bar.text} is {rate.bar.state}. {rate.bar.explanation}"] if rate.bar else []
     return [figure, *bar, *rate.notes]

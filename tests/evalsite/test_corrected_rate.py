@@ -51,17 +51,17 @@ def agreement(command, *flags, judge="judge"):
 def test_the_command_the_api_and_the_pages_give_the_same_rate(command, client):
     traffic(MIX)
     assert "needs labels" in agreement(command)["uncorrected"]
-    seen = review(10)
+    seen = review(25)
     for _ in range(5):
         seen.append(label(client.get("/api/v1/review/next?gauge=human&judge=judge").json()["run"]))
     assert "bad" in seen
-    expected = 0.8 * seen.count("good") / (15 - seen.count("bad"))
+    expected = 0.8 * seen.count("good") / (30 - seen.count("bad"))
     found = agreement(command)["corrected"]
-    assert (found["mean"], found["labels"], found["judge_rate"]) == (pytest.approx(expected), 15, 0.8)
+    assert (found["mean"], found["labels"], found["judge_rate"]) == (pytest.approx(expected), 30, 0.8)
     assert found["interval"][0] < 0.5 < found["interval"][1]
     answer = client.get("/api/v1/agreement?a=human&b=judge").json()
-    assert (answer["corrected"], Agreement.from_json(answer).corrected.labels) == (found, 15)
-    assert "Corrected by 15 labels, bot passes" in command("agreement", "judge", "--with", "human").stdout
+    assert (answer["corrected"], Agreement.from_json(answer).corrected.labels) == (found, 30)
+    assert "Corrected by 30 labels, bot passes" in command("agreement", "judge", "--with", "human").stdout
     for url in ("/agreement/?a=judge&b=human", "/review/?gauge=human&with=judge"):
         assert "Corrected pass rate of bot" in (page := words(client.get(url)))
         assert found["bar"]["explanation"] in page

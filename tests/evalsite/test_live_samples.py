@@ -87,7 +87,7 @@ def test_an_empty_period_is_no_error_and_bad_requests_are(command, judge):
     assert not Evaluation.objects.exists()
 
 
-def test_a_cap_leaves_the_start_of_the_order_whatever_is_free_and_one_paused_scoring(command, client, judge):
+def test_a_cap_leaves_the_start_of_the_order_whatever_is_free_and_one_paused_scoring(command, judge):
     traffic([None if n % 3 == 0 else f"fine {n}" for n in range(60)])
     drawn = order(40)
     # A picked run counts once the work has come to it, and no sooner.
@@ -96,7 +96,7 @@ def test_a_cap_leaves_the_start_of_the_order_whatever_is_free_and_one_paused_sco
         paused = sample(command, 40, cap=0.03, code=1)
         assert judged() == set(drawn[: len(judged())])
         assert standing(command)["reading"]["n"] == len(judged())
-    assert [each["id"] for each in command.json("list") if each["status"] == "paused"] == [paused["id"]]
+    assert Evaluation.objects.get(status="paused").pk == paused["id"]
     reached = len(judged())
     command("score", "tone", *(f"--run={id}" for id in drawn[reached + 6 :]), "--spend-cap", 1, code=None)
     sample(command, 40, cap=0, code=1)

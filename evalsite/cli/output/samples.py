@@ -1,9 +1,9 @@
 """A scoring of a random sample as text. Its own few runs judge no bar: the standings that they join do."""
 
-from gauges.core.wording import spent_text
 from evalsite.cli.output.evaluations import LONGEST_REASON
 from evalsite.cli.output.gauges import standing_line
 from evalsite.cli.output.terminal import shortened, tell
+from gauges.core.wording import spent_text
 from gauges.models import Gauge
 from runs.reports.wording import scored_text
 from runs.results.evaluation_results import EvaluationResults
