@@ -1,4 +1,4 @@
-"""How often a corrected rate's interval covers the truth, and how wide it is. benchmarks/simulation.py runs it."""
+"""The coverage and width of a corrected rate's interval: python -m benchmarks.correction_simulation"""
 
 import sys
 from dataclasses import dataclass

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from benchmarks import correction_simulation
 from gauges.core.stats.comparison import compare
 from gauges.core.stats.intervals import ALPHA
 from gauges.core.stats.sample import Floats, Sample
@@ -96,6 +97,8 @@ def main() -> int:
         print(
             f"| {situation.name} | {situation.cases} | {situation.repeats} | {by_test:.1%} | {in_full:.1%} | {target} |"
         )
+    print()
+    held &= correction_simulation.main() == 0
     return 0 if held else 1
 
 

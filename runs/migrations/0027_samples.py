@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("runs", "0025_forgetting"),
+        ("runs", "0026_webhook"),
     ]
 
     operations = [
