@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import classes, deleting, evaluating, growth, live, pages, ranks, scale_out, startup, steps
+from benchmarks import classes, deleting, evaluating, groups, growth, live, pages, ranks, scale_out, startup, steps
 from benchmarks.measuring import Bench
 
 BENCHMARKS = {
@@ -15,6 +15,7 @@ BENCHMARKS = {
     "w2": evaluating.model_calls,
     "w3": evaluating.exec_judge,
     "live": live.live_runs,
+    "groups": groups.many_live_runs,
     "traces": live.long_traces,
     "pages": pages.large_workspace,
     "classes": classes.confusion_matrix,

@@ -21,6 +21,7 @@ from runs.results.live_groups import LiveGroupRow, LiveGroups
 from runs.results.run_search import RunFilter
 
 GROUPS_PER_PAGE, LONGEST_IN_A_LINK = 50, 500
+SHOWN = ("group_by", "focus", "runs", "total", "programs", "mixed_programs", "notes", "has_passes", "components")
 
 
 def grouped(request: HttpRequest, wanted: RunFilter) -> dict[str, Any]:
@@ -33,8 +34,11 @@ def grouped(request: HttpRequest, wanted: RunFilter) -> dict[str, Any]:
     unit, has_bar = unit_for(table.focus, table.overall.mean), any(row.reading.bar for row in page)
     plot = group_plot([(row.label, row.reading) for row in page], table.focus, unit, table.overall.mean)
     page.object_list = [_shown(request, table, row, wanted, narrowed) for row in page]
+    # A template's context waits long for the garbage collector, so it gets nothing that holds the arrays.
+    page.paginator.object_list = range(page.paginator.count)
     return {
-        "table": table,
+        "table": {name: getattr(table, name) for name in SHOWN},
+        "bar": table.overall.bar,
         "page": page,
         "order": table.order,
         "opened": opened,

@@ -6,6 +6,7 @@ import numpy as np
 
 from gauges.core.decision import TOLERANCE
 from gauges.core.errors import Refused
+from gauges.core.gauge import GaugeSpec
 from gauges.core.jsontext import JSON
 from gauges.core.stats.reading import GroupStats, Reading, read_groups
 from gauges.core.stats.sample import Floats, Ints, Mask, Sample, case_means
@@ -85,17 +86,8 @@ def group_readings(frame: Frame | LiveFrame, name: str, grouping: Grouping, grou
         codes = of_slot[slots]
         starts, ends = np.searchsorted(codes, groups, "left"), np.searchsorted(codes, groups, "right")
         parts = map(sample.at, map(np.arange, starts, ends))
-        return [
-            of_whole_cases(among_all_classes(reading_of(renumbered(part), use.spec, use.version))) for part in parts
-        ]
-
-    def of_whole_cases(reading: Reading) -> Reading:
-        """Repeats that were grouped by what they did are no random draws from their case."""
-        if not grouping.spread_cases:
-            return reading
-        bar = reading.bar if frame.gauge(name).spec.without_repeats().bar else None
-        sides = reading.by_provenance and {key: of_whole_cases(side) for key, side in reading.by_provenance.items()}
-        return replace(reading, pass_all=None, pass_any=None, bar=bar, by_provenance=sides)
+        found = [among_all_classes(reading_of(renumbered(part), use.spec, use.version)) for part in parts]
+        return [_of_split_cases(reading, use.spec) for reading in found] if grouping.spread_cases else found
 
     def among_all_classes(reading: Reading) -> Reading:
         """A group that lacks a class cannot count that class's cases against its own, so its macro-F1 flatters."""
@@ -108,6 +100,13 @@ def group_readings(frame: Frame | LiveFrame, name: str, grouping: Grouping, grou
         return replace(part, unit=np.unique(part.unit, return_inverse=True)[1])
 
     return frame.remember(("group readings", frame.stamp(name), grouping.key, tuple(groups)), compute)
+
+
+def _of_split_cases(reading: Reading, spec: GaugeSpec) -> Reading:
+    """Repeats that were grouped by what they did are no random draws from their case."""
+    bar, sides = reading.bar if spec.without_repeats().bar else None, reading.by_provenance
+    sides = sides and {key: _of_split_cases(side, spec) for key, side in sides.items()}
+    return replace(reading, pass_all=None, pass_any=None, bar=bar, by_provenance=sides)
 
 
 def groups_in_order(frame: Frame | LiveFrame, name: str, grouping: Grouping, order: str = "worst") -> Ints:

@@ -170,9 +170,11 @@ class LiveGroups:
 
     @cached_property
     def notes(self) -> list[str]:
-        notes = [self._lacking] if self._lacking else []
+        notes = []
         if mixed := self.mixed_programs:
-            notes.append(f"These figures mix the programs {some(mixed)}, so no bar is judged. Choose one.")
+            notes.append(f"These figures mix the programs {some(mixed)}, so no bar is judged.")
+        if self._lacking:
+            notes.append(self._lacking)
         if left := self.runs - len(self._judged(self.focus).slots):
             notes.append(f"Left out: {counted(left, 'run')} that {self.focus} has not judged, or only as picks.")
         if self._too_many:
