@@ -193,7 +193,8 @@ class Client:
 
 def _query(program: str | None, filters: dict[str, Any]) -> dict[str, Any]:
     query = {name: value.isoformat() if isinstance(value, date) else value for name, value in filters.items()}
-    for path, value in (query.pop("where", None) or {}).items():
+    query.pop("where", None)
+    for path, value in (filters.get("where") or {}).items():
         name = path if path == "model" or path.startswith("meta.") else f"meta.{path}"
         query[name] = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return query | {"program": program}

@@ -87,7 +87,7 @@ def coded(snapshot: Snapshot, paths: Iterable[str]) -> dict[str, Coded]:
     files = {path: settings.STATE / "cache" / f"meta-{hash_of(path):016x}.npz" for path in paths}
     with _lock:
         found = {path: _fitting(_kept.get(file), snapshot) or _load(file, snapshot) for path, file in files.items()}
-        while (start := min((each.size for each in found.values()), default=np.inf)) < len(snapshot.runs):
+        while (start := min((each.size for each in found.values()), default=len(snapshot.runs))) < len(snapshot.runs):
             ends = (each.size for each in found.values() if each.size > start)
             rows = np.arange(start, min(start + ROWS_AT_ONCE, len(snapshot.runs), *ends))
             for path, hashes in _hashes(snapshot, rows, [path for path in found if found[path].size == start]).items():

@@ -36,7 +36,13 @@ def populate(api):
     return (
         dict.fromkeys(["id", "baseline", "candidate"], evaluations)
         | dict.fromkeys(["gauge", "a", "b", "subject"], gauges)
-        | {"run": runs, "program": programs, "dataset": ["quiz", "pinned"], "key": ["exact@v1"], "group_by": ["level"]}
+        | {
+            "run": runs,
+            "program": programs,
+            "dataset": ["quiz", "pinned"],
+            "key": ["exact@v1"],
+            "group_by": ["level", "day"],
+        }
         | {"gauges": [[], ["right"]], "metrics": [[], ["exact@v1"]], "case_ids": [[]], "split": [None]}
         | {"model": ["mock/small"], "text": ["gauge new {\n judge via metric exact@v1\n}"]}
         | {"programs": [programs], "models": [[]], "ids": [f"{evaluations[0]},{evaluations[1]}"]}
