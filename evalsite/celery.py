@@ -42,8 +42,10 @@ def run_worker(queue: str, name: str) -> None:
     threading.Thread(target=_keep_watch, args=(url, queue, name), daemon=True).start()
     threading.Thread(target=_keep_clearing, daemon=True).start()
     if queue == LIVE:
+        from evalsite.watching import keep_watching
         from evalsite.webhook import keep_sending
 
+        threading.Thread(target=keep_watching, daemon=True).start()
         threading.Thread(target=keep_sending, daemon=True).start()
     app.WorkController(
         hostname=name,

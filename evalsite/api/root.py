@@ -11,6 +11,7 @@ from ninja.renderers import JSONRenderer
 
 from evalsite import __version__
 from evalsite.api import (
+    alerts,
     audits,
     comparisons,
     datasets,
@@ -33,6 +34,7 @@ from gauges.core.jsontext import JSON, dumps, dumps_typed
 RESOURCES = (
     runs,
     gauges,
+    alerts,
     evaluations,
     sets,
     comparisons,

@@ -45,6 +45,8 @@ COMMANDS = {
     "suppose": "pins:suppose",
     "settle": "pins:settle",
     "gauges": "gauges:read_gauges",
+    "alerts": "alerts:alerts",
+    "acknowledge": "alerts:acknowledge",
     "score": "gauges:score",
     "audit": "audits:audit",
     "agreement": "review:agreement",

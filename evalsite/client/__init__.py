@@ -3,6 +3,7 @@
 It runs in the user's process, where their own gauges.py or runs.py may shadow ours, so it imports neither.
 """
 
+from evalsite.client.alerts import Alert
 from evalsite.client.client import Client
 from evalsite.client.judging import Agreement, CorrectedRate
 from evalsite.client.ranks import Ranking, RankRow
@@ -12,6 +13,7 @@ from evalsite.client.transport import ClientError
 
 __all__ = [
     "Agreement",
+    "Alert",
     "Bar",
     "Client",
     "ClientError",

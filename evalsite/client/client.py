@@ -7,6 +7,7 @@ from datetime import date
 from typing import Any, overload
 from urllib.parse import quote
 
+from evalsite.client.alerts import Alert
 from evalsite.client.judging import Agreement
 from evalsite.client.outbox import Outbox
 from evalsite.client.ranks import Ranking
@@ -174,6 +175,17 @@ class Client:
         return Agreement.from_json(
             self._transport.request("agreement", None, a=gauge, b=other, **_query(program, filters))
         )
+
+    def alerts(self, program: str | None = None, *, gauge: str | None = None, state: str | None = None) -> list[Alert]:
+        """Check the live runs now, and list the alerts, the open ones first."""
+        wanted = {"program": program, "gauge": gauge, "state": state}
+        pages = [self._transport.request("alerts/check", "", **wanted)]
+        while (offset := pages[-1]["next_offset"]) is not None:
+            pages.append(self._transport.request("alerts", None, offset=offset, **wanted))
+        return [Alert.from_json(alert) for page in pages for alert in page["items"]]
+
+    def acknowledge(self, alert: int) -> Alert:
+        return Alert.from_json(self._transport.request(f"alerts/{int(alert)}/acknowledge", ""))
 
     def compare(
         self, baseline: int | str, candidate: int | str, *, vary_model: bool = False, shared_cases: bool = False

@@ -201,8 +201,12 @@ class RedactConfig(Section):
 
 
 class WatchConfig(Section):
-    """`webhook_env` names the environment variable that holds the URL to which alerts are posted."""
+    """`webhook_env` names the environment variable that holds the URL to which alerts are posted.
 
+    `by` names the meta fields whose segments are watched, in place of all those with few values.
+    """
+
+    by: list[Annotated[str, Field(min_length=1, max_length=200)]] | None = Field(None, max_length=32)
     webhook_env: VariableName | None = None
 
 

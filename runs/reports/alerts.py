@@ -1,15 +1,31 @@
 """An alert in words, the same on a page, in a terminal and in a webhook."""
 
-from datetime import datetime, timedelta
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 
 from django.utils import timezone
 
 from gauges.core.gauge import BUILT_IN, number_text
 from gauges.core.stats.precision import interval_text, rounded
 from gauges.core.wording import counted, quoted
+from runs.reports.wording import some_of
 from runs.results.alerts import AlertEntry, Segment
+from runs.results.watched import WatchedBar
 
 LAST_YEAR = timedelta(days=300)
+
+
+@dataclass(frozen=True)
+class WordedAlert(AlertEntry):
+    """`text` is its sentence, with times in UTC."""
+
+    text: str
+
+
+def worded(alert: AlertEntry) -> WordedAlert:
+    with timezone.override(UTC):
+        return WordedAlert(**vars(alert), text=alert_sentence(alert))
 
 
 def alert_line(alert: AlertEntry) -> str:
@@ -49,6 +65,26 @@ def runs_query(alert: AlertEntry, *, failing: bool = True) -> dict[str, str]:
         if moment:
             query[name] = (moment - timedelta(microseconds=1)).isoformat().replace("+00:00", "Z")
     return query | ({alert.segment.path: alert.segment.value} if alert.segment else {})
+
+
+def watched_text(bars: list[WatchedBar]) -> str:
+    """What the absence of an alert rests on."""
+    if not (watched := [each for each in bars if each.runs and not each.reason]):
+        return "Nothing is watched yet: that takes a gauge with a bar, and live runs that it has scored."
+    gauges, programs = {each.gauge for each in watched}, {each.program for each in watched}
+    return f"Watching {counted(len(gauges), 'bar')} on the live runs of {counted(len(programs), 'program')}."
+
+
+def unwatched_lines(bars: list[WatchedBar]) -> Iterator[str]:
+    """One for each bar and cause, with the programs that it holds for."""
+    programs: dict[tuple[str, str, str], list[str]] = {}
+    for each in bars:
+        if each.reason or (each.program and not each.runs):
+            why = each.reason and f"cannot be watched: {each.reason}"
+            why = why or "has nothing to watch: it has scored no live runs, apart from any that were picked by hand"
+            programs.setdefault((each.gauge, each.bar, why), []).extend(filter(None, [each.program]))
+    for (gauge, bar, why), names in programs.items():
+        yield f"{gauge}{' on ' + some_of(names, 3) if names else ''}: {bar} {why}."
 
 
 def _fall(alert: AlertEntry) -> str:
