@@ -51,6 +51,8 @@ def overview(request: HttpRequest) -> HttpResponse:
 
 
 def _href(concern: Concern) -> str:
+    if concern.alert:
+        return reverse("alert", args=[concern.alert])
     if concern.kind in ("paused", "failed") or (concern.kind == "missed" and not concern.gauge):
         return reverse("evaluation", args=[concern.evaluation])
     if concern.baseline:
@@ -66,7 +68,7 @@ def _comparison_href(baseline: int, candidate: int | None, gauge: str | None) ->
 def _live(found: Overview, section: LiveSection) -> dict[str, Any]:
     zone = timezone.get_current_timezone()
     lines = [
-        (gauge, standing, found.trend(gauge, section.window, zone))
+        (gauge, standing, found.falls(gauge, section.window), found.trend(gauge, section.window, zone))
         for gauge, standing in section.standings
         if gauge.spec.bar or not gauge.built_in
     ]

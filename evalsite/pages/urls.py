@@ -13,6 +13,7 @@ from evalsite.pages import (
     workspace,
     workspace_page,
 )
+from evalsite.pages.alerts import views as alerts
 from evalsite.pages.datasets import outputs, upload
 from evalsite.pages.datasets import views as datasets
 from evalsite.pages.evaluations import buttons as evaluation_buttons
@@ -35,6 +36,10 @@ urlpatterns = [
     path("workspace/", workspace_page.workspace_page, name="workspace"),
     path("workspace/webhook/", workspace_page.try_webhook, name="webhook_test"),
     path("workers/", workspace.workers, name="workers"),
+    path("alerts/", alerts.alerts, name="alerts"),
+    path("alerts/<int:id>/", alerts.alert, name="alert"),
+    path("alerts/<int:id>/acknowledge/", alerts.acknowledge_alert, name="alert_acknowledge"),
+    path("alerts/<int:id>/pin/", alerts.pin_alert, name="alert_pin"),
     path("evaluations/", evaluations.evaluations, name="evaluations"),
     path("evaluations/import/", evaluation_buttons.import_evaluation, name="evaluation_import"),
     path("new/evaluation/", new_evaluation.new_evaluation, name="evaluation_new"),

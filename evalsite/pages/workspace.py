@@ -28,12 +28,12 @@ class Place:
     also: tuple[str, ...] = ()
 
     def holds(self, path: str) -> bool:
-        return path == "/" if self.path == "/" else path.startswith((self.path, *self.also))
+        return path == self.path or path.startswith(self.also if self.path == "/" else (self.path, *self.also))
 
 
 NAVIGATION = (
     (
-        Place("Overview", "/", "overview", "o"),
+        Place("Overview", "/", "overview", "o", ("/alerts/",)),
         Place("Evaluations", "/evaluations/", "evaluations", "e", ("/new/evaluation/",)),
         Place("Playground", "/playground/", "edit", "y"),
         Place("Compare", "/compare/", "compare", "c", ("/rank/",)),

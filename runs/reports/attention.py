@@ -9,6 +9,8 @@ from gauges.core.stats.precision import rounded
 from gauges.core.wording import counted
 from runs.comparisons.baselines import verdicts_against_baseline
 from runs.models import State
+from runs.reports.alerts import alert_sentence
+from runs.results.alerts import AlertEntry, Segment
 from runs.results.bodies import recency
 from runs.results.overview import DatasetSection, LiveSection, Overview, ProgramRow, program_errors
 from runs.results.standings import Standing, worst_first
@@ -18,7 +20,10 @@ KINDS = ("paused", "failed", "missed", "regression", "program_error", "judge_err
 
 @dataclass(frozen=True)
 class Concern:
-    """Its cases are those of `evaluation`, or else the live runs of `program` from `since` to `until`."""
+    """Its cases are those of `evaluation`, or else the live runs of `program` from `since` to `until`.
+
+    One with an `alert` is a bar that is missed, or a judge that errs, since then. It may be kept to a `segment`.
+    """
 
     kind: Literal["paused", "failed", "missed", "regression", "program_error", "judge_error"]
     subject: str
@@ -29,16 +34,18 @@ class Concern:
     baseline: int | None = None
     since: datetime | None = None
     until: datetime | None = None
+    alert: int | None = None
+    segment: Segment | None = None
 
 
 def concerns(overview: Overview) -> list[Concern]:
-    """Stopped work first, then quality, then errors. Within each, live runs come before evaluations."""
+    """Stopped work first, then quality, then errors. Within each, alerts lead, then live runs, then evaluations."""
     found = [
         *_stopped(overview),
         *(concern for live in overview.live for concern in _of_live_runs(live)),
         *(concern for section in overview.datasets for concern in _of_dataset(section)),
     ]
-    return sorted(found, key=lambda concern: KINDS.index(concern.kind))
+    return sorted(found, key=lambda concern: (KINDS.index(concern.kind), concern.alert is None))
 
 
 def _stopped(overview: Overview) -> Iterator[Concern]:
@@ -52,8 +59,29 @@ def _stopped(overview: Overview) -> Iterator[Concern]:
 
 
 def _of_live_runs(section: LiveSection) -> Iterator[Concern]:
+    """An alert speaks for what it explains, even once it is acknowledged and says no more."""
     window = section.window
     about = Concern("missed", f"{window.program}, live", program=window.program, since=window.since, until=window.until)
+    alerts = [(alert, _of_alert(about, alert)) for alert in section.alerts]
+    yield from (concern for alert, concern in alerts if alert.state == "open")
+    explained = {(concern.kind, concern.gauge) for alert, concern in alerts if _is_the_whole_cause(alert)}
+    yield from (each for each in _of_standings(about, section) if (each.kind, each.gauge) not in explained)
+
+
+def _of_alert(about: Concern, alert: AlertEntry) -> Concern:
+    kind: Literal["missed", "judge_error"] = "missed" if alert.concern == "bar" else "judge_error"
+    text = f"{alert.gauge}: {alert_sentence(alert)}."
+    return replace(
+        about, kind=kind, text=text, gauge=alert.gauge, since=alert.since, alert=alert.id, segment=alert.segment
+    )
+
+
+def _is_the_whole_cause(alert: AlertEntry) -> bool:
+    """A segment's fall is not why the program misses its bar if the rest misses it too."""
+    return not (alert.rest and alert.rest.bar and alert.rest.bar.state == "missed")
+
+
+def _of_standings(about: Concern, section: LiveSection) -> Iterator[Concern]:
     for gauge, standing in section.standings:
         if (bar := standing.reading.bar) and bar.state == "missed":
             stands = f"{rounded(bar.value, bar.interval)} on {counted(standing.reading.n, 'live run')}"

@@ -1,7 +1,8 @@
 """A gauge's scores over time and by size, binned so that a chart's size does not grow with the runs."""
 
 import math
-from collections.abc import Callable
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
 from itertools import pairwise
@@ -13,10 +14,10 @@ from gauges.core.gauge import GaugeSpec
 from gauges.core.stats.classes import ClassEvidence, MacroF1
 from gauges.core.stats.estimates import Quantile
 from gauges.core.stats.reading import read_groups
-from gauges.core.stats.sample import Floats, Ints, Sample
+from gauges.core.stats.sample import Floats, Ints, Mask, Sample
 from runs.results.readings import scale_of
 
-MOST_BINS, BARS = 60, 20
+MOST_BINS, RUNS_IN_A_POINT, BARS = 60, 10, 20
 STEPS = {
     "minute": timedelta(minutes=1),
     "10 minutes": timedelta(minutes=10),
@@ -49,7 +50,14 @@ class History:
     statistic: str
     step: str
     starts: list[datetime]
-    by_provenance: dict[str, Series]
+    series: dict[str, Series]
+
+    def steps_within(self, since: datetime, until: datetime | None) -> range:
+        """The steps that a period touches. Without `until` it goes on."""
+        if since >= self.starts[-1] + STEPS[self.step]:
+            return range(0)
+        first = max(bisect_right(self.starts, since) - 1, 0)
+        return range(first, len(self.starts) if until is None else bisect_left(self.starts, until))
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,16 +80,29 @@ class Histogram:
     width: float | None
 
 
+def bins_for(runs: int, most: int = MOST_BINS) -> int:
+    """So few that each holds enough runs to show more than noise."""
+    return min(max(runs // RUNS_IN_A_POINT, 2), most)
+
+
 def over_time(
-    sample: Sample, started: Floats, spec: GaugeSpec, zone: tzinfo, most_bins: int = MOST_BINS
+    sample: Sample,
+    started: Floats,
+    spec: GaugeSpec,
+    zone: tzinfo,
+    most_bins: int = MOST_BINS,
+    sides: Mapping[str, Mask] | None = None,
 ) -> History | None:
-    """`started` is parallel to the sample. Days begin at midnight in `zone`."""
+    """A series for each of the `sides`, or else for live and regen. They and `started` are parallel to the sample.
+
+    Days begin at midnight in `zone`.
+    """
     if not sample.scored.any():
         return None
+    sides = {name: at[sample.scored] for name, at in (sides or {"live": sample.live, "regen": ~sample.live}).items()}
     sample, started = sample.where(sample.scored), started[sample.scored]
     step, starts = _bins(float(started.min()), float(started.max()), zone, most_bins)
     bins = np.searchsorted([start.timestamp() for start in starts], started, side="right").clip(min=1) - 1
-    sides = {"live": sample.live, "regen": ~sample.live}
     series = {name: _series(sample.where(at), bins[at], len(starts), spec) for name, at in sides.items() if at.any()}
     bar = spec.bar
     return History(f"P({bar.field})" if bar and bar.field else bar.statistic if bar else "mean", step, starts, series)

@@ -13,15 +13,17 @@ from gauges.models import Gauge
 from runs.datasets.cases import active_datasets
 from runs.models import Baseline, Dataset, Evaluation, Program, State
 from runs.programs.versions import runnable_programs
+from runs.results.alerts import AlertEntry
 from runs.results.bodies import Evaluated, LiveWindow
 from runs.results.evaluations import all_evaluations
+from runs.results.falls import alerts_stamp, falls_since, ongoing_alerts
 from runs.results.gauges import listed_gauges
-from runs.results.history import History, over_time
+from runs.results.history import History, bins_for, over_time
 from runs.results.standings import Standing, Standings
 from runs.results.workspace import evidence_stamp
 
 TREND = timedelta(days=30)
-MOST_POINTS, RUNS_IN_A_POINT = 31, 10
+MOST_POINTS = 31
 UNFINISHED = (State.QUEUED, State.RUNNING, State.PAUSED, State.FAILED)
 
 
@@ -58,11 +60,14 @@ class DatasetSection:
 
 @dataclass(frozen=True)
 class LiveSection:
+    """`alerts` are those whose fall goes on, acknowledged or not."""
+
     window: LiveWindow
     runs: int
     program_errors: int
     with_failed_step: int
     standings: list[tuple[Gauge, Standing]]
+    alerts: list[AlertEntry]
 
 
 @dataclass(frozen=True)
@@ -90,7 +95,7 @@ class Overview:
             Dataset.objects.filter(archived=False).order_by("id").values_list("id", "current"),
         )
         declared = [[gauge.current_id, gauge.declaration] for gauge in self._gauges]
-        return fingerprint([evidence_stamp(), declared, sorted(self._baselines), *map(list, shown)])
+        return fingerprint([evidence_stamp(), alerts_stamp(), declared, sorted(self._baselines), *map(list, shown)])
 
     @cached_property
     def _standings(self) -> Standings:
@@ -106,13 +111,14 @@ class Overview:
 
     @cached_property
     def live(self) -> list[LiveSection]:
-        runs, sections = self._standings.snapshot.runs, []
+        runs, ongoing, sections = self._standings.snapshot.runs, ongoing_alerts(), []
         for window in self._standings.windows:
             found = [(gauge, self._standings.live(gauge, window)) for gauge in self._gauges]
             errors = int(np.count_nonzero(runs["failed"][window.rows] * runs["eligible"][window.rows]))
             standings = [(gauge, standing) for gauge, standing in found if standing]
             stumbled = int(np.count_nonzero(self._standings.snapshot.step_failed[window.rows]))
-            sections.append(LiveSection(window, len(window.rows), errors, stumbled, standings))
+            alerts = [alert for alert in ongoing if alert.program == window.program]
+            sections.append(LiveSection(window, len(window.rows), errors, stumbled, standings, alerts))
         return sections
 
     def trend(self, gauge: Gauge, window: LiveWindow, zone: tzinfo = UTC) -> History | None:
@@ -123,13 +129,17 @@ class Overview:
             since = (window.until - TREND).timestamp()
             rows = window.all_rows[snapshot.runs["started"][window.all_rows] >= since]
             rows = self._standings.counted(gauge.version, rows)
-            most = int(np.clip(len(rows) // RUNS_IN_A_POINT, 2, MOST_POINTS))
+            most = bins_for(len(rows), MOST_POINTS)
             return over_time(
                 snapshot.sample(gauge.version, rows), snapshot.runs["started"][rows], gauge.spec, zone, most
             )
 
         key = self._standings.stamp(gauge.version), window.program, gauge.spec, str(zone)
         return snapshot.remember(("trend", key), compute)
+
+    def falls(self, gauge: Gauge, window: LiveWindow) -> list[AlertEntry]:
+        """Those to mark on the `trend`."""
+        return falls_since(gauge.version, window.program, window.until - TREND) if gauge.spec.bar else []
 
     def first_steps(self) -> FirstSteps:
         gauge = next((gauge for gauge in self._gauges if gauge.version.kind in KINDS), None)

@@ -1,4 +1,7 @@
-"""The charts of a gauge's page."""
+"""The charts of a gauge's page. An alert's page shares their parts."""
+
+from collections.abc import Sequence
+from datetime import datetime
 
 import numpy as np
 
@@ -6,6 +9,8 @@ from evalsite.pages.tags.charts import chart_time, plain
 from gauges.core.gauge import Bar, number_text
 from gauges.core.jsontext import JSON
 from gauges.core.stats.precision import interval_text, rounded
+from runs.reports.alerts import moment_text
+from runs.results.alerts import AlertEntry
 from runs.results.history import STEPS, Distribution, History, Series
 
 COLOURS = {"live": "var(--live)", "regen": "var(--accent)"}
@@ -13,37 +18,64 @@ SYMBOLS = {"live": "circle", "regen": "diamond"}
 HATCHES = {"live": "", "regen": "/"}
 
 
-def history_figure(history: History, bar: Bar | None) -> dict[str, JSON]:
-    times = [chart_time(start) for start in history.starts]
-    margin = STEPS[history.step]
-    edges = [chart_time(history.starts[0] - margin), chart_time(history.starts[-1] + margin)]
+def history_figure(history: History, bar: Bar | None, falls: Sequence[AlertEntry]) -> dict[str, JSON]:
+    """A point stands at the start of its step, so a fall is marked around the points that it touches."""
+    starts, step = history.starts, STEPS[history.step]
+    traces = [series_trace(name, each, starts, COLOURS[name], SYMBOLS[name]) for name, each in history.series.items()]
+    bands = [
+        fall_band(starts[steps[0]] - step / 2, starts[steps[-1]] + step / 2, f"alert {fall.id}")
+        for fall in falls
+        if (steps := history.steps_within(fall.since, fall.until))
+    ]
+    return figure_over_time(history, traces, (starts[0] - step, starts[-1] + step), bar, bands)
+
+
+def figure_over_time(
+    history: History, traces: list[JSON], edges: tuple[datetime, datetime], bar: Bar | None, bands: list[JSON]
+) -> dict[str, JSON]:
+    ends = [chart_time(edge) for edge in edges]
     layout: dict[str, JSON] = {
-        "xaxis": {"type": "date", "range": edges, "showgrid": False, "nticks": 6},
+        "xaxis": {"type": "date", "range": ends, "showgrid": False, "nticks": 6},
         "yaxis": {"title": {"text": plain(history.statistic)}, "rangemode": "tozero"},
         "showlegend": True,
+        "shapes": bands,
     }
-    data = [_points(name, series, times) for name, series in history.by_provenance.items()]
     if bar:
         rule = {"line": {"color": "var(--muted)", "dash": "dash", "width": 1.5}, "mode": "lines", "hoverinfo": "skip"}
-        data.append(
-            {"x": edges, "y": [bar.threshold] * 2, "name": f"bar: {bar.side} {number_text(bar.threshold)}"} | rule
-        )
-    return {"data": data, "layout": layout}
+        name = f"bar: {bar.side} {number_text(bar.threshold)}"
+        traces = [*traces, {"x": ends, "y": [bar.threshold] * 2, "name": name} | rule]
+    return {"data": traces, "layout": layout}
 
 
-def _points(name: str, series: Series, times: list[str]) -> dict[str, JSON]:
+def fall_band(since: datetime, until: datetime, label: str) -> dict[str, JSON]:
+    return {
+        "type": "rect",
+        "x0": chart_time(since),
+        "x1": chart_time(until),
+        "yref": "paper",
+        "y0": 0,
+        "y1": 1,
+        "layer": "below",
+        "fillcolor": "var(--bad-bg)",
+        "line": {"color": "var(--bad)", "width": 1, "dash": "dot"},
+        "label": {"text": label, "textposition": "bottom right", "font": {"color": "var(--bad)"}},
+    }
+
+
+def series_trace(name: str, series: Series, starts: list[datetime], colour: str, symbol: str) -> dict[str, JSON]:
     margins = {"array": series.hi - series.value, "arrayminus": series.value - series.lo}
     return {
         "name": name,
-        "x": times,
+        "x": [chart_time(start) for start in starts],
         "y": series.value,
         "mode": "lines+markers",
         "connectgaps": False,
-        "marker": {"color": COLOURS[name], "symbol": SYMBOLS[name], "size": 7},
-        "line": {"color": COLOURS[name], "width": 1.5},
-        "error_y": margins | {"symmetric": False, "color": COLOURS[name], "thickness": 1, "width": 0},
-        "text": [_described(series, at) if series.n[at] else "" for at in range(len(times))],
-        "hovertemplate": f"%{{x}}<br>{name}: %{{text}}<extra></extra>",
+        "marker": {"color": colour, "symbol": symbol, "size": 7},
+        "line": {"color": colour, "width": 1.5},
+        "error_y": margins | {"symmetric": False, "color": colour, "thickness": 1, "width": 0},
+        "text": [_described(series, at) if series.n[at] else "" for at in range(len(starts))],
+        "customdata": [moment_text(start) for start in starts],
+        "hovertemplate": f"From %{{customdata}}<br>{name}: %{{text}}<extra></extra>",
     }
 
 

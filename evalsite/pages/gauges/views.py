@@ -14,6 +14,7 @@ from gauges.core.config_file import to_toml
 from gauges.core.jsontext import fields_of
 from gauges.core.judges import KINDS
 from gauges.core.language import render as gauge_text
+from runs.results.falls import falls_since
 from runs.results.gauge_evidence import gauge_evidence
 from runs.results.gauge_history import stored_files, version_steps
 from runs.results.gauges import archived_gauge_names, find_gauge, find_gauge_version, listed_gauges, standings_of
@@ -68,11 +69,15 @@ def gauge(request: HttpRequest, name: str) -> HttpResponse:
 def _evidence(request: HttpRequest, gauge: Gauge, version: GaugeVersion) -> dict[str, Any]:
     scope = scope_of(request)
     found = gauge_evidence(gauge, version, scope, timezone.get_current_timezone())
+    history = found.history
+    falls = falls_since(version, found.charted, history.starts[0]) if history and "live" in history.series else []
+    falls = [fall for fall in falls if history and history.steps_within(fall.since, fall.until)]
     return fields_of(found) | {
+        "falls": falls,
         "standings": [(gauge, standing) for standing in found.standings],
         "filtered": scope != EVERYTHING,
         "programs": program_names(gauge),
-        "history_figure": found.history and history_figure(found.history, found.spec.without_repeats().bar),
+        "history_figure": history and history_figure(history, found.spec.without_repeats().bar, falls),
         "distribution_figure": found.distribution and distribution_figure(found.distribution),
     }
 

@@ -1,26 +1,30 @@
 """A standing as a figure with its bar's state, and its trend."""
 
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlencode
 
 import numpy as np
 from django import template
 from django.urls import reverse
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 
 from evalsite.pages.tags.texts import local_time
 from gauges.core.gauge import BUILT_IN, PASS_ALL, PASS_ANY, Bar
 from gauges.core.stats.precision import rounded
 from runs.comparisons.baselines import Verdict
+from runs.reports.alerts import alert_sentence, segment_text
 from runs.reports.attention import Concern
 from runs.reports.units import Unit, unit_for
+from runs.results.alerts import AlertEntry
 from runs.results.bodies import LiveWindow
-from runs.results.history import History
-from runs.results.overview import RUNS_IN_A_POINT
+from runs.results.history import RUNS_IN_A_POINT, History
 from runs.results.programs import current_numbers
 from runs.results.standings import Standing
 
 register = template.Library()
+register.filter("alert_sentence", alert_sentence)
+register.filter("segment_text", segment_text)
 SHOWN_AS = {"failed": "failed", "program_error": "errors", "judge_error": "errors"}
 WIDTH, HEIGHT, MARGIN = 190, 34, 3
 
@@ -76,9 +80,12 @@ def earlier_version(context: template.Context, program: str, number: int | None,
 
 
 @register.simple_tag
-def trend_line(history: History | None, bar: Bar | None) -> str:
-    """Each point with its interval, and the bar as a dashed line. A step with hardly any runs leaves a gap."""
-    if history is None or (series := history.by_provenance.get("live")) is None:
+def trend_line(history: History | None, bar: Bar | None, falls: Sequence[AlertEntry] = ()) -> str:
+    """Each point with its interval, the bar as a dashed line and each fall as a band.
+
+    A step with hardly any runs leaves a gap.
+    """
+    if history is None or (series := history.series.get("live")) is None:
         return ""
     known = np.flatnonzero(series.n >= min(RUNS_IN_A_POINT, series.n.max() / 2)).tolist()
     if len(known) < 2:
@@ -86,8 +93,8 @@ def trend_line(history: History | None, bar: Bar | None) -> str:
     heights = np.concatenate([series.value[known], series.lo[known], series.hi[known], [bar.threshold] if bar else []])
     low, high = float(np.nanmin(heights)), float(np.nanmax(heights))
 
-    def x(step: int) -> str:
-        return f"{MARGIN + (WIDTH - 2 * MARGIN) * step / (len(series.n) - 1):.1f}"
+    def x(step: float) -> str:
+        return f"{np.clip(MARGIN + (WIDTH - 2 * MARGIN) * step / (len(series.n) - 1), 0, WIDTH):.1f}"
 
     def y(value: float) -> str:
         return f"{HEIGHT - MARGIN - (HEIGHT - 2 * MARGIN) * ((value - low) / (high - low) if high > low else 0.5):.1f}"
@@ -98,8 +105,13 @@ def trend_line(history: History | None, bar: Bar | None) -> str:
         f"{rounded(float(series.value[at]), None)} on {local_time(history.starts[at]):%-d %b}"
         for at in (known[0], known[-1])
     )
+    bands = (
+        (x(steps[0] - 0.5), x(steps[-1] + 0.5), HEIGHT, alert_sentence(fall))
+        for fall in falls
+        if (steps := history.steps_within(fall.since, fall.until))
+    )
     return format_html(
-        '<svg class="trend" viewBox="0 0 {0} {1}" width="{0}" height="{1}" role="img"><title>{2}</title>{3}'
+        '<svg class="trend" viewBox="0 0 {0} {1}" width="{0}" height="{1}" role="img"><title>{2}</title>{6}{3}'
         '<path class="spans" d="{4}"/><path d="{5}"/></svg>',
         WIDTH,
         HEIGHT,
@@ -107,4 +119,5 @@ def trend_line(history: History | None, bar: Bar | None) -> str:
         format_html('<path class="rule" d="M0 {}H{}"/>', y(bar.threshold), WIDTH) if bar else "",
         spans,
         line,
+        format_html_join("", '<path class="fall" d="M{0} 0H{1}V{2}H{0}Z"><title>{3}</title></path>', bands),
     )

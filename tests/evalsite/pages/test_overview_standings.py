@@ -123,7 +123,7 @@ def test_the_trend_is_one_programs_last_30_days_with_gaps(client, programs):
     send(WRONG | moment, program="other")
     page = client.get("/")
     (trend,) = [trend for each in page.context["live"] for *_, trend in each["lines"] if each["section"].runs > 1]
-    points = trend.by_provenance["live"]
+    points = trend.series["live"]
     assert (points.value[points.n > 0].tolist(), points.n.min()) == ([1, 0.9, 0.5], 0)
     assert re.search(r"from 1.0* on 2 Mar to 0.50* on 5 Mar", page.text)
 
