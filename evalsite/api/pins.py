@@ -12,6 +12,7 @@ from gauges.core.jsontext import JSON
 from gauges.core.stats.comparison import DifferenceFigures
 from gauges.core.stats.settling import Settlement
 from runs.actions import pins as actions
+from runs.actions.alert_pins import MOST_PINS, USUAL_PINS, PinnedFailures, pin_failures
 from runs.results import pins as results
 from runs.results import supposed
 from runs.results.evaluation_results import EvaluationDetails, EvaluationResults, evaluation_details
@@ -40,6 +41,10 @@ class PinChange(PinParts):
     name: Name | None = None
 
 
+class PinLimit(Body):
+    limit: int = Field(USUAL_PINS, description=f"How many failed scenarios, from the first on. At most {MOST_PINS}.")
+
+
 class SupposeRequest(Capped):
     name: Name = Field(description="The pin.")
     program: Name
@@ -64,6 +69,12 @@ def list_pins(request: HttpRequest, query: Query[Paging]) -> Page[PinEntry]:
 def pin_run(request: HttpRequest, body: NewPin) -> PinEntry:
     """A live run becomes a case of the dataset `pinned`."""
     return actions.pin(find_run(body.run), body.name, body.parts())
+
+
+@router.post("/alerts/{int:id}/pin", response=PinnedFailures)
+def pin_alert(request: HttpRequest, id: int, body: PinLimit) -> PinnedFailures:
+    """The alert's failures become cases, in one version of the dataset `pinned`. Asking again adds nothing twice."""
+    return pin_failures(id, body.limit)
 
 
 @router.patch("/pins/{path:name}", response=PinEntry)

@@ -16,6 +16,7 @@ from evalsite.up.demo import FOLDER, MONTH
 from gauges.core.gauge import ViaMetric
 from gauges.core.language import parse
 from gauges.models import Gauge
+from runs.actions.alerts import check_now
 from runs.actions.gauges import declare_gauge
 from runs.actions.metrics import declare_metric
 from runs.live.ingest import ingest
@@ -31,6 +32,7 @@ def send_month() -> None:
     _declare(month)
     ids = ingest(list(_runs(month, time.time()))).ids
     score_now(min(ids), max(ids))
+    check_now()
 
 
 def _declare(month: dict[str, Any]) -> None:

@@ -8,6 +8,7 @@ from evalsite.up.month import send_month
 from evalsite.up.tour import run_tour
 from gauges.core.errors import Refused
 from runs.models import Evaluation, Observation, Run
+from runs.results.alerts import Segment, list_alerts
 from tests.support.services import until
 from tests.support.stack import Stack
 
@@ -40,6 +41,9 @@ def test_a_demo_from_before_gains_the_month_once_and_nothing_else(workspace, set
     assert [round((time.time() - run.started) / DAY) for run in (runs[0], runs[-1])] == [30, 0]
     assert all("generated" in run.scenario and "generated" in run.given["input"]["ticket"]["id"] for run in runs)
     assert demo.is_done(demo.GENERATED)
+    (alert,) = list_alerts()
+    assert (alert.state, alert.segment) == ("open", Segment("meta.region", "de"))
+    assert round((time.time() - alert.since.timestamp()) / DAY) == 4
 
 
 @pytest.mark.parametrize("name", ["evalsite.toml", "triage.py", "deep/mine.gauges"])
