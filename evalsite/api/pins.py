@@ -45,6 +45,9 @@ class PinLimit(Body):
     limit: int = Field(USUAL_PINS, description=f"How many failed scenarios, from the first on. At most {MOST_PINS}.")
 
 
+USUAL_LIMIT = PinLimit(limit=USUAL_PINS)
+
+
 class SupposeRequest(Capped):
     name: Name = Field(description="The pin.")
     program: Name
@@ -72,7 +75,7 @@ def pin_run(request: HttpRequest, body: NewPin) -> PinEntry:
 
 
 @router.post("/alerts/{int:id}/pin", response=PinnedFailures)
-def pin_alert(request: HttpRequest, id: int, body: PinLimit) -> PinnedFailures:
+def pin_alert(request: HttpRequest, id: int, body: PinLimit = USUAL_LIMIT) -> PinnedFailures:
     """The alert's failures become cases, in one version of the dataset `pinned`. Asking again adds nothing twice."""
     return pin_failures(id, body.limit)
 

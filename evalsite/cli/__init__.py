@@ -39,6 +39,7 @@ COMMANDS = {
     "ingest": "runs:ingest",
     "runs": "runs:list_runs",
     "pin": "pins:pin",
+    "pin-failures": "pins:pin_failures",
     "pins": "pins:list_pins",
     "repin": "pins:repin",
     "unpin": "pins:unpin",

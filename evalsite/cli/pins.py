@@ -57,6 +57,22 @@ def pin(run: str, name: str, input: str | None, reference: str | None, as_json: 
 
 
 @click.command()
+@click.argument("alert", type=int)
+@click.option("--limit", type=int, metavar="N", help="How many failed scenarios, from the first on. By default, 100.")
+@options.as_json
+def pin_failures(alert: int, limit: int | None, as_json: bool) -> None:
+    """Keep the failing runs of ALERT as cases of the dataset `pinned`."""
+    open_workspace()
+    from runs.actions import alert_pins
+
+    outcome = alert_pins.pin_failures(alert, alert_pins.USUAL_PINS if limit is None else limit)
+    if as_json:
+        print_json(outcome)
+    else:
+        tell(outcome.text)
+
+
+@click.command()
 @options.as_json
 def list_pins(as_json: bool) -> None:
     """List the pinned runs."""

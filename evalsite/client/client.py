@@ -187,6 +187,11 @@ class Client:
     def acknowledge(self, alert: int) -> Alert:
         return Alert.from_json(self._transport.request(f"alerts/{int(alert)}/acknowledge", ""))
 
+    def pin_failures(self, alert: int, limit: int | None = None) -> list[str]:
+        """Keep an alert's first failures as cases of the dataset `pinned`. Returns the names of the new ones."""
+        body = {} if limit is None else {"limit": limit}
+        return list(self._transport.request(f"alerts/{int(alert)}/pin", json.dumps(body))["pinned"])
+
     def compare(
         self, baseline: int | str, candidate: int | str, *, vary_model: bool = False, shared_cases: bool = False
     ) -> Comparison:

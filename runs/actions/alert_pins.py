@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from itertools import count, islice
 
 from gauges.core.errors import Refused
+from gauges.core.wording import counted
 from gauges.database import in_chunks, writing
 from runs.datasets.pinned import store_pinned_cases
 from runs.evidence.attempts import latest_attempt
+from runs.evidence.expiry import require_content
 from runs.models import Pin, Run
 from runs.results.alert_runs import AlertRuns
 from runs.results.alerts import alert_entry
@@ -24,6 +26,17 @@ class PinnedFailures:
     already: int
     without_input: int
     left: int
+
+    @property
+    def text(self) -> str:
+        new = len(self.pinned)
+        parts = (
+            f"Added {counted(new, 'case')} to the dataset pinned." if new else "Nothing new was pinned.",
+            self.already and f"{counted(self.already, 'failure')} had a pin already.",
+            self.without_input and f"{counted(self.without_input, 'failure')} had no input to give to a program.",
+            self.left and f"The limit leaves out {counted(self.left, 'later failure')}.",
+        )
+        return " ".join(part for part in parts if part)
 
 
 def pin_failures(id: int, limit: int = USUAL_PINS) -> PinnedFailures:
@@ -46,6 +59,8 @@ def pin_failures(id: int, limit: int = USUAL_PINS) -> PinnedFailures:
         present = Run.objects.filter(id__in=chosen).only("live", "unit").order_by("started", "id")
         runs = [latest_attempt(run) for run in present]
         pins = [Pin(name=_name(id, run, taken), run=run) for run in runs if run.unit not in scenarios]
+        for pin in pins:
+            require_content(pin.run)
         if pins:
             Pin.objects.bulk_create(pins)
             store_pinned_cases()

@@ -2,9 +2,8 @@
 
 from datetime import datetime
 
-from django.db.models import Count, Max, Q
+from django.db.models import Q
 
-from gauges.core.jsontext import JSON
 from gauges.models import GaugeVersion
 from runs.models import Alert
 from runs.models.alerts import ONGOING, Concern
@@ -22,12 +21,6 @@ def falls_since(version: GaugeVersion, program: str, since: datetime) -> list[Al
     """The latest of those that lasted until then or longer. One that was closed in mid-fall has no end to mark."""
     lasted = Q(state__in=ONGOING) | Q(until__gt=since.timestamp())
     return _entries(lasted & Q(gauge_version=version, program__name=program, concern=Concern.BAR), MOST_MARKS)
-
-
-def alerts_stamp() -> JSON:
-    """Changes with whatever is shown of alerts."""
-    ongoing = Alert.objects.filter(state__in=ONGOING).order_by("id").values_list()
-    return [repr(list(ongoing)), Alert.objects.aggregate(Count("id"), Max("id"), Max("until"))]
 
 
 def _entries(wanted: Q, most: int | None = None) -> list[AlertEntry]:

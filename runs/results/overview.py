@@ -16,7 +16,7 @@ from runs.programs.versions import runnable_programs
 from runs.results.alerts import AlertEntry
 from runs.results.bodies import Evaluated, LiveWindow
 from runs.results.evaluations import all_evaluations
-from runs.results.falls import alerts_stamp, falls_since, ongoing_alerts
+from runs.results.falls import falls_since, ongoing_alerts
 from runs.results.gauges import listed_gauges
 from runs.results.history import History, bins_for, over_time
 from runs.results.standings import Standing, Standings
@@ -95,7 +95,7 @@ class Overview:
             Dataset.objects.filter(archived=False).order_by("id").values_list("id", "current"),
         )
         declared = [[gauge.current_id, gauge.declaration] for gauge in self._gauges]
-        return fingerprint([evidence_stamp(), alerts_stamp(), declared, sorted(self._baselines), *map(list, shown)])
+        return fingerprint([evidence_stamp(), declared, sorted(self._baselines), *map(list, shown)])
 
     @cached_property
     def _standings(self) -> Standings:

@@ -10,15 +10,15 @@ from django.views.decorators.http import require_POST, require_safe
 
 from evalsite.pages.alerts.charts import alert_figure
 from evalsite.pages.query import paginate, query_choice, query_text
-from evalsite.pages.responses import go, has_seen
+from evalsite.pages.responses import go, has_seen, is_htmx
 from gauges.core.jsontext import fingerprint
-from gauges.core.wording import counted
-from runs.actions.alert_pins import USUAL_PINS, PinnedFailures, pin_failures
+from runs.actions.alert_pins import USUAL_PINS, pin_failures
 from runs.actions.alerts import acknowledge
-from runs.reports.alerts import runs_query
+from runs.reports.alerts import runs_query, unwatched_lines, watched_text
 from runs.results.alert_runs import AlertRuns
 from runs.results.alerts import alert_entry, list_alerts
-from runs.results.falls import alerts_stamp
+from runs.results.watched import watched_bars
+from runs.results.watcher import revision
 
 STATES = ("open", "acknowledged", "recovered", "closed")
 FAILURES_ON_A_PAGE = 25
@@ -26,7 +26,7 @@ FAILURES_ON_A_PAGE = 25
 
 @require_safe
 def alerts(request: HttpRequest) -> HttpResponse:
-    if has_seen(request, stamp := fingerprint(alerts_stamp())):
+    if has_seen(request, stamp := fingerprint(revision())):
         return HttpResponse(status=204)
     state = query_choice(request, "state", STATES)
     program, gauge = query_text(request, "program"), query_text(request, "gauge")
@@ -38,6 +38,11 @@ def alerts(request: HttpRequest) -> HttpResponse:
         "states": [(each, len(list_alerts(state=each, program=program, gauge=gauge))) for each in STATES],
         "narrowed": " on ".join(filter(None, (gauge, program))),
     }
+    # They lie outside what HTMX draws again, and take a pass over all the live runs.
+    if not is_htmx(request):
+        bars = [each for each in watched_bars() if gauge in ("", each.gauge) and program in ("", each.program)]
+        watched = [each for each in bars if each.runs and not each.reason]
+        context |= {"watching": watched_text(bars), "watched": watched, "unwatched": list(unwatched_lines(bars))}
     return render(request, "alerts/list.html", context)
 
 
@@ -69,16 +74,5 @@ def acknowledge_alert(request: HttpRequest, id: int) -> HttpResponse:
 @require_POST
 def pin_alert(request: HttpRequest, id: int) -> HttpResponse:
     outcome = pin_failures(id)
-    messages.add_message(request, messages.SUCCESS if outcome.pinned else messages.WARNING, _pinned_text(outcome))
+    messages.add_message(request, messages.SUCCESS if outcome.pinned else messages.WARNING, outcome.text)
     return go(request, reverse("alert", args=[id]))
-
-
-def _pinned_text(outcome: PinnedFailures) -> str:
-    new = len(outcome.pinned)
-    parts = (
-        f"Added {counted(new, 'case')} to the dataset pinned." if new else "Nothing new was pinned.",
-        outcome.already and f"{counted(outcome.already, 'failure')} had a pin already.",
-        outcome.without_input and f"{counted(outcome.without_input, 'failure')} had no input to give to a program.",
-        outcome.left and f"That leaves {counted(outcome.left, 'later failure')}, beyond the first {USUAL_PINS}.",
-    )
-    return " ".join(part for part in parts if part)

@@ -14,6 +14,7 @@ from gauges.core.config_file import to_toml
 from gauges.core.jsontext import fields_of
 from gauges.core.judges import KINDS
 from gauges.core.language import render as gauge_text
+from runs.results.corrected import corrected_rates
 from runs.results.falls import falls_since
 from runs.results.gauge_evidence import gauge_evidence
 from runs.results.gauge_history import stored_files, version_steps
@@ -75,6 +76,7 @@ def _evidence(request: HttpRequest, gauge: Gauge, version: GaugeVersion) -> dict
     return fields_of(found) | {
         "falls": falls,
         "standings": [(gauge, standing) for standing in found.standings],
+        "corrections": corrected_rates(gauge, scope) if version == gauge.version else [],
         "filtered": scope != EVERYTHING,
         "programs": program_names(gauge),
         "history_figure": history and history_figure(history, found.spec.without_repeats().bar, falls),

@@ -13,7 +13,7 @@ from runs.models import DatasetVersion, Pin
 from tests.support.evaluating import CORRECT, edit, set_up
 from tests.support.pages import listed_runs, send, words
 
-START = datetime.now(UTC).replace(minute=0, second=0, microsecond=0) - timedelta(hours=80)
+START = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=4)
 DE = "<b>de</b>"
 
 
@@ -128,7 +128,7 @@ def test_an_alert_keeps_its_runs_when_its_gauge_has_changed(client, workspace, f
     assert "before it changed" in words(response) and "result=failed" not in response.text
 
 
-def test_the_failures_are_pinned_once_in_one_version(client, failures):
+def test_the_failures_are_pinned_once_in_one_version(client, command, failures):
     page = the_alert()
     client.post(f"/runs/{failures[1]}/pin/", {"name": "mine"})
 
@@ -137,7 +137,12 @@ def test_the_failures_are_pinned_once_in_one_version(client, failures):
 
     names = [f"alert-{page.split('/')[2]}-run-{id}" for id in (failures[0], failures[2])]
     assert pin(limit=3).json() == {"pinned": names, "already": 1, "without_input": 0, "left": 17}
-    assert pin(limit=3).json() == {"pinned": [], "already": 3, "without_input": 0, "left": 17}
+    assert command.json("pin-failures", page.split("/")[2], "--limit", 3) == {
+        "pinned": [],
+        "already": 3,
+        "without_input": 0,
+        "left": 17,
+    }
     assert "The limit is from 1 to 500" in pin(limit=501).text
     assert "Added 17 cases" in words(client.post(page + "pin/", follow=True))
     assert "Nothing new was pinned. 20 failures had a pin already." in words(client.post(page + "pin/", follow=True))
@@ -169,3 +174,12 @@ def test_a_bar_on_latency_shows_the_slow_runs(client, workspace, declared):
 def test_without_alerts_the_list_says_how_to_get_them(client):
     assert "A gauge with a bar is watched" in words(client.get("/alerts/"))
     assert client.get("/alerts/7/").status_code == client.post("/alerts/7/pin/").status_code == 404
+
+
+def test_the_list_tells_the_watched_bars_from_the_others(client, workspace, declared):
+    workspace.write("more.gauges", CORRECT.replace("correct", "steady").replace("P(ok)", "pass^4"))
+    require_sync()
+    traffic(range(2))
+    unwatched, watched = words(client.get("/alerts/")).partition("Not watched")[2].split("Watched")
+    assert "steady on upper: pass^4 at least 0.9 cannot be watched:" in unwatched and "correct" not in unwatched
+    assert watched.count("correct upper P(ok) at least 0.9 6") == 1 and "steady" not in watched
