@@ -23,8 +23,8 @@ from runs.results.queue_labels import chosen_by_queue
 from runs.results.scopes import RunScope, gauge_scope, rows_in
 from runs.results.tilt import tilt_of
 
-# Later runs are pointed out once they are this share of all, and random labels would hardly have missed them.
-LATER_SHARE, BY_CHANCE = 0.2, 0.01
+# Runs beyond all labels are pointed out once they are this share, and random labels would hardly have missed them.
+BEYOND_SHARE, BY_CHANCE = 0.2, 0.01
 
 
 @dataclass(frozen=True)
@@ -207,9 +207,9 @@ def _cautions(found: Correction, ids: Ints, counts: Mask) -> Iterator[str]:
         yield f"It counts {counted(found.crashed, 'program error')} as failing."
     if found.unknown:
         yield f"It leaves out {counted(found.unknown, 'run')} with an error and no verdict."
-    later = float((ids > ids[counts].max()).mean())
-    if later >= LATER_SHARE and (1 - later) ** counts.sum() < BY_CHANCE:
-        yield f"{later:.0%} of these runs came after all the labelled ones. It assumes that the judge errs as before."
+    for when, beyond in (("before", ids < ids[counts].min()), ("after", ids > ids[counts].max())):
+        if (share := float(beyond.mean())) >= BEYOND_SHARE and (1 - share) ** counts.sum() < BY_CHANCE:
+            yield f"{share:.0%} of these runs came {when} all the labelled ones. The judge may err differently there."
 
 
 def _left_out(total: int, given: Mask, chosen: Mask, counts: Mask) -> Iterator[str]:

@@ -114,3 +114,15 @@ def test_a_sampled_judge_goes_by_its_sample_and_names_its_errors(command):
         command("score", "tone", "--sample", 16, "--since", "2h", "--spend-cap", 1)
     found = agreement(command, judge="tone")["corrected"]
     assert (found["mean"], found["labels"], found["runs"], found["judge_errors"]) == (1, good, 16, 2)
+
+
+def test_runs_whose_content_has_expired_are_not_drawn_queued_or_waited_for(command):
+    old, fresh = traffic(MIX, hours_ago=99), traffic(["good"] * 6)
+    with writing():
+        EXPIRE
+    assert review(3) == ["good"] * 3
+    found = agreement(command)["corrected"]
+    assert (found["labels"], found["runs"]) == (3, 106)
+    assert plan_sample(find_gauge("judge"), 50, RunScope()).sample.drawn == len(fresh)
+    with pytest.raises(Refused):
+        label(old[0])

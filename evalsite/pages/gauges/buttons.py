@@ -1,6 +1,7 @@
 """What the buttons of a gauge do."""
 
 import shlex
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -59,7 +60,9 @@ def _score_sample(request: HttpRequest, name: str, form: CapForm) -> HttpRespons
         return _score_page(request, gauge, form, None, sampling=True, problem=refusal)
     asked = (f"--{key}={text}" for key in ("sample", "since", "until", "program") if (text := query_text(request, key)))
     command = shlex.join(["evalsite", "score", name, *asked])
-    return _score_page(request, gauge, form, planned.judging, sampling=True, command=command)
+    drawn, *notes = planned.judging.notes
+    judging = replace(planned.judging, notes=notes)
+    return _score_page(request, gauge, form, judging, sampling=True, drawn=drawn, command=command)
 
 
 def _asked(request: HttpRequest) -> tuple[int, RunScope]:
