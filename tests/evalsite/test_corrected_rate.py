@@ -4,8 +4,12 @@ import numpy as np
 import pytest
 
 from evalsite.client.judging import Agreement
+from gauges.core.errors import Refused
+from gauges.database import writing
 from gauges.gauge_versions import find_gauge
 from runs.actions.review import label_run
+from runs.actions.sampling import plan_sample
+from runs.evidence.expiry import expire
 from runs.models import Run
 from runs.results.picks import review_order
 from runs.results.review import review_queue
@@ -119,7 +123,7 @@ def test_a_sampled_judge_goes_by_its_sample_and_names_its_errors(command):
 def test_runs_whose_content_has_expired_are_not_drawn_queued_or_waited_for(command):
     old, fresh = traffic(MIX, hours_ago=99), traffic(["good"] * 6)
     with writing():
-        EXPIRE
+        expire(old, ())
     assert review(3) == ["good"] * 3
     found = agreement(command)["corrected"]
     assert (found["labels"], found["runs"]) == (3, 106)
