@@ -149,8 +149,8 @@ class _LabelledRuns:
         if provenance is None:
             notes.append("It mixes live and regen runs, so it judges no bar. Keep to one provenance or evaluation.")
         elif provenance == "live":
-            started = snapshot.runs["started"]
-            notes += filter(None, [tilt_of(started[traffic], started[rows], passed * 1.0, "the judge's pass rate")])
+            started, values = snapshot.runs["started"], passed.astype(np.float64)
+            notes += filter(None, [tilt_of(started[traffic], started[rows], values, "the judge's pass rate")])
         answers = labels.where(counts)
         bar = _bar_on_passes(judge, verdicts, passed) or _bar_on_passes(review, answers, answers.ok == 1)
         rate = CorrectedRate(

@@ -66,7 +66,7 @@ def test_the_command_the_api_and_the_pages_give_the_same_rate(command, client):
     answer = client.get("/api/v1/agreement?a=human&b=judge").json()
     assert (answer["corrected"], Agreement.from_json(answer).corrected.labels) == (found, 30)
     assert "Corrected by 30 labels, bot passes" in command("agreement", "judge", "--with", "human").stdout
-    for url in ("/agreement/?a=judge&b=human", "/review/?gauge=human&with=judge"):
+    for url in ("/gauges/judge/", "/agreement/?a=judge&b=human", "/review/?gauge=human&with=judge"):
         assert "Corrected pass rate of bot" in (page := words(client.get(url)))
         assert found["bar"]["explanation"] in page
 

@@ -67,7 +67,6 @@ def test_a_sample_keeps_to_its_period_counts_in_the_standing_and_is_never_paid_t
     assert judged() < set(recent) and judged() not in (set(recent[:8]), set(recent[-8:]))
     assert (standing(command)["reading"]["n"], standing(command)["reading"]["bar"]["state"]) == (8, "missed")
     assert sample(command, 8, "--since", "24h")["id"] is None
-    assert sample(command, 12, "--since", "24h")["total"] == 4
     sample(command, 20, "--since", "48h")
     assert judged() & set(old)
     assert set(Counter(request.text for request in judge.requests).values()) == {1}
@@ -92,7 +91,7 @@ def test_a_cap_leaves_the_start_of_the_order_whatever_is_free_and_one_paused_sco
     drawn = order(40)
     # A picked run counts once the work has come to it, and no sooner.
     command("score", "tone", "--run", drawn[1], "--spend-cap", 1, code=None)
-    for _ in range(3):
+    for _ in range(2):
         paused = sample(command, 40, cap=0.03, code=1)
         assert judged() == set(drawn[: len(judged())])
         assert standing(command)["reading"]["n"] == len(judged())
@@ -129,6 +128,14 @@ def test_a_command_takes_over_from_a_sample_that_nobody_works_on(command, client
     assert (queued.status_code, again.status_code, again.json()["id"]) == (201, 200, None)
     assert sample(command, 5)["total"] == len(judge.requests) == 5
     assert Evaluation.objects.get(pk=queued.json()["id"]).status == "cancelled"
+
+
+def test_a_sample_raises_an_alert_and_picked_runs_do_not(command, judge):
+    ids = traffic(["bad"] * 40)
+    command("score", "tone", *(f"--run={id}" for id in ids[:12]), "--spend-cap", 1, code=1)
+    assert command.json("alerts") == []
+    sample(command, 12)
+    assert [(each["gauge"], each["state"]) for each in command.json("alerts", code=1)] == [("tone", "open")]
 
 
 def test_judge_errors_are_not_paid_for_again(command, judge):

@@ -1,14 +1,20 @@
 """A scoring of a random sample as text. Its own few runs judge no bar: the standings that they join do."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from evalsite.cli.output.evaluations import LONGEST_REASON
 from evalsite.cli.output.gauges import standing_line
 from evalsite.cli.output.terminal import shortened, tell
 from gauges.core.wording import spent_text
-from gauges.models import Gauge
 from runs.reports.wording import scored_text
 from runs.results.evaluation_results import EvaluationResults
 from runs.results.scopes import RunScope
 from runs.results.standings import Standings
+
+if TYPE_CHECKING:
+    from gauges.models import Gauge
 
 
 def print_sample(results: EvaluationResults, name: str) -> None:

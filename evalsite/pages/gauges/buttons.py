@@ -1,9 +1,11 @@
 """What the buttons of a gauge do."""
 
+from __future__ import annotations
+
 import shlex
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -16,7 +18,6 @@ from evalsite.pages.query import query_int, query_ints, query_text, scope_of
 from evalsite.pages.responses import errors_into, go
 from gauges.core.errors import Refused
 from gauges.core.selection import parse_moment
-from gauges.models import Gauge
 from runs.actions.evaluations import score_runs
 from runs.actions.gauges import archive_gauge
 from runs.actions.plans import JudgingPlan, plan_scoring, scoring_gauge
@@ -25,6 +26,9 @@ from runs.actions.workspace import check_provider
 from runs.results.gauges import find_gauge
 from runs.results.programs import program_names
 from runs.results.scopes import RunScope
+
+if TYPE_CHECKING:
+    from gauges.models import Gauge
 
 SAMPLE_SIZE, SAMPLE_SINCE = "100", "24h"
 
