@@ -7,7 +7,20 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import classes, deleting, evaluating, groups, growth, live, pages, ranks, scale_out, startup, steps
+from benchmarks import (
+    classes,
+    deleting,
+    evaluating,
+    groups,
+    growth,
+    live,
+    pages,
+    ranks,
+    redaction,
+    scale_out,
+    startup,
+    steps,
+)
 from benchmarks.measuring import Bench
 
 BENCHMARKS = {
@@ -17,6 +30,7 @@ BENCHMARKS = {
     "live": live.live_runs,
     "groups": groups.many_live_runs,
     "traces": live.long_traces,
+    "redact": redaction.masked_ingest,
     "pages": pages.large_workspace,
     "classes": classes.confusion_matrix,
     "rank": ranks.eight_variants,
