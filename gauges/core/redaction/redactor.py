@@ -35,7 +35,7 @@ class Redactor:
     """
 
     def __init__(self, rules: RedactConfig, key: bytes, hide: Callable[[str], str] = str) -> None:
-        self._finders = [(kind, find) for kind, find in FINDERS.items() if kind in rules.kinds]
+        self._finders = [(str(kind), find) for kind, find in FINDERS.items() if kind in rules.kinds]
         self._reads_phones = "phone" in rules.kinds
         self._patterns = [compile_pattern(pattern) for pattern in rules.patterns]
         self._key, self._hide = key, hide
@@ -114,7 +114,7 @@ class Redactor:
         began = time.thread_time()
         try:
             matches = pattern.finditer(text, timeout=max(self._seconds, SECONDS_A_TEXT))
-            found = [(*match.span(), OF_PATTERN) for match in matches if match[0]]
+            found = [(match.start(), match.end(), OF_PATTERN) for match in matches if match[0]]
         except (TimeoutError, MemoryError):
             self._seconds = SECONDS_AFTER_REFUSAL
             raise Refused(
