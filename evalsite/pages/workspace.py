@@ -9,6 +9,7 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
+from evalsite.pages.workspace_page import statuses
 from gauges.core.errors import Refused
 from gauges.core.sandbox.launch import UNSANDBOXED
 from gauges.core.sandbox.probe import OPT_OUT
@@ -45,6 +46,7 @@ NAVIGATION = (
         Place("Programs", "/programs/", "programs", "p", ("/new/program/",)),
         Place("Gauges", "/gauges/", "gauges", "g", ("/new/gauge/",)),
         Place("Metrics", "/metrics/", "metrics", "m", ("/new/metric/", "/audit/")),
+        Place("Workspace", "/workspace/", "tool", "w"),
     ),
 )
 
@@ -96,4 +98,4 @@ def workspace_problems(request: HttpRequest) -> HttpResponse:
         "unsandboxed": probe and probe.name == UNSANDBOXED,
         "opt_out": OPT_OUT,
     }
-    return render(request, "overview/problems.html", context)
+    return render(request, "workspace/problems.html", context | statuses())

@@ -19,6 +19,7 @@ from runs.live.live_run import LiveRun
 from runs.models import Alert, AlertEvent, Program, Webhook
 from runs.results.gauges import gauge_readings
 from runs.results.webhook import webhook_status
+from runs.work import deliveries
 from runs.work.foreground import score_now
 from tests.support.commands import write_quiz
 from tests.support.webhooks import SECRET, Receiver
@@ -83,14 +84,15 @@ def test_a_message_is_text_with_a_link_and_without_a_runs_content(hook, happen, 
     assert "private" not in json.dumps(message)
 
 
-def test_events_wait_in_order_and_the_tries_thin_out(hook, happen, caplog):
+def test_events_wait_in_order_and_the_tries_thin_out(hook, happen, caplog, monkeypatch):
+    monkeypatch.setattr(deliveries, "FIRST_WAIT", 20)
     sender, events = new_sender(), [happen(), happen()]
     assert drain(sender, hook) == []
     assert (webhook_status().waiting, webhook_status().problem) == (
         2,
         "The webhook cannot be reached: Connection refused.",
     )
-    hook.start().answers += [(500, hook.url, {}), (302, "", {"Location": "/moved"}), (429, "", {"Retry-After": 90})]
+    hook.start().answers += [(500, hook.url, {}), (302, "", {"Location": "/moved"}), (429, "", {"Retry-After": 900})]
     hook.answers.append((410, "channel_is_archived", {}))
     waits, problems = [], []
     for _ in range(4):
@@ -98,7 +100,7 @@ def test_events_wait_in_order_and_the_tries_thin_out(hook, happen, caplog):
         waits.append(wait_out())
         drain(sender, hook)
         problems.append(webhook_status().problem.removeprefix("The webhook answered "))
-    assert all(0 <= asked - left < 1.9 for asked, left in zip([2, 4, 8, 90], waits, strict=True))
+    assert all(0 <= asked - left < 15 for asked, left in zip([20, 40, 80, 900], waits, strict=True))
     assert problems == ["500.", "302.", "429.", "410 (channel_is_archived)."]
     assert drain(new_sender(), hook) == drain(sender, hook) == events
     assert (webhook_status().waiting, webhook_status().problem) == (0, None)
@@ -150,7 +152,7 @@ def test_a_missing_url_shows_everywhere_and_loses_nothing(hook, happen, monkeypa
     event = happen()
     monkeypatch.setenv("HOOK", value)
     drain(new_sender(), hook.start())
-    shown = [client.get(path).text for path in ("/workspace/", "/api/v1/webhook")]
+    shown = [client.get(path).text for path in ("/workspace/", "/problems/", "/api/v1/webhook")]
     shown += [command("webhook", code=1).stdout, command("webhook", "--test", code=None).stderr]
     assert all(cause in text and SECRET not in text for text in shown)
     monkeypatch.setenv("HOOK", hook.url)

@@ -231,3 +231,4 @@ def test_the_workspace_page_the_api_and_doctor_say_that_it_is_on(workspace, clie
     workspace.write("evalsite.toml", ON.replace("ACCT-", "("))
     _, is_ok, detail, page = shown()
     assert not is_ok and "not a regular expression" in detail and "Runs are turned away" in page
+    assert "Live runs are turned away" in client.get("/problems/").text
