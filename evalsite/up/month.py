@@ -56,7 +56,7 @@ def _runs(month: dict[str, Any], now: float) -> Iterator[LiveRun]:
         name = f"generated-{number:04}"
         (region,) = die.choices(list(regions), list(regions.values()))
         ticket, team = die.choice(foreign if region == fall["region"] and age < fall["days"] else usual)
-        ticket = ticket | {"id": name}
+        ticket = {"id": name} | {key: text for key, text in ticket.items() if key != "id"}
         yield LiveRun(
             program=month["program"],
             id=name,

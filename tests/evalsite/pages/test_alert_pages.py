@@ -7,8 +7,12 @@ from html import unescape
 
 import pytest
 
+from gauges.core.decision import judge_error
+from gauges.database import writing
+from gauges.gauge_versions import find_gauge
 from runs.actions.alerts import check_now
 from runs.actions.sync import require_sync
+from runs.evidence.append import NewObservation, append_observations
 from runs.models import DatasetVersion, Pin
 from tests.support.evaluating import CORRECT, edit, set_up
 from tests.support.pages import listed_runs, send, words
@@ -162,13 +166,34 @@ def test_retries_give_one_case_and_a_run_without_input_none(client, declared):
     assert sorted(Pin.objects.values_list("run__scenario", flat=True)) == [f"s{hour}" for hour in range(10)]
 
 
-def test_a_bar_on_latency_shows_the_slow_runs(client, workspace, declared):
+def test_a_bar_on_latency_shows_the_slow_runs_of_one_model(client, workspace, declared):
     edit(workspace, "all.gauges", CORRECT, "gauge std.latency {\n expect p90 at most 500\n}\n")
     require_sync()
-    traffic(range(30), latency_ms=lambda hour: 900 if hour >= 25 else 100)
+    traffic(range(40), latency_ms=lambda hour: 100, model=lambda hour: "quick")
+    traffic(range(30, 40), latency_ms=lambda hour: 900 if hour >= 35 else 100, model=lambda hour: "a&b")
     response = client.get(the_alert())
-    assert len(shown_runs(response)) == 15 and figure(response)["data"][0]["y"][-1] == 900
+    assert "model a&b against the rest" in words(response)
+    assert len(shown_runs(response)) == 15 and figure(response)["data"][1]["y"][-1] == 900
     assert listed_runs(client.get(link(response, "15 runs"))) == shown_runs(response)
+
+
+def test_a_bar_that_the_rest_misses_too_keeps_its_own_line(client, declared):
+    traffic(range(60), wrong=lambda hour, region: in_de_from_40(hour, region) or (region, hour % 4) == ("fr", 3))
+    (alert,) = check_now()
+    assert attention(client) == [("missed", alert.id, {"path": "meta.region", "value": DE}), ("missed", None, None)]
+
+
+def test_judge_errors_have_one_line_and_nothing_to_pin(client, declared):
+    traffic(range(10))
+    version, later = find_gauge("correct").version.pk, traffic(range(10, 20), wrong=lambda hour, region: True)
+    with writing():
+        append_observations([NewObservation(id, version, 2, judge_error("no answer")) for id in later])
+    page = the_alert()
+    assert [(kind, bool(alert)) for kind, alert, _ in attention(client)] == [("judge_error", True)]
+    response = client.get(page)
+    assert figure(response)["data"][0]["y"][-1] == 1 and "Pin the failures" not in words(response)
+    assert listed_runs(client.get(link(response, "30 runs")))[:25] == shown_runs(response)
+    assert "errors of the judge" in client.post(f"/api/v1{page}pin", "", content_type="application/json").text
 
 
 def test_without_alerts_the_list_says_how_to_get_them(client):
