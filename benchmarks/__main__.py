@@ -20,6 +20,7 @@ from benchmarks import (
     scale_out,
     startup,
     steps,
+    watching,
 )
 from benchmarks.measuring import Bench
 
@@ -29,6 +30,7 @@ BENCHMARKS = {
     "w3": evaluating.exec_judge,
     "live": live.live_runs,
     "groups": groups.many_live_runs,
+    "watch": watching.watched_ingest,
     "traces": live.long_traces,
     "redact": redaction.masked_ingest,
     "pages": pages.large_workspace,

@@ -43,9 +43,9 @@ def long_traces(bench: Bench) -> Rows:
         for place in ("first", "last"):
             for length in TRACE_LENGTHS:
                 numbers = list(range(length)) if place == "first" else [*range(1, length), 0]
-                rows, cpu = cli.query("SELECT count(*) FROM runs_run")[0][0], _cpu_seconds(stack.process.pid)
+                rows, cpu = cli.query("SELECT count(*) FROM runs_run")[0][0], cpu_seconds(stack.process.pid)
                 sent, whole = _send_trace(cli, caller, f"{random.getrandbits(128):032x}", numbers)
-                cpu = _cpu_seconds(stack.process.pid) - cpu
+                cpu = cpu_seconds(stack.process.pid) - cpu
                 rows = cli.query("SELECT count(*) FROM runs_run")[0][0] - rows
                 yield (
                     f"{length:,} spans, {SPANS_TO_A_REQUEST} to a request, root {place}",
@@ -79,7 +79,7 @@ def _span(trace: str, number: int) -> dict[str, object]:
     }
 
 
-def _cpu_seconds(pid: int) -> float:
+def cpu_seconds(pid: int) -> float:
     """Of a process and its living descendants."""
     process = psutil.Process(pid)
     return sum(sum(each.cpu_times()[:2]) for each in [process, *process.children(recursive=True)])

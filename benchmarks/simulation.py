@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchmarks import correction_simulation
+from benchmarks import correction_simulation, watch_simulation
 from gauges.core.stats.comparison import compare
 from gauges.core.stats.intervals import ALPHA
 from gauges.core.stats.sample import Floats, Sample
@@ -99,6 +99,8 @@ def main() -> int:
         )
     print()
     held &= correction_simulation.main() == 0
+    print()
+    held &= watch_simulation.main() == 0
     return 0 if held else 1
 
 

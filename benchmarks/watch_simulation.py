@@ -1,4 +1,4 @@
-"""How often watching raises a false alarm, and how soon it finds a fall: python benchmarks/watch_simulation.py"""
+"""How often watching raises a false alarm, and how soon it finds a fall: python -m benchmarks.watch_simulation"""
 
 import sys
 from collections.abc import Iterator

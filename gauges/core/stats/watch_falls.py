@@ -134,6 +134,8 @@ class _Search:
             level, _ = before.get(part, CALM).after(falling(self.stream.x[places], self.stream.bar), places)
             since = since if level.began is None else level.began
         fall = Fall(part, since, alarm.at, *self.recovery(part, alarm.at, len(self._free)))
+        if part is None and self.segments:
+            fall, horizon = self._handed_over(fall, horizon)
         last = np.inf if fall.recovered is None else max(fall.recovered, horizon)
         return _Found(fall, min(since, alarm.since), last)
 
@@ -161,6 +163,25 @@ class _Search:
             self.stream.at(places[:seen]), self.segments, seen=seen, slack=0
         )
         return part or (None if window.shortfall >= THRESHOLD else alarm.part)
+
+    def _handed_over(self, fall: Fall, horizon: int) -> tuple[Fall, int]:
+        """The whole's fall is over once one segment is all that holds it down. With the last place that says so."""
+        start, tried = fall.detected + 1, set()
+        while start < fall.until:
+            end = start + max(HINDSIGHT, (start - fall.since) // 4)
+            window = self.stream.at(self._places(None, start, min(end, fall.until)))
+            part = explanation(window, self.segments, seen=len(window.x), slack=0) if len(window.x) else None
+            if part and part not in tried:
+                tried.add(part)
+                rest = _Search(self.stream, self.segments)
+                rest._free = self._free & ~self.stream.inside(part)
+                until, recovered = rest.recovery(None, fall.detected, len(self._free))
+                # What is not proved yet may be by any later run.
+                horizon = max(horizon, end, len(self._free) if recovered is None else recovered)
+                if recovered is not None and until < min(end, fall.until):
+                    return replace(fall, until=until, recovered=recovered), max(horizon, fall.recovered or 0)
+            start = end
+        return fall, horizon
 
     def _places(self, part: Part | None, start: int, end: int) -> Ints:
         """Those that are not set aside."""

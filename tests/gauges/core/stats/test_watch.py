@@ -71,6 +71,7 @@ def test_a_segments_threshold_is_raised_by_the_number_of_segments():
         ([(2000, 9000, 0.3, DE), (2000, 9000, 0.3, Part("region", 5))], [(DE, False), (Part("region", 5), False)]),
         ([(2000, 9000, 0.6, None), (2000, 9000, 0.3, DE)], [(None, False)]),
         ([(1000, 9000, 0.4, FR), (5000, 5500, 0.5, None)], [(FR, False), (None, True)]),
+        ([(2000, 2300, 0.5, None), (2600, 9000, 0.0, DE)], [(None, True), (DE, False)]),
         ([(1000, 1300, 0.5, None), (6000, 6300, 0.5, None)], [(None, True), (None, True)]),
     ],
 )
