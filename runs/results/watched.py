@@ -52,7 +52,7 @@ class Traffic:
 
     @cached_property
     def bursts(self) -> Ints:
-        return bursts(self.snapshot.runs["unit"][self.rows], self.started)
+        return bursts(self.snapshot.runs["unit"][self.rows].astype(np.int64), self.started)
 
     @cached_property
     def fields(self) -> dict[str, Ints]:

@@ -68,7 +68,8 @@ class Watcher:
         stored: defaultdict[tuple[int, str, str], list[Alert]] = defaultdict(list)
         for alert in Alert.objects.select_related("gauge_version__gauge", "program").order_by("id"):
             stored[alert.gauge_version.gauge_id, alert.program.name, alert.concern].append(alert)
-        changes, watches, reasons = [], {}, {}
+        changes: list[Change] = []
+        watches, reasons = {}, {}
         for subject in subjects(barred_gauges(), by):
             about = subject.gauge.pk, subject.traffic.program
             reasons[*about, Concern.BAR.value] = subject.reason

@@ -1,22 +1,26 @@
 import re
+import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from evalsite.client import Client
 from gauges.core.decision import Judgment, Status, judge_error
 from gauges.database import writing
 from gauges.gauge_versions import find_gauge
 from runs.actions.alerts import Rounds, acknowledge, check_now
 from runs.actions.sync import require_sync
-from runs.evidence.append import NewObservation, append_observations
+from runs.evidence.append import NewObservation, append_observations, new_epoch
 from runs.live.ingest import ingest
 from runs.live.live_run import LiveRun
-from runs.models import Alert, AlertEvent, Pick
+from runs.models import Alert, AlertEvent, Pick, Run
 from runs.results.alerts import Segment, list_alerts
 from runs.results.watcher import Watcher
 from tests.support.commands import jsonl
+from tests.support.services import until
+from tests.support.stack import Stack
 
 START = datetime.now(UTC).replace(second=0, microsecond=0) - timedelta(days=40)
 REGIONS = ("de", "fr", "uk", "us", "jp")
@@ -163,6 +167,19 @@ def test_retries_picked_ineligible_and_misdated_runs_raise_no_alert(ready):
     assert [alert.state for alert in check_now()] == ["open"]
 
 
+def test_only_a_runs_latest_attempt_counts_and_deleted_runs_do_not(ready):
+    send(runs(0, 50))
+    failed = send(runs(50, 80, REGIONS))
+    (alert,) = check_now()
+    for old, new in zip(failed[:10], store(runs(50, 60)), strict=True):
+        Run.objects.filter(id=new).update(replaces=old)
+    assert [(each.id, each.since, each.reading.n) for each in check_now()] == [(alert.id, at(60), 20)]
+    with writing():
+        Run.objects.filter(id__in=failed[10:25]).delete()
+        new_epoch()
+    assert (states(), events()) == ([(alert.id, None, "closed")], ["opened", "closed"])
+
+
 def test_many_judge_errors_are_a_concern_of_their_own(ready, client):
     send(runs(0, 50))
     judge(store(runs(50, 80)), [judge_error("no answer")] * 30)
@@ -259,3 +276,16 @@ def test_a_worker_reads_no_runs_when_idle_and_goes_on_under_a_broken_config(read
     send(runs(200, 250, ["de"]))
     worker.check()
     assert [alert.reading.n for alert in list_alerts()] == [30]
+
+
+def test_under_up_an_alert_needs_attention_unasked_until_the_client_acknowledges_it(cli):
+    cli.write("evalsite.toml", METRIC)
+    cli.write("all.gauges", GAUGE)
+    with Stack(cli) as stack:
+        stack.api("runs", runs(0, 100) + runs(100, 200, ["de"]))
+        until(lambda: time.sleep(0.5) or "region de is at" in str(stack.api("attention")))
+        client = Client(f"http://127.0.0.1:{stack.port}", stack.token)
+        (alert,) = client.alerts("app", state="open")
+        assert (alert.segment, alert.since, alert.reading.mean) == (vars(DE), at(100), 0)
+        assert client.acknowledge(alert.id).state == "acknowledged"
+        assert "region de is at" not in str(stack.api("attention"))

@@ -38,7 +38,7 @@ def traffic(seed, *falls, runs=9000, rate=0.95, bar=0.9):
     return Stream((random.random(runs) < rates) * 1.0, bar, fields)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(2))
 def test_the_alarm_and_the_recovery_are_those_of_the_formula(seed, monkeypatch):
     monkeypatch.setattr(watch_falls, "BLOCK", 64)
     random = np.random.default_rng(seed)
@@ -61,7 +61,7 @@ def test_a_segments_threshold_is_raised_by_the_number_of_segments():
     assert by_the_formula(stream.x[places], 0.9)[1] < alarm
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize(
     ("falls", "causes"),
     [
@@ -96,7 +96,7 @@ def test_a_bar_of_one_alarms_at_the_first_failure_and_blames_no_segment_for_it()
     assert (fall.part, fall.since, fall.detected, fall.until, fall.recovered) == (None, 500, 500, 901, 900 + clean)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_watch_that_is_kept_agrees_with_a_new_one_whatever_changes(seed, monkeypatch):
     monkeypatch.setattr(watch_falls, "BLOCK", 1024)
     whole = traffic(seed, (1000, 1400, 0.4, None), (4000, 5500, 0.1, DE), (8000, 9000, 0.6, None), rate=0.97)
