@@ -17,6 +17,7 @@ from evalsite.logs import log_errors
 from evalsite.store import open_store
 
 SWEEP_EVERY, CLEAR_EVERY = 2.0, 10.0
+RETAIN_EVERY = 60.0
 
 
 def run_worker(queue: str, name: str) -> None:
@@ -47,6 +48,7 @@ def run_worker(queue: str, name: str) -> None:
 
         threading.Thread(target=keep_watching, daemon=True).start()
         threading.Thread(target=keep_sending, daemon=True).start()
+        threading.Thread(target=_keep_retention, daemon=True).start()
     app.WorkController(
         hostname=name,
         queues=[queue],
@@ -102,6 +104,24 @@ def _keep_clearing() -> None:
             clear_leftovers()
         except Exception:
             logging.getLogger(__name__).exception("Clearing what a killed process left failed")
+        connection.close()
+
+
+def _keep_retention() -> None:
+    """Also finishes a forget that was cut short. One that fails may have rewritten much, so it is not soon repeated."""
+    from django.db import connection
+
+    from runs.actions.retention import keep_retention
+
+    pause = CLEAR_EVERY
+    while True:
+        time.sleep(pause)
+        try:
+            keep_retention()
+            pause = RETAIN_EVERY
+        except Exception:
+            logging.getLogger(__name__).exception("Forgetting runs failed")
+            pause = 10 * RETAIN_EVERY
         connection.close()
 
 

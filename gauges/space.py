@@ -1,14 +1,20 @@
-"""Giving the room of deleted rows back to the disk."""
+"""Giving the room of deleted rows back to the disk, and ridding the store's files of their bytes."""
 
+import time
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
+from django.conf import settings
 from django.db import OperationalError, connection, connections, models
 
 from gauges.database import requires_writing
 
 INCREMENTAL = 2
 CHECKPOINT_WAIT_MS = 250
+LOG_PATIENCE = 20.0
+# A killed restore leaves the folder of its scratch copy.
+COPIES = ("before-migration-*", "before-restore-*", ".evalsite-*")
 
 
 def make_shrinkable(alias: str = "default") -> None:
@@ -25,7 +31,7 @@ def make_shrinkable(alias: str = "default") -> None:
 @requires_writing
 def shrink(pages: int) -> bool:
     """Take up to so many free pages out of a SQLite file. Returns True if more can go."""
-    if connection.vendor != "sqlite":
+    if not is_sqlite():
         return False
     with connection.cursor() as cursor:
         if cursor.execute("PRAGMA auto_vacuum").fetchone()[0] != INCREMENTAL:
@@ -39,15 +45,52 @@ def shrink(pages: int) -> bool:
 
 def settle(tables: Iterable[type[models.Model]]) -> None:
     """Cut SQLite's files to their size, or let PostgreSQL reuse the room in these tables and drop their empty ends."""
+    if is_sqlite():
+        # If it gives up, a later checkpoint cuts the files.
+        _checkpoint()
+        return
     with connection.cursor() as cursor:
-        if connection.vendor == "postgresql":
-            names = ", ".join(connection.ops.quote_name(model._meta.db_table) for model in tables)
-            cursor.execute(f"VACUUM (SKIP_LOCKED) {names}")
-            return
-        # Writers wait while this waits for readers. If it gives up, a later checkpoint cuts the files.
+        names = ", ".join(connection.ops.quote_name(model._meta.db_table) for model in tables)
+        cursor.execute(f"VACUUM (SKIP_LOCKED) {names}")
+
+
+def rewrite(tables: Iterable[type[models.Model]]) -> None:
+    """Write a SQLite store anew from its rows, while other writers wait. PostgreSQL only `settle`s these tables.
+
+    `secure_delete` would not do: it misses what was freed before, and the copies that a page keeps of moved rows.
+    """
+    if not is_sqlite():
+        settle(tables)
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("VACUUM")
+
+
+def empty_log() -> bool:
+    """Until this succeeds, SQLite's log and file hold earlier pages. False if some reader has kept on using them."""
+    deadline = time.monotonic() + LOG_PATIENCE
+    while is_sqlite() and not _checkpoint():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(CHECKPOINT_WAIT_MS / 1000)
+    return True
+
+
+def kept_copies() -> list[Path]:
+    """The store as it was before each upgrade and restore."""
+    return sorted(path for pattern in COPIES for path in settings.STATE.glob(pattern))
+
+
+def is_sqlite() -> bool:
+    return connection.vendor == "sqlite"
+
+
+def _checkpoint() -> bool:
+    """Writers wait while this waits for readers, so it soon gives up."""
+    with connection.cursor() as cursor:
         usual = cursor.execute("PRAGMA busy_timeout").fetchone()[0]
         cursor.execute(f"PRAGMA busy_timeout = {CHECKPOINT_WAIT_MS}")
         try:
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            return not cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
         finally:
             cursor.execute(f"PRAGMA busy_timeout = {usual}")

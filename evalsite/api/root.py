@@ -17,6 +17,7 @@ from evalsite.api import (
     datasets,
     defects,
     evaluations,
+    forgetting,
     gauges,
     metrics,
     pins,
@@ -33,6 +34,7 @@ from gauges.core.jsontext import JSON, dumps, dumps_typed
 
 RESOURCES = (
     runs,
+    forgetting,
     gauges,
     alerts,
     evaluations,

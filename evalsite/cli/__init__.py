@@ -38,6 +38,8 @@ COMMANDS = {
     "run": "runs:run",
     "ingest": "runs:ingest",
     "runs": "runs:list_runs",
+    "forget": "forgetting:forget",
+    "expire": "forgetting:expire",
     "pin": "pins:pin",
     "pin-failures": "pins:pin_failures",
     "pins": "pins:list_pins",

@@ -197,6 +197,7 @@ class Run(_Result):
     spend: float | None
     observations: dict[str, Any]
     steps: list[RunStep]
+    expired: bool = False
 
 
 def _convert(name: str, value: Any, owner: type) -> Any:

@@ -210,12 +210,30 @@ class WatchConfig(Section):
     webhook_env: VariableName | None = None
 
 
+class RetentionConfig(Section):
+    """The days after its start at which a live run loses its content, and at which it is removed."""
+
+    content_days: int | None = Field(None, ge=1, le=36_500, strict=True)
+    runs_days: int | None = Field(None, ge=1, le=36_500, strict=True)
+
+    @model_validator(mode="after")
+    def _is_in_order(self) -> Self:
+        if self.content_days and self.runs_days and self.runs_days < self.content_days:
+            raise ValueError("runs_days must be at least content_days, since a run's content goes with it")
+        return self
+
+    @property
+    def is_on(self) -> bool:
+        return bool(self.content_days or self.runs_days)
+
+
 class Config(Section):
     exec_allow: list[str] = []
     default_judge_model: str | None = None
     sandbox: SandboxConfig = Field(default_factory=SandboxConfig)
     redact: RedactConfig = Field(default_factory=RedactConfig)
     watch: WatchConfig = Field(default_factory=WatchConfig)
+    retention: RetentionConfig = Field(default_factory=RetentionConfig)
     datasets: dict[str, DatasetConfig] = {}
     providers: dict[str, ProviderConfig] = {}
     programs: dict[str, ProgramConfig] = {}

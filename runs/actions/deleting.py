@@ -7,6 +7,7 @@ from runs.evidence.deletion import discard, finish_deletions
 from runs.models import Evaluation
 from runs.models.evaluations import Submission
 from runs.work import leases
+from runs.work.status import summarise_amended
 
 
 def delete_evaluation(evaluation: Evaluation) -> None:
@@ -14,6 +15,7 @@ def delete_evaluation(evaluation: Evaluation) -> None:
     leases.sweep()
     discard(Evaluation.objects.filter(pk=evaluation.pk), _release)
     finish_deletions(silent_for=timedelta(0))
+    summarise_amended()
 
 
 def _release(evaluation: Evaluation) -> None:

@@ -13,6 +13,7 @@ from runs.actions.sync import require_sync
 from runs.datasets.gauge_fit import live_gauges
 from runs.datasets.pinned import case_part, retire, store_pinned_cases, supersede
 from runs.evidence.attempts import latest_attempt
+from runs.evidence.expiry import require_content
 from runs.evidence.picks import note_picks
 from runs.live.ingest import queue_for_scoring
 from runs.models import Evaluation, Pin, Run
@@ -29,7 +30,7 @@ def pin(run: Run, name: str, parts: Mapping[str, JSON] | None = None) -> PinEntr
     if not run.live:
         raise Refused(f"Run {run.pk} is a regen run: its case is in a dataset already.", field="run")
     with writing():
-        run = latest_attempt(run)
+        require_content(run := latest_attempt(run))
         twin = pin_of(run)
         name = _free_name(name, twin)
         if twin and twin.name != name:

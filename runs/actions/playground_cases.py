@@ -16,6 +16,7 @@ from runs.actions.proposals import fits, proposed_cases
 from runs.actions.sync import sync
 from runs.datasets.cases import active_datasets, find_version, may_have_field, select_cases
 from runs.datasets.tuned_on import note_tuned_on
+from runs.evidence.expiry import require_content
 from runs.evidence.scoring import outcome_of
 from runs.evidence.try_results import judgment_to_json, outcome_to_json
 from runs.models import DatasetVersion, Evaluation, Playground, PlaygroundCase, ProgramVersion, Run
@@ -172,6 +173,8 @@ def _add(playground: Playground, picked: Sequence[Picked]) -> None:
     start = playground.tries.get(number=0)
     for each in picked:
         case, run = each.case, each.run
+        if run:
+            require_content(run)
         run_id, scenario = (run.pk, run.scenario) if run else (None, None)
         same = playground.cases.filter(case=case) if case else playground.cases.filter(run=run_id)
         if same.update(removed=False):

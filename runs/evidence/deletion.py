@@ -1,4 +1,4 @@
-"""The one way in which evidence is removed: an evaluation goes out of sight at once, and then its rows go in steps."""
+"""Deleting an evaluation: it goes out of sight at once, and then its rows go in steps."""
 
 import shutil
 import uuid
@@ -17,9 +17,23 @@ from gauges.core.errors import Refused
 from gauges.core.stats.sample import Ints
 from gauges.database import in_steps, listed, remove, requires_writing, writing
 from runs.evidence.append import new_epoch
-from runs.evidence.hiding import Spans, hide, ids_in, spans_of, within
+from runs.evidence.hiding import Spans, hide, ids_in, ids_of, spans_of, within
 from runs.evidence.try_results import forget_starts
-from runs.models import Amendment, Evaluation, HiddenRuns, Observation, Pick, Run, RunSession, RunSteps, RunTool, Slot
+from runs.models import (
+    Amendment,
+    Evaluation,
+    EvaluationGauge,
+    Expiry,
+    HiddenRuns,
+    Observation,
+    Pick,
+    Run,
+    RunMeta,
+    RunSession,
+    RunSteps,
+    RunTool,
+    Slot,
+)
 from runs.models.evaluations import DELETING, OPEN, SCORINGS, STORING
 
 SILENT_AFTER = timedelta(seconds=10)
@@ -28,8 +42,11 @@ PAGES_PER_STEP = 5000
 AT_WORK = Q(status__in=OPEN) | Q(leases__isnull=False)
 
 
-class _InUse(Exception):
-    """A scoring of these runs was resumed. They stay hidden until it has stopped."""
+class InUse(Refused):
+    """If the scoring was resumed after its runs were hidden, they stay so until it has stopped."""
+
+    def __init__(self, scoring_id: int) -> None:
+        super().__init__(f"A gauge is judging some of these runs (scoring {scoring_id}). Cancel that first.")
 
 
 @dataclass(frozen=True)
@@ -96,9 +113,7 @@ def _own_runs(evaluation: Evaluation) -> Ints:
 @requires_writing
 def _withdraw(evaluation: Evaluation, spans: Spans) -> None:
     """What is left of it refers to nothing, so that no query meets it by way of another table."""
-    for scoring in Evaluation.objects.filter(SCORINGS, AT_WORK).distinct() if spans else ():
-        if within(spans, ids_in(scoring.slots.all(), "run_id")).any():
-            raise Refused(f"A gauge is judging some of these runs (scoring {scoring.pk}). Cancel that first.")
+    require_unjudged(spans)
     if evaluation.is_finished:
         # The judgments of a scoring stay, so the picks that it took in still count.
         Pick.objects.filter(taken_by=evaluation).delete()
@@ -112,14 +127,20 @@ def _withdraw(evaluation: Evaluation, spans: Spans) -> None:
     HiddenRuns.objects.filter(evaluation=evaluation).update(touched_at=Now())
 
 
+def require_unjudged(spans: Spans) -> None:
+    for scoring in Evaluation.objects.filter(SCORINGS, AT_WORK).distinct() if spans else ():
+        if within(spans, ids_in(scoring.slots.all(), "run_id")).any():
+            raise InUse(scoring.pk)
+
+
 def _purge(evaluation_id: int) -> None:
     """Any step may be done twice. The evaluation's row goes last, since it says that something is left to do."""
     hidden = HiddenRuns.objects.filter(evaluation=evaluation_id)
     spans = hidden.values_list("spans", flat=True).first() or []
-    run_ids = (id for first, last in spans for id in range(first, last + 1))
+    run_ids = ids_of(spans)
     slots = Slot.objects.filter(evaluation=evaluation_id)
 
-    def remove_runs(count: int) -> bool:
+    def remove_some_runs(count: int) -> bool:
         _remove_runs(chunk := list(islice(run_ids, count)))
         space.shrink(PAGES_PER_STEP)
         return len(chunk) == count
@@ -130,9 +151,9 @@ def _purge(evaluation_id: int) -> None:
         return slots.exists()
 
     try:
-        for step in (remove_runs, remove_slots, space.shrink):
+        for step in (remove_some_runs, remove_slots, space.shrink):
             in_steps(step, goes_on=lambda: bool(hidden.update(touched_at=Now())))
-    except _InUse:
+    except InUse:
         return
     if spans:
         space.settle([Run, Observation, Slot])
@@ -140,7 +161,11 @@ def _purge(evaluation_id: int) -> None:
         if Evaluation.with_partial.filter(pk=evaluation_id).delete()[0] and spans:
             new_epoch()
     if spans:
-        shutil.rmtree(settings.STATE / "cache", ignore_errors=True)
+        drop_caches()
+
+
+def drop_caches() -> None:
+    shutil.rmtree(settings.STATE / "cache", ignore_errors=True)
 
 
 @requires_writing
@@ -152,18 +177,27 @@ def _remove_runs(run_ids: list[int]) -> None:
     for importing in {holder for _, holder, status in held if status == STORING}:
         hide(importing, spans_of(run for run, holder, _ in held if holder == importing))
     if unshared := sorted(set(run_ids).difference(run for run, *_ in held)):
-        _shorten_scorings(unshared)
         forget_starts(unshared)
-        for model in (Slot, Pick, Observation, RunSession, RunSteps, RunTool):
-            remove(model.objects.filter(run__in=listed(unshared)))
-        remove(Run.objects.filter(id__in=listed(unshared)))
+        remove_runs(unshared)
+
+
+@requires_writing
+def remove_runs(run_ids: list[int]) -> None:
+    """The one way in which evidence is removed. The runs must be hidden until `new_epoch`."""
+    _shorten_scorings(run_ids)
+    for model in (Slot, Pick, Observation, Expiry, RunMeta, RunSession, RunSteps, RunTool):
+        remove(model.objects.filter(run__in=listed(run_ids)))
+    remove(Run.objects.filter(id__in=listed(run_ids)))
 
 
 def _shorten_scorings(run_ids: list[int]) -> None:
-    slots = Slot.objects.filter(run__in=listed(run_ids), case=None).values_list("evaluation")
+    slots = Slot.objects.filter(run__in=listed(run_ids), case=None, evaluation__isnull=False).values_list("evaluation")
     for scoring_id, count, done in slots.annotate(Count("id"), finished=Count("id", filter=Q(done=True))):
         scoring = Evaluation.objects.filter(pk=scoring_id)
         if scoring.filter(AT_WORK).exists():
-            raise _InUse
+            raise InUse(scoring_id)
         left = F("total") - count
         scoring.update(total=left, cases=left, done=F("done") - done, revision=F("revision") + 1)
+        # Without a `before` it is not shown, and only says that the stored readings are behind.
+        if use := EvaluationGauge.objects.filter(evaluation=scoring_id).first():
+            Amendment.objects.create(use=use, cause="deletion", runs=count)

@@ -1,7 +1,7 @@
 """Keeping runs out of sight while they are imported, deleted or forgotten, which takes many transactions."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from django.db.models import Q, QuerySet
@@ -18,7 +18,7 @@ Spans = tuple[tuple[int, int], ...]
 def hidden_spans() -> Spans:
     """In order."""
     rows = HiddenRuns.objects.values_list("spans").union(Forgetting.objects.values_list("spans"), all=True)
-    return _joined(span for (spans,) in rows for span in spans)
+    return joined(span for (spans,) in rows for span in spans)
 
 
 def within(spans: Spans, ids: Ints) -> Mask:
@@ -35,7 +35,7 @@ def shown_runs() -> QuerySet[Run]:
     """For picking examples in SQL. With very many spans it also leaves out some like runs between them."""
     runs = Run.objects.all()
     for model, live in ((HiddenRuns, False), (Forgetting, True)):
-        spans = _joined(span for spans in model.objects.values_list("spans", flat=True) for span in spans)
+        spans = joined(span for spans in model.objects.values_list("spans", flat=True) for span in spans)
         if len(spans) > MOST_SPANS_IN_SQL:
             spans = (*spans[: MOST_SPANS_IN_SQL - 1], (spans[MOST_SPANS_IN_SQL - 1][0], spans[-1][1]))
         if spans:
@@ -48,6 +48,10 @@ def ids_in(query: QuerySet, column: str) -> Ints:
     return np.concatenate([np.empty(0, np.int64), *(np.array(rows, np.int64)[:, 0] for rows in chunks)])
 
 
+def ids_of(spans: Iterable[Iterable[int]]) -> Iterator[int]:
+    return (id for first, last in spans for id in range(first, last + 1))
+
+
 def spans_of(ids: Ints | Iterable[int]) -> Spans:
     if not len(ordered := np.unique(ids if isinstance(ids, np.ndarray) else np.fromiter(ids, np.int64))):
         return ()
@@ -58,7 +62,7 @@ def spans_of(ids: Ints | Iterable[int]) -> Spans:
 @requires_writing
 def hide(evaluation_id: int, spans: Spans) -> None:
     hidden, _ = HiddenRuns.objects.get_or_create(evaluation_id=evaluation_id)
-    hidden.spans = [list(span) for span in _joined([*hidden.spans, *spans])]
+    hidden.spans = [list(span) for span in joined([*hidden.spans, *spans])]
     hidden.save()
     note_change()
 
@@ -75,7 +79,7 @@ def reveal(evaluation_id: int, run_ids: Ints) -> None:
     note_change()
 
 
-def _joined(spans: Iterable[Iterable[int]]) -> Spans:
+def joined(spans: Iterable[Iterable[int]]) -> Spans:
     joined: list[tuple[int, int]] = []
     for first, last in sorted(map(tuple, spans)):
         if joined and first <= joined[-1][1] + 1:

@@ -56,7 +56,8 @@ def program_cost(config: Config, work: Workload, price: Price | None) -> Cost:
     if price is None:
         return Cost(None, "it has no price")
     render = partial(program_prompts, config, declared)
-    history = _history(ran.select_related("case"), others.filter(model=declared.model), nearest, render, Run.record)
+    whole = ran.filter(expiry=None).select_related("case")
+    history = _history(whole, others.filter(model=declared.model), nearest, render, Run.record)
     prompts = render([Record(input=case.input) for case in work.cases])
     usual = forecast.guess_output(work.draw.mean([prompt.size if prompt else 0 for prompt in prompts]))
     return _priced(declared.model or "", price, work.draw, work.repeats, prompts, history, usual)
@@ -71,7 +72,9 @@ def judge_cost(config: Config, version: GaugeVersion, work: Workload, run_ids: S
     programs = {run.program_version_id for run in runs} | ({work.program.pk} if work.program else set())
     same_data = Q(run__case__version__in={case.version_id for case in cases}) if cases else Q(run__live=True)
     history = _history(
-        Observation.objects.filter(gauge_version=version).select_related("run__case").defer("evidence"),
+        Observation.objects.filter(gauge_version=version, run__expiry=None)
+        .select_related("run__case")
+        .defer("evidence"),
         Observation.objects.filter(gauge_version__in=version.gauge.versions.filter(model=model).exclude(id=version.pk)),
         [same_data & Q(run__program_version__in=programs), same_data],
         render,

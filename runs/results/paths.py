@@ -142,7 +142,7 @@ def recorded_in(dataset: str) -> list[str]:
 
 def _latest_runs(program: str = "") -> list[Run]:
     newest = Run.objects.aggregate(id=Max("id"))["id"] or 0
-    recent = shown_runs().filter(id__gt=newest - RECENT_RUNS, failed=False)
+    recent = shown_runs().filter(id__gt=newest - RECENT_RUNS, failed=False, expiry=None)
     if program:
         recent = recent.filter(program_version__program__name=program)
     latest = recent.values("program_version").annotate(last=Max("id")).order_by("-last")[:MOST_PROGRAMS]

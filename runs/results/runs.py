@@ -17,6 +17,7 @@ from gauges.core.steps import Step
 from gauges.core.usage import Usage
 from runs.evidence.excerpts import input_excerpt
 from runs.evidence.hiding import is_hidden
+from runs.evidence.masking import stored_forms
 from runs.models import Observation, Run, RunTool
 from runs.results.texts import previews
 
@@ -65,7 +66,12 @@ class _Origin:
 
 @dataclass(frozen=True)
 class RunEntry(RunContent, _Origin):
-    """A run by itself, outside any evaluation. `external_id` is the id that its sender gave it."""
+    """A run by itself, outside any evaluation. `external_id` is the id that its sender gave it.
+
+    One that is `expired` has lost its content to retention, and keeps its scores.
+    """
+
+    expired: bool
 
 
 @dataclass(frozen=True)
@@ -121,9 +127,9 @@ def find_run(id: int | str) -> Run:
     runs = Run.objects.select_related("program_version__program", "case__version__dataset", "stated")
     text = storable(str(id))
     numbered = runs.filter(pk=text).first() if text.isascii() and text.isdigit() and len(text) < 19 else None
-    if numbered and is_hidden(numbered.pk):
-        numbered = None
-    if found := numbered or runs.filter(external_id=text).first():
+    if numbered and not is_hidden(numbered.pk):
+        return numbered
+    if (found := runs.filter(external_id__in=stored_forms(text)).first()) and not is_hidden(found.pk):
         return found
     raise NotFound(f"There is no run {text}.", field="run")
 
@@ -214,6 +220,7 @@ def run_entries(ids: list[int]) -> list[RunEntry]:
             program_version=run.program_version.number,
             provenance=run.provenance,
             scenario=run.scenario,
+            expired=run.record(steps=False).is_expired,
             **fields_of(run_content(run, observations[run.pk])),
         )
         for run in filter(None, map(runs.get, ids))

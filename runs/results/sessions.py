@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 from django.db.models import Exists, OuterRef, Q
 
+from gauges.database import listed
+from runs.evidence.hiding import hidden_spans, within
 from runs.models import Run, RunSession
 from runs.models.sessions import session_key, session_name
 from runs.results.runs import RunRow, run_rows
@@ -28,6 +31,9 @@ def session_of(run: Run) -> Session | None:
     key = session_key(meta)
     replaced = Exists(Run.objects.filter(replaces=OuterRef("run_id")))
     others = RunSession.objects.filter(~replaced, key=key).exclude(run=run.pk).values_list("run_id", flat=True)
+    if spans := hidden_spans():
+        known = np.array(list(others), np.int64)
+        others = others.exclude(run__in=listed([0, *known[within(spans, known)].tolist()]))
     others = others.order_by("started", "run_id")
     earlier = others.filter(Q(started__lt=run.started) | Q(run__lt=run.pk), started__lte=run.started)
     later = others.filter(Q(started__gt=run.started) | Q(run__gt=run.pk), started__gte=run.started)

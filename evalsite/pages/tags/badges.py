@@ -70,6 +70,7 @@ STATES = {
     "judge_error": ("warn", "warning"),
     "skipped": ("neutral", "dash"),
     "pending": ("neutral", "clock"),
+    "expired": ("neutral", "clock"),
     "ineligible": ("warn", "stop"),
     "flaky": ("warn", "repeat"),
     "established": ("good", "checks"),

@@ -26,6 +26,7 @@ from gauges.database import in_chunks, insert, requires_writing, writing
 from runs.datasets.pinned import move_pin
 from runs.evidence.append import NewRun
 from runs.evidence.attempts import carry_over
+from runs.evidence.closed_traces import closed_traces
 from runs.evidence.scoring import outcome_of
 from runs.live.ingest import new_run, price_for, store_live, without_secrets
 from runs.live.intake import Intake, open_intake
@@ -58,6 +59,9 @@ def receive(spans: Sequence[Span]) -> list[str]:
     hide = intake.secrets.hide
     rows = [(span.trace_id, span.span_id, False, time.time(), hide(dumps(span.to_json()))) for span in spans]
     with writing():
+        if closed := closed_traces({span.trace_id for span in spans}):
+            spans = [span for span in spans if span.trace_id not in closed]
+            rows = [row for row in rows if row[0] not in closed]
         insert(TraceSpan, ("trace_id", "span_id", "assembled", "received", "content"), rows)
     roots = {span.trace_id: span for span in spans if is_root(span)}
     for chunk in in_chunks(sorted({span.trace_id for span in spans}), TRACES_AT_ONCE):
@@ -123,7 +127,8 @@ def _settle(trace_ids: Collection[str], intake: Intake) -> list[str]:
         # Ids grow in the order of commits. Whoever has taken in our newest span meanwhile saw all that we saw.
         loose = TraceSpan.objects.filter(assembled=False)
         ours = set(loose.filter(id__in=newest.values()).values_list("trace_id", flat=True))
-        loose.filter(trace_id__in=ours, id__lte=max(newest.values())).update(assembled=True)
+        loose.filter(trace_id__in=ours, id__lte=max(newest.values(), default=0)).update(assembled=True)
+        ours -= closed_traces(ours)
         # Release 1 made a run of every trace, and those stay.
         ignored -= set(Run.objects.filter(external_id__in=ignored).values_list("external_id", flat=True))
         note_ignored(ignored & ours, ours - ignored, time.time())

@@ -1,0 +1,114 @@
+"""Applying `[retention]`, in short steps: content goes as it falls due, and whole runs once a day."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import TypeVar
+
+from django.conf import settings
+
+from gauges import space
+from gauges.core.config import RetentionConfig
+from gauges.core.config_file import load_config
+from gauges.core.errors import Action, Advice, Refused
+from gauges.database import in_chunks, in_steps, writing
+from runs.actions.forgetting import alone, finish_forgetting
+from runs.evidence.closed_traces import close_traces
+from runs.evidence.deletion import PAGES_PER_STEP
+from runs.evidence.expiry import expire, state_classes
+from runs.evidence.forgetting import withdraw
+from runs.models import Counter
+from runs.results.retention import classes_at_stake, due_runs, idle_traces
+
+DAY = 86_400
+# The counter that has the time at which runs were last removed.
+LAST_REMOVAL = "retention"
+EXAMPLE = "[retention]\ncontent_days = 30\nruns_days = 365"
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Retained:
+    """How many runs lost their content, how many were removed, and how many old ones stay because they are pinned."""
+
+    expired: int
+    removed: int
+    pinned: int
+
+
+def retention_rules() -> RetentionConfig:
+    """Off while evalsite.toml has a fault."""
+    try:
+        return load_config(settings.WORKSPACE).retention
+    except Refused:
+        return RetentionConfig()
+
+
+def apply_retention(*, check: bool = False) -> Retained:
+    """All that is due now. With `check` it is only counted."""
+    if not (rules := load_config(settings.WORKSPACE).retention).is_on:
+        advice = Advice(Action.EDIT_CONFIG, "Add this to evalsite.toml", lines=EXAMPLE)
+        raise Refused("Retention is off, so every run is kept whole.", advice=[advice])
+    if check:
+        return _count(rules)
+    with alone():
+        finish_forgetting()
+        return _apply(rules, removing=True)
+
+
+def keep_retention() -> None:
+    """A worker's turn. Removing runs makes every process read its arrays again, so that is done once a day."""
+    with suppress(BlockingIOError), alone(wait=False):
+        finish_forgetting()
+        if (rules := retention_rules()).is_on:
+            last = Counter.objects.filter(name=LAST_REMOVAL).values_list("value", flat=True).first() or 0
+            _apply(rules, removing=abs(time.time() - last) >= DAY)
+
+
+def _cutoff(days: int | None) -> float:
+    return float("-inf") if days is None else time.time() - days * DAY
+
+
+def _count(rules: RetentionConfig) -> Retained:
+    going, expiring = due_runs(_cutoff(rules.runs_days)), due_runs(_cutoff(rules.content_days), with_content=True)
+    both = due_runs(min(_cutoff(rules.runs_days), _cutoff(rules.content_days)), with_content=True)
+    return Retained(expiring.runs - both.runs, going.runs, max(going.pinned, expiring.pinned))
+
+
+def _apply(rules: RetentionConfig, *, removing: bool) -> Retained:
+    removed = pinned = 0
+    if removing:
+        going = due_runs(_cutoff(rules.runs_days))
+        if len(going.ids):
+            with writing():
+                withdraw(going.doomed, scrubs=False)
+            finish_forgetting()
+        removed, pinned = going.runs, going.pinned
+        _in_steps(idle_traces(_cutoff(rules.content_days or rules.runs_days)), close_traces)
+        with writing():
+            Counter.objects.update_or_create(name=LAST_REMOVAL, defaults={"value": int(time.time())})
+    if rules.content_days is None:
+        return Retained(0, removed, pinned)
+    expiring, expired = due_runs(_cutoff(rules.content_days), with_content=True), []
+    if len(expiring.ids):
+        classes = classes_at_stake(expiring.ids)
+        for chunk in in_chunks(classes.inferred.items(), 1000):
+            with writing():
+                state_classes(dict(chunk))
+        _in_steps(expiring.ids.tolist(), lambda ids: expired.append(expire(ids, classes.stray_answers)))
+    return Retained(sum(expired), removed, max(pinned, expiring.pinned))
+
+
+def _in_steps(units: Sequence[T], work: Callable[[list[T]], None]) -> None:
+    left = iter(units)
+
+    def step(count: int) -> bool:
+        if chunk := list(islice(left, count)):
+            work(chunk)
+            space.shrink(PAGES_PER_STEP)
+        return len(chunk) == count
+
+    if units:
+        in_steps(step, goes_on=lambda: True)
