@@ -5,6 +5,7 @@ It runs in the user's process, where their own gauges.py or runs.py may shadow o
 
 from evalsite.client.alerts import Alert
 from evalsite.client.client import Client
+from evalsite.client.forgetting import Forgotten
 from evalsite.client.judging import Agreement, CorrectedRate
 from evalsite.client.ranks import Ranking, RankRow
 from evalsite.client.results import Bar, Comparison, Difference, Evaluation, Group, Reading, Run, RunStep
@@ -21,6 +22,7 @@ __all__ = [
     "CorrectedRate",
     "Difference",
     "Evaluation",
+    "Forgotten",
     "Group",
     "RankRow",
     "Ranking",

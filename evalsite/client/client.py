@@ -8,6 +8,7 @@ from typing import Any, overload
 from urllib.parse import quote
 
 from evalsite.client.alerts import Alert
+from evalsite.client.forgetting import Forgotten
 from evalsite.client.judging import Agreement
 from evalsite.client.outbox import Outbox
 from evalsite.client.ranks import Ranking
@@ -140,6 +141,28 @@ class Client:
         `where={"region": "de"}` stands for `meta.region=de`.
         """
         return [run["id"] for run in self._transport.request("runs", None, **_query(program, filters))["items"]]
+
+    def forget(
+        self,
+        runs: Iterable[int | str] | int | str | None = None,
+        *,
+        where: Mapping[str, str | int | bool] | None = None,
+        before: str | date | None = None,
+        pins: bool = False,
+        copies: bool = False,
+        counted: str | None = None,
+        yes: bool = False,
+    ) -> Forgotten:
+        """Count the live runs that meet all of `runs`, `where` and `before`. With `yes`, remove them for good.
+
+        `counted` is that of an earlier answer, and keeps to the runs that it counted.
+        """
+        body = {
+            "runs": [runs] if isinstance(runs, int | str) else None if runs is None else list(runs),
+            "where": None if where is None else dict(where),
+            "before": before.isoformat() if isinstance(before, date) else before,
+        } | {"pins": pins, "copies": copies, "counted": counted, "yes": yes}
+        return Forgotten.from_json(self._transport.request("forget", json.dumps(body)))
 
     def groups(self, program: str | None, group_by: str, **filters: Any) -> list[Group]:
         """One page of groups of live runs, the worst first. The filters are those of GET /groups, and `where`."""

@@ -1,12 +1,16 @@
 """What is forgotten is in no row and no byte, and all else stays."""
 
+import json
 import re
 import sqlite3
 from contextlib import closing
+from datetime import date, timedelta
 
 import pytest
 from django.db import connection
 
+from evalsite.client import Client
+from evalsite.client.transport import Transport
 from evalsite.store import copy_sqlite
 from gauges import space
 from gauges.gauge_versions import find_gauge
@@ -24,7 +28,7 @@ from runs.results.forgetting import ForgetRequest
 from runs.work import jobs
 from runs.work.foreground import attend, score_now
 from tests.support.evaluating import TONE, evaluate, in_threads, provider
-from tests.support.forgetting import files_with, marked, places_of, prepare, send_span, tables_with
+from tests.support.forgetting import files_with, free_text, marked, places_of, prepare, send_span, tables_with
 from tests.support.model_server import ModelServer
 from tests.support.pages import send, words
 
@@ -101,9 +105,7 @@ def test_text_that_was_freed_earlier_goes_too_while_others_hold_the_store(worksp
     prepare(workspace)
     with closing(sqlite3.connect(connection.settings_dict["NAME"], isolation_level=None)) as server:
         (run,) = send(marked("QUIX", "u1"))
-        server.execute("PRAGMA secure_delete = OFF")
-        server.execute("UPDATE runs_run SET log = ?", ["FREED " * 5000])
-        server.execute("UPDATE runs_run SET log = ''")
+        free_text("FREED")
         server.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         assert not tables_with("FREED") and files_with("FREED")
         copy_sqlite(workspace.path / ".evalsite" / "before-migration-1.sqlite3")
@@ -138,7 +140,7 @@ def test_pinned_runs_are_named_and_go_only_on_request(workspace, command, client
     assert f"versions 2, 3 and 4 of the dataset pinned, and evaluations {supposed.pk} and {again.pk}" in told
     assert not places_of("QUIX") and "Case" in tables_with("PINX") & tables_with("UNPX")
 
-    refusal = post(client, 400, where={"meta.user": "u1"}, pins=True, yes=True)
+    refusal = post(client, 409, where={"meta.user": "u1"}, pins=True, yes=True)
     assert f"Evaluation {again.pk} is at work" in refusal["error"] and Pin.objects.count() == 2
     cancel(again)
     assert post(client, where={"meta.user": "u1"}, pins=True, yes=True)["runs"] == 2
@@ -187,8 +189,8 @@ def test_bad_requests_forget_nothing(workspace, command, client):
         (["--before", "soon"], "not a time"),
     ):
         assert cause in command("forget", *arguments, "--yes", code=2).stderr
-    for body in ({}, {"runs": [], "where": {}}, {"where": {"": "x"}}, {"runs": [3], "counted": "1_2"}):
-        post(client, 400, **body, yes=True)
+    for body in ({}, {"runs": [], "before": "0s"}, {"where": {"": "x"}}, {"runs": [3], "counted": "1_2"}):
+        post(client, 422, **body, yes=True)
     counted = post(client, runs=[3])
     assert (counted["runs"], counted["forgotten"], Run.objects.filter(live=True).count()) == (1, False, 2)
     assert command.json("forget", 3, "--yes")["runs"] == 1
@@ -221,3 +223,15 @@ def test_a_run_that_is_forgotten_while_it_is_scored_leaves_no_judgment(workspace
     score_now(doomed, kept)
     assert list(Observation.objects.values_list("run", flat=True)) == [kept] and not Slot.objects.exists()
     assert not places_of("QUIX")
+
+
+def test_the_client_counts_and_then_forgets(workspace, client, monkeypatch):
+    prepare(workspace)
+    send(marked("QUIX", 7, days_ago=3), marked("STAY", 7), marked("NAME", 8, id="a-1"))
+    monkeypatch.setattr(Transport, "request", lambda _, path, body: post(client, **json.loads(body)))
+    which = {"where": {"user": 7}, "before": date.today() - timedelta(days=1)}
+    count = Client().forget(**which)
+    assert (count.runs, count.observations, count.forgotten) == (1, 1, False)
+    assert Client().forget(**which, counted=count.counted, yes=True).forgotten
+    assert Client().forget("a-1", yes=True).runs == 1
+    assert not tables_with("QUIX") and not tables_with("NAME") and tables_with("STAY")

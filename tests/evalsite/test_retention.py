@@ -1,5 +1,7 @@
 """Content expires while every number stays, and later the runs go."""
 
+import re
+
 import pytest
 from django.db.models import F
 
@@ -80,7 +82,7 @@ def test_content_expires_and_the_scores_stay(workspace, command, client, monkeyp
         asked = len(model.requests)
         resume(paused, attended=True)
         attend(paused)
-        assert sorted(each.text.split()[3][:4] for each in model.requests[asked:]) == ["PINX", "STAY"]
+        assert sorted(re.search(r"(\w+)-answer", each.text)[1] for each in model.requests[asked:]) == ["PINX", "STAY"]
 
     shown = client.get(f"/api/v1/runs/{wrong.pk}").json()
     assert (shown["expired"], shown["output"], shown["meta"]["user"]) == (True, None, "u1")

@@ -13,7 +13,7 @@ from runs.actions.retention import keep_retention
 from runs.evidence import deletion
 from runs.models import Forgetting
 from runs.work.foreground import attend
-from tests.support.forgetting import files_with, marked, places_of, prepare, send_span
+from tests.support.forgetting import files_with, free_text, marked, places_of, prepare, send_span
 from tests.support.pages import send, words
 
 FORGET = ("forget", "--where", "meta.user=u1", "--pins", "--yes")
@@ -25,8 +25,8 @@ def killed_after(command, module, name, call):
     if not (child := os.fork()):
         calls, real = [], getattr(module, name)
 
-        def dying(*arguments):
-            calls.append(real(*arguments))
+        def dying(*arguments, **options):
+            calls.append(real(*arguments, **options))
             if len(calls) == call:
                 os.kill(os.getpid(), signal.SIGKILL)
             return calls[-1]
@@ -55,6 +55,7 @@ def test_a_forget_that_is_killed_again_and_again_keeps_readings_right_and_ends(w
     send_span("a", 1, "QUIX", user="u1")
     pin(runs[1], "theirs")
     attend(suppose("theirs", program="upper", attended=True))
+    free_text("FREED")
 
     def live_reading():
         reading = command.json("gauges")["correct"]
@@ -67,7 +68,6 @@ def test_a_forget_that_is_killed_again_and_again_keeps_readings_right_and_ends(w
         (deletion, "_remove_runs", 1),
         (forgetting, "remove_live_runs", 2),
         (deletion, "drop_caches", 1),
-        (space, "rewrite", 1),
     ):
         killed_after(command, *place)
         assert live_reading() == (4, 3 / 4), place
@@ -76,9 +76,9 @@ def test_a_forget_that_is_killed_again_and_again_keeps_readings_right_and_ends(w
         assert b"QUIX" not in client.get(f"/runs/{runs[0].pk}/").content
         send_span("a", 2, "LATE")
         assert "has not finished" in words(client.get("/runs/forget/"))
-    assert bool(files_with("QUIX")) == (connection.vendor == "sqlite")
+    assert bool(files_with("FREED")) == (connection.vendor == "sqlite")
     command(*FORGET)
-    assert places_of("QUIX") == places_of("LATE") == set() and not Forgetting.objects.exists()
+    assert places_of("QUIX") == places_of("LATE") == places_of("FREED") == set() and not Forgetting.objects.exists()
     assert live_reading() == (4, 3 / 4)
 
 
@@ -87,5 +87,7 @@ def test_a_worker_finishes_it_too(workspace, command):
     send(marked("QUIX", "u1"))
     killed_after(command, forgetting, "remove_live_runs", 1)
     assert places_of("QUIX")
+    killed_after(command, space, "rewrite", 1)
+    assert Forgetting.objects.exists()
     keep_retention()
     assert not places_of("QUIX") and not Forgetting.objects.exists()

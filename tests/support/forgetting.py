@@ -12,7 +12,7 @@ from django.db import connection
 from gauges.core.traces.otlp import Span
 from runs.actions.sync import require_sync
 from runs.live.traces.spans import receive
-from runs.models import Run
+from runs.models import Program, Run
 from runs.work.foreground import score_now
 from tests.support.evaluating import CORRECT, set_up
 
@@ -78,3 +78,11 @@ def _read(file):
 
 def places_of(marker):
     return tables_with(marker) | files_with(marker)
+
+
+def free_text(marker):
+    """Leaves the marker in SQLite's pages and in no row, as a delete without `secure_delete` does."""
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA secure_delete = OFF")
+        Program.objects.create(name=marker * 20, declaration=marker * 5000).delete()
