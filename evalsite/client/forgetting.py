@@ -8,7 +8,7 @@ from evalsite.client.results import _Result
 
 @dataclass(frozen=True)
 class Forgotten(_Result):
-    """`forgotten` is False for a mere count. `pinned` runs go only with `pins`. `copies` of the store still hold them."""
+    """`forgotten` is False for a mere count. `pinned` runs go only with `pins`. `copies` may still hold them."""
 
     forgotten: bool
     runs: int

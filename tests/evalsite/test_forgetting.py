@@ -4,7 +4,7 @@ import json
 import re
 import sqlite3
 from contextlib import closing
-from datetime import date, timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from django.db import connection
@@ -160,7 +160,8 @@ def test_the_page_forgets_what_it_counted(workspace, client):
     address = "/runs/forget/?where=meta.user%3Du1&before=7d"
 
     def counted():
-        assert "Forget 1 run for good" in words(page := client.get(address))
+        page = client.get(address)
+        assert "Forget 1 run for good" in words(page)
         return {"counted": re.search(r'name="counted" value="(.*?)"', page.content.decode())[1]}
 
     form = counted()
@@ -229,7 +230,7 @@ def test_the_client_counts_and_then_forgets(workspace, client, monkeypatch):
     prepare(workspace)
     send(marked("QUIX", 7, days_ago=3), marked("STAY", 7), marked("NAME", 8, id="a-1"))
     monkeypatch.setattr(Transport, "request", lambda _, path, body: post(client, **json.loads(body)))
-    which = {"where": {"user": 7}, "before": date.today() - timedelta(days=1)}
+    which = {"where": {"user": 7}, "before": datetime.now(UTC).date() - timedelta(days=1)}
     count = Client().forget(**which)
     assert (count.runs, count.observations, count.forgotten) == (1, 1, False)
     assert Client().forget(**which, counted=count.counted, yes=True).forgotten
