@@ -232,3 +232,12 @@ def test_the_workspace_page_the_api_and_doctor_say_that_it_is_on(workspace, clie
     _, is_ok, detail, page = shown()
     assert not is_ok and "not a regular expression" in detail and "Runs are turned away" in page
     assert "Live runs are turned away" in client.get("/problems/").text
+
+
+def test_a_run_is_found_and_forgotten_by_the_values_that_were_sent(workspace, send, client, command):
+    workspace.write("evalsite.toml", ON)
+    ann, bob = send(*({"id": user, "meta": {"user": user}} for user in ("ann@example.com", "bob@example.com")))["ids"]
+    assert client.get("/api/v1/runs/bob@example.com").json()["id"] == bob
+    assert [run["id"] for run in client.get("/api/v1/runs?meta.user=ann@example.com").json()["items"]] == [ann]
+    command("forget", "--where", "meta.user=ann@example.com", "--yes")
+    assert Run.objects.get().pk == bob
