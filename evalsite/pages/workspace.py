@@ -34,7 +34,7 @@ class Place:
 
 NAVIGATION = (
     (
-        Place("Overview", "/", "overview", "o", ("/alerts/",)),
+        Place("Overview", "/", "overview", "o", ("/alerts/", "/workspace/")),
         Place("Evaluations", "/evaluations/", "evaluations", "e", ("/new/evaluation/",)),
         Place("Playground", "/playground/", "edit", "y"),
         Place("Compare", "/compare/", "compare", "c", ("/rank/",)),
@@ -46,7 +46,6 @@ NAVIGATION = (
         Place("Programs", "/programs/", "programs", "p", ("/new/program/",)),
         Place("Gauges", "/gauges/", "gauges", "g", ("/new/gauge/",)),
         Place("Metrics", "/metrics/", "metrics", "m", ("/new/metric/", "/audit/")),
-        Place("Workspace", "/workspace/", "tool", "w"),
     ),
 )
 
