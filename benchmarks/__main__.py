@@ -11,6 +11,7 @@ from benchmarks import (
     classes,
     deleting,
     evaluating,
+    forgetting,
     groups,
     growth,
     live,
@@ -41,6 +42,7 @@ BENCHMARKS = {
     "growth": growth.ten_times,
     "workers": scale_out.three_workers,
     "delete": deleting.large_delete,
+    "forget": forgetting.forget_and_expire,
 }
 ISOLATED = "EVALSITE_BENCH_ISOLATED"
 

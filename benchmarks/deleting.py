@@ -17,15 +17,15 @@ def large_delete(bench: Bench) -> Rows:
     cli = workloads.prepare(bench.workspace("delete"), CASES, workloads.METRIC_GAUGES)
     cli("eval", "instant", "--dataset", "cases", code=0)
     _repeat_in_store(cli)
-    full, done = _mib(cli), threading.Event()
+    full, done = store_mib(cli), threading.Event()
     with running(cli) as stack, ThreadPoolExecutor(2) as threads:
         other = stack.api("evaluations", {"program": "waiting", "dataset": "cases", "limit": OTHER_CASES})["id"]
-        sending, watching = threads.submit(_send, Caller(stack), done), threads.submit(_largest, cli, done)
+        sending, watching = threads.submit(keep_sending, Caller(stack), done), threads.submit(_largest, cli, done)
         try:
             deleted = timed_command(cli, "delete", 1, "--yes")
         finally:
             done.set()
-        waits, left = sorted(sending.result()), _mib(cli)
+        waits, left = sorted(sending.result()), store_mib(cli)
         wait_for(cli, f"SELECT status NOT IN ('queued', 'running') FROM runs_evaluation WHERE id = {other}")
         require(stack.api(f"evaluations/{other}")["status"] == "finished", "the other evaluation did not finish")
     stored = cli.query("SELECT count(*) FROM runs_run")[0][0]
@@ -50,7 +50,7 @@ def _repeat_in_store(cli: Cli) -> None:
     require(cli.query("SELECT count(*) FROM runs_slot") == [(RUNS,)], "the evaluation was not copied")
 
 
-def _send(caller: Caller, done: threading.Event) -> list[float]:
+def keep_sending(caller: Caller, done: threading.Event) -> list[float]:
     """Any answer but a success ends the benchmark."""
     waits = []
     while not done.wait(0.2):
@@ -64,9 +64,9 @@ def _largest(cli: Cli, done: threading.Event) -> float:
     largest = 0.0
     while not done.wait(0.1):
         with suppress(FileNotFoundError):
-            largest = max(largest, _mib(cli))
+            largest = max(largest, store_mib(cli))
     return largest
 
 
-def _mib(cli: Cli) -> float:
+def store_mib(cli: Cli) -> float:
     return sum(file.stat().st_size for file in cli.path.glob(".evalsite/evalsite.sqlite3*")) / 2**20
