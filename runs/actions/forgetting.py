@@ -18,7 +18,7 @@ from gauges.database import in_steps, listed, writing
 from runs.evidence import deletion
 from runs.evidence.append import new_epoch
 from runs.evidence.forgetting import Changed, forget_forms, remove_live_runs, remove_versions, withdraw
-from runs.evidence.hiding import ids_of
+from runs.evidence.hiding import ids_of, note_change
 from runs.models import Alert, Forgetting, Lease, Slot
 from runs.results.forgetting import ForgetCount, ForgetRequest, is_unfinished, orphaned_alerts, remains, survey
 from runs.work import leases
@@ -145,3 +145,4 @@ def _remove_alerts() -> None:
     if orphaned := orphaned_alerts():
         with writing():
             Alert.objects.filter(id__in=orphaned).delete()
+            note_change()

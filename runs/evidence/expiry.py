@@ -43,13 +43,14 @@ def expire(run_ids: list[int], stray_answers: Container[int]) -> int:
         *Slot.objects.filter(AWAITED, run__in=listed(run_ids), done=False).values_list("run", flat=True),
     }
     runs = Run.objects.filter(id__in=listed(run_ids), live=True, expiry=None)
-    taken = [row for row in runs.values_list("id", "external_id", "given") if row[0] not in spared]
+    found = runs.values_list("id", "external_id", "given")
+    taken = [(id, trace, given["meta"]) for id, trace, given in found if given and id not in spared]
     if not (ids := [id for id, *_ in taken]):
         return 0
     word, runs = EXPIRED["value"], Run.objects.filter(id__in=listed(ids))
     runs.update(excerpt=word, facts=[EXPIRED], log="", output=Value("null"), thinking=None)
     runs.filter(failed=True).update(error=word)
-    givens = ((id, dumps({"input": None, "reference": None, "meta": given["meta"]})) for id, _, given in taken)
+    givens = ((id, dumps({"input": None, "reference": None, "meta": meta})) for id, _, meta in taken)
     execute_on_values(
         f"WITH kept (run, given) AS (VALUES {{}}) UPDATE {Run._meta.db_table} SET given = kept.given "
         "FROM kept WHERE id = kept.run",

@@ -33,8 +33,9 @@ def pins_sentence(count: ForgetCount) -> str:
         )
         if numbers
     ]
+    verb = "also deletes" if count.pins else "would also delete"
     them = "it" if len(count.pinned) == 1 else "them"
-    return f"Forgetting {them} also deletes {', and '.join(parts)}." if parts else ""
+    return f"Forgetting {them} {verb} {', and '.join(parts)}." if parts else ""
 
 
 def remains_sentences(*, erases: bool) -> list[str]:

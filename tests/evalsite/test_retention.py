@@ -91,6 +91,7 @@ def test_content_expires_and_the_scores_stay(workspace, command, client, monkeyp
     assert words(client.get("/runs/")).count("content expired") == command("runs").stdout.count("content expired") == 4
     for run in Run.objects.exclude(expiry=None):
         assert "Content expired" in words(client.get(f"/runs/{run.pk}/"))
+    assert "(content expired)" in words(client.get(f"/review/?gauge=by_hand&run={labelled.pk}"))
     for path, body in (("pins", {"run": wrong.pk, "name": "x"}), ("playgrounds", {"run": wrong.pk})):
         assert "has expired" in client.post(f"/api/v1/{path}", body, content_type="application/json").json()["error"]
     for page in ("/", "/gauges/correct/", "/gauges/tone/", "/programs/upper/", "/new/gauge/", "/review/?gauge=by_hand"):

@@ -97,6 +97,8 @@ def step_value(run_id: int, node: Node, key: str) -> dict[str, JSON]:
 @register.inclusion_tag("parts/fields.html")
 def output_of(record: Record, limit: int = 4000, more: str = "") -> dict[str, JSON]:
     """A text that answers a conversation is its reply."""
+    if record.is_expired:
+        return by_field("(content expired)", limit, more)
     is_reply = isinstance(record.output, str) and 0 < len(record.output) <= WHOLE.message and messages_in(record.input)
     shown = {"role": "assistant", "content": record.output} if is_reply else record.output
     return by_field(shown, limit, more, steps=record.steps)
