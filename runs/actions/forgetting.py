@@ -4,7 +4,7 @@ import fcntl
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from django.apps import apps
@@ -73,7 +73,7 @@ def _require_choice(request: ForgetRequest) -> None:
 
 def _details(count: ForgetCount, *, forgotten: bool) -> ForgetDetails:
     left = remains()
-    stated = fields_of(count) | {"unfinished": count.unfinished and not forgotten}
+    stated = fields_of(replace(count, unfinished=count.unfinished and not forgotten))
     return ForgetDetails(**stated, forgotten=forgotten, copies=left.copies, erases=left.is_sqlite)
 
 

@@ -237,7 +237,8 @@ def _matching_traces(trace_ids: Collection[str], where: Conditions, before: floa
     for chunk in in_chunks(sorted(trace_ids), TRACES_AT_ONCE):
         traces = defaultdict(list)
         for content in TraceSpan.objects.filter(trace_id__in=chunk).values_list("content", flat=True):
-            traces[(span := Span.from_json(content)).trace_id].append(span)
+            span = Span.from_json(content)
+            traces[span.trace_id].append(span)
         for id, spans in traces.items():
             ordered = parents_first(spans)
             is_old = before is None or ordered[0].start_ns / 1e9 < before
@@ -281,7 +282,7 @@ def _count(
         int(attempts.first[attempts.snapshot.rows_of(np.array([run]))[0]]): PinnedRun(run, name, not retired)
         for run, name, retired in pins.values_list("run", "name", "retired")
     }
-    versions = DatasetVersion.objects.filter(id__in=trail.versions, number__isnull=False).order_by("number")
+    versions = DatasetVersion.objects.filter(id__in=trail.versions).order_by("number")
     return ForgetCount(
         runs=len(starts),
         programs=dict(programs.most_common()),
@@ -294,7 +295,7 @@ def _count(
         traces=traces,
         pins=request.pins,
         pinned=[pinned[row] for row in sorted(pinned)],
-        pinned_versions=list(versions.values_list("number", flat=True)),
+        pinned_versions=[number for number in versions.values_list("number", flat=True) if number],
         evaluations=list(trail.evaluations),
         gone=gone,
         unfinished=is_unfinished(),
