@@ -15,12 +15,13 @@ from runs.actions.sampling import score_sample
 from runs.models import Evaluation, Observation
 from runs.results.draws import sample_order
 from runs.results.scopes import EVERYTHING
+from runs.results.standings import Standings
 from runs.results.tilt import DAY, tilt_of
 from runs.work.foreground import attend
 from tests.support.evaluating import provider
 from tests.support.gauge_pages import words
 from tests.support.model_server import ModelServer
-from tests.support.traffic import by_word, traffic
+from tests.support.traffic import by_word, draw, pick, traffic
 
 TONE = 'gauge tone {\n judge via prompt "Fine? {{ output }}"\n model "mock/small"\n expect P(ok) at least 0.9\n}\n'
 
@@ -44,8 +45,8 @@ def judged():
     return set(Observation.objects.values_list("run", flat=True))
 
 
-def standing(command):
-    return command.json("gauges")["tone"]["standings"][0]
+def standing():
+    return Standings().of(find_gauge("tone"))[0]
 
 
 def order(size):
@@ -65,9 +66,9 @@ def test_a_sample_keeps_to_its_period_counts_in_the_standing_and_is_never_paid_t
     first = sample(command, 8, "--since", "24h")
     assert (first["total"], first["notes"]) == (8, ["A random sample of 8 of 30 live runs."])
     assert judged() < set(recent) and judged() not in (set(recent[:8]), set(recent[-8:]))
-    assert (standing(command)["reading"]["n"], standing(command)["reading"]["bar"]["state"]) == (8, "missed")
+    assert (standing().reading.n, standing().reading.bar.state) == (8, "missed")
     assert sample(command, 8, "--since", "24h")["id"] is None
-    sample(command, 20, "--since", "48h")
+    draw(14, since="48h")
     assert judged() & set(old)
     assert set(Counter(request.text for request in judge.requests).values()) == {1}
 
@@ -87,37 +88,37 @@ def test_an_empty_period_is_no_error_and_bad_requests_are(command, judge):
 
 
 def test_a_cap_leaves_the_start_of_the_order_whatever_is_free_and_one_paused_scoring(command, judge):
-    traffic([None if n % 3 == 0 else f"fine {n}" for n in range(60)])
-    drawn = order(40)
+    traffic([None if n % 3 == 0 else f"fine {n}" for n in range(30)])
+    drawn = order(20)
     # A picked run counts once the work has come to it, and no sooner.
-    command("score", "tone", "--run", drawn[1], "--spend-cap", 1, code=None)
-    for _ in range(2):
-        paused = sample(command, 40, cap=0.03, code=1)
+    pick(drawn[1:2])
+    for stopped in (lambda: draw(20, cap=0.03).pk, lambda: sample(command, 20, cap=0.03, code=1)["id"]):
+        paused = stopped()
         assert judged() == set(drawn[: len(judged())])
-        assert standing(command)["reading"]["n"] == len(judged())
-    assert Evaluation.objects.get(status="paused").pk == paused["id"]
+        assert standing().reading.n == len(judged())
+    assert Evaluation.objects.get(status="paused").pk == paused
     reached = len(judged())
-    command("score", "tone", *(f"--run={id}" for id in drawn[reached + 6 :]), "--spend-cap", 1, code=None)
-    sample(command, 40, cap=0, code=1)
-    assert standing(command)["reading"]["n"] == reached
-    sample(command, 40)
-    assert standing(command)["reading"]["n"] == 40
+    pick(drawn[-2:])
+    draw(20, cap=0)
+    assert standing().reading.n == reached
+    draw(20)
+    assert standing().reading.n == 20
     assert max(Counter(request.text for request in judge.requests).values()) == 1
 
 
-def test_requests_at_the_same_moment_share_the_work(command, judge, monkeypatch):
+def test_requests_at_the_same_moment_share_the_work(judge, monkeypatch):
     traffic([f"fine {n}" for n in range(20)])
     tone, score_runs, rivals = find_gauge("tone"), sampling.score_runs, []
 
     def overtaken(*given, **options):
         monkeypatch.setattr(sampling, "score_runs", score_runs)
-        rivals.append(score_sample(tone, 6, EVERYTHING, spend_cap=1, attended=True))
+        rivals.append(score_sample(tone, 2, EVERYTHING, spend_cap=1, attended=True))
         return score_runs(*given, **options)
 
     monkeypatch.setattr(sampling, "score_runs", overtaken)
-    assert sample(command, 10)["notes"][0].endswith("6 left to a scoring that is at work.")
+    assert draw(4).notes[0].endswith("2 left to a scoring that is at work.")
     attend(rivals[0])
-    assert (len(judged()), len(judge.requests)) == (10, 10)
+    assert (len(judged()), len(judge.requests)) == (4, 4)
 
 
 def test_a_command_takes_over_from_a_sample_that_nobody_works_on(command, client, judge):
@@ -131,10 +132,10 @@ def test_a_command_takes_over_from_a_sample_that_nobody_works_on(command, client
 
 
 def test_a_sample_raises_an_alert_and_picked_runs_do_not(command, judge):
-    ids = traffic(["bad"] * 40)
-    command("score", "tone", *(f"--run={id}" for id in ids[:12]), "--spend-cap", 1, code=1)
+    ids = traffic(["bad"] * 16)
+    pick(ids[:8])
     assert command.json("alerts") == []
-    sample(command, 12)
+    draw(8)
     assert [(each["gauge"], each["state"]) for each in command.json("alerts", code=1)] == [("tone", "open")]
 
 
@@ -158,10 +159,10 @@ def test_the_page_draws_the_same_sample_and_refuses_what_it_cannot_read(client, 
 
 
 def test_a_standing_says_when_a_quiet_day_outweighs_a_busy_one(command, client, judge):
-    traffic(["fine"] * 12, hours_ago=49), traffic(["bad"] * 108)
-    sample(command, 12, "--until", "24h"), sample(command, 12, "--since", "24h")
+    traffic(["fine"] * 6, hours_ago=49), traffic(["bad"] * 54)
+    draw(6, until="24h"), draw(6, since="24h")
     said = "from 11.1% to 100%. Weighted by each day's traffic, P(ok) is 0.10, not 0.50."
-    assert said in standing(command)["tilt"]
+    assert said in client.get("/api/v1/gauges").json()["tone"]["standings"][0]["tilt"]
     assert said in command("gauges").stdout and said in words(client.get("/gauges/tone/"))
 
 
