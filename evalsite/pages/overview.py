@@ -55,6 +55,8 @@ def _href(concern: Concern) -> str:
         return reverse("alert", args=[concern.alert])
     if concern.kind in ("paused", "failed") or (concern.kind == "missed" and not concern.gauge):
         return reverse("evaluation", args=[concern.evaluation])
+    if concern.kind == "disputed":
+        return reverse("gauge", args=[concern.gauge], query={"program": concern.program})
     if concern.baseline:
         return _comparison_href(concern.baseline, concern.evaluation, concern.gauge)
     return cases_href(concern, concern.gauge, "failed" if concern.kind == "missed" else concern.kind)

@@ -15,7 +15,7 @@ from runs.results.bodies import recency
 from runs.results.overview import DatasetSection, LiveSection, Overview, ProgramRow, program_errors
 from runs.results.standings import Standing, worst_first
 
-KINDS = ("paused", "failed", "missed", "regression", "program_error", "judge_error")
+KINDS = ("paused", "failed", "missed", "disputed", "regression", "program_error", "judge_error")
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Concern:
     One with an `alert` is a bar that is missed, or a judge that errs, since then. It may be kept to a `segment`.
     """
 
-    kind: Literal["paused", "failed", "missed", "regression", "program_error", "judge_error"]
+    kind: Literal["paused", "failed", "missed", "disputed", "regression", "program_error", "judge_error"]
     subject: str
     text: str = ""
     program: str | None = None
@@ -87,6 +87,9 @@ def _of_standings(about: Concern, section: LiveSection) -> Iterator[Concern]:
             stands = f"{rounded(bar.value, bar.interval)} on {counted(standing.reading.n, 'live run')}"
             text = f"{gauge.name} is at {stands}, and its bar is {bar.text}. {bar.explanation}"
             yield replace(about, text=text, gauge=gauge.name)
+        elif bar and standing.dispute and standing.dispute.state == "refuted":
+            text = f"{gauge.name} meets {bar.text} only by its own verdicts. {standing.dispute.text}"
+            yield replace(about, kind="disputed", text=text, gauge=gauge.name)
     standings = {gauge.name: standing for gauge, standing in section.standings}
     yield from _errors(about, section.program_errors, section.runs, standings)
 

@@ -79,7 +79,8 @@ def corrected_rate(
     judge, review = (second, first) if first.version.kind == REVIEW else (first, second)
     if review.version.kind != REVIEW or judge.version.kind not in KINDS:
         return None
-    labelled = _LabelledRuns(Snapshot(), judge, review)
+    snapshot = Snapshot()
+    labelled = LabelledRuns(snapshot, judge, review, Picks(snapshot))
     programs = labelled.by_program(scope, evaluation)
     if len(programs) == 1:
         return labelled.correct(*programs.popitem(), threshold)
@@ -95,16 +96,16 @@ def corrected_rates(judge: Gauge, scope: RunScope) -> list[Corrected]:
         return []
     snapshot, found = Snapshot(), []
     for review in active_gauges().filter(current__kind=REVIEW).order_by("name"):
-        labelled = _LabelledRuns(snapshot, judge, review)
+        labelled = LabelledRuns(snapshot, judge, review, Picks(snapshot))
         for live in (True, False) if scope.live is None else (scope.live,):
             programs = labelled.by_program(replace(scope, live=live), None)
             found += [labelled.correct(program, rows, None) for program, rows in programs.items()]
     return found
 
 
-class _LabelledRuns:
-    def __init__(self, snapshot: Snapshot, judge: Gauge, review: Gauge) -> None:
-        self.snapshot, self.judge, self.review, self.picks = snapshot, judge, review, Picks(snapshot)
+class LabelledRuns:
+    def __init__(self, snapshot: Snapshot, judge: Gauge, review: Gauge, picks: Picks) -> None:
+        self.snapshot, self.judge, self.review, self.picks = snapshot, judge, review, picks
 
     def by_program(self, scope: RunScope, evaluation: Evaluation | None) -> dict[str, Ints]:
         """The runs of each program that has a label on a run which the judge has seen."""
@@ -135,7 +136,9 @@ class _LabelledRuns:
         whole = snapshot.sample(judge.version, seen)
         rows, verdicts = seen[whole.having(Status.SCORED)], whole.where(whole.having(Status.SCORED))
         labels, given = snapshot.sample(review.version, rows), snapshot.judged(review.version)
-        chosen = chosen_by_queue(snapshot, self.picks, judge, review.version, rows)
+        chosen = given[rows]
+        if chosen.any():
+            chosen = chosen_by_queue(snapshot, self.picks, judge, review.version, rows)
         counts = chosen & labels.having(Status.SCORED)
         left_out = list(_left_out(int(given[traffic].sum()), given[rows], chosen, counts))
         provenance = "live" if whole.live.all() else None if whole.live.any() else "regen"
@@ -181,8 +184,13 @@ def _bar_on_passes(gauge: Gauge, sample: Sample, passed: Mask) -> Bar | None:
     return bar if is_binary(sample.score).all() and (good == passed).all() else None
 
 
+def least_rate(bar: Bar) -> float:
+    """The share of runs that must pass."""
+    return bar.threshold if bar.side == "at least" else 1 - bar.threshold
+
+
 def _judge_bar(found: Correction, bar: Bar, unlabelled: int) -> CorrectedBar:
-    least = bar.threshold if bar.side == "at least" else 1 - bar.threshold
+    least = least_rate(bar)
     state, more = found.verdict(least), found.more_labels(least, unlabelled)
     if state != "undetermined":
         why = f"The whole interval {'clears' if state == 'established' else 'misses'} the bar."

@@ -23,6 +23,7 @@ from runs.results.arrays.frame import Frame
 from runs.results.arrays.memo import Memo
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.bodies import Evaluated, LiveWindow, evaluated_in, live_windows
+from runs.results.disputes import Dispute, Disputes
 from runs.results.picks import Picks
 from runs.results.readings import reading_of
 from runs.results.scopes import EVERYTHING, RunScope
@@ -38,6 +39,7 @@ class Standing:
 
     With a `variant_model`, it is about the program on that model, not as it is declared.
     `tilt` says where days that were sampled at different rates make a live reading unlike the traffic.
+    `dispute` says where labels go against the state of the bar.
     """
 
     program: str
@@ -52,6 +54,7 @@ class Standing:
     until: datetime | None = None
     variant_model: str = ""
     tilt: str | None = None
+    dispute: Dispute | None = None
 
     @property
     def judged(self) -> tuple[float | None, Interval | None]:
@@ -67,6 +70,7 @@ class Standings:
         self.scope, self.snapshot, self.brief = scope, snapshot or Snapshot(), brief
         self.evaluated, self.windows = evaluated_in(scope), live_windows(self.snapshot, scope)
         self._picks = Picks(self.snapshot)
+        self._disputes = Disputes(self.snapshot, self._picks)
         self._reaches: dict[int, Reach] = {}
         self._checks: dict[int, dict[str, GaugeVersion]] = {}
         self._versions_used: dict[int, dict[int, int]] = {}
@@ -93,7 +97,17 @@ class Standings:
             return None
         unjudged = len(window.rows) - reading.total
         tilt = self._tilt(window, version, spec) if unjudged and version.pk in self._sampled else None
-        return Standing(window.program, "live", reading, unjudged, since=window.since, until=window.until, tilt=tilt)
+        dispute = self._disputes.live(gauge, reading, window) if version == gauge.version else None
+        return Standing(
+            window.program,
+            "live",
+            reading,
+            unjudged,
+            since=window.since,
+            until=window.until,
+            tilt=tilt,
+            dispute=dispute,
+        )
 
     def _tilt(self, window: LiveWindow, version: GaugeVersion, spec: GaugeSpec) -> str | None:
         def compute() -> str | None:
@@ -142,7 +156,9 @@ class Standings:
             return None
         unjudged = evaluation.total - reading.total
         subject = evaluation.pk, dataset, evaluation.split or None, program.number
-        return Standing(program.program.name, "regen", reading, unjudged, *subject, variant_model=program.variant_model)
+        dispute = self._disputes.regen(gauge, reading, evaluation) if version == gauge.version else None
+        name, model = program.program.name, program.variant_model
+        return Standing(name, "regen", reading, unjudged, *subject, variant_model=model, dispute=dispute)
 
     def used_another_version(self, gauge: Gauge, evaluation: Evaluation) -> bool:
         program, dataset = evaluation.program.program.name, evaluation.dataset.dataset.name

@@ -1,5 +1,8 @@
 """A judge's rate, corrected by the labels that Review's order chose."""
 
+import re
+from html import unescape
+
 import numpy as np
 import pytest
 
@@ -14,10 +17,11 @@ from runs.models import Run
 from runs.results.picks import review_order
 from runs.results.review import review_queue
 from runs.results.scopes import RunScope
+from runs.results.standings import Standings
 from tests.support.evaluating import provider
 from tests.support.gauge_pages import words
 from tests.support.model_server import ModelServer
-from tests.support.traffic import by_word, traffic
+from tests.support.traffic import by_word, draw, pick, traffic
 
 LENIENT = """
 [metrics.lenient.v1]
@@ -36,16 +40,16 @@ def gauges(command):
     command("sync")
 
 
-def label(id, **options):
+def label(id, human=None, **options):
     run = Run.objects.get(pk=id)
-    label_run(find_gauge("human"), run, ok=run.output == "good", **options)
+    label_run(human or find_gauge("human"), run, ok=run.output == "good", **options)
     return run.output
 
 
 def review(count, judge=None, **scope):
     """Labels the next runs of the queue, and returns their outputs."""
-    human, judge = find_gauge("human"), judge and find_gauge(judge)
-    return [label(review_queue(human, RunScope.of(**scope), None, judge).next) for _ in range(count)]
+    human, judge, scope = find_gauge("human"), judge and find_gauge(judge), RunScope.of(**scope)
+    return [label(review_queue(human, scope, None, judge).next, human) for _ in range(count)]
 
 
 def agreement(command, *flags, judge="judge"):
@@ -55,8 +59,8 @@ def agreement(command, *flags, judge="judge"):
 def test_the_command_the_api_and_the_pages_give_the_same_rate(command, client):
     traffic(MIX)
     assert "needs labels" in agreement(command)["uncorrected"]
-    seen = review(25)
-    for _ in range(5):
+    seen = review(28)
+    for _ in range(2):
         seen.append(label(client.get("/api/v1/review/next?gauge=human&judge=judge").json()["run"]))
     assert "bad" in seen
     expected = 0.8 * seen.count("good") / (30 - seen.count("bad"))
@@ -85,7 +89,7 @@ def test_labels_on_chosen_runs_count_only_once_the_order_comes_to_them(command):
 
 
 def test_a_narrower_queue_stands_only_for_its_own_runs_and_later_runs_undo_nothing(command):
-    traffic(MIX * 2, hours_ago=50), traffic(["good"] * 20)
+    traffic(MIX, hours_ago=50), traffic(["good"] * 20)
     review(10, since=Run.objects.latest("id").started - 1)
     assert agreement(command, "--since", "24h")["corrected"]["labels"] == 10
     assert (agreement(command)["corrected"] or {"labels": 0})["labels"] <= 2
@@ -110,23 +114,49 @@ def test_a_sampled_judge_goes_by_its_sample_and_names_its_errors(command):
     with ModelServer(by_word) as server:
         command.write("evalsite.toml", LENIENT + provider(server.url))
         command.write("tone.gauges", 'gauge tone {\n judge via prompt "{{ output }}"\n model "mock/small"\n}\n')
-        ids = traffic(["odd"] * 2, hours_ago=3) + traffic(["good"] * 30) + traffic(["bad"] * 5, hours_ago=9)
-        command("score", "tone", *(f"--run={id}" for id in ids[-5:]), "--spend-cap", 1)
-        command("score", "tone", "--sample", 2, "--since", "4h", "--until", "2h", "--spend-cap", 1, code=1)
-        command("score", "tone", "--sample", 8, "--since", "2h", "--spend-cap", 1)
-        good = review(9, "tone").count("good")
-        command("score", "tone", "--sample", 16, "--since", "2h", "--spend-cap", 1)
+        command("sync")
+        traffic(["odd"], hours_ago=3), traffic(["good"] * 12)
+        pick(traffic(["bad"] * 2, hours_ago=9))
+        draw(4, since="2h")
+        good = review(5, "tone").count("good")
+        draw(8, since="2h"), draw(1, since="4h", until="2h")
     found = agreement(command, judge="tone")["corrected"]
-    assert (found["mean"], found["labels"], found["runs"], found["judge_errors"]) == (1, good, 16, 2)
+    assert (found["mean"], found["labels"], found["runs"], found["judge_errors"]) == (1, good, 8, 1)
 
 
 def test_runs_whose_content_has_expired_are_not_drawn_queued_or_waited_for(command):
-    old, fresh = traffic(MIX, hours_ago=99), traffic(["good"] * 6)
+    old, fresh = traffic(MIX[::5], hours_ago=99), traffic(["good"] * 6)
     with writing():
         expire(old, ())
     assert review(3) == ["good"] * 3
     found = agreement(command)["corrected"]
-    assert (found["labels"], found["runs"]) == (3, 106)
+    assert (found["labels"], found["runs"]) == (3, 26)
     assert plan_sample(find_gauge("judge"), 50, RunScope()).sample.drawn == len(fresh)
     with pytest.raises(Refused):
         label(old[0])
+
+
+def test_a_standing_warns_and_links_where_labels_refute_its_bar_also_once_they_are_old(command, client):
+    def dispute():
+        return Standings().of(find_gauge("judge"))[0].dispute
+
+    traffic(["meh"] * 12, hours_ago=200)
+    assert dispute() is None
+    review(4)
+    said = "of these runs pass, not 1.00. That refutes the bar."
+    assert said in command("gauges").stdout
+    page = client.get("/")
+    assert "only by its own verdicts" in words(page)
+    link = re.search(r'href="([^"]+)"><strong>Labels disagree', page.text)[1]
+    assert "at least 0.75. The whole interval misses" in words(client.get(unescape(link)))
+    traffic(["good"] * 12)
+    assert "older ones too" in dispute().text
+    review(4, since=Run.objects.latest("id").started - 1)
+    assert dispute() is None
+
+
+def test_labels_say_nothing_against_one_of_several_checks_in_code(command):
+    command.write("more.gauges", "gauge other {\n judge via metric lenient@v1\n expect P(ok) at least 0.5\n}\n")
+    command("sync")
+    traffic(["meh"] * 4), review(4)
+    assert Standings().of(find_gauge("judge"))[0].dispute is None

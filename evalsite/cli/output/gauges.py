@@ -55,5 +55,6 @@ def standing_line(standing: Standing) -> str:
         parts.append(reliability)
     if standing.unjudged:
         parts.append(f"{standing.unjudged:,} more not judged")
-    tilt = f"\n    Warning: {standing.tilt}" if standing.tilt else ""
-    return f"  {standing.program}, {evidence}: {' · '.join(parts)}{tilt}"
+    warnings = (standing.tilt, standing.dispute and f"Labels disagree. {standing.dispute.text}")
+    warned = "".join(f"\n    Warning: {text}" for text in warnings if text)
+    return f"  {standing.program}, {evidence}: {' · '.join(parts)}{warned}"

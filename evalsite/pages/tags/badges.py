@@ -76,6 +76,7 @@ STATES = {
     "established": ("good", "checks"),
     "met": ("accent", "check"),
     "missed": ("bad", "cross"),
+    "disputed": ("bad", "question"),
     "incomplete": ("warn", "half"),
     "open": ("bad", "bell"),
     "acknowledged": ("warn", "bell"),

@@ -64,7 +64,20 @@ def standing_figure(
         "is_partial": reading.is_partial or standing.unjudged,
         "runs": reading.total + standing.unjudged,
         "href": cases_href(standing, gauge),
+        "dispute": standing.dispute,
+        "dispute_href": dispute_href(standing, gauge),
     }
+
+
+def dispute_href(standing: Standing, gauge: str) -> str:
+    """The corrected rate that goes against a standing, on the same runs."""
+    if (dispute := standing.dispute) is None:
+        return ""
+    query: dict[str, Any] = {"a": gauge, "b": dispute.review, "program": standing.program}
+    query |= {"evaluation": standing.evaluation} if standing.evaluation else {"provenance": "live"}
+    if dispute.since and dispute.until:
+        query |= {"since": dispute.since.isoformat(), "until": dispute.until.isoformat()}
+    return f"{reverse('agreement')}?{urlencode(query)}"
 
 
 @register.inclusion_tag("parts/earlier_version.html", takes_context=True)

@@ -1,0 +1,99 @@
+"""Where a person's labels go against what a judge's own rate says of its bar."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from gauges.core.judges import KINDS, REVIEW
+from gauges.core.stats.correction import Verdict
+from gauges.core.stats.precision import interval_text, rounded
+from gauges.core.stats.reading import Reading
+from gauges.core.wording import counted
+from gauges.gauge_versions import active_gauges
+from gauges.models import Gauge
+from gauges.selection import applies
+from runs.models import Evaluation
+from runs.results.arrays.frame import Frame
+from runs.results.arrays.snapshot import Snapshot
+from runs.results.bodies import LiveWindow
+from runs.results.corrected import CorrectedRate, LabelledRuns, least_rate
+from runs.results.picks import Picks
+
+
+@dataclass(frozen=True)
+class Dispute:
+    """`state` is the bar's by the corrected rate. Its runs are the standing's, or without `since` all the live ones."""
+
+    review: str
+    state: Verdict
+    text: str
+    since: datetime | None = None
+    until: datetime | None = None
+
+
+class Disputes:
+    """Make one for a request, and ask it about many standings."""
+
+    def __init__(self, snapshot: Snapshot, picks: Picks) -> None:
+        self._snapshot, self._picks = snapshot, picks
+
+    def live(self, judge: Gauge, reading: Reading, window: LiveWindow) -> Dispute | None:
+        """A judge stays lenient after its labels have left the window, so older ones speak until newer ones can."""
+        for labelled in self._beside(judge, reading, window.program):
+            rate = labelled.correct(window.program, window.rows, None).rate
+            if rate and _goes_against(judge, reading, rate):
+                return _dispute(rate, "these runs", window.since, window.until)
+            if len(window.all_rows) > len(window.rows) and not (rate and rate.bar and rate.bar.state != "undetermined"):
+                whole = labelled.correct(window.program, window.all_rows, None).rate
+                if whole and whole.labels > 2 * (rate.labels if rate else 0) and _goes_against(judge, reading, whole):
+                    return _dispute(whole, "all its live runs, older ones too,")
+        return None
+
+    def regen(self, judge: Gauge, reading: Reading, evaluation: Evaluation) -> Dispute | None:
+        program = evaluation.program.program.name
+        for labelled in self._beside(judge, reading, program):
+            rows = Frame(evaluation, self._snapshot).rows
+            rate = labelled.correct(program, rows[rows >= 0], None).rate
+            if rate and _goes_against(judge, reading, rate):
+                return _dispute(rate, "these runs")
+        return None
+
+    def _beside(self, judge: Gauge, reading: Reading, program: str) -> list[LabelledRuns]:
+        """Nothing says which gauge a review gauge stands in for. One of several checks in code is seldom the one."""
+        if not reading.bar or judge.version.kind not in KINDS:
+            return []
+        reviews = [each for each in self._reviews if applies(each, program)]
+        if reviews and not judge.version.paid and sum(applies(each, program) for each in self._with_bars) > 1:
+            return []
+        return [LabelledRuns(self._snapshot, judge, review, self._picks) for review in reviews]
+
+    @cached_property
+    def _reviews(self) -> list[Gauge]:
+        reviews = active_gauges().filter(current__kind=REVIEW).order_by("name")
+        return [each for each in reviews if len(self._snapshot.observations(each.version))]
+
+    @cached_property
+    def _with_bars(self) -> list[Gauge]:
+        return [each for each in active_gauges().filter(current__kind__in=list(KINDS)) if each.spec.bar]
+
+
+def _goes_against(judge: Gauge, reading: Reading, rate: CorrectedRate) -> bool:
+    """The judge's own rate on the same runs must lie on the standing's side of the bar, and be shown to be off."""
+    own, bar = reading.bar, judge.spec.bar
+    if not (own and bar and rate.bar and rate.bar.text == own.text == bar.text):
+        return False
+    least = least_rate(bar)
+    if own.holds and rate.judge_rate >= least:
+        return rate.mean < least and rate.interval[1] < rate.judge_rate
+    return own.state == "missed" and rate.judge_rate < least and rate.bar.state == "established"
+
+
+def _dispute(rate: CorrectedRate, runs: str, since: datetime | None = None, until: datetime | None = None) -> Dispute:
+    assert rate.bar is not None
+    outcome = {"refuted": "refutes", "established": "establishes", "undetermined": "may miss"}[rate.bar.state]
+    mean, alone = (rounded(each, rate.interval) for each in (rate.mean, rate.judge_rate))
+    text = (
+        f"By {counted(rate.labels, 'label')} of {rate.review}, {mean} ({interval_text(rate.interval)}) of {runs} pass, "
+        f"not {alone}. That {outcome} the bar."
+    )
+    return Dispute(rate.review, rate.bar.state, text, since, until)
