@@ -41,7 +41,7 @@ class Rounds:
                 self._by = read_config(text).watch.by
         stamp = evidence_stamp(), self._by
         if stamp != self._seen and _check(self._watcher, self._by):
-            self._seen = stamp
+            self._seen = None if self._watcher.is_waiting else stamp
 
 
 def _check(watcher: Watcher, by: Sequence[str] | None) -> bool:

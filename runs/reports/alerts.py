@@ -14,6 +14,8 @@ from runs.results.alerts import AlertEntry, Segment
 from runs.results.watched import WatchedBar
 
 LAST_YEAR = timedelta(days=300)
+# More runs than this to a scenario and hour are no retries, but a scenario that names a kind of work.
+MOST_RETRIES = 10
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,13 @@ def watched_text(bars: list[WatchedBar]) -> str:
     if not (watched := [each for each in bars if each.runs and not each.reason]):
         return "Nothing is watched yet: that takes a gauge with a bar, and live runs that it has scored."
     gauges, programs = {each.gauge for each in watched}, {each.program for each in watched}
-    return f"Watching {counted(len(gauges), 'bar')} on the live runs of {counted(len(programs), 'program')}."
+    text = f"Watching {counted(len(gauges), 'bar')} on the live runs of {counted(len(programs), 'program')}."
+    if (most := max(watched, key=lambda each: each.runs / each.counted)).runs > MOST_RETRIES * most.counted:
+        text += (
+            f" But {most.runs:,} runs of {most.program} count as {most.counted:,}, so a fall shows late or never:"
+            " those of one scenario within an hour count once. Give a scenario only to repeats of one case."
+        )
+    return text
 
 
 def unwatched_lines(bars: list[WatchedBar]) -> Iterator[str]:

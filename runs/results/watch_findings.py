@@ -12,6 +12,7 @@ from runs.models import Alert
 from runs.models.alerts import AlertState, Concern
 from runs.results.arrays.memo import Memo
 from runs.results.arrays.meta import meta_column
+from runs.results.bodies import MOMENT
 from runs.results.readings import reading_of
 from runs.results.watched import Subject
 
@@ -77,6 +78,9 @@ class Findings:
         if fall.recovered is not None:
             alert.state, during = AlertState.RECOVERED, during[during < self._places[fall.until]]
             alert.until, alert.recovered = float(started[fall.until]), float(started[fall.recovered])
+            # A period leaves out its end, and with it any of the fall's runs that have the same start.
+            if started[fall.until - 1] == alert.until:
+                alert.until += MOMENT
         if inside is None:
             alert.reading = self._reading(during)
             return Finding(alert)

@@ -1,21 +1,33 @@
 """What is watched: each bar on each program's live runs, as a stream in the order of their starts."""
 
+import math
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from django.db.models import Max
+from django.db.models.functions import Coalesce
 
 from gauges.core.gauge import Bar
 from gauges.core.judges import STD
 from gauges.core.selection import MODEL, full_path
 from gauges.core.stats.sample import Ints, Sample
 from gauges.core.stats.watch_causes import Stream
-from gauges.core.stats.watch_values import Unwatchable, Values, bar_values, bursts, judge_values, once_each
+from gauges.core.stats.watch_values import (
+    Unwatchable,
+    Values,
+    bar_values,
+    bursts,
+    complete_until,
+    judge_values,
+    once_each,
+)
 from gauges.models import Gauge
 from gauges.selection import applies
 from runs.datasets.gauge_fit import Reach
-from runs.models import Run, Slot
+from runs.models import Alert, Run, Slot
 from runs.models.alerts import Concern
 from runs.results.arrays.meta import meta_column, meta_fields
 from runs.results.arrays.snapshot import Snapshot
@@ -32,6 +44,7 @@ FEW_VALUES, MOST_SEGMENTS = 50, 1000
 class WatchedBar:
     """`runs` counts the live runs with a score. `reason` says why it cannot be watched, if it cannot.
 
+    They are `counted` as fewer if they share scenarios.
     `program` is None for a bar that is about no program with live runs.
     """
 
@@ -39,20 +52,35 @@ class WatchedBar:
     program: str | None
     bar: str
     runs: int
+    counted: int
     reason: str | None
 
 
 class Traffic:
-    """One program's live runs, as `rows` in the order of their starts. `by` names the meta fields to watch."""
+    """One program's live runs, as `rows` in the order of their starts. `by` names the meta fields to watch.
+
+    It `is_waiting` if it leaves out the newest, until the slower runs that started with them can have arrived.
+    """
 
     def __init__(self, snapshot: Snapshot, window: LiveWindow, by: Sequence[str] | None) -> None:
         self.snapshot, self.program, self._by = snapshot, window.program, by
-        self.rows = window.all_rows[np.argsort(snapshot.runs["started"][window.all_rows], kind="stable")]
-        self.started = snapshot.runs["started"][self.rows]
+        rows = window.all_rows
+        started = snapshot.runs["started"][rows]
+        order = np.argsort(started, kind="stable")
+        end = complete_until(started, snapshot.runs["latency_ms"][rows], time.time())
+        if end < math.inf:
+            # Traffic may be steady only now and then, and what an alert rests on must not be taken back.
+            alerts = Alert.objects.filter(program__name=self.program)
+            end = max(end, alerts.aggregate(last=Max(Coalesce("recovered", "detected")))["last"] or end)
+        complete = np.count_nonzero(started <= end)
+        self.rows, self.started = rows[order[:complete]], started[order[:complete]]
+        self.is_waiting = bool(complete < len(rows))
 
     @cached_property
     def bursts(self) -> Ints:
-        return bursts(self.snapshot.runs["unit"][self.rows].astype(np.int64), self.started)
+        """The same scenario on another model is no retry, or one model would answer for the other's failures."""
+        units = self.snapshot.runs["unit"][self.rows].astype(np.int64)
+        return bursts(units ^ (self.codes(MODEL) + 1), self.started)
 
     @cached_property
     def fields(self) -> dict[str, Ints]:
@@ -95,6 +123,11 @@ class Subject:
         fields = self.traffic.fields if concern == Concern.BAR and len(places) else {}
         return Stream(x, values.bar, {path: codes[places] for path, codes in fields.items()}), places
 
+    def described(self) -> WatchedBar:
+        scored = self.judged[self.sample.scored]
+        counted = int(np.count_nonzero(np.bincount(self.traffic.bursts[scored])))
+        return WatchedBar(self.gauge.name, self.traffic.program, self.bar.text, len(scored), counted, self.reason)
+
 
 def barred_gauges() -> list[Gauge]:
     return [gauge for gauge in listed_gauges() if gauge.spec.bar]
@@ -120,13 +153,10 @@ def subjects(gauges: list[Gauge], by: Sequence[str] | None = None) -> Iterator[S
 def watched_bars() -> list[WatchedBar]:
     """Every bar, on each program with live runs that it is about."""
     gauges = barred_gauges()
-    found = [
-        WatchedBar(each.gauge.name, each.traffic.program, each.bar.text, int(each.sample.scored.sum()), each.reason)
-        for each in subjects(gauges)
-    ]
+    found = [each.described() for each in subjects(gauges)]
     in_use = {each.gauge for each in found}
     found += [
-        WatchedBar(gauge.name, None, _bar(gauge).text, 0, _values(gauge, Sample.empty())[1])
+        WatchedBar(gauge.name, None, _bar(gauge).text, 0, 0, _values(gauge, Sample.empty())[1])
         for gauge in gauges
         if gauge.name not in in_use
     ]

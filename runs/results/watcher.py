@@ -57,11 +57,15 @@ def evidence_stamp() -> object:
 
 
 class Watcher:
-    """Keep one, and a check tests only what is new. It is for one thread, and holds nothing that a run said."""
+    """Keep one, and a check tests only what is new. It is for one thread, and holds nothing that a run said.
+
+    While it `is_waiting` for slow runs, the next check may find more with no new evidence.
+    """
 
     def __init__(self) -> None:
         self._watches: dict[tuple[int, str, str], Watch] = {}
         self._readings = Memo(4096)
+        self.is_waiting = False
 
     def changes(self, by: Sequence[str] | None) -> list[Change]:
         """The earliest first."""
@@ -69,8 +73,9 @@ class Watcher:
         for alert in Alert.objects.select_related("gauge_version__gauge", "program").order_by("id"):
             stored[alert.gauge_version.gauge_id, alert.program.name, alert.concern].append(alert)
         changes: list[Change] = []
-        watches, reasons = {}, {}
+        watches, reasons, self.is_waiting = {}, {}, False
         for subject in subjects(barred_gauges(), by):
+            self.is_waiting |= subject.traffic.is_waiting
             about = subject.gauge.pk, subject.traffic.program
             reasons[*about, Concern.BAR.value] = subject.reason
             for concern in subject.values:

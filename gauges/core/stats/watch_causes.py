@@ -44,7 +44,9 @@ class Stream:
         return float(falling(self.x, self.bar).sum(axis=1).max())
 
 
-def explanation(window: Stream, segments: int, *, seen: int, slack: float = SLACK) -> Part | None:
+def explanation(
+    window: Stream, segments: int, *, seen: int, slack: float = SLACK, most: int = MOST_CAUSES
+) -> Part | None:
     """The segment that explains a fall in this window, and had begun to fall in its first `seen` values.
 
     A few small segments may have fallen at once. Then this is the clearest, and the others raise their own alarms.
@@ -57,9 +59,16 @@ def explanation(window: Stream, segments: int, *, seen: int, slack: float = SLAC
         first, rest = first or part, rest.at(~rest.inside(part))
         if causes > 1 and 2 * len(rest.x) < len(window.x):
             return None
-        if rest.shortfall <= slack:
+        # With slack for several, a wide fall would pass for three segments, and each further one raise an alarm too.
+        if rest.shortfall <= (slack if causes == 1 else 0):
             return first
     return None
+
+
+def is_general(window: Stream, part: Part) -> bool:
+    """A segment with most of the runs may prove a fall of all just before the whole does."""
+    rest = window.x[~window.inside(part)]
+    return 0 < 2 * len(rest) < len(window.x) and bool(rest.mean() < window.bar)
 
 
 def _likeliest(window: Stream, seen: int) -> Part | None:

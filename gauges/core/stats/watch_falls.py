@@ -13,7 +13,7 @@ import numpy as np
 
 from gauges.core.stats.sample import Floats, Ints, Mask
 from gauges.core.stats.watch import THRESHOLD, Level, falling, rising, threshold_among
-from gauges.core.stats.watch_causes import Part, Stream, explanation
+from gauges.core.stats.watch_causes import Part, Stream, explanation, is_general
 
 BLOCK = 8192
 # An alarm may come after seven runs, which say little of its cause. So many more are heard, or thrice its own.
@@ -50,6 +50,14 @@ class _Found(NamedTuple):
     last: float
 
 
+class _Scan(NamedTuple):
+    """The levels before a block and after it, or else its earliest alarm."""
+
+    before: Levels
+    after: Levels
+    alarm: _Alarm | None
+
+
 class Watch:
     """Ask it about one stream again and again. It tests only from the block where the stream has changed."""
 
@@ -59,6 +67,8 @@ class Watch:
         # The levels at the start of each block.
         self._levels: list[Levels] = [{}]
         self._found: list[_Found] = []
+        # A fall that goes on is found anew each time, but the blocks since it began need no second test.
+        self._scans: dict[tuple[int, int, int], _Scan] = {}
 
     def falls(self, stream: Stream) -> list[Fall]:
         """In the order in which they were found."""
@@ -72,7 +82,7 @@ class Watch:
             self._go_back(BLOCK * next((block for block, (new, old) in pairs if new != old), max(shared - 1, 0)))
             # If the search is interrupted, the next one starts afresh.
             self._subject = None
-            self._search(_Search(stream, segments))
+            self._search(_Search(stream, segments), checksums)
         self._subject, self._checksums = subject, checksums
         return _joined([found.fall for found in self._found])
 
@@ -83,15 +93,19 @@ class Watch:
             del self._found[stale[0] :]
         del self._levels[place // BLOCK + 1 :]
 
-    def _search(self, search: "_Search") -> None:
+    def _search(self, search: "_Search", checksums: list[int]) -> None:
+        earlier, self._scans = self._scans, {}
         for found in self._found:
             search.set_aside(found.fall)
         while (start := BLOCK * (len(self._levels) - 1)) < len(search.stream.x):
-            levels, alarm = search.scan(self._levels[-1], start)
-            if alarm is None:
-                self._levels.append(levels)
+            key = start, checksums[start // BLOCK], zlib.crc32(search.free[start : start + BLOCK].data)
+            if (scan := earlier.get(key)) is None or scan.before is not self._levels[-1]:
+                scan = search.scan(self._levels[-1], start)
+            self._scans[key] = scan
+            if scan.alarm is None:
+                self._levels.append(scan.after)
                 continue
-            self._found.append(found := search.explained(alarm, self._levels[-1], start))
+            self._found.append(found := search.explained(scan.alarm, scan.before, start))
             search.set_aside(found.fall)
             del self._levels[found.fall.since // BLOCK + 1 :]
 
@@ -110,13 +124,13 @@ def first_fall(x: Floats, bar: float) -> Fall | None:
 class _Search:
     def __init__(self, stream: Stream, segments: int) -> None:
         self.stream, self.segments = stream, segments
-        self._free: Mask = np.ones(len(stream.x), bool)
+        self.free: Mask = np.ones(len(stream.x), bool)
 
     def set_aside(self, fall: Fall) -> None:
-        self._free[self._places(fall.part, fall.since, fall.until)] = False
+        self.free[self._places(fall.part, fall.since, fall.until)] = False
 
-    def scan(self, before: Levels, start: int) -> tuple[Levels, _Alarm | None]:
-        """The levels after a block, or else its earliest alarm. Of two at once, the whole's comes first."""
+    def scan(self, before: Levels, start: int) -> _Scan:
+        """Of two alarms at once, the whole's comes first."""
         places = self._places(None, start, start + BLOCK)
         steps, levels, earliest = falling(self.stream.x[places], self.stream.bar), dict(before), None
         for part, inside in self._parts(places):
@@ -124,7 +138,7 @@ class _Search:
             levels[part], at = before.get(part, CALM).after(steps[:, inside], places[inside], threshold)
             if at is not None and (earliest is None or at < earliest.at):
                 earliest = _Alarm(part, levels[part].began or 0, at)
-        return levels, earliest
+        return _Scan(before, levels, earliest)
 
     def explained(self, alarm: _Alarm, before: Levels, start: int) -> _Found:
         horizon = alarm.at + max(HINDSIGHT, 3 * (alarm.at - alarm.since))
@@ -133,7 +147,7 @@ class _Search:
             places = self._places(part, start, alarm.at + 1)
             level, _ = before.get(part, CALM).after(falling(self.stream.x[places], self.stream.bar), places)
             since = since if level.began is None else level.began
-        fall = Fall(part, since, alarm.at, *self.recovery(part, alarm.at, len(self._free)))
+        fall = Fall(part, since, alarm.at, *self.recovery(part, alarm.at, len(self.free)))
         if part is None and self.segments:
             fall, horizon = self._handed_over(fall, horizon)
         last = np.inf if fall.recovered is None else max(fall.recovered, horizon)
@@ -147,7 +161,7 @@ class _Search:
         self, part: Part | None, test: Callable[[Floats, float], Floats], start: int, end: int
     ) -> tuple[Level, int | None]:
         level, alarm = CALM, None
-        while alarm is None and start < min(end, len(self._free)):
+        while alarm is None and start < min(end, len(self.free)):
             places = self._places(part, start, min(start + BLOCK, end))
             level, alarm = level.after(test(self.stream.x[places], self.stream.bar), places, THRESHOLD)
             start += BLOCK
@@ -162,7 +176,9 @@ class _Search:
         part = explanation(window, self.segments, seen=seen) or explanation(
             self.stream.at(places[:seen]), self.segments, seen=seen, slack=0
         )
-        return part or (None if window.shortfall >= THRESHOLD else alarm.part)
+        if part or not alarm.part:
+            return part
+        return None if window.shortfall >= THRESHOLD or is_general(window, alarm.part) else alarm.part
 
     def _handed_over(self, fall: Fall, horizon: int) -> tuple[Fall, int]:
         """The whole's fall is over once one segment is all that holds it down. With the last place that says so."""
@@ -174,10 +190,10 @@ class _Search:
             if part and part not in tried:
                 tried.add(part)
                 rest = _Search(self.stream, self.segments)
-                rest._free = self._free & ~self.stream.inside(part)
-                until, recovered = rest.recovery(None, fall.detected, len(self._free))
+                rest.free = self.free & ~self.stream.inside(part)
+                until, recovered = rest.recovery(None, fall.detected, len(self.free))
                 # What is not proved yet may be by any later run.
-                horizon = max(horizon, end, len(self._free) if recovered is None else recovered)
+                horizon = max(horizon, end, len(self.free) if recovered is None else recovered)
                 if recovered is not None and until < min(end, fall.until):
                     return replace(fall, until=until, recovered=recovered), max(horizon, fall.recovered or 0)
             start = end
@@ -185,7 +201,7 @@ class _Search:
 
     def _places(self, part: Part | None, start: int, end: int) -> Ints:
         """Those that are not set aside."""
-        free = self._free[start:end]
+        free = self.free[start:end]
         return start + np.flatnonzero(free & (self.stream.fields[part.field][start:end] == part.code) if part else free)
 
     def _parts(self, places: Ints) -> Iterator[tuple[Part | None, Ints | slice]]:

@@ -13,6 +13,8 @@ from gauges.core.stats.sample import Floats, Ints, Mask, Sample, is_binary
 BURST_SECONDS = 3600.0
 # Judge errors are many once they are more than the rest of this share.
 JUDGED_SHARE = 0.9
+# A slow run takes this percentile of the latest runs' latencies, and is awaited for so many seconds at most.
+SLOW, LATEST, LONGEST_WAIT = 95, 1000, 600.0
 
 
 class Unwatchable(Exception):
@@ -68,6 +70,20 @@ def judge_values(sample: Sample) -> Values:
     answered = sample.having(Status.SCORED)
     asked = answered | sample.having(Status.JUDGE_ERROR)
     return Values(asked, answered[asked].astype(np.float64), JUDGED_SHARE)
+
+
+def complete_until(started: Floats, latency_ms: Floats, now: float) -> float:
+    """For runs in the order of their arrival, the start after which many others are still under way.
+
+    Runs arrive as they end, and failures are often quick. So the newest starts in steady traffic look like a fall.
+    """
+    if not len(known := (latest := latency_ms[-LATEST:])[~np.isnan(latest)]):
+        return math.inf
+    slow = min(float(np.percentile(known, SLOW)) / 1000, LONGEST_WAIT)
+    # The sender's clock may be ahead.
+    now = max(now, float(started.max()))
+    is_steady = np.any((started > now - 3 * slow) & (started <= now - 2 * slow))
+    return now - slow if is_steady else math.inf
 
 
 def bursts(unit: Ints, started: Floats) -> Ints:

@@ -1,6 +1,7 @@
 import re
 import time
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.db import connection
@@ -16,6 +17,7 @@ from runs.evidence.append import NewObservation, append_observations, new_epoch
 from runs.live.ingest import ingest
 from runs.live.live_run import LiveRun
 from runs.models import Alert, AlertEvent, Pick, Run
+from runs.results.alert_runs import AlertRuns
 from runs.results.alerts import Segment, list_alerts
 from runs.results.watcher import Watcher
 from tests.support.commands import jsonl
@@ -165,6 +167,49 @@ def test_retries_picked_ineligible_and_misdated_runs_raise_no_alert(ready):
     assert states() == []
     Pick.objects.all().delete()
     assert [alert.state for alert in check_now()] == ["open"]
+
+
+def test_quick_failures_wait_for_the_slow_passes_that_started_with_them(ready, monkeypatch):
+    def traffic(start, end, has_arrived, failing=lambda n: n % 11 == 0):
+        """Two runs a second, of which a pass takes 100 s."""
+        starts = {n: (START + timedelta(seconds=n / 2)).isoformat() for n in range(start, end) if has_arrived(n)}
+        return [run(n, not failing(n), started_at=s, latency_ms=5 if failing(n) else 1e5) for n, s in starts.items()]
+
+    def check_at(second):
+        monkeypatch.setattr("runs.results.watched.time", SimpleNamespace(time=lambda: START.timestamp() + second))
+        worker.check()
+        return [alert.state for alert in list_alerts()]
+
+    worker = Rounds()
+    send(traffic(0, 600, lambda n: n <= 400 or n % 11 == 0))
+    assert check_at(300) == []
+    send(traffic(401, 600, lambda n: n % 11) + traffic(600, 630, lambda n: True, failing=lambda n: True))
+    assert (check_at(400), check_at(415)) == ([], ["open"])
+
+
+def test_an_alert_is_not_taken_back_when_its_runs_would_have_to_wait(ready, monkeypatch):
+    send([run(0, latency_ms=6e5)] + [run(19, False, latency_ms=6e5) for _ in range(15)])
+    for minute in (19.5, 25, 35):
+        monkeypatch.setattr("runs.results.watched.time", SimpleNamespace(time=at(minute).timestamp))
+        check_now()
+    assert events() == ["opened"]
+
+
+def test_a_model_does_not_answer_for_another_that_ran_the_same_scenarios(ready):
+    pairs = [(minute, model) for minute in range(60) for model in ("m1", "m2")]
+    send([run(minute, model == "m1", model=model, scenario=f"s{minute}") for minute, model in pairs])
+    assert [alert.segment for alert in check_now()] == [Segment("model", "m2")]
+
+
+def test_the_command_warns_that_runs_which_all_share_a_scenario_count_as_few(ready, command):
+    send([run(minute, False, scenario="chat") for minute in range(120)])
+    assert "But 120 runs of app count as 2, so a fall shows late or never" in command("alerts").stdout
+
+
+def test_a_fall_among_runs_with_one_start_has_its_failures(ready):
+    send([run(0, not 100 <= number < 130) for number in range(300)])
+    (alert,) = check_now()
+    assert (alert.state, len(AlertRuns(alert).failures())) == ("recovered", 30)
 
 
 def test_only_a_runs_latest_attempt_counts_and_deleted_runs_do_not(ready):

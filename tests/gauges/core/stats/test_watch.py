@@ -80,6 +80,21 @@ def test_one_cause_gives_one_fall(falls, causes, seed):
     assert sorted(found, key=str) == sorted(causes, key=str)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_fall_of_half_the_regions_is_one_fall_at_every_look(seed):
+    falls = [(600, 2000, 0.3, Part("region", code)) for code in range(1, 10, 2)]
+    stream = traffic(seed, *falls, runs=2000, rate=0.93, bar=0.8)
+    assert {len(Watch().falls(stream.at(np.arange(end)))) for end in range(900, 2000, 100)} == {1}
+
+
+def test_the_main_model_is_not_blamed_for_a_fall_of_all_that_it_proves_first():
+    random = np.random.default_rng(3)
+    stream = Stream((random.random(3000) < 0.72) * 1.0, 0.8, {"model": (random.random(3000) < 0.15) * 1})
+    alarm = Watch().falls(stream)[0].detected
+    assert alarm < by_the_formula(stream.x, 0.8)[1]
+    assert [fall.part for fall in Watch().falls(stream.at(np.arange(alarm + 1)))] == [None]
+
+
 def test_a_segment_that_falls_while_the_whole_is_still_recovering_is_not_hidden():
     stream = traffic(1, (1000, 1200, 0.54, None), (1350, 2150, 0.36, DE), runs=2150, rate=0.92, bar=0.8)
     whole, segment = Watch().falls(stream)
@@ -108,13 +123,15 @@ def test_a_watch_that_is_kept_agrees_with_a_new_one_whatever_changes(seed, monke
     assert [fall.part for fall in kept.falls(whole)] == [None, DE, None]
 
 
-def test_only_the_new_runs_are_tested_again(monkeypatch):
+@pytest.mark.parametrize("fall", [(1000, 1200, 0.2, None), (1000, 9000, 0.0, DE)])
+def test_only_the_new_runs_are_tested_again(fall, monkeypatch):
     monkeypatch.setattr(watch_falls, "BLOCK", 500)
-    stream, watch, tested, falling = traffic(0, (1000, 1200, 0.2, None)), Watch(), [], watch_falls.falling
+    stream, watch, tested, falling = traffic(0, fall), Watch(), [], watch_falls.falling
     before = watch.falls(stream.at(np.arange(8900)))
     monkeypatch.setattr(watch_falls, "falling", lambda x, bar: tested.append(len(x)) or falling(x, bar))
-    assert watch.falls(stream) == before != []
-    assert sum(tested) == 500
+    assert [each.detected for each in watch.falls(stream)] == [each.detected for each in before] != []
+    # The last block, and for a fall that goes on at most the block of its alarm.
+    assert 0 < sum(tested) <= (500 if before[0].recovered else 1000)
 
 
 def scored(*scores, ok=None):
