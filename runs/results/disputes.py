@@ -8,6 +8,7 @@ from gauges.core.judges import KINDS, REVIEW
 from gauges.core.stats.correction import Verdict
 from gauges.core.stats.precision import interval_text, rounded
 from gauges.core.stats.reading import Reading
+from gauges.core.stats.sample import Ints
 from gauges.core.wording import counted
 from gauges.gauge_versions import active_gauges
 from gauges.models import Gauge
@@ -50,10 +51,14 @@ class Disputes:
         return None
 
     def regen(self, judge: Gauge, reading: Reading, evaluation: Evaluation) -> Dispute | None:
-        program = evaluation.program.program.name
+        if not self._beside(judge, reading, program := evaluation.program.program.name):
+            return None
+        rows = Frame(evaluation, self._snapshot).rows
+        return self.among(judge, reading, program, rows[rows >= 0])
+
+    def among(self, judge: Gauge, reading: Reading, program: str, rows: Ints) -> Dispute | None:
         for labelled in self._beside(judge, reading, program):
-            rows = Frame(evaluation, self._snapshot).rows
-            rate = labelled.correct(program, rows[rows >= 0], None).rate
+            rate = labelled.correct(program, rows, None).rate
             if rate and _goes_against(judge, reading, rate):
                 return _dispute(rate, "these runs")
         return None

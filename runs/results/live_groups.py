@@ -1,6 +1,6 @@
 """Live runs group by group, with the figures and in the order of an evaluation's groups."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, tzinfo
 from functools import cached_property
@@ -21,6 +21,7 @@ from runs.results.arrays.meta import meta_column
 from runs.results.arrays.meta_codes import hash_of
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.case_table import CASES_PER_GROUP, MOST_COMPONENTS
+from runs.results.disputes import Disputes
 from runs.results.failing import failed_runs, states_passes
 from runs.results.gauges import find_gauge, listed_gauges
 from runs.results.groups import Group, group_readings, group_scores, groups_in_order
@@ -32,6 +33,7 @@ from runs.results.readings import known
 from runs.results.run_search import RunFilter, search_runs
 from runs.results.runs import RunRow, run_rows
 from runs.results.scopes import RunScope, gauge_scope, rows_in
+from runs.results.tilt import reading_tilt, sampled_versions
 
 # To order groups by name, each one's value is read from a run.
 MOST_BY_NAME = 20_000
@@ -179,7 +181,20 @@ class LiveGroups:
             notes.append(f"Left out: {counted(left, 'run')} that {self.focus} has not judged, or only as picks.")
         if self._too_many:
             notes.append(f"Over {MOST_BY_NAME:,} groups are not ordered by name, so the worst come first.")
-        return notes
+        return [*notes, *self._warnings()]
+
+    def _warnings(self) -> Iterator[str]:
+        """Those that a standing on these runs would have. A day's own figures do not lean to any other day."""
+        gauge, judged, snapshot = self._gauges[self.focus], self._judged(self.focus), self._snapshot
+        frame, started = judged.frame, snapshot.runs["started"]
+        if self.group_by != DAY and gauge.version.pk in sampled_versions():
+            traffic = rows_in(snapshot, gauge_scope(gauge, self._scope))
+            if tilt := reading_tilt(started[traffic], started[frame.rows], frame.sample(), frame.spec.bar):
+                yield f"Uneven sample. {tilt}"
+        if len(judged.programs) == 1 and frame.spec.bar:
+            dispute = Disputes(snapshot, self._picks).among(gauge, self.overall, judged.programs[0], frame.rows)
+            if dispute:
+                yield f"Labels disagree. {dispute.text}"
 
     @cached_property
     def _lacking(self) -> str:

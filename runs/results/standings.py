@@ -27,7 +27,7 @@ from runs.results.disputes import Dispute, Disputes
 from runs.results.picks import Picks
 from runs.results.readings import reading_of
 from runs.results.scopes import EVERYTHING, RunScope
-from runs.results.tilt import tilt_of
+from runs.results.tilt import reading_tilt, sampled_versions
 
 WORST_FIRST = ("missed", "incomplete", "met", "established")
 _memo = Memo(1024)
@@ -112,11 +112,7 @@ class Standings:
     def _tilt(self, window: LiveWindow, version: GaugeVersion, spec: GaugeSpec) -> str | None:
         def compute() -> str | None:
             rows, started = self.counted(version, window.rows), self.snapshot.runs["started"]
-            sample, bar = self.snapshot.sample(version, rows), spec.bar
-            values, what = sample.score, "the mean"
-            if bar and bar.statistic == "P":
-                values, what = (sample.ok == bar.wants) * 1.0, f"P({bar.field})"
-            return tilt_of(started[window.rows], started[rows[sample.scored]], values[sample.scored], what)
+            return reading_tilt(started[window.rows], started[rows], self.snapshot.sample(version, rows), spec.bar)
 
         return self.snapshot.remember(("tilt", self.stamp(version), window.program, spec), compute)
 
@@ -218,8 +214,7 @@ class Standings:
 
     @cached_property
     def _sampled(self) -> set[int]:
-        samples = Evaluation.objects.exclude(sample_of="")
-        return set(EvaluationGauge.objects.filter(evaluation__in=samples).values_list("version", flat=True).distinct())
+        return sampled_versions()
 
     @cached_property
     def _later_work(self) -> tuple[int, ...]:

@@ -2,14 +2,30 @@
 
 import numpy as np
 
+from gauges.core.gauge import Bar
 from gauges.core.stats.intervals import Z
 from gauges.core.stats.precision import rounded
-from gauges.core.stats.sample import Floats
+from gauges.core.stats.sample import Floats, Sample
 from gauges.core.wording import counted
+from runs.models import Evaluation, EvaluationGauge
 
 DAY = 86_400
 # The chance that an even sample is called uneven, and the share of runs on unjudged days that is worth a word.
 BY_CHANCE, UNSEEN_SHARE = 0.001, 0.1
+
+
+def sampled_versions() -> set[int]:
+    """The gauge versions that have been given a random sample."""
+    samples = Evaluation.objects.exclude(sample_of="")
+    return set(EvaluationGauge.objects.filter(evaluation__in=samples).values_list("version", flat=True).distinct())
+
+
+def reading_tilt(traffic: Floats, judged: Floats, sample: Sample, bar: Bar | None) -> str | None:
+    """`tilt_of` the share that a bar is about, or else of the mean."""
+    values, what = sample.score, "the mean"
+    if bar and bar.statistic == "P":
+        values, what = (sample.ok == bar.wants) * 1.0, f"P({bar.field})"
+    return tilt_of(traffic, judged[sample.scored], values[sample.scored], what)
 
 
 def tilt_of(traffic: Floats, judged: Floats, values: Floats, what: str) -> str | None:

@@ -14,10 +14,12 @@ from runs.actions.review import label_run
 from runs.actions.sampling import plan_sample
 from runs.evidence.expiry import expire
 from runs.models import Run
+from runs.results.live_groups import LiveGroups
 from runs.results.picks import review_order
 from runs.results.review import review_queue
 from runs.results.scopes import RunScope
 from runs.results.standings import Standings
+from tests.support.commands import write_quiz
 from tests.support.evaluating import provider
 from tests.support.gauge_pages import words
 from tests.support.model_server import ModelServer
@@ -57,9 +59,10 @@ def agreement(command, *flags, judge="judge"):
 
 
 def test_the_command_the_api_and_the_pages_give_the_same_rate(command, client):
-    traffic(MIX)
+    ids = np.array(traffic(MIX))
     assert "needs labels" in agreement(command)["uncorrected"]
-    seen = review(28)
+    # The start of the order, without asking the queue for each.
+    seen = [label(int(id)) for id in ids[review_order(ids).argsort()[:28]]]
     for _ in range(2):
         seen.append(label(client.get("/api/v1/review/next?gauge=human&judge=judge").json()["run"]))
     assert "bad" in seen
@@ -89,15 +92,15 @@ def test_labels_on_chosen_runs_count_only_once_the_order_comes_to_them(command):
 
 
 def test_a_narrower_queue_stands_only_for_its_own_runs_and_later_runs_undo_nothing(command):
-    traffic(MIX, hours_ago=50), traffic(["good"] * 20)
-    review(10, since=Run.objects.latest("id").started - 1)
-    assert agreement(command, "--since", "24h")["corrected"]["labels"] == 10
+    traffic(MIX[::2], hours_ago=50), traffic(["good"] * 8)
+    review(4, since=Run.objects.latest("id").started - 1)
+    assert agreement(command, "--since", "24h")["corrected"]["labels"] == 4
     assert (agreement(command)["corrected"] or {"labels": 0})["labels"] <= 2
-    traffic(MIX, hours_ago=2)
+    traffic(MIX[::2], hours_ago=2)
     later = agreement(command, "--since", "24h")["corrected"]
-    assert (later["labels"], later["runs"]) == (10, 120)
+    assert (later["labels"], later["runs"]) == (4, 58)
     assert "came after all the labelled ones" in " ".join(later["notes"])
-    assert "No label is on the 20 runs that the judge failed" in later["notes"][0]
+    assert "No label is on the 10 runs that the judge failed" in later["notes"][0]
 
 
 def test_programs_are_never_mixed_and_program_errors_fail(command):
@@ -110,18 +113,21 @@ def test_programs_are_never_mixed_and_program_errors_fail(command):
     assert own["bar"]["explanation"].startswith("No more labels")
 
 
-def test_a_sampled_judge_goes_by_its_sample_and_names_its_errors(command):
+def test_a_sampled_judge_goes_by_its_sample_names_its_errors_and_keeps_labels_in_a_new_version(command):
     with ModelServer(by_word) as server:
         command.write("evalsite.toml", LENIENT + provider(server.url))
         command.write("tone.gauges", 'gauge tone {\n judge via prompt "{{ output }}"\n model "mock/small"\n}\n')
         command("sync")
         traffic(["odd"], hours_ago=3), traffic(["good"] * 12)
-        pick(traffic(["bad"] * 2, hours_ago=9))
+        chosen = traffic(["bad"] * 2, hours_ago=9)
         draw(4, since="2h")
-        good = review(5, "tone").count("good")
-        draw(8, since="2h"), draw(1, since="4h", until="2h")
+        review(4, "tone")
+        # Labels that were queued for one version count for the next.
+        command.write("tone.gauges", 'gauge tone {\n judge via prompt "So? {{ output }}"\n model "mock/small"\n}\n')
+        command("sync")
+        pick(chosen), draw(8, since="2h"), draw(1, since="4h", until="2h")
     found = agreement(command, judge="tone")["corrected"]
-    assert (found["mean"], found["labels"], found["runs"], found["judge_errors"]) == (1, good, 8, 1)
+    assert (found["mean"], found["labels"], found["runs"], found["judge_errors"]) == (1, 4, 8, 1)
 
 
 def test_runs_whose_content_has_expired_are_not_drawn_queued_or_waited_for(command):
@@ -145,6 +151,7 @@ def test_a_standing_warns_and_links_where_labels_refute_its_bar_also_once_they_a
     review(4)
     said = "of these runs pass, not 1.00. That refutes the bar."
     assert said in command("gauges").stdout
+    assert said in LiveGroups(RunScope(), "day").notes[-1]
     page = client.get("/")
     assert "only by its own verdicts" in words(page)
     link = re.search(r'href="([^"]+)"><strong>Labels disagree', page.text)[1]
@@ -160,3 +167,12 @@ def test_labels_say_nothing_against_one_of_several_checks_in_code(command):
     command("sync")
     traffic(["meh"] * 4), review(4)
     assert Standings().of(find_gauge("judge"))[0].dispute is None
+
+
+def test_a_standing_on_an_evaluation_warns_of_a_judge_that_is_too_harsh(command):
+    write_quiz(command, cases=6, wrong=5, bar="expect P(ok) at least 0.3")
+    command.write("all.gauges", HUMAN)
+    command.evaluate("poor", code=1)
+    for run in Run.objects.all():
+        label_run(find_gauge("human"), run, ok=True)
+    assert "not 0.17. That establishes the bar." in Standings().of(find_gauge("right"))[0].dispute.text

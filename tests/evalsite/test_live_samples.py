@@ -14,6 +14,7 @@ from runs.actions import sampling
 from runs.actions.sampling import score_sample
 from runs.models import Evaluation, Observation
 from runs.results.draws import sample_order
+from runs.results.live_groups import LiveGroups
 from runs.results.scopes import EVERYTHING
 from runs.results.standings import Standings
 from runs.results.tilt import DAY, tilt_of
@@ -164,6 +165,7 @@ def test_a_standing_says_when_a_quiet_day_outweighs_a_busy_one(command, client, 
     said = "from 11.1% to 100%. Weighted by each day's traffic, P(ok) is 0.10, not 0.50."
     assert said in client.get("/api/v1/gauges").json()["tone"]["standings"][0]["tilt"]
     assert said in command("gauges").stdout and said in words(client.get("/gauges/tone/"))
+    assert said in LiveGroups(EVERYTHING, "model").notes[-1]
 
 
 def test_an_even_sample_has_no_tilt_and_days_without_one_are_named():
