@@ -117,7 +117,7 @@ def _keep_retention() -> None:
     while True:
         time.sleep(pause)
         try:
-            keep_retention()
+            keep_retention(logging.getLogger(__name__).error)
             pause = RETAIN_EVERY
         except Exception:
             logging.getLogger(__name__).exception("Forgetting runs failed")

@@ -66,6 +66,17 @@ def rewrite(tables: Iterable[type[models.Model]]) -> None:
         cursor.execute("VACUUM")
 
 
+def size() -> int:
+    """The bytes that `rewrite` writes."""
+    if not is_sqlite():
+        return 0
+    with connection.cursor() as cursor:
+        pages, free, each = (
+            cursor.execute(f"PRAGMA {name}").fetchone()[0] for name in ("page_count", "freelist_count", "page_size")
+        )
+    return int((pages - free) * each)
+
+
 def empty_log() -> bool:
     """Until this succeeds, SQLite's log and file hold earlier pages. False if some reader has kept on using them."""
     deadline = time.monotonic() + LOG_PATIENCE

@@ -6,7 +6,7 @@ from pydantic import Field, StrictBool, StrictInt
 
 from evalsite.api.bodies import Body, Name
 from gauges.core.jsontext import as_text
-from gauges.core.selection import full_path, parse_moment, parse_where
+from gauges.core.selection import full_path, parse_cutoff, parse_where
 from runs.actions import forgetting as actions
 from runs.actions.forgetting import ForgetDetails
 from runs.results.forgetting import MOST_NAMED, ForgetRequest
@@ -18,7 +18,7 @@ class ForgetBody(Body):
     """An empty `runs` or `where` is refused, since it would narrow nothing."""
 
     runs: list[StrictInt | Name] | None = Field(
-        None, min_length=1, max_length=MOST_NAMED, description="Numbers, or their senders' ids."
+        None, min_length=1, max_length=MOST_NAMED, description="Numbers, or senders' ids: `id:1093` if all digits."
     )
     where: dict[Name, StrictBool | StrictInt | Name] | None = Field(
         None, min_length=1, description='Such as {"meta.user": "u1"}.'
@@ -34,7 +34,7 @@ class ForgetBody(Body):
 def forget_runs(request: HttpRequest, body: ForgetBody) -> ForgetDetails:
     """Counts the live runs that meet all of `runs`, `where` and `before`. With `yes`, removes them for good."""
     where = [(_path(path), as_text(value)) for path, value in (body.where or {}).items()]
-    before = None if body.before is None else parse_moment(body.before, "before")
+    before = None if body.before is None else parse_cutoff(body.before)
     wanted = ForgetRequest(body.runs or (), where, before, body.pins, body.copies, body.counted)
     return actions.forget(wanted) if body.yes else actions.count_forgettable(wanted)
 

@@ -5,6 +5,7 @@ import click
 from evalsite.cli import open_workspace, options
 from evalsite.cli.output.terminal import print_json, tell
 from gauges.core.errors import Refused
+from gauges.core.selection import parse_cutoff
 from gauges.core.wording import counted
 
 
@@ -14,7 +15,6 @@ from gauges.core.wording import counted
 @click.option(
     "--before",
     metavar="DATE",
-    callback=options.moment,
     help="Only runs that started before then: a day, a time (UTC by default) or a span such as 90d.",
 )
 @click.option(
@@ -26,7 +26,7 @@ from gauges.core.wording import counted
 def forget(
     runs: tuple[str, ...],
     where: tuple[tuple[str, str], ...],
-    before: float | None,
+    before: str | None,
     pins: bool,
     copies: bool,
     yes: bool,
@@ -34,14 +34,15 @@ def forget(
 ) -> None:
     """Remove live runs for good, with their steps, observations and labels.
 
-    A RUN is a number, or the id that its sender gave it. If it was interrupted, run it again.
+    A RUN is a number, or the id that its sender gave it, written as id:1093 if that is all digits. If the command
+    was interrupted, run it again.
     """
     open_workspace()
     from evalsite.cli.output.forgetting import print_count, print_outcome
     from runs.actions import forgetting as actions
     from runs.results.forgetting import ForgetRequest
 
-    request = ForgetRequest(runs, where, before, pins, copies)
+    request = ForgetRequest(runs, where, None if before is None else parse_cutoff(before), pins, copies)
     done = actions.forget(request, None if as_json else print_count) if yes else actions.count_forgettable(request)
     if as_json:
         print_json(done)

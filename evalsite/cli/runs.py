@@ -44,6 +44,7 @@ def run(program: str, input: JSON, scenario: str | None, reference: JSON, as_jso
 def ingest(file: Path, as_json: bool) -> None:
     """Store the live runs in FILE, and score them. A run whose id is known is left out."""
     open_workspace()
+    from runs.actions.retention import past_retention
     from runs.actions.runs import import_runs
 
     sent = import_runs(file)
@@ -54,6 +55,8 @@ def ingest(file: Path, as_json: bool) -> None:
         tell(
             f"Stored and scored {counted(sent.stored, 'run')}." + (f" {known:,} had been sent before." if known else "")
         )
+        if old := past_retention(sorted(set(sent.ids))):
+            tell(f"Warning: [retention] is due to expire or remove {old:,} of them, since it counts from their start.")
 
 
 @click.command("runs")

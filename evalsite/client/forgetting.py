@@ -18,4 +18,5 @@ class Forgotten(_Result):
     pinned: list[dict[str, Any]]
     evaluations: list[int]
     copies: list[str]
+    cautions: list[str]
     counted: str

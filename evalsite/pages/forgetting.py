@@ -10,10 +10,10 @@ from django.urls import reverse
 
 from evalsite.pages.query import day_start
 from evalsite.pages.responses import errors_into, go
-from gauges.core.selection import parse_moment, parse_where
+from gauges.core.selection import parse_cutoff, parse_where
 from gauges.core.wording import counted
 from runs.actions.forgetting import count_forgettable, forget
-from runs.actions.retention import retention_rules
+from runs.actions.retention import pending_retention, retention_rules
 from runs.reports.forgetting import count_sentence, pins_sentence, remains_sentences, retention_sentence
 from runs.results.forgetting import ForgetRequest, is_unfinished, remains
 
@@ -38,7 +38,7 @@ class ForgetForm(forms.Form):
 
 def _moment(text: str) -> float:
     """A day begins in the viewer's zone."""
-    moment = parse_moment(text, "before")
+    moment = parse_cutoff(text)
     try:
         return day_start(date.fromisoformat(text))
     except ValueError:
@@ -46,14 +46,18 @@ def _moment(text: str) -> float:
 
 
 def forget_page(request: HttpRequest) -> HttpResponse:
-    form, wanted, count = ForgetForm(request.GET), None, None
+    # A condition that is repeated in the address narrows, as on the Runs page.
+    given = request.GET.dict() | {"where": "\n".join(request.GET.getlist("where"))}
+    form, wanted, count = ForgetForm(given), None, None
     if form.is_valid():
         with errors_into(form):
             wanted = form.request()
     if wanted and request.method == "POST":
         with errors_into(form):
             done = forget(replace(wanted, counted=request.POST.get("counted", ""), copies="copies" in request.POST))
-            said = f"Forgot {counted(done.runs, 'live run')}." if done.runs else "Forgetting is finished."
+            said = f"Forgot {counted(done.runs, 'live run')}." if done.runs else "No run was left to forget."
+            if done.pinned and not done.pins:
+                said += f" Kept: {counted(len(done.pinned), 'pinned run')}."
             return go(request, reverse("forget") if wanted.runs else request.get_full_path(), said)
     if wanted and (wanted.chooses or is_unfinished()):
         with errors_into(form):
@@ -68,5 +72,6 @@ def forget_page(request: HttpRequest) -> HttpResponse:
         "erases": left.is_sqlite,
         "remains": remains_sentences(erases=left.is_sqlite),
         "retention": retention_sentence(retention_rules()),
+        "pending": pending_retention(),
     }
     return render(request, "runs/forget.html", context)

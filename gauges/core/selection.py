@@ -31,6 +31,13 @@ def parse_moment(text: str, field: str = "since") -> float:
     raise Refused(f"{text[:60]!r} is not a time. Give {MOMENTS}.", field=field)
 
 
+def parse_cutoff(text: str) -> float:
+    """The moment before which runs are removed. 6m, meant as months, would take all but the last six minutes."""
+    if (span := SPAN.fullmatch(text.strip())) and span[2] == "m":
+        raise Refused(f"{span[0]} could be minutes or months. Write it in days or hours, such as 180d.", field="before")
+    return parse_moment(text, "before")
+
+
 def full_path(path: str) -> str:
     """`region` is short for `meta.region`. `model` is the run's own, so a field of that name is `meta.model`."""
     return path if path == MODEL or path.startswith(META) else META + path

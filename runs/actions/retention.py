@@ -1,5 +1,6 @@
 """Applying `[retention]`, in short steps: content goes as it falls due, and whole runs once a day."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -13,18 +14,22 @@ from gauges import space
 from gauges.core.config import RetentionConfig
 from gauges.core.config_file import load_config
 from gauges.core.errors import Action, Advice, Refused
-from gauges.database import in_chunks, in_steps, writing
+from gauges.core.wording import counted
+from gauges.database import in_chunks, in_steps, listed, writing
 from runs.actions.forgetting import alone, finish_forgetting
 from runs.evidence.closed_traces import close_traces
 from runs.evidence.deletion import PAGES_PER_STEP
 from runs.evidence.expiry import expire, state_classes
 from runs.evidence.forgetting import withdraw
-from runs.models import Counter
+from runs.models import Counter, Run
 from runs.results.retention import classes_at_stake, due_runs, idle_traces
 
 DAY = 86_400
 # The counter that has the time at which runs were last removed.
 LAST_REMOVAL = "retention"
+# The counters that have the rules that a worker saw last, and since when. New ones wait, as 365 is first typed as 3.
+SEEN_RULES, SEEN_SINCE = "retention rules", "retention since"
+GRACE_SECONDS = 600
 EXAMPLE = "[retention]\ncontent_days = 30\nruns_days = 365"
 T = TypeVar("T")
 
@@ -58,13 +63,52 @@ def apply_retention(*, check: bool = False) -> Retained:
         return _apply(rules, removing=True)
 
 
-def keep_retention() -> None:
+def keep_retention(warn: Callable[[str], object] = str) -> None:
     """A worker's turn. Removing runs makes every process read its arrays again, so that is done once a day."""
     with suppress(BlockingIOError), alone(wait=False):
         finish_forgetting()
-        if (rules := retention_rules()).is_on:
-            last = Counter.objects.filter(name=LAST_REMOVAL).values_list("value", flat=True).first() or 0
-            _apply(rules, removing=abs(time.time() - last) >= DAY)
+        rules = retention_rules()
+        if _counter(SEEN_RULES) != _as_number(rules):
+            with writing():
+                for name, value in ((SEEN_RULES, _as_number(rules)), (SEEN_SINCE, time.time()), (LAST_REMOVAL, 0)):
+                    Counter.objects.update_or_create(name=name, defaults={"value": int(value)})
+            if warning := pending_retention():
+                warn(warning)
+        elif rules.is_on and _grace_left(rules) <= 0:
+            _apply(rules, removing=abs(time.time() - _counter(LAST_REMOVAL)) >= DAY)
+
+
+def past_retention(run_ids: Sequence[int]) -> int:
+    """How many of these runs are old enough already to lose their content, or to be removed."""
+    rules = retention_rules()
+    old = Run.objects.filter(started__lt=_cutoff(rules.content_days or rules.runs_days))
+    return sum(old.filter(id__in=listed(chunk)).count() for chunk in in_chunks(run_ids)) if rules.is_on else 0
+
+
+def pending_retention() -> str:
+    """What new rules are about to take, or nothing."""
+    if not (rules := retention_rules()).is_on or (seconds := _grace_left(rules)) <= 0:
+        return ""
+    if not ((due := _count(rules)).expired or due.removed):
+        return ""
+    return (
+        f"[retention] has changed. In about {counted(math.ceil(seconds / 60), 'minute')}, a worker drops the content "
+        f"of {counted(due.expired, 'live run')} and removes {counted(due.removed, 'run')}, for good. "
+        "If that is a mistake, correct evalsite.toml now."
+    )
+
+
+def _grace_left(rules: RetentionConfig) -> float:
+    is_seen = _counter(SEEN_RULES) == _as_number(rules)
+    return GRACE_SECONDS - (abs(time.time() - _counter(SEEN_SINCE)) if is_seen else 0)
+
+
+def _as_number(rules: RetentionConfig) -> int:
+    return (rules.content_days or 0) * 10**6 + (rules.runs_days or 0)
+
+
+def _counter(name: str) -> int:
+    return Counter.objects.filter(name=name).values_list("value", flat=True).first() or 0
 
 
 def _cutoff(days: int | None) -> float:

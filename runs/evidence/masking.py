@@ -125,6 +125,18 @@ def require_key() -> None:
         key_of(rules, history)
 
 
+def missing_keys() -> list[str]:
+    """The variables that masked runs under any rules so far, and do not hold their key now."""
+    history, missing = list(Masking.objects.order_by("-id")), set()
+    for rules in map(rules_of, history):
+        if rules.is_on and rules.key_env:
+            try:
+                key_of(rules, history)
+            except Unavailable:
+                missing.add(rules.key_env)
+    return sorted(missing)
+
+
 def _stored_key(rules: RedactConfig, history: list[Masking]) -> str:
     if earlier := [each.key for each in history if rules_of(each).key_env == rules.key_env]:
         return earlier[0]

@@ -1,5 +1,6 @@
 """Which live runs a request to forget is about, and what goes with them."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import astuple, dataclass
@@ -17,6 +18,7 @@ from gauges.core.stats.sample import Ints, Mask
 from gauges.core.traces.meta import meta_of
 from gauges.core.traces.otlp import Span
 from gauges.core.traces.tree import model_calls, parents_first
+from gauges.core.wording import quoted
 from gauges.database import in_chunks, listed
 from runs.evidence.forgetting import Doomed, PinTrail, pin_trail
 from runs.evidence.hiding import ids_in, spans_of
@@ -36,9 +38,12 @@ from runs.models import Counter as Counters
 from runs.results.arrays.meta import having
 from runs.results.arrays.meta_values import value_at
 from runs.results.arrays.snapshot import Snapshot
+from runs.results.forget_cautions import cautions
 from runs.results.scopes import MOST_CONDITIONS
 
 MOST_NAMED, TRACES_AT_ONCE = 10_000, 200
+BY_NUMBER, BY_ID = "run:", "id:"
+NUMBERED = re.compile(rf"({BY_NUMBER})?([0-9]{{1,18}})")
 # For each path, all that its value may be stored as.
 Conditions = list[tuple[str, set[str]]]
 
@@ -77,6 +82,7 @@ class ForgetCount:
 
     `pinned`, the `pinned_versions` that hold them and the `evaluations` on those go only if `pins` is true.
     Send `counted` back to forget exactly these runs. `unfinished` says that an earlier forget was cut short.
+    `cautions` say why runs may have been missed, and how long others will wait.
     """
 
     runs: int
@@ -94,6 +100,7 @@ class ForgetCount:
     evaluations: list[int]
     gone: list[str]
     unfinished: bool
+    cautions: list[str]
     counted: str
 
     @property
@@ -145,9 +152,7 @@ class Attempts:
 
 def survey(request: ForgetRequest) -> tuple[Doomed, ForgetCount]:
     """With `counted`, runs and traces that have arrived since that count are left out."""
-    if len(request.runs) > MOST_NAMED or len(request.where) > MOST_CONDITIONS:
-        field = "runs" if len(request.runs) > MOST_NAMED else "where"
-        raise Refused(f"Give at most {MOST_NAMED:,} runs and {MOST_CONDITIONS} conditions at once.", field=field)
+    _require_sound(request)
     last_span = TraceSpan.objects.aggregate(last=Max("id"))["last"] or 0
     attempts, before = Attempts(), request.before
     last_run = attempts.last
@@ -160,9 +165,28 @@ def survey(request: ForgetRequest) -> tuple[Doomed, ForgetCount]:
     if not request.pins:
         chosen &= ~pinned
     doomed = Doomed(spans_of(attempts.ids[chosen]), attempts.last, traces, trail if request.pins else PinTrail())
-    digest = fingerprint([spans_of(attempts.ids[attempts.first[chosen]]), astuple(doomed.trail)])[:16]
+    # After a restore the same numbers may be those of other runs.
+    firsts = np.unique(attempts.first[chosen])
+    starts = float(attempts.snapshot.runs["started"][firsts].sum())
+    digest = fingerprint([spans_of(attempts.ids[firsts]), starts, astuple(doomed.trail)])[:16]
     counted = f"{last_run}_{last_span}_{before or 0.0!r}_{digest}"
     return doomed, _count(attempts, chosen, trail, request, len(traces), gone, counted)
+
+
+def _require_sound(request: ForgetRequest) -> None:
+    if len(request.runs) > MOST_NAMED or len(request.where) > MOST_CONDITIONS:
+        field = "runs" if len(request.runs) > MOST_NAMED else "where"
+        raise Refused(f"Give at most {MOST_NAMED:,} runs and {MOST_CONDITIONS} conditions at once.", field=field)
+    values: dict[str, str] = {}
+    for path, text in request.where:
+        # As when a script's variable is unset, which would take every run that left the field empty.
+        if not text.strip():
+            raise Refused(f"The condition on {quoted(path)} has no value, so nothing was forgotten.", field="where")
+        if values.setdefault(full_path(path), text) != text:
+            raise Refused(
+                f"A run must meet every condition, and none has two values of {quoted(path)}. Forget one at a time.",
+                field="where",
+            )
 
 
 def _bounds(request: ForgetRequest) -> tuple[int, int, float | None]:
@@ -182,7 +206,7 @@ def _chosen(
     """The runs, the traces that have made none, and the names of runs that are gone."""
     if not request.chooses:
         return np.zeros(len(attempts.ids), bool), [], []
-    if request.where or not all(str(name).isdigit() for name in request.runs):
+    if request.where or not all(NUMBERED.fullmatch(str(name)) for name in request.runs):
         require_key()
     snapshot = attempts.snapshot
     where = [(full_path(path), stored_forms(text, full_path(path))) for path, text in request.where]
@@ -210,19 +234,15 @@ def runless_spans() -> QuerySet[TraceSpan]:
 
 
 def _named(attempts: Attempts, request: ForgetRequest, runless: set[str]) -> tuple[Mask, set[str], list[str]]:
-    """A number that was ever given out means that run alone, or a second forget could take another by its own id."""
     given_out = Counters.objects.filter(name="run").values_list("value", flat=True).first() or 0
     snapshot, ids, traces, gone = attempts.snapshot, [], set(), []
     for name in dict.fromkeys(storable(str(name)).strip() for name in request.runs):
-        if name.isascii() and name.isdigit() and len(name) < 19 and 0 < int(name) <= given_out:
-            found = [int(name)]
-        elif name in runless:
-            traces.add(name)
+        if (trace := name.removeprefix(BY_ID)) in runless:
+            traces.add(trace)
             continue
-        else:
-            found = list(Run.objects.filter(external_id__in=stored_forms(name)).values_list("id", flat=True))
-            if not (found or request.counted or is_unfinished()):
-                raise NotFound(f"There is no run {name[:100]}, so nothing was forgotten.", field="runs")
+        found = [id for id in _meant_by(name) if 0 < id <= given_out]
+        if not (found or request.counted or is_unfinished()):
+            raise NotFound(f"There is no run {name[:100]}, so nothing was forgotten.", field="runs")
         rows = snapshot.rows_of(np.array(found, np.int64))
         rows = rows[(rows >= 0) & snapshot.shows(snapshot.ids_of(rows))]
         if not attempts.live[rows].all():
@@ -230,6 +250,24 @@ def _named(attempts: Attempts, request: ForgetRequest, runless: set[str]) -> tup
         ids += found
         gone += [] if len(rows) else [name]
     return attempts.among(ids), traces, gone
+
+
+def _meant_by(name: str) -> list[int]:
+    """A bare number never stands for a sender's id: once that run was gone, the same request would take another."""
+    number = NUMBERED.fullmatch(name)
+    meant = [int(number[2])] if number else _sent_as(name.removeprefix(BY_ID))
+    if (number or name.startswith(BY_ID)) and (others := set(_sent_as(name)).difference(meant)):
+        by_number = f", or {BY_NUMBER * name.isdigit()}{number[2]} for the run with that number" if number else ""
+        raise Refused(
+            f"{name[:100]} is the id that its sender gave to run {min(others)}, so nothing was forgotten. "
+            f"Write {BY_ID}{name[:100]} for that run{by_number}.",
+            field="runs",
+        )
+    return meant
+
+
+def _sent_as(id: str) -> list[int]:
+    return list(Run.objects.filter(external_id__in=stored_forms(id)).values_list("id", flat=True))
 
 
 def _matching_traces(trace_ids: Collection[str], where: Conditions, before: float | None) -> Iterator[str]:
@@ -299,6 +337,7 @@ def _count(
         evaluations=list(trail.evaluations),
         gone=gone,
         unfinished=is_unfinished(),
+        cautions=cautions(attempts.snapshot, attempts.live, request.where, by_name=bool(request.runs)),
         counted=counted,
     )
 

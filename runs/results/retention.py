@@ -8,10 +8,12 @@ from django.db.models import Max, Q
 from gauges.core.decision import Status
 from gauges.core.stats.sample import Ints
 from gauges.models import GaugeVersion
+from runs.evidence.deletion import AT_WORK
 from runs.evidence.expiry import AWAITED
 from runs.evidence.forgetting import Doomed
 from runs.evidence.hiding import ids_in, spans_of
-from runs.models import Observation, Slot
+from runs.models import Evaluation, Observation, Slot
+from runs.models.evaluations import SCORINGS
 from runs.results.arrays.labels import labels_at
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.forgetting import Attempts, runless_spans
@@ -40,7 +42,7 @@ class ClassesAtStake:
 
 
 def due_runs(before: float, *, with_content: bool = False) -> Due:
-    """Those that started before then, but for any that a gauge is about to judge."""
+    """Those that started before then, but for any that a gauge is about to judge, or that a scoring at work holds."""
     attempts = Attempts()
     snapshot = attempts.snapshot
     old = attempts.whole(snapshot.latest & (snapshot.runs["started"] < before))
@@ -49,6 +51,9 @@ def due_runs(before: float, *, with_content: bool = False) -> Due:
     pinned = old & attempts.pinned
     if (old := old & ~pinned).any():
         old &= ~attempts.among(ids_in(Slot.objects.filter(AWAITED, done=False, case=None), "run_id"))
+        if not with_content:
+            at_work = Evaluation.objects.filter(SCORINGS, AT_WORK)
+            old &= ~attempts.among(ids_in(Slot.objects.filter(evaluation__in=at_work), "run_id"))
     runs, kept = (int((each & snapshot.latest).sum()) for each in (old, pinned))
     return Due(attempts.ids[old], runs, kept, attempts.last)
 

@@ -13,6 +13,7 @@ from evalsite.client import Client
 from evalsite.client.transport import Transport
 from evalsite.store import copy_sqlite
 from gauges import space
+from gauges.database import writing
 from gauges.gauge_versions import find_gauge
 from runs.actions.evaluations import cancel, rescore, score_runs
 from runs.actions.forgetting import forget
@@ -20,6 +21,7 @@ from runs.actions.pins import correct_pin, pin, suppose, unpin
 from runs.actions.plans import plan_scoring
 from runs.actions.playground_cases import open_on_evaluation, open_on_run
 from runs.actions.review import label_run
+from runs.evidence.append import new_epoch
 from runs.live.ingest import ingest
 from runs.live.live_run import LiveRun
 from runs.models import Alert, DatasetVersion, Evaluation, Forgetting, Observation, Pin, Program, Run, Slot
@@ -156,7 +158,7 @@ def test_the_page_forgets_what_it_counted(workspace, client):
     prepare(workspace)
     old, *_ = send(marked("QUIX", "u1", days_ago=9), marked("STAY", "u1"), marked("STAY", "u2", days_ago=9))
     assert b'href="/runs/forget/"' in client.get("/runs/").content
-    assert f'href="/runs/forget/?runs={old.pk}"'.encode() in client.get(f"/runs/{old.pk}/").content
+    assert f'href="/runs/forget/?runs=run:{old.pk}"'.encode() in client.get(f"/runs/{old.pk}/").content
     address = "/runs/forget/?where=meta.user%3Du1&before=7d"
 
     def counted():
@@ -166,7 +168,8 @@ def test_the_page_forgets_what_it_counted(workspace, client):
 
     form = counted()
     pin(old, "meanwhile")
-    assert "Forgot" not in words(client.post(address, form, follow=True)) and Run.objects.count() == 3
+    assert b"No run was left to forget. Kept: 1 pinned run." in client.post(address, form, follow=True).content
+    assert Run.objects.count() == 3
     assert "changed since they were counted" in words(client.post(f"{address}&pins=on", form))
     address += "&pins=on"
     form = counted()
@@ -174,29 +177,61 @@ def test_the_page_forgets_what_it_counted(workspace, client):
     assert "Forgot 1 live run" in client.post(address, form, follow=True).content.decode()
     assert client.post(address, form).status_code == 302
     assert Run.objects.count() == 3 and not places_of("QUIX") and tables_with("LATE")
+    assert "No live run matches" in words(client.get("/runs/forget/?where=user%3Dnobody&where=region%3Dde"))
+    assert "minutes or months" in words(client.get("/runs/forget/?before=6m"))
     assert "is not a time" in words(page := client.get("/runs/forget/?before=soon")) and b'"soon"' in page.content
 
 
 def test_bad_requests_forget_nothing(workspace, command, client):
     prepare(workspace)
     regen = evaluate().slots.first().run_id
-    live, namesake = send(marked("QUIX", "u1"), marked("STAY", "u1", id="3"))
+    odd = (marked("FAR", "u1", id=id) for id in ("900", "run:4"))
+    live, namesake, *_ = send(marked("QUIX", "u1"), marked("STAY", "", id="3"), *odd)
     assert live.pk == 3
     for arguments, cause in (
         ([], "Say which runs"),
-        ([live.pk, regen], "is a regen run"),
-        ([live.pk, "typo"], "There is no run typo"),
+        (["run:3", regen], "is a regen run"),
+        (["run:3", "typo"], "There is no run typo"),
+        ([3], "Write id:3 for that run, or run:3"),
+        ([900], "Write id:900"),
+        (["run:4"], "Write id:run:4 for that run, or 4 for"),
+        (["--where", "meta.user="], "has no value"),
+        (["--where", "meta.user=u1", "--where", "user=u2"], "two values"),
+        (["--before", "0.001m"], "minutes or months"),
         (["--where", "u1"], "not a condition"),
         (["--before", "soon"], "not a time"),
     ):
         assert cause in command("forget", *arguments, "--yes", code=2).stderr
-    for body in ({}, {"runs": [], "before": "0s"}, {"where": {"": "x"}}, {"runs": [3], "counted": "1_2"}):
+    for body in ({}, {"runs": [], "before": "0s"}, {"where": {"": "x"}}, {"runs": [4], "counted": "1_2"}):
         post(client, 422, **body, yes=True)
-    counted = post(client, runs=[3])
+    for body in ({"runs": [3]}, {"where": {"user": ""}}, {"before": "6m"}):
+        post(client, 422, **body, yes=True)
+    assert command.json("forget", "id:900", "id:run:4", "--yes")["runs"] == 2 and not tables_with("FAR")
+    counted = post(client, runs=["run:3"])
+    # As if a restore had given the number to another run.
+    Run.objects.filter(pk=3).update(started=1.0)
+    with writing():
+        new_epoch()
+    assert "have changed" in post(client, 409, runs=["run:3"], counted=counted["counted"], yes=True)["error"]
     assert (counted["runs"], counted["forgotten"], Run.objects.filter(live=True).count()) == (1, False, 2)
-    assert command.json("forget", 3, "--yes")["runs"] == 1
-    assert command.json("forget", 3, "--yes")["gone"] == ["3"]
+    assert command.json("forget", "run:3", "--yes")["runs"] == 1
+    assert command.json("forget", "run:3", "--yes")["gone"] == ["run:3"]
     assert list(Run.objects.filter(live=True)) == [namesake] and Run.objects.filter(live=False).count() == 2
+
+
+def test_the_count_says_what_it_may_miss_and_how_long_others_wait(workspace, command, client, monkeypatch):
+    monkeypatch.setenv("OLD_KEY", "k" * 16)
+    prepare(workspace, toml='[redact]\nkinds = ["email"]\nkey_env = "OLD_KEY"\n')
+    send(marked("QUIX", "bob@example.org"))
+    workspace.write("evalsite.toml", '[redact]\nkinds = ["email"]\n')
+    ingest([LiveRun(program="upper")])
+    assert post(client, where={"user": "bob@example.org"})["cautions"] == []
+    monkeypatch.delenv("OLD_KEY")
+    monkeypatch.setattr(space, "size", lambda: 2 * 2**30)
+    for told in (command("forget", "--where", "usr=x", code=2).stdout, words(client.get("/runs/forget/?where=usr=x"))):
+        told = " ".join(told.split())
+        assert 'Did you mean "meta.user"?' in told and "the key in OLD_KEY" in told
+        assert "2.0 GiB, and other writers wait, perhaps 41 s" in told
 
 
 def test_a_masked_value_is_found_as_it_was_sent(workspace, command):

@@ -1,8 +1,8 @@
 """Content expires while every number stays, and later the runs go."""
 
+import json
 import re
 
-import pytest
 from django.db.models import F
 
 from gauges import database
@@ -33,6 +33,10 @@ print(json.dumps({"ok": label == expected, "label": label, "expected": expected}
 
 def epoch():
     return Counter.objects.filter(name="epoch").values_list("value", flat=True).first()
+
+
+def later(seconds):
+    Counter.objects.filter(name=retention.SEEN_SINCE).update(value=F("value") - seconds)
 
 
 def afresh(command):
@@ -122,6 +126,8 @@ def test_a_worker_removes_runs_once_a_day_and_spares_pins_and_unscored_runs(work
 
     prepare(workspace, toml=RULES)
     keep_retention()
+    later(600)
+    keep_retention()
     assert set(Run.objects.values_list("id", flat=True)) == {pinned.pk, young.pk, unscored}
     assert not Expiry.objects.exists() and not tables_with("QUIX")
     stood = epoch()
@@ -133,12 +139,38 @@ def test_a_worker_removes_runs_once_a_day_and_spares_pins_and_unscored_runs(work
     assert not Run.objects.filter(pk=late.pk).exists() and epoch() != stood
 
 
-@pytest.mark.parametrize(
-    "rules", ["content_days = 0", "runs_days = true", "content_days = 9\nruns_days = 3", "days = 3"]
-)
-def test_a_fault_in_the_rules_drops_nothing(workspace, command, rules):
-    workspace.write("evalsite.toml", f"[retention]\n{rules}\n")
+def test_a_fault_in_the_rules_drops_nothing(workspace, command):
     ingest([LiveRun(program="upper", **marked("STAY", "u1", days_ago=400))])
     Slot.objects.all().delete()
+    for rules in ("content_days = 0", "runs_days = true", "content_days = 9\nruns_days = 3", "days = 3"):
+        workspace.write("evalsite.toml", f"[retention]\n{rules}\n")
+        for _ in range(2):
+            keep_retention()
+            later(600)
+        assert "retention" in command("expire", code=2).stderr and "Run" in tables_with("STAY"), rules
+
+
+def test_new_days_are_announced_and_wait_so_that_a_slip_can_be_corrected(workspace, command, client):
+    workspace.write("evalsite.toml", "[retention]\nruns_days = 3\n")
+    runs = [marked(text, "u1", days_ago=days, program="app") for text, days in (("STAY", 40), ("QUIX", 400), ("N", 1))]
+    file = workspace.write("old.jsonl", "\n".join(map(json.dumps, runs)))
+    assert "due to expire or remove 2 of them" in command("ingest", file).stdout
+    warnings = []
+    for _ in range(2):
+        keep_retention(warnings.append)
+        later(540)
+    assert len(warnings) == 1 and "In about 10 minutes" in warnings[0] and "removes 2 runs" in warnings[0]
+    workspace.write("evalsite.toml", "[retention]\nruns_days = 365\n")
     keep_retention()
-    assert "retention" in command("expire", code=2).stderr and "Run" in tables_with("STAY")
+    assert Run.objects.count() == 3 and "removes 1 run," in words(client.get("/runs/forget/"))
+    later(600)
+    keep_retention()
+    assert Run.objects.count() == 2 and not tables_with("QUIX")
+
+
+def test_a_scoring_at_work_holds_up_only_the_removal_of_its_own_runs(workspace, command):
+    with ModelServer(lambda request: {"ok": True, "score": 1, "reason": ""}) as model:
+        prepare(workspace, toml=RULES + provider(model.url), gauges=TONE)
+        held, _ = send(marked("HELD", "u1", days_ago=31), marked("QUIX", "u1", days_ago=31))
+        score_runs(plan_scoring("tone", run_ids=[held.pk]), spend_cap=1, attended=True).slots.update(done=True)
+    assert command.json("expire") == {"expired": 1, "removed": 1, "pinned": 0}

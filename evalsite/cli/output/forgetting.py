@@ -15,6 +15,8 @@ def print_count(count: ForgetCount) -> None:
         tell(f"Gone already: {', '.join(count.gone)}.")
     if count.unfinished:
         tell("An earlier forget was cut short, and is finished with this one.")
+    for caution in count.cautions:
+        tell(f"Warning: {caution}")
     if count.pinned:
         tell()
         pinned = counted(len(count.pinned), "pinned run")
