@@ -27,7 +27,7 @@ from runs.results.retention import classes_at_stake, due_runs, idle_traces
 DAY = 86_400
 # The counter that has the time at which runs were last removed.
 LAST_REMOVAL = "retention"
-# The counters that have the rules that a worker saw last, and since when. New ones wait, as 365 is first typed as 3.
+# The counters that have the rules that a worker saw last, and since when. New ones wait, since they may be a slip.
 SEEN_RULES, SEEN_SINCE = "retention rules", "retention since"
 GRACE_SECONDS = 600
 EXAMPLE = "[retention]\ncontent_days = 30\nruns_days = 365"
@@ -91,9 +91,10 @@ def pending_retention() -> str:
         return ""
     if not ((due := _count(rules)).expired or due.removed):
         return ""
+    steps = (("drops the content of", due.expired), ("removes", due.removed))
+    taken = " and ".join(f"{verb} {counted(runs, 'run')}" for verb, runs in steps if runs)
     return (
-        f"[retention] has changed. In about {counted(math.ceil(seconds / 60), 'minute')}, a worker drops the content "
-        f"of {counted(due.expired, 'live run')} and removes {counted(due.removed, 'run')}, for good. "
+        f"[retention] has changed. In about {counted(math.ceil(seconds / 60), 'minute')}, a worker {taken}, for good. "
         "If that is a mistake, correct evalsite.toml now."
     )
 
