@@ -51,7 +51,8 @@ def forget(
             print_count(done)
         print_outcome(done, deletes_copies=copies)
     if not yes:
-        raise Refused("Nothing was forgotten. Add --yes.")
+        is_idle = done.is_empty and not (done.unfinished or copies)
+        raise Refused("There is nothing to forget." if is_idle else "Nothing was forgotten. Add --yes.")
 
 
 @click.command()

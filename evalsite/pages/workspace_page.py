@@ -1,4 +1,4 @@
-"""The Workspace page: what is masked in live runs, and whether alerts reach the webhook."""
+"""The Workspace page: what is masked in live runs, how long they are kept, and whether alerts reach the webhook."""
 
 from contextlib import suppress
 
@@ -11,6 +11,8 @@ from django.views.decorators.http import require_POST, require_safe
 from evalsite.pages.responses import go
 from evalsite.webhook import SETTING, send_test
 from gauges.core.errors import Refused, Unavailable
+from runs.actions.retention import EXAMPLE, pending_retention, retention_rules
+from runs.reports.forgetting import retention_sentence
 from runs.results.redaction import redaction_status
 from runs.results.webhook import webhook_status
 
@@ -27,8 +29,10 @@ def statuses() -> dict[str, object]:
 
 @require_safe
 def workspace_page(request: HttpRequest) -> HttpResponse:
-    examples = {"redact_setting": REDACT_SETTING, "webhook_setting": SETTING}
-    return render(request, "workspace/page.html", statuses() | examples)
+    examples = {"redact_setting": REDACT_SETTING, "webhook_setting": SETTING, "retention_setting": EXAMPLE}
+    rules = retention_rules()
+    retention = {"expires": rules.is_on, "retention": retention_sentence(rules), "pending": pending_retention()}
+    return render(request, "workspace/page.html", statuses() | examples | retention)
 
 
 @require_POST

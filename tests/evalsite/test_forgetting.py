@@ -80,6 +80,7 @@ def test_a_users_text_is_in_no_byte_afterwards(workspace, command, client, monke
     assert "To forget: 4 live runs of upper, with 1 earlier attempt," in asked.stdout
     assert "1 label and 1 playground case, and 1 trace without a run." in asked.stdout
     assert "Add --yes" in asked.stderr and Run.objects.count() == 7
+    assert "nothing to forget" in command("forget", "--where", "user=nobody", code=2).stderr
     done = command("forget", "--where", "meta.user=QUIXuser", "--yes").stdout
     assert done.index("To forget: 4 live runs") < done.index("Forgot 4 live runs")
     assert ("VACUUM FULL" in done) == (connection.vendor == "postgresql")
@@ -226,6 +227,7 @@ def test_the_count_says_what_it_may_miss_and_how_long_others_wait(workspace, com
     workspace.write("evalsite.toml", '[redact]\nkinds = ["email"]\n')
     ingest([LiveRun(program="upper")])
     assert post(client, where={"user": "bob@example.org"})["cautions"] == []
+    assert "Case and spaces count" in post(client, where={"user": "Bob@example.org"})["cautions"][0]
     monkeypatch.delenv("OLD_KEY")
     monkeypatch.setattr(space, "size", lambda: 2 * 2**30)
     for told in (command("forget", "--where", "usr=x", code=2).stdout, words(client.get("/runs/forget/?where=usr=x"))):

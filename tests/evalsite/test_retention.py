@@ -163,6 +163,7 @@ def test_new_days_are_announced_and_wait_so_that_a_slip_can_be_corrected(workspa
     workspace.write("evalsite.toml", "[retention]\nruns_days = 365\n")
     keep_retention()
     assert Run.objects.count() == 3 and "removes 1 run," in words(client.get("/runs/forget/"))
+    assert "removes 1 run," in words(client.get("/workspace/"))
     later(600)
     keep_retention()
     assert Run.objects.count() == 2 and not tables_with("QUIX")
