@@ -289,7 +289,7 @@ def archive(id: str, undo: bool, as_json: bool) -> None:
     from runs.results.evaluations import evaluation_entry, find_evaluation
 
     set_archived(evaluation := find_evaluation(id), not undo)
-    say(f"Evaluation {evaluation.pk} is {'listed again' if undo else 'archived'}.")
+    say(f"{evaluation.called} is {'listed again' if undo else 'archived'}.")
     if as_json:
         print_json(fields_of(evaluation_entry(evaluation)) | {"archived": evaluation.archived})
 

@@ -73,8 +73,13 @@ def ingest(file: Path, as_json: bool) -> None:
 )
 @click.option("--tool", default="", metavar="NAME", help="Only those that called this tool.")
 @click.option("--failed-step", is_flag=True, help="Only those in which a step, or that tool, failed.")
+@click.option(
+    "--result",
+    type=click.Choice(["passed", "failed", "scored", "error", "program_error", "judge_error", "skipped", "unjudged"]),
+    help="Only those with this result, by any gauge or by --gauge.",
+)
 @click.option("--group-by", metavar="PATH", help="A table of groups, by a field such as meta.region, model or day.")
-@click.option("--gauge", default="", metavar="NAME", help="The one gauge to read the groups by.")
+@click.option("--gauge", default="", metavar="NAME", help="The one gauge to read the groups or --result by.")
 @click.option(
     "--sort",
     type=click.Choice(["worst", "best", "name", "size", "errors"]),
@@ -89,6 +94,7 @@ def list_runs(
     limit: int,
     tool: str,
     failed_step: bool,
+    result: str | None,
     group_by: str | None,
     gauge: str,
     sort: str | None,
@@ -97,10 +103,12 @@ def list_runs(
     """List the latest live runs, or read them group by group."""
     if group_by and (tool or failed_step):
         raise click.UsageError(f"{'--tool' if tool else '--failed-step'} does not go with --group-by.")
-    if not group_by and (gauge or sort):
-        raise click.UsageError(f"{'--gauge' if gauge else '--sort'} needs --group-by.")
+    if group_by and result:
+        raise click.UsageError("--result does not go with --group-by, whose table counts the passes and errors.")
+    if not group_by and (sort or (gauge and not result)):
+        raise click.UsageError("--sort needs --group-by." if sort else "--gauge needs --group-by or --result.")
     open_workspace()
-    from evalsite.cli.output.runs import print_live_groups, print_runs
+    from evalsite.cli.output.runs import explain_no_runs, print_live_groups, print_runs
     from runs.results.live_groups import LiveGroups
     from runs.results.pins import list_pins
     from runs.results.run_search import RunFilter, latest_live_runs, search_runs
@@ -111,12 +119,16 @@ def list_runs(
         is_given = click.get_current_context().get_parameter_source("limit") != ParameterSource.DEFAULT
         groups = LiveGroups(scope, group_by, gauge, sort or "worst").details(0, limit if is_given else GROUPS_LISTED)
         (print_json if as_json else print_live_groups)(groups)
+        if not (groups.total or as_json):
+            explain_no_runs(scope)
         return
-    if where or since is not None or until is not None:
-        found = search_runs(RunFilter(scope, tool=tool, failed_step=failed_step))
+    if where or result or since is not None or until is not None:
+        found = search_runs(RunFilter(scope, gauge, result or "", tool=tool, failed_step=failed_step))
     else:
         found = latest_live_runs(program, limit, tool=tool, failed_step=failed_step)
     if as_json:
         print_json(found.entries()[:limit])
     else:
         print_runs(found.rows()[:limit], {pin.run: pin.name for pin in list_pins()})
+        if not len(found.id_array):
+            explain_no_runs(scope)

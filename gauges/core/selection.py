@@ -48,6 +48,8 @@ def parse_where(text: str, field: str = "where") -> tuple[str, str]:
     path, equals, value = text.partition("=")
     if not equals or full_path(path.strip()) == META:
         raise Refused(f"{text[:60]!r} is not a condition. Write it like meta.region=de or model=NAME.", field=field)
+    if path.rstrip().endswith(("!", "<", ">")):
+        raise Refused(f"{text[:60]!r} is not a condition: only = compares, as in meta.region=de.", field=field)
     return full_path(path.strip()), value
 
 

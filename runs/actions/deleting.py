@@ -20,7 +20,7 @@ def delete_evaluation(evaluation: Evaluation) -> None:
 
 def _release(evaluation: Evaluation) -> None:
     if evaluation.is_open or evaluation.leases.exists():
-        raise Refused(f"Evaluation {evaluation.pk} is still at work. Cancel it first.")
+        raise Refused(f"{evaluation.called} is still at work. Cancel it first.")
     if rescores := list(evaluation.rescores.values_list("id", flat=True)):
         named = ", ".join(map(str, rescores))
         raise Refused(f"Evaluation {evaluation.pk} was rescored as {named}, on its runs. Delete those first.")

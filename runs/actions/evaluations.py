@@ -161,7 +161,7 @@ def work_on(evaluation: Evaluation, progress: Callable[[Evaluation], None] | Non
 def cancel(evaluation: Evaluation) -> None:
     """What has finished is kept, and it can be resumed. A set is cancelled whole."""
     if not evaluation.members.exclude(status=State.FINISHED).exists():
-        raise Refused(f"Evaluation {evaluation.pk} has finished already.")
+        raise Refused(f"{evaluation.called} has finished already.")
     evaluation.members.filter(status=State.PAUSED).update(status=State.CANCELLED, reason="")
     stop(evaluation.pk, State.CANCELLED, "")
     evaluation.refresh_from_db()
@@ -192,7 +192,7 @@ def resume(
 def retry_errors(evaluation: Evaluation, *, spend_cap: float | None = None, attended: bool = False) -> int:
     """Attempt the program errors and judge errors again. Returns how many runs that concerns."""
     if evaluation.is_open:
-        raise Refused(f"Evaluation {evaluation.pk} is still at work. Retry its errors when it has stopped.")
+        raise Refused(f"{evaluation.called} is still at work. Retry its errors when it has stopped.")
     require_sync()
     unjudged = EvaluationResults(evaluation).runs_with_judge_errors()
     with writing():
@@ -203,7 +203,7 @@ def retry_errors(evaluation: Evaluation, *, spend_cap: float | None = None, atte
         for chunk in in_chunks(unjudged):
             count += slots.filter(run__in=chunk).update(retry=True, done=False, lease=None)
         if not count:
-            raise Refused(f"Evaluation {evaluation.pk} has no errors that it could retry.")
+            raise Refused(f"{evaluation.called} has no errors that it could retry.")
         undone = {"done": F("done") - count, "revision": F("revision") + 1, "status": State.PAUSED}
         Evaluation.objects.filter(pk=evaluation.pk).update(**undone)
         _reopen(evaluation, spend_cap, attended)
@@ -238,7 +238,7 @@ def _announce_rest(evaluation: Evaluation) -> None:
 
 def _reopen(evaluation: Evaluation, spend_cap: float | None, attended: bool) -> None:
     if evaluation.imported:
-        raise Refused(f"Evaluation {evaluation.pk} came from a bundle. Start a new one to run anything here.")
+        raise Refused(f"{evaluation.called} came from a bundle. Start a new one to run anything here.")
     require_caller(evaluation)
     cap = evaluation.spend_cap if spend_cap is None else spend_cap
     going_on = _unfinished(evaluation)
@@ -264,7 +264,7 @@ def _require_room(evaluation: Evaluation, cap: float | None) -> None:
     members = list(evaluation.members)
     used, assumed = sum(each.counted_spend for each in members), any(each.assumed_spend for each in members)
     if cap is not None and used > 0 and used >= cap:
-        who = f"The set of evaluation {evaluation.pk}" if evaluation.set_id else f"Evaluation {evaluation.pk}"
+        who = f"The set of evaluation {evaluation.pk}" if evaluation.set_id else evaluation.called
         counted = " Calls of unknown cost count at a cautious estimate." if assumed else ""
         is_new = cap != evaluation.spend_cap
         limit = f", so a new cap of {dollars(cap)} leaves no room" if is_new else f" of its cap of {dollars(cap)}"
@@ -277,7 +277,7 @@ def _require_room(evaluation: Evaluation, cap: float | None) -> None:
 
 def set_archived(evaluation: Evaluation, archived: bool) -> None:
     if archived and evaluation.is_open:
-        raise Refused(f"Evaluation {evaluation.pk} is still at work. Cancel it first.")
+        raise Refused(f"{evaluation.called} is still at work. Cancel it first.")
     Evaluation.objects.filter(pk=evaluation.pk).update(archived=archived)
     evaluation.archived = archived
 

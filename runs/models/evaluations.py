@@ -105,6 +105,11 @@ class Evaluation(models.Model):
         return self.kind == Kind.SCORING
 
     @property
+    def called(self) -> str:
+        """For the start of a sentence."""
+        return f"{'Scoring' if self.is_scoring else 'Evaluation'} {self.pk}"
+
+    @property
     def makes_runs(self) -> bool:
         """The other kinds judge runs that are stored already, and never call a program."""
         return self.kind == Kind.EVALUATION

@@ -1,5 +1,6 @@
 """Where a person's labels go against what a judge's own rate says of its bar."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -20,6 +21,8 @@ from runs.results.bodies import LiveWindow
 from runs.results.corrected import CorrectedRate, LabelledRuns, least_rate
 from runs.results.picks import Picks
 
+DISAGREE, UNCONFIRMED = "Labels disagree.", "Labels do not confirm it."
+
 
 @dataclass(frozen=True)
 class Dispute:
@@ -27,6 +30,7 @@ class Dispute:
 
     review: str
     state: Verdict
+    heading: str
     text: str
     since: datetime | None = None
     until: datetime | None = None
@@ -40,15 +44,15 @@ class Disputes:
 
     def live(self, judge: Gauge, reading: Reading, window: LiveWindow) -> Dispute | None:
         """A judge stays lenient after its labels have left the window, so older ones speak until newer ones can."""
+        found = []
         for labelled in self._beside(judge, reading, window.program):
             rate = labelled.correct(window.program, window.rows, None).rate
-            if rate and _goes_against(judge, reading, rate):
-                return _dispute(rate, "these runs", window.since, window.until)
+            found.append(_dispute(judge, reading, rate, "these runs", window))
             if len(window.all_rows) > len(window.rows) and not (rate and rate.bar and rate.bar.state != "undetermined"):
                 whole = labelled.correct(window.program, window.all_rows, None).rate
-                if whole and whole.labels > 2 * (rate.labels if rate else 0) and _goes_against(judge, reading, whole):
-                    return _dispute(whole, "all its live runs, older ones too,")
-        return None
+                if whole and whole.labels > 2 * (rate.labels if rate else 0):
+                    found.append(_dispute(judge, reading, whole, "all its live runs, older ones too,"))
+        return _gravest(found)
 
     def regen(self, judge: Gauge, reading: Reading, evaluation: Evaluation) -> Dispute | None:
         if not self._beside(judge, reading, program := evaluation.program.program.name):
@@ -57,11 +61,8 @@ class Disputes:
         return self.among(judge, reading, program, rows[rows >= 0])
 
     def among(self, judge: Gauge, reading: Reading, program: str, rows: Ints) -> Dispute | None:
-        for labelled in self._beside(judge, reading, program):
-            rate = labelled.correct(program, rows, None).rate
-            if rate and _goes_against(judge, reading, rate):
-                return _dispute(rate, "these runs")
-        return None
+        rates = (each.correct(program, rows, None).rate for each in self._beside(judge, reading, program))
+        return _gravest(_dispute(judge, reading, rate, "these runs") for rate in rates)
 
     def _beside(self, judge: Gauge, reading: Reading, program: str) -> list[LabelledRuns]:
         """Nothing says which gauge a review gauge stands in for. One of several checks in code is seldom the one."""
@@ -82,23 +83,38 @@ class Disputes:
         return [each for each in active_gauges().filter(current__kind__in=list(KINDS)) if each.spec.bar]
 
 
-def _goes_against(judge: Gauge, reading: Reading, rate: CorrectedRate) -> bool:
-    """The judge's own rate on the same runs must lie on the standing's side of the bar, and be shown to be off."""
+def _gravest(found: Iterable[Dispute | None]) -> Dispute | None:
+    return min(filter(None, found), key=lambda each: each.heading != DISAGREE, default=None)
+
+
+def _heading(judge: Gauge, reading: Reading, rate: CorrectedRate) -> str | None:
+    """The judge's own rate on the same runs must lie on the standing's side of the bar.
+
+    Labels disagree once that rate is shown to be off. Short of that, they may still keep a bar from being established.
+    """
     own, bar = reading.bar, judge.spec.bar
     if not (own and bar and rate.bar and rate.bar.text == own.text == bar.text):
-        return False
-    least = least_rate(bar)
-    if own.holds and rate.judge_rate >= least:
-        return rate.mean < least and rate.interval[1] < rate.judge_rate
-    return own.state == "missed" and rate.judge_rate < least and rate.bar.state == "established"
+        return None
+    least, established = least_rate(bar), rate.bar.state == "established"
+    if not own.holds or rate.judge_rate < least:
+        return DISAGREE if own.state == "missed" and rate.judge_rate < least and established else None
+    overstated = own.state == "established" and not established
+    if rate.interval[1] < rate.judge_rate and (rate.mean < least or overstated):
+        return DISAGREE
+    mean, alone = (rounded(each, rate.interval) for each in (rate.mean, rate.judge_rate))
+    return UNCONFIRMED if overstated and rate.mean < rate.judge_rate and mean != alone else None
 
 
-def _dispute(rate: CorrectedRate, runs: str, since: datetime | None = None, until: datetime | None = None) -> Dispute:
-    assert rate.bar is not None
+def _dispute(
+    judge: Gauge, reading: Reading, rate: CorrectedRate | None, runs: str, window: LiveWindow | None = None
+) -> Dispute | None:
+    if not (rate and rate.bar and (heading := _heading(judge, reading, rate))):
+        return None
     outcome = {"refuted": "refutes", "established": "establishes", "undetermined": "may miss"}[rate.bar.state]
     mean, alone = (rounded(each, rate.interval) for each in (rate.mean, rate.judge_rate))
     text = (
         f"By {counted(rate.labels, 'label')} of {rate.review}, {mean} ({interval_text(rate.interval)}) of {runs} pass, "
-        f"not {alone}. That {outcome} the bar."
+        f"{'not' if heading == DISAGREE else 'where the judge says'} {alone}. That {outcome} the bar."
     )
-    return Dispute(rate.review, rate.bar.state, text, since, until)
+    since, until = (window.since, window.until) if window else (None, None)
+    return Dispute(rate.review, rate.bar.state, heading, text, since, until)

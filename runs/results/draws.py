@@ -52,9 +52,9 @@ def draw_sample(gauge: Gauge, scope: RunScope, size: int, *, ignoring: Sequence[
     held, snapshot = ids_in(waiting, "run_id"), Snapshot()
     rows = rows_in(snapshot, scope)
     rows = rows[(snapshot.runs["eligible"][rows] == 1) & ~snapshot.expired[rows]]
-    drawn = rows[np.argsort(sample_order(_first_attempts(snapshot, rows), _seed()))[:size]]
+    drawn = rows[np.argsort(sample_order(snapshot.first_ids(rows), _seed()))[:size]]
     left = (snapshot.sample(gauge.version, drawn).status == PENDING) | Picks(snapshot).apart(gauge.version, drawn)
-    busy = left & np.isin(_first_attempts(snapshot, drawn), _first_attempts(snapshot, snapshot.rows_of(held)))
+    busy = left & np.isin(snapshot.first_ids(drawn), snapshot.first_ids(snapshot.rows_of(held)))
     found = LiveSample(len(rows), len(drawn), int((~left).sum()), int(busy.sum()))
     return found, snapshot.ids_of(drawn[left & ~busy]).tolist()
 
@@ -70,16 +70,3 @@ def sample_order(ids: Ints, seed: int) -> np.ndarray:
 def _seed() -> int:
     """The microsecond at which the store was made, which a backup keeps."""
     return round(GaugeVersion.objects.values_list("created_at", flat=True).earliest("id").timestamp() * 1e6)
-
-
-def _first_attempts(snapshot: Snapshot, rows: Ints) -> Ints:
-    """A late span gives a run a new id, which must not give it a new place in the order."""
-    ids, at = snapshot.ids_of(rows), np.flatnonzero(rows >= 0)
-    rows = rows[at]
-    while len(at):
-        earlier = snapshot.runs["replaces"][rows]
-        at = at[~np.isnan(earlier)]
-        ids[at] = earlier[~np.isnan(earlier)]
-        rows = snapshot.rows_of(ids[at])
-        at, rows = at[rows >= 0], rows[rows >= 0]
-    return ids

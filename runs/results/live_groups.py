@@ -94,8 +94,7 @@ class LiveGroups:
         self.programs = self._programs_of(self._rows)
         self._too_many = order == "name" and self.total > MOST_BY_NAME
         self.order = "worst" if self._too_many else order
-        ranked = sorted(listed, key=lambda each: lead_rank(each.spec, each.version))
-        self.focus = next((each.name for each in ranked if self._has_results(each.name)), ranked[0].name)
+        self.focus = self._lead()
 
     def details(self, offset: int, limit: int) -> LiveGroupDetails:
         """Under every gauge that has results for these runs, unless one was named."""
@@ -194,7 +193,7 @@ class LiveGroups:
         if len(judged.programs) == 1 and frame.spec.bar:
             dispute = Disputes(snapshot, self._picks).among(gauge, self.overall, judged.programs[0], frame.rows)
             if dispute:
-                yield f"Labels disagree. {dispute.text}"
+                yield f"{dispute.heading} {dispute.text}"
 
     @cached_property
     def _lacking(self) -> str:
@@ -231,10 +230,26 @@ class LiveGroups:
         own[rows_in(self._snapshot, gauge_scope(gauge, self._scope), gauge.version)] = True
         return np.flatnonzero(own[self._rows] & ~self._picks.apart(gauge.version, self._rows))
 
+    def _lead(self) -> str:
+        """Of the gauges that rank alike, the first with at least half the most results on runs with the field."""
+        valued = np.ones(self.runs, bool)
+        if self.group_by != DAY and self.total > 1:
+            valued = meta_column(self._snapshot, self.group_by).codes[self._rows] >= 0
+        ranks = {name: lead_rank(gauge.spec, gauge.version) for name, gauge in self._gauges.items()}
+        for rank in sorted(set(ranks.values())):
+            counts = {name: int(valued[self._with_results(name)].sum()) for name in ranks if ranks[name] == rank}
+            if most := max(counts.values()):
+                return next(name for name, count in counts.items() if 2 * count >= most)
+        return min(ranks, key=lambda name: ranks[name])
+
     def _has_results(self, name: str) -> bool:
+        return bool(len(self._with_results(name)))
+
+    def _with_results(self, name: str) -> Ints:
         """A gauge that skipped every run does not apply to them, and neither does a ledger that reports nothing."""
-        sample = self._judged(name).frame.sample()
-        return bool(sample.scored.any() or (name not in BUILT_IN and sample.erred.any()))
+        judged = self._judged(name)
+        sample = judged.frame.sample()
+        return judged.slots[sample.scored if name in BUILT_IN else sample.scored | sample.erred]
 
     def _readings(self, name: str, groups: list[int]) -> list[Reading]:
         judged = self._judged(name)

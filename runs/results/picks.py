@@ -30,7 +30,7 @@ class Picks:
         """A picked label counts once Review's order has come to its run, or else the rest would lack those runs."""
         if not self._runs[version.pk]:
             return np.zeros(len(rows), bool)
-        ids, runs = self._snapshot.ids_of(rows), self._snapshot.runs
+        ids, runs = self._snapshot.queue_ids(rows), self._snapshot.runs
         picked = self.picked(version, rows)
         if version.kind != REVIEW:
             return picked

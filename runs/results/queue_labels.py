@@ -4,7 +4,7 @@ A label does not say how its run was chosen, nor under which filter, and a scrip
 fixed and labels are only added, so the queue can be played again for the very runs that a result is about.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,7 @@ from runs.results.picks import Picks, review_order
 
 # A queue may have been kept to the runs that an earlier version of the judge had scored.
 VERSIONS_TRIED = 5
+_Ids = Callable[[Ints], Ints]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,17 +31,34 @@ class _Queue:
 
 def chosen_by_queue(snapshot: Snapshot, picks: Picks, judge: Gauge, review: GaugeVersion, rows: Ints) -> Mask:
     """Those of `rows` whose labels count: at some moment, each run before them in the queue had a label too."""
-    order = np.argsort(review_order(snapshot.ids_of(rows)))
-    rows, ids = rows[order], snapshot.ids_of(rows[order])
+    chosen = _chosen(snapshot, picks, judge, review, rows, snapshot.queue_ids)
+    if (snapshot.queue_ids(rows) != snapshot.ids_of(rows)).any():
+        # Release 1 placed a run by its latest attempt.
+        chosen |= _chosen(snapshot, picks, judge, review, rows, snapshot.ids_of)
+    return chosen
+
+
+def _chosen(snapshot: Snapshot, picks: Picks, judge: Gauge, review: GaugeVersion, rows: Ints, ids_of: _Ids) -> Mask:
+    def first_in(table: ColumnSet, among: Mask) -> Ints:
+        return _first(ids_of(snapshot.rows_of(table["run_id"].astype(np.int64))), ids, among)
+
+    def scored_at(version: GaugeVersion) -> Floats:
+        table = snapshot.observations(version)
+        first = first_in(table, table["status"] == int(Status.SCORED))
+        return np.where(picks.apart(version, rows), np.inf, take(table["id"], first, np.inf))
+
+    order = np.argsort(review_order(ids_of(rows)))
+    rows, ids = rows[order], ids_of(rows[order])
     labels = snapshot.observations(review)
-    first = _first(labels, ids, np.ones(len(labels), bool))
+    first = first_in(labels, np.ones(len(labels), bool))
     labelled_at, picked = take(labels["id"], first, np.inf), picks.picked(review, rows)
     # Ids are given in the order of arrival, so a run was there no later than any that came after it.
     by_id = np.argsort(ids)[::-1]
     arrived = np.empty(len(rows))
     arrived[by_id] = np.minimum.accumulate(snapshot.runs["started"][rows][by_id])
     queues = [_Queue(arrived, take(labels["judged"], first, np.inf))]
-    queues += (_Queue(joined, labelled_at) for joined in _scored_at(snapshot, picks, judge, rows))
+    versions = dict.fromkeys([judge.version, *judge.versions.order_by("-number")[:VERSIONS_TRIED]])
+    queues += (_Queue(scored_at(version), labelled_at) for version in versions)
     if (expired := snapshot.expired[rows]).any():
         # The queue passes over a run once its content has gone.
         queues += [_Queue(np.where(expired, np.inf, each.joined), each.clock) for each in queues]
@@ -50,17 +68,10 @@ def chosen_by_queue(snapshot: Snapshot, picks: Picks, judge: Gauge, review: Gaug
     return chosen
 
 
-def _scored_at(snapshot: Snapshot, picks: Picks, judge: Gauge, rows: Ints) -> Iterator[Floats]:
-    for version in dict.fromkeys([judge.version, *judge.versions.order_by("-number")[:VERSIONS_TRIED]]):
-        table = snapshot.observations(version)
-        first = _first(table, snapshot.ids_of(rows), table["status"] == int(Status.SCORED))
-        yield np.where(picks.apart(version, rows), np.inf, take(table["id"], first, np.inf))
-
-
-def _first(table: ColumnSet, ids: Ints, among: Mask) -> Ints:
-    """Where each run's first observation is in the table, or -1."""
+def _first(run_ids: Ints, ids: Ints, among: Mask) -> Ints:
+    """Where each run's first observation is among those of `run_ids`, or -1."""
     places = np.flatnonzero(among)
-    runs, at = np.unique(table["run_id"][places], return_index=True)
+    runs, at = np.unique(run_ids[places], return_index=True)
     found = np.searchsorted(runs, ids)
     return np.where(np.append(runs, -1)[found] == ids, np.append(places[at], -1)[found], -1)
 

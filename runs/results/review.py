@@ -71,7 +71,8 @@ def review_queue(
         # An error stands where a late span changed the output that was labelled.
         labels = labels[snapshot.sample(gauge.version, snapshot.rows_of(labels)).status != Status.JUDGE_ERROR]
     waiting = ids[~np.isin(ids, labels) & ~snapshot.expired[rows[wanted]]]
-    following = int(waiting[review_order(waiting).argmin()]) if len(waiting) else None
+    places = review_order(snapshot.queue_ids(snapshot.rows_of(waiting)))
+    following = int(waiting[places.argmin()]) if len(waiting) else None
     return ReviewQueue(len(ids), labels[np.isin(labels, ids)].tolist(), following)
 
 

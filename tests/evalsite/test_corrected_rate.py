@@ -19,6 +19,7 @@ from runs.results.picks import review_order
 from runs.results.review import review_queue
 from runs.results.scopes import RunScope
 from runs.results.standings import Standings
+from runs.work.foreground import score_now
 from tests.support.commands import write_quiz
 from tests.support.evaluating import provider
 from tests.support.gauge_pages import words
@@ -176,3 +177,56 @@ def test_a_standing_on_an_evaluation_warns_of_a_judge_that_is_too_harsh(command)
     for run in Run.objects.all():
         label_run(find_gauge("human"), run, ok=True)
     assert "not 0.17. That establishes the bar." in Standings().of(find_gauge("right"))[0].dispute.text
+
+
+def test_a_standing_hints_at_a_lower_rate_that_leaves_its_bar_undetermined(command, client):
+    ids = np.array(traffic(["good"] * 60))
+    gauge, human = find_gauge("judge"), find_gauge("human")
+    queue = Run.objects.in_bulk(ids.tolist())
+    for at, id in enumerate(ids[review_order(ids).argsort()[:10]].tolist()):
+        label_run(human, queue[id], ok=at >= 2)
+    standing = Standings().of(gauge)[0]
+    assert (standing.reading.bar.state, standing.dispute.state) == ("established", "undetermined")
+    assert re.search(r"By 10 labels of human, 0\.80? .* may miss the bar", words(client.get("/")))
+
+
+def test_labels_that_lean_lower_without_showing_the_judge_to_be_off_do_not_disagree(command):
+    ids = np.array(traffic(["good"] * 90 + ["bad"] * 6))
+    queue = ids[review_order(ids).argsort()[:10]].tolist()
+    for at, id in enumerate(queue):
+        run = Run.objects.get(pk=id)
+        label_run(find_gauge("human"), run, ok=at > 0 and run.output == "good")
+    assert "Labels do not confirm it. By 10 labels" in command("gauges").stdout
+
+
+def test_late_spans_keep_the_queues_order_and_the_labels_that_count(command, client):
+    def spans(traces, number):
+        said = {"evalsite.program": "bot", "openinference.span.kind": "CHAIN", "output.value": "good"}
+        attributes = [{"key": key, "value": {"stringValue": value}} for key, value in said.items()]
+        each = {"spanId": f"{number:016x}", "parentSpanId": f"{1:016x}" * (number > 1), "attributes": attributes}
+        each |= {"startTimeUnixNano": str(10**18), "endTimeUnixNano": str(10**18 + 10**9)}
+        body = {"resourceSpans": [{"scopeSpans": [{"spans": [each | {"traceId": id} for id in traces]}]}]}
+        assert client.post("/v1/traces", body, "application/json").json() == {}
+        score_now(1, Run.objects.latest("id").pk)
+
+    def head():
+        return Run.objects.get(pk=review_queue(find_gauge("human"), RunScope(), None, None).next).external_id
+
+    spans(traces := [f"{n:032x}" for n in range(1, 25)], 1)
+    review(6)
+    before = head()
+    for number, late in ((2, traces), (3, traces[::2])):
+        spans(late, number)
+        found = agreement(command)["corrected"]
+        assert (found["labels"], found["runs"], head()) == (6, 24, before)
+    assert Run.objects.count() == 24 + 24 + 12
+    review(2)
+    assert agreement(command)["corrected"]["labels"] == 8
+
+
+def test_a_kappa_of_five_eighths_rounds_alike_everywhere(command, client):
+    # The judge passes 8 of 16, and the two agree on 13, where chance gives 8.
+    for at, id in enumerate(traffic(["good"] * 8 + ["bad"] * 8)):
+        label_run(find_gauge("human"), Run.objects.get(pk=id), ok=at < 5)
+    assert "kappa 0.63" in command("agreement", "judge", "--with", "human").stdout
+    assert "kappa 0.63" in words(client.get("/agreement/?a=judge&b=human"))

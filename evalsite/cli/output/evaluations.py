@@ -129,7 +129,7 @@ def explain_stop(evaluation: Evaluation) -> None:
     lead = whole.lead
     if lead.is_finished or lead.status == "running":
         return
-    who = f"The set of evaluations {', '.join(whole.ids)}" if evaluation.set_id else f"Evaluation {lead.pk}"
+    who = f"The set of evaluations {', '.join(whole.ids)}" if evaluation.set_id else lead.called
     say(f"{who} is {lead.status}, at {whole.done:,} of {whole.total:,} runs. {lead.reason}".strip())
     cap = cap_to_finish(lead)
     say(f"Go on with: evalsite resume {lead.pk}" + (f" --spend-cap {cap:.2f}" if cap else ""))

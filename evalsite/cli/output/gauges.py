@@ -55,6 +55,6 @@ def standing_line(standing: Standing) -> str:
         parts.append(reliability)
     if standing.unjudged:
         parts.append(f"{standing.unjudged:,} more not judged")
-    warnings = (standing.tilt, standing.dispute and f"Labels disagree. {standing.dispute.text}")
+    warnings = (standing.tilt, standing.dispute and f"{standing.dispute.heading} {standing.dispute.text}")
     warned = "".join(f"\n    Warning: {text}" for text in warnings if text)
     return f"  {standing.program}, {evidence}: {' · '.join(parts)}{warned}"

@@ -9,13 +9,26 @@ from gauges.core.stats.precision import rounded
 from gauges.core.wording import counted, dollars
 from runs.results.live_grouping import DAY
 from runs.results.live_groups import LiveGroupDetails
+from runs.results.no_match import why_no_match
 from runs.results.runs import ObservationEntry, RunRow, RunScore, WholeRun
+from runs.results.scopes import RunScope
 from runs.results.step_tree import StepTree
 from runs.results.texts import excerpt, holds_conversation
 
 LONGEST_OUTPUT, MOST_STEPS, MOST_FAILED, DEEPEST = 2000, 20, 10, 8
 
 NO_RUNS = "There are none. `evalsite run` and `evalsite ingest` make live runs."
+
+OWN_FLAGS = {"meta.result": "--result", "meta.program": "--program", "meta.tool": "--tool", "meta.day": "--since"}
+
+
+def explain_no_runs(scope: RunScope) -> None:
+    reasons = why_no_match(scope)
+    for line in reasons or [NO_RUNS]:
+        say(line)
+    for path, _ in scope.where if reasons else ():
+        if path in OWN_FLAGS:
+            say(f"--where reads only the meta and the model. Did you mean {OWN_FLAGS[path]}?")
 
 
 def print_run(run: WholeRun) -> None:
@@ -61,7 +74,6 @@ def _print_steps(tree: StepTree) -> None:
 def print_live_groups(found: LiveGroupDetails) -> None:
     """A table for each gauge but the built-in ones that have no bar, all in the order of the first."""
     if not found.groups:
-        say(NO_RUNS)
         return
     tell(f"{counted(found.runs, 'live run')} of {', '.join(found.programs)}, in {counted(found.total, 'group')}.")
     readings = found.groups[0].gauges
@@ -75,8 +87,6 @@ def print_live_groups(found: LiveGroupDetails) -> None:
 
 
 def print_runs(runs: list[RunRow], pins: dict[int, str]) -> None:
-    if not runs:
-        say(NO_RUNS)
     names = sorted({name for run in runs for name in run.scores})
     rows = []
     for run in runs:

@@ -43,6 +43,11 @@ def rounded(value: Any, interval: Sequence[float] | None = None) -> str:
 
 
 @register.filter
+def share_text(share: float) -> str:
+    return precision.share_text(share)
+
+
+@register.filter
 def minus(text: str) -> str:
     """With true minus signs, which are as wide as a plus."""
     return re.sub(r"(?<!e)-", "−", text)

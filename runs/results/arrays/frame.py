@@ -52,7 +52,7 @@ class Frame:
     def gauge(self, name: str) -> EvaluationGauge:
         if name not in self.gauges:
             known = ", ".join(self.gauges)
-            raise NotFound(f"Evaluation {self.evaluation.pk} has no gauge {name}. It has: {known}.", field="gauge")
+            raise NotFound(f"{self.evaluation.called} has no gauge {name}. It has: {known}.", field="gauge")
         return self.gauges[name]
 
     def sample(self, name: str) -> Sample:

@@ -66,6 +66,22 @@ class Snapshot:
         # The entry after the last answers for the row -1.
         return self.remember("ids", lambda: np.append(self.runs["id"], 0).astype(np.int64))[rows]
 
+    def first_ids(self, rows: Ints) -> Ints:
+        """Of each run's first attempt. A late span gives a run a new id, which must not move it in a random order."""
+        ids, at = self.ids_of(rows), np.flatnonzero(rows >= 0)
+        rows = rows[at]
+        while len(at):
+            earlier = self.runs["replaces"][rows]
+            at = at[~np.isnan(earlier)]
+            ids[at] = earlier[~np.isnan(earlier)]
+            rows = self.rows_of(ids[at])
+            at, rows = at[rows >= 0], rows[rows >= 0]
+        return ids
+
+    def queue_ids(self, rows: Ints) -> Ints:
+        """Those that Review's order goes by. A regen run that was retried is a new run there."""
+        return np.where(self._flags("live", absent=False)[rows], self.first_ids(rows), self.ids_of(rows))
+
     @property
     def units(self) -> Ints:
         return self.remember("units", lambda: np.unique(self.runs["unit"], return_inverse=True)[1])
