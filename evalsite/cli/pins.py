@@ -70,6 +70,8 @@ def pin_failures(alert: int, limit: int | None, as_json: bool) -> None:
         print_json(outcome)
     else:
         tell(outcome.text)
+        if outcome.pinned or outcome.already:
+            tell("Try a fix on the pins with `evalsite settle GAUGE --program PROGRAM`.")
 
 
 @click.command()

@@ -19,7 +19,7 @@ class Alert(_Result):
     detected_at: datetime
     until: datetime | None
     state: Literal["open", "acknowledged", "recovered", "closed"]
-    concern: Literal["bar", "judge_errors"]
+    concern: Literal["bar", "judge_errors", "program_errors"]
     reading: Reading
     text: str
 

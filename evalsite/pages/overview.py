@@ -37,17 +37,21 @@ def overview(request: HttpRequest) -> HttpResponse:
     needed = [(concern, _href(concern)) for concern in concerns(found)]
     context = {
         "stamp": found.stamp,
-        "concerns": first(MOST_CONCERNS, needed),
+        "concerns": first(max(MOST_CONCERNS, sum(bool(concern.alert) for concern, _ in needed)), needed),
         "concern_count": len(needed),
         "working": [each for each in found.unfinished if each.is_open],
         "live": [_live(found, section) for section in first(MOST_SECTIONS, found.live)],
         "datasets": [_table(each, first(MOST_ROWS, each.rows)) for each in first(MOST_SECTIONS, found.datasets)],
         "has_more": not whole and max(len(found.live), len(found.datasets)) > MOST_SECTIONS,
-        "steps": None if found.datasets else found.first_steps(),
+        "steps": None if found.datasets or any(map(_has_a_score, found.live)) else found.first_steps(),
         "token_source": "$EVALSITE_TOKEN" if os.environ.get("EVALSITE_TOKEN") else "$(cat .evalsite/token)",
         "send_to": request.build_absolute_uri("/api/v1/runs"),
     }
     return render(request, "overview/page.html", context)
+
+
+def _has_a_score(section: LiveSection) -> bool:
+    return any(standing.reading.n and (gauge.spec.bar or not gauge.built_in) for gauge, standing in section.standings)
 
 
 def _href(concern: Concern) -> str:

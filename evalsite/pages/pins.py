@@ -22,6 +22,7 @@ from runs.results.evaluation_results import EvaluationResults
 from runs.results.pins import PinEntry, list_pins, pin_of
 from runs.results.runs import find_run
 from runs.results.supposed import against_pins, old_and_new, settlement
+from runs.results.watched import barred_gauges
 
 SHOWN_PAIRS = 10
 
@@ -37,7 +38,8 @@ class SettleForm(PinnedRunForm):
 
 @require_safe
 def pins(request: HttpRequest) -> HttpResponse:
-    return render(request, "pins/list.html", {"page": paginate(request, list_pins())})
+    bars = [gauge for gauge in barred_gauges() if gauge.version.kind != "review"]
+    return render(request, "pins/list.html", {"page": paginate(request, list_pins()), "bars": bars})
 
 
 @require_POST

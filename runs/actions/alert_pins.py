@@ -20,20 +20,23 @@ USUAL_PINS, MOST_PINS, MOST_SEARCHED = 100, 500, 5000
 @dataclass(frozen=True)
 class PinnedFailures:
     """`pinned` names the new cases. The rest counts failed scenarios: those that have a pin `already`, those
-    `without_input`, which no program could be given, and those `left` beyond the limit."""
+    `without_input`, which no program could be given, and those `left` beyond the limit. Of those without
+    input, so many have `expired`."""
 
     pinned: list[str]
     already: int
     without_input: int
     left: int
+    expired: int
 
     @property
     def text(self) -> str:
-        new = len(self.pinned)
+        new, bare = len(self.pinned), self.without_input - self.expired
         parts = (
             f"Added {counted(new, 'case')} to the dataset pinned." if new else "Nothing new was pinned.",
             self.already and f"{counted(self.already, 'failure')} had a pin already.",
-            self.without_input and f"{counted(self.without_input, 'failure')} had no input to give to a program.",
+            bare and f"{counted(bare, 'failure')} had no input to give to a program.",
+            self.expired and f"The content of {counted(self.expired, 'failure')} has expired under [retention].",
             self.left and f"The limit leaves out {counted(self.left, 'later failure')}.",
         )
         return " ".join(part for part in parts if part)
@@ -49,7 +52,8 @@ def pin_failures(id: int, limit: int = USUAL_PINS) -> PinnedFailures:
     alert = alert_entry(id)
     if alert.concern == "judge_errors":
         raise Refused(f"Alert {id} is about errors of the judge, so it has no failures of the program to pin.")
-    failures = AlertRuns(alert).first_failures().tolist()
+    of_alert = AlertRuns(alert)
+    failures = (first := of_alert.first_failures()).tolist()
     chosen = list(islice(_with_input(failures[:MOST_SEARCHED]), limit))
     searched = failures.index(chosen[-1]) + 1 if len(chosen) == limit else min(len(failures), MOST_SEARCHED)
     with writing():
@@ -65,7 +69,8 @@ def pin_failures(id: int, limit: int = USUAL_PINS) -> PinnedFailures:
             Pin.objects.bulk_create(pins)
             store_pinned_cases()
     names = [pin.name for pin in pins]
-    return PinnedFailures(names, len(runs) - len(pins), searched - len(chosen), len(failures) - searched)
+    expired = of_alert.expired_among(first[:searched])
+    return PinnedFailures(names, len(runs) - len(pins), searched - len(chosen), len(failures) - searched, expired)
 
 
 def _with_input(ids: list[int]) -> Iterator[int]:

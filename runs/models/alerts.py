@@ -10,6 +10,7 @@ from runs.models.programs import Program
 class Concern(models.TextChoices):
     BAR = "bar"
     JUDGE_ERRORS = "judge_errors"
+    PROGRAM_ERRORS = "program_errors"
 
 
 class AlertState(models.TextChoices):
@@ -29,7 +30,8 @@ class Alert(models.Model):
 
     `since`, `detected`, `until` and `recovered` are starts of runs: the first of the fall, the one that proved it,
     the first after it, and the one that proved that. `reading` is of the fall's runs, and `rest` of the program's
-    other runs in that time.
+    other runs in that time. The program had so many `runs` from `since` to `seen`, the last start that the alert
+    rests on, so fewer mean that some were deleted.
     """
 
     gauge_version = models.ForeignKey(GaugeVersion, models.CASCADE, related_name="alerts")
@@ -43,6 +45,8 @@ class Alert(models.Model):
     detected = models.FloatField()
     until = models.FloatField(null=True)
     recovered = models.FloatField(null=True)
+    seen = models.FloatField(default=0)
+    runs = models.BigIntegerField(default=0)
     acknowledged_at = models.DateTimeField(null=True)
     closed_because = models.TextField(default="")
     reading = JSONText()

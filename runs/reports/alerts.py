@@ -32,7 +32,7 @@ def worded(alert: AlertEntry) -> WordedAlert:
 
 def alert_line(alert: AlertEntry) -> str:
     """The sentence, after what it is about."""
-    return f"{alert.gauge} on {alert.program}: {alert_sentence(alert)}"
+    return f"{alert.subject}: {alert_sentence(alert)}"
 
 
 def alert_sentence(alert: AlertEntry) -> str:
@@ -40,7 +40,7 @@ def alert_sentence(alert: AlertEntry) -> str:
     period = f"since about {moment_text(alert.since)}"
     if alert.until:
         period = f"from about {moment_text(alert.since)} to {moment_text(alert.until)}"
-    finding = _judge_errors(alert) if alert.concern == "judge_errors" else _fall(alert)
+    finding = _fall(alert) if alert.concern == "bar" else _errors(alert)
     ending = {"recovered": "; it has recovered", "closed": f"; closed, as {alert.closed_because}"}
     return f"{period}, {finding}{ending.get(alert.state, '')}"
 
@@ -60,8 +60,10 @@ def moment_text(moment: datetime) -> str:
 def runs_query(alert: AlertEntry, *, failing: bool = True) -> dict[str, str]:
     """The filters of the Runs page and of `GET /runs` that find the alert's runs, or those of them that failed."""
     query = {"program": alert.program, "provenance": "live", "gauge": alert.gauge, "picked": "no"}
+    if alert.concern == "program_errors":
+        del query["gauge"], query["picked"]
     if failing:
-        query["result"] = "judge_error" if alert.concern == "judge_errors" else "failed"
+        query["result"] = "failed" if alert.concern == "bar" else alert.concern.removesuffix("s")
     # A start is kept more finely than it is written, so each end goes back a little.
     for name, moment in (("since", alert.since), ("until", alert.until)):
         if moment:
@@ -113,6 +115,8 @@ def _fall(alert: AlertEntry) -> str:
     return text
 
 
-def _judge_errors(alert: AlertEntry) -> str:
-    errors, judged = alert.reading.judge_errors, alert.reading.judge_errors + alert.reading.n
-    return f"the judge {'has ' * alert.is_ongoing}failed on {errors:,} of {counted(judged, 'run')}"
+def _errors(alert: AlertEntry) -> str:
+    who, errors, judged = "judge", alert.reading.judge_errors, alert.reading.judge_errors + alert.reading.n
+    if alert.concern == "program_errors":
+        who, errors, judged = "program", alert.reading.program_errors, alert.reading.n
+    return f"the {who} {'has ' * alert.is_ongoing}failed on {errors:,} of {counted(judged, 'run')}"

@@ -22,7 +22,7 @@ KINDS = ("paused", "failed", "missed", "disputed", "regression", "program_error"
 class Concern:
     """Its cases are those of `evaluation`, or else the live runs of `program` from `since` to `until`.
 
-    One with an `alert` is a bar that is missed, or a judge that errs, since then. It may be kept to a `segment`.
+    One with an `alert` is a missed bar, or a judge or program that errs, since then. It may be kept to a `segment`.
     """
 
     kind: Literal["paused", "failed", "missed", "disputed", "regression", "program_error", "judge_error"]
@@ -39,13 +39,13 @@ class Concern:
 
 
 def concerns(overview: Overview) -> list[Concern]:
-    """Stopped work first, then quality, then errors. Within each, alerts lead, then live runs, then evaluations."""
+    """Open alerts first, then stopped work, quality and errors. Within each, live runs lead, then evaluations."""
     found = [
         *_stopped(overview),
         *(concern for live in overview.live for concern in _of_live_runs(live)),
         *(concern for section in overview.datasets for concern in _of_dataset(section)),
     ]
-    return sorted(found, key=lambda concern: (KINDS.index(concern.kind), concern.alert is None))
+    return sorted(found, key=lambda concern: (concern.alert is None, KINDS.index(concern.kind)))
 
 
 def _stopped(overview: Overview) -> Iterator[Concern]:
@@ -69,6 +69,9 @@ def _of_live_runs(section: LiveSection) -> Iterator[Concern]:
 
 
 def _of_alert(about: Concern, alert: AlertEntry) -> Concern:
+    if alert.concern == "program_errors":
+        text = f"Errors: {alert_sentence(alert)}."
+        return replace(about, kind="program_error", text=text, since=alert.since, alert=alert.id)
     kind: Literal["missed", "judge_error"] = "missed" if alert.concern == "bar" else "judge_error"
     text = f"{alert.gauge}: {alert_sentence(alert)}."
     return replace(

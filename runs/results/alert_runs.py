@@ -9,8 +9,9 @@ import numpy as np
 
 from gauges.core.decision import Status
 from gauges.core.gauge import Bar
-from gauges.core.stats.sample import Ints, Mask
+from gauges.core.stats.sample import Ints, Mask, Sample
 from gauges.models import GaugeVersion
+from runs.evidence.hiding import ids_in
 from runs.models import Pin
 from runs.results.alerts import AlertEntry
 from runs.results.arrays.meta import having
@@ -22,6 +23,7 @@ from runs.results.lists import Listing
 from runs.results.picks import Picks
 from runs.results.runs import RunRow, latest_observations, run_rows
 from runs.results.scopes import RunScope, rows_in
+from runs.results.watched import as_answers
 
 FALLEN, REST = "fallen", "rest"
 # A chart shows this many times the fall's length before it and after it, and at least so many runs on each side.
@@ -29,6 +31,7 @@ BEFORE, AFTER, FEWEST_AROUND = 6, 2, 40
 # A start is stored more finely than a datetime holds it.
 MICROSECOND = 1e-6
 JUDGE_ERRORS = Bar("P", "at most", 0, "judge error")
+PROGRAM_ERRORS = Bar("P", "at most", 0, "program error")
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,8 @@ class AlertRuns:
     @property
     def is_current(self) -> bool:
         """Whether the gauge still judges as it did, so that a search by its name finds the same runs."""
+        if self.alert.concern == "program_errors":
+            return True
         gauge = self._version.gauge
         is_same = gauge.current_id == self._version.pk and gauge.spec.without_repeats().bar == self.alert.bar
         return is_same and not gauge.archived
@@ -65,6 +70,20 @@ class AlertRuns:
     @property
     def count(self) -> int:
         return len(self._of_fall)
+
+    @property
+    def expired(self) -> int:
+        """The failures whose content retention has dropped."""
+        return self.expired_among(self._snapshot.ids_of(self._failing))
+
+    @property
+    def pinned(self) -> int:
+        """The failures that have a pin."""
+        pinned = Pin.objects.filter(run__program_version__program__name=self.alert.program)
+        return int(np.isin(ids_in(pinned, "run"), self._snapshot.ids_of(self._failing)).sum())
+
+    def expired_among(self, ids: Ints) -> int:
+        return int(np.count_nonzero(self._snapshot.expired[self._snapshot.rows_of(ids)]))
 
     def failures(self) -> Listing[FailedRun]:
         """The latest first. Where the judge is what fails, its errors."""
@@ -80,7 +99,9 @@ class AlertRuns:
         if not self.count:
             return None
         shown = self._around_the_fall()
-        sample, spec = self._snapshot.sample(self._version, self._rows[shown]), self._spec
+        sample, spec = self._sample(self._rows[shown]), self._spec
+        if self.alert.concern == "program_errors":
+            sample, spec = replace(sample, score=1 - sample.score), replace(spec, bar=PROGRAM_ERRORS)
         if self.alert.concern == "judge_errors":
             erred = sample.having(Status.JUDGE_ERROR)
             status = np.where(erred, int(Status.SCORED), sample.status).astype(np.int8)
@@ -89,6 +110,11 @@ class AlertRuns:
         fallen = self._in_segment[shown]
         bins = bins_for(int(np.count_nonzero(fallen & sample.scored)))
         return over_time(sample, self._started[shown], spec, zone, bins, {FALLEN: fallen, REST: ~fallen})
+
+    def _sample(self, rows: Ints) -> Sample:
+        sample = self._snapshot.sample(self._version, rows)
+        is_programs = self.alert.concern == "program_errors"
+        return as_answers(sample, self._snapshot.runs["failed"][rows] == 1) if is_programs else sample
 
     def _from(self, moment: datetime) -> Mask:
         return self._started >= moment.timestamp() - MICROSECOND
@@ -102,7 +128,9 @@ class AlertRuns:
     @cached_property
     def _failing(self) -> Ints:
         rows = self._rows[self._of_fall]
-        sample = self._snapshot.sample(self._version, rows)
+        sample = self._sample(rows)
+        if self.alert.concern == "program_errors":
+            return rows[sample.having(Status.PROGRAM_ERROR)]
         is_judges = self.alert.concern == "judge_errors"
         return rows[sample.having(Status.JUDGE_ERROR) if is_judges else failed_runs(sample, self._spec)]
 

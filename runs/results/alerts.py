@@ -11,7 +11,7 @@ from gauges.core.gauge import Bar
 from gauges.core.stats.reading import Reading
 from gauges.gauge_versions import find_gauge
 from runs.models import Alert
-from runs.models.alerts import ONGOING, AlertState
+from runs.models.alerts import ONGOING, AlertState, Concern
 from runs.programs.versions import find_program
 from runs.results.lists import Listing
 
@@ -43,7 +43,7 @@ class AlertEntry:
     state: State
     reading: Reading
     rest: Reading | None
-    concern: Literal["bar", "judge_errors"]
+    concern: Literal["bar", "judge_errors", "program_errors"]
     bar: Bar
     gauge_version: int
     until: datetime | None
@@ -54,6 +54,14 @@ class AlertEntry:
     @property
     def is_ongoing(self) -> bool:
         return self.state in ONGOING
+
+    @property
+    def movement(self) -> str:
+        return "fell" if self.bar.side == "at least" else "rose"
+
+    @property
+    def subject(self) -> str:
+        return f"Errors of {self.program}" if self.concern == "program_errors" else f"{self.gauge} on {self.program}"
 
 
 def list_alerts(
@@ -66,7 +74,7 @@ def list_alerts(
     if program:
         found = found.filter(program=find_program(program))
     if gauge:
-        found = found.filter(gauge_version__gauge=find_gauge(gauge, "gauge"))
+        found = found.filter(gauge_version__gauge=find_gauge(gauge, "gauge")).exclude(concern=Concern.PROGRAM_ERRORS)
     urgency = Case(When(state=AlertState.OPEN, then=0), When(state=AlertState.ACKNOWLEDGED, then=1), default=2)
     return Listing(found.order_by(urgency, "-since", "-id")).map(entry_of)
 
@@ -88,7 +96,7 @@ def entry_of(alert: Alert) -> AlertEntry:
         state=cast(State, str(alert.state)),
         reading=Reading.from_json(alert.reading),
         rest=alert.rest and Reading.from_json(alert.rest),
-        concern=cast(Literal["bar", "judge_errors"], str(alert.concern)),
+        concern=cast(Literal["bar", "judge_errors", "program_errors"], str(alert.concern)),
         bar=Bar(**alert.bar),
         gauge_version=alert.gauge_version.number,
         until=_instant(alert.until),

@@ -1,6 +1,8 @@
 """The falls that one subject's runs show, each as an alert that is not yet stored."""
 
-from dataclasses import asdict, dataclass, replace
+import math
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
 from datetime import timedelta
 
 import numpy as np
@@ -13,7 +15,6 @@ from runs.models.alerts import AlertState, Concern
 from runs.results.arrays.memo import Memo
 from runs.results.arrays.meta import meta_column
 from runs.results.bodies import MOMENT
-from runs.results.readings import reading_of
 from runs.results.watched import Subject
 
 # A segment without runs can never recover, as after a model is withdrawn.
@@ -48,12 +49,22 @@ class Findings:
             found.append(self._finding(fall, path, value, inside))
         return found
 
-    def following(self, alert: Alert) -> Finding | None:
-        """A stored alert's own runs, tested by themselves. None if they no longer show that fall.
+    def following(self, alert: Alert, begun_by: float) -> Finding | None:
+        """A stored alert's own runs, tested by themselves. None if they no longer show a fall that began in time.
 
         So it outlives a threshold that has risen with the number of segments, and a field that is no longer watched.
         """
-        inside, own = None, self._started >= alert.since
+        found = self._first(alert, self._started >= alert.since)
+        return found if found and found.alert.since <= begun_by else None
+
+    def after(self, alert: Alert, moment: float) -> Iterator[Finding]:
+        """The falls that those of its runs which are later than `moment` show by themselves."""
+        while (found := self._first(alert, self._started > moment)) and found.alert.detected <= alert.seen:
+            yield found
+            moment = found.alert.recovered or math.inf
+
+    def _first(self, alert: Alert, own: Mask) -> Finding | None:
+        inside = None
         if alert.path is not None:
             code = meta_column(self._traffic.snapshot, alert.path).values.code_of(alert.value or "")
             if code is None:
@@ -61,8 +72,7 @@ class Findings:
             inside = self._traffic.codes(alert.path) == code
             own &= inside[self._places]
         places = np.append(np.flatnonzero(own), len(own))
-        fall = first_fall(self._stream.x[own], self._stream.bar)
-        if fall is None or self._started[places[fall.since]] > alert.detected:
+        if (fall := first_fall(self._stream.x[own], self._stream.bar)) is None:
             return None
         since, detected, until = places[[fall.since, fall.detected, fall.until]].tolist()
         recovered = None if fall.recovered is None else int(places[fall.recovered])
@@ -81,6 +91,8 @@ class Findings:
             # A period leaves out its end, and with it any of the fall's runs that have the same start.
             if started[fall.until - 1] == alert.until:
                 alert.until += MOMENT
+        alert.seen = alert.recovered or float(started[-1])
+        alert.runs = self._traffic.starts.count(alert.since, alert.seen)
         if inside is None:
             alert.reading = self._reading(during)
             return Finding(alert)
@@ -97,11 +109,11 @@ class Findings:
     def _reading(self, places: Ints) -> JSON:
         snapshot, rows, version = self._traffic.snapshot, self._traffic.rows[places], self._subject.version
         spec = self._subject.gauge.spec.without_repeats()
-        key = snapshot.epoch, spec, snapshot.stamp_of(version, rows), hash(snapshot.ids_of(rows).tobytes())
+        ids = hash(snapshot.ids_of(rows).tobytes())
+        key = snapshot.epoch, self._concern, spec, snapshot.stamp_of(version, rows), ids
 
         def compute() -> JSON:
-            """As the store gives it back. It is without classes, whose names are the runs' content."""
-            sample = replace(snapshot.sample(version, rows), labels=None)
-            return loads(dumps(reading_of(sample, spec, version).to_json()))
+            """As the store gives it back."""
+            return loads(dumps(self._subject.reading(places).to_json()))
 
         return self._readings.get(key, compute)

@@ -1,21 +1,27 @@
 """What is watched: each bar on each program's live runs, as a stream in the order of their starts."""
 
+import logging
 import math
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from django.db.models import Max
+from django.db import Error as StoreError
+from django.db.models import Max, QuerySet
 from django.db.models.functions import Coalesce
 
+from gauges.core.decision import Status
 from gauges.core.gauge import Bar
 from gauges.core.judges import STD
 from gauges.core.selection import MODEL, full_path
-from gauges.core.stats.sample import Ints, Sample
+from gauges.core.stats.reading import Reading, read
+from gauges.core.stats.sample import Floats, Ints, Mask, Sample
 from gauges.core.stats.watch_causes import Stream
 from gauges.core.stats.watch_values import (
+    ANSWERED_SHARE,
     Unwatchable,
     Values,
     bar_values,
@@ -24,9 +30,11 @@ from gauges.core.stats.watch_values import (
     judge_values,
     once_each,
 )
+from gauges.gauge_versions import find_gauge
 from gauges.models import Gauge
 from gauges.selection import applies
 from runs.datasets.gauge_fit import Reach
+from runs.evidence.hiding import ids_in
 from runs.models import Alert, Run, Slot
 from runs.models.alerts import Concern
 from runs.results.arrays.meta import meta_column, meta_fields
@@ -34,10 +42,14 @@ from runs.results.arrays.snapshot import Snapshot
 from runs.results.bodies import LiveWindow, live_windows
 from runs.results.gauges import listed_gauges
 from runs.results.picks import Picks
-from runs.results.readings import scale_of
+from runs.results.readings import reading_of, scale_of
 from runs.results.scopes import EVERYTHING
 
 FEW_VALUES, MOST_SEGMENTS = 50, 1000
+# Every run is timed, so an alert on a program's errors is kept under this gauge.
+TIMED = "std.latency"
+ANSWERS = Bar("P", "at least", ANSWERED_SHARE, "ok")
+FAULT = "checking it failed, and the log says why"
 
 
 @dataclass(frozen=True)
@@ -54,6 +66,16 @@ class WatchedBar:
     runs: int
     counted: int
     reason: str | None
+
+
+@dataclass(frozen=True, eq=False)
+class Starts:
+    """Those of all of a program's live runs, in order."""
+
+    moments: Floats
+
+    def count(self, first: float, last: float) -> int:
+        return int(np.searchsorted(self.moments, last, "right") - np.searchsorted(self.moments, first))
 
 
 class Traffic:
@@ -75,6 +97,7 @@ class Traffic:
         complete = np.count_nonzero(started <= end)
         self.rows, self.started = rows[order[:complete]], started[order[:complete]]
         self.is_waiting = bool(complete < len(rows))
+        self.starts = Starts(started[order])
 
     @cached_property
     def bursts(self) -> Ints:
@@ -123,37 +146,95 @@ class Subject:
         fields = self.traffic.fields if concern == Concern.BAR and len(places) else {}
         return Stream(x, values.bar, {path: codes[places] for path, codes in fields.items()}), places
 
+    def reading(self, places: Ints) -> Reading:
+        """It is without classes, whose names are the runs' content."""
+        sample = replace(self.traffic.snapshot.sample(self.version, self.traffic.rows[places]), labels=None)
+        return reading_of(sample, self.gauge.spec.without_repeats(), self.version)
+
     def described(self) -> WatchedBar:
         scored = self.judged[self.sample.scored]
         counted = int(np.count_nonzero(np.bincount(self.traffic.bursts[scored])))
         return WatchedBar(self.gauge.name, self.traffic.program, self.bar.text, len(scored), counted, self.reason)
 
 
+class ProgramErrors(Subject):
+    """Whether a program answers. An error that is `covered`, since a bar counts it, is left to that bar."""
+
+    def __init__(self, gauge: Gauge, traffic: Traffic, covered: Mask) -> None:
+        self.gauge, self.version, self.traffic, self.bar, self.reason = gauge, gauge.version, traffic, ANSWERS, None
+        self.judged, self.values = np.arange(len(traffic.rows)), {}
+        if (erred := (traffic.snapshot.runs["failed"][traffic.rows] == 1) & ~covered).any():
+            eligible = traffic.snapshot.sample(self.version, traffic.rows, unit=self.judged).eligible
+            self.values[Concern.PROGRAM_ERRORS] = Values(eligible, 1.0 - erred[eligible], ANSWERED_SHARE)
+
+    def reading(self, places: Ints) -> Reading:
+        snapshot, rows = self.traffic.snapshot, self.traffic.rows[places]
+        sample = as_answers(snapshot.sample(self.version, rows), snapshot.runs["failed"][rows] == 1)
+        return read(sample, version=self.version.fingerprint, bar=ANSWERS, range=(0, 1), pass_rates=True, brief=True)
+
+
+def as_answers(sample: Sample, failed: Mask) -> Sample:
+    """The same runs, of which each passes unless the program failed."""
+    status = np.where(failed, int(Status.PROGRAM_ERROR), int(Status.SCORED)).astype(np.int8)
+    return replace(sample, status=status, score=(~failed).astype(np.float64), ok=(~failed).astype(np.int8))
+
+
 def barred_gauges() -> list[Gauge]:
     return [gauge for gauge in listed_gauges() if gauge.spec.bar]
 
 
-def subjects(gauges: list[Gauge], by: Sequence[str] | None = None) -> Iterator[Subject]:
-    """One program after another, so that only one's arrays are held."""
+@contextmanager
+def alone(gauge: Gauge, program: str, on_fault: Callable[[Gauge, str], None]) -> Iterator[None]:
+    """A fault in one bar's check must not hide the other bars. One of the store is everyone's, and is raised."""
+    try:
+        yield
+    except StoreError:
+        raise
+    except Exception:
+        logging.getLogger(__name__).exception("Checking %s on %s failed", gauge.name, program)
+        on_fault(gauge, program)
+
+
+def subjects(
+    gauges: list[Gauge], by: Sequence[str] | None, on_fault: Callable[[Gauge, str], None]
+) -> Iterator[Subject]:
+    """One program after another, so that only one's arrays are held: its bars, and then its errors."""
     # A live run has no case, and that column has an index.
-    if not gauges or not Run.objects.filter(case=None).exists():
+    if not Run.objects.filter(case=None).exists():
         return
-    snapshot, reaches = Snapshot(), [Reach(gauge) for gauge in gauges]
+    snapshot, reaches, timed = Snapshot(), [Reach(gauge) for gauge in gauges], find_gauge(TIMED)
+    # A bar may yet count these errors. They are read before the judgments, so that none is in neither.
+    awaited = ids_in(_unscored().filter(run__failed=True), "run") if gauges else np.empty(0, np.int64)
     # A pick is stored before its judgment, so the picks are read after the judgments.
     for gauge in gauges:
-        snapshot.stamp(gauge.version)
+        with suppress(Exception):  # It comes again below, where it is one bar's.
+            snapshot.stamp(gauge.version)
     picks = Picks(snapshot)
     for window in live_windows(snapshot, EVERYTHING):
         traffic = Traffic(snapshot, window, by)
+        covered = np.isin(snapshot.ids_of(traffic.rows), awaited)
         for reach in reaches:
-            if applies(reach.gauge, window.program) and reach.misfit(window.program, None) is None:
-                yield Subject(reach.gauge, traffic, picks)
+            with alone(reach.gauge, window.program, on_fault):
+                if applies(reach.gauge, window.program) and reach.misfit(window.program, None) is None:
+                    yield (subject := Subject(reach.gauge, traffic, picks))
+                    if values := subject.values.get(Concern.BAR):
+                        covered[subject.judged[values.counted]] = True
+        yield ProgramErrors(timed, traffic, covered)
 
 
 def watched_bars() -> list[WatchedBar]:
     """Every bar, on each program with live runs that it is about."""
     gauges = barred_gauges()
-    found = [each.described() for each in subjects(gauges)]
+    found: list[WatchedBar] = []
+
+    def note_fault(gauge: Gauge, program: str) -> None:
+        if gauge in gauges:
+            found.append(WatchedBar(gauge.name, program, _bar(gauge).text, 0, 0, FAULT))
+
+    for subject in subjects(gauges, None, note_fault):
+        if not isinstance(subject, ProgramErrors):
+            with alone(subject.gauge, subject.traffic.program, note_fault):
+                found.append(subject.described())
     in_use = {each.gauge for each in found}
     found += [
         WatchedBar(gauge.name, None, _bar(gauge).text, 0, 0, _values(gauge, Sample.empty())[1])
@@ -165,7 +246,11 @@ def watched_bars() -> list[WatchedBar]:
 
 def waiting_runs() -> int:
     """The live runs that are yet to be scored."""
-    return Slot.objects.filter(evaluation=None, done=False).count()
+    return _unscored().count()
+
+
+def _unscored() -> QuerySet[Slot]:
+    return Slot.objects.filter(evaluation=None, done=False)
 
 
 def _bar(gauge: Gauge) -> Bar:

@@ -1,7 +1,8 @@
 """What a check would change: the falls that the runs show now, set against the alerts that are stored.
 
-The falls follow from the runs alone, so late runs, late judgments and deletes need no handling of their own. A fall
-takes the id of the stored alert that is about the same runs.
+The falls follow from the runs alone, so late runs and late judgments need no handling of their own. A fall takes the
+id of the stored alert that is about the same runs. But a deleted run did happen: an alert that is over and has lost
+runs stands as it was, and what the loss does to one that goes on is told to nobody.
 """
 
 import math
@@ -11,7 +12,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 
 from gauges.core.gauge import Bar
+from gauges.core.judges import STD
 from gauges.core.stats.watch_falls import Watch
+from gauges.core.stats.watch_values import ANSWERED_SHARE
 from gauges.models import Gauge
 from runs.evidence.append import EPOCH
 from runs.evidence.hiding import HIDING
@@ -19,12 +22,16 @@ from runs.models import Alert, AlertEvent, Counter, Pick, Program
 from runs.models.alerts import ONGOING, AlertState, Concern
 from runs.results.arrays.memo import Memo
 from runs.results.watch_findings import Finding, Findings
-from runs.results.watched import Subject, barred_gauges, subjects
+from runs.results.watched import Starts, Subject, alone, barred_gauges, subjects
 
 ALERTS = "alerts"
 NOT_SHOWN = "the runs no longer show a fall"
+DELETED = "its runs were deleted"
 # What a check finds. The rest of an alert says what it is about, and who has seen it.
-FOUND = ("path", "value", "state", "since", "detected", "until", "recovered", "closed_because", "reading", "rest")
+FOUND = (
+    *("path", "value", "state", "since", "detected", "until", "recovered", "closed_because", "reading", "rest"),
+    *("seen", "runs"),
+)
 EVENTS: dict[str, AlertEvent.Kind] = {
     AlertState.OPEN: AlertEvent.Kind.OPENED,
     AlertState.RECOVERED: AlertEvent.Kind.RECOVERED,
@@ -73,20 +80,50 @@ class Watcher:
         for alert in Alert.objects.select_related("gauge_version__gauge", "program").order_by("id"):
             stored[alert.gauge_version.gauge_id, alert.program.name, alert.concern].append(alert)
         changes: list[Change] = []
-        watches, reasons, self.is_waiting = {}, {}, False
-        for subject in subjects(barred_gauges(), by):
+        watches, starts, self.is_waiting = {}, {}, False
+        reasons: dict[tuple[int, str, str], str | None] = {}
+        faulty: set[tuple[int, str]] = set()
+        # The stored and the new alerts on bars, by program.
+        on_bars: defaultdict[str, list[Alert]] = defaultdict(list)
+
+        def note_fault(gauge: Gauge, program: str) -> None:
+            faulty.add((gauge.pk, program))
+
+        for subject in subjects(barred_gauges(), by, note_fault):
             self.is_waiting |= subject.traffic.is_waiting
-            about = subject.gauge.pk, subject.traffic.program
-            reasons[*about, Concern.BAR.value] = subject.reason
+            about = _, program = subject.gauge.pk, subject.traffic.program
+            starts[program] = subject.traffic.starts
+            reasons.setdefault((*about, Concern.BAR.value), subject.reason)
             for concern in subject.values:
-                key = (*about, concern.value)
-                watches[key] = self._watches.get(key) or Watch()
-                findings = Findings(subject, concern, self._readings)
-                changes += _changes(subject, findings, findings.found_by(watches[key]), stored.pop(key, []))
+                with alone(subject.gauge, program, note_fault):
+                    own = stored.pop(key := (*about, concern.value), [])
+                    watches[key] = self._watches.get(key) or Watch()
+                    findings = Findings(subject, concern, self._readings)
+                    found = list(_changes(subject, findings, findings.found_by(watches[key]), own))
+                    if concern == Concern.BAR:
+                        on_bars[program] += [*own, *(change.alert for change in found)]
+                    elif concern == Concern.PROGRAM_ERRORS:
+                        found = [each for each in found if each.alert.pk or not _is_told(each.alert, on_bars[program])]
+                    changes += found
         self._watches = watches
         for key, alerts in stored.items():
-            changes += [_closed(alert, reasons.get(key)) for alert in alerts if alert.state in ONGOING]
+            if key[:2] not in faulty:
+                ongoing = (alert for alert in alerts if alert.state in ONGOING)
+                changes += [_closed(alert, starts.get(key[1]), reasons.get(key)) for alert in ongoing]
         return sorted(changes, key=lambda change: change.alert.recovered or change.alert.detected)
+
+
+def _is_told(errors: Alert, on_bars: list[Alert]) -> bool:
+    """A bar that counts only some runs, as a sampled judge's does, may have found the same outage."""
+    return any(
+        each.state != AlertState.CLOSED
+        and each.since <= errors.seen
+        and errors.since <= each.seen
+        and (each.state in ONGOING or errors.state not in ONGOING)
+        and each.reading["program_errors"] > (1 - ANSWERED_SHARE) * each.reading["total"]
+        and each.gauge_version.kind != STD
+        for each in on_bars
+    )
 
 
 def _changes(subject: Subject, findings: Findings, found: list[Finding], stored: list[Alert]) -> Iterator[Change]:
@@ -94,15 +131,31 @@ def _changes(subject: Subject, findings: Findings, found: list[Finding], stored:
         same_bar = alert.concern != Concern.BAR or alert.bar == asdict(subject.bar)
         return alert.gauge_version_id == subject.version.pk and same_bar
 
-    earlier = [alert for alert in stored if not is_current(alert)]
-    yield from (_closed(alert) for alert in earlier if alert.state in ONGOING)
-    pairs, new, left = _paired(found, [alert for alert in stored if is_current(alert)])
-    for alert in (alert for alert in left if alert.state in ONGOING):
-        if finding := findings.following(alert):
-            pairs.append((alert, finding))
+    starts = subject.traffic.starts
+    earlier, current = [each for each in stored if not is_current(each)], list(filter(is_current, stored))
+    yield from (_closed(alert, starts) for alert in earlier if alert.state in ONGOING)
+    lost = [alert for alert in current if _has_lost(alert, starts)]
+    final = [alert for alert in lost if alert.state not in ONGOING]
+    recovered = [alert for alert in current if alert.state == AlertState.RECOVERED]
+    live = [alert for alert in current if alert not in final]
+    fresh: list[Finding] = []
+    for finding in found:
+        fall = finding.alert
+        over = [each for each in final + recovered * (fall.recovered is None) if _repeats(each, fall)]
+        # What is left of a fall may seem to be another segment's.
+        if not any(_same_fall(each, fall) for each in live):
+            over += [each for each in final if _was_seen(each, fall)]
+        if over:
+            fresh += findings.after(fall, max(each.seen for each in over))
         else:
-            yield _closed(alert)
-    yield from filter(None, (_updated(alert, finding) for alert, finding in pairs))
+            fresh.append(finding)
+    pairs, new, left = _paired(fresh, live, lost)
+    for alert in (alert for alert in left if alert.state in ONGOING):
+        if followed := findings.following(alert, alert.seen if alert in lost else alert.detected):
+            pairs.append((alert, followed))
+        else:
+            yield _closed(alert, starts)
+    yield from filter(None, (_updated(alert, finding, alert in lost) for alert, finding in pairs))
     for alert in (finding.alert for finding in new):
         # Under a new bar or version, a fall that is long known is no news.
         if alert.state in ONGOING or not any(_same_fall(each, alert) for each in stored):
@@ -110,12 +163,26 @@ def _changes(subject: Subject, findings: Findings, found: list[Finding], stored:
             yield Change(alert, None if alert.state == AlertState.CLOSED else EVENTS[alert.state])
 
 
+def _has_lost(alert: Alert, starts: Starts) -> bool:
+    return alert.closed_because == DELETED or starts.count(alert.since, alert.seen) < alert.runs
+
+
+def _repeats(old: Alert, new: Alert) -> bool:
+    """Whether a fall rests on runs that an alert which is over has dealt with."""
+    overlaps = old.since <= new.seen and (new.since <= (old.until or old.seen) or new.detected <= old.seen)
+    return (old.path, old.value) == (new.path, new.value) and overlaps
+
+
 def _paired(
-    found: list[Finding], stored: list[Alert]
+    found: list[Finding], stored: list[Alert], lost: list[Alert]
 ) -> tuple[list[tuple[Alert, Finding]], list[Finding], list[Alert]]:
     """Each stored alert with the finding that it is, by the closest likeness first; then those of each left over."""
     pairs, left = [], sorted(stored, key=lambda alert: alert.state not in ONGOING)
-    tests: tuple[Callable[[Alert, Alert], bool], ...] = (_unchanged, _same_fall, _same_alarm)
+
+    def is_remnant(old: Alert, new: Alert) -> bool:
+        return old in lost and _was_seen(old, new)
+
+    tests: tuple[Callable[[Alert, Alert], bool], ...] = (_unchanged, _same_fall, _same_alarm, is_remnant)
     for is_same in tests:
         unpaired = []
         for finding in found:
@@ -145,7 +212,11 @@ def _same_alarm(old: Alert, new: Alert) -> bool:
     return old.since <= new.detected and new.since <= old.detected
 
 
-def _updated(alert: Alert, finding: Finding) -> Change | None:
+def _was_seen(old: Alert, new: Alert) -> bool:
+    return old.since <= new.detected <= old.seen
+
+
+def _updated(alert: Alert, finding: Finding, has_lost: bool) -> Change | None:
     new, was_ongoing = finding.alert, alert.state in ONGOING
     if not was_ongoing and (finding.is_stale or (new.state not in ONGOING and new.path != alert.path)):
         return None
@@ -153,27 +224,34 @@ def _updated(alert: Alert, finding: Finding) -> Change | None:
         new.state = alert.state
     if all(getattr(alert, name) == getattr(new, name) for name in FOUND):
         return None
+    is_by_loss = has_lost and new.seen <= alert.seen
     for name in FOUND:
         setattr(alert, name, getattr(new, name))
-    if was_ongoing == (new.state in ONGOING):
+    if is_by_loss or was_ongoing == (new.state in ONGOING):
         return Change(alert, None)
     if not was_ongoing:
         alert.acknowledged_at = None
     return Change(alert, EVENTS[new.state])
 
 
-def _closed(alert: Alert, unwatchable: str | None = None) -> Change:
+def _closed(alert: Alert, starts: Starts | None, unwatchable: str | None = None) -> Change:
+    """There are no `starts` if the program has no live runs."""
     gauge, name = alert.gauge_version.gauge, alert.program.name
-    bar = gauge.spec.bar
+    bar, is_of_gauge = gauge.spec.bar, alert.concern != Concern.PROGRAM_ERRORS
     reasons = (
         (gauge.archived, "the gauge was archived"),
         (alert.program.archived, "the program was archived"),
-        (bar is None, "the bar was removed"),
+        (is_of_gauge and bar is None, "the bar was removed"),
         (gauge.current_id != alert.gauge_version_id, "the gauge has a new version"),
         (alert.concern == Concern.BAR and bar != Bar(**alert.bar), f"the bar is now {bar and bar.text}"),
-        (gauge.spec.programs and name not in gauge.spec.programs, "the gauge is no longer for this program"),
+        (is_of_gauge and name not in (gauge.spec.programs or [name]), "the gauge is no longer for this program"),
         (unwatchable, "the bar can no longer be watched"),
+        (starts is None or _has_lost(alert, starts), DELETED),
     )
     alert.state = AlertState.CLOSED
     alert.closed_because = next((reason for holds, reason in reasons if holds), NOT_SHOWN)
+    if alert.closed_because == DELETED:
+        return Change(alert, None)
+    if starts:
+        alert.runs = starts.count(alert.since, alert.seen)
     return Change(alert, AlertEvent.Kind.CLOSED)

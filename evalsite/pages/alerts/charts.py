@@ -21,5 +21,5 @@ def alert_figure(alert: AlertEntry, history: History) -> dict[str, JSON]:
         for side, series in reversed(history.series.items())
     ]
     edges = history.starts[0], history.starts[-1] + step
-    band = fall_band(alert.since, alert.until or edges[1], "the fall")
+    band = fall_band(alert.since, alert.until or edges[1], f"alert {alert.id}")
     return figure_over_time(history, traces, edges, alert.bar if alert.concern == "bar" else None, [band])

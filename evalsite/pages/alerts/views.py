@@ -60,6 +60,8 @@ def alert(request: HttpRequest, id: int) -> HttpResponse:
         "failing_query": f"?{urlencode(runs_query(found))}" if runs.is_current else "",
         "all_query": f"?{urlencode(runs_query(found, failing=False))}",
         "most_pins": USUAL_PINS,
+        "expired": runs.expired,
+        "pinned": runs.pinned,
     }
     return render(request, "alerts/alert.html", context)
 

@@ -11,8 +11,8 @@ from gauges.core.stats.intervals import Interval
 from gauges.core.stats.sample import Floats, Ints, Mask, Sample, is_binary
 
 BURST_SECONDS = 3600.0
-# Judge errors are many once they are more than the rest of this share.
-JUDGED_SHARE = 0.9
+# Errors, of a judge or of a program, are many once they are more than the rest of this share.
+ANSWERED_SHARE = 0.9
 # A slow run takes this percentile of the latest runs' latencies, and is awaited for so many seconds at most.
 SLOW, LATEST, LONGEST_WAIT = 95, 1000, 600.0
 
@@ -69,7 +69,7 @@ def judge_values(sample: Sample) -> Values:
     """Whether the judge answered, for each run that it was asked about."""
     answered = sample.having(Status.SCORED)
     asked = answered | sample.having(Status.JUDGE_ERROR)
-    return Values(asked, answered[asked].astype(np.float64), JUDGED_SHARE)
+    return Values(asked, answered[asked].astype(np.float64), ANSWERED_SHARE)
 
 
 def complete_until(started: Floats, latency_ms: Floats, now: float) -> float:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from html import unescape
 
 import pytest
+from django.urls import reverse
 
 from gauges.core.decision import judge_error
 from gauges.database import writing
@@ -13,6 +14,7 @@ from gauges.gauge_versions import find_gauge
 from runs.actions.alerts import check_now
 from runs.actions.sync import require_sync
 from runs.evidence.append import NewObservation, append_observations
+from runs.evidence.expiry import expire
 from runs.models import DatasetVersion, Pin
 from tests.support.evaluating import CORRECT, edit, set_up
 from tests.support.pages import listed_runs, send, words
@@ -90,7 +92,7 @@ def test_an_alert_takes_the_place_of_the_missed_bar_and_leads_to_exactly_its_run
     page = client.get(link(overview, "upper, live"))
     assert shown_runs(page) == failures[::-1]
     assert listed_runs(client.get(link(page, "20 runs"))) == failures[::-1]
-    assert len(listed_runs(client.get(link(page, "the 21 in the fall")))) == 21
+    assert len(listed_runs(client.get(link(page, "the 21 in that time")))) == 21
     for response in (overview, page, client.get("/alerts/"), client.get("/gauges/correct/?program=upper")):
         assert DE in words(response) and DE not in response.text
 
@@ -140,12 +142,13 @@ def test_the_failures_are_pinned_once_in_one_version(client, command, failures):
         return client.post(f"/api/v1{page}pin", body, content_type="application/json")
 
     names = [f"alert-{page.split('/')[2]}-run-{id}" for id in (failures[0], failures[2])]
-    assert pin(limit=3).json() == {"pinned": names, "already": 1, "without_input": 0, "left": 17}
+    assert pin(limit=3).json() == {"pinned": names, "already": 1, "without_input": 0, "left": 17, "expired": 0}
     assert command.json("pin-failures", page.split("/")[2], "--limit", 3) == {
         "pinned": [],
         "already": 3,
         "without_input": 0,
         "left": 17,
+        "expired": 0,
     }
     assert "The limit is from 1 to 500" in pin(limit=501).text
     assert "Added 17 cases" in words(client.post(page + "pin/", follow=True))
@@ -208,3 +211,20 @@ def test_the_list_tells_the_watched_bars_from_the_others(client, workspace, decl
     unwatched, watched = words(client.get("/alerts/")).partition("Not watched")[2].split("Watched")
     assert "steady on upper: pass^4 at least 0.9 cannot be watched:" in unwatched and "correct" not in unwatched
     assert watched.count("correct upper P(ok) at least 0.9 6") == 1 and "steady" not in watched
+
+
+def test_pins_lead_on_to_settle_and_expired_failures_offer_none(declared, client):
+    wrong = traffic(range(60), wrong=in_de_from_40)
+    page = f"/alerts/{check_now()[:1][0].id}/"
+    assert "Four steps" not in words(client.get("/"))
+    with writing():
+        expire(wrong[:15], ())
+    shown = words(client.post(page + "pin/", follow=True))
+    assert "Added 5 cases to the dataset pinned. The content of 15 failures has expired under [retention]." in shown
+    assert "Try a fix on the pins" in shown
+    assert "?settle=1" in client.get(reverse("pins")).content.decode()
+    Pin.with_retired.all().delete()
+    with writing():
+        expire(wrong, ())
+    shown = words(client.get(page))
+    assert "The content of 20 of them has expired" in shown and "Pin the failures" not in shown

@@ -222,7 +222,7 @@ def test_only_a_runs_latest_attempt_counts_and_deleted_runs_do_not(ready):
     with writing():
         Run.objects.filter(id__in=failed[10:25]).delete()
         new_epoch()
-    assert (states(), events()) == ([(alert.id, None, "closed")], ["opened", "closed"])
+    assert (states(), events()) == ([(alert.id, None, "closed")], ["opened"])
 
 
 def test_many_judge_errors_are_a_concern_of_their_own(ready, client):
