@@ -12,7 +12,7 @@ class Alert(_Result):
     """`segment` has a `path` and a `value`, or is None for the whole program. `reading` is of the fall's runs."""
 
     id: int
-    gauge: str
+    gauge: str | None
     program: str
     segment: dict[str, str] | None
     since: datetime

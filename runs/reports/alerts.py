@@ -59,9 +59,9 @@ def moment_text(moment: datetime) -> str:
 
 def runs_query(alert: AlertEntry, *, failing: bool = True) -> dict[str, str]:
     """The filters of the Runs page and of `GET /runs` that find the alert's runs, or those of them that failed."""
-    query = {"program": alert.program, "provenance": "live", "gauge": alert.gauge, "picked": "no"}
-    if alert.concern == "program_errors":
-        del query["gauge"], query["picked"]
+    query = {"program": alert.program, "provenance": "live"}
+    if alert.gauge:
+        query |= {"gauge": alert.gauge, "picked": "no"}
     if failing:
         query["result"] = "failed" if alert.concern == "bar" else alert.concern.removesuffix("s")
     # A start is kept more finely than it is written, so each end goes back a little.
@@ -102,7 +102,7 @@ def _fall(alert: AlertEntry) -> str:
     subject = segment_text(alert.segment) if alert.segment else "the whole program"
     if bar.percentile is not None:
         subject = f"{bar.statistic} of {subject}"
-    unit = f" {BUILT_IN[alert.gauge].unit}".rstrip() if alert.gauge in BUILT_IN else ""
+    unit = f" {BUILT_IN[alert.gauge].unit}".rstrip() if alert.gauge and alert.gauge in BUILT_IN else ""
     if found is None or found.value is None:
         return f"{subject} {verb} without scores"
     span = f" ({interval_text(found.interval)})" if found.interval else ""

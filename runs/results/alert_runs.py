@@ -48,7 +48,7 @@ class AlertRuns:
     def __init__(self, alert: AlertEntry) -> None:
         self.alert, self._snapshot = alert, Snapshot()
         versions = GaugeVersion.objects.select_related("gauge")
-        self._version = version = versions.get(gauge__name=alert.gauge, number=alert.gauge_version)
+        self._version = version = versions.get(alerts=alert.id)
         self._spec = replace(version.gauge.spec_at(version), bar=alert.bar)
         scope = RunScope.of(alert.program, provenance="live", until=time.time() + CLOCK_SKEW.total_seconds())
         rows = rows_in(self._snapshot, scope, version)

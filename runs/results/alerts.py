@@ -32,10 +32,11 @@ class AlertEntry:
     """`reading` is of the segment's runs from `since` up to `until` or now, and `rest` of the program's others.
 
     `since`, `detected_at`, `until` and `recovered_at` go by the starts of the runs, not by when they arrived.
+    Program errors are of no gauge.
     """
 
     id: int
-    gauge: str
+    gauge: str | None
     program: str
     segment: Segment | None
     since: datetime
@@ -45,7 +46,7 @@ class AlertEntry:
     rest: Reading | None
     concern: Literal["bar", "judge_errors", "program_errors"]
     bar: Bar
-    gauge_version: int
+    gauge_version: int | None
     until: datetime | None
     recovered_at: datetime | None
     acknowledged_at: datetime | None
@@ -86,9 +87,10 @@ def alert_entry(id: int) -> AlertEntry:
 
 
 def entry_of(alert: Alert) -> AlertEntry:
+    is_of_gauge = alert.concern != Concern.PROGRAM_ERRORS
     return AlertEntry(
         id=alert.pk,
-        gauge=alert.gauge_version.gauge.name,
+        gauge=alert.gauge_version.gauge.name if is_of_gauge else None,
         program=alert.program.name,
         segment=None if alert.path is None else Segment(alert.path, alert.value or ""),
         since=datetime.fromtimestamp(alert.since, UTC),
@@ -98,7 +100,7 @@ def entry_of(alert: Alert) -> AlertEntry:
         rest=alert.rest and Reading.from_json(alert.rest),
         concern=cast(Literal["bar", "judge_errors", "program_errors"], str(alert.concern)),
         bar=Bar(**alert.bar),
-        gauge_version=alert.gauge_version.number,
+        gauge_version=alert.gauge_version.number if is_of_gauge else None,
         until=_instant(alert.until),
         recovered_at=_instant(alert.recovered),
         acknowledged_at=alert.acknowledged_at,

@@ -82,7 +82,7 @@ def outage():
 def test_program_errors_that_no_bar_counts_raise_an_alert(client):
     outage()
     (alert,) = client.post("/api/v1/alerts/check").json()["items"]
-    assert (alert["concern"], alert["state"]) == ("program_errors", "open")
+    assert (alert["concern"], alert["gauge"], alert["state"]) == ("program_errors", None, "open")
     assert alert["text"].endswith("the program has failed on 59 of 59 runs")
     (item,) = client.get("/api/v1/attention").json()
     assert (item["kind"], item["alert"]) == ("program_error", alert["id"])
