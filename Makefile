@@ -23,8 +23,9 @@ run: .venv/run.stamp
 	@mkdir -p workspace
 	@cd workspace && PATH="$(BIN):$$PATH" exec evalsite up --demo $(ARGS)
 
+# Many tests wait for a server, so three keep two cores busy.
 test: lint
-	.venv/bin/pytest -n 2 --dist worksteal $(ARGS)
+	.venv/bin/pytest -n 3 --dist worksteal $(ARGS)
 
 bench: .venv/test.stamp
 	.venv/bin/python -m benchmarks $(ARGS)

@@ -4,6 +4,7 @@
 EVALSITE_TEST_DATABASE=postgresql puts both kinds on PostgreSQL.
 """
 
+import gc
 import os
 import shutil
 from functools import cache
@@ -22,6 +23,12 @@ ON_POSTGRESQL = os.environ.get("EVALSITE_TEST_DATABASE") == "postgresql"
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "store: works on the store in this process, so it can run on either database")
+
+
+def pytest_collection_finish():
+    """The collector need not go through every module and test again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -41,7 +41,8 @@ def test_from_an_upload_to_a_matrix_and_a_comparison(cli, page):
         expect(page.locator(".confusions li").first).to_have_text("18 card_swallowed as declined_cash_withdrawal")
         assert not [each["id"] for each in Axe().run(page, "#classes").response["violations"]]
         page.get_by_role("link", name="Matrix").click()
-        page.locator(".matrix tbody").get_by_role("link", name="card_swallowed", exact=True).focus()
+        # A search by role takes seconds among the matrix's 5,929 cells.
+        page.locator(".matrix tbody th a", has_text="card_swallowed").focus()
         for _ in range(20):
             page.keyboard.press("ArrowRight")
             if "as declined_cash_withdrawal" in page.locator(":focus").get_attribute("title"):

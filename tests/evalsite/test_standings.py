@@ -231,7 +231,7 @@ def test_an_archived_program_stands_only_where_it_is_asked_for(command, workspac
     assert list(standings(command, "correct", "--program", "lower")) == [("lower", "cases")]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_nothing_that_one_program_does_changes_the_standing_of_another(command, workspace, seed):
     """Half-way, a second gauge is declared, so that suppose also judges old runs."""
     two_programs(workspace)

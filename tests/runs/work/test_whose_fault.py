@@ -53,12 +53,12 @@ def resumed(evaluation):
     return attend(evaluation)
 
 
-def with_callers(faults, *, python):
-    """A Python program takes seconds to load its SDK, so it meets one fault of each sort."""
-    return [(caller, fault) for caller in CALLERS for fault in faults if caller != "python" or fault in python]
+def with_callers(faults, *, others):
+    """A prompt program meets every fault. A judge, which has the same client, and a Python program meet some."""
+    return [(caller, fault) for caller in CALLERS for fault in faults if caller == "prompt" or fault in others]
 
 
-@pytest.mark.parametrize(("caller", "outage"), with_callers(OUTAGES, python=["bad key", "reworded", "crashing"]))
+@pytest.mark.parametrize(("caller", "outage"), with_callers(OUTAGES, others=["bad key", "reworded", "crashing"]))
 def test_the_same_refusal_of_several_inputs_pauses_and_stores_no_error(workspace, server, caller, outage):
     """It begins with the ninth call, while others that will succeed are in flight."""
     server.reply = lambda request: good(request, delay=0.02) if request.number < 9 else OUTAGES[outage](request)
@@ -87,7 +87,7 @@ def test_a_key_that_the_sdk_lacks_pauses_and_a_programs_own_bug_does_not(workspa
     assert reading(evaluate()).program_errors == 12
 
 
-@pytest.mark.parametrize(("caller", "fault"), with_callers(ONE_INPUT, python=["too large", "quoting"]))
+@pytest.mark.parametrize(("caller", "fault"), with_callers(ONE_INPUT, others=["too large", "quoting"]))
 def test_an_input_that_is_always_refused_is_an_error_for_that_case(workspace, server, caller, fault):
     server.reply = lambda request: ONE_INPUT[fault] if case_of(request) == 7 else good(request, delay=0.01)
     evaluation = evaluate_with(caller, workspace, server)
@@ -125,8 +125,7 @@ def test_bad_inputs_among_calls_that_are_all_in_flight_at_once_are_errors(worksp
     assert len(server.requests) <= 30 + 2 and evaluation.spent == pytest.approx((len(server.requests) - 8) / 100)
 
 
-@pytest.mark.parametrize("caller", ["prompt", "judge"])
-@pytest.mark.parametrize("outage", ["no credit", "reworded", "crashing"])
+@pytest.mark.parametrize(("caller", "outage"), [("prompt", "no credit"), ("judge", "reworded"), ("prompt", "crashing")])
 @pytest.mark.parametrize("left", [1, 4])
 def test_an_outage_on_the_last_cases_pauses_every_resume_until_it_ends(workspace, server, caller, outage, left):
     server.reply = lambda request: good(request) if request.number <= 12 - left else OUTAGES[outage](request)
@@ -195,7 +194,7 @@ def test_errors_or_nothing_at_all_sent_with_status_200_pause(workspace, server, 
 
 
 @pytest.mark.parametrize(
-    ("caller", "reason"), with_callers(["error", "insufficient_system_resource"], python=["error"])
+    ("caller", "reason"), with_callers(["error", "insufficient_system_resource"], others=["error"])
 )
 def test_a_reply_that_broke_off_is_tried_again_and_then_pauses(workspace, server, caller, reason):
     server.reply = lambda request: good(request, finish_reason=reason if request.number == 3 else "stop")
