@@ -145,7 +145,7 @@ def plan_scoring_of_past_runs(request: HttpRequest, name: str, body: PastRuns) -
 
 
 @router.post("/gauges/{name}/score", response={201: EvaluationDetails, 200: NothingToScore})
-def score_past_runs(request: HttpRequest, name: str, body: PastRuns) -> Status[EvaluationDetails | NothingToScore]:
+def score_past_runs(request: HttpRequest, name: str, body: PastRuns) -> Status:
     """Queues the runs that it has not judged. Read and steer the work under /evaluations, by the id in the answer.
 
     A `sample` with nothing left to judge is no error: the answer is 200, with a null id.
