@@ -1,6 +1,5 @@
 """Checking the live runs for alerts, and acknowledging one."""
 
-import secrets
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -14,7 +13,7 @@ from runs.models import Alert, AlertEvent, Counter
 from runs.models.alerts import AlertState
 from runs.results.alerts import AlertEntry, alert_entry, list_alerts
 from runs.results.lists import Listing
-from runs.results.watcher import ALERTS, Watcher, evidence_stamp, revision
+from runs.results.watcher import ALERTS, Watcher, revision, watch_stamp
 
 MOST_TRIES = 5
 
@@ -39,7 +38,7 @@ class Rounds:
             if (text := config_text(settings.WORKSPACE)) != self._config:
                 self._config = text
                 self._by = read_config(text).watch.by
-        stamp = evidence_stamp(), self._by
+        stamp = watch_stamp(), self._by
         if stamp != self._seen and _check(self._watcher, self._by):
             self._seen = None if self._watcher.is_waiting else stamp
 
@@ -76,4 +75,4 @@ def acknowledge(id: int) -> AlertEntry:
 
 @requires_writing
 def _note_change() -> None:
-    Counter.objects.update_or_create(name=ALERTS, defaults={"value": secrets.randbits(62)})
+    Counter.change(ALERTS)

@@ -68,14 +68,14 @@ def keep_retention(warn: Callable[[str], object] = str) -> None:
     with suppress(BlockingIOError), alone(wait=False):
         finish_forgetting()
         rules = retention_rules()
-        if _counter(SEEN_RULES) != _as_number(rules):
+        if Counter.read(SEEN_RULES) != _as_number(rules):
             with writing():
                 for name, value in ((SEEN_RULES, _as_number(rules)), (SEEN_SINCE, time.time()), (LAST_REMOVAL, 0)):
-                    Counter.objects.update_or_create(name=name, defaults={"value": int(value)})
+                    Counter.put(name, int(value))
             if warning := pending_retention():
                 warn(warning)
         elif rules.is_on and _grace_left(rules) <= 0:
-            _apply(rules, removing=abs(time.time() - _counter(LAST_REMOVAL)) >= DAY)
+            _apply(rules, removing=abs(time.time() - Counter.read(LAST_REMOVAL)) >= DAY)
 
 
 def past_retention(run_ids: Sequence[int]) -> int:
@@ -100,16 +100,12 @@ def pending_retention() -> str:
 
 
 def _grace_left(rules: RetentionConfig) -> float:
-    is_seen = _counter(SEEN_RULES) == _as_number(rules)
-    return GRACE_SECONDS - (abs(time.time() - _counter(SEEN_SINCE)) if is_seen else 0)
+    is_seen = Counter.read(SEEN_RULES) == _as_number(rules)
+    return GRACE_SECONDS - (abs(time.time() - Counter.read(SEEN_SINCE)) if is_seen else 0)
 
 
 def _as_number(rules: RetentionConfig) -> int:
     return (rules.content_days or 0) * 10**6 + (rules.runs_days or 0)
-
-
-def _counter(name: str) -> int:
-    return Counter.objects.filter(name=name).values_list("value", flat=True).first() or 0
 
 
 def _cutoff(days: int | None) -> float:
@@ -133,7 +129,7 @@ def _apply(rules: RetentionConfig, *, removing: bool) -> Retained:
         removed, pinned = going.runs, going.pinned
         _in_steps(idle_traces(_cutoff(rules.content_days or rules.runs_days)), close_traces)
         with writing():
-            Counter.objects.update_or_create(name=LAST_REMOVAL, defaults={"value": int(time.time())})
+            Counter.put(LAST_REMOVAL, int(time.time()))
     if rules.content_days is None:
         return Retained(0, removed, pinned)
     expiring, expired = due_runs(_cutoff(rules.content_days), with_content=True), []

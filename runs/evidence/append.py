@@ -93,7 +93,7 @@ def append_observations(observations: Sequence[NewObservation]) -> None:
 @requires_writing
 def new_epoch() -> None:
     """Tell every process that evidence was removed, so that what it holds in memory is stale."""
-    Counter.objects.update_or_create(name=EPOCH, defaults={"value": secrets.randbits(62)})
+    Counter.change(EPOCH)
 
 
 def _next_ids(name: str, count: int) -> range:

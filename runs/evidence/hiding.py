@@ -1,6 +1,5 @@
 """Keeping runs out of sight while they are imported, deleted or forgotten, which takes many transactions."""
 
-import secrets
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -91,4 +90,4 @@ def joined(spans: Iterable[Iterable[int]]) -> Spans:
 
 def note_change() -> None:
     """Pages refresh when a counter changes."""
-    Counter.objects.update_or_create(name=HIDING, defaults={"value": secrets.randbits(62)})
+    Counter.change(HIDING)

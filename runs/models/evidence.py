@@ -1,5 +1,6 @@
 """Runs and observations. Both are written by runs.evidence alone, and their numbers never change."""
 
+import secrets
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -123,10 +124,23 @@ class Observation(models.Model):
 
 
 class Counter(models.Model):
-    """The last id given to a run or an observation, and the epoch, which changes when evidence is deleted."""
+    """A named number: the last id given to a run or an observation, a time, or a sign that something has changed."""
 
     name = models.CharField(max_length=20, primary_key=True)
     value = models.BigIntegerField()
+
+    @classmethod
+    def read(cls, name: str) -> int:
+        return cls.objects.filter(name=name).values_list("value", flat=True).first() or 0
+
+    @classmethod
+    def put(cls, name: str, value: int) -> None:
+        cls.objects.update_or_create(name=name, defaults={"value": value})
+
+    @classmethod
+    def change(cls, name: str) -> None:
+        """To a random value, since a count could come round again after a restore."""
+        cls.put(name, secrets.randbits(62))
 
 
 class PinsInForce(models.Manager["Pin"]):

@@ -234,7 +234,7 @@ def runless_spans() -> QuerySet[TraceSpan]:
 
 
 def _named(attempts: Attempts, request: ForgetRequest, runless: set[str]) -> tuple[Mask, set[str], list[str]]:
-    given_out = Counters.objects.filter(name="run").values_list("value", flat=True).first() or 0
+    given_out = Counters.read("run")
     snapshot, ids, traces, gone = attempts.snapshot, [], set(), []
     for name in dict.fromkeys(storable(str(name)).strip() for name in request.runs):
         if (trace := name.removeprefix(BY_ID)) in runless:

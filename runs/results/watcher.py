@@ -52,7 +52,7 @@ def revision() -> list[tuple[str, int]]:
     return list(Counter.objects.filter(name__in=(ALERTS, EPOCH, HIDING)).order_by("name").values_list("name", "value"))
 
 
-def evidence_stamp() -> object:
+def watch_stamp() -> object:
     """Changes whenever a check may find something new. With the hours, runs that were dated ahead become due."""
     return (
         list(Counter.objects.exclude(name=ALERTS).order_by("name").values_list("name", "value")),

@@ -28,7 +28,7 @@ OBSERVATION_COLUMNS = ("id", "judged", "run_id", "status", "score", "ok", "class
 
 
 def _epoch() -> int:
-    return Counter.objects.filter(name=EPOCH).values_list("value", flat=True).first() or 0
+    return Counter.read(EPOCH)
 
 
 class Snapshot:
