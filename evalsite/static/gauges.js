@@ -1,8 +1,29 @@
 // The gauge form. It shows the fields that its choices call for, and hidden ones keep what was typed.
 "use strict";
 
+const gaugeForm = document.getElementById("gauge-form");
+const checkOfGoal = new Map();
+let lastGoal;
+
+// A goal sets the kind of judge and narrows the checks. Its likely fields replace only those that the last goal proposed.
+function followGoal() {
+  const goal = gaugeForm.querySelector("[name=goal]:checked");
+  if (!goal) return;
+  const fields = gaugeForm.elements, checks = goal.dataset.checks.split(" ").filter(Boolean);
+  fields.kind.value = goal.dataset.kind;
+  if (!checks.length) return;
+  for (const option of fields.check.options) option.hidden = option.disabled = !checks.includes(option.value);
+  if (!checks.includes(fields.check.value)) fields.check.value = checkOfGoal.get(goal.value) ?? checks[0];
+  checkOfGoal.set(goal.value, fields.check.value);
+  for (const name of ["candidate", "reference"]) {
+    if (lastGoal?.isConnected && fields[name].value === lastGoal.dataset[name]) fields[name].value = goal.dataset[name];
+  }
+  lastGoal = goal;
+}
+
 // data-when="kind=exec labels" shows an element while that field has one of those values.
 function followChoices() {
+  followGoal();
   for (const part of document.querySelectorAll("[data-when]")) {
     const [name, values] = part.dataset.when.split("=");
     part.hidden = !values.split(" ").includes(part.closest("form").elements[name].value);
@@ -17,7 +38,6 @@ addEventListener("pageshow", followChoices);
 followChoices();
 
 // The datasets follow the judge, and then what it was tried on, until someone ticks them by hand.
-const gaugeForm = document.getElementById("gauge-form");
 gaugeForm.addEventListener("input", ({ target }) => {
   if (target.name === "datasets") gaugeForm.elements.follows.value = "";
 }, true);

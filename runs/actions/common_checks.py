@@ -58,7 +58,7 @@ def plan_common_check(
 def _instead_of(reference: str) -> str:
     """Someone who types no path may mean the expected value itself."""
     if credit(reference) is not None:
-        return f' To pass the runs where a field is true or 1, choose the check "{COMMON_CHECKS[IS_TRUE]}".'
+        return f' To pass the runs where a field is true or 1, choose "A field already says if it passed" ({IS_TRUE}).'
     return " The reference names a field of the cases. To expect a fixed text, declare a metric with the option value."
 
 

@@ -1,4 +1,4 @@
-"""Whether a field of a dataset looks like a label, so that a form can propose a classifier's gauge."""
+"""Whether a field of a dataset looks like a label or a number, so that a form can propose a gauge."""
 
 import re
 from contextlib import suppress
@@ -14,21 +14,32 @@ from runs.results.texts import preview, start_of
 
 SAMPLED_CASES, LONGEST_LABEL, MOST_DIFFERENT, MOST_DIFFERENT_NUMBERS = 900, 60, 0.6, 0.1
 NUMBER = re.compile(r"[-+$\d.,% ]+")
+# Not a date or a code such as 007, which must match as text.
+QUANTITY = re.compile(r"-?(0|[1-9]\d*(,\d{3})*)(\.\d+)?")
 
 
 def looks_like_label(dataset: str, path: str) -> bool:
+    return _are_labels(_sample(dataset, path))
+
+
+def holds_numbers(dataset: str, path: str) -> bool:
+    values = _sample(dataset, path)
+    return bool(values) and all(QUANTITY.fullmatch(str(value).strip()) for value in values)
+
+
+def _sample(dataset: str, path: str) -> list[JSON]:
     """`path` is into the reference. Files are often sorted by class, so the sample is spread over the whole version."""
     version = active_datasets().filter(name=dataset).values_list("current", flat=True).first()
     cases = Case.objects.filter(version=version or 0)
     first, last = cases.aggregate(Min("id"), Max("id")).values()
     if first is None:
-        return False
+        return []
     spread = np.unique(np.linspace(first, last, SAMPLED_CASES).astype(np.int64)).tolist()
     values = []
     for (start,) in cases.filter(id__in=spread).values_list(start_of("reference")):
         with suppress(LookupError):
             values.append(descend({"reference": preview(start)}, path))
-    return _are_labels([value for value in values if value not in (None, "")])
+    return [value for value in values if value not in (None, "")]
 
 
 def _are_labels(values: list[JSON]) -> bool:

@@ -87,7 +87,7 @@ def test_a_typed_script_judges_an_uploaded_file(page, site):
     site.cli.write("evalsite.toml", "")
     upload(page, site, "sums.csv", SUMS)
     page.get_by_label("Name", exact=True).fill("sum_right")
-    page.locator("[name=kind][value=exec]").check()
+    page.get_by_label("My own script decides").check()
     line = 'exec_allow = ["python3 ./judge_sum_right.py"]'
     expect(page.locator("#preview")).to_contain_text(line)
     site.cli.write("evalsite.toml", line)

@@ -89,7 +89,7 @@ def test_the_pages_lead_from_a_recorded_verdict_to_its_gauge(client, command):
     imported = submit(client, client.post("/new/dataset/", {"file": trials_file()}, follow=True))
     form = client.get(unescape(re.search(r'href="([^"]+)">Use that verdict', imported.text)[1]))
     assert "facts.reward" in client.get("/new/gauge/?dataset=trials").context["paths"].output
-    assert 'choose the check "Passed, as a field says' in words(resend(client, form, check="equals", reference="1"))
+    assert 'choose "A field already says if it' in words(resend(client, form, check="equals", reference="1"))
     assert "Did you mean facts.reward?" in words(resend(client, form, verdict="facts.rewards"))
     assert resend(client, form).status_code == 302
     assert "Use that verdict" not in client.get("/datasets/trials/?program=traj").text

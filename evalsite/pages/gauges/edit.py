@@ -13,7 +13,8 @@ from django.urls import reverse
 from django_htmx.http import replace_url
 
 from evalsite.pages.gauges.editor import Editor, Form
-from evalsite.pages.gauges.judge_fields import CORRECT, JUDGE_KINDS, TEMPLATE_KINDS
+from evalsite.pages.gauges.goals import CORRECT, GOALS, likely_fields
+from evalsite.pages.gauges.judge_fields import TEMPLATE_KINDS
 from evalsite.pages.gauges.preview import preview
 from evalsite.pages.gauges.trial_form import SubjectForm
 from evalsite.pages.query import query_text, query_with
@@ -104,7 +105,7 @@ def _shown(request: HttpRequest, editor: Editor) -> dict[str, Any]:
         "seen": request.POST.getlist("seen") or ([stamp_of(edited)] if edited else []),
         "reusable": reusable_gauges(editor.near)[:MOST_LINKED] if editor.near and not editor.source else [],
         "paths": editor.paths,
-        "offers": JUDGE_KINDS,
+        "goals": [{"goal": goal} | likely_fields(goal, editor.paths) for goal in GOALS],
         "models": _models(editor.config),
         "judged_kinds": (*KINDS, CORRECT),
         "template_kinds": TEMPLATE_KINDS,

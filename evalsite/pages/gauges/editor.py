@@ -10,18 +10,18 @@ from django.http import HttpRequest
 
 from evalsite.pages.gauges.form import GaugeForm
 from evalsite.pages.gauges.form_values import clause_values, judge_values, values_of
+from evalsite.pages.gauges.goals import ID_LIST, goal_named, likely_fields
 from evalsite.pages.gauges.ready_made import first_templates
 from evalsite.pages.gauges.text_form import GaugeTextForm
 from evalsite.pages.query import query_text
 from gauges.core.config_file import load_config
 from gauges.core.errors import Refused
 from gauges.core.language import render
-from gauges.core.metrics.common import IS_TRUE
 from runs.actions.field_names import name_from
 from runs.results.call_fields import calls_field
 from runs.results.datasets import find_dataset
 from runs.results.gauges import find_gauge
-from runs.results.label_fields import looks_like_label
+from runs.results.label_fields import holds_numbers, looks_like_label
 from runs.results.metrics import find_metric
 from runs.results.paths import known_paths
 from runs.results.programs import find_program
@@ -108,14 +108,25 @@ class Editor:
             values |= {"programs": [self.program], "follows": ""}
         if metric := query_text(self.request, "metric"):
             return values | {"kind": "metric", "metric": find_metric(metric).key}
-        reference, calls = next(iter(self.paths.references), ""), calls_field(self.dataset)
-        values |= {"reference": reference, "calls": calls, "verdict": next(iter(self.paths.verdicts), "")}
+        calls = calls_field(self.dataset)
+        values |= {"calls": calls, "verdict": next(iter(self.paths.verdicts), "")}
         if verdict := query_text(self.request, "verdict"):
             name = name_from(verdict.removesuffix(".value").rpartition(".")[2], "passed")
-            return values | {"check": IS_TRUE, "verdict": verdict, "name": name}
+            values |= {"verdict": verdict, "name": name}
+        goal = goal_named("verdict" if verdict else query_text(self.request, "goal") or self._likely_goal(calls))
+        return values | likely_fields(goal, self.paths) | {"kind": goal.kind, "check": (*goal.checks, "equals")[0]}
+
+    def _likely_goal(self, calls: str) -> str:
+        if not self.dataset:
+            return "match"
+        reference = likely_fields(goal_named("match"), self.paths)["reference"]
         if looks_like_label(self.dataset, reference):
-            return values | {"check": "label"}
-        return values | ({"check": "tool_calls"} if calls and self.dataset and reference in ("", calls) else {})
+            return "class"
+        if calls and reference in ("", calls):
+            return "tools"
+        if ID_LIST.search(reference):
+            return "retrieval"
+        return "number" if holds_numbers(self.dataset, reference) else "match"
 
     def _first_text(self) -> str:
         if self.edited:

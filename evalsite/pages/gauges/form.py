@@ -9,7 +9,8 @@ from django import forms
 from django.http import QueryDict
 
 from evalsite.pages.fields import NumberField, WordField, unquoted
-from evalsite.pages.gauges.judge_fields import COMMON, TEMPLATE_KINDS, UNNAMED, JudgeFields
+from evalsite.pages.gauges.goals import COMMON
+from evalsite.pages.gauges.judge_fields import TEMPLATE_KINDS, UNNAMED, JudgeFields
 from evalsite.pages.responses import RefusedInput
 from gauges.core import language
 from gauges.core.config_file import check_name

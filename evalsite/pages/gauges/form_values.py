@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from evalsite.pages.gauges.judge_fields import COMMON, binding, typed_script
+from evalsite.pages.gauges.goals import COMMON
+from evalsite.pages.gauges.judge_fields import binding, typed_script
 from evalsite.pages.gauges.ready_made import criteria_text
 from gauges.core.config import Config
 from gauges.core.gauge import (

@@ -5,12 +5,12 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from django import forms
 
 from evalsite.pages.fields import STRAIGHT, CodeField, WordField, unquoted
+from evalsite.pages.gauges.goals import COMMON, CORRECT, Goal, goal_of
 from evalsite.pages.gauges.ready_made import IS_CORRECT, read_criteria
 from evalsite.pages.responses import RefusedInput
 from gauges.core import commands, sourcefiles
@@ -38,7 +38,6 @@ if TYPE_CHECKING:
     from gauges.models import Gauge
 
 
-COMMON, CORRECT = "common", "correct"
 TEMPLATE_KINDS = (CORRECT, "claims", "rubric", "prompt")
 SCRIPT_TEMPLATE = """import json
 import sys
@@ -57,32 +56,19 @@ print(json.dumps(decision))
 """
 UNNAMED = "my_gauge"
 NAME, METRIC_KEY = re.compile(NAME_PATTERN), re.compile(f"{NAME_PATTERN}@{NAME_PATTERN}")
-
-
-@dataclass(frozen=True)
-class JudgeKind:
-    """`field` is the form's field at which a refusal of this judge is shown."""
-
-    kind: str
-    title: str
-    reason: str
-    field: str
-
-
-JUDGE_KINDS = (
-    JudgeKind(
-        COMMON, "Common check", "Equals, contains, a number or tool calls. Exact, and needs no script.", "candidate"
-    ),
-    JudgeKind("exec", "Exec", "Your own validator, in a sandbox. It cannot be talked round.", "command"),
-    JudgeKind("labels", "Labels", "Ground truth from a file. It is about the scenario, not the output.", "labels_file"),
-    JudgeKind("metric", "Metric", "A frozen gate and weights. Repeatable, but a proxy: audit it.", "metric"),
-    JudgeKind("coerce", "Coerce", "A model with typed parameters and a typed reply. Paid.", "judge"),
-    JudgeKind(CORRECT, "Correct", "A model says whether the answer agrees with a reference. Paid.", "correct_template"),
-    JudgeKind("claims", "Faithful", "A model checks each claim against the given passages. Paid.", "claims_template"),
-    JudgeKind("rubric", "Rubric", "A model says which of your criteria are met. Paid.", "rubric_template"),
-    JudgeKind("prompt", "Prompt", "A model and a prompt. Quickest to write, easiest to please. Paid.", "template"),
-    JudgeKind("review", "Review", "You label runs by keyboard, to check the other judges against.", "kind"),
-)
+# For each kind of judge, the form's field at which its refusal is shown.
+JUDGE_FIELDS = {
+    COMMON: "candidate",
+    "exec": "command",
+    "labels": "labels_file",
+    "metric": "metric",
+    "coerce": "judge",
+    CORRECT: "correct_template",
+    "claims": "claims_template",
+    "rubric": "rubric_template",
+    "prompt": "template",
+    "review": "kind",
+}
 
 
 class JudgeFields(forms.Form):
@@ -91,7 +77,7 @@ class JudgeFields(forms.Form):
     `source` is the gauge that is edited or copied, whose uploads are kept.
     """
 
-    kind = forms.ChoiceField(choices=[(offer.kind, offer.title) for offer in JUDGE_KINDS], initial=COMMON)
+    kind = forms.ChoiceField(choices={kind: kind for kind in JUDGE_FIELDS}, initial=COMMON)
 
     check = forms.ChoiceField(choices=COMMON_CHECKS, initial="equals", required=False, label="The output")
     candidate = WordField(label="Output field", initial="output", offers="output-paths")
@@ -139,6 +125,9 @@ class JudgeFields(forms.Form):
             for parameter, kind in declared.params.items():
                 self.fields[binding(judge, parameter)] = WordField(label=f"{parameter}: {kind}", offers="all-paths")
 
+    def goal(self) -> Goal:
+        return goal_of(self["kind"].value(), self["check"].value())
+
     def signatures(self) -> list[dict[str, Any]]:
         """Each typed judge of evalsite.toml, with the fields that bind its parameters."""
         return [
@@ -160,7 +149,7 @@ class JudgeFields(forms.Form):
             return "script"
         if kind == COMMON and self["check"].value() == IS_TRUE:
             return "verdict"
-        return next(offer.field for offer in JUDGE_KINDS if offer.kind == kind)
+        return JUDGE_FIELDS[kind]
 
     def checks_of_outputs(self) -> list[str]:
         return [check for check in COMMON_CHECKS if check != IS_TRUE]
