@@ -136,7 +136,8 @@ on("click", "a[data-swap]", (link, event) => {
   const region = link.dataset.swap ? one(link.dataset.swap) : link.closest("[data-region]");
   if (!region || !isPlainClick(event)) return;
   event.preventDefault();
-  swap(region, link.getAttribute("href"));
+  // The links of a region that is about to be replaced would undo what was just asked for.
+  if (!link.closest("[data-region][aria-busy]")) swap(region, link.getAttribute("href"));
 });
 
 let typing;
@@ -147,6 +148,7 @@ function filter(form) {
 }
 on("input", "form[data-filter]", (form, event) => {
   clearTimeout(typing);
+  one(form.dataset.filter).setAttribute("aria-busy", "true");
   typing = setTimeout(filter, event.target.matches("select, [type=radio], [type=checkbox]") ? 0 : 250, form);
 });
 on("submit", "form[data-filter]", (form, event) => {

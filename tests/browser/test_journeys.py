@@ -98,6 +98,17 @@ def test_a_typed_script_judges_an_uploaded_file(page, site):
     page.get_by_role("link", name="large", exact=True).click()
     page.get_by_role("link", name="S-3").click()
     expect(page.locator("#table")).to_contain_text("expected '1000', got '900'")
+
+    # Until a new choice is drawn, the table's links still lead to the old one.
+    held = []
+    page.route(re.compile("group=-"), lambda request: held.append(request))
+    page.get_by_label("Group by").select_option("-")
+    page.get_by_role("link", name="large", exact=True).press("Enter")
+    while not held:
+        page.wait_for_timeout(20)
+    held[0].continue_()
+    expect(page.locator("#table")).not_to_have_attribute("aria-busy", "true")
+    assert "group=-" in page.url
     archive(page, site, "sum_right")
 
 
