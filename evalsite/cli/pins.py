@@ -193,7 +193,7 @@ def settle(gauge: str, program: str, split: str | None, repeats: int, spend_cap:
     """
     open_workspace()
     from evalsite.cli.output.progress import show_work
-    from gauges.core.stats.precision import interval_text, rounded
+    from gauges.core.stats.precision import with_interval
     from runs.actions.pins import start_settling
     from runs.reports import wording
     from runs.results.evaluation_results import EvaluationResults
@@ -212,9 +212,7 @@ def settle(gauge: str, program: str, split: str | None, repeats: int, spend_cap:
     else:
         tell(f"{gauge}: {reading.bar.text} is {found.state}.", bold=True)
         tell(f"{wording.title(evaluation)}, the pins of {evaluation.split}")
-        tell(
-            f"{rounded(found.value, found.interval)} ({interval_text(found.interval)}) · {wording.scored_text(reading)}"
-        )
+        tell(f"{with_interval(found.value, found.interval)} · {wording.scored_text(reading)}")
         if found.missing:
             tell(found.missing)
     sys.exit(0 if evaluation.is_finished and reading.bar.holds else 1)

@@ -26,7 +26,7 @@ def agreement(
     Beside a review gauge, a judge's pass rate is also corrected by the labels that were given in Review's order.
     """
     open_workspace()
-    from gauges.core.stats.precision import interval_text, rounded, share_text
+    from gauges.core.stats.precision import share_text, with_interval
     from runs.reports.corrected import corrected_lines
     from runs.results.agreement import NAMED_RUNS, side_by_side
     from runs.results.corrected import corrected_rate
@@ -45,7 +45,7 @@ def agreement(
     if not agreed.n:
         tell(f"No run has a score from both {gauge} and {other}. `evalsite score GAUGE` sends past runs to a gauge.")
         return
-    rate = f"{rounded(agreed.rate, agreed.interval)} ({interval_text(agreed.interval)})"
+    rate = with_interval(agreed.rate, agreed.interval)
     kappa = "undefined" if agreed.kappa is None else share_text(agreed.kappa)
     tell(f"{gauge} and {other} agree on {agreed.agreed:,} of {agreed.n:,} runs: {rate} · kappa {kappa}", bold=True)
     for side in sides:

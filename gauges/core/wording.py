@@ -1,7 +1,7 @@
 """Pieces of messages."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from gauges.core.jsontext import JSON, as_text
 
@@ -12,6 +12,31 @@ def quoted(text: str) -> str:
     if not shown.isprintable():
         shown = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in shown)
     return f'"{shown}…"' if len(text) > 60 else f'"{shown}"'
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most]}…"
+
+
+def listing(names: Collection[str]) -> str:
+    """In quotes, and nearly always all of them."""
+    shown = [quoted(name) for name in list(names)[:40]]
+    return ", ".join(shown) + (", …" if len(names) > len(shown) else "")
+
+
+def some(names: Collection[str], most: int = 5) -> str:
+    """The first few in quotes, and a count of the rest."""
+    return listing(list(names)[:most]) + and_more(len(names) - most)
+
+
+def and_more(count: int) -> str:
+    """The end of a list that leaves out so many, or nothing."""
+    return f" and {count:,} more" if count > 0 else ""
+
+
+def series(parts: Sequence[str], last: str = "and") -> str:
+    """Such as "a, b and c"."""
+    return f"{', '.join(parts[:-1])} {last} {parts[-1]}" if len(parts) > 1 else parts[0]
 
 
 def counted(count: int, noun: str) -> str:

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from gauges.core.errors import Action, Advice, Refused
 from gauges.core.gauge import BUILT_IN
-from gauges.core.tables.fields import listing
-from gauges.core.wording import counted
+from gauges.core.wording import counted, listing
 from gauges.gauge_versions import active_gauges
 from gauges.models import MetricVersion
 from gauges.selection import applies

@@ -12,10 +12,9 @@ from gauges.core.config import Section
 from gauges.core.config_file import check_name, validate
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, fingerprint
-from gauges.core.tables.fields import listing
 from gauges.core.tables.mapping import FieldMapping, add_split, case_of
 from gauges.core.typed import MAX_NAME
-from gauges.core.wording import quoted
+from gauges.core.wording import listing, quoted
 from gauges.database import writing
 from gauges.models import Owner
 from runs.actions.check_gauges import check_gauge

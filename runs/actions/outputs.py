@@ -12,7 +12,7 @@ from gauges.core.config import ProgramConfig
 from gauges.core.config_file import check_name, load_config
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, as_text
-from gauges.core.tables.fields import find_field, listing, loose, some
+from gauges.core.tables.fields import find_field, loose
 from gauges.core.tables.inner import keys_to, value_at
 from gauges.core.tables.keyed import has_output
 from gauges.core.tables.layout import AS_SAVED, Layout
@@ -21,7 +21,7 @@ from gauges.core.tables.names import REPEATS
 from gauges.core.tables.outputs import MatchedRows, match_rows, read_outputs_file
 from gauges.core.tables.repeats import Facts, Repeats
 from gauges.core.tables.rows import INDEX, Row
-from gauges.core.wording import counted, quoted
+from gauges.core.wording import counted, listing, quoted, some
 from gauges.database import writing
 from gauges.models import Owner
 from runs.actions.field_names import case_fields, name_from, top_fields

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gauges.core.tables.fields import some
 from gauges.core.tables.mapping import repeat_advice
 from gauges.core.tables.repeats import facts_sentences
-from gauges.core.wording import counted, quoted
+from gauges.core.wording import counted, quoted, some
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from gauges.core.stats.bars import BarReading
-from gauges.core.stats.precision import interval_text, rounded
+from gauges.core.stats.precision import rounded, with_interval
 from gauges.core.stats.reading import Reading
 
 
@@ -17,8 +17,7 @@ def reliability_change(name: str, before: Reading, after: Reading) -> Iterator[s
     """At the highest k that both have."""
     if before.pass_all and after.pass_all and (k := min(len(before.pass_all), len(after.pass_all))) > 1:
         old, new = (
-            f"{rounded(chance.mean, chance.interval)} ({interval_text(chance.interval)})"
-            for chance in (before.pass_all[str(k)], after.pass_all[str(k)])
+            with_interval(chance.mean, chance.interval) for chance in (before.pass_all[str(k)], after.pass_all[str(k)])
         )
         yield f"On {name}, pass^{k} is {old} in the baseline and {new} in the candidate. The verdict is on the mean."
 

@@ -8,8 +8,8 @@ from typing import Literal
 from gauges.core.decision import TOLERANCE
 from gauges.core.errors import Advice, Refused
 from gauges.core.gauge import PASS_ANY, Bar, GaugeSpec
-from gauges.core.stats.comparison import Difference, change_text
-from gauges.core.stats.precision import interval_text, p_text, rounded
+from gauges.core.stats.comparison import Difference
+from gauges.core.stats.precision import p_text, signed, with_interval
 from runs.comparisons.comparison import Comparison, compare_evaluations
 from runs.models import Evaluation
 from runs.results.evaluation_results import EvaluationResults
@@ -118,7 +118,7 @@ def _difference_checks(spec: GaugeSpec, found: Difference, rules: CiRules) -> It
         # A judge that now fails on every run must not pass for "no regression".
         yield CiCheck("regression", name, not found.only_baseline, f"{name}: no case has a score on both sides.")
         return
-    evidence = f"{change_text(found)} ({interval_text(found.interval)}), p = {p_text(found.p_value)}"
+    evidence = f"{signed(found.delta, found.interval)}, p = {p_text(found.p_value)}"
     text = f"{name}: {found.state}, {evidence}."
     if found.hinges_on_errors and found.without_errors:
         text += f" Without {found.program_errors.text}: {found.without_errors.state}."
@@ -130,7 +130,7 @@ def _difference_checks(spec: GaugeSpec, found: Difference, rules: CiRules) -> It
 def _macro_f1_checks(name: str, found: Difference, rules: CiRules) -> Iterator[CiCheck]:
     if (change := found.classes) is None:
         return
-    evidence = f"{rounded(change.delta, change.interval)} ({interval_text(change.interval)})"
+    evidence = with_interval(change.delta, change.interval)
     state = "fell" if found.macro_f1_fell else "is undecided" if change.delta < 0 else "shows no regression"
     yield CiCheck("regression", name, not found.macro_f1_fell, f"{name}: macro-F1 {state}, {evidence}.")
     if rules.max_drop is not None:

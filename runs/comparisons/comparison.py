@@ -8,7 +8,7 @@ from gauges.core.gauge import BUILT_IN
 from gauges.core.jsontext import fields_of
 from gauges.core.stats.comparison import Difference, DifferenceFigures
 from gauges.core.stats.reading import Reading
-from gauges.core.tables.fields import listing
+from gauges.core.wording import listing
 from runs.comparisons import matching
 from runs.comparisons.beside_the_mean import lost_bar, reliability_change
 from runs.comparisons.matching import Mismatch, Way

@@ -9,6 +9,7 @@ from gauges.core.gauge import GaugeSpec
 from gauges.core.stats.intervals import ALPHA
 from gauges.core.stats.ranks import MOST_VARIANTS, Separation
 from gauges.core.stats.reading import Reading
+from gauges.core.wording import series
 from runs.comparisons import rank_matching, rank_notes, rank_sentence
 from runs.comparisons.comparison import require_finished
 from runs.comparisons.rank_rows import RankedPair, RankingDetails, RankRow
@@ -140,8 +141,7 @@ class Ranking:
     def named(self, places: Iterable[int]) -> str:
         """A few by their labels, and more by their ids."""
         chosen = list(places)
-        *others, last = (self.lineup.labels[place] if len(chosen) < 3 else f"#{self.ids[place]}" for place in chosen)
-        return f"{', '.join(others)} and {last}" if others else last
+        return series([self.lineup.labels[place] if len(chosen) < 3 else f"#{self.ids[place]}" for place in chosen])
 
     @cached_property
     def sentence(self) -> str:

@@ -12,10 +12,9 @@ from django.db.models import QuerySet
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, canonical, dumps, fingerprint
 from gauges.core.sourcefiles import MAX_FILE_BYTES
-from gauges.core.tables.fields import some
 from gauges.core.tables.keyed import Recorded
 from gauges.core.tables.repeats import RecordedRun, RecordedRuns
-from gauges.core.wording import counted
+from gauges.core.wording import counted, some
 from gauges.database import raw_rows
 from gauges.models import Blob
 from runs.models import Case, DatasetVersion, ProgramVersion

@@ -5,7 +5,7 @@ from heapq import nlargest
 
 from gauges.core.stats.class_changes import ClassChange
 from gauges.core.stats.classes import Classes, ClassFigures
-from gauges.core.stats.precision import interval_text, rounded, share_text
+from gauges.core.stats.precision import rounded, share_text, signed, with_interval
 from gauges.core.wording import counted
 
 CLASS_COLUMNS = ("class", "precision", "recall", "F1", "cases")
@@ -34,7 +34,7 @@ def classes_text(count: int) -> str:
 
 
 def macro_f1_text(classes: Classes) -> str:
-    figure = f"{rounded(classes.macro_f1, classes.interval)} ({interval_text(classes.interval)})"
+    figure = with_interval(classes.macro_f1, classes.interval)
     left_out = f", without {counted(classes.unclassed, 'run')} of no known class" if classes.unclassed else ""
     return f"macro-F1 {figure} over {classes_text(classes.count)}{left_out}"
 
@@ -45,22 +45,25 @@ def class_cells(name: str, figures: ClassFigures) -> list[str]:
 
 
 def change_text(change: ClassChange) -> str:
-    figures = (change.baseline_macro_f1, change.candidate_macro_f1, change.delta)
-    before, after, delta = (rounded(value, change.interval) for value in figures)
-    return (
-        f"macro-F1 from {before} to {after}, a change of {'+' * (change.delta > 0)}{delta} "
-        f"({interval_text(change.interval)}) on {counted(change.pairs, 'case')}"
-    )
+    before, after = (rounded(value, change.interval) for value in (change.baseline_macro_f1, change.candidate_macro_f1))
+    delta = signed(change.delta, change.interval)
+    return f"macro-F1 from {before} to {after}, a change of {delta} on {counted(change.pairs, 'case')}"
 
 
 def moved_cells(change: ClassChange, most: int) -> list[list[str]]:
     """Under MOVED_COLUMNS: the largest falls, and then the largest gains, at most so many of each."""
     falls, gains = ([each for each in change.moved if sign * each.delta > 0][:most] for sign in (-1, 1))
     return [
-        [each.label, share_text(each.baseline), share_text(each.candidate), _signed(each.delta), f"{each.support:,}"]
+        [
+            each.label,
+            share_text(each.baseline),
+            share_text(each.candidate),
+            _change(each.delta),
+            f"{each.support:,}",
+        ]
         for each in (*falls, *gains)
     ]
 
 
-def _signed(delta: float) -> str:
+def _change(delta: float) -> str:
     return ("+" if delta > 0 else "-") + share_text(abs(delta))

@@ -16,7 +16,7 @@ from gauges.core.conversations import ToolCall, Turn, turns_of
 from gauges.core.jsontext import JSON, as_text, parsed, storable
 from gauges.core.responses import reply_in
 from gauges.core.steps import Step, number_calls
-from gauges.core.wording import counted
+from gauges.core.wording import counted, shortened
 from runs.evidence.excerpts import excerpt
 from runs.reports.attachments import attachment_line
 from runs.reports.markdown import markdown
@@ -217,7 +217,7 @@ def _prose(text: str, limit: int) -> SafeString:
     """A message that is JSON is not Markdown, and a very long one would take too long to parse."""
     if (value := parsed(text)) is not text:
         return format_html('<div class="value json">{}</div>', storable(_indented_if_short(text, value, limit)))
-    start = storable(text[:limit]) + "…" * (len(text) > limit)
+    start = storable(shortened(text, limit))
     return markdown(start) if len(start) <= LONGEST_MARKDOWN else format_html('<div class="value">{}</div>', start)
 
 

@@ -1,6 +1,6 @@
 """A corrected rate in words."""
 
-from gauges.core.stats.precision import interval_text, rounded
+from gauges.core.stats.precision import rounded, with_interval
 from gauges.core.wording import counted
 from runs.results.corrected import CorrectedRate
 
@@ -8,10 +8,10 @@ from runs.results.corrected import CorrectedRate
 def corrected_lines(rate: CorrectedRate) -> list[str]:
     """The figure first, then its bar and its notes."""
     runs = counted(rate.runs, f"{rate.provenance} run" if rate.provenance else "run")
-    mean, alone = (rounded(each, rate.interval) for each in (rate.mean, rate.judge_rate))
+    mean, alone = with_interval(rate.mean, rate.interval), rounded(rate.judge_rate, rate.interval)
     figure = (
-        f"Corrected by {counted(rate.labels, 'label')}, {rate.program} passes {mean} "
-        f"({interval_text(rate.interval)}) of {runs}. {rate.judge} alone says {alone}."
+        f"Corrected by {counted(rate.labels, 'label')}, {rate.program} passes {mean} of {runs}. "
+        f"{rate.judge} alone says {alone}."
     )
     bar = [f"{rate.bar.text} is {rate.bar.state}. {rate.bar.explanation}"] if rate.bar else []
     return [figure, *bar, *rate.notes]

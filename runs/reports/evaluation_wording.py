@@ -1,7 +1,7 @@
 """An evaluation's model, cost and bars in a few words, for the cells of a table."""
 
 from gauges.core.stats.reading import Reading
-from gauges.core.wording import dollars, spent_text
+from gauges.core.wording import and_more, dollars, spent_text
 from runs.models import Evaluation
 from runs.reports.units import unit_for
 from runs.results.evaluations import listed_spend
@@ -10,7 +10,7 @@ from runs.results.totals import models_of
 
 def model_text(evaluation: Evaluation) -> str:
     if models := models_of(evaluation):
-        return models[0] + (f" and {len(models) - 1} more" if len(models) > 1 else "")
+        return models[0] + and_more(len(models) - 1)
     if evaluation.is_scoring:
         return ""
     return "recorded" if evaluation.replays else "unknown" if evaluation.may_call_model else "none"

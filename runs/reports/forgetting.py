@@ -1,7 +1,7 @@
 """The sentences about forgetting that the command and the page share."""
 
 from gauges.core.config import RetentionConfig
-from gauges.core.wording import counted
+from gauges.core.wording import counted, series
 from runs.results.forgetting import ForgetCount
 
 MOST_LISTED = 20
@@ -60,4 +60,4 @@ def retention_sentence(rules: RetentionConfig) -> str:
 def _listed(names: list[str]) -> str:
     if len(names) > MOST_LISTED:
         names = [*names[:MOST_LISTED], f"{len(names) - MOST_LISTED:,} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    return series(names)

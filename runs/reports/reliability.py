@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gauges.core.stats.precision import interval_text, rounded
+from gauges.core.stats.precision import with_interval
 from gauges.core.stats.reading import Reading
 from gauges.core.stats.reliability import PassChance
 from gauges.core.wording import counted
@@ -54,4 +54,4 @@ def reliability_text(reading: Reading) -> str:
 
 
 def _figure(chance: PassChance) -> str:
-    return f"{rounded(chance.mean, chance.interval)} ({interval_text(chance.interval)})"
+    return with_interval(chance.mean, chance.interval)

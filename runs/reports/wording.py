@@ -10,7 +10,7 @@ from gauges.core.gauge import BUILT_IN
 from gauges.core.stats.comparison import Difference, detectable_note
 from gauges.core.stats.precision import p_text, rounded
 from gauges.core.stats.reading import Reading
-from gauges.core.wording import counted
+from gauges.core.wording import and_more, counted
 from runs.models import Evaluation, Kind
 from runs.reports.units import Unit, unit_for
 from runs.results.lists import Listing
@@ -140,7 +140,7 @@ def difference_notes(name: str, found: Difference) -> list[str]:
 
 
 def some_of(names: list[str] | Listing[str], most: int) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    return ", ".join(names[:most]) + and_more(len(names) - most)
 
 
 def merged_notes(notes: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:

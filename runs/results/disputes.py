@@ -7,7 +7,7 @@ from functools import cached_property
 
 from gauges.core.judges import KINDS, REVIEW
 from gauges.core.stats.correction import Verdict
-from gauges.core.stats.precision import interval_text, rounded
+from gauges.core.stats.precision import rounded, with_interval
 from gauges.core.stats.reading import Reading
 from gauges.core.stats.sample import Ints
 from gauges.core.wording import counted
@@ -101,7 +101,7 @@ def _heading(judge: Gauge, reading: Reading, rate: CorrectedRate) -> str | None:
     overstated = own.state == "established" and not established
     if rate.interval[1] < rate.judge_rate and (rate.mean < least or overstated):
         return DISAGREE
-    mean, alone = (rounded(each, rate.interval) for each in (rate.mean, rate.judge_rate))
+    mean, alone = with_interval(rate.mean, rate.interval), rounded(rate.judge_rate, rate.interval)
     return UNCONFIRMED if overstated and rate.mean < rate.judge_rate and mean != alone else None
 
 
@@ -111,9 +111,9 @@ def _dispute(
     if not (rate and rate.bar and (heading := _heading(judge, reading, rate))):
         return None
     outcome = {"refuted": "refutes", "established": "establishes", "undetermined": "may miss"}[rate.bar.state]
-    mean, alone = (rounded(each, rate.interval) for each in (rate.mean, rate.judge_rate))
+    mean, alone = with_interval(rate.mean, rate.interval), rounded(rate.judge_rate, rate.interval)
     text = (
-        f"By {counted(rate.labels, 'label')} of {rate.review}, {mean} ({interval_text(rate.interval)}) of {runs} pass, "
+        f"By {counted(rate.labels, 'label')} of {rate.review}, {mean} of {runs} pass, "
         f"{'not' if heading == DISAGREE else 'where the judge says'} {alone}. That {outcome} the bar."
     )
     since, until = (window.since, window.until) if window else (None, None)

@@ -12,8 +12,7 @@ from gauges.core.gauge import BUILT_IN
 from gauges.core.jsontext import JSON, as_text
 from gauges.core.stats.reading import Reading
 from gauges.core.stats.sample import Ints
-from gauges.core.tables.fields import some
-from gauges.core.wording import counted
+from gauges.core.wording import counted, some
 from gauges.models import Gauge
 from runs.models import ProgramVersion
 from runs.results.arrays.live_frame import LiveFrame

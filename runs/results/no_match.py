@@ -1,8 +1,7 @@
 """Why a choice of live runs came out empty."""
 
 from gauges.core.selection import META
-from gauges.core.tables.fields import some
-from gauges.core.wording import counted
+from gauges.core.wording import counted, some
 from runs.results.arrays.meta import having, meta_column
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.live_grouping import DAY, live_fields

@@ -1,7 +1,7 @@
 """A gauge's reading and its standings, a line each."""
 
 from gauges.core.gauge import BUILT_IN
-from gauges.core.stats.precision import interval_text, rounded
+from gauges.core.stats.precision import interval_text, rounded, with_interval
 from gauges.core.stats.reading import Reading
 from runs.reports.classes import macro_f1_text
 from runs.reports.reliability import reliability_text
@@ -48,7 +48,7 @@ def standing_line(standing: Standing) -> str:
         evidence = f"evaluation {standing.evaluation} on {standing.dataset}{split}"
     value, interval = standing.judged
     judged = f"{reading.bar.text} is {reading.bar.state} at" if reading.bar else "mean"
-    parts = [f"{judged} {rounded(value, interval)} ({interval_text(interval)})", scored_text(reading)]
+    parts = [f"{judged} {with_interval(value, interval)}", scored_text(reading)]
     if reading.classes and reading.classes.macro_f1 != value:
         parts.append(macro_f1_text(reading.classes))
     if reliability := reliability_text(reading):

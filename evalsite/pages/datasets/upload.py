@@ -18,13 +18,12 @@ from evalsite.pages.query import query_text
 from evalsite.pages.responses import errors_into, go, is_htmx, problems_in
 from gauges.core.errors import Refused
 from gauges.core.jsontext import storable
-from gauges.core.tables.fields import listing
 from gauges.core.tables.layout import Layout
 from gauges.core.tables.mapping import FieldMapping, choose_mapping, preview
 from gauges.core.tables.reader import SUFFIXES
 from gauges.core.tables.survey import SAMPLE_ROWS, Survey
 from gauges.core.typed import NAME_PATTERN
-from gauges.core.wording import quoted
+from gauges.core.wording import listing, quoted
 from runs.actions.column_roles import ROLES, guess_inner, guess_roles, program_name_for, role_warnings
 from runs.actions.datasets import StoredContent, add_output, dataset_named, fresh_program, import_with_outputs
 from runs.actions.field_names import name_from

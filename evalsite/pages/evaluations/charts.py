@@ -7,7 +7,7 @@ import numpy as np
 from evalsite.pages.tags.charts import category_axis, plain
 from gauges.core.gauge import GaugeSpec
 from gauges.core.stats.intervals import Interval
-from gauges.core.stats.precision import interval_text, rounded
+from gauges.core.stats.precision import with_interval
 from gauges.core.stats.reading import Reading
 from runs.reports.units import Unit
 from runs.results.history import Histogram
@@ -40,10 +40,7 @@ def dot_plot(
         "marker": {"size": 8, "color": "var(--accent)"},
         "error_x": {"array": ends[:, 1] - means, "arrayminus": means - ends[:, 0], "width": 0, "thickness": 1.5},
         "hoverinfo": "text",
-        "hovertext": [
-            f"{plain(label)}: {rounded(mean, interval)} ({interval_text(interval)})"
-            for label, mean, interval in reversed(groups)
-        ],
+        "hovertext": [f"{plain(label)}: {with_interval(mean, interval)}" for label, mean, interval in reversed(groups)],
     }
     rule = {"color": "var(--muted)", "dash": "dot", "width": 1}
     layout = {

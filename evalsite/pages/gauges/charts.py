@@ -8,7 +8,7 @@ import numpy as np
 from evalsite.pages.tags.charts import chart_time, plain
 from gauges.core.gauge import Bar, number_text
 from gauges.core.jsontext import JSON
-from gauges.core.stats.precision import interval_text, rounded
+from gauges.core.stats.precision import with_interval
 from runs.reports.alerts import moment_text
 from runs.results.alerts import AlertEntry
 from runs.results.history import STEPS, Distribution, History, Series
@@ -81,7 +81,7 @@ def series_trace(name: str, series: Series, starts: list[datetime], colour: str,
 
 def _described(series: Series, at: int) -> str:
     interval = None if np.isnan(series.lo[at]) else (float(series.lo[at]), float(series.hi[at]))
-    return f"{rounded(float(series.value[at]), interval)} ({interval_text(interval)}), N {series.n[at]:,}"
+    return f"{with_interval(float(series.value[at]), interval)}, N {series.n[at]:,}"
 
 
 def distribution_figure(spread: Distribution) -> dict[str, JSON]:

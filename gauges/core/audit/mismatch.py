@@ -17,7 +17,7 @@ from gauges.core.metrics.text import Text, text_of
 from gauges.core.metrics.tools import HOW_TO_GET_STEPS, STEPS, NoToolErrors, OnSteps, ToolCalls
 from gauges.core.record import MissingPath, Record
 from gauges.core.steps import Step, tool_calls
-from gauges.core.wording import quoted
+from gauges.core.wording import quoted, shortened
 
 COMPARING = (ExactMatch, Contains, Overlap, RougeL, TokenF1)
 OBJECT, LIST, PLAIN = "an object", "a list", "a plain value"
@@ -192,4 +192,4 @@ def _shape(value: JSON) -> str:
 
 def _example(value: JSON) -> str:
     text = text_of(value)
-    return quoted(text) if isinstance(value, str) else text[:LONGEST_EXAMPLE] + "…" * (len(text) > LONGEST_EXAMPLE)
+    return quoted(text) if isinstance(value, str) else shortened(text, LONGEST_EXAMPLE)

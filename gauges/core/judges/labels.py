@@ -9,10 +9,10 @@ from gauges.core.gauge import GaugeSpec, ViaLabels
 from gauges.core.jsontext import JSON, as_text, canonical, loads
 from gauges.core.judges.contract import Frozen, Judge, Runtime, Sources
 from gauges.core.record import Record
-from gauges.core.tables.fields import find_field, listing
+from gauges.core.tables.fields import find_field
 from gauges.core.tables.keyed import read_keyed
 from gauges.core.typed import parse_number
-from gauges.core.wording import quoted
+from gauges.core.wording import listing, quoted
 
 STORED_FILE = "labels.json"
 

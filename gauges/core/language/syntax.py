@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from gauges.core.errors import Refused
 from gauges.core.language import strings
 from gauges.core.typed import NAME_PATTERN
-from gauges.core.wording import quoted, suggestion
+from gauges.core.wording import quoted, series, suggestion
 
 if TYPE_CHECKING:
     from lark import Lark, Token, Tree
@@ -106,7 +106,7 @@ def _explain(rest: str, seen: "list[Token]") -> str:
     accepted = replay.accepts()
     words = sorted(_DESCRIPTIONS.get(kind) or _spelling(kind) for kind in accepted)
     shown = [word if word in _DESCRIPTIONS.values() else f'"{word}"' for word in words]
-    wanted = _CLAUSES if "JUDGE" in accepted else " or ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+    wanted = _CLAUSES if "JUDGE" in accepted else series(shown, "or")
     if not rest:
         return f"The text ends too soon. Add {wanted}."
     found = re.match(r"[\w.-]+|[<>=]+|```|.", rest, re.DOTALL)

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 
 from gauges.core.jsontext import JSON
 from gauges.core.metrics.calls import ABSENT, Call
-from gauges.core.wording import counted
+from gauges.core.wording import counted, shortened
 
 Match: TypeAlias = Literal["subset", "ordered", "exact"]
 
@@ -26,11 +26,11 @@ class ShownCall:
 
     @property
     def text(self) -> str:
-        return f"{_cut(self.name, LONGEST_IN_REASON)} {_cut(self.arguments or '', LONGEST_IN_REASON)}".strip()
+        return f"{shortened(self.name, LONGEST_IN_REASON)} {shortened(self.arguments or '', LONGEST_IN_REASON)}".strip()
 
 
 @dataclass(frozen=True)
-class Difference:
+class WrongArgument:
     """A side that lacks the argument has None."""
 
     argument: str
@@ -39,7 +39,7 @@ class Difference:
 
     @property
     def text(self) -> str:
-        path, expected, made = (side and _cut(side, LONGEST_IN_REASON) for side in vars(self).values())
+        path, expected, made = (side and shortened(side, LONGEST_IN_REASON) for side in vars(self).values())
         if made is None:
             return f"{path} is absent, and should be {expected}"
         return f"{path} is {made}, " + ("and should be absent" if expected is None else f"not {expected}")
@@ -55,7 +55,7 @@ class Fault:
     kind: Literal["missing", "too_few", "out_of_order", "unexpected"]
     call: ShownCall
     nearest: ShownCall | None = None
-    differences: tuple[Difference, ...] = ()
+    differences: tuple[WrongArgument, ...] = ()
     more_differences: int = 0
 
     @property
@@ -71,7 +71,7 @@ class Fault:
             return f"{self.call.text} is out of order: {place}"
         text = f"missing {self.call.text}; the nearest is call {self.nearest.number}"
         if self.nearest.name != self.call.name:
-            text += f", to {_cut(self.nearest.name, LONGEST_IN_REASON)}"
+            text += f", to {shortened(self.nearest.name, LONGEST_IN_REASON)}"
         said = [each.text for each in self.differences[:MOST_IN_REASON]]
         if more := len(self.differences) + self.more_differences - len(said):
             said.append(f"and {counted(more, 'more difference')}")
@@ -156,7 +156,7 @@ def _missing(call: Call, spare: list[Call], made: list[Call]) -> Fault:
     found = ((each, [] if call.arguments is None else list(call.differences(each))) for each in rivals)
     nearest, differences = min(found, key=lambda pair: len(pair[1]))
     kept = tuple(
-        Difference(_cut(path) or "the input", _json(a), _json(b)) for path, a, b in differences[:MOST_DIFFERENCES]
+        WrongArgument(_kept(path) or "the input", _json(a), _json(b)) for path, a, b in differences[:MOST_DIFFERENCES]
     )
     kind: Literal["too_few", "missing"] = "too_few" if call.accepts(nearest) else "missing"
     return Fault(kind, _shown(call), _shown(nearest), kept, len(differences) - len(kept))
@@ -167,12 +167,12 @@ def _named(name: str, calls: list[Call]) -> list[Call]:
 
 
 def _shown(call: Call) -> ShownCall:
-    return ShownCall(call.number, _cut(call.name), None if call.arguments is None else _json(call.arguments))
+    return ShownCall(call.number, _kept(call.name), None if call.arguments is None else _json(call.arguments))
 
 
 def _json(value: JSON) -> str | None:
-    return None if value is ABSENT else _cut(json.dumps(value, ensure_ascii=False))
+    return None if value is ABSENT else _kept(json.dumps(value, ensure_ascii=False))
 
 
-def _cut(text: str, longest: int = LONGEST_KEPT) -> str:
-    return text if len(text) <= longest else f"{text[:longest]}…"
+def _kept(text: str) -> str:
+    return shortened(text, LONGEST_KEPT)

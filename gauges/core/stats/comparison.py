@@ -329,8 +329,3 @@ def _unpaired_notes(found: Difference) -> Iterator[str]:
     for side, count in (("baseline", found.only_baseline), ("candidate", found.only_candidate)):
         if count:
             yield f"Left out: {counted(count, 'case')} that only the {side} scored."
-
-
-def change_text(difference: Difference) -> str:
-    sign = "+" if (difference.delta or 0) > 0 else ""
-    return sign + rounded(difference.delta, difference.interval)

@@ -24,6 +24,16 @@ def interval_text(interval: tuple[float, float] | None) -> str:
     return " to ".join(rounded(end, interval) for end in interval)
 
 
+def with_interval(value: float | None, interval: tuple[float, float] | None) -> str:
+    """Such as "0.82 (0.76 to 0.87)"."""
+    return f"{rounded(value, interval)} ({interval_text(interval)})"
+
+
+def signed(change: float | None, interval: tuple[float, float] | None) -> str:
+    """`with_interval`, with a plus before a rise."""
+    return ("+" if (change or 0) > 0 else "") + with_interval(change, interval)
+
+
 def share_text(share: float) -> str:
     """For a column of figures from 0 to 1 that have no intervals."""
     return _text(share, 2)

@@ -6,8 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from gauges.core.errors import Refused
-from gauges.core.tables.fields import listing
-from gauges.core.wording import quoted
+from gauges.core.wording import listing, quoted
 
 _DECIMAL = re.compile(r"([0-9]+)(?:[.,]([0-9]+))?")
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}([,. '’][0-9]{3})+")

@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from gauges.core.jsontext import JSON, as_text
-from gauges.core.tables.fields import find_field, listing
+from gauges.core.tables.fields import find_field
 from gauges.core.tables.names import INPUTS, is_usual
 from gauges.core.tables.rows import INDEX, Row, Source
+from gauges.core.wording import listing
 
 WRAPPERS = ("cases", "data", "examples", "items", "labels", "outputs", "records", "results", "rows", "samples", "tests")
 _CASE_PARTS = {"input", "inputs", "vars", "reference", "expected", "meta", "metadata", "output", "outputs"}

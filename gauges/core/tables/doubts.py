@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from gauges.core.jsontext import JSON, as_text, storable
-from gauges.core.tables.fields import find_field, listing, loose
+from gauges.core.tables.fields import find_field, loose
 from gauges.core.tables.mapping import FieldMapping, Preview
 from gauges.core.tables.names import INPUTS, WEAK_REFERENCES, looks_like_reference
 from gauges.core.tables.nested import holds_objects
 from gauges.core.tables.rows import INDEX
-from gauges.core.wording import quoted
+from gauges.core.wording import listing, quoted
 
 _OPTION = re.compile(r"(?:option|choice|answer|ending|op)([a-j0-9])|([a-j])")
 _OPTION_LISTS = ("options", "endings", "answerchoices", "candidates")

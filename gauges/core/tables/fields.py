@@ -31,17 +31,6 @@ def find_field(fields: Collection[str], names: Iterable[str]) -> str | None:
     return None
 
 
-def listing(fields: Collection[str]) -> str:
-    shown = [quoted(field) for field in list(fields)[:40]]
-    return ", ".join(shown) + (", …" if len(fields) > len(shown) else "")
-
-
-def some(keys: Collection[str], most: int = 5) -> str:
-    """The first few of many ids."""
-    more = f" and {len(keys) - most:,} more" if len(keys) > most else ""
-    return listing(list(keys)[:most]) + more
-
-
 def key_text(value: JSON, field: str, where: str) -> str:
     """An id, a split or a scenario as text, which is empty if there is none."""
     if isinstance(value, str):

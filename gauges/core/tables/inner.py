@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, as_text
-from gauges.core.tables.fields import find_field, listing
+from gauges.core.tables.fields import find_field
 from gauges.core.tables.layout import Layout
 from gauges.core.tables.rows import Row
-from gauges.core.wording import quoted
+from gauges.core.wording import listing, quoted
 
 Values = dict[str, JSON]
 SHOWN_VALUES = 20

@@ -12,12 +12,12 @@ from pathlib import Path
 from gauges.core.case import CaseData
 from gauges.core.errors import Action, Advice, Refused
 from gauges.core.jsontext import JSON, storable
-from gauges.core.tables.fields import find_field, key_text, listing, loose
+from gauges.core.tables.fields import find_field, key_text, loose
 from gauges.core.tables.layout import AS_SAVED, Layout
 from gauges.core.tables.names import IDS, INPUTS, OUTPUTS, REPEATS, SPLITS, WEAK_REFERENCES, looks_like_reference
 from gauges.core.tables.reader import read_rows
 from gauges.core.tables.rows import INDEX, Remarks
-from gauges.core.wording import quoted, suggestion
+from gauges.core.wording import listing, quoted, suggestion
 
 FIELD_SAMPLE_ROWS = 1_000
 MAX_SPLITS = 1_000

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, MAX_DEPTH, dumps
-from gauges.core.tables.fields import find_field, listing
+from gauges.core.tables.fields import find_field
 from gauges.core.tables.rows import MAX_ROW_CHARACTERS, Row, Source, unpacked_limit
-from gauges.core.wording import quoted, suggestion
+from gauges.core.wording import listing, quoted, suggestion
 
 
 def descend(source: Source, records: Iterable[Row], path: str) -> Iterator[Row]:

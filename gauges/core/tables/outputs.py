@@ -9,7 +9,7 @@ from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, as_text
 from gauges.core.sourcefiles import MAX_FILE_BYTES
 from gauges.core.tables.case_ids import match_ids, require_same_start
-from gauges.core.tables.fields import find_field, listing
+from gauges.core.tables.fields import find_field
 from gauges.core.tables.keyed import keyed_rows, take_key
 from gauges.core.tables.layout import AS_SAVED, Layout
 from gauges.core.tables.mapping import looks_like_output, repeat_advice
@@ -17,7 +17,7 @@ from gauges.core.tables.names import CONVERSATIONS, IDS, REPEATS, SPLITS
 from gauges.core.tables.reader import read_rows
 from gauges.core.tables.repeats import Repeats, number_repeats, several_programs
 from gauges.core.tables.rows import INDEX, Remarks, Row
-from gauges.core.wording import counted, quoted
+from gauges.core.wording import counted, listing, quoted
 
 SAMPLE_ROWS = 200
 

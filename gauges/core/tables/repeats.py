@@ -7,11 +7,11 @@ from itertools import chain
 
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, as_text
-from gauges.core.tables.fields import find_field, key_text, listing, loose, some
+from gauges.core.tables.fields import find_field, key_text, loose
 from gauges.core.tables.inner import Values
 from gauges.core.tables.names import FACTS, PROGRAMS
 from gauges.core.tables.rows import Row
-from gauges.core.wording import counted, quoted
+from gauges.core.wording import counted, listing, quoted, some
 
 MOST_REPEATS = 100
 # Some fields of a row. None stands for a whole field, and an inner selection for a part of an object.

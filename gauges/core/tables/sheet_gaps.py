@@ -6,6 +6,8 @@ from xml.parsers import expat
 
 from openpyxl.utils import get_column_letter, range_boundaries
 
+from gauges.core.wording import and_more
+
 SHOWN = 5
 
 
@@ -16,10 +18,11 @@ class Places:
 
     def add(self, place: str) -> None:
         self.count += 1
-        self.first += [place] * (self.count <= SHOWN)
+        if self.count <= SHOWN:
+            self.first.append(place)
 
     def __str__(self) -> str:
-        return ", ".join(self.first) + (f" and {self.count - SHOWN:,} more" if self.count > SHOWN else "")
+        return ", ".join(self.first) + and_more(self.count - SHOWN)
 
 
 class Gaps:

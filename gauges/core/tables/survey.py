@@ -10,14 +10,14 @@ from typing import Any
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, as_text, fingerprint
 from gauges.core.tables.doubts import doubts, flag, nested_path
-from gauges.core.tables.fields import find_field, listing, loose
+from gauges.core.tables.fields import find_field, loose
 from gauges.core.tables.inner import inner_paths
 from gauges.core.tables.layout import Layout
 from gauges.core.tables.mapping import FieldMapping, Preview, choose_mapping, named_field, preview, repeat_advice
 from gauges.core.tables.names import CONVERSATIONS, IDS, INPUTS, REPEATS
 from gauges.core.tables.reader import read_rows
 from gauges.core.tables.rows import Remarks, Row
-from gauges.core.wording import quoted
+from gauges.core.wording import listing, quoted
 
 SAMPLE_ROWS, SEARCHED_ROWS = 50, 20_000
 INNER_DEPTH = 2
