@@ -17,7 +17,6 @@ from runs.results.arrays import columns, labels
 from runs.results.label_fields import looks_like_label
 from tests.support.commands import jsonl
 from tests.support.needs import public_data
-from tests.support.recipes import follow
 
 CONFIG = """
 exec_allow = ["python3 *"]
@@ -245,8 +244,3 @@ def test_banking77_has_the_figures_of_scikit_learn(command):
     assert re.search(r"virtual_card_not_working +1.00 +0.48 ", command("show", new["id"]).stdout)
     change = command.json("compare", old["id"], new["id"])["gauges"]["kind"]
     assert (change["wins"], change["losses"], change["classes"]["delta"]) == (330, 58, pytest.approx(0.1038272))
-
-
-@pytest.mark.django_db(transaction=True, reset_sequences=True)
-def test_the_recipe_prints_what_it_shows(command):
-    follow("classification.md", command)

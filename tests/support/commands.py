@@ -1,6 +1,9 @@
 """The `evalsite` command inside this process, on the `workspace` fixture; and a small quiz to run it on."""
 
 import json
+import subprocess
+import sys
+from pathlib import Path
 
 from click.testing import CliRunner
 
@@ -37,6 +40,12 @@ class Command:
         done = CliRunner().invoke(cli, list(map(str, arguments)), input=input, catch_exceptions=False)
         assert code in (None, done.exit_code), f"exit {done.exit_code}\n{done.output}"
         assert "evalsite failed with" not in done.stderr, done.stderr
+        return done
+
+    def tool(self, name, *arguments, code=0):
+        """Any other program of this environment, such as python."""
+        done = subprocess.run([Path(sys.executable).with_name(name), *arguments], capture_output=True, text=True)
+        assert done.returncode == code, done.stderr
         return done
 
     def json(self, *arguments, code=0):
