@@ -30,6 +30,7 @@ BENCHMARKS = {
     "w2": evaluating.model_calls,
     "w3": evaluating.exec_judge,
     "live": live.live_runs,
+    "lone": live.lone_runs,
     "groups": groups.many_live_runs,
     "watch": watching.watched_ingest,
     "traces": live.long_traces,
@@ -59,16 +60,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
     parser.add_argument("--peers", type=Path, help="the folder that benchmarks/peers/install.sh filled")
+    parser.add_argument("--beside", type=Path, help="another installed `evalsite`, for `live` to time in turn")
     parser.add_argument("--rounds", type=int, default=3, help="a time is the median of this many runs")
     parser.add_argument("--keep", type=Path, help="leave the workspaces in this folder")
     options = parser.parse_args()
     if unknown := set(options.names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark {min(unknown)}")
+    if (beside := options.beside and options.beside.absolute()) and not beside.is_file():
+        parser.error(f"--beside names the command, such as .venv/bin/evalsite, and {beside} is no file")
     if options.peers and ISOLATED not in os.environ:
         isolate()
     print("| Work | Measure | Result |\n|---|---|---|")
     with tempfile.TemporaryDirectory(prefix="evalsite-bench-") as scratch:
-        bench = Bench(options.keep or Path(scratch), options.peers, options.rounds)
+        bench = Bench(options.keep or Path(scratch), options.peers, options.rounds, beside)
         for name in options.names or BENCHMARKS:
             for measure, result in BENCHMARKS[name](bench):
                 print(f"| {name} | {measure} | {result} |", flush=True)

@@ -2,19 +2,81 @@
 
 import random
 import time
+from contextlib import ExitStack
+from statistics import median
+from typing import NamedTuple
 
 import psutil
 
 from benchmarks import workloads
 from benchmarks.measuring import Bench, Caller, Rows, require, running, wait_for
-from tests.support.stack import Cli
+from tests.support.stack import EVALSITE, Cli, Stack
 
-RUNS, TO_A_REQUEST, LONE_RUNS, LONG_EVALUATION = 20_000, 100, 20, 30_000
+TO_A_REQUEST, PAIRS, LONE_RUNS, LONG_EVALUATION = 100, 5, 20, 30_000
 SPANS_TO_A_REQUEST, TRACE_LENGTHS = 10, (500, 5_000)
+# A round's runs are as many as take a few seconds to score.
+SCORERS = (
+    ("an exec judge", workloads.EXEC_GAUGE, "judged", 3_000),
+    ("3 metrics", workloads.METRIC_GAUGES, "exact", 5_000),
+)
+
+
+class Round(NamedTuple):
+    """Seconds from the first request, and the web process's CPU time until the last answer."""
+
+    stored: float
+    scored: float
+    web_cpu: float
 
 
 def live_runs(bench: Bench) -> Rows:
-    cli = workloads.prepare(bench.workspace("live"), LONG_EVALUATION, workloads.EXEC_GAUGE)
+    """With `--beside`, both servers run, and each rests while the other has its round."""
+    for name, gauges, gauge, count in SCORERS:
+        with ExitStack() as cleanup:
+            stacks = []
+            for executable in filter(None, (EVALSITE, bench.beside)):
+                workloads.declare(cli := bench.workspace("live", executable), gauges)
+                stacks.append(cleanup.enter_context(running(cli)))
+            for stack in stacks:
+                _send_and_score(stack, range(count // 5), gauge)
+            batches = (range(n * count, (n + 1) * count) for n in range(1, PAIRS + 1))
+            pairs = [[_send_and_score(stack, numbers, gauge) for stack in stacks] for numbers in batches]
+        for who, rounds in zip(("evalsite", "the other"), zip(*pairs, strict=True), strict=False):
+            stored, scored, cpu = map(median, zip(*rounds, strict=True))
+            yield (
+                f"{who}: {count:,} runs, {TO_A_REQUEST} to a request, scored by {name}",
+                f"{count / stored:,.0f} stored a second; all scored after {scored:.1f} s; "
+                f"{cpu / count * 1e6:.0f} µs of the web process's CPU each",
+            )
+        for measure in Round._fields if bench.beside else ():
+            ratios = sorted(getattr(theirs, measure) / getattr(ours, measure) for ours, theirs in pairs)
+            yield (
+                f"the other's time over evalsite's, {name}: {measure.replace('_cpu', ' CPU')}",
+                f"{median(ratios):.2f}× ({ratios[0]:.2f} to {ratios[-1]:.2f})",
+            )
+
+
+def _send_and_score(stack: Stack, numbers: range, gauge: str) -> Round:
+    cli, caller, web = stack.cli, Caller(stack), stack.child("up.web")
+    batches = [list(map(_run, numbers[at : at + TO_A_REQUEST])) for at in range(0, len(numbers), TO_A_REQUEST)]
+    last = cli.query("SELECT coalesce(max(id), 0) FROM runs_run")[0][0]
+    began, cpu = time.perf_counter(), cpu_seconds(web.pid)
+    for batch in batches:
+        caller.send("/api/v1/runs", batch)
+    stored, cpu = time.perf_counter() - began, cpu_seconds(web.pid) - cpu
+    count = cli.query(f"SELECT count(*) FROM runs_run WHERE id > {last}")[0][0]
+    require(count == len(numbers), f"{count} of {len(numbers)} live runs are stored")
+    wait_for(cli, "SELECT NOT EXISTS (SELECT 1 FROM runs_slot)", every=0.05)
+    scored = time.perf_counter() - began
+    version = f"SELECT current_id FROM gauges_gauge WHERE name = '{gauge}'"
+    judged = f"FROM runs_observation WHERE run_id > {last} AND status = 0 AND gauge_version_id = ({version})"
+    reading = cli.query(f"SELECT count(DISTINCT run_id), sum(score) {judged}")[0]
+    require(reading == (count, count // 2), f"of {count} live runs, {reading[0]} are scored and add up to {reading[1]}")
+    return Round(stored, scored, cpu)
+
+
+def lone_runs(bench: Bench) -> Rows:
+    cli = workloads.prepare(bench.workspace("lone"), LONG_EVALUATION, workloads.EXEC_GAUGE)
     with running(cli) as stack:
         caller = Caller(stack)
         yield "a lone run's exec reading", _lone_runs(cli, caller)
@@ -23,16 +85,6 @@ def live_runs(bench: Bench) -> Rows:
         during = _lone_runs(cli, caller)
         require(stack.api(f"evaluations/{id}")["status"] == "running", "the long evaluation ended too soon")
         yield "the same, during an evaluation on both cores", during
-        stack.api(f"evaluations/{id}/cancel", {})
-
-        batches = [[_run(number) for number in range(at, at + TO_A_REQUEST)] for at in range(0, RUNS, TO_A_REQUEST)]
-        began = time.perf_counter()
-        for batch in batches:
-            caller.send("/api/v1/runs", batch)
-        seconds = time.perf_counter() - began
-        stored = cli.query("SELECT count(*) FROM runs_run WHERE external_id IS NOT NULL")[0][0]
-        require(stored == RUNS + 2 * LONE_RUNS, f"{stored} live runs are stored")
-        yield f"stored, {TO_A_REQUEST} to a request, while being scored", f"{RUNS / seconds:,.0f} runs/s"
 
 
 def long_traces(bench: Bench) -> Rows:
@@ -97,7 +149,7 @@ def _lone_runs(cli: Cli, caller: Caller) -> str:
     for _ in range(LONE_RUNS):
         # A pause of random length, so that the runs do not fall in step with a polling broker.
         time.sleep(random.uniform(0.1, 0.5))
-        number = random.randrange(RUNS, 10**12)
+        number = random.randrange(10**12)
         began = time.perf_counter()
         caller.send("/api/v1/runs", _run(number))
         run = f"SELECT id FROM runs_run WHERE external_id = 'run-{number}'"

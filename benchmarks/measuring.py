@@ -35,13 +35,14 @@ class Bench:
     scratch: Path
     peers: Path | None
     rounds: int
+    beside: Path | None = None
 
     def folder(self, label: str) -> Path:
         self.scratch.mkdir(parents=True, exist_ok=True)
         return Path(tempfile.mkdtemp(prefix=f"{label}-", dir=self.scratch)).resolve()
 
-    def workspace(self, label: str) -> Cli:
-        cli = Cli(self.folder(label))
+    def workspace(self, label: str, executable: Path | str = EVALSITE) -> Cli:
+        cli = Cli(self.folder(label), executable=executable)
         # An installed package has its bytecode, as the peers do.
         cli.env.pop("PYTHONDONTWRITEBYTECODE", None)
         return cli

@@ -44,10 +44,11 @@ class Workspace:
 class Cli(Workspace):
     """`cli("list", "--json")` runs the command to its end. `env` is its whole environment, and may be changed."""
 
-    def __init__(self, path, **env):
+    def __init__(self, path, *, executable=EVALSITE, **env):
         super().__init__(path)
+        self.executable = Path(executable)
         # As in an activated environment, where `python3` is the interpreter that runs the tests.
-        self.env = os.environ | {"PATH": f"{Path(EVALSITE).parent}{os.pathsep}{os.environ['PATH']}"} | env
+        self.env = os.environ | {"PATH": f"{self.executable.parent}{os.pathsep}{os.environ['PATH']}"} | env
 
     def __call__(self, *arguments, code=None, input=None, env=None):
         """A CompletedProcess with text output. With `code`, any other exit code fails the test."""
@@ -56,7 +57,7 @@ class Cli(Workspace):
     def tool(self, name, *arguments, code=None, input=None, env=None):
         """The same for any program of this environment, such as python."""
         done = subprocess.run(
-            [Path(EVALSITE).with_name(name), *map(str, arguments)],
+            [self.executable.with_name(name), *map(str, arguments)],
             cwd=self.path,
             env=self.env | (env or {}),
             input=input or "",
@@ -85,7 +86,7 @@ class Cli(Workspace):
 
     def start(self, *arguments, **options):
         """The command's Popen, in a process group of its own, as a shell would start it."""
-        command = [EVALSITE, *map(str, arguments)]
+        command = [self.executable, *map(str, arguments)]
         return subprocess.Popen(command, cwd=self.path, env=self.env, text=True, process_group=0, **options)
 
 
