@@ -140,6 +140,16 @@ def remove(query: models.QuerySet) -> None:
         cursor.execute(f"DELETE FROM {table} WHERE id IN ({chosen})", parameters)
 
 
+def select(sql: str, values: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
+    """For a small query that every live run waits for. Django takes ten times as long to build one as it runs.
+
+    A `{}` stands for the list of all the `values`.
+    """
+    with connection.cursor() as cursor:
+        cursor.execute(sql.format(",".join(["%s"] * len(values)) or "NULL"), values)
+        return cursor.fetchall()
+
+
 def raw_rows(query: models.QuerySet, chunk: int = 20_000) -> Iterator[list[tuple[Any, ...]]]:
     """The database values of a values_list, in chunks, without Django's per-value conversions."""
     with connection.cursor() as cursor:

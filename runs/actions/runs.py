@@ -13,7 +13,7 @@ from runs.live.live_run import LiveRun
 from runs.models import Run
 from runs.results.runs import find_run
 from runs.work.foreground import score_now
-from runs.work.wake import wake_live
+from runs.work.wake import earlier_run_waits, wake_live
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def run_live(*, program: str, input: JSON, scenario: str | None = None, referenc
 def send_runs(sent: Sequence[LiveRun]) -> SentRuns:
     """Store them for workers to score. There is no sync, so that a check error never turns a live run away."""
     ingested = ingest(sent)
-    if ingested.fresh:
+    if ingested.fresh and not earlier_run_waits(ingested.fresh[0]):
         wake_live()
     return _sent(ingested)
 

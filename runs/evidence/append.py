@@ -12,7 +12,7 @@ from gauges.core.jsontext import JSON, dumps, storable
 from gauges.core.record import NO_CONTENT
 from gauges.core.steps import Step, conversation_steps
 from gauges.core.usage import Usage
-from gauges.database import insert, requires_writing
+from gauges.database import execute_on_values, insert, requires_writing, select
 from runs.evidence.excerpts import excerpt
 from runs.evidence.steps import index_steps, store_steps
 from runs.models import Counter, Observation, Run, RunMeta, RunSession
@@ -100,9 +100,10 @@ def _next_ids(name: str, count: int) -> range:
     """Ids are never given twice, and grow in the order of commits: readers rely on that to fetch only what is new."""
     if not count:
         return range(0)
-    last = Counter.objects.get_or_create(name=name, defaults={"value": 0})[0].value
-    Counter.objects.filter(name=name).update(value=last + count)
-    return range(last + 1, last + count + 1)
+    add = "ON CONFLICT (name) DO UPDATE SET value = runs_counter.value + excluded.value"
+    execute_on_values(f"INSERT INTO runs_counter (name, value) VALUES {{}} {add}", [(name, count)])
+    [(last,)] = select("SELECT value FROM runs_counter WHERE name = %s", [name])
+    return range(last + 1 - count, last + 1)
 
 
 def _run_row(id: int, run: NewRun) -> tuple[object, ...]:

@@ -7,6 +7,7 @@ import secrets
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from django.conf import settings
@@ -25,6 +26,8 @@ SHORTEST_KEY = 16
 _TABLE = re.compile(r"^[ \t]*\[[ \t]*redact[ \t]*\].*?(?=^[ \t]*\[[\w. \t\"'-]+\][ \t]*(?:#|$)|\Z)", re.M | re.S)
 # Also a table whose name is misspelt, and keys that have lost their table.
 _MENTION = re.compile(r"^[^#\n]*\[\s*re?d[act]{2}|^\s*(redact|kinds\s*=|patterns\s*=)", re.I | re.M)
+# Every request with a live run reads the file, and it seldom changes.
+_read_once = lru_cache(maxsize=1)(read_config)
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ def current_policy() -> Policy:
     latest = rules_of(history[0]) if history else RedactConfig()
     try:
         text = config_text(settings.WORKSPACE)
-        return Policy(read_config(text) if text.strip() else Config(redact=latest), history)
+        return Policy(_read_once(text) if text.strip() else Config(redact=latest), history)
     except Refused as refusal:
         if (config := _despite_fault(was_on=latest.is_on)) is None:
             raise Unavailable(f"No live run is stored until it is clear what [redact] masks. {refusal}") from None

@@ -16,15 +16,15 @@ from gauges.core.providers.secrets import Secrets
 from gauges.core.steps import with_calls_of
 from gauges.core.traces.limit import within_limit
 from gauges.core.usage import Usage
-from gauges.database import insert, requires_writing, writing
+from gauges.database import insert, requires_writing, select, writing
 from runs.evidence.append import NewRun, append_runs, unit_of
 from runs.live.intake import Intake, open_intake
 from runs.live.live_run import LiveRun
-from runs.models import Run, Slot
+from runs.models import Slot
 from runs.programs.contract import Outcome
 from runs.programs.envelope import price_of
 from runs.programs.steps import attach_steps, billed_steps, models_of, take_total
-from runs.programs.versions import external_version
+from runs.programs.versions import external_version_ids
 
 
 @dataclass(frozen=True)
@@ -67,10 +67,8 @@ def new_runs(sent: Sequence[LiveRun], intake: Intake) -> list[NewRun]:
 @requires_writing
 def store_unknown(sent: Sequence[LiveRun], runs: Sequence[NewRun]) -> Ingested:
     """`runs` are the `new_runs` of those sent. One whose id is known is left out."""
-    require_own_ids(sent, {})
-    versions = {name: external_version(name).pk for name in {run.program for run in sent}}
-    known = Run.objects.filter(external_id__in=[run.id for run in sent if run.id])
-    ids: dict[object, int] = dict(known.values_list("external_id", "id"))
+    ids: dict[object, int] = {**require_own_ids(sent, {})}
+    versions = external_version_ids({run.program for run in sent})
     fresh: dict[object, NewRun] = {}
     for index, (stated, run) in enumerate(zip(sent, runs, strict=True)):
         run.program_version_id = versions[stated.program]
@@ -81,14 +79,23 @@ def store_unknown(sent: Sequence[LiveRun], runs: Sequence[NewRun]) -> Ingested:
     return Ingested([ids[run.id or index] for index, run in enumerate(sent)], list(stored))
 
 
-def require_own_ids(sent: Sequence[LiveRun], senders: dict[str, str]) -> None:
-    """Another program's run under a known id would be lost as a repeat. `senders` gathers each id's program."""
-    known = Run.objects.filter(external_id__in=[run.id for run in sent if run.id])
-    senders |= {str(id): name for id, name in known.values_list("external_id", "program_version__program__name")}
+def require_own_ids(sent: Sequence[LiveRun], senders: dict[str, str]) -> dict[str, int]:
+    """Another program's run under a known id would be lost as a repeat. `senders` gathers each id's program.
+
+    Returns the stored run of each id that is known.
+    """
+    known = select(
+        "SELECT external_id, run.id, program.name FROM runs_run run "
+        "JOIN runs_programversion version ON version.id = run.program_version_id "
+        "JOIN runs_program program ON program.id = version.program_id WHERE external_id IN ({})",
+        [run.id for run in sent if run.id],
+    )
+    senders |= {id: program for id, _, program in known}
     for run in sent:
         if run.id and (first := senders.setdefault(run.id, run.program)) != run.program:
             advice = f'Ids are shared by all programs: send this one as "{run.program}-{run.id}".'
             raise Refused(f"The id {run.id} belongs to a run of {first}, not of {run.program}. {advice}", field="id")
+    return {id: run_id for id, run_id, _ in known}
 
 
 def new_run(sent: LiveRun, config: Config, secrets: Secrets) -> NewRun:

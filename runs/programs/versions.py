@@ -1,6 +1,7 @@
 """Storing programs and their versions."""
 
 import os
+from collections.abc import Collection
 from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
@@ -12,7 +13,7 @@ from gauges.core.config import Config, ProgramConfig
 from gauges.core.config_file import check_name
 from gauges.core.errors import NotFound, Refused
 from gauges.core.jsontext import JSON, digest, fingerprint, storable
-from gauges.database import next_number, requires_writing
+from gauges.database import next_number, requires_writing, select
 from gauges.models import Blob, Owner
 from runs.models import Program, ProgramVersion
 from runs.models.programs import CALLABLE, EXTERNAL
@@ -128,3 +129,11 @@ def external_version(name: str) -> ProgramVersion:
     blank: dict[str, JSON] = {"fingerprint": fingerprint(EXTERNAL), "kind": EXTERNAL, "declaration": {}, "files": {}}
     version, _ = program.versions.get_or_create(number=0, defaults=blank)
     return version
+
+
+@requires_writing
+def external_version_ids(names: Collection[str]) -> dict[str, int]:
+    """The id of each program's `external_version`."""
+    tables = "runs_program program JOIN runs_programversion version ON version.program_id = program.id"
+    known = dict(select(f"SELECT name, version.id FROM {tables} WHERE number = 0 AND name IN ({{}})", list(names)))
+    return {name: known.get(name) or external_version(name).pk for name in names}

@@ -3,6 +3,7 @@
 from django.conf import settings
 from django.db import transaction
 
+from gauges.database import select
 from runs.models.work import EVALUATIONS, LIVE
 from runs.results.workspace import live_workers
 
@@ -15,6 +16,12 @@ def wake_evaluation(evaluation_id: int) -> None:
 
 def wake_live() -> None:
     transaction.on_commit(lambda: _wake(LIVE), robust=True)
+
+
+def earlier_run_waits(run_id: int) -> bool:
+    """Whoever comes for that live run goes on to this one, so it needs no message of its own."""
+    free = "evaluation_id IS NULL AND NOT done AND lease IS NULL"
+    return bool(select(f"SELECT 1 FROM runs_slot WHERE {free} AND run_id < %s LIMIT 1", [run_id]))
 
 
 def broker_url() -> str | None:

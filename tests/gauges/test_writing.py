@@ -9,7 +9,7 @@ from gauges.models import GaugeVersion
 from runs.evidence import hiding, picks
 from runs.evidence.append import append_observations, append_runs, new_epoch
 from runs.live import ingest
-from runs.programs.versions import external_version, store_program
+from runs.programs.versions import external_version, external_version_ids, store_program
 from runs.work import jobs, leases, permits, queue
 from tests.support.evaluating import in_threads
 
@@ -32,6 +32,7 @@ WRITERS = [
     ingest.queue_for_scoring,
     store_program,
     external_version,
+    external_version_ids,
     jobs.store,
     leases.renew,
     leases.release,

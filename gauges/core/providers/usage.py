@@ -76,18 +76,18 @@ def _input(raw: dict[str, JSON], total_less_output: int | None) -> tuple[int | N
 
 def _hint(raw: dict[str, JSON], *paths: str) -> int | None:
     """A count that only refines the others, which stand if it makes no sense."""
-    with suppress(ValueError):
+    try:
         return _count(raw, *paths)
-    return None
+    except ValueError:
+        return None
 
 
 def _count(raw: dict[str, JSON], *paths: str) -> int | None:
     """The first of these counts that is reported."""
     for path in paths:
-        try:
-            value = descend(raw, path)
-        except LookupError:
-            continue
+        if (value := raw.get(path)) is None and "." in path and path.partition(".")[0] in raw:
+            with suppress(LookupError):
+                value = descend(raw, path)
         if value is None:
             continue
         if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 2**53 or value % 1:

@@ -36,7 +36,7 @@ from runs.live.traces.ignored import forget_ignored, note_ignored
 from runs.models import IgnoredTrace, Run, TraceSpan
 from runs.programs.processes import SPAN_MARK
 from runs.programs.steps import attach_steps
-from runs.programs.versions import external_version
+from runs.programs.versions import external_version_ids
 from runs.work.wake import wake_live
 
 QUIET_SECONDS = 30.0
@@ -138,7 +138,7 @@ def _settle(trace_ids: Collection[str], intake: Intake) -> list[str]:
 
 @requires_writing
 def _store(assembled: Mapping[str, _Assembled]) -> None:
-    versions = {name: external_version(name).pk for name in {each.program for each in assembled.values()}}
+    versions = external_version_ids({each.program for each in assembled.values()})
     earlier = {run.external_id: run for run in Run.objects.filter(external_id__in=list(assembled))}
     fresh = []
     for trace_id, each in assembled.items():

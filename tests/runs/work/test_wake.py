@@ -5,9 +5,12 @@ import pytest
 from django.db import transaction
 from django.utils import timezone
 
+from gauges.database import writing
+from runs.actions.runs import send_runs
+from runs.live.live_run import LiveRun
 from runs.models import Worker
 from runs.results.workspace import live_workers
-from runs.work import broker
+from runs.work import broker, jobs, leases
 from runs.work.wake import wake_evaluation, wake_live
 from runs.work.workers import beat
 from tests.support.services import free_port
@@ -50,3 +53,17 @@ def test_a_broker_that_is_down_or_hangs_is_given_up_on(workspace, settings, hang
         settings.BROKER_URL = url
         wake_live()
     assert url in broker._failed_at
+
+
+def test_a_live_run_wakes_a_worker_unless_one_is_due_for_an_earlier_run(url):
+    beat("a", "live")
+
+    def messages_for_a_run():
+        send_runs([LiveRun(program="app")])
+        return len(take_all(url, "live"))
+
+    assert [messages_for_a_run(), messages_for_a_run()] == [1, 0]
+    with writing():
+        lease = leases.take(None)
+    assert len(jobs.claim([lease], 10)) == 2
+    assert messages_for_a_run() == 1
