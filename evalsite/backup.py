@@ -25,7 +25,7 @@ from gauges.database import writing
 from gauges.space import make_shrinkable
 from gauges.waiting import limit
 from runs.evidence.append import new_epoch
-from runs.models import Lease, Worker
+from runs.models import Lease, SearchText, Worker
 from runs.results import workspace
 from runs.work import leases
 
@@ -128,9 +128,12 @@ def _load_postgresql(alias: str) -> None:
 
 
 def _copy_rows(source: str, target: str) -> None:
-    """Foreign keys are checked at commit, so the order of tables is free. JSON stays the text that it is."""
+    """Foreign keys are checked at commit, so the order of tables is free. JSON stays the text that it is.
+
+    The text index is left out, since a worker fills it again.
+    """
     quote = connection.ops.quote_name
-    for model in apps.get_models():
+    for model in (each for each in apps.get_models() if each is not SearchText):
         fields = model._meta.concrete_fields
         table, columns = quote(model._meta.db_table), ", ".join(quote(str(field.column)) for field in fields)
         insert = f"INSERT INTO {table} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"

@@ -41,7 +41,7 @@ def run_worker(queue: str, name: str) -> None:
     app = celery_app(url)
     app.set_default()
     threading.Thread(target=_keep_watch, args=(url, queue, name), daemon=True).start()
-    threading.Thread(target=_keep_clearing, daemon=True).start()
+    threading.Thread(target=_keep_clearing, args=(queue == LIVE,), daemon=True).start()
     if queue == LIVE:
         from evalsite.watching import keep_watching
         from evalsite.webhook import keep_sending
@@ -92,18 +92,22 @@ def _keep_watch(url: str, queue: str, name: str) -> None:
         time.sleep(SWEEP_EVERY)
 
 
-def _keep_clearing() -> None:
-    """Finishing a killed delete may take minutes, which the heartbeat cannot wait."""
+def _keep_clearing(indexes: bool) -> None:
+    """Finishing a killed delete or filling the text index may take minutes, which the heartbeat cannot wait."""
     from django.db import connection
 
+    from runs.work.indexing import Indexer
     from runs.work.queue import clear_leftovers
 
+    indexer = Indexer()
     while True:
         time.sleep(CLEAR_EVERY)
         try:
             clear_leftovers()
+            if indexes:
+                indexer.take_turn()
         except Exception:
-            logging.getLogger(__name__).exception("Clearing what a killed process left failed")
+            logging.getLogger(__name__).exception("Clearing what a killed process left, or indexing texts, failed")
         connection.close()
 
 

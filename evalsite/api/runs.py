@@ -37,7 +37,7 @@ class RunQuery(WhereQuery, Paging):
     tool: str = Field("", max_length=1000, description="The runs that called this tool.")
     step: Literal["failed"] | None = Field(None, description="The runs in which a step failed; with `tool`, its call.")
     search: str = Field("", max_length=1000, description="Text in the scenario, id, input, output or error.")
-    stretch: int = Field(0, ge=0, le=2**31, description="Which stretch of the runs to search, from the newest.")
+    stretch: int = Field(0, ge=0, le=2**31, description="Which 20,000 matches of `search`, from the newest.")
 
 
 class GroupQuery(WhereQuery, Paging):
@@ -58,7 +58,7 @@ def _one_or_many() -> JSON:
 
 @dataclass(frozen=True)
 class RunPage(Page[RunEntry]):
-    """`unsearched` counts the older runs that `search` did not reach. The next `stretch` goes on."""
+    """`unsearched` counts the older runs that `search` left once it had its matches. The next `stretch` goes on."""
 
     items: list[RunEntry]
     unsearched: int

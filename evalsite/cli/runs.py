@@ -59,6 +59,12 @@ def ingest(file: Path, as_json: bool) -> None:
             tell(f"Warning: [retention] is due to expire or remove {old:,} of them, since it counts from their start.")
 
 
+def _prepare_search() -> None:
+    from runs.actions.searching import update_index
+
+    update_index(lambda runs: click.echo(f"Adding {counted(runs, 'run')} to the text index.", err=True))
+
+
 @click.command("runs")
 @options.only_program
 @options.where
@@ -71,6 +77,7 @@ def ingest(file: Path, as_json: bool) -> None:
     show_default=True,
     help=f"How many to list. Without it, {GROUPS_LISTED} groups are.",
 )
+@click.option("--search", default="", metavar="TEXT", help="Only those that hold this text.")
 @click.option("--tool", default="", metavar="NAME", help="Only those that called this tool.")
 @click.option("--failed-step", is_flag=True, help="Only those in which a step, or that tool, failed.")
 @click.option(
@@ -92,6 +99,7 @@ def list_runs(
     since: float | None,
     until: float | None,
     limit: int,
+    search: str,
     tool: str,
     failed_step: bool,
     result: str | None,
@@ -101,8 +109,9 @@ def list_runs(
     as_json: bool,
 ) -> None:
     """List the latest live runs, or read them group by group."""
-    if group_by and (tool or failed_step):
-        raise click.UsageError(f"{'--tool' if tool else '--failed-step'} does not go with --group-by.")
+    if group_by and (search or tool or failed_step):
+        flag = "--search" if search else "--tool" if tool else "--failed-step"
+        raise click.UsageError(f"{flag} does not go with --group-by.")
     if group_by and result:
         raise click.UsageError("--result does not go with --group-by, whose table counts the passes and errors.")
     if not group_by and (sort or (gauge and not result)):
@@ -122,8 +131,10 @@ def list_runs(
         if not (groups.total or as_json):
             explain_no_runs(scope)
         return
-    if where or result or since is not None or until is not None:
-        found = search_runs(RunFilter(scope, gauge, result or "", tool=tool, failed_step=failed_step))
+    if search:
+        _prepare_search()
+    if search or where or result or since is not None or until is not None:
+        found = search_runs(RunFilter(scope, gauge, result or "", search, tool=tool, failed_step=failed_step))
     else:
         found = latest_live_runs(program, limit, tool=tool, failed_step=failed_step)
     if as_json:

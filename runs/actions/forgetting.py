@@ -19,6 +19,7 @@ from runs.evidence import deletion
 from runs.evidence.append import new_epoch
 from runs.evidence.forgetting import Changed, forget_forms, remove_live_runs, remove_versions, withdraw
 from runs.evidence.hiding import ids_of, note_change
+from runs.evidence.search_purge import purge_index
 from runs.models import Alert, Forgetting, Lease, Slot
 from runs.results.forgetting import ForgetCount, ForgetRequest, is_unfinished, orphaned_alerts, remains, survey
 from runs.work import leases
@@ -135,6 +136,7 @@ def _remove_rows(forgetting: Forgetting) -> None:
 
 def _rewrite() -> None:
     try:
+        purge_index()
         space.rewrite(apps.get_app_config("runs").get_models())
     except OperationalError as fault:
         needs = "It needs as much free room as the store takes, both beside it and in the folder for temporary files."

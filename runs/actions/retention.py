@@ -21,6 +21,7 @@ from runs.evidence.closed_traces import close_traces
 from runs.evidence.deletion import PAGES_PER_STEP
 from runs.evidence.expiry import expire, state_classes
 from runs.evidence.forgetting import withdraw
+from runs.evidence.search_purge import purge_index, purge_index_daily
 from runs.models import Counter, Run
 from runs.results.retention import classes_at_stake, due_runs, idle_traces
 
@@ -60,7 +61,9 @@ def apply_retention(*, check: bool = False) -> Retained:
         return _count(rules)
     with alone():
         finish_forgetting()
-        return _apply(rules, removing=True)
+        retained = _apply(rules, removing=True)
+        purge_index()
+        return retained
 
 
 def keep_retention(warn: Callable[[str], object] = str) -> None:
@@ -76,6 +79,7 @@ def keep_retention(warn: Callable[[str], object] = str) -> None:
                 warn(warning)
         elif rules.is_on and _grace_left(rules) <= 0:
             _apply(rules, removing=abs(time.time() - Counter.read(LAST_REMOVAL)) >= DAY)
+        purge_index_daily()
 
 
 def past_retention(run_ids: Sequence[int]) -> int:

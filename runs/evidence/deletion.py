@@ -18,6 +18,8 @@ from gauges.core.stats.sample import Ints
 from gauges.database import in_steps, listed, remove, requires_writing, writing
 from runs.evidence.append import new_epoch
 from runs.evidence.hiding import Spans, hide, ids_in, ids_of, spans_of, within
+from runs.evidence.search_index import unindex
+from runs.evidence.search_purge import purge_small_index
 from runs.evidence.try_results import forget_starts
 from runs.models import (
     Amendment,
@@ -32,6 +34,7 @@ from runs.models import (
     RunSession,
     RunSteps,
     RunTool,
+    SearchText,
     Slot,
 )
 from runs.models.evaluations import DELETING, OPEN, SCORINGS, STORING
@@ -156,7 +159,8 @@ def _purge(evaluation_id: int) -> None:
     except InUse:
         return
     if spans:
-        space.settle([Run, Observation, Slot])
+        purge_small_index()
+        space.settle([Run, Observation, Slot, SearchText])
     with writing():
         if Evaluation.with_partial.filter(pk=evaluation_id).delete()[0] and spans:
             new_epoch()
@@ -185,6 +189,7 @@ def _remove_runs(run_ids: list[int]) -> None:
 def remove_runs(run_ids: list[int]) -> None:
     """The one way in which evidence is removed. The runs must be hidden until `new_epoch`."""
     _shorten_scorings(run_ids)
+    unindex(run_ids)
     for model in (Slot, Pick, Observation, Expiry, RunMeta, RunSession, RunSteps, RunTool):
         remove(model.objects.filter(run__in=listed(run_ids)))
     remove(Run.objects.filter(id__in=listed(run_ids)))

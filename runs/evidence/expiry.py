@@ -12,6 +12,7 @@ from gauges.database import execute_on_values, insert, listed, remove, requires_
 from runs.evidence.append import NewObservation, append_observations
 from runs.evidence.closed_traces import close_traces
 from runs.evidence.hiding import is_hidden
+from runs.evidence.search_index import reindex
 from runs.evidence.try_results import remove_copies
 from runs.models import Expiry, Observation, Pin, Run, RunSteps, Slot
 from runs.models.evaluations import OPEN, STORING
@@ -56,6 +57,7 @@ def expire(run_ids: list[int], stray_answers: Container[int]) -> int:
         "FROM kept WHERE id = kept.run",
         givens,
     )
+    reindex(ids)
     _blank_observations(ids, stray_answers)
     remove(RunSteps.objects.filter(run__in=listed(ids)))
     remove_copies(ids)

@@ -12,6 +12,7 @@ from runs.models.playground import Confirmation, Playground, PlaygroundCase, Try
 from runs.models.programs import Program, ProgramVersion
 from runs.models.protocol import Protocol
 from runs.models.receipts import Receipt
+from runs.models.search import SearchText
 from runs.models.sessions import RunSession
 from runs.models.steps import RunSteps, RunTool
 from runs.models.traces import IgnoredTrace
@@ -54,6 +55,7 @@ __all__ = [
     "RunSession",
     "RunSteps",
     "RunTool",
+    "SearchText",
     "Slot",
     "State",
     "TraceSpan",

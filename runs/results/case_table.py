@@ -104,8 +104,7 @@ class CaseTable:
         self.fields = group_fields(frame.evaluation.dataset, None if self.by_runs else grouping)
 
         found = search_cases(frame, query.text) if query.text else None
-        self.searched_excerpts = bool(found and not found.whole_outputs)
-        among = (frame.run_ids > 0) & (found.cases[frame.unit] if found else True)
+        among = (frame.run_ids > 0) & (True if found is None else found[frame.unit])
         self.within, self._within = None, None
         if grouping and query.within is not None and query.within < len(grouping.values):
             self.within, self._within = grouping.label(query.within), query.within

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from django.db.models import Avg
-from django.db.models.functions import Left, Length
+from django.db.models.functions import Left
 
 from gauges.core.decision import Status
 from gauges.core.jsontext import JSON
@@ -15,10 +14,10 @@ from runs.results.arrays.frame import Frame
 from runs.results.failing import failed_runs
 from runs.results.lists import Listing
 from runs.results.ranking import errors_first, worst_first
+from runs.results.run_text import with_text
 from runs.results.texts import SHOWN_CHARACTERS, among, holding, previews, shown
 
 MOST_REPEATS = 10
-MOST_SEARCHED_CHARACTERS, MEASURED_RUNS = 30_000_000, 8
 
 
 @dataclass(frozen=True)
@@ -59,14 +58,6 @@ class OpenCase:
     repeats: list[CaseRepeat]
     more: int
     contrast: tuple[int, int] | None
-
-
-@dataclass(frozen=True, eq=False)
-class FoundCases:
-    """`cases` is parallel to a frame's `case_ids`. Without `whole_outputs`, only their excerpts were searched."""
-
-    cases: Mask
-    whole_outputs: bool
 
 
 def case_keys(frame: Frame, units: Ints) -> Listing[str]:
@@ -151,18 +142,17 @@ def contrast(frame: Frame, name: str, worst_first: Ints, run_id: int | None = No
     return (best, run_id) if run_id in frame.run_ids[failing] else None
 
 
-def search_cases(frame: Frame, text: str) -> FoundCases:
-    """The cases with the text in their id or fields, or in an output or error of theirs."""
+def search_cases(frame: Frame, text: str) -> Mask:
+    """Which of a frame's `case_ids` have the text in their id or fields, or in an output or error of theirs."""
     key = ("search", frame.evaluation.uid, frame.evaluation.revision, text)
     return frame.remember(key, lambda: _search(frame, text))
 
 
-def _search(frame: Frame, text: str) -> FoundCases:
-    cases = Case.objects.filter(holding(text, ["key"], ["input", "reference", "meta"]))
-    found = among(frame.case_ids, cases)
-    made = frame.run_ids[frame.run_ids > 0]
-    measured = Run.objects.filter(id__in=made[:: len(made) // MEASURED_RUNS + 1].tolist())
-    whole = (measured.aggregate(mean=Avg(Length("output")))["mean"] or 0) * len(made) <= MOST_SEARCHED_CHARACTERS
-    wanted = holding(text, ["error"], ["output"]) if whole else holding(text, ["excerpt", "error"], [])
-    found[frame.unit[among(frame.run_ids, Run.objects.filter(wanted))]] = True
-    return FoundCases(found, whole)
+def _search(frame: Frame, text: str) -> Mask:
+    """A run's text holds its case's, so only the cases without a run are read themselves."""
+    made = np.flatnonzero(frame.run_ids > 0)
+    unmade = frame.case_ids.copy()
+    unmade[frame.unit[made]] = 0
+    found = among(unmade, Case.objects.filter(holding(text, ["key"], ["input", "reference", "meta"])))
+    found[frame.unit[made[with_text(frame.run_ids[made], text, keys=True)]]] = True
+    return found

@@ -269,7 +269,7 @@ class EvaluationResults:
             chosen &= self.cases_of(only, gauge)[self.frame.unit]
         if text:
             self._require_cases()
-            chosen &= search_cases(self.frame, text).cases[self.frame.unit]
+            chosen &= search_cases(self.frame, text)[self.frame.unit]
         return self._runs_at(np.flatnonzero(chosen))
 
     def runs_worst_first(self, gauge: str | None = None) -> Listing[CaseRun]:

@@ -24,7 +24,7 @@ from runs.results.runs import RunEntry, RunRow, run_entries, run_rows
 from runs.results.scopes import EVERYTHING, RunScope, gauge_scope, rows_in
 from runs.results.tools import tool_rows
 
-SEARCHED_AT_ONCE = 20_000
+FOUND_AT_ONCE = 20_000
 Result = Literal["passed", "failed", "scored", "error", "program_error", "judge_error", "skipped", "unjudged"]
 RESULTS = get_args(Result)
 
@@ -33,7 +33,7 @@ RESULTS = get_args(Result)
 class RunFilter:
     """`result` is by `gauge`, or without one by any gauge but the built-in ones.
 
-    `text` is searched in one stretch of the runs at a time; `stretch` counts them from the newest. Without `picked`,
+    A search for `text` ends after so many matches, and the next `stretch` goes on from there. Without `picked`,
     the runs that `gauge` judged only as picks are left out. `lacks` is a path at which a run has nothing, or null.
     """
 
@@ -93,9 +93,11 @@ def search_runs(wanted: RunFilter) -> FoundRuns:
     if not wanted.text:
         # Only a text is searched in stretches, so for the conditions the first holds every run.
         return FoundRuns(ids[:0] if wanted.stretch and wanted.scope.where else ids, len(ids), 0)
-    start = min(wanted.stretch * SEARCHED_AT_ONCE, len(ids))
-    searched = ids[start : start + SEARCHED_AT_ONCE]
-    return FoundRuns(with_text(searched, wanted.text), len(searched), len(ids) - start - len(searched))
+    before, most = wanted.stretch * FOUND_AT_ONCE, (wanted.stretch + 1) * FOUND_AT_ONCE
+    places = with_text(ids, wanted.text, most=most + 1)
+    # A stretch ends where the next one's first match is.
+    start, end = (int(places[at]) if at < len(places) else len(ids) for at in (before, most))
+    return FoundRuns(ids[places[before:most]], end - start if before else end, len(ids) - end)
 
 
 def latest_live_runs(program: str | None, limit: int, *, tool: str = "", failed_step: bool = False) -> FoundRuns:

@@ -1,6 +1,6 @@
-"""Finding runs by the values that they hold.
+"""Finding runs by the texts that they hold.
 
-Stored JSON also has keys, nulls and escapes. So the database only narrows the runs down, and their values decide.
+The index narrows the runs down, and their stored texts decide. Runs that it lacks yet are read as they are.
 """
 
 import json
@@ -8,53 +8,87 @@ import re
 from collections.abc import Iterator
 
 import numpy as np
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Value
+from django.db.models.functions import StrIndex
 
-from gauges.core.jsontext import JSON, as_text
-from gauges.core.stats.sample import Ints
-from gauges.database import in_chunks, raw_rows
-from runs.models import Run
+from gauges.core.jsontext import storable
+from gauges.core.stats.sample import Ints, Mask
+from gauges.database import in_chunks, listed, raw_rows
+from runs.evidence.hiding import ids_in
+from runs.evidence.search_index import last_indexed
+from runs.evidence.search_texts import ENCODED, PLAIN, Reach, folded, search_text
+from runs.models import Run, SearchText
+from runs.results.text_index import Candidates
 from runs.results.texts import holding
 
+FIRST_WINDOW, DECIDED_AT_ONCE = 25_000, 5000
 # One output may be megabytes long.
 READ_AT_ONCE = 100
-PLAIN, ENCODED = ["excerpt", "scenario", "external_id", "error"], ["output", "given", "case__input"]
-# What JSON stores as it is, and every database matches in either case.
-UNESCAPED = re.compile(r"[!#-\[\]-~]+")
+# What JSON stores as it is, and every database matches in either case. A dotted capital I folds to an i and a dot.
+UNESCAPED = re.compile(r"(?:(?!i\u0307)[!#-\[\]-~])+")
 
 
-def with_text(ids: Ints, text: str) -> Ints:
-    """Those with the text in one value, whatever its case and spacing."""
-    wanted, found = _folded(text), []
+def with_text(ids: Ints, text: str, *, most: int | None = None, keys: bool = False) -> Ints:
+    """The places among `ids` of the first `most` runs with the text in one value, whatever its case and spacing.
+
+    With `keys`, the keys of objects count too, and so does all of a regen run's case.
+    """
+    if not (wanted := storable(folded(text))):
+        return np.arange(len(ids))[:most]
     # The list shows an object as "key: value", so a text of that form is looked for there too.
-    skipped = 0 if ": " in wanted else 1
-    piece = max(UNESCAPED.findall(wanted), key=len, default="")
+    reach = Reach.ALL if keys else Reach.SHOWN if ": " in wanted else Reach.VALUES
+    last, found = last_indexed(), [np.empty(0, np.int64)]
+    for places in _candidates(ids, wanted, last):
+        some = ids[places]
+        holders = [*_indexed(some[some <= last], wanted, reach), *_unindexed(some[some > last], wanted, reach)]
+        found.append(places[np.isin(some, np.concatenate([found[0], *holders]))])
+        if most is not None and sum(map(len, found)) >= most:
+            break
+    return np.concatenate(found)[:most]
+
+
+def _candidates(ids: Ints, wanted: str, last: int) -> Iterator[Ints]:
+    """Places among `ids`, in order. The index is asked about ever longer windows, so a common text stops early."""
+    index, start = Candidates(wanted, last), 0
+    while len(window := ids[start : 2 * start + FIRST_WINDOW]):
+        may_hold: Mask = np.ones(len(window), bool)
+        # A few runs may lie far apart, and are read sooner than the index of all that lie between.
+        if len(ids) > DECIDED_AT_ONCE or np.ptp(ids) < FIRST_WINDOW:
+            may_hold[window <= last] = index.among(window[window <= last])
+        places = start + np.flatnonzero(may_hold)
+        for at in range(0, len(places), DECIDED_AT_ONCE):
+            yield places[at : at + DECIDED_AT_ONCE]
+        start += len(window)
+
+
+def _indexed(ids: Ints, wanted: str, reach: Reach) -> Iterator[Ints]:
+    texts = SearchText.objects.alias(at=StrIndex("text", Value(wanted))).filter(at__gt=0)
+    if reach is not Reach.ALL:
+        texts = texts.filter(at__lt=StrIndex("text", Value(reach.value)))
+    return (ids_in(part, "id") for part in _parts(texts, ids))
+
+
+def _unindexed(ids: Ints, wanted: str, reach: Reach) -> Iterator[Ints]:
+    """Stored JSON has escapes, so the database can only narrow these down by a piece of the text."""
+    piece = max([*UNESCAPED.findall(wanted), *filter(_has_one_spelling, wanted)], key=_stored_length, default="")
     runs = Run.objects.filter(holding(piece, PLAIN, ENCODED)) if piece else Run.objects.all()
-    for id, *columns in _rows(ids, runs, *PLAIN, *ENCODED):
-        values = [*columns[skipped : len(PLAIN)], *(json.loads(stored) for stored in columns[len(PLAIN) :] if stored)]
-        if any(wanted in _folded(value) for value in _texts(values)):
-            found.append(id)
-    return ids[np.isin(ids, found)]
+    for part in _parts(runs, ids):
+        for rows in raw_rows(part.values_list("id", *PLAIN, *ENCODED), READ_AT_ONCE):
+            held = [id for id, *columns in rows if wanted in search_text(columns).partition(reach.value)[0]]
+            yield np.array(held, np.int64)
 
 
-def _rows(ids: Ints, runs: QuerySet[Run], *columns: str) -> Iterator[tuple[JSON, ...]]:
-    """Of these runs, and maybe of some between them: a range is much quicker to ask for than a list."""
+def _has_one_spelling(character: str) -> bool:
+    """As the letters of Chinese, Japanese, Thai and Arabic have."""
+    return character.isalpha() and not character.islower() and character == character.upper()
+
+
+def _stored_length(piece: str) -> int:
+    return len(json.dumps(piece))
+
+
+def _parts(rows: QuerySet, ids: Ints) -> list[QuerySet]:
+    """Those with these ids, and maybe some between them: a range is quicker to ask for than a list."""
     if len(ids) and np.ptp(ids) < 2 * len(ids):
-        parts = [runs.filter(id__range=(int(ids.min()), int(ids.max())))]
-    else:
-        parts = [runs.filter(id__in=chunk) for chunk in in_chunks(ids.tolist())]
-    for part in parts:
-        for rows in raw_rows(part.values_list("id", *columns), READ_AT_ONCE):
-            yield from rows
-
-
-def _texts(values: list[JSON]) -> Iterator[str]:
-    while values:
-        if isinstance(value := values.pop(), dict | list):
-            values += value.values() if isinstance(value, dict) else value
-        elif value is not None:
-            yield as_text(value)
-
-
-def _folded(text: str) -> str:
-    return " ".join(text.lower().split())
+        return [rows.filter(id__range=(int(ids.min()), int(ids.max())))]
+    return [rows.filter(id__in=listed(chunk)) for chunk in in_chunks(ids.tolist())]

@@ -22,6 +22,7 @@ from runs.actions.plans import plan_scoring
 from runs.actions.playground_cases import open_on_evaluation, open_on_run
 from runs.actions.review import label_run
 from runs.evidence.append import new_epoch
+from runs.evidence.search_index import index_runs
 from runs.live.ingest import ingest
 from runs.live.live_run import LiveRun
 from runs.models import Alert, DatasetVersion, Evaluation, Forgetting, Observation, Pin, Program, Run, Slot
@@ -71,6 +72,8 @@ def test_a_users_text_is_in_no_byte_afterwards(workspace, command, client, monke
     for user in ("QUIXuser", "other"):
         Alert.objects.create(**alert, path="meta.user", value=user, bar={}, reading={}, since=0, detected=0)
     assert b"QUIXuser" in client.get("/runs/?group=meta.user").content
+    index_runs()
+    assert tables_with("quix") == {"SearchText"}
     assert tables_with("QUIX") == {
         *("Run", "RunSteps", "RunTool", "RunMeta", "TraceSpan", "Observation"),
         *("PlaygroundCase", "TryResult", "Evaluation", "Alert"),
@@ -85,7 +88,7 @@ def test_a_users_text_is_in_no_byte_afterwards(workspace, command, client, monke
     assert done.index("To forget: 4 live runs") < done.index("Forgot 4 live runs")
     assert ("VACUUM FULL" in done) == (connection.vendor == "postgresql")
 
-    assert places_of("QUIX") == set() and not Forgetting.objects.exists()
+    assert places_of("QUIX") == places_of("quix") == set() and not Forgetting.objects.exists()
     assert {"Run", "TraceSpan", "Observation"} <= tables_with("STAY")
     assert list(Alert.objects.values_list("value", flat=True)) == ["other"]
     assert send_span("a", 3, "QUIXlater") is send_span("b", 1, "QUIXroot") is None

@@ -34,11 +34,13 @@ def test_each_filter_narrows_the_list(client, workspace):
         assert listed_runs(client.get(f"/runs/?{query}")) == expected, query
 
 
-def test_a_search_says_when_older_runs_are_left(client, monkeypatch):
-    monkeypatch.setattr("runs.results.run_search.SEARCHED_AT_ONCE", 2)
-    oldest, *_ = send({"output": "needle"}, {"output": "hay"}, {"output": "hay"})
-    assert "Go on into the 1 older" in words(client.get("/runs/?q=needle"))
+def test_a_search_says_when_older_matches_are_left(client, monkeypatch):
+    monkeypatch.setattr("runs.results.run_search.FOUND_AT_ONCE", 2)
+    _, oldest, *_ = send(*({"output": text} for text in ("hay", "needle", "hay", "needle", "needle", "hay")))
+    said = words(client.get("/runs/?q=needle"))
+    assert "More than 2 runs" in said and "covered 4 runs" in said and "Go on into the 2 older" in said
     assert listed_runs(client.get("/runs/?q=needle&stretch=1")) == [oldest.pk]
+    assert "More than" not in words(client.get("/runs/?q=needle&stretch=1"))
 
 
 def test_los_angeles_sees_a_run_at_half_past_midnight_utc_on_the_day_before(client):

@@ -1,0 +1,14 @@
+from django.db import models
+
+# SQLite's FTS5 table over these texts, its view that lists the runs of each trigram, and the trigger for a delete.
+TRIGRAMS, TRIGRAM_RUNS, ON_REMOVAL = "search_trigrams", "search_trigram_runs", "search_removed"
+
+
+class SearchText(models.Model):
+    """What a search reads of the run with this id. Every run up to the last id here has a row.
+
+    On SQLite, triggers keep `TRIGRAMS` in step. A migration that remakes this table must make them again.
+    """
+
+    id = models.BigIntegerField(primary_key=True)
+    text = models.TextField()
