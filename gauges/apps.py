@@ -1,11 +1,11 @@
 from django.apps import AppConfig
 from django.db.backends.signals import connection_created
 
-from gauges.waiting import watch
+from gauges import waiting
 
 
 class GaugesConfig(AppConfig):
     name = "gauges"
 
     def ready(self) -> None:
-        connection_created.connect(watch)
+        connection_created.connect(waiting.install)

@@ -8,15 +8,15 @@ from django.db.models import QuerySet
 
 from gauges.core.config_file import load_config
 from gauges.core.errors import NotFound
-from gauges.core.gauge import BUILT_IN, GaugeSpec, ViaMetric, spec_to_json
+from gauges.core.gauge import BUILT_IN, GaugeSpec, ViaMetric, spec_from_json, spec_to_json
 from gauges.core.graph import inputs_first
 from gauges.core.jsontext import JSON, storable
 from gauges.core.judges import kind_of
-from gauges.core.judges.contract import Sources
+from gauges.core.judges.contract import Frozen, Sources
 from gauges.database import next_number, requires_writing, writing
 from gauges.drafts import GaugeDraft, built_in_drafts, draft_gauge, require_unclaimed
 from gauges.metric_versions import find_metric
-from gauges.models import Blob, Gauge, GaugeVersion, Owner
+from gauges.models import Blob, Gauge, GaugeVersion, MetricVersion, Owner
 
 
 def active_gauges() -> QuerySet[Gauge]:
@@ -92,22 +92,36 @@ def _store(draft: GaugeDraft, inputs: Mapping[str, GaugeVersion]) -> tuple[Gauge
     if metric:
         # A bundle may have brought this version before its metric was declared here.
         gauge.versions.filter(fingerprint=identity, metric=None).update(metric=metric)
-    version = gauge.versions.filter(fingerprint=identity).first() or GaugeVersion.objects.create(
-        gauge=gauge,
-        number=next_number(gauge.versions.all()),
-        fingerprint=identity,
-        kind=kind_of(spec),
-        declaration=gauge.declaration,
-        definition=draft.frozen.definition,
-        files=Blob.keep(draft.frozen.files),
-        paths=draft.frozen.paths,
-        inputs={name: version.pk for name, version in inputs.items()},
-        model=draft.frozen.model,
-        paid=draft.frozen.model is not None or any(version.paid for version in inputs.values()),
-        metric=metric,
+    version = gauge.versions.filter(fingerprint=identity).first() or add_version(
+        gauge, gauge.declaration, draft.frozen, identity, inputs, metric
     )
     changed = gauge.current_id != version.pk
     gauge.current = version
     if changed:
         gauge.save(update_fields=["current"])
     return gauge, changed
+
+
+@requires_writing
+def add_version(
+    gauge: Gauge,
+    declaration: dict[str, JSON],
+    frozen: Frozen,
+    fingerprint: str,
+    inputs: Mapping[str, GaugeVersion],
+    metric: MetricVersion | None,
+) -> GaugeVersion:
+    """The gauge's next one, which this does not make current."""
+    return gauge.versions.create(
+        number=next_number(gauge.versions.all()),
+        fingerprint=fingerprint,
+        kind=kind_of(spec_from_json(declaration)),
+        declaration=declaration,
+        definition=frozen.definition,
+        files=Blob.keep(frozen.files),
+        paths=frozen.paths,
+        inputs={name: version.pk for name, version in inputs.items()},
+        model=frozen.model,
+        paid=frozen.model is not None or any(version.paid for version in inputs.values()),
+        metric=metric,
+    )

@@ -37,7 +37,6 @@ def draft_metrics(name: str, declared: Mapping[str, dict[str, JSON]], owner: Own
     stored = {metric.version: metric for metric in MetricVersion.objects.filter(name=name)}
     resolved = resolve_versions(name, declared, {version: metric.definition for version, metric in stored.items()})
     for version, fresh in resolved.items():
-        check_name(version, "metric version")
         if (metric := stored.get(version)) is None:
             continue
         _require_unchanged(metric, fresh.definition)

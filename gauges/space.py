@@ -43,7 +43,7 @@ def shrink(pages: int) -> bool:
     return free > pages
 
 
-def settle(tables: Iterable[type[models.Model]]) -> None:
+def reclaim(tables: Iterable[type[models.Model]]) -> None:
     """Cut SQLite's files to their size, or let PostgreSQL reuse the room in these tables and drop their empty ends."""
     if is_sqlite():
         # If it gives up, a later checkpoint cuts the files.
@@ -55,12 +55,12 @@ def settle(tables: Iterable[type[models.Model]]) -> None:
 
 
 def rewrite(tables: Iterable[type[models.Model]]) -> None:
-    """Write a SQLite store anew from its rows, while other writers wait. PostgreSQL only `settle`s these tables.
+    """Write a SQLite store anew from its rows, while other writers wait. PostgreSQL only does `reclaim`.
 
     `secure_delete` would not do: it misses what was freed before, and the copies that a page keeps of moved rows.
     """
     if not is_sqlite():
-        settle(tables)
+        reclaim(tables)
         return
     with connection.cursor() as cursor:
         cursor.execute("VACUUM")

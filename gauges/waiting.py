@@ -72,7 +72,7 @@ def limit(setting: str, seconds: float) -> str:
     return f"SET LOCAL {setting} = {round(seconds * 1000)}"
 
 
-def watch(connection: BaseDatabaseWrapper, **_: object) -> None:
+def install(connection: BaseDatabaseWrapper, **_: object) -> None:
     """For the signal `connection_created`."""
     wrapper = _bound_transactions if connection.vendor == "postgresql" else _wait_for_sqlite
     if wrapper not in connection.execute_wrappers:

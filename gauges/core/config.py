@@ -74,8 +74,13 @@ class DatasetConfig(Section):
     where: list[str] = []
 
     def programs(self) -> list[tuple[str, str]]:
-        """The program and the field of each `output`, which is FIELD or PROGRAM=FIELD."""
-        return [(program, field or program) for program, _, field in (text.partition("=") for text in self.output)]
+        return list(map(program_and_field, self.output))
+
+
+def program_and_field(output: str) -> tuple[str, str]:
+    """Of FIELD or PROGRAM=FIELD."""
+    program, _, field = output.partition("=")
+    return program, field or program
 
 
 class ModelSettings(Section):

@@ -127,18 +127,18 @@ def _keys_at(annotation: Any, location: Sequence[str | int]) -> list[str]:
     return _keys_at(fields[location[0]].annotation, location[1:]) if location[0] in fields else []
 
 
-def check_name(name: str, what: str) -> str:
+def check_name(name: str, what: str, field: str = "name") -> str:
     """Returns the name if it can stand in a URL's path and in the gauge language. `what` is such as "dataset"."""
     if not name:
-        raise Refused(f"The {what} needs a name.", field="name")
+        raise Refused(f"The {what} needs a name.", field=field)
     if len(name) > MAX_NAME:
-        raise Refused(f"The {what} name {quoted(name)} is longer than {MAX_NAME} characters.", field="name")
+        raise Refused(f"The {what} name {quoted(name)} is longer than {MAX_NAME} characters.", field=field)
     if not re.fullmatch(NAME_PATTERN, name):
         example = re.sub(r"[^\w.-]+", "_", name).strip("_.-") or "first_try"
         raise Refused(
             f"The {what} name {quoted(name)} may hold only letters, digits, _, - and dots, "
             f"and cannot start with - or a dot. Try {example}.",
-            field="name",
+            field=field,
         )
     return name
 

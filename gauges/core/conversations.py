@@ -8,7 +8,7 @@ import re
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
-from gauges.core.jsontext import JSON, as_text, parsed
+from gauges.core.jsontext import JSON, as_text, first_of, parsed
 from gauges.core.responses import reply_in
 
 ROLES = {"developer": "system", "human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}
@@ -18,6 +18,7 @@ THOUGHTS = ("thinking", "reasoning")
 CALLS = ("tool_use", "server_tool_use", "mcp_tool_use", "tool_call", "tool-call", "function_call", "custom_tool_call")
 RESULTS = ("tool_result", "tool_call_response", "tool-result", "function_call_output", "custom_tool_call_output")
 CALL_IDS = ("tool_call_id", "tool_use_id", "toolCallId", "call_id", "id")
+TOOL_FAILED = "The tool failed."
 BAD_ARGUMENTS = "Its arguments are not a JSON object."
 # OpenAI's shape has no mark for a failed tool, so its result says so in words.
 _SAYS_ERROR = re.compile(r"\s*(?:(?i:error)(?:[:!]| (?:executing|invoking|calling|code)\b)|\w+(?:Error|Exception):)")
@@ -129,7 +130,7 @@ class _Reader:
             role, parts = "tool" if message["type"] in RESULTS else "assistant", [message]
         elif role == "tool" and not any(map(_is_result, parts)):
             parts = [message | {"type": "tool_result", "id": None, "content": content}]
-        turn = Turn(role, thinking=_text(_first(message, "reasoning_content", "reasoning")))
+        turn = Turn(role, thinking=_text(first_of(message, "reasoning_content", "reasoning")))
         for part in parts:
             self._add(turn, part)
         turn.text = turn.text or _text(message.get("refusal"))
@@ -147,9 +148,9 @@ class _Reader:
         if not isinstance(part, dict):
             turn.text = _joined(turn.text, as_text(part))
         elif kind in TEXTS:
-            turn.text = _joined(turn.text, _text(_first(part, "text", "content", "refusal")))
+            turn.text = _joined(turn.text, _text(first_of(part, "text", "content", "refusal")))
         elif kind in THOUGHTS:
-            turn.thinking = _joined(turn.thinking, _text(_first(part, *THOUGHTS, "text", "content", "summary")))
+            turn.thinking = _joined(turn.thinking, _text(first_of(part, *THOUGHTS, "text", "content", "summary")))
         elif kind in CALLS:
             self._make(turn, _call(part))
         elif _is_result(part):
@@ -162,8 +163,8 @@ class _Reader:
         self._waiting.add(call)
 
     def _answer(self, turn: Turn, part: dict[str, JSON]) -> None:
-        result = _result(_first(part, "content", "response", "result", "output"))
-        if (call := self._waiting.find(_call_id(part), _first(part, "name", "toolName"))) is None:
+        result = _result(first_of(part, "content", "response", "result", "output"))
+        if (call := self._waiting.find(_call_id(part), first_of(part, "name", "toolName"))) is None:
             turn.text = _joined(turn.text, as_text(result))
             return
         call.result, call.error, call.answered = result, _error(part, result), True
@@ -175,10 +176,10 @@ def _is_result(part: JSON) -> bool:
 
 
 def _call(stated: dict[str, JSON]) -> ToolCall:
-    function = _first(stated, "function", "custom")
+    function = first_of(stated, "function", "custom")
     inner = function if isinstance(function, dict) else stated
-    name = function if isinstance(function, str) else _first(inner, "name", "toolName")
-    arguments = _first(inner, "arguments", "input", "args")
+    name = function if isinstance(function, str) else first_of(inner, "name", "toolName")
+    arguments = first_of(inner, "arguments", "input", "args")
     call = ToolCall(_call_id(stated), as_text(name or ""), {} if arguments in (None, "") else parsed(arguments))
     # Other tools may take free text.
     is_function = isinstance(stated.get("function"), dict) or stated.get("type") == "function_call"
@@ -187,7 +188,7 @@ def _call(stated: dict[str, JSON]) -> ToolCall:
 
 
 def _call_id(stated: dict[str, JSON]) -> str | None:
-    return None if (id := _first(stated, *CALL_IDS)) is None else as_text(id)
+    return None if (id := first_of(stated, *CALL_IDS)) is None else as_text(id)
 
 
 def _result(content: JSON) -> JSON:
@@ -200,7 +201,7 @@ def _error(part: dict[str, JSON], result: JSON) -> str | None:
     if part.get("error"):
         return _message_of(part["error"])
     if part.get("is_error") or part.get("isError") or part.get("status") == "error":
-        return as_text(result) if result else "The tool failed."
+        return as_text(result) if result else TOOL_FAILED
     return None if any(part.get(mark) is False for mark in ("error", "is_error", "isError")) else error_in(result)
 
 
@@ -208,7 +209,7 @@ def error_in(result: JSON) -> str | None:
     """The failure that a tool's result tells of in its own words, wherever its step comes from."""
     if isinstance(stated := parsed(result := _result(result)), dict):
         if stated.get("type") in ("error-text", "error-json"):
-            return as_text(stated.get("value") or "The tool failed.")
+            return as_text(stated.get("value") or TOOL_FAILED)
         return _message_of(stated["error"]) if stated.get("error") else None
     return result if isinstance(result, str) and _SAYS_ERROR.match(result) else None
 
@@ -219,13 +220,11 @@ def _message_of(error: JSON) -> str:
 
 def _text(value: JSON) -> str:
     if isinstance(value, list):
-        return "\n\n".join(_text(_first(part, "text", "content") if isinstance(part, dict) else part) for part in value)
+        return "\n\n".join(
+            _text(first_of(part, "text", "content") if isinstance(part, dict) else part) for part in value
+        )
     return "" if value is None else as_text(value)
 
 
 def _joined(before: str, after: str) -> str:
     return f"{before}\n\n{after}" if before and after else before or after
-
-
-def _first(stated: dict[str, JSON], *keys: str) -> JSON:
-    return next((stated[key] for key in keys if stated.get(key) is not None), None)

@@ -59,6 +59,11 @@ def parsed(value: JSON, *, any_depth: bool = False) -> JSON:
     return value
 
 
+def first_of(values: dict[str, JSON], *keys: str) -> JSON:
+    """The value of the first of these keys that holds more than null."""
+    return next((values[key] for key in keys if values.get(key) is not None), None)
+
+
 def dumps(value: JSON) -> str:
     return _compact.encode(value)
 

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import Self
 
+from gauges.core.case import CaseData
 from gauges.core.jsontext import JSON
 from gauges.core.steps import Step, conversation_steps
 from gauges.core.wording import quoted
@@ -50,6 +52,11 @@ class Record:
     facts: list[dict[str, JSON]] = field(default_factory=list)
     inputs: dict[str, float] = field(default_factory=dict)
     stated_steps: list[Step] | None = None
+
+    @classmethod
+    def of_case(cls, case: CaseData) -> Self:
+        """Before any program has run on it."""
+        return cls(case.id, input=case.input, reference=case.reference, meta=case.meta)
 
     @property
     def steps(self) -> list[Step]:

@@ -43,13 +43,13 @@ def full_path(path: str) -> str:
     return path if path == MODEL or path.startswith(META) else META + path
 
 
-def parse_where(text: str, field: str = "where") -> tuple[str, str]:
+def parse_where(text: str) -> tuple[str, str]:
     """The full path and the value of PATH=VALUE."""
     path, equals, value = text.partition("=")
     if not equals or full_path(path.strip()) == META:
-        raise Refused(f"{text[:60]!r} is not a condition. Write it like meta.region=de or model=NAME.", field=field)
+        raise Refused(f"{text[:60]!r} is not a condition. Write it like meta.region=de or model=NAME.", field="where")
     if path.rstrip().endswith(("!", "<", ">")):
-        raise Refused(f"{text[:60]!r} is not a condition: only = compares, as in meta.region=de.", field=field)
+        raise Refused(f"{text[:60]!r} is not a condition: only = compares, as in meta.region=de.", field="where")
     return full_path(path.strip()), value
 
 

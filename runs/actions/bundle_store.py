@@ -9,12 +9,12 @@ from gauges.core.errors import Refused
 from gauges.core.gauge import ViaMetric, spec_from_json
 from gauges.core.graph import inputs_first
 from gauges.core.jsontext import fingerprint, storable
-from gauges.core.judges import kind_of
 from gauges.core.judges.contract import Frozen
 from gauges.core.usage import Usage
 from gauges.database import in_chunks, insert, next_number, writing
 from gauges.drafts import GaugeDraft
-from gauges.models import Blob, Gauge, GaugeVersion, MetricVersion, Owner
+from gauges.gauge_versions import add_version
+from gauges.models import Gauge, GaugeVersion, MetricVersion, Owner
 from runs.datasets.importing import import_cases
 from runs.evidence import bundle_format as shapes
 from runs.evidence.amendments import note_amendments
@@ -101,7 +101,8 @@ def _dataset_version(header: shapes.Header, path: Path, name: str) -> DatasetVer
 
 def _gauge_version(bundled: shapes.BundledGauge, earlier: dict[str, GaugeVersion]) -> GaugeVersion:
     """A gauge that is new here is archived, so it judges nothing until this workspace declares it."""
-    spec = draft_of(bundled).spec
+    draft = draft_of(bundled)
+    spec = draft.spec
     unclaimed = {"owner": Owner.PRODUCT, "declaration": bundled.declaration, "archived": True}
     gauge, _ = Gauge.objects.get_or_create(name=bundled.name, defaults=unclaimed)
     if shared := gauge.versions.filter(fingerprint=bundled.fingerprint).first():
@@ -110,19 +111,8 @@ def _gauge_version(bundled: shapes.BundledGauge, earlier: dict[str, GaugeVersion
     if isinstance(spec.judge, ViaMetric):
         named = MetricVersion.objects.filter(name=spec.judge.name, version=spec.judge.version)
         metric = named.filter(fingerprint=bundled.metric or "").first()
-    version = gauge.versions.create(
-        number=next_number(gauge.versions.all()),
-        fingerprint=bundled.fingerprint,
-        kind=kind_of(spec),
-        declaration=bundled.declaration,
-        definition=bundled.definition,
-        files=Blob.keep(bundled.files),
-        paths=bundled.paths,
-        inputs={name: earlier[name].pk for name in spec.inputs},
-        model=bundled.model,
-        paid=bundled.model is not None or any(earlier[name].paid for name in spec.inputs),
-        metric=metric,
-    )
+    inputs = {name: earlier[name] for name in spec.inputs}
+    version = add_version(gauge, bundled.declaration, draft.frozen, bundled.fingerprint, inputs, metric)
     Gauge.objects.filter(pk=gauge.pk, current=None).update(current=version)
     return version
 

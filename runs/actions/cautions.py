@@ -15,6 +15,7 @@ from gauges.models import Blob, GaugeVersion
 from runs.datasets.labelled import moved_since
 from runs.datasets.tuned_on import clean_splits, tuned_on
 from runs.models import Case, DatasetVersion, ProgramVersion, Tuning
+from runs.models.tunings import TUNED
 from runs.programs.added_outputs import unanswered
 from runs.programs.launch import config_of
 from runs.programs.prompt_slips import prompt_slips
@@ -23,7 +24,6 @@ from runs.programs.prompt_slips import prompt_slips
 SHORTEST_TEXT, FEWEST_WORDS, NAMED_CASES = 20, 4, 5
 # A clean split is looked for among this many of the smallest, until so many cases have been read.
 SEARCHED_SPLITS, SEARCHED_CASES = 5, 100_000
-TUNED = {"playground": "tuned on in the playground", "optimizer": "given to an optimizer"}
 
 
 def cautions(
@@ -50,8 +50,8 @@ def cautions(
         texts = [content.decode(errors="replace") for content in Blob.fetch(own).values()]
         if seen := _seen("\n".join([*texts, *_texts(program.declaration)]), cases[:first]):
             named = ", ".join(seen[:NAMED_CASES]) + (", …" if len(seen) > NAMED_CASES else "")
-            count = f"{'at least ' * bool(first)}{len(seen):,}"
-            warning = f"The program has seen the answers: its files hold the text of {count} cases ({named})."
+            count = ("at least " if first else "") + counted(len(seen), "case")
+            warning = f"The program has seen the answers: its files hold the text of {count} ({named})."
             has_documents = any(not path.endswith(".py") for path in own)
             yield warning + " List any documents that it only searches under `corpus` in evalsite.toml." * has_documents
 

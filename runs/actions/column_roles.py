@@ -44,7 +44,7 @@ def _references_beside(input: str, paths: Iterable[str], seen: Preview) -> list[
     calls = (
         path
         for path, name in names.items()
-        if not (looks_like_output(name) or any(map(name.lower().count, UNLIKELY)))
+        if not (looks_like_output(name) or any(word in name.lower() for word in UNLIKELY))
         and any(lists_calls(value_at(row, keys_to(row, path))) for row in seen.rows)
     )
     return [path for path in names if looks_like_reference(names[path])] or list(islice(calls, 1))

@@ -44,10 +44,7 @@ def add_output(outputs: dict[str, str], program: str, column: str, *, field: str
 
     `folded_into` is the dataset of a file with repeats.
     """
-    try:
-        check_name(program, "program")
-    except Refused as refusal:
-        raise Refused(str(refusal), field=field) from None
+    check_name(program, "program", field)
     if program in outputs or (holder(program, folded_into) if folded_into else is_other_program(program, column)):
         raise Refused(f"Another program is named {program}. Take another name.", field=field)
     outputs[program] = column

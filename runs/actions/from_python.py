@@ -234,6 +234,5 @@ def _cases(rows: list[JSON]) -> Iterator[CaseData]:
         case = case_of(given, mapping, number, where)
         if (first := numbers.setdefault(case.id, number)) != number:
             raise Refused(f"{where} has the id {quoted(case.id)}, as case {first:,} has.", field="cases")
-        if case.split and case.split not in splits:
-            add_split(splits, case.split, where, "cases")
+        add_split(splits, case.split, where, "cases")
         yield case

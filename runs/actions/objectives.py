@@ -22,6 +22,7 @@ from gauges.runtime import metric_judge, open_runtime
 from gauges.selection import require_judge, with_inputs
 from runs.actions.sync import require_sync
 from runs.evidence.scoring import FAILURE_SCORE, GaugeRules
+from runs.programs.contract import Outcome
 from runs.programs.envelope import to_outcome
 from runs.results.readings import scale_of
 
@@ -74,11 +75,12 @@ class Objective:
         outcome = to_outcome(returned, ANY_PROGRAM, self._runtime.config)
         if outcome.error is not None:
             return Scored(FAILURE_SCORE, outcome.error)
-        found = await self._judge(case, returned)
+        found = await self._judge(case, outcome)
         failed, faults = [], []
         for guard in self._guards:
             try:
-                failed += [guard] * _fails(guard, found[guard.name])
+                if _fails(guard, found[guard.name]):
+                    failed.append(guard)
             except Unscorable as fault:
                 faults.append(fault)
         name = self._gauge.name
@@ -104,7 +106,7 @@ class Objective:
         tried = [spec for spec in named if samples or judges.kind_of(spec) == "exec"]
         faults = []
         for returned in (samples or _stand_ins(case)) if tried else ():
-            found = await self._judge(case, returned)
+            found = await self._judge(case, to_outcome(returned, ANY_PROGRAM, self._runtime.config))
             try:
                 for spec in tried:
                     (_turned if spec is self._gauge else _fails)(spec, found[spec.name])
@@ -119,9 +121,8 @@ class Objective:
             await part.judge.close()
         await self._runtime.models.close()
 
-    async def _judge(self, case: Record, returned: JSON) -> dict[str, Judgment]:
-        outcome = to_outcome(returned, ANY_PROGRAM, self._runtime.config)
-        record = replace(case, output=outcome.output, facts=outcome.facts, stated_steps=outcome.steps)
+    async def _judge(self, case: Record, outcome: Outcome) -> dict[str, Judgment]:
+        record = outcome.added_to(case)
         found: dict[str, Judgment] = {}
         for name, part in self._parts.items():
             rules = GaugeRules.of(part.spec, (), None)

@@ -1,6 +1,6 @@
 """What to propose for an evaluation that has yet to start."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 from gauges.core.jsontext import storable
@@ -61,25 +61,23 @@ def offers(program: str, dataset: DatasetVersion, also: Collection[str] = ()) ->
     used = {gauge.version.metric_id for gauge in gauges}
     for metric in MetricVersion.objects.filter(archived=False).order_by("name", "id"):
         paths = [path for role in ("source", "reference") if (path := metric.definition.get(role))]
-        if metric.key in also or (metric.pk not in used and not _lacking(dataset, paths)):
+        if metric.key in also or (metric.pk not in used and _may_have(dataset, paths)):
             model = (metric.definition.get("semantic") or {}).get("model")
             found.append(Offer(metric.key, "metric", model, bool(metric.definition.get("semantic")), None))
     return found
 
 
-def _lacking(dataset: DatasetVersion, paths: list[str]) -> str | None:
+def _may_have(dataset: DatasetVersion, paths: Iterable[str]) -> bool:
     """Starting checks the cases themselves."""
     in_cases = [path for path in paths if path.partition(".")[0] in CASE_ROOTS and not dataset.dataset.is_pinned]
-    return next((path for path in in_cases if not may_have_field(dataset, path)), None)
+    return all(may_have_field(dataset, path) for path in in_cases)
 
 
 def proposed_repeats(program: Program) -> int:
     """A program that may call a model can drift, and one repeat could never show it to be better."""
-    return (
-        (held_repeats(program.current) or 1)
-        if program.current and program.current.uses_model is False
-        else DRIFT_REPEATS
-    )
+    if program.current and program.current.uses_model is False:
+        return held_repeats(program.current) or 1
+    return DRIFT_REPEATS
 
 
 def default_repeats(program: str) -> int:
@@ -93,7 +91,7 @@ def fits(program: Program, dataset: DatasetVersion) -> bool:
     assert program.current is not None
     if own_dataset := added_to(program.current):
         return own_dataset == dataset.dataset.name
-    if _lacking(dataset, [*program_paths(program.current)]):
+    if not _may_have(dataset, program_paths(program.current)):
         return False
     own = [gauge.name for gauge in active_gauges() if program.name in gauge.spec.programs]
     return not any(offer.misfit for offer in offers(program.name, dataset, also=own) if not offer.paid)

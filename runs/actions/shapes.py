@@ -43,23 +43,16 @@ def stored_records(run_ids: Sequence[int]) -> list[Record]:
 
 def expected_records(program: ProgramVersion, cases: QuerySet[Case]) -> list[Record]:
     """Some of the cases, with outputs and steps like those that the program will give, where that can be known."""
-    declared, blank = config_of(program), [_record(case) for case in cases[:EXAMPLES]]
+    declared, blank = config_of(program), [Record.of_case(case.data) for case in cases[:EXAMPLES]]
     if declared.recorded is not None:
         recording = Recording(declared, Blob.fetch(program.files), load_config(settings.WORKSPACE))
-        played = ((record, recording.play(record)) for record in blank)
-        return [
-            replace(record, output=each.output, facts=each.facts, stated_steps=each.steps) for record, each in played
-        ]
+        return [recording.play(record).added_to(record) for record in blank]
     steps = ANY_STEPS if declared.tools is None else ASKING_STEPS
     if earlier := _earlier_outputs(program, steps):
-        same = [replace(_record(case), **earlier[case.key]) for case in cases.filter(key__in=list(earlier))]
+        same = [replace(Record.of_case(case.data), **earlier[case.key]) for case in cases.filter(key__in=list(earlier))]
         return same or [replace(record, **made) for record, made in zip(blank, cycle(earlier.values()))]
     output = _declared_output(declared)
     return [replace(record, output=output, stated_steps=steps) for record in blank]
-
-
-def _record(case: Case) -> Record:
-    return Record(case.key, input=case.input, reference=case.reference, meta=case.meta)
 
 
 def _earlier_outputs(program: ProgramVersion, steps: list[Step]) -> dict[str, dict[str, JSON]]:

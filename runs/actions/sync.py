@@ -187,7 +187,8 @@ def _store(
         for key, draft in metrics.items():
             metric, created = store_metric(draft, Owner.FILE)
             kept.append(metric.pk)
-            changes += [f"Metric {key} is stored."] * created
+            if created:
+                changes.append(f"Metric {key} is stored.")
         MetricVersion.objects.filter(owner=Owner.FILE).exclude(pk__in=kept).update(archived=True)
         for model, names in ((Gauge, gauges), (Program, config.program_names), (Dataset, config.datasets)):
             gone = model.objects.filter(owner=Owner.FILE, archived=False).exclude(name__in=list(names))

@@ -1,7 +1,6 @@
 """Trying a judge on one record. Nothing here is stored, or enters a reading."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from django.conf import settings
 
@@ -73,11 +72,11 @@ def try_metric(metric: MetricVersion, record: Record) -> Judgment:
 def case_record(dataset: str, case: str, program: str) -> Record:
     """A case as a judge gets it: the one with that id, or else the first. A recorded `program` gives its output."""
     found = select_cases(find_version(dataset), ids=[case] if case else ())[0]
-    record = Record(found.key, input=found.input, reference=found.reference, meta=found.meta)
+    record = Record.of_case(found.data)
     if not program:
         return record
     version = runnable_version(program)
     outcome = Recording(config_of(version), Blob.fetch(version.files), load_config(settings.WORKSPACE)).play(record)
     if outcome.error is not None:
         raise Refused(outcome.error)
-    return replace(record, output=outcome.output, facts=outcome.facts, stated_steps=outcome.steps)
+    return outcome.added_to(record)

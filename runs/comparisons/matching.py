@@ -44,8 +44,7 @@ def case_mismatches(baseline: Evaluation, candidate: Evaluation, pairing: Pairin
         yield Mismatch("sample", old.selection.sample, new.selection.sample, "shared_cases")
     elif old.selection.seed != new.selection.seed:
         yield Mismatch("seed", old.selection.seed, new.selection.seed, "shared_cases")
-    described = (f"{part.count:,} cases ({part.content[:12]})" for part in (old.cases, new.cases))
-    yield Mismatch("cases", next(described), next(described), "shared_cases")
+    yield Mismatch("cases", old.cases.text, new.cases.text, "shared_cases")
 
 
 def gauge_mismatches(baseline: Evaluation, candidate: Evaluation) -> Iterator[Mismatch]:

@@ -66,7 +66,7 @@ def _of_cases(lineup: Lineup) -> Iterator[Unlike]:
         "limit": [each.dataset.limit for each in protocols],
         "sample": [each.selection.sample for each in protocols],
         "seed": [each.selection.seed for each in protocols],
-        "cases": [f"{part.count:,} cases ({part.content[:12]})" for part in parts],
+        "cases": [part.text for part in parts],
     }
     for field, values in fields.items():
         yield from _unlike(lineup, field, values, "shared_cases")

@@ -14,6 +14,7 @@ from runs.comparisons.beside_the_mean import reliability_change
 from runs.comparisons.comparison import Comparison, compare_evaluations
 from runs.models import Confirmation, Evaluation, Playground
 from runs.models.evaluations import PARTIAL
+from runs.models.tunings import TUNED
 from runs.results.evaluations import EvaluationEntry, evaluation_entry
 from runs.results.pairs import EvaluationPair
 
@@ -101,7 +102,7 @@ def confirmation_details(confirmation: Confirmation) -> ConfirmationDetails:
     }
     gauges = {name: difference.figures() for name, difference in found.gauges.items()}
     # That the draft was tuned on some of its cases is what this verdict has dealt with.
-    warnings = [text for text in found.warnings if "tuned on in the playground" not in text]
+    warnings = [text for text in found.warnings if TUNED["playground"] not in text]
     warnings += _repeated(confirmation)
     return ConfirmationDetails(*stated, *counts, _summary(found), gauges, on_seen, found.notes, warnings)
 

@@ -160,7 +160,7 @@ def _purge(evaluation_id: int) -> None:
         return
     if spans:
         purge_small_index()
-        space.settle([Run, Observation, Slot, SearchText])
+        space.reclaim([Run, Observation, Slot, SearchText])
     with writing():
         if Evaluation.with_partial.filter(pk=evaluation_id).delete()[0] and spans:
             new_epoch()

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any, Self, TypeVar
 
 from gauges.core.jsontext import JSON, fingerprint
+from gauges.core.wording import counted
 from gauges.database import JSONText
 
 T = TypeVar("T")
@@ -19,6 +20,10 @@ T = TypeVar("T")
 class CasesPart:
     count: int = 0
     content: str = ""
+
+    @property
+    def text(self) -> str:
+        return f"{counted(self.count, 'case')} ({self.content[:12]})"
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,9 @@ from django.db import models
 from gauges.database import JSONText
 from runs.models.programs import Program, ProgramVersion
 
+# What was done with the cases, by a `Tuning.by`.
+TUNED = {"playground": "tuned on in the playground", "optimizer": "given to an optimizer"}
+
 
 class Tuning(models.Model):
     """Cases that something was tuned on, known by their inputs alone, so that it outlives dataset versions and ids.

@@ -7,12 +7,13 @@ A kind that executes is a module, free of Django, with two functions:
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from gauges.core.config import Config
 from gauges.core.jsontext import JSON
+from gauges.core.record import Record
 from gauges.core.steps import Step
 from gauges.core.usage import Usage
 
@@ -74,6 +75,9 @@ class Outcome:
     steps: list[Step] | None = None
     step_spend: dict[str, float] | None = None
     is_traced: bool = False
+
+    def added_to(self, case: Record) -> Record:
+        return replace(case, output=self.output, facts=self.facts, stated_steps=self.steps)
 
 
 class Runner(Protocol):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Literal
+from typing import Literal, get_args
 
 from gauges.core.stats.precision import rounded
 from gauges.core.wording import counted
@@ -15,7 +15,8 @@ from runs.results.bodies import recency
 from runs.results.overview import DatasetSection, LiveSection, Overview, ProgramRow, program_errors
 from runs.results.standings import Standing, worst_first
 
-KINDS = ("paused", "failed", "missed", "disputed", "regression", "program_error", "judge_error")
+# The most urgent first.
+ConcernKind = Literal["paused", "failed", "missed", "disputed", "regression", "program_error", "judge_error"]
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Concern:
     One with an `alert` is a missed bar, or a judge or program that errs, since then. It may be kept to a `segment`.
     """
 
-    kind: Literal["paused", "failed", "missed", "disputed", "regression", "program_error", "judge_error"]
+    kind: ConcernKind
     subject: str
     text: str = ""
     program: str | None = None
@@ -45,7 +46,7 @@ def concerns(overview: Overview) -> list[Concern]:
         *(concern for live in overview.live for concern in _of_live_runs(live)),
         *(concern for section in overview.datasets for concern in _of_dataset(section)),
     ]
-    return sorted(found, key=lambda concern: (concern.alert is None, KINDS.index(concern.kind)))
+    return sorted(found, key=lambda concern: (concern.alert is None, get_args(ConcernKind).index(concern.kind)))
 
 
 def _stopped(overview: Overview) -> Iterator[Concern]:
@@ -54,7 +55,7 @@ def _stopped(overview: Overview) -> Iterator[Concern]:
     for each in {each.set_id or each.pk: each for each in stopped}.values():
         program = None if each.is_scoring else each.program.program.name
         subject = f"{each.kind.capitalize()} {each.pk}" + (f" of {program}" if program else "")
-        kind: Literal["paused", "failed"] = "paused" if each.status == State.PAUSED else "failed"
+        kind: ConcernKind = "paused" if each.status == State.PAUSED else "failed"
         yield Concern(kind, subject + ", and its set" * bool(each.set_id), each.reason, program, evaluation=each.pk)
 
 
@@ -72,7 +73,7 @@ def _of_alert(about: Concern, alert: AlertEntry) -> Concern:
     if alert.concern == "program_errors":
         text = f"Errors: {alert_sentence(alert)}."
         return replace(about, kind="program_error", text=text, since=alert.since, alert=alert.id)
-    kind: Literal["missed", "judge_error"] = "missed" if alert.concern == "bar" else "judge_error"
+    kind: ConcernKind = "missed" if alert.concern == "bar" else "judge_error"
     text = f"{alert.gauge}: {alert_sentence(alert)}."
     return replace(
         about, kind=kind, text=text, gauge=alert.gauge, since=alert.since, alert=alert.id, segment=alert.segment

@@ -41,6 +41,7 @@ from runs.results.runs import CaseRun
 MOST_RUNS, MOST_PAIRS, MOST_GROUPS, MOST_CHARACTERS = 200, 50, 200, 2000
 MOST_CONFUSIONS, MOST_MOVED, MOST_FIELDS = 50, 10, 12
 
+TONES = {True: "good", False: "bad", None: ""}
 CASE_TITLES = {"failed": "Failed", "errors": "Errors", "flaky": "Flaky"}
 
 
@@ -187,13 +188,7 @@ def _run(run: CaseRun) -> dict[str, object]:
             {
                 "gauge": name,
                 "result": rounded(found.score, None) if found.status == "scored" else found.status.replace("_", " "),
-                "tone": "bad"
-                if found.ok is False
-                else "open"
-                if found.status != "scored"
-                else "good"
-                if found.ok
-                else "",
+                "tone": "open" if found.status != "scored" and found.ok is not False else TONES[found.ok],
                 "reason": _cut(found.reason),
             }
             for name, found in run.observations.items()

@@ -17,7 +17,7 @@ from gauges.core.record import Record
 from gauges.core.usage import Usage
 from gauges.core.wording import counted
 from gauges.models import Blob, GaugeVersion
-from runs.models import Case, Observation, ProgramVersion, Run
+from runs.models import Observation, ProgramVersion, Run
 from runs.programs.envelope import price_of
 from runs.programs.launch import config_of
 from runs.programs.recorded import Recording
@@ -204,10 +204,8 @@ def _expected(config: Config, work: Workload) -> tuple[list[Record], Range]:
     declared = config_of(work.program)
     if declared.kind == "recorded":
         recording = Recording(declared, Blob.fetch(work.program.files), config)
-        played = [(record, recording.play(record)) for record in (_record(Record, case) for case in work.cases)]
-        return [
-            replace(record, output=made.output, facts=made.facts, stated_steps=made.steps) for record, made in played
-        ], NOTHING
+        cases = (Record.of_case(case.data) for case in work.cases)
+        return [recording.play(case).added_to(case) for case in cases], NOTHING
     ran = _runs_of(work.program).filter(case__in=work.draw.ids, failed=False).select_related("case")
     known = {run.case_id: run.record() for run in ran.order_by("-id")[: 2 * len(work.cases)]}
     size = work.draw.mean([size_of(as_text(case.input)) for case in work.cases])
@@ -216,11 +214,7 @@ def _expected(config: Config, work: Workload) -> tuple[list[Record], Range]:
         output = earlier.carry_over([size_of(as_text(record.output)) for record in known.values()], size)
     else:
         output = forecast.guess_output(size).at_most(forecast.reply_limit(declared.sampling()))
-    return [known.get(case.pk) or _record(Unmade, case) for case in work.cases], output
-
-
-def _record(kind: type[Record], case: Case) -> Record:
-    return kind(case.key, input=case.input, reference=case.reference, meta=case.meta)
+    return [known.get(case.pk) or Unmade.of_case(case.data) for case in work.cases], output
 
 
 def _share_read(version: GaugeVersion) -> Range:

@@ -8,7 +8,7 @@ from django.db.models.functions import Now
 
 from gauges.core.config_file import load_config
 from runs.models import Counter, IgnoredTrace, Slot, Worker
-from runs.models.traces import IGNORED_FOR
+from runs.models.live import IGNORED_FOR
 from runs.models.work import EVALUATIONS, LIVE, SILENCE
 
 

@@ -57,7 +57,7 @@ def seen(command, client):
     return command.json("list"), command.json("gauges"), [answer.json() for answer in answers.values()]
 
 
-@pytest.mark.parametrize("place", [(deletion, "_remove_runs", 1), (deletion, "_remove_runs", 3), (space, "settle", 1)])
+@pytest.mark.parametrize("place", [(deletion, "_remove_runs", 1), (deletion, "_remove_runs", 3), (space, "reclaim", 1)])
 def test_a_killed_delete_shows_nothing_and_is_finished_later(
     workspace, command, client, monkeypatch, small_steps, place
 ):

@@ -11,7 +11,7 @@ from gauges.core.metrics.check import Check, Unscorable
 from gauges.core.metrics.comparing import Comparing
 from gauges.core.metrics.definition import MetricDefinition, unwrapped
 from gauges.core.metrics.matching import Contains, ExactMatch
-from gauges.core.metrics.retrieval import Ranking, ranked_ids
+from gauges.core.metrics.retrieval import OnRankedIds, ranked_ids
 from gauges.core.metrics.similarity import Overlap, RougeL, TokenF1
 from gauges.core.metrics.text import Text, text_of
 from gauges.core.metrics.tools import HOW_TO_GET_STEPS, STEPS, NoToolErrors, OnSteps, ToolCalls
@@ -46,7 +46,7 @@ def shape_mismatches(gauge: str, definition: dict[str, JSON], records: Sequence[
     metric = MetricDefinition.model_validate(definition)
     records = [unwrapped(record, metric.unwrap) for record in records]
     found: dict[tuple[str, str], str] = {}
-    for check in map(metric.bind, (*metric.gate, *metric.weights.values())):
+    for check in map(metric.bind, metric.uses):
         if isinstance(check, OnSteps):
             if problem := _unseen_calls(check, records):
                 found.setdefault((check.candidate, ""), f"Gauge {gauge} sees no tool call: {problem}")
@@ -112,7 +112,7 @@ def _answers(check: Check, records: Sequence[Record], edition: int) -> Iterator[
 
 
 def _problem(check: Check, answers: list[Answer]) -> str | None:
-    if isinstance(check, Ranking):
+    if isinstance(check, OnRankedIds):
         return _not_ranked(check, answers)
     if isinstance(check, Comparing) and check.after:
         return _unmarked(check, answers)

@@ -21,7 +21,7 @@ def freeze(gauge: GaugeSpec, sources: Sources) -> Frozen:
 def open_judge(gauge: GaugeSpec, frozen: Frozen, runtime: Runtime) -> Judge:
     claim = response_schema(CLAIM)
     shape = claim | {"schema": object_schema({"claims": {"type": "array", "items": claim["schema"]}})}
-    return prompt.TemplateJudge(gauge, frozen, runtime, prompt.Reply(FIELDS, GUIDANCE, _decision, shape))
+    return prompt.TemplateJudge(gauge, frozen, runtime, prompt.ReplyFormat(FIELDS, GUIDANCE, _decision, shape))
 
 
 def _decision(found: dict[str, JSON]) -> dict[str, JSON]:

@@ -22,7 +22,7 @@ FIELDS = {"reason": "string", "ok": "bool", "score": "float"}
 
 
 @dataclass(frozen=True)
-class Reply:
+class ReplyFormat:
     """What a model is asked for. `decision` reads it, or raises ValueError."""
 
     fields: Mapping[str, str]
@@ -44,7 +44,9 @@ def open_judge(gauge: GaugeSpec, frozen: Frozen, runtime: Runtime) -> Judge:
         # Nothing else is taken: a model must not be able to skip a run.
         return {name: found[name] for name in FIELDS if name in found}
 
-    return TemplateJudge(gauge, frozen, runtime, Reply(FIELDS, model.score_guidance(*gauge.range or (0, 1)), decision))
+    return TemplateJudge(
+        gauge, frozen, runtime, ReplyFormat(FIELDS, model.score_guidance(*gauge.range or (0, 1)), decision)
+    )
 
 
 def freeze_template(gauge: GaugeSpec, via: ViaTemplate, sources: Sources, ending: str = "") -> Frozen:
@@ -74,7 +76,9 @@ def _whole(text: str, ending: str) -> str:
 
 
 class TemplateJudge:
-    def __init__(self, gauge: GaugeSpec, frozen: Frozen, runtime: Runtime, reply: Reply, ending: str = "") -> None:
+    def __init__(
+        self, gauge: GaugeSpec, frozen: Frozen, runtime: Runtime, reply: ReplyFormat, ending: str = ""
+    ) -> None:
         self._gauge, self._reply = gauge, reply
         self._models, self._model = runtime.models, frozen.definition["model"]
         self._models.prepare(split_model(runtime.config, self._model)[0])

@@ -53,7 +53,7 @@ def open_judge(gauge: GaugeSpec, frozen: Frozen, runtime: Runtime) -> Judge:
         }
 
     return prompt.TemplateJudge(
-        gauge, frozen, runtime, prompt.Reply(fields, GUIDANCE, decision, shape), _listed(criteria)
+        gauge, frozen, runtime, prompt.ReplyFormat(fields, GUIDANCE, decision, shape), _listed(criteria)
     )
 
 

@@ -203,36 +203,35 @@ class _Block:
         if not (clause := self.clauses.get("expect")):
             return None
         _, subject, _, side, number = clause.children
-        threshold = self.number(number)
+        threshold, at_least = self.number(number), side.children[0] == "least"
         if subject.data == "repeated":
-            return self.bar_on_repeats(clause, threshold)
-        statistic, *field = _tokens(subject, "NAME")
-        if field and statistic == "P":
-            if not 0 <= threshold <= 1:
-                raise self.error(number, "A chance lies between 0 and 1. Write 0.9 for 90%.")
-        elif statistic == MACRO_F1 and not field:
-            if not 0 <= threshold <= 1:
-                raise self.error(number, "Macro-F1 lies between 0 and 1. Write 0.9 for 90%.")
-            if side.children[0] != "least":
+            statistic = self.repeated(subject)
+            self.check_share(number, "A chance")
+            if not at_least:
+                raise self.error(side, 'A higher chance of passing is better. Write "at least".')
+            return Bar(statistic, "at least", threshold, "ok")
+        word, *field = _tokens(subject, "NAME")
+        if field and word == "P":
+            self.check_share(number, "A chance")
+        elif word == MACRO_F1 and not field:
+            self.check_share(number, "Macro-F1")
+            if not at_least:
                 raise self.error(side, 'A higher macro-F1 is better. Write "at least".')
-        elif field or not re.fullmatch(r"mean|p(100|[0-9]{1,2})", statistic):
+        elif field or not re.fullmatch(r"mean|p(100|[0-9]{1,2})", word):
             known = "P(<field>), mean, pass^<k>, pass@<k>, macro_f1, or a percentile from p0 to p100"
-            raise self.error(statistic, f"{quoted(statistic)} is no statistic. Write {known}.")
-        at_least = side.children[0] == "least"
-        return Bar(
-            str(statistic), "at least" if at_least else "at most", threshold, self.word(*field) if field else None
-        )
+            raise self.error(word, f"{quoted(word)} is no statistic. Write {known}.")
+        return Bar(str(word), "at least" if at_least else "at most", threshold, self.word(*field) if field else None)
 
-    def bar_on_repeats(self, clause: "Tree", threshold: float) -> Bar:
-        _, subject, _, side, number = clause.children
+    def repeated(self, subject: "Tree") -> str:
+        """A statistic such as pass^4."""
         sign, (repeats,) = subject.children[1], _tokens(subject, "NUMBER")
         if not (1 <= (k := self.number(repeats)) <= MOST_REPEATS and k.is_integer()):
             raise self.error(repeats, f"Give a whole number of repeats from 1 to {MOST_REPEATS}, as in pass{sign}4.")
-        if not 0 <= threshold <= 1:
-            raise self.error(number, "A chance lies between 0 and 1. Write 0.9 for 90%.")
-        if side.children[0] != "least":
-            raise self.error(side, 'A higher chance of passing is better. Write "at least".')
-        return Bar(f"pass{sign}{k:.0f}", "at least", threshold, "ok")
+        return f"pass{sign}{k:.0f}"
+
+    def check_share(self, number: "Token", what: str) -> None:
+        if not 0 <= self.number(number) <= 1:
+            raise self.error(number, f"{what} lies between 0 and 1. Write 0.9 for 90%.")
 
     def check_bar(self, spec: GaugeSpec, bar: Bar) -> None:
         clause = self.clauses["expect"]

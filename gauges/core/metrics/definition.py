@@ -109,7 +109,7 @@ class MetricDefinition(Section):
         total = math.fsum(component.weight for component in self.weights.values())
         if self.weights and abs(total - 1) > 1e-6:
             raise ValueError(f"the weights add up to {total:.7g}, and must add up to 1")
-        for use in (*self.gate, *self.weights.values()):
+        for use in self.uses:
             check = self.bind(use)
             if isinstance(check, Comparing) and use.model_extra and check.any_of == (self.edition > 1):
                 # The edition's default, which is left out of the definition like any other.
@@ -132,8 +132,12 @@ class MetricDefinition(Section):
     @property
     def _steps_path(self) -> str:
         """A check of tools takes the metric's candidate only if that names a field, and nothing else would read it."""
-        is_theirs = not self.semantic and all(use.is_on_steps for use in (*self.gate, *self.weights.values()))
+        is_theirs = not self.semantic and all(use.is_on_steps for use in self.uses)
         return self.candidate if is_theirs and self.candidate != "output" else STEPS
+
+    @property
+    def uses(self) -> tuple[Use, ...]:
+        return *self.gate, *self.weights.values()
 
     @property
     def checks(self) -> list[Check]:
@@ -143,7 +147,7 @@ class MetricDefinition(Section):
     @property
     def paths(self) -> tuple[str, ...]:
         """The paths that scoring reads."""
-        paths = [path for use in (*self.gate, *self.weights.values()) for path in self.bind(use).paths()]
+        paths = [path for use in self.uses for path in self.bind(use).paths()]
         if self.semantic:
             paths += filter(None, (self.candidate, self.source, self.semantic.constraints))
         return tuple(dict.fromkeys(paths))
@@ -175,10 +179,7 @@ def resolve_versions(
     """Resolve each declared version. `extends` looks among the declared versions first, then the stored."""
     check_name(name, "metric")
     for version in declared:
-        try:
-            check_name(version, "metric version")
-        except Refused as fault:
-            raise Refused(str(fault), field="version") from None
+        check_name(version, "metric version", "version")
     if "latest" in declared:
         raise Refused(f'{name}@latest: a version never moves, so name it like "v1".', field="version")
     return {version: _resolve(name, version, declared, stored) for version in declared}

@@ -25,7 +25,7 @@ def ranked_ids(output: JSON) -> list[str] | None:
     return None if None in ids else [id or "" for id in ids]
 
 
-class Ranking(Check):
+class OnRankedIds(Check):
     needs = ("reference",)
 
     k: int | None = Field(None, ge=1, strict=True, description="How many of the first ids count. Without it, all.")
@@ -84,21 +84,21 @@ class Ranking(Check):
         return list(self.grades(texts))
 
 
-class RecallAtK(Ranking):
+class RecallAtK(OnRankedIds):
     """The share of the relevant ids that are among the first k."""
 
     def score(self, found: dict[int, float], grades: list[float]) -> float:
         return len(found) / len(grades)
 
 
-class Mrr(Ranking):
+class Mrr(OnRankedIds):
     """1 over the rank of the first relevant id. Its mean is the mean reciprocal rank."""
 
     def score(self, found: dict[int, float], grades: list[float]) -> float:
         return 1 / min(found) if found else 0.0
 
 
-class Ndcg(Ranking):
+class Ndcg(OnRankedIds):
     """The grades that were found, discounted by rank, over those of the best order."""
 
     def score(self, found: dict[int, float], grades: list[float]) -> float:

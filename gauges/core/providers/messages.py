@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from itertools import count
 
 from gauges.core.conversations import ToolCall, Turn, error_in, messages_in, turns_of
-from gauges.core.jsontext import JSON, as_text, parsed
+from gauges.core.jsontext import JSON, as_text, first_of, parsed
 
 Message = Mapping[str, JSON]
 
@@ -54,11 +54,15 @@ def chat_tools(tools: JSON) -> list[dict[str, JSON]]:
             raise ValueError(f"names a tool {name!r:.80}, but a name is 1 to 64 letters, digits, _ and -")
         if name in functions:
             raise ValueError(f"has two tools named {name}")
-        schemas = (stated.get(key) for key in ("parameters", "input_schema", "inputSchema"))
-        if not isinstance(schema := next((each for each in schemas if each is not None), None), dict | None):
+        if not isinstance(schema := first_of(stated, "parameters", "input_schema", "inputSchema"), dict | None):
             raise ValueError(f"must give the parameters of {name} as a JSON Schema object")
-        function = {"name": name, "description": stated.get("description"), "parameters": schema}
-        functions[name] = _without_none(function | {"strict": stated.get("strict")})
+        function = {
+            "name": name,
+            "description": stated.get("description"),
+            "parameters": schema,
+            "strict": stated.get("strict"),
+        }
+        functions[name] = {key: value for key, value in function.items() if value is not None}
     return [{"type": "function", "function": function} for function in functions.values()]
 
 
@@ -141,7 +145,3 @@ def _attachment(part: dict[str, JSON]) -> dict[str, JSON]:
         case _:
             raise ValueError(f"has a part of type {as_text(part.get('type')):.80}, which a chat request cannot carry")
     return {"type": "image_url", "image_url": {"url": url}}
-
-
-def _without_none(stated: dict[str, JSON]) -> dict[str, JSON]:
-    return {key: value for key, value in stated.items() if value is not None}

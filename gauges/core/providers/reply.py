@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from gauges.core.jsontext import JSON, as_text
 from gauges.core.providers.messages import Message, text_of
+from gauges.core.providers.structured import ONLY_THINKING
 from gauges.core.providers.usage import read_usage
 from gauges.core.usage import Usage
 
@@ -73,7 +74,7 @@ def read_reply(completion: JSON, *, with_tools: bool = False) -> Reply | None:
         said = said.get("message", said) if isinstance(said, dict) else said
         reply.broke_off = f'finish_reason "{reason:.40}"' + (f": {as_text(said):.300}" if said else "")
     elif not (reply.text.strip() or reply.tool_calls):
-        reply.error = "The model's reply was empty but for its thinking." if reply.thinking else EMPTY
+        reply.error = ONLY_THINKING if reply.thinking else EMPTY
     return reply
 
 

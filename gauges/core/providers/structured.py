@@ -21,6 +21,7 @@ _BRACE_OR_END_OF_THOUGHT = re.compile(r"[{}]|(?=</think>)")
 _THINKING_TAGS = (("<think>", "</think>"), ("[THINK]", "[/THINK]"), ("<thought>", "</thought>"))
 _UNQUOTED_END_OF_THOUGHT = re.compile(r"""(?<![`"'])</think>|</think>(?![`"'])""")
 _MOST_FALSE_STARTS = 100
+ONLY_THINKING = "The model's reply was empty but for its thinking."
 
 
 def has_type(value: JSON, kind: str) -> bool:
@@ -75,14 +76,14 @@ def split_thinking(text: str) -> tuple[str, str]:
 def without_thinking(text: str) -> str:
     """Raises ValueError if thinking is all there is."""
     if not (answer := split_thinking(text)[1]):
-        raise ValueError("The model's reply was empty but for its thinking.")
+        raise ValueError(ONLY_THINKING)
     return answer
 
 
 def _is_json(text: str) -> bool:
     try:
         jsontext.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError:
         return False
     return True
 

@@ -80,8 +80,8 @@ class BarEvidence:
         margin = value - self.bar.threshold
         return (margin if self.bar.side == "at least" else -margin) >= -TOLERANCE
 
-    def establishes(self, estimate: Estimate, cases: int | None = None) -> bool:
-        interval = estimate.interval(cases)
+    def establishes(self, estimate: Estimate) -> bool:
+        interval = estimate.interval()
         return interval is not None and all(map(self.clears, interval))
 
     def refutes(self, estimate: Estimate) -> bool:

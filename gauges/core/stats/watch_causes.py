@@ -44,9 +44,7 @@ class Stream:
         return float(falling(self.x, self.bar).sum(axis=1).max())
 
 
-def explanation(
-    window: Stream, segments: int, *, seen: int, slack: float = SLACK, most: int = MOST_CAUSES
-) -> Part | None:
+def explanation(window: Stream, segments: int, *, seen: int, slack: float = SLACK) -> Part | None:
     """The segment that explains a fall in this window, and had begun to fall in its first `seen` values.
 
     A few small segments may have fallen at once. Then this is the clearest, and the others raise their own alarms.

@@ -32,7 +32,7 @@ def fold(path: Path, name: str, mapping: FieldMapping, layout: Layout) -> Folded
     repeats = number_repeats(keyed, mapping.repeat, name)
     if not (mapping.id or repeats.labels):
         repeats = repeats.numbered()
-    shared = {"input": mapping.input, "reference": mapping.reference, "split": (mapping.split,) * bool(mapping.split)}
+    shared = {"input": mapping.input, "reference": mapping.reference, "split": (mapping.split,)}
     for part, fields in shared.items():
         repeats.require_same(filter(None, fields), part, name)
     own = [field for field in (mapping.id, mapping.split, *mapping.input, *mapping.reference) if field]
@@ -45,8 +45,7 @@ def fold(path: Path, name: str, mapping: FieldMapping, layout: Layout) -> Folded
         row = rows[min(rows)]
         values = {field: row.values[field] for field in own if field in row.values} | facts.of_case(row)
         cases.append(case := case_of(values, mapping, number, where := f"{name}, {row.place}"))
-        if case.split and case.split not in splits:
-            add_split(splits, case.split, where, mapping.split)
+        add_split(splits, case.split, where, mapping.split)
     warnings = [*remarks.warnings.values(), *repeats.warnings]
     if mapping.id and repeats.count < len({fingerprint(row.values[mapping.repeat]) for _, row in keyed}):
         warnings += _ids_of_runs(cases, repeats, mapping.id)

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gauges.core.errors import Refused
+from gauges.core.gauge import MOST_REPEATS
 from gauges.core.jsontext import JSON
 from gauges.core.tables.fields import find_field, key_text
 from gauges.core.tables.names import REPEATS
 from gauges.core.tables.reader import read_rows
-from gauges.core.tables.repeats import MOST_REPEATS, Facts, RecordedRuns, Repeats, label_rows
+from gauges.core.tables.repeats import Facts, RecordedRuns, Repeats, label_rows
 from gauges.core.tables.rows import INDEX, Row
 from gauges.core.wording import listing, quoted
 

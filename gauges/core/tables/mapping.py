@@ -150,8 +150,7 @@ def read_cases(
                 problem = f"{quoted(case.id)} in the field {quoted(mapping.id)} is already the id on {first}."
                 advice = repeat_advice(row.values) or "Each case needs its own."
                 raise Refused(f"{where}: {problem} {advice}", field=mapping.id)
-            if case.split and case.split not in splits:
-                add_split(splits, case.split, where, mapping.split)
+            add_split(splits, case.split, where, mapping.split)
             yield case
     if not number:
         raise no_cases(name)
@@ -164,8 +163,10 @@ def repeat_advice(fields: Collection[str]) -> str:
     return ""
 
 
-def add_split(splits: dict[str, str], split: str, where: str, field: str | None) -> None:
+def add_split(splits: dict[str, str], split: str | None, where: str, field: str | None) -> None:
     """A split spelt in two ways would leave cases out of an evaluation unnoticed."""
+    if not split or split in splits:
+        return
     if len(splits) == MAX_SPLITS:
         raise Refused(f"{where}: a dataset may have {MAX_SPLITS:,} splits at most.", field=field)
     plain = loose(split).rstrip(".")

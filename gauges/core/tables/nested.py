@@ -9,7 +9,7 @@ from gauges.core.tables.rows import MAX_ROW_CHARACTERS, Row, Source, unpacked_li
 from gauges.core.wording import listing, quoted, suggestion
 
 
-def descend(source: Source, records: Iterable[Row], path: str) -> Iterator[Row]:
+def nested_rows(source: Source, records: Iterable[Row], path: str) -> Iterator[Row]:
     """The objects at `path` in each record, with the other fields of all the objects around them."""
     steps = path.split(".")
     if not all(steps) or len(steps) > MAX_DEPTH:

@@ -12,7 +12,7 @@ from pathlib import Path
 from gauges.core.errors import Refused
 from gauges.core.tables.inner import lift, select
 from gauges.core.tables.layout import Layout
-from gauges.core.tables.nested import descend
+from gauges.core.tables.nested import nested_rows
 from gauges.core.tables.rows import CHUNK, MAX_FILE_BYTES, Remarks, Row, Source, unpacked_limit
 
 __all__ = ["SUFFIXES", "Row", "read_rows"]
@@ -78,7 +78,7 @@ def _read(source: Source, suffix: str) -> Iterator[Row]:
         raise Refused(f"{source.name} names its own columns, so it takes no --columns. Leave it out.", field="columns")
     records: Iterator[Row] = import_module(f"gauges.core.tables.{_FORMATS[suffix]}").read(source)
     layout = source.layout
-    rows = descend(source, records, layout.rows) if layout.rows else records
+    rows = nested_rows(source, records, layout.rows) if layout.rows else records
     for path, value in layout.where:
         rows = select(rows, path, value, source.name)
     return (lift(row, layout) for row in rows) if layout.moved or layout.copied else rows

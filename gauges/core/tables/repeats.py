@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from gauges.core.errors import Refused
+from gauges.core.gauge import MOST_REPEATS
 from gauges.core.jsontext import JSON, as_text
 from gauges.core.tables.fields import find_field, key_text, loose
 from gauges.core.tables.inner import Values
@@ -13,7 +14,6 @@ from gauges.core.tables.names import FACTS, PROGRAMS
 from gauges.core.tables.rows import Row
 from gauges.core.wording import counted, listing, quoted, some
 
-MOST_REPEATS = 100
 # Some fields of a row. None stands for a whole field, and an inner selection for a part of an object.
 Selection = dict[str, "Selection | None"]
 
@@ -266,4 +266,4 @@ def _paths(selection: Selection) -> list[str]:
 
 def facts_sentences(facts: Sequence[str], left_out: Sequence[str]) -> list[str]:
     kept = [f"Facts of each run: {listing(facts)}."] if facts else []
-    return kept + [f"Left out, though they are about a run: {some(left_out, 10)}."] * bool(left_out)
+    return kept + ([f"Left out, though they are about a run: {some(left_out, 10)}."] if left_out else [])

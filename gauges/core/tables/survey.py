@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from gauges.core.config import program_and_field
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, as_text, fingerprint
 from gauges.core.tables.doubts import doubts, flag, nested_path
@@ -65,8 +66,13 @@ class Stated:
     repeat: str | None = None
     fact: Sequence[str] | None = None
 
+    @property
+    def named(self) -> list[str]:
+        """The fields that it gives to the cases."""
+        return [name for name in (self.id, self.split, *(self.input or ()), *(self.reference or ())) if name]
+
     def reading(self, layout: Layout) -> Layout:
-        outputs = [text.partition("=")[2] or text for text in self.output]
+        outputs = [field for _, field in map(program_and_field, self.output)]
         parts = [*(self.input or ()), *(self.reference or ()), *outputs, *(self.fact or ())]
         return layout.naming([self.id, self.split, self.repeat], parts)
 
@@ -121,9 +127,8 @@ class Survey:
             return self.choose(**parts, outputs=outputs)
         repeat = named_field(self.seen.fields, stated.repeat, "repeat")
         facts = [named_field(self.seen.fields, name, "fact") for name in stated.fact or ()]
-        named = [name for name in (stated.id, stated.split, *(stated.input or ()), *(stated.reference or ())) if name]
         for part, fields, others in (("repeat", [repeat], [*outputs, *facts]), ("fact", facts, outputs)):
-            if both := [field for field in fields if find_field([*named, *others], [field])]:
+            if both := [field for field in fields if find_field([*stated.named, *others], [field])]:
                 raise Refused(f"{listing(both)} cannot be a {part} and have another part too.", field=part)
         rest = [field for field in self.seen.fields if field not in (repeat, *facts)]
         survey = replace(self, seen=Preview(rest, self.seen.rows), repeat=None)
@@ -149,7 +154,7 @@ class Survey:
         outputs: Sequence[str] = (),
     ) -> tuple[FieldMapping, list[str]]:
         """The mapping, and warnings about it. A field among `outputs` is not guessed to be anything else."""
-        named = [name for name in (id, split, *(input or ()), *(reference or ())) if name]
+        named = Stated(id, split, input, reference).named
         if both := [field for field in outputs if find_field(named, [field])]:
             raise Refused(f"{listing(both)} cannot hold outputs and have another part too.", field="output")
         fields = [field for field in self.seen.fields if field not in outputs]
@@ -169,7 +174,7 @@ class Survey:
         mapping = replace(mapping, output=tuple(dict.fromkeys([*outputs, *mapping.output])))
         stated = [part for part, given in (("id", id), ("input", input), ("reference", reference)) if given is not None]
         found = doubts(Preview(fields, self.seen.rows), mapping, stated)
-        warnings = [nesting] * bool(self.nested and (holder or input is None))
+        warnings = [nesting] if self.nested and (holder or input is None) else []
         if self.repeat and self.repeat not in mapping.input:
             warnings.append(f"{self.unfolded} {repeat_advice([self.repeat])}")
         return mapping, warnings + [f"{doubt.problem} {doubt.advice}" for doubt in found]
@@ -189,5 +194,5 @@ class Survey:
 
     def output_columns(self, stated: Sequence[str]) -> list[tuple[str, str]]:
         """Each of `stated` is FIELD or PROGRAM=FIELD, and gives a program with its field."""
-        pairs = (text.partition("=")[::2] for text in stated if text)
-        return [(program, named_field(self.seen.fields, field or program, "output")) for program, field in pairs]
+        pairs = (program_and_field(text) for text in stated if text)
+        return [(program, named_field(self.seen.fields, field, "output")) for program, field in pairs]

@@ -18,10 +18,6 @@ def first(values: Iterable[JSON]) -> JSON:
     return next((value for value in values if value is not None), None)
 
 
-def stated(attributes: Attributes, *keys: str) -> JSON:
-    return first(map(attributes.get, keys))
-
-
 def decoded(value: JSON) -> JSON:
     """JSON that came as a string. An exporter's length limit may have cut it, and then it stays text."""
     try:

@@ -2,9 +2,9 @@
 
 import re
 
-from gauges.core.jsontext import JSON, parsed
+from gauges.core.jsontext import JSON, first_of, parsed
 from gauges.core.traces import messages, wrappers
-from gauges.core.traces.attributes import WITHHELD, Attributes, decoded, first, items, stated
+from gauges.core.traces.attributes import WITHHELD, Attributes, decoded, first, items
 from gauges.core.usage import Usage
 
 GENERATIONS = ("chat", "text_completion", "generate_content")
@@ -100,25 +100,25 @@ def is_tool(attributes: Attributes) -> bool:
         return True
     if (kind := attributes.get("openinference.span.kind")) is not None:
         return kind == "TOOL"
-    return "gen_ai.operation.name" not in attributes and stated(attributes, *TOOL_NAMES[:2]) is not None
+    return "gen_ai.operation.name" not in attributes and first_of(attributes, *TOOL_NAMES[:2]) is not None
 
 
 def tool_name(attributes: Attributes) -> JSON:
-    return stated(attributes, *TOOL_NAMES)
+    return first_of(attributes, *TOOL_NAMES)
 
 
 def tool_call_id(attributes: Attributes) -> JSON:
-    return stated(attributes, "gen_ai.tool.call.id", "ai.toolCall.id", "tool_call.id", "tool.id")
+    return first_of(attributes, "gen_ai.tool.call.id", "ai.toolCall.id", "tool_call.id", "tool.id")
 
 
 def tool_arguments(attributes: Attributes) -> JSON:
-    arguments = stated(attributes, "gen_ai.tool.call.arguments", "tool_arguments", "ai.toolCall.args")
+    arguments = first_of(attributes, "gen_ai.tool.call.arguments", "tool_arguments", "ai.toolCall.args")
     return parsed(first((wrappers.given(attributes), arguments, value_of(attributes, "input"))))
 
 
 def tool_result(attributes: Attributes) -> tuple[JSON, str | None]:
     """And the error, if the result states one."""
-    result = parsed(stated(attributes, "gen_ai.tool.call.result", "tool_response"))
+    result = parsed(first_of(attributes, "gen_ai.tool.call.result", "tool_response"))
     others = decoded(attributes.get("ai.toolCall.result")), value_of(attributes, "output")
     return wrappers.tool_message(first((wrappers.returned(attributes), result, *others)))
 
@@ -129,7 +129,7 @@ def is_retrieval(attributes: Attributes) -> bool:
 
 
 def query(attributes: Attributes) -> JSON:
-    return first((stated(attributes, "gen_ai.retrieval.query.text", "reranker.query"), value_of(attributes, "input")))
+    return first((first_of(attributes, "gen_ai.retrieval.query.text", "reranker.query"), value_of(attributes, "input")))
 
 
 def passages(attributes: Attributes) -> list[dict[str, JSON]] | None:
@@ -141,7 +141,7 @@ def passages(attributes: Attributes) -> list[dict[str, JSON]] | None:
     return [
         {
             "id": each.get("id"),
-            "text": stated(each, "content", "text", "page_content"),
+            "text": first_of(each, "content", "text", "page_content"),
             "score": each.get("score"),
             "meta": parsed(each.get("metadata")),
         }

@@ -5,8 +5,8 @@ A message is {"role", "content"}, with `tool_calls` if it calls tools and `tool_
 
 from typing import TypeAlias
 
-from gauges.core.jsontext import JSON
-from gauges.core.traces.attributes import WITHHELD, Attributes, decoded, items, stated
+from gauges.core.jsontext import JSON, first_of
+from gauges.core.traces.attributes import WITHHELD, Attributes, decoded, items
 
 Message: TypeAlias = dict[str, JSON]
 
@@ -15,7 +15,7 @@ CALLS = ("tool_call", "tool-call")
 
 def prompt(attributes: Attributes) -> list[Message]:
     """Empty if only the roles were captured."""
-    whole = stated(attributes, "gen_ai.input.messages", "ai.prompt.messages")
+    whole = first_of(attributes, "gen_ai.input.messages", "ai.prompt.messages")
     messages = _messages(attributes, whole, "llm.input_messages", "gen_ai.prompt") or _vercel_prompt(attributes)
     contents = [message["content"] for message in messages]
     if WITHHELD in contents or all(content is None for content in contents):
@@ -55,7 +55,7 @@ def _messages(attributes: Attributes, whole: JSON, *flattened: str) -> list[Mess
 def _vercel_prompt(attributes: Attributes) -> list[Message]:
     if not isinstance(asked := decoded(attributes.get("ai.prompt")), dict):
         return []
-    said = stated(asked, "messages", "prompt")
+    said = first_of(asked, "messages", "prompt")
     messages = [{"role": "user", "content": said}] if isinstance(said, str) else said
     system = asked.get("system") or []
     system = [{"role": "system", "content": system}] if isinstance(system, str) else system
@@ -64,7 +64,10 @@ def _vercel_prompt(attributes: Attributes) -> list[Message]:
 
 
 def _vercel_reply(attributes: Attributes) -> Message | None:
-    text, listed = stated(attributes, "ai.response.text", "ai.response.object"), attributes.get("ai.response.toolCalls")
+    text, listed = (
+        first_of(attributes, "ai.response.text", "ai.response.object"),
+        attributes.get("ai.response.toolCalls"),
+    )
     calls = _tool_calls(decoded(listed))
     if text is None and not calls:
         return None
@@ -90,9 +93,9 @@ def _message(item: Attributes, parts: JSON) -> Message:
 def _tool_calls(listed: JSON) -> list[dict[str, JSON]]:
     return [
         {
-            "id": stated(call, "id", "toolCallId"),
-            "name": stated(call, "name", "toolName"),
-            "arguments": decoded(stated(call, "arguments", "input", "args")),
+            "id": first_of(call, "id", "toolCallId"),
+            "name": first_of(call, "name", "toolName"),
+            "arguments": decoded(first_of(call, "arguments", "input", "args")),
         }
         for call in (listed if isinstance(listed, list) else ())
         if isinstance(call, dict)

@@ -1,7 +1,8 @@
 """What libraries record of the function or the agent that they wrap, freed of their envelopes."""
 
-from gauges.core.jsontext import JSON, as_text, parsed
-from gauges.core.traces.attributes import Attributes, decoded, first, stated
+from gauges.core.conversations import TOOL_FAILED
+from gauges.core.jsontext import JSON, as_text, first_of, parsed
+from gauges.core.traces.attributes import Attributes, decoded, first
 
 VERCEL_FUNCTIONS = ("ai.generateText", "ai.streamText", "ai.generateObject", "ai.streamObject")
 
@@ -34,17 +35,17 @@ def opened(value: JSON) -> JSON:
             return args[0] if len(args) == 1 else args
         return value if args else value["kwargs"]
     if keys in ({"outputs"}, {"output"}) or keys - {"input_str"} == {"inputs", "tags", "metadata"}:
-        return stated(value, "outputs", "output", "inputs", "input_str")
+        return first_of(value, "outputs", "output", "inputs", "input_str")
     return value
 
 
 def tool_message(result: JSON) -> tuple[JSON, str | None]:
     """The result and the error. LangChain wraps both in a message, and a handled error does not fail the span."""
-    message = stated(whole, "data", "kwargs") if isinstance(whole := parsed(result), dict) else None
+    message = first_of(whole, "data", "kwargs") if isinstance(whole := parsed(result), dict) else None
     if not (isinstance(message, dict) and message.get("type") == "tool" and "content" in message):
         return result, None
     content = message["content"]
-    return parsed(content), as_text(content or "The tool failed.") if message.get("status") == "error" else None
+    return parsed(content), as_text(content or TOOL_FAILED) if message.get("status") == "error" else None
 
 
 def typed_reply(attributes: Attributes) -> bool:

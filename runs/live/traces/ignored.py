@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from gauges.database import insert, requires_writing, writing
 from runs.models import IgnoredTrace, TraceSpan
-from runs.models.traces import IGNORED_FOR
+from runs.models.live import IGNORED_FOR
 
 FORGOTTEN_AT_ONCE = 500
 
