@@ -12,7 +12,8 @@ def top_fields(version: DatasetVersion, root: str) -> list[str]:
 
 def case_fields(version: DatasetVersion, root: str) -> list[str]:
     """The keys of the first case's input, reference or meta. One such as info.task keeps its dots."""
-    return list(version.cases.order_by("id").values_list(root, flat=True).first() or ())
+    part = version.cases.order_by("id").values_list(root, flat=True).first()
+    return list(part) if isinstance(part, dict) else []
 
 
 def name_from(text: str, otherwise: str) -> str:

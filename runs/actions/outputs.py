@@ -205,8 +205,10 @@ class Outputs:
         for key, input in case_inputs(self.version.cases.order_by("id")):
             if row := rows.by_case.get(key):
                 digests[key] = input_digest(input)
-                first += [(key, input)] * (len(first) < EXAMPLES)
-                differing += [key] * _has_other_input(row, input, unused)
+                if len(first) < EXAMPLES:
+                    first.append((key, input))
+                if _has_other_input(row, input, unused):
+                    differing.append(key)
         if 2 * len(differing) > len(digests):
             problem = (
                 f"{self.file.name} has other inputs than dataset {self.dataset} for {counted(len(differing), 'case')}"
@@ -237,10 +239,7 @@ def holder(name: str, dataset: str) -> str | None:
 
 
 def require_free(name: str, dataset: str, field: str = "program") -> None:
-    try:
-        check_name(name, "program")
-    except Refused as refusal:
-        raise Refused(str(refusal), field=field) from None
+    check_name(name, "program", field)
     if taken := holder(name, dataset):
         raise Refused(f"Program {name} {taken}. Take another name.", field=field)
 
@@ -269,6 +268,8 @@ def _outputs(rows: MatchedRows, columns: Sequence[str]) -> dict[str, JSON]:
 
 def _has_other_input(row: Row, input: JSON, unused: Collection[str]) -> bool:
     """Only the `unused` fields can hold an input. An exported run has its whole input under `input`."""
+    if not isinstance(input, dict):
+        input = {"input": input}
     if isinstance(whole := row.values.get("input"), dict) and "input" not in input:
         pairs = [(value, input.get(field)) for field, value in whole.items()]
     else:

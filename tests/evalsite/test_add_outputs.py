@@ -7,6 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from runs.models import DatasetVersion, Program, Run
 from tests.support.needs import public_data
+from tests.support.pages import send
 
 METRIC = '[metrics.same.v1]\nreference = "reference.expected"\nweights = { exact_match = 1 }\npass_at = 1\n'
 CASES = "id,split,text,expected\n001,dev,Down,high\n002,dev,Typo,low\n003,test,Slow,low\n004,test,Fire,high\n"
@@ -185,3 +186,15 @@ def test_banking77_gives_its_known_results(tickets):
     assert [round(each["gauges"]["right"]["mean"] * 3080) for each in (old, new)] == [2429, 2701]
     compared = tickets.json("compare", old["id"], new["id"])["gauges"]["right"]
     assert (compared["wins"], compared["losses"]) == (330, 58)
+
+
+@pytest.mark.parametrize("input", ["Down", 7, ["Down"]])
+def test_outputs_are_added_to_pins_whose_input_is_no_object(command, input):
+    (run,) = send({"input": input, "output": "low"})
+    command("pin", run.pk, "--as", "one")
+    command(*adding(command, "id,note,output\none,checked,high\n", dataset="pinned"))
+    command(*adding(command, "id,repeat,output\none,1,high\none,2,low\n", "twice.csv", "pinned"))
+    assert command.json("eval", "new", "--dataset", "pinned")["status"] == "finished"
+    assert outputs_of("new") == {"one": "high"}
+    other = command(*adding(command, "id,input,output\none,Typo,high\n", dataset="pinned"), code=2)
+    assert "has other inputs" in other.stderr

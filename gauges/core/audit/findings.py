@@ -107,11 +107,15 @@ def _shared(found: list[Probed], tried: list[Probed]) -> str:
     if all(case.source is not None and same(case.source, case.reference) for case in found):
         return "there the reference equals the source"
     if len(found) > 1:
-        for key, value in found[0].case.meta.items():
-            holders = sum(case.case.meta.get(key) == value for case in tried)
-            if 2 * len(found) >= holders < len(tried) and all(case.case.meta.get(key) == value for case in found):
+        for key, value in _meta(found[0]).items():
+            holders = sum(_meta(case).get(key) == value for case in tried)
+            if 2 * len(found) >= holders < len(tried) and all(_meta(case).get(key) == value for case in found):
                 return f"in each, meta.{key} is {quoted(as_text(value))}"
     return ""
+
+
+def _meta(probed: Probed) -> dict[str, JSON]:
+    return meta if isinstance(meta := probed.case.meta, dict) else {}
 
 
 def _scores(cases: list[Probed], probe: str) -> list[float]:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from gauges.core.audit.findings import Probed, find
@@ -32,7 +32,7 @@ async def audit(cases: Sequence[CaseData], target: Target, judge: JudgeFunction)
     reasons: dict[Status, str] = {}
 
     async def put(case: Probed, probe: str, output: JSON) -> None:
-        result = await try_output(_record(case.case), output, target, judge)
+        result = await try_output(Record.of_case(case.case), output, target, judge)
         if isinstance(result, Trial):
             case.trials[probe] = result
         else:
@@ -64,10 +64,6 @@ async def audit(cases: Sequence[CaseData], target: Target, judge: JudgeFunction)
     )
 
 
-def _record(case: CaseData) -> Record:
-    return Record(scenario=case.id, input=case.input, reference=case.reference, meta=case.meta)
-
-
 def _probeable(cases: Sequence[CaseData], target: Target) -> list[Probed]:
     if not cases:
         raise Refused("There are no cases to audit with.", field="dataset")
@@ -78,10 +74,16 @@ def _probeable(cases: Sequence[CaseData], target: Target) -> list[Probed]:
         raise Refused("There is nothing to audit: probes are made from references, and no_tool_errors reads none.")
     if not target.reference:
         raise Refused("The audit makes its probes from references: name the path to them.", field="reference")
-    records = map(_record, cases)
+    records = map(Record.of_case, cases)
     probed = [Probed(c, target.source_of(r), target.reference_of(r)) for c, r in zip(cases, records, strict=True)]
     for role in ("reference", "source"):
         if (path := getattr(target, role)) and all(getattr(case, role) is None for case in probed):
-            fields = ", ".join(f"{root}.{key}" for root in CASE_ROOTS for key in getattr(cases[0], root))
+            fields = ", ".join(_fields(cases[0]))
             raise Refused(f"No case has anything at {path}. The first case's fields are {fields}.", field=role)
     return [case for case in probed if case.reference is not None]
+
+
+def _fields(case: CaseData) -> Iterator[str]:
+    for root in CASE_ROOTS:
+        part = getattr(case, root)
+        yield from (f"{root}.{key}" for key in part) if isinstance(part, dict) else [root]

@@ -56,7 +56,7 @@ class Scorer:
             "checks": checks,
             "contributions": contributions,
         }
-        if failed and (calls := _call_faults(failed, record)):
+        if failed and (calls := _call_faults(failed, texts.record)):
             decision["calls"] = calls
         if self._label:
             decision |= self._label.classes(texts)

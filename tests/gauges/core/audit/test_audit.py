@@ -182,3 +182,11 @@ def test_a_judge_that_only_errs_does_not_look_clean():
 def test_a_wrong_path_is_refused_with_the_real_fields():
     with pytest.raises(Refused, match=r"reference\.target.*input\.question, reference\.answer"):
         audit_metric(common_check("equals", "output", "reference.target"), answers("a"))
+
+
+def test_pinned_cases_whose_parts_are_no_objects_are_audited():
+    pins = [CaseData(text, None, 7, {"answer": text}, "a note") for text in SENTENCES]
+    with pytest.raises(Refused, match=r"fields are input, reference\.answer, meta\."):
+        audit_metric(common_check("equals", "output", "reference.target"), pins)
+    report = audit_function(lambda record: {"score": 0.5}, pins, Target("output", None, "reference.answer", 1.0))
+    assert by_kind(report)["reference_below_max"].cases == SENTENCES

@@ -166,3 +166,10 @@ def test_tau_bench(arguments, passes):
     rows = json.loads(gzip.decompress((public_data() / "tau-bench/gpt-4o-airline.json.gz").read_bytes()))
     records = [Record(output=row["traj"], reference={"calls": row["info"]["task"]["actions"]}) for row in rows]
     assert sum(decision["ok"] for decision in map(scorer(arguments=arguments).decide, records)) == passes
+
+
+def test_the_faults_are_those_of_the_calls_that_were_scored():
+    unwrapping = define(metric(candidate="output") | {"unwrap": "calls"})
+    record = Record(output={"calls": [C]}, reference={"calls": [A]})
+    (found,) = Scorer(MetricDefinition.model_validate(unwrapping)).decide(record)["calls"]
+    assert found["faults"][0]["differences"] == ({"argument": "id", "expected": "1", "made": "2"},)

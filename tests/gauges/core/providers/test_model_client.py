@@ -94,6 +94,7 @@ def test_retry_after_is_honoured_and_kept_out_of_latency(server):
         (Answer("busy", status=429), 3, "lower the provider's concurrency"),
         (Answer("busy", status=429, headers={"Retry-After": "3600"}), 1, "3600 s"),
         (Answer("full", status=503), 3, "Check the server"),
+        (Answer("full", status=503, headers={"Retry-After": "Fri, 1 Jan 99999 00:00:00 GMT"}), 3, "Check the server"),
         (Answer(body={"error": {"code": 502, "message": "upstream"}}), 3, "upstream"),
         (Answer("no", status=401), 1, "api_key_env"),
         (Answer("no", status=403), 1, "api_key_env"),
