@@ -1,5 +1,6 @@
 """The data migrations, each on rows as format 1 left them."""
 
+from hashlib import sha256
 from importlib import import_module
 from types import SimpleNamespace
 
@@ -8,10 +9,12 @@ from django.db import connection
 
 from gauges.database import writing
 from runs.evidence.append import new_epoch
-from runs.models import Evaluation, Observation, Pick
+from runs.live.traces.spans import receive
+from runs.models import Evaluation, Observation, Pick, Run, RunMeta, RunSession, RunSteps, RunTool
 from runs.results.summaries import summary_of
 from tests.support.evaluating import CORRECT, evaluate, set_up
 from tests.support.pages import send
+from tests.support.spans import chat, span, tool
 
 RIGHT, WRONG = ({"input": {"text": "a"}, "output": output, "reference": {"answer": "A"}} for output in "AB")
 DERIVED = """
@@ -79,3 +82,39 @@ def test_what_was_skipped_for_an_inputs_error_becomes_an_error(command, workspac
     readings = command.json("gauges")
     assert [(readings[name]["judge_errors"], readings[name]["skipped"]) for name in ("second", "third")] == [(1, 1)] * 2
     assert readings["second"]["bar"]["state"] == "incomplete"
+
+
+def test_what_the_migrations_that_call_todays_code_write(workspace):
+    """0013, 0015, 0017 and 0023 import the product, so a change to it could change what an upgrade stores."""
+    calls = [{"id": name, "type": "function", "function": {"name": name, "arguments": "{}"}} for name in ("a", "b")]
+    output = [
+        {"role": "assistant", "content": None, "tool_calls": calls},
+        {"role": "tool", "tool_call_id": "a", "content": "Found"},
+        {"role": "tool", "tool_call_id": "b", "content": "Error: full"},
+        {"role": "assistant", "content": "It is full."},
+    ]
+    (talk,) = send({"input": "Book it", "output": output, "meta": {"session_id": 7}})
+    receive(
+        [span("root", end=9), span("ask", "root", chat(10, 1)), span("b", "root", tool("book"), 3, 4, error="Full")]
+    )
+    traced = Run.objects.get(external_id="t")
+    for derived in (RunTool, RunSession, RunSteps, RunMeta):
+        derived.objects.all().delete()
+    Run.objects.filter(pk=talk.pk).update(excerpt="")
+
+    for name in ("0013_tools_of_conversations", "0015_earlier_sessions_and_previews", "0017_steps_of_traces"):
+        migrate(name)
+    import_module("runs.migrations.0023_meta").copy_metas(apps, SimpleNamespace(connection=connection))
+
+    tools = {(talk.pk, "a", False), (talk.pk, "b", True), (traced.pk, "book", True)}
+    assert set(RunTool.objects.values_list("run", "name", "failed")) == tools
+    assert list(RunSession.objects.values_list("run", "key")) == [(talk.pk, sha256(b'"7"').hexdigest()[:32])]
+    assert list(RunMeta.objects.values_list("run", "copy")) == [(talk.pk, '{"session_id":7}')]
+    assert Run.objects.get(pk=talk.pk).excerpt == "It is full."
+    steps = RunSteps.objects.get().steps
+    assert [(step["id"], step["parent"], step["kind"], step["error"]) for step in steps] == [
+        ("root", None, "other", None),
+        ("ask", "root", "model", None),
+        ("b", "root", "tool", "Full"),
+    ]
+    assert steps[1]["usage"] == {"input_tokens": 10, "output_tokens": 1, "cached_tokens": None}
