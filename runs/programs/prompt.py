@@ -64,7 +64,7 @@ def freeze(program: ProgramConfig, workspace: Path, config: Config) -> Source:
 
 
 def open_runner(program: ProgramConfig, launch: Launch) -> Runner:
-    launch.models.prepare(split_model(launch.config, _model(program))[0])
+    launch.models.prepare_for(_model(program))
     return _PromptRunner(program, launch)
 
 

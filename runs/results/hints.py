@@ -13,7 +13,6 @@ from gauges.core.decision import TOLERANCE
 from gauges.core.errors import Action, Advice, Refused
 from gauges.core.gauge import ViaExec
 from gauges.core.providers.client import ModelClient
-from gauges.core.providers.prices import split_model
 from gauges.core.sandbox.launch import UNSANDBOXED
 from gauges.models import Gauge
 from gauges.selection import applies
@@ -53,7 +52,7 @@ def _obstacles(gauge: Gauge) -> Iterator[Hint]:
         if isinstance(gauge.spec.judge, ViaExec):
             commands.require_allowed(gauge.spec.judge.command, config.exec_allow)
         if model := gauge.version.model:
-            ModelClient(config).prepare(split_model(config, model)[0])
+            ModelClient(config).prepare_for(model)
             require_cap(config, 0, [gauge.version])
     except Refused as refusal:
         yield Hint("It cannot judge as things stand", refusal.message, urgent=True, advice=refusal.advice)

@@ -8,7 +8,6 @@ from gauges.core.gauge import Bar, GaugeSpec, ViaCoerce
 from gauges.core.jsontext import JSON, dumps
 from gauges.core.judges import model
 from gauges.core.judges.contract import Frozen, Judge, Runtime, Sources
-from gauges.core.providers.prices import split_model
 from gauges.core.providers.structured import has_type, require_fields
 from gauges.core.record import ROOTS, Record
 from gauges.core.wording import counted
@@ -58,7 +57,7 @@ def check_rebinding(gauge: GaugeSpec, stored_definition: dict[str, JSON], fresh_
 
 
 def open_judge(gauge: GaugeSpec, frozen: Frozen, runtime: Runtime) -> Judge:
-    runtime.models.prepare(split_model(runtime.config, frozen.definition["model"])[0])
+    runtime.models.prepare_for(frozen.definition["model"])
     return _CoerceJudge(gauge, frozen.definition, runtime)
 
 

@@ -13,7 +13,6 @@ from gauges.core.metrics.definition import MetricDefinition, Semantic
 from gauges.core.metrics.matching import Label
 from gauges.core.metrics.scorer import Scorer
 from gauges.core.metrics.text import Text, Texts, is_blank, text_of
-from gauges.core.providers.prices import split_model
 from gauges.core.record import MissingPath, Record
 
 
@@ -62,7 +61,7 @@ def open_judge(gauge: GaugeSpec, frozen: Frozen, runtime: Runtime) -> Judge:
     metric = MetricDefinition.model_validate(frozen.definition)
     if metric.semantic is None:
         return MetricJudge(gauge, metric)
-    runtime.models.prepare(split_model(runtime.config, metric.semantic.model or "")[0])
+    runtime.models.prepare_for(metric.semantic.model or "")
     return SemanticJudge(gauge, metric, metric.semantic, runtime)
 
 

@@ -13,7 +13,6 @@ from gauges.core.gauge import GaugeSpec, ViaPrompt, ViaTemplate
 from gauges.core.jsontext import JSON
 from gauges.core.judges import model
 from gauges.core.judges.contract import Frozen, Judge, Runtime, Sources
-from gauges.core.providers.prices import split_model
 from gauges.core.providers.structured import has_type
 from gauges.core.record import ROOTS, Record
 
@@ -81,7 +80,7 @@ class TemplateJudge:
     ) -> None:
         self._gauge, self._reply = gauge, reply
         self._models, self._model = runtime.models, frozen.definition["model"]
-        self._models.prepare(split_model(runtime.config, self._model)[0])
+        self._models.prepare_for(self._model)
         self._text = _whole(frozen.definition["template"], ending)
         self._paths = template.placeholders(self._text)
 

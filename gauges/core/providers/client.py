@@ -42,6 +42,10 @@ class ModelClient:
         if provider not in self._providers:
             self._providers[provider] = _Provider(provider, self.config, self.limit(provider), self.paces[provider])
 
+    def prepare_for(self, model: str) -> None:
+        """`prepare` the provider of provider/model."""
+        self.prepare(split_model(self.config, model)[0])
+
     async def chat(
         self,
         model: str,
