@@ -19,10 +19,12 @@ from benchmarks import (
     ranks,
     redaction,
     scale_out,
+    searching,
     startup,
     steps,
     watching,
 )
+from benchmarks.large import LIVE_RUNS
 from benchmarks.measuring import Bench
 
 BENCHMARKS = {
@@ -36,6 +38,7 @@ BENCHMARKS = {
     "traces": live.long_traces,
     "redact": redaction.masked_ingest,
     "pages": pages.large_workspace,
+    "search": searching.text_search,
     "classes": classes.confusion_matrix,
     "rank": ranks.eight_variants,
     "steps": steps.long_run,
@@ -63,6 +66,7 @@ def main() -> None:
     parser.add_argument("--beside", type=Path, help="another installed `evalsite`, for `live` to time in turn")
     parser.add_argument("--rounds", type=int, default=3, help="a time is the median of this many runs")
     parser.add_argument("--keep", type=Path, help="leave the workspaces in this folder")
+    parser.add_argument("--live-runs", type=int, default=LIVE_RUNS, help="in the large workspace; a multiple of 2,000")
     options = parser.parse_args()
     if unknown := set(options.names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark {min(unknown)}")
@@ -72,7 +76,7 @@ def main() -> None:
         isolate()
     print("| Work | Measure | Result |\n|---|---|---|")
     with tempfile.TemporaryDirectory(prefix="evalsite-bench-") as scratch:
-        bench = Bench(options.keep or Path(scratch), options.peers, options.rounds, beside)
+        bench = Bench(options.keep or Path(scratch), options.peers, options.rounds, options.live_runs, beside)
         for name in options.names or BENCHMARKS:
             for measure, result in BENCHMARKS[name](bench):
                 print(f"| {name} | {measure} | {result} |", flush=True)

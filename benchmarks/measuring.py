@@ -35,6 +35,7 @@ class Bench:
     scratch: Path
     peers: Path | None
     rounds: int
+    live_runs: int
     beside: Path | None = None
 
     def folder(self, label: str) -> Path:

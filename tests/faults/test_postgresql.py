@@ -41,6 +41,19 @@ def test_commands_work_behind_pgbouncer(pooled):
         assert pooled.query("SELECT current_setting('lock_timeout'), count(*) FROM pg_cursors") == [("0", 0)]
 
 
+def test_a_search_works_behind_pgbouncer_and_for_a_role_that_cannot_add_pg_trgm(pooled, postgres, tmp_path_factory):
+    url = postgres.new_database()
+    admin, role = Cli(tmp_path_factory.mktemp("admin"), EVALSITE_DATABASE_URL=url), url.rpartition("/")[2]
+    admin.query(f"CREATE ROLE {role} LOGIN; GRANT CREATE ON SCHEMA public TO {role}")
+    limited = Cli(tmp_path_factory.mktemp("limited"), EVALSITE_DATABASE_URL=url.replace("postgres@", f"{role}@"))
+    for cli, indexes in ((pooled, 1), (limited, 0)):
+        cli.write("runs.jsonl", '{"program": "bot", "output": "hay"}\n{"program": "bot", "output": "a Needle"}\n')
+        cli("ingest", "runs.jsonl", code=0)
+        assert [run["id"] for run in cli.json("runs", "--search", "eedl")] == [2]
+        assert cli.query("SELECT count(*) FROM runs_searchtext") == [(2,)]
+        assert cli.query("SELECT count(*) FROM pg_indexes WHERE indexname = 'search_trigrams'") == [(indexes,)]
+
+
 def test_the_others_go_on_when_a_worker_is_stopped_in_a_transaction(postgres, tmp_path):
     import psycopg
 
