@@ -38,6 +38,9 @@ def set_up() -> None:
     gc.set_threshold(50_000, 20, 20)
     # Nor need it go through every module once more on the way out.
     atexit.register(gc.freeze)
+    # NumPy's and SciPy's thread pools would spin as they load. Unlike os.environ, this does not reach users' programs.
+    if "OPENBLAS_NUM_THREADS" not in os.environ:
+        os.putenv("OPENBLAS_NUM_THREADS", "1")
     django.setup()
 
 

@@ -3,6 +3,7 @@
 A command's module imports little at its top. The command calls `open_workspace()`, then imports what it needs.
 """
 
+import gc
 import os
 import pkgutil
 import signal
@@ -113,6 +114,8 @@ def open_workspace() -> None:
     from evalsite.store import open_store
 
     open_store()
+    # More than a command's imports make, so that the collector need not go through them.
+    gc.set_threshold(300_000)
     from evalsite.cli.output import notices
 
     notices.listen()

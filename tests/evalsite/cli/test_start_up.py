@@ -1,0 +1,30 @@
+"""What a plain `eval` loads, and what it keeps to itself."""
+
+from tests.support.commands import jsonl
+
+HEAVY = {"aiohttp", "celery", "genai_prices", "jsonschema", "ninja", "openpyxl", "plotly", "redis", "rich", "yaml"}
+CONFIG = """
+[programs.threads]
+python = "program:threads"
+
+[metrics.same.v1]
+candidate = "output"
+reference = "reference.answer"
+weights = { exact_match = 1 }
+"""
+
+
+def test_a_plain_eval_loads_no_heavy_library_and_leaves_the_programs_threads_alone(cli):
+    cli.env.pop("OPENBLAS_NUM_THREADS", None)
+    cli.write("evalsite.toml", CONFIG)
+    cli.write("program.py", "import os\ndef threads(text):\n    return os.getenv('OPENBLAS_NUM_THREADS', 'unset')\n")
+    cli.write("cases.jsonl", jsonl([{"text": "how many?", "answer": "unset"}]))
+    cli("import", "cases.jsonl", "--name", "cases", "--input", "text", "--reference", "answer", code=0)
+
+    asked = ("eval", "threads", "--dataset", "cases", "--metric", "same@v1", "--json")
+    lines = cli(*asked, env={"PYTHONPROFILEIMPORTTIME": "1"}, code=0).stderr.splitlines()
+
+    loaded = {line.rpartition("|")[2].strip() for line in lines}
+    assert "runs.work.drain" in loaded
+    assert not loaded & (HEAVY | {"django.db.migrations", "evalsite.api", "evalsite.pages", "scipy.stats"})
+    assert cli.query("SELECT output FROM runs_run") == [('"unset"',)]
