@@ -29,6 +29,7 @@ EXITED, ANSWERED, TIMED_OUT, TOO_MUCH_OUTPUT, OUT_OF_TURN, NOT_BEGUN = range(6)
 MAX_STDOUT = 4 * 2**20
 MAX_FILE = 2**30
 STDERR_TAIL = 2**16
+CLOCK_TICK = 0.025
 _PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER = 4, 36
 
 
@@ -145,6 +146,7 @@ class Supervisor:
             self.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
             self.prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)
         self.make_scratch()
+        self.untouched: list[int] | None = self.change_times()
         self.script = None
         if plan["script"]:
             import exec_forking
@@ -152,7 +154,13 @@ class Supervisor:
             self.script = exec_forking.prepare(plan["arguments"], plan["script"], plan["preload"])
         # Process 1 of a namespace takes only the signals that it handles.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+        # This also empties the interpreter's lists of free objects, whose pages each fork would copy.
+        gc.collect()
         gc.freeze()
+        # A change shows in those times only once the file system's clock has moved on, and some keep whole seconds.
+        time.sleep(CLOCK_TICK)
+        if not any(changed % 10**9 for changed in self.untouched):
+            self.untouched = None
 
     @staticmethod
     def limit(kind: int, most: int) -> None:
@@ -243,13 +251,21 @@ class Supervisor:
             os.waitpid(pid, 0)
 
     def renew_scratch(self) -> bool:
-        """What is too deep or locked is left to evalsite, which removes it from outside."""
+        """It is kept until a case changes it. What is too deep or locked is left to evalsite to remove from outside."""
+        with contextlib.suppress(OSError):
+            if self.untouched and self.untouched == self.change_times():
+                return True
+        self.untouched = None
         try:
             _empty(self.root)
             self.make_scratch()
         except (OSError, RecursionError):
             return False
         return True
+
+    def change_times(self) -> list[int]:
+        """The kernel moves one at any change to the folders or the links, and no process can set it back."""
+        return [os.lstat(path).st_ctime_ns for path in (self.root, self.scratch, *self.plan["links"])]
 
     def make_scratch(self) -> None:
         """Links let the judge open its stored files by their usual paths, and still write where it stands."""

@@ -98,6 +98,27 @@ def test_nothing_is_carried_from_case_to_case(workspace):
     assert len({draw for each in decisions for draw in each["draws"]}) == 12
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        "open('../left', 'w')",
+        "os.utime('.', (1, 1))",
+        "os.utime('judge.py', (1, 1), follow_symlinks=False)",
+        "was = os.stat('.'); os.remove('judge.py'); open('judge.py', 'w'); os.utime('.', ns=(1, was.st_mtime_ns))",
+    ],
+)
+def test_the_smallest_change_to_the_scratch_folder_is_gone_in_the_next_case(workspace, change):
+    source = """
+        import contextlib, json, os, sys
+        found = [os.listdir(".."), os.path.islink("judge.py"), 1 in (os.stat(".")[8], os.lstat("judge.py")[8])]
+        with contextlib.suppress(PermissionError):  # Under Landlock, times cannot be set.
+            exec(json.load(sys.stdin)["output"])
+        print(json.dumps({"ok": True, "found": found}))
+    """
+    judgments = workspace.judge(source, [change, "", change, ""])
+    assert [each.decision["found"] for each in judgments] == [[["scratch"], True, False]] * 4
+
+
 def test_a_local_module_wins_over_the_standard_library(workspace):
     workspace.write("contextlib.py", "mine = '{\"ok\": true}'")
     assert workspace.judge("import contextlib; print(contextlib.mine)")[0].ok
