@@ -81,13 +81,19 @@ def words(text: str) -> list[str]:
 
 def stands_in(part: str, text: str, *, whole_words: bool) -> bool:
     """Whether `part` is there without cutting a number, or a letter from its marks. Both are `comparable`."""
-    return part in text and _uncut(part, whole_words).search(text) is not None
+    if (start := text.find(part)) < 0:
+        return False
+    before, after = _edges(part, whole_words)
+    while start >= 0:
+        if before.match(text, start) and after.match(text, start + len(part)):
+            return True
+        start = text.find(part, start + 1)
+    return False
 
 
 @lru_cache(maxsize=4096)
-def _uncut(part: str, whole_words: bool) -> Any:
-    import regex
-
+def _edges(part: str, whole_words: bool) -> tuple[Any, Any]:
+    """What must hold at its start and at its end. Few such patterns exist, so each is compiled once."""
     before, after = "", r"(?!\p{M})"
     if whole_words and compiled(SPACED).match(part):
         before += rf"(?<!{SPACED}\p{{M}}{{0,4}})"
@@ -103,4 +109,4 @@ def _uncut(part: str, whole_words: bool) -> Any:
         after += r"(?![.,/]?\d| ?[¼-¾⅐-⅞]|(?<!\d{4}|[./]\d+) (?:and )?\d\d?/\d\d?(?![\d/]))"
     if re.match(r"\d\d?/\d\d?(?![\d/])", part):
         before += r"(?<!(?<![\d./])\d{1,3} )"
-    return regex.compile(before + regex.escape(part) + after, regex.VERSION1)
+    return compiled(before), compiled(after)
