@@ -1,6 +1,7 @@
 """How the store is written: one writer at a time, and JSON kept as text."""
 
 import json
+import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -18,6 +19,7 @@ from gauges.core.jsontext import JSON, dumps
 WRITE_LOCK = 0x6576616C
 ROWS_PER_STATEMENT, IDS_PER_QUERY = 100, 5000
 STEP_SECONDS = 0.1
+LARGE_CACHE_KIB = 24 * 1024
 SMALLEST_STEP, FIRST_STEP, LARGEST_STEP = 20, 200, IDS_PER_QUERY
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -64,6 +66,22 @@ def _take_turn() -> ExitStack:
         return stack.pop_all()
 
 
+@contextmanager
+def large_cache() -> Iterator[None]:
+    """Room for the pages that bulk work keeps coming back to. SQLite's usual 2 MiB suits a process of many threads."""
+    if connection.vendor != "sqlite":
+        yield
+        return
+    with connection.cursor() as cursor:
+        (usual,) = cursor.execute("PRAGMA cache_size").fetchone()
+        cursor.execute(f"PRAGMA cache_size = -{LARGE_CACHE_KIB}")
+    try:
+        yield
+    finally:
+        with connection.cursor() as cursor:
+            cursor.execute(f"PRAGMA cache_size = {usual}")
+
+
 def in_steps(step: Callable[[int], bool], *, goes_on: Callable[[], bool]) -> None:
     """Do a long write in short transactions. `step` does so many units of it, and returns True if more are left."""
     size = FIRST_STEP
@@ -106,6 +124,9 @@ def execute_on_values(sql: str, rows: Iterable[Sequence[Any]]) -> None:
     """
     # Django's turning each %s into SQLite's ? adds a sixth to the time of storing a run, but its query log needs %s.
     mark = "?" if connection.vendor == "sqlite" and not connection.queries_logged else "%s"
+    if connection.vendor == "sqlite":
+        # An error ends the whole transaction, so SQLite need not copy pages to a file to undo this statement alone.
+        sql = re.sub(r"\b(INSERT|UPDATE) ", r"\1 OR FAIL ", sql, count=1)
     with connection.cursor() as cursor:
         for chunk in in_chunks(rows, ROWS_PER_STATEMENT):
             # sqlite3 takes ten times as long to bind None as a number, so an empty column is written as NULL.

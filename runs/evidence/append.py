@@ -25,6 +25,7 @@ MOST_COMPONENTS = 16
 # Units are read back as floats, which hold 52 bits exactly.
 UNIT_BITS = 52
 NO_USAGE = Usage()
+NUMBER = int | float
 
 
 @dataclass(slots=True)
@@ -169,5 +170,5 @@ def _components(judgment: Judgment) -> str | None:
     stated = (judgment.decision or {}).get("components")
     if judgment.status != Status.SCORED or not isinstance(stated, dict):
         return None
-    numbers = [(name, value) for name, value in stated.items() if isinstance(value, int | float) and abs(value) < 1e150]
+    numbers = [(name, value) for name, value in stated.items() if isinstance(value, NUMBER) and abs(value) < 1e150]
     return dumps(dict(numbers[:MOST_COMPONENTS])) if numbers else None

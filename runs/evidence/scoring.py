@@ -58,13 +58,12 @@ class GaugeRules:
             return Judgment(Status.PROGRAM_ERROR, FAILURE_SCORE, False, "The program failed.", decision)
         if self.calls_model and not outcome.eligible:
             return skipped("The run is ineligible, so no model was paid to judge it.")
-        scores = {
-            name: built_in_score(name, outcome) if name in BUILT_IN else earlier[name].score
-            for name in self.spec.inputs
-        }
-        inputs = {name: score for name, score in scores.items() if score is not None}
-        if unscored := [name for name in scores if name not in inputs]:
-            return _without_inputs(unscored, earlier)
+        inputs: dict[str, float] = {}
+        for name in self.spec.inputs:
+            if (score := built_in_score(name, outcome) if name in BUILT_IN else earlier[name].score) is not None:
+                inputs[name] = score
+        if len(inputs) < len(self.spec.inputs):
+            return _without_inputs([name for name in self.spec.inputs if name not in inputs], earlier)
         try:
             judgment = await judge(replace(record, inputs=inputs) if inputs else record)
         except MissingPath as missing:

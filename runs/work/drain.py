@@ -13,7 +13,7 @@ from functools import partial
 from django.db import DatabaseError
 
 from gauges.core.errors import Refused, Unavailable
-from gauges.database import writing
+from gauges.database import large_cache, writing
 from runs.models import Evaluation, State
 from runs.models.evaluations import OPEN
 from runs.work import jobs, leases, permits
@@ -59,7 +59,8 @@ def drain_evaluation(
         members = list(workable.select_related("program_version__program", "dataset_version__dataset"))
         drain = _Drain(members, should_yield, should_abort, progress)
     try:
-        halt = drain.run()
+        with large_cache():
+            halt = drain.run()
     except leases.LeaseLost:
         return True
     except Exception as fault:

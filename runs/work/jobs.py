@@ -10,7 +10,7 @@ from django.db.models import Exists, F, OuterRef
 
 from gauges.core.decision import Judgment, Status
 from gauges.core.record import Record
-from gauges.database import execute_on_values, raw_rows, remove, requires_writing, writing
+from gauges.database import execute_on_values, listed, raw_rows, remove, requires_writing, writing
 from runs.evidence.amendments import note_amendments
 from runs.evidence.append import NewObservation, NewRun, append_observations, append_runs, unit_of
 from runs.evidence.attempts import pass_on
@@ -137,9 +137,10 @@ def succeeded(evaluation: Evaluation, version_id: int | None) -> Job | None:
 def _load_cases(jobs: dict[int, Job]) -> None:
     if not jobs:
         return
-    for rows in raw_rows(Case.objects.filter(id__in=jobs).values_list("id", "key", "input", "reference", "meta")):
-        for id, key, *parts in rows:
-            input, reference, meta = json.loads(f"[{','.join(parts)}]")
+    cases = Case.objects.filter(id__in=listed(jobs)).values_list("id", "key", "input", "reference", "meta")
+    for rows in raw_rows(cases):
+        parts = ",".join(f"[{input},{reference},{meta}]" for _, _, input, reference, meta in rows)
+        for (id, key, *_), (input, reference, meta) in zip(rows, json.loads(f"[{parts}]"), strict=True):
             jobs[id].record = Record(key, input=input, reference=reference, meta=meta)
 
 
@@ -188,14 +189,15 @@ def store(results: Results, evaluation: Evaluation | None) -> None:
         changed.values(),
     )
     charges = [charge for _, charge in results.charges]
-    Evaluation.objects.filter(pk=evaluation.pk).update(
-        done=F("done") + len(done),
-        revision=F("revision") + 1,
-        program_spend=F("program_spend") + sum(each.usd for each in charges if each.by_program),
-        judge_spend=F("judge_spend") + sum(each.usd for each in charges if not each.by_program),
-        unknown_calls=F("unknown_calls") + sum(each.unknown for each in charges),
-        assumed_spend=F("assumed_spend") + sum(each.assumed for each in charges),
-    )
+    gains = {
+        "revision": 1,
+        "done": len(done),
+        "program_spend": sum(each.usd for each in charges if each.by_program),
+        "judge_spend": sum(each.usd for each in charges if not each.by_program),
+        "unknown_calls": sum(each.unknown for each in charges),
+        "assumed_spend": sum(each.assumed for each in charges),
+    }
+    Evaluation.objects.filter(pk=evaluation.pk).update(**{name: F(name) + gain for name, gain in gains.items() if gain})
     outcomes = [job.outcome for job in results.ran if job.outcome]
     note_observed(evaluation, outcomes, [(version, judgment) for _, version, _, judgment in results.judged])
     note_warnings(evaluation, [(who, text) for _, who, text in results.warnings])

@@ -17,7 +17,6 @@ from gauges.core.errors import Unavailable
 from gauges.core.judges.contract import JudgeFunction
 from gauges.core.providers.bill import Bill, new_bill
 from gauges.core.providers.limit import Limit
-from gauges.core.record import MissingPath, Record
 from gauges.core.wording import dollars
 from runs.evidence.scoring import GaugeRules
 from runs.programs.contract import Outcome
@@ -131,7 +130,7 @@ class Runner:
     def __init__(self, outbox: Outbox, attention: threading.Event) -> None:
         self._outbox, self._attention = outbox, attention
         self._budget: Budget | None = None
-        self._low_water = self._ended = 0
+        self._low_water = self._ended = self._published = 0
         self._halt: str | None = None
         self._crash: BaseException | None = None
         # A provider admits no call until the drain has a share of it.
@@ -191,6 +190,7 @@ class Runner:
         doubting = {who: doubts for who, doubts in self._doubts.items() if doubts.count}
         stuck = tuple(who for who, doubts in doubting.items() if doubts.is_stuck)
         held = sum(doubts.count for doubts in doubting.values()), tuple(doubting), stuck, self._refused
+        self._published = self._ended
         self._outbox.publish(PipelineState(self._ended, self._halt, self._crash, in_flight, *held))
 
     def _end(self, task: asyncio.Task[None]) -> None:
@@ -201,9 +201,12 @@ class Runner:
         elif fault and not isinstance(fault, _Halted):
             self._crash = fault
         self._ended += 1
-        self._publish()
         if len(self._tasks) in (self._low_water, 0) or fault:
+            self._publish()
             self._attention.set()
+        elif self._ended == self._published + 1:
+            # Once for all the jobs that end in this turn of the loop.
+            task.get_loop().call_soon(self._publish)
 
     async def _work(self, job: Job, work: Work) -> None:
         if job.outcome is None:
@@ -212,12 +215,19 @@ class Runner:
         made: dict[str, float] = {}
         for step in work.steps:
             last = job.earlier.get(step.version_id)
-            inputs_made = [made.get(name, 0) for name in step.scorer.spec.inputs]
-            if last and (job.record.is_expired or _stands(last, job.retry, inputs_made)):
+            if last and (job.record.is_expired or _stands(last, job.retry, step, made)):
                 judgments[step.name], made[step.name] = last.judgment, last.id
+                continue
+            attempt = last.number + 1 if last else 1
+            if step.meter:
+                score = partial(_score, job, step, judgments)
+                keep = partial(self._outbox.add_judgment, job, step.version_id, attempt)
+                call = _Call(step.meter, job, job.subject, score, keep, last.judgment.reason if last else None)
+                judgment = await self._metered(call)
             else:
-                judgments[step.name] = await self._judge(job, step, last, judgments)
-                made[step.name] = math.inf
+                judgment = await _score(job, step, judgments)
+                self._outbox.add_judgment(job, step.version_id, attempt, judgment)
+            judgments[step.name], made[step.name] = judgment, math.inf
         self._outbox.add_done(job)
 
     async def _probe(self, who: str, job: Job | None, work: Work) -> None:
@@ -254,34 +264,6 @@ class Runner:
         if outcome.spend and not program.replays:
             self._outbox.add_charge(job, Charge(True, outcome.spend))
         keep(outcome)
-
-    async def _judge(self, job: Job, step: Step, last: Attempt | None, earlier: dict[str, Judgment]) -> Judgment:
-        outcome = job.outcome
-        assert outcome is not None
-
-        async def judge(record: Record) -> Judgment:
-            try:
-                return await step.judge(record)
-            except (Unavailable, MissingPath):
-                raise
-            except Exception as fault:
-                # One odd output must not keep every run behind it from being judged.
-                subject = f"case {job.record.scenario}" if job.case_id else f"run {job.run_id}"
-                log.exception("Gauge %s could not judge %s", step.name, subject)
-                return judge_error(f"evalsite could not judge this run: {type(fault).__name__}: {fault}")
-
-        def keep(judgment: Judgment) -> None:
-            self._outbox.add_judgment(job, step.version_id, last.number + 1 if last else 1, judgment)
-
-        def score() -> Awaitable[Judgment]:
-            return step.scorer.score(judge, job.record, outcome, from_use=job.from_use, earlier=earlier)
-
-        if step.meter:
-            return await self._metered(
-                _Call(step.meter, job, job.subject, score, keep, last.judgment.reason if last else None)
-            )
-        keep(judgment := await score())
-        return judgment
 
     async def _metered(self, call: "_Call[T]", places: AbstractAsyncContextManager[Any] = UNLIMITED) -> T:
         """A refused call gives up its place, and its result is kept only if other calls put the blame on its input."""
@@ -365,6 +347,20 @@ class _Call(Generic[T]):
     failed_with: str | None = None
 
 
-def _stands(last: Attempt, retrying: bool, inputs_made: Sequence[float]) -> bool:
+async def _score(job: Job, step: Step, earlier: Mapping[str, Judgment]) -> Judgment:
+    assert job.outcome is not None
+    try:
+        return await step.scorer.score(step.judge, job.record, job.outcome, from_use=job.from_use, earlier=earlier)
+    except Unavailable:
+        raise
+    except Exception as fault:
+        # One odd output must not keep every run behind it from being judged.
+        subject = f"case {job.record.scenario}" if job.case_id else f"run {job.run_id}"
+        log.exception("Gauge %s could not judge %s", step.name, subject)
+        return judge_error(f"evalsite could not judge this run: {type(fault).__name__}: {fault}")
+
+
+def _stands(last: Attempt, retrying: bool, step: Step, made: Mapping[str, float]) -> bool:
     """A judgment is made again if an input was judged after it, or if it erred and a retry is asked for."""
-    return max(inputs_made, default=0) < last.id and not (retrying and last.judgment.status == Status.JUDGE_ERROR)
+    is_newest = all(made.get(name, 0) < last.id for name in step.scorer.spec.inputs)
+    return is_newest and not (retrying and last.judgment.status == Status.JUDGE_ERROR)

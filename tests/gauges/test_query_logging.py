@@ -11,7 +11,7 @@ def test_an_evaluation_runs_while_queries_are_captured(workspace):
         evaluation = evaluate()
     assert (evaluation.status, reading(evaluation).n) == ("finished", 4)
     assert {run.output for run in Run.objects.all()} == {f"w{i} 100% %s ?" for i in range(4)}
-    assert any('INSERT INTO "runs_run"' in query["sql"] and "w0 100%" in query["sql"] for query in captured)
+    assert any(' INTO "runs_run"' in query["sql"] and "w0 100%" in query["sql"] for query in captured)
 
 
 def test_an_evaluation_runs_in_debug_mode(workspace, settings):
