@@ -16,6 +16,7 @@ SEARCHES = {
     "a word of one run in 150": {"q": "w40{n:02}"},
     "a word of every live run": {"q": "batch"},
     "a word of none": {"q": "refund{n}"},
+    "the name of a key in every run": {"q": "expected"},
     "common words that no run has in this order": {"q": "w40{n:02} w41{n:02} w42{n:02}"},
     "one common character": {"q": "w"},
     "two characters of none": {"q": "退款"},

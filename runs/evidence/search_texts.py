@@ -1,4 +1,4 @@
-"""A run as the one text that a search reads: in lower case, with single spaces, and a line for each value."""
+"""A run as the one text that a search reads: in one case, with single spaces, and a line for each value."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -15,11 +15,15 @@ class Reach(Enum):
     """How far into the text a search looks. Each part ends with its mark, which no folded text holds.
 
     First come the run's own values, then its output as a list shows it, and last its keys and the rest of its case.
+    The last two are in capitals. Otherwise a search of values for a key's name would have to read every run.
     """
 
     VALUES = "\t"
     SHOWN = "\v"
     ALL = "\f"
+
+    def spellings(self, wanted: str) -> list[str]:
+        return [wanted] if self is Reach.VALUES else list(dict.fromkeys([wanted, wanted.upper()]))
 
 
 def folded(text: str) -> str:
@@ -36,7 +40,7 @@ def search_text(columns: Sequence[Any]) -> str:
     values = dict.fromkeys(_texts(own, keys))
     beside = [text for text in _texts([case_key, reference, meta], keys) if text not in values]
     shown = folded(excerpt) if isinstance(output, dict | list) and ": " in excerpt else ""
-    parts = "\n".join(values), shown, "\n".join([*beside, *map(folded, keys)])
+    parts = "\n".join(values), shown.upper(), "\n".join([*beside, *map(folded, keys)]).upper()
     return storable("{}\t{}\v{}\f\f".format(*parts))
 
 

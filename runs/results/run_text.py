@@ -8,11 +8,12 @@ import re
 from collections.abc import Iterator
 
 import numpy as np
-from django.db.models import QuerySet, Value
+from django.db.models import Q, QuerySet, Value
 from django.db.models.functions import StrIndex
+from django.db.models.lookups import GreaterThan, LessThan
 
 from gauges.core.jsontext import storable
-from gauges.core.stats.sample import Ints, Mask
+from gauges.core.stats.sample import Ints
 from gauges.database import in_chunks, listed, raw_rows
 from runs.evidence.hiding import ids_in
 from runs.evidence.search_index import last_indexed
@@ -38,7 +39,7 @@ def with_text(ids: Ints, text: str, *, most: int | None = None, keys: bool = Fal
     # The list shows an object as "key: value", so a text of that form is looked for there too.
     reach = Reach.ALL if keys else Reach.SHOWN if ": " in wanted else Reach.VALUES
     last, found = last_indexed(), [np.empty(0, np.int64)]
-    for places in _candidates(ids, wanted, last):
+    for places in _candidates(ids, Candidates(reach.spellings(wanted), last), last):
         some = ids[places]
         holders = [*_indexed(some[some <= last], wanted, reach), *_unindexed(some[some > last], wanted, reach)]
         found.append(places[np.isin(some, np.concatenate([found[0], *holders]))])
@@ -47,14 +48,12 @@ def with_text(ids: Ints, text: str, *, most: int | None = None, keys: bool = Fal
     return np.concatenate(found)[:most]
 
 
-def _candidates(ids: Ints, wanted: str, last: int) -> Iterator[Ints]:
+def _candidates(ids: Ints, index: Candidates, last: int) -> Iterator[Ints]:
     """Places among `ids`, in order. The index is asked about ever longer windows, so a common text stops early."""
-    index, start = Candidates(wanted, last), 0
-    while len(window := ids[start : 2 * start + FIRST_WINDOW]):
-        may_hold: Mask = np.ones(len(window), bool)
-        # A few runs may lie far apart, and are read sooner than the index of all that lie between.
-        if len(ids) > DECIDED_AT_ONCE or np.ptp(ids) < FIRST_WINDOW:
-            may_hold[window <= last] = index.among(window[window <= last])
+    start = 0
+    while len(window := ids[start : 4 * start + FIRST_WINDOW]):
+        may_hold = window > last
+        may_hold[~may_hold] = index.among(window[~may_hold])
         places = start + np.flatnonzero(may_hold)
         for at in range(0, len(places), DECIDED_AT_ONCE):
             yield places[at : at + DECIDED_AT_ONCE]
@@ -62,9 +61,10 @@ def _candidates(ids: Ints, wanted: str, last: int) -> Iterator[Ints]:
 
 
 def _indexed(ids: Ints, wanted: str, reach: Reach) -> Iterator[Ints]:
-    texts = SearchText.objects.alias(at=StrIndex("text", Value(wanted))).filter(at__gt=0)
-    if reach is not Reach.ALL:
-        texts = texts.filter(at__lt=StrIndex("text", Value(reach.value)))
+    end = StrIndex("text", Value(reach.value))
+    places = [StrIndex("text", Value(text)) for text in reach.spellings(wanted)]
+    holds = [Q(GreaterThan(at, 0), *([] if reach is Reach.ALL else [LessThan(at, end)])) for at in places]
+    texts = SearchText.objects.filter(Q(*holds, _connector=Q.OR))
     return (ids_in(part, "id") for part in _parts(texts, ids))
 
 
@@ -72,10 +72,11 @@ def _unindexed(ids: Ints, wanted: str, reach: Reach) -> Iterator[Ints]:
     """Stored JSON has escapes, so the database can only narrow these down by a piece of the text."""
     piece = max([*UNESCAPED.findall(wanted), *filter(_has_one_spelling, wanted)], key=_stored_length, default="")
     runs = Run.objects.filter(holding(piece, PLAIN, ENCODED)) if piece else Run.objects.all()
+    spellings = reach.spellings(wanted)
     for part in _parts(runs, ids):
         for rows in raw_rows(part.values_list("id", *PLAIN, *ENCODED), READ_AT_ONCE):
-            held = [id for id, *columns in rows if wanted in search_text(columns).partition(reach.value)[0]]
-            yield np.array(held, np.int64)
+            texts = {id: search_text(columns).partition(reach.value)[0] for id, *columns in rows}
+            yield np.array([id for id, text in texts.items() if any(each in text for each in spellings)], np.int64)
 
 
 def _has_one_spelling(character: str) -> bool:

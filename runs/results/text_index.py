@@ -1,71 +1,97 @@
 """Asking the database's text index which runs may hold a text. It never leaves out one that does."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 from django.db import connection
+from django.db.models.functions import Left
 
 from gauges import space
 from gauges.core.stats.sample import Ints, Mask
+from gauges.database import listed
 from runs.evidence.hiding import ids_in
 from runs.evidence.search_index import has_trigrams
 from runs.models import SearchText
 from runs.models.search import TRIGRAM_RUNS, TRIGRAMS
 
-MOST_TRIGRAMS = 16
-# A text of one or two characters that starts more trigrams than this is so common that reading finds it sooner.
-MOST_PLACES = 100_000
+SAMPLED_RUNS, SAMPLED_CHARACTERS = 250, 2000
+MOST_TRIGRAMS, WEIGHED_TRIGRAMS = 16, 100
+# Shares of the runs: a trigram that costs little to ask for, and a short text that reading finds sooner.
+RARE, COMMON = 0.05, 0.1
+# The index lists about so many runs in the time that reading one takes.
+LISTED_PER_READ = 40
 
 
 class Candidates:
-    """For one folded text, among the runs up to `last`. The index is asked about each range of ids only once."""
+    """For the spellings of one text, among the runs up to `last`. The index is asked about each id only once."""
 
-    def __init__(self, text: str, last: int) -> None:
-        self._text = text
+    def __init__(self, spellings: Sequence[str], last: int) -> None:
+        self._spellings = spellings
         self._may_hold = np.zeros(last + 1, bool)
         self._asked: range | None = None
 
     def among(self, ids: Ints) -> Mask:
         if not len(ids):
             return np.zeros(0, bool)
-        start, stop = int(ids.min()), int(ids.max()) + 1
+        sample, start, stop = _sample(ids), int(ids.min()), int(ids.max()) + 1
+        if self._is_quicker_to_read(sample, (stop - start) / len(ids)):
+            return np.ones(len(ids), bool)
         asked = self._asked or range(start, start)
-        for part in (range(start, asked.start), range(asked.stop, stop)):
-            if part:
-                self._may_hold[self._within(part)] = True
+        for part in filter(None, (range(start, asked.start), range(asked.stop, stop))):
+            for text in self._spellings:
+                self._may_hold[self._holding(text, part, sample)] = True
         self._asked = range(min(start, asked.start), max(stop, asked.stop))
         return self._may_hold[ids]
 
-    def _within(self, ids: range) -> Ints | slice:
+    def _is_quicker_to_read(self, sample: list[str], apart: float) -> bool:
+        share = sum(any(text in each for text in self._spellings) for each in sample) / max(len(sample), 1)
+        if share * apart > LISTED_PER_READ:
+            return True
+        if not space.is_sqlite():
+            return False
+        # FTS5 stores U+FFFE and U+FFFF as another character, so no trigram starts with them.
+        short = [text for text in self._spellings if len(text) < 3]
+        return not has_trigrams() or any(share > COMMON or not text.isprintable() for text in short)
+
+    def _holding(self, text: str, ids: range, sample: list[str]) -> Ints:
         if not space.is_sqlite():
             # PostgreSQL's planner chooses between the range and pg_trgm's index, if there is one.
-            return ids_in(SearchText.objects.filter(id__range=(ids[0], ids[-1]), text__contains=self._text), "id")
-        if len(self._text) >= 3 and self._has_trigrams:
-            matching = f"SELECT rowid AS id FROM {TRIGRAMS}(%s) WHERE rowid BETWEEN %s AND %s"
-            return _ids(matching, _all_trigrams(self._text), ids[0], ids[-1])
-        if (found := self._starting_trigrams) is None:
-            return slice(ids.start, ids.stop)
-        return found[(found >= ids.start) & (found < ids.stop)]
+            return ids_in(SearchText.objects.filter(id__range=(ids[0], ids[-1]), text__contains=text), "id")
+        if len(text) < 3:
+            return self._starting_trigrams
+        # Within quotes no character is an operator.
+        query = " AND ".join('"{}"'.format(each.replace('"', '""')) for each in _telling_trigrams(text, sample))
+        return _ids(f"SELECT rowid AS id FROM {TRIGRAMS}(%s) WHERE rowid BETWEEN %s AND %s", query, ids[0], ids[-1])
 
     @cached_property
-    def _has_trigrams(self) -> bool:
-        return has_trigrams()
-
-    @cached_property
-    def _starting_trigrams(self) -> Ints | None:
-        """The runs with a trigram that starts with the text. FTS5 stores U+FFFE and U+FFFF as other characters."""
-        if not (self._has_trigrams and self._text.isprintable()):
-            return None
-        places = f"SELECT doc AS id FROM {TRIGRAM_RUNS} WHERE term >= %s AND term <= %s LIMIT {MOST_PLACES}"
-        found = _ids(places, self._text, self._text + "\U0010ffff" * 2)
-        return found if len(found) < MOST_PLACES else None
+    def _starting_trigrams(self) -> Ints:
+        """All runs with a trigram that starts with a short spelling."""
+        query = f"SELECT doc AS id FROM {TRIGRAM_RUNS} WHERE term >= %s AND term <= %s"
+        found = np.concatenate([_ids(query, text, text + "\U0010ffff" * 2) for text in self._spellings])
+        return found[found < len(self._may_hold)]
 
 
-def _all_trigrams(text: str) -> str:
-    """An FTS5 query. Within quotes no character is an operator."""
-    trigrams = list(dict.fromkeys(text[at : at + 3] for at in range(len(text) - 2)))
-    spread = trigrams[:: -(-len(trigrams) // MOST_TRIGRAMS)]
-    return " AND ".join('"{}"'.format(trigram.replace('"', '""')) for trigram in spread)
+def _sample(ids: Ints) -> list[str]:
+    some = SearchText.objects.filter(id__in=listed(ids[:: len(ids) // SAMPLED_RUNS + 1].tolist()))
+    return list(some.values_list(Left("text", SAMPLED_CHARACTERS), flat=True))
+
+
+def _telling_trigrams(text: str, sample: list[str]) -> list[str]:
+    """FTS5 walks through all runs of each trigram, so a common one is asked for only if it rules some out."""
+    trigrams = _spread(list(dict.fromkeys(text[at : at + 3] for at in range(len(text) - 2))), WEIGHED_TRIGRAMS)
+    holders = {trigram: {at for at, each in enumerate(sample) if trigram in each} for trigram in trigrams}
+    chosen: list[str] = []
+    left = set(range(len(sample)))
+    for trigram in sorted(trigrams, key=lambda each: len(holders[each])):
+        if not chosen or len(holders[trigram]) <= RARE * len(sample) or left - holders[trigram]:
+            chosen.append(trigram)
+            left &= holders[trigram]
+    return _spread(chosen, MOST_TRIGRAMS)
+
+
+def _spread(trigrams: list[str], most: int) -> list[str]:
+    return trigrams[:: -(-len(trigrams) // most)]
 
 
 def _ids(query: str, *parameters: str | int) -> Ints:

@@ -76,8 +76,9 @@ def test_any_text_is_found_as_it_is_before_and_after_it_is_indexed(workspace, mo
     assert not unindexed().exists()
     assert {text: found(text) for text in expected} == expected
     assert found("said: [") == sorted(ids.values(), reverse=True)
-    monkeypatch.setattr(text_index, "MOST_PLACES", 1)
-    assert {text: found(text) for text in expected} == expected
+    for common in (0, 1):
+        monkeypatch.setattr(text_index, "COMMON", common)
+        assert {text: found(text) for text in expected} == expected
     monkeypatch.setattr(text_index, "has_trigrams", lambda: False)
     assert {text: found(text) for text in expected} == expected
 
@@ -87,6 +88,7 @@ def test_stretches_give_every_match_once_while_the_index_grows(workspace, monkey
         (run_search, "FOUND_AT_ONCE", 7),
         (run_text, "FIRST_WINDOW", 4),
         (run_text, "DECIDED_AT_ONCE", 3),
+        (text_index, "SAMPLED_RUNS", 3),
         (search_index, "CHARACTERS_PER_STEP", 60),
     ):
         monkeypatch.setattr(module, name, value)
