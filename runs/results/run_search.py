@@ -24,7 +24,7 @@ from runs.results.runs import RunEntry, RunRow, run_entries, run_rows
 from runs.results.scopes import EVERYTHING, RunScope, gauge_scope, rows_in
 from runs.results.tools import tool_rows
 
-FOUND_AT_ONCE = 20_000
+FOUND_AT_ONCE = 10_000
 Result = Literal["passed", "failed", "scored", "error", "program_error", "judge_error", "skipped", "unjudged"]
 RESULTS = get_args(Result)
 

@@ -22,7 +22,7 @@ from runs.models import Run, SearchText
 from runs.results.text_index import Candidates
 from runs.results.texts import holding
 
-FIRST_WINDOW, DECIDED_AT_ONCE = 25_000, 5000
+FIRST_WINDOW, DECIDED_AT_ONCE = 25_000, 2048
 # One output may be megabytes long.
 READ_AT_ONCE = 100
 # What JSON stores as it is, and every database matches in either case. A dotted capital I folds to an i and a dot.
