@@ -94,7 +94,7 @@ TEMPLATES = [
             ],
             "builtins": [
                 f"evalsite.pages.tags.{name}"
-                for name in ("advice", "badges", "charts", "controls", "readings", "standings", "steps", "texts")
+                for name in "advice badges charts controls readings standings steps terms texts".split()  # noqa: SIM905
             ],
             "libraries": {"django_htmx": "django_htmx.templatetags.django_htmx"},
         },

@@ -1,16 +1,19 @@
 """Forgetting live runs: the address says which, the page counts them, and its button removes what it counted."""
 
 from dataclasses import replace
-from datetime import date
+from datetime import date, datetime
+from typing import Any
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
+from django.utils import timezone
 
-from evalsite.pages.query import day_start
+from evalsite.pages.query import day_start, query_text, scope_of
 from evalsite.pages.responses import errors_into, go
-from gauges.core.selection import parse_cutoff, parse_where
+from evalsite.pages.run_filters import FILTERS
+from gauges.core.selection import conditions_in, parse_cutoff, parse_where
 from gauges.core.wording import counted
 from runs.actions.forgetting import count_forgettable, forget
 from runs.actions.retention import pending_retention, retention_rules
@@ -45,11 +48,26 @@ def _moment(text: str) -> float:
         return moment
 
 
+def _given(request: HttpRequest) -> dict[str, Any]:
+    """The form's values, also from a filter of the Runs page. As there, a further condition narrows."""
+    where = [*request.GET.getlist("where"), *(f"{path}={value}" for path, value in conditions_in(request.GET.items()))]
+    given = request.GET.dict() | {"where": "\n".join(where)}
+    if (until := scope_of(request).until) is not None and not given.get("before"):
+        given["before"] = datetime.fromtimestamp(until, timezone.get_current_timezone()).isoformat()
+    return given
+
+
+def _untaken(request: HttpRequest) -> list[str]:
+    """The filters of the Runs page that cannot choose runs to forget."""
+    given = {name: text for name in FILTERS if (text := query_text(request, name))}
+    taken = ["where", "model", "until", *["provenance"] * (given.get("provenance") == "live")]
+    return [f"{name}={text}" for name, text in given.items() if name not in taken]
+
+
 def forget_page(request: HttpRequest) -> HttpResponse:
-    # A condition that is repeated in the address narrows, as on the Runs page.
-    given = request.GET.dict() | {"where": "\n".join(request.GET.getlist("where"))}
-    form, wanted, count = ForgetForm(given), None, None
-    if form.is_valid():
+    form, wanted, count, untaken = ForgetForm(_given(request)), None, None, _untaken(request)
+    # Without a part of the filter, more runs would go than the list showed.
+    if form.is_valid() and not untaken:
         with errors_into(form):
             wanted = form.request()
     if wanted and request.method == "POST":
@@ -62,16 +80,17 @@ def forget_page(request: HttpRequest) -> HttpResponse:
     if wanted and (wanted.chooses or is_unfinished()):
         with errors_into(form):
             count = count_forgettable(wanted)
-    left = remains()
+    left, rules = remains(), retention_rules()
     context = {
         "form": form,
+        "untaken": untaken,
         "count": count,
         "sentence": count and count_sentence(count),
         "with_pins": count and pins_sentence(count),
         "copies": left.copies,
         "erases": left.is_sqlite,
         "remains": remains_sentences(erases=left.is_sqlite),
-        "retention": retention_sentence(retention_rules()),
-        "pending": pending_retention(),
+        "retention": retention_sentence(rules),
+        "pending": pending_retention(rules),
     }
     return render(request, "runs/forget.html", context)

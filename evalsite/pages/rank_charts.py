@@ -100,7 +100,7 @@ def _dots(points: list[tuple[float, RowTexts]], unit: Unit, title: str, sides: d
         "error_y": reach | {"width": 0, "thickness": 1, "color": colour},
         "hoverinfo": "text",
         "hovertext": [
-            f"#{each.row.evaluation} {plain(each.row.label, 80)}<br>{each.mean} ({each.interval})<br>"
+            f"#{each.row.evaluation} {plain(each.row.name, 80)}<br>{each.mean} ({each.interval})<br>"
             f"{Unit().number(x, None)} {title}"
             for x, each in points
         ],

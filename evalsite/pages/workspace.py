@@ -9,7 +9,7 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from evalsite.pages.workspace_page import statuses
+from evalsite.pages.workspace_page import readable_config, statuses
 from gauges.core.errors import Refused
 from gauges.core.sandbox.launch import UNSANDBOXED
 from gauges.core.sandbox.probe import OPT_OUT
@@ -97,4 +97,4 @@ def workspace_problems(request: HttpRequest) -> HttpResponse:
         "unsandboxed": probe and probe.name == UNSANDBOXED,
         "opt_out": OPT_OUT,
     }
-    return render(request, "workspace/problems.html", context | statuses())
+    return render(request, "workspace/problems.html", context | statuses(readable_config()))

@@ -1,7 +1,6 @@
 """The Workspace page: what is masked in live runs, how long they are kept, and whether alerts reach the webhook."""
 
-from contextlib import suppress
-
+from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -10,8 +9,10 @@ from django.views.decorators.http import require_POST, require_safe
 
 from evalsite.pages.responses import go
 from evalsite.webhook import SETTING, send_test
+from gauges.core.config import Config, RetentionConfig
+from gauges.core.config_file import load_config
 from gauges.core.errors import Refused, Unavailable
-from runs.actions.retention import EXAMPLE, pending_retention, retention_rules
+from runs.actions.retention import EXAMPLE, pending_retention
 from runs.reports.forgetting import retention_sentence
 from runs.results.redaction import redaction_status
 from runs.results.webhook import webhook_status
@@ -19,20 +20,25 @@ from runs.results.webhook import webhook_status
 REDACT_SETTING = '[redact]\nkinds = ["email", "card", "phone"]'
 
 
-def statuses() -> dict[str, object]:
-    """Without `webhook` while evalsite.toml has a fault."""
-    found: dict[str, object] = {"redaction": redaction_status()}
-    with suppress(Refused):
-        found["webhook"] = webhook_status()
-    return found
+def readable_config() -> Config | None:
+    """None while evalsite.toml has a fault."""
+    try:
+        return load_config(settings.WORKSPACE)
+    except Refused:
+        return None
+
+
+def statuses(config: Config | None) -> dict[str, object]:
+    return {"redaction": redaction_status(), "webhook": config and webhook_status(config)}
 
 
 @require_safe
 def workspace_page(request: HttpRequest) -> HttpResponse:
     examples = {"redact_setting": REDACT_SETTING, "webhook_setting": SETTING, "retention_setting": EXAMPLE}
-    rules = retention_rules()
-    retention = {"expires": rules.is_on, "retention": retention_sentence(rules), "pending": pending_retention()}
-    return render(request, "workspace/page.html", statuses() | examples | retention)
+    config = readable_config()
+    rules = config.retention if config else RetentionConfig()
+    retention = {"expires": rules.is_on, "retention": retention_sentence(rules), "pending": pending_retention(rules)}
+    return render(request, "workspace/page.html", statuses(config) | examples | retention)
 
 
 @require_POST

@@ -155,6 +155,7 @@ on("submit", "form[data-filter]", (form, event) => {
   event.preventDefault();
   filter(form);
 });
+document.addEventListener("htmx:pushedIntoHistory", () => all("a[data-with-filter]").forEach((link) => (link.search = location.search)));
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   // A poll may have replaced the region while its request was under way.
   if (detail.requestConfig.elt.id === "swapper") detail.target = one(`#${detail.target.id}`) ?? detail.target;
@@ -163,7 +164,7 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
 function isInUse(element) {
   const selection = getSelection();
   const selecting = !selection.isCollapsed && element.contains(selection.anchorNode);
-  return selecting || one("dialog[open]") || one(".menu[open], [data-tick]:checked", element);
+  return selecting || one("dialog[open]") || one(".menu[open], [data-tick]:checked, span:focus-visible", element);
 }
 function holdPoll(event) {
   const element = event.detail.requestConfig.elt;
@@ -244,7 +245,7 @@ document.addEventListener("keydown", (event) => {
   else element.click();
 });
 on("click", "[data-shortcuts]", () => {
-  one("#shortcuts dl").replaceChildren(...shortcuts().reverse().flatMap((element) => {
+  one("#keys").replaceChildren(...shortcuts().reverse().flatMap((element) => {
     const [term, key, meaning] = ["dt", "kbd", "dd"].map((name) => document.createElement(name));
     const words = element.cloneNode(true);
     one("kbd", words)?.remove();

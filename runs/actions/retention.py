@@ -75,7 +75,7 @@ def keep_retention(warn: Callable[[str], object] = str) -> None:
             with writing():
                 for name, value in ((SEEN_RULES, _as_number(rules)), (SEEN_SINCE, time.time()), (LAST_REMOVAL, 0)):
                     Counter.put(name, int(value))
-            if warning := pending_retention():
+            if warning := pending_retention(rules):
                 warn(warning)
         elif rules.is_on and _grace_left(rules) <= 0:
             _apply(rules, removing=abs(time.time() - Counter.read(LAST_REMOVAL)) >= DAY)
@@ -89,9 +89,9 @@ def past_retention(run_ids: Sequence[int]) -> int:
     return sum(old.filter(id__in=listed(chunk)).count() for chunk in in_chunks(run_ids)) if rules.is_on else 0
 
 
-def pending_retention() -> str:
+def pending_retention(rules: RetentionConfig) -> str:
     """What new rules are about to take, or nothing."""
-    if not (rules := retention_rules()).is_on or (seconds := _grace_left(rules)) <= 0:
+    if not rules.is_on or (seconds := _grace_left(rules)) <= 0:
         return ""
     if not ((due := _count(rules)).expired or due.removed):
         return ""

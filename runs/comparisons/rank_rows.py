@@ -38,6 +38,11 @@ class RankRow:
     judge_errors: int
     ineligible: int
 
+    @property
+    def name(self) -> str:
+        """The label, for a place where the evaluation's id stands beside it."""
+        return self.label.removesuffix(f" #{self.evaluation}")
+
 
 @dataclass(frozen=True)
 class RankedPair:

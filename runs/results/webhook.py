@@ -6,6 +6,7 @@ from datetime import datetime
 from django.conf import settings
 from django.db.models import Q, QuerySet
 
+from gauges.core.config import Config
 from gauges.core.config_file import load_config
 from runs.models import AlertEvent, Webhook
 from runs.models.alerts import AlertState
@@ -24,8 +25,8 @@ class WebhookStatus:
     delivered_at: datetime | None = None
 
 
-def webhook_status() -> WebhookStatus:
-    variable = load_config(settings.WORKSPACE).watch.webhook_env
+def webhook_status(config: Config | None = None) -> WebhookStatus:
+    variable = (config or load_config(settings.WORKSPACE)).watch.webhook_env
     if variable is None or (webhook := Webhook.objects.first()) is None:
         return WebhookStatus(variable)
     waiting = sum(map(is_news, events_after(webhook)))

@@ -1,4 +1,6 @@
-"""The gauge form and the metric form, by mouse and keyboard."""
+"""The gauge form, the metric form and the words that explain themselves, by mouse and keyboard."""
+
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -108,3 +110,24 @@ def test_no_key_adds_a_check_or_stores_a_metric_version_and_one_is_archived(page
     button(page, "Confirm").click()
     expect(page.locator("main")).to_contain_text("exact@v1 is archived")
     assert site.api("metrics/exact@v1")["archived"]
+
+
+def test_a_word_explains_itself_after_a_swap_and_is_one_tab_stop(page, site):
+    for region in ("de", "de", "de", "fr"):
+        site.api("runs", {"program": "app", "output": "a", "meta": {"region": region}})
+    page.set_viewport_size({"width": 400, "height": 800})
+    visit(page, site, "/runs/")
+    page.get_by_label("A meta field").fill("region=de")
+    words, tip = page.locator("#runs .badge", has_text="live"), page.get_by_role("tooltip")
+    expect(words).to_have_count(3)
+    expect(page.get_by_role("link", name="Forget runs")).to_have_attribute("href", re.compile("where=region%3Dde"))
+    expect(page.locator("#runs .badge[tabindex]")).to_have_count(1)
+    expect(words.last).to_have_accessible_description(re.compile("real use"))
+
+    page.get_by_role("radio", name="Live", exact=True).focus()
+    expect(tip).to_contain_text("A run from real use")
+    expect(tip).to_be_in_viewport(ratio=1)
+    page.keyboard.press("Escape")
+    expect(tip).to_be_hidden()
+    page.get_by_role("radio", name="Regen", exact=True).hover()
+    expect(tip).to_contain_text("A run that an evaluation made")

@@ -276,3 +276,14 @@ def test_the_client_counts_and_then_forgets(workspace, client, monkeypatch):
     assert Client().forget(**which, counted=count.counted, yes=True).forgotten
     assert Client().forget("a-1", yes=True).runs == 1
     assert not tables_with("QUIX") and not tables_with("NAME") and tables_with("STAY")
+
+
+def test_the_page_takes_the_filter_of_the_runs_page_and_counts_nothing_if_it_cannot(client):
+    days = (("de", "2025-03-01T23:00Z"), ("de", "2025-03-02T01:00Z"), ("fr", "2025-03-01T09:00Z"))
+    send(*({"output": "a", "meta": {"region": region}, "started_at": at} for region, at in days))
+    link = re.search(r'href="([^"]*)" data-with-filter', client.get("/runs/?meta.region=de&until=2025-03-01").text)
+    address = link[1].replace("&amp;", "&")
+    assert "Forget 1 run for good" in words(client.get(address))
+    wider = words(client.post(f"{address}&program=upper"))
+    assert "cannot be forgotten by program=upper" in wider and "Forget 1 run" not in wider
+    assert Run.objects.count() == 3

@@ -10,6 +10,7 @@ from runs.work.foreground import attend
 
 def words(html):
     """The visible text, with the names of icons."""
+    html = html.partition("</main>")[0]
     html = re.sub(r'<span class="toned[^>]*aria-label="([^"]*)"[^>]*>', r" [\1] ", html)
     return " ".join(unescape(re.sub(r"<[^>]*>", " ", html)).split())
 

@@ -28,7 +28,7 @@ BLANK_FORM = {
 
 
 def words(response):
-    return " ".join(unescape(strip_tags(response.content.decode())).split())
+    return " ".join(unescape(strip_tags(response.text.partition("</main>")[0])).split())
 
 
 def send_form(client, url="/new/gauge/", **fields):

@@ -4,6 +4,8 @@ from django import template
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from evalsite.pages.tags.terms import GLOSSARY, explains
+
 register = template.Library()
 
 RING = "M8 1.8a6.2 6.2 0 1 0 0 12.4A6.2 6.2 0 0 0 8 1.8Z"
@@ -104,10 +106,13 @@ def icon(name: str) -> SafeString:
 @register.simple_tag
 def badge(state: str, text: str = "", tone: str = "", title: str = "") -> SafeString:
     usual, symbol = STATES.get(state, ("neutral", ""))
+    # With a text of its own, a badge only borrows the state's colour.
+    word = {"pinned": "pin"}.get(state, state) if state in STATES and not text else ""
+    about = _about(word, title)
     return format_html(
         '<span class="badge tone-{}"{}>{}{}</span>',
         tone or usual,
-        format_html(' title="{}"', title) if title else "",
+        format_html(" {}", about) if about else "",
         icon(symbol) if symbol else "",
         text or str(state).replace("_", " "),
     )
@@ -130,12 +135,18 @@ def chip(fingerprint: str, what: str = "Protocol") -> SafeString:
     """Equal fingerprints get equal swatches, so that a list shows at a glance which rows share one."""
     hue = sum(ord(letter) * 37**place for place, letter in enumerate(fingerprint[:8])) % 360
     return format_html(
-        '<span class="chip" title="{} {}"><i style="background: oklch(.68 .13 {})"></i>{}</span>',
-        what,
-        fingerprint,
+        '<span class="chip" {}><i style="background: oklch(.68 .13 {})"></i>{}</span>',
+        _about(what.lower(), f"{what} {fingerprint}"),
         hue,
         fingerprint[:8],
     )
+
+
+def _about(word: str, title: str) -> str:
+    """For a word of the glossary, the title joins its meaning, so that one tip shows both."""
+    if word in GLOSSARY:
+        return format_html('{} data-detail="{}"', explains(word), title)
+    return format_html('title="{}"', title) if title else ""
 
 
 @register.simple_block_tag

@@ -91,3 +91,10 @@ def test_the_page_waits_for_work_and_offers_the_way_out_of_different_cases(clien
     assert "Rank them on the unchanged cases that all have (10)" in text
     shared = fetch(client, "/rank/", ids=ids, cases="shared")
     assert "c is best on correct." in words(shared) and len(rows(shared, "case")) == 10
+
+
+def test_a_program_that_was_evaluated_twice_shows_each_number_once(client, workspace):
+    set_up(workspace)
+    first, second = evaluate().pk, evaluate().pk
+    said = words(client.get(f"/rank/?ids={first},{second}&case=0").text)
+    assert f"#{second} upper" in said and f"#{second} upper #{second}" not in said
