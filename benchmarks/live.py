@@ -66,7 +66,7 @@ def _send_and_score(stack: Stack, numbers: range, gauge: str) -> Round:
     stored, cpu = time.perf_counter() - began, cpu_seconds(web.pid) - cpu
     count = cli.query(f"SELECT count(*) FROM runs_run WHERE id > {last}")[0][0]
     require(count == len(numbers), f"{count} of {len(numbers)} live runs are stored")
-    wait_for(cli, "SELECT NOT EXISTS (SELECT 1 FROM runs_slot)", every=0.05)
+    wait_for(cli, "SELECT NOT EXISTS (SELECT 1 FROM runs_slot)", every=0.05, limit=120)
     scored = time.perf_counter() - began
     version = f"SELECT current_id FROM gauges_gauge WHERE name = '{gauge}'"
     judged = f"FROM runs_observation WHERE run_id > {last} AND status = 0 AND gauge_version_id = ({version})"

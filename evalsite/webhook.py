@@ -1,11 +1,9 @@
-"""The webhook of this workspace: a worker's loop that feeds it, and a test message."""
+"""The webhook of this workspace: a worker's sender for it, and a test message."""
 
 import logging
-import time
 from contextlib import suppress
 
 from django.conf import settings
-from django.db import close_old_connections
 
 from evalsite.client.transport import DEFAULT_URL
 from evalsite.up.lock import LOCK_FILE
@@ -15,8 +13,6 @@ from gauges.core.webhook import post, url_in
 from runs.reports.webhook import event_message, trial_message
 from runs.work.deliveries import Sender
 
-# Slack takes one message a second.
-BETWEEN_MESSAGES, BETWEEN_LOOKS = 1.0, 2.0
 SETTING = '[watch]\nwebhook_env = "ALERTS_WEBHOOK"'
 
 log = logging.getLogger(__name__)
@@ -24,18 +20,6 @@ log = logging.getLogger(__name__)
 
 def new_sender() -> Sender:
     return Sender(lambda event: event_message(event, dashboard_address()), log.error)
-
-
-def keep_sending() -> None:
-    sender = new_sender()
-    while True:
-        has_sent = False
-        try:
-            close_old_connections()
-            has_sent = sender.send_next()
-        except Exception:
-            log.exception("Sending to the webhook failed")
-        time.sleep(BETWEEN_MESSAGES if has_sent else BETWEEN_LOOKS)
 
 
 def send_test() -> None:

@@ -1,13 +1,12 @@
 """Checking the live runs for alerts, and acknowledging one."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 from django.conf import settings
 from django.utils import timezone
 
-from gauges.core.config_file import config_text, load_config, read_config
-from gauges.core.errors import Refused
+from gauges.core.config_file import load_config
+from gauges.core.last_config import LastConfig
 from gauges.database import requires_writing, writing
 from runs.models import Alert, AlertEvent, Counter
 from runs.models.alerts import AlertState
@@ -28,18 +27,13 @@ class Rounds:
     """A worker's checks, of which one costs a few small queries if nothing has happened."""
 
     def __init__(self) -> None:
-        self._watcher, self._config = Watcher(), ""
-        self._by: list[str] | None = None
+        self._watcher, self._last = Watcher(), LastConfig(settings.WORKSPACE)
         self._seen: object = None
 
     def check(self) -> None:
-        # A fault in evalsite.toml is reported by the sync, and must not end the watching.
-        with suppress(Refused):
-            if (text := config_text(settings.WORKSPACE)) != self._config:
-                self._config = text
-                self._by = read_config(text).watch.by
-        stamp = watch_stamp(), self._by
-        if stamp != self._seen and _check(self._watcher, self._by):
+        self._last.read_again()
+        stamp = watch_stamp(), (by := self._last.config.watch.by)
+        if stamp != self._seen and _check(self._watcher, by):
             self._seen = None if self._watcher.is_waiting else stamp
 
 

@@ -15,8 +15,9 @@ from django.conf import settings
 from gauges.core.config import Config, RedactConfig
 from gauges.core.config_file import FILE_NAME, MAX_BYTES, config_text, read_config
 from gauges.core.errors import Refused, Unavailable
+from gauges.core.jsontext import loads
 from gauges.core.typed import unix_lines
-from gauges.database import writing
+from gauges.database import select, writing
 from runs.models import Masking
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ def current_policy() -> Policy:
 
     An editor that saves a file may first empty or remove it, so such a file leaves the latest rules in force.
     """
-    history = list(Masking.objects.order_by("-id"))
+    history = _history()
     latest = rules_of(history[0]) if history else RedactConfig()
     try:
         text = config_text(settings.WORKSPACE)
@@ -80,11 +81,11 @@ def record(policy: Policy) -> list[Masking]:
     if policy.is_recorded:
         return policy.history
     with writing():
-        history = list(Masking.objects.order_by("-id"))
+        history = _history()
         key = _stored_key(policy.rules, history)
         Masking.objects.filter(id__in=[each.pk for each in history if rules_of(each) == policy.rules]).delete()
         Masking.objects.create(rules=policy.rules.model_dump(), key=key, since=time.time())
-        return list(Masking.objects.order_by("-id"))
+        return _history()
 
 
 def rules_of(masking: Masking) -> RedactConfig:
@@ -118,19 +119,19 @@ def redactors(history: list[Masking]) -> list["Redactor"]:
 
 def stored_forms(text: str, path: str = "") -> set[str]:
     """All that an id, or the value at a dotted path, may be stored as: itself, and its mask under any rules so far."""
-    return {text, *(each.text(text, path) for each in redactors(list(Masking.objects.all())))}
+    return {text, *(each.text(text, path) for each in redactors(_history()))}
 
 
 def require_key() -> None:
     """For a search that must find every run: without the key, `stored_forms` cannot give the masks."""
-    history = list(Masking.objects.order_by("-id"))
+    history = _history()
     if history and (rules := rules_of(history[0])).is_on:
         key_of(rules, history)
 
 
 def missing_keys() -> list[str]:
     """The variables that masked runs under any rules so far, and do not hold their key now."""
-    history, missing = list(Masking.objects.order_by("-id")), set()
+    history, missing = _history(), set()
     for rules in map(rules_of, history):
         if rules.is_on and rules.key_env:
             try:
@@ -138,6 +139,11 @@ def missing_keys() -> list[str]:
             except Unavailable:
                 missing.add(rules.key_env)
     return sorted(missing)
+
+
+def _history() -> list[Masking]:
+    rows = select("SELECT id, rules, key, since FROM runs_masking ORDER BY id DESC")
+    return [Masking(id=id, rules=loads(rules), key=key, since=since) for id, rules, key, since in rows]
 
 
 def _stored_key(rules: RedactConfig, history: list[Masking]) -> str:

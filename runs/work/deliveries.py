@@ -1,15 +1,14 @@
 """Sending alert events to the webhook: in order, by one worker at a time, and each until it has arrived."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import timedelta
 
 from django.conf import settings
 from django.db.models.functions import Now
 
-from gauges.core.config_file import config_text, read_config
-from gauges.core.errors import Refused, Unavailable
+from gauges.core.errors import Unavailable
 from gauges.core.jsontext import JSON
+from gauges.core.last_config import LastConfig
 from gauges.core.webhook import Undelivered, post, url_in
 from gauges.database import writing
 from runs.models import AlertEvent, Lease, Webhook
@@ -25,19 +24,22 @@ class Sender:
 
     def __init__(self, compose: Callable[[AlertEvent], JSON], complain: Callable[[str], object]) -> None:
         self._compose, self._complain = compose, complain
-        self._text = ""
-        self._variable: str | None = None
+        self._last = LastConfig(settings.WORKSPACE)
         self._said = ""
         self._has_tried = False
 
     def send_next(self) -> bool:
         """Whether an event was delivered. A new worker does not wait for the next try, as its URL may be the fix."""
-        self._read_config()
-        if self._variable is None:
+        has_changed = self._last.read_again()
+        if (variable := self._last.config.watch.webhook_env) is None:
+            if has_changed and Webhook.objects.exists():
+                self._said = ""
+                with writing():
+                    Webhook.objects.all().delete()
             return False
         webhook = Webhook.objects.first() or _begin()
         try:
-            url = url_in(self._variable)
+            url = url_in(variable)
         except Unavailable as fault:
             if self._is_new(str(fault)):
                 _note_unusable(str(fault))
@@ -85,17 +87,6 @@ class Sender:
             behind = Webhook.objects.filter(done__lt=event.pk)
             behind.update(done=event.pk, failures=0, problem="", retry_at=None, delivered_at=Now())
         return True
-
-    def _read_config(self) -> None:
-        """A file that is faulty, or empty while it is being saved, leaves the webhook as it was."""
-        with suppress(Refused):
-            if (text := config_text(settings.WORKSPACE)).strip() and text != self._text:
-                self._text = text
-                self._variable = read_config(text).watch.webhook_env
-                if self._variable is None and Webhook.objects.exists():
-                    self._said = ""
-                    with writing():
-                        Webhook.objects.all().delete()
 
     def _is_new(self, problem: str) -> bool:
         if is_new := problem != self._said:

@@ -1,0 +1,125 @@
+"""What a worker does beside its tasks. Each chore has a thread, so that a long one holds up no other."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from celery.worker import state
+from django.db import close_old_connections, connection
+
+from runs.models.work import BEAT, LIVE
+from runs.work import broker, leases
+from runs.work.queue import clear_leftovers, live_runs_wait, waiting_evaluations
+from runs.work.tasks import stop
+from runs.work.tries import start_tries
+from runs.work.workers import beat
+
+SWEEP_EVERY, CLEAR_EVERY, INDEX_EVERY, RETAIN_EVERY = 2.0, 10.0, 10.0, 60.0
+# Slack takes one message a second.
+BETWEEN_MESSAGES, BETWEEN_LOOKS = 1.0, 2.0
+SHORTEST_REST, LONGEST_REST = 5.0, 40.0
+# A rest is so many times what the last check cost, which keeps watching to 2% of a core while runs pour in.
+REST = 50
+# A chore holds no connection through such a pause.
+LONG_PAUSE = 10.0
+
+log = logging.getLogger(__name__)
+
+# It returns the seconds until its next turn.
+Chore = Callable[[], float]
+
+
+def start_chores(url: str, queue: str, name: str) -> None:
+    _repeat("The sweep", _sweeping(url, queue, name), first_after=0, after_failure=SWEEP_EVERY)
+    _repeat("Clearing what a killed process left", _clear, first_after=CLEAR_EVERY, after_failure=CLEAR_EVERY)
+    if queue == LIVE:
+        _repeat("Checking for alerts", _watching(), first_after=SHORTEST_REST, after_failure=LONGEST_REST)
+        _repeat("Sending to the webhook", _sending(), first_after=0, after_failure=BETWEEN_LOOKS)
+        _repeat("Indexing texts", _indexing(), first_after=INDEX_EVERY, after_failure=INDEX_EVERY)
+        # One that fails may have rewritten much, so it is not soon repeated.
+        _repeat("Forgetting runs", _retain, first_after=CLEAR_EVERY, after_failure=10 * RETAIN_EVERY)
+
+
+def _repeat(title: str, chore: Chore, *, first_after: float, after_failure: float) -> None:
+    def loop(pause: float) -> None:
+        while True:
+            time.sleep(pause)
+            try:
+                close_old_connections()
+                pause = chore()
+            except Exception:
+                log.exception(f"{title} failed")
+                pause = after_failure
+            if pause >= LONG_PAUSE:
+                connection.close()
+
+    threading.Thread(target=loop, args=(first_after,), daemon=True).start()
+
+
+def _sweeping(url: str, queue: str, name: str) -> Chore:
+    """Frees what dead holders left, and makes up for lost messages, so that work goes on by itself."""
+    work_waits = live_runs_wait if queue == LIVE else waiting_evaluations
+    beaten = float("-inf")
+
+    def sweep() -> float:
+        nonlocal beaten
+        if time.monotonic() - beaten >= BEAT:
+            beat(name, queue)
+            beaten = time.monotonic()
+        leases.sweep()
+        if queue == LIVE:
+            from runs.live.traces.spans import settle_quiet_traces
+
+            start_tries(stop.asked, stop.overdue)
+            settle_quiet_traces()
+        if not state.active_requests and work_waits():
+            broker.send(url, queue, (), copies=1)
+        return SWEEP_EVERY
+
+    return sweep
+
+
+def _clear() -> float:
+    clear_leftovers()
+    return CLEAR_EVERY
+
+
+def _watching() -> Chore:
+    from runs.actions.alerts import Rounds
+
+    rounds = Rounds()
+
+    def check() -> float:
+        began = time.thread_time()
+        rounds.check()
+        return min(max(REST * (time.thread_time() - began), SHORTEST_REST), LONGEST_REST)
+
+    return check
+
+
+def _sending() -> Chore:
+    from evalsite.webhook import new_sender
+
+    sender = new_sender()
+    return lambda: BETWEEN_MESSAGES if sender.send_next() else BETWEEN_LOOKS
+
+
+def _indexing() -> Chore:
+    from runs.work.indexing import Indexer
+
+    indexer = Indexer()
+
+    def index() -> float:
+        indexer.take_turn()
+        return INDEX_EVERY
+
+    return index
+
+
+def _retain() -> float:
+    """Also finishes a forget that was cut short."""
+    from runs.actions.retention import keep_retention
+
+    keep_retention(log.error)
+    return RETAIN_EVERY
