@@ -110,10 +110,33 @@ def _migrate() -> None:
         if applied:
             copy_sqlite(settings.STATE / time.strftime("before-migration-%Y%m%d-%H%M%S.sqlite3"))
         make_shrinkable()
-        call_command("migrate", verbosity=0, skip_checks=True)
+        if applied:
+            call_command("migrate", verbosity=0, skip_checks=True)
+        else:
+            _create_sqlite()
         add_built_in()
     finally:
         connection.close()
+
+
+def _create_sqlite() -> None:
+    """Make a new store as the migrations would leave it, without the second that it takes to go through each."""
+    from django.db.migrations import RunPython
+    from django.db.migrations.executor import MigrationExecutor
+
+    executor = MigrationExecutor(connection)
+    migrations = [each for each, _ in executor.migration_plan(executor.loader.graph.leaf_nodes())]
+    apps = executor.loader.project_state().apps
+    executor.recorder.ensure_schema()
+    with connection.schema_editor() as editor:
+        for model in apps.get_models():
+            editor.create_model(model)
+        for migration in migrations:
+            for step in migration.operations:
+                # One with nothing to undo only rewrites rows. The others make what no model describes.
+                if isinstance(step, RunPython) and step.reverse_code is not RunPython.noop:
+                    step.code(apps, editor)
+            executor.recorder.record_applied(migration.app_label, migration.name)
 
 
 def _migrate_postgresql() -> None:

@@ -1,4 +1,6 @@
-"""What a plain `eval` loads, and what it keeps to itself."""
+"""What a command loads and keeps to itself, and the store that the first one makes."""
+
+import re
 
 from tests.support.commands import jsonl
 
@@ -28,3 +30,18 @@ def test_a_plain_eval_loads_no_heavy_library_and_leaves_the_programs_threads_alo
     assert "runs.work.drain" in loaded
     assert not loaded & (HEAVY | {"django.db.migrations", "evalsite.api", "evalsite.pages", "scipy.stats"})
     assert cli.query("SELECT output FROM runs_run") == [('"unset"',)]
+
+
+def test_a_new_store_is_the_one_that_the_migrations_make(new_cli):
+    made, migrated = (new_cli(postgresql=False, unused=unused) for unused in (False, True))
+    (migrated.path / ".evalsite").mkdir()
+    migrated.tool("python", "-m", "django", "migrate", "--settings", "evalsite.settings", "--skip-checks", code=0)
+
+    def schema(cli):
+        """A column that was added later stands last in its table."""
+        found = cli.query("SELECT name, sql FROM sqlite_master WHERE sql IS NOT NULL")
+        return {name: sorted(re.split(r", | \(|\)", sql)) for name, sql in found}
+
+    assert "runs_run" in schema(made) and schema(made) == schema(migrated)
+    recorded = "SELECT app, name FROM django_migrations ORDER BY 1, 2"
+    assert made.query(recorded) == migrated.query(recorded)
