@@ -12,6 +12,7 @@ from benchmarks.measuring import Bench, Rows, Timed, require, running, through_w
 from tests.support.stack import Cli
 
 W1_CASES, W2_CASES, W3_CASES, STREAMED_CASES = 10_000, 2_000, 2_000, 20_000
+PLAIN_CASES = 200
 
 
 def instant_program(bench: Bench) -> Rows:
@@ -19,6 +20,7 @@ def instant_program(bench: Bench) -> Rows:
     ours = bench.typical(lambda: _evaluate(cli, "instant", "exact", W1_CASES))
     yield "evalsite eval", str(ours)
     yield _from_a_page(bench, cli, "instant", ours)
+    yield from peers.interpreters(bench)
     for name, theirs in peers.evaluations(bench, cli.path / "cases.jsonl", W1_CASES):
         # Every run adds to the store, so a later peer would otherwise meet a fuller one.
         fresh = workloads.prepare(bench.workspace("w1"), W1_CASES, workloads.METRIC_GAUGES)
@@ -51,11 +53,11 @@ def model_calls(bench: Bench) -> Rows:
 
 def exec_judge(bench: Bench) -> Rows:
     cli = workloads.prepare(bench.workspace("w3"), W3_CASES, workloads.EXEC_GAUGE)
-    ours = bench.typical(lambda: _evaluate(cli, "instant", "judged", W3_CASES))
+    yield "a plain process per case", f"timed on {PLAIN_CASES} cases, and scaled to {W3_CASES:,}"
+    evaluate = partial(_evaluate, cli, "instant", "judged", W3_CASES)
+    ours = yield from peers.compare("a plain process per case", evaluate, partial(_process_per_case, cli))
     yield "evalsite eval", f"{ours} ({W3_CASES / ours.seconds:,.0f} cases/s)"
     yield _from_a_page(bench, cli, "instant", ours)
-    plain = _process_per_case(cli)
-    yield "a plain process per case", f"{plain:.1f} s ({plain / ours.seconds:.1f}× evalsite's time)"
     for cases in (W3_CASES, STREAMED_CASES):
         yield _streaming(bench, cases)
 
@@ -79,11 +81,12 @@ def _from_a_page(bench: Bench, cli: Cli, program: str, command: Timed) -> tuple[
     return "through the server and Celery", f"{seconds:.2f} s (allowed: {1.25 * command.seconds + 1:.2f} s)"
 
 
-def _process_per_case(cli: Cli) -> float:
-    began, passes = time.perf_counter(), 0
-    for case in map(workloads.case, range(W3_CASES)):
-        record = json.dumps({"output": case["text"], "reference": case})
-        judged = subprocess.run([sys.executable, "judge.py"], cwd=cli.path, input=record.encode(), capture_output=True)
-        passes += json.loads(judged.stdout)["ok"]
-    require(passes == W3_CASES // 2, f"the plain judge passed {passes}")
-    return time.perf_counter() - began
+def _process_per_case(cli: Cli) -> Timed:
+    """One after another, with no sandbox and nothing stored."""
+    records = [{"output": case["text"], "reference": case} for case in map(workloads.case, range(PLAIN_CASES))]
+    judge = partial(subprocess.run, [sys.executable, "judge.py"], cwd=cli.path, capture_output=True, text=True)
+    began = time.perf_counter()
+    passes = sum(json.loads(judge(input=json.dumps(record)).stdout)["ok"] for record in records)
+    seconds = time.perf_counter() - began
+    require(passes == PLAIN_CASES // 2, f"the plain judge passed {passes}")
+    return Timed(seconds * W3_CASES / PLAIN_CASES)

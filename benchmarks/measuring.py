@@ -23,11 +23,11 @@ class Timed:
     """`mib` is the peak resident memory of the largest process."""
 
     seconds: float
-    mib: float
-    stdout: str
+    mib: float = 0
+    stdout: str = ""
 
     def __str__(self) -> str:
-        return f"{self.seconds:.2f} s, {self.mib:.0f} MiB"
+        return f"{self.seconds:.2f} s" + (f", {self.mib:.0f} MiB" if self.mib else "")
 
 
 @dataclass(frozen=True)
