@@ -130,7 +130,7 @@ def execute_on_values(sql: str, rows: Iterable[Sequence[Any]]) -> None:
     with connection.cursor() as cursor:
         for chunk in in_chunks(rows, ROWS_PER_STATEMENT):
             # sqlite3 takes ten times as long to bind None as a number, so an empty column is written as NULL.
-            filled = [column.count(None) < len(chunk) for column in zip(*chunk, strict=True)]
+            filled = [column[0] is not None or column.count(None) < len(chunk) for column in zip(*chunk, strict=True)]
             row = f"({','.join(mark if bound else 'NULL' for bound in filled)})"
             values = compress(chain.from_iterable(chunk), cycle(filled))
             cursor.execute(sql.format(",".join([row] * len(chunk))), list(values))

@@ -108,7 +108,10 @@ def _seen(source: str, cases: QuerySet[Case]) -> list[str]:
     def appears(text: str) -> bool:
         # Looking its inner words up first spares nearly every text the search of the whole source.
         inner = text.split(maxsplit=FEWEST_WORDS)[1 : FEWEST_WORDS - 1]
-        if len(text) < SHORTEST_TEXT or not all(word in words for word in inner if word.isascii() and word.isalnum()):
+        for word in inner:
+            if word not in words and word.isascii() and word.isalnum():
+                return False
+        if len(text) < SHORTEST_TEXT:
             return False
         return (len(inner) > 1 or not text.isascii()) and (text in source or json.dumps(text)[1:-1] in source)
 

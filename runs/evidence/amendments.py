@@ -14,6 +14,8 @@ def note_amendments(observations: Sequence[NewObservation], by: Evaluation) -> N
     if by.makes_runs and not by.imported and not by.rescores.exists():
         # Nothing else holds these runs yet, which spares nearly all work the search below.
         observations = [each for each in observations if each.attempt > 1]
+    if not observations:
+        return
     changed: Counter[int] = Counter()
     for chunk in in_chunks(observations):
         slots = Slot.objects.filter(
