@@ -33,7 +33,8 @@ def content(file):
     with closing(sqlite3.connect(file)) as database:
         names = [name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
         ours = [name for name in names if name.startswith(("runs_", "gauges_")) and name != "runs_counter"]
-        return {name: sorted(database.execute(f"SELECT * FROM {name}"), key=lambda row: row[0]) for name in ours}
+        database.row_factory = sqlite3.Row
+        return {name: [dict(row) for row in database.execute(f"SELECT * FROM {name} ORDER BY 1")] for name in ours}
 
 
 def test_a_backup_made_during_an_evaluation_restores_and_resumes(copy):
