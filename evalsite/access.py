@@ -3,7 +3,6 @@
 import hmac
 import os
 import secrets
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -14,9 +13,8 @@ from django.middleware.csrf import CsrfViewMiddleware
 from django.utils.encoding import escape_uri_path
 from django.utils.http import escape_leading_slashes
 
-from evalsite.failures import API_PREFIXES, failure
+from evalsite.failures import API_PREFIXES, View, failure
 
-View = Callable[[HttpRequest], HttpResponse]
 COOKIE_AGE = 90 * 24 * 3600
 
 

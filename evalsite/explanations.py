@@ -36,6 +36,11 @@ def explain(error: BaseException | None) -> str | None:
     return None
 
 
+def own_fault(error: BaseException) -> str:
+    """For an error that `explain` has no words for."""
+    return f"evalsite failed with {type(error).__name__}: {error}"
+
+
 def is_damage(error: BaseException) -> bool:
     return bool({_sqlite_code(error), _sqlite_code(error.__cause__)} & {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB})
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from evalsite.explanations import explain
+from evalsite.explanations import explain, own_fault
 from evalsite.store import open_store
 from gauges.core.jsontext import JSON
 from gauges.core.metrics.check import Unscorable
@@ -46,7 +46,7 @@ def _answering() -> Iterator[dict[str, JSON]]:
     except Unscorable as fault:
         reply = {"error": f"This example cannot be scored: {fault}"}
     except Exception as fault:
-        reply = {"error": explain(fault) or f"evalsite failed with {type(fault).__name__}: {fault}"}
+        reply = {"error": explain(fault) or own_fault(fault)}
     print(json.dumps(reply), flush=True)
 
 

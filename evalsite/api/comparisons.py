@@ -1,25 +1,35 @@
 """Evaluations against each other, two or many, and the CI gate."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from django.http import HttpRequest, StreamingHttpResponse
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from evalsite.api.advice import as_request
+from evalsite.api.bodies import Capped, Id
 from evalsite.downloads import download, file_in
 from gauges.core.errors import Refused
 from gauges.core.jsontext import fields_of
 from runs.actions.ci_gate import baseline_for
+from runs.actions.comparisons import align, plan_alignment
 from runs.comparisons.ci_gate import CiGateDetails, CiRules, ci_gate
 from runs.comparisons.comparison import Comparison, ComparisonDetails, compare_evaluations
 from runs.comparisons.rank_rows import RankingDetails
 from runs.comparisons.ranks import find_variants, rank_evaluations
 from runs.reports import exports
-from runs.results.evaluations import find_evaluation
+from runs.results.estimates import Estimate
+from runs.results.evaluations import EvaluationEntry, evaluation_entry, find_evaluation
+
+if TYPE_CHECKING:
+    from runs.models import Evaluation
 
 router = Router(tags=["comparisons"])
+
+
+def _sides(baseline: int, candidate: int) -> tuple["Evaluation", "Evaluation"]:
+    return find_evaluation(baseline, "baseline"), find_evaluation(candidate, "candidate")
 
 
 class Allowances(BaseModel):
@@ -32,8 +42,23 @@ class Pair(Allowances):
     candidate: int
 
     def compared(self) -> Comparison:
-        sides = find_evaluation(self.baseline, "baseline"), find_evaluation(self.candidate, "candidate")
+        sides = _sides(self.baseline, self.candidate)
         return compare_evaluations(*sides, vary_model=self.vary == "model", shared_cases=self.shared_cases)
+
+
+class TwoToRescore(Capped):
+    """`spend_cap` holds for each of the two."""
+
+    baseline: Id
+    candidate: Id
+
+
+@dataclass(frozen=True)
+class RescoredPair:
+    """The two to compare once they have finished. A side that needed no rescore is the one that was given."""
+
+    baseline: EvaluationEntry
+    candidate: EvaluationEntry
 
 
 class RankQuery(BaseModel):
@@ -62,6 +87,17 @@ def compare(request: HttpRequest, pair: Query[Pair]) -> ComparisonDetails:
 def export_comparison(request: HttpRequest, pair: Query[Pair]) -> StreamingHttpResponse:
     """One HTML file that needs no other."""
     return download(exports.export_comparison(pair.compared()))
+
+
+@router.post("/compare/rescore/plan", response=Estimate)
+def plan_rescore_of_both(request: HttpRequest, body: TwoToRescore) -> Estimate:
+    return plan_alignment(*_sides(body.baseline, body.candidate)).estimate()
+
+
+@router.post("/compare/rescore", response=RescoredPair)
+def rescore_both(request: HttpRequest, body: TwoToRescore) -> RescoredPair:
+    """Brings two evaluations under the present versions of their gauges, so that they can be compared."""
+    return RescoredPair(*map(evaluation_entry, align(*_sides(body.baseline, body.candidate), body.spend_cap)))
 
 
 @router.get("/rank", response=RankingDetails)

@@ -94,6 +94,7 @@ class OutputColumns(FileLayout):
 class CaseFilter(Paging):
     version: VersionNumber = None
     split: str | None = None
+    search: str = Field("", max_length=1000, description="Text in the id or in any field.")
 
 
 class ChangeFilter(Paging):
@@ -212,7 +213,7 @@ def list_dataset_versions(request: HttpRequest, name: str, query: Query[Paging])
 @router.get("/datasets/{name}/cases", response=Page[CaseData])
 def list_cases(request: HttpRequest, name: str, query: Query[CaseFilter]) -> Page[CaseData]:
     """In the order of the file."""
-    return query.page(results.list_cases(find_version(name, query.version), query.split))
+    return query.page(results.list_cases(find_version(name, query.version), query.split, query.search))
 
 
 @router.get("/datasets/{name}/changes", response=Page[CaseChange])

@@ -18,7 +18,7 @@ from runs.reports import exports
 from runs.results import evaluations as results
 from runs.results.estimates import Estimate
 from runs.results.evaluation_results import CaseKind, EvaluationDetails, EvaluationResults, evaluation_details
-from runs.results.evaluations import BaselineEntry, EvaluationEntry, State, find_evaluation
+from runs.results.evaluations import BaselineEntry, EvaluationEntry, Shelf, State, find_evaluation
 from runs.results.runs import CaseRun
 from runs.results.stuck_groups import StuckGroup
 
@@ -79,7 +79,9 @@ FREE_GAUGES = NewRescore()
 class EvaluationFilter(Shelved):
     program: str | None = None
     dataset: str | None = None
+    split: str | None = None
     status: State | None = None
+    scorings: bool = Field(False, description="List the scorings of past runs instead.")
 
 
 class CaseRunFilter(Paging):
@@ -105,9 +107,8 @@ def plan_evaluation(request: HttpRequest, body: NewEvaluation) -> Estimate:
 @router.get("/evaluations", response=Page[EvaluationEntry])
 def list_evaluations(request: HttpRequest, query: Query[EvaluationFilter]) -> Page[EvaluationEntry]:
     """Newest first."""
-    listed = results.list_evaluations(
-        "archived" if query.archived else "current", program=query.program, dataset=query.dataset, status=query.status
-    )
+    shelf: Shelf = "archived" if query.archived else "scorings" if query.scorings else "current"
+    listed = results.list_evaluations(shelf, **query.model_dump(include={"program", "dataset", "split", "status"}))
     return query.page(listed.map(results.evaluation_entry))
 
 

@@ -13,7 +13,7 @@ from gauges.core import language
 from gauges.core.errors import Refused
 from gauges.core.gauge import Bar, GaugeSpec
 from gauges.core.metrics.common import COMMON_CHECKS
-from gauges.core.selection import META, conditions_in
+from gauges.core.selection import META
 from runs.actions import gauges as actions
 from runs.actions import trials
 from runs.actions.common_checks import declare_common_gauge
@@ -100,7 +100,7 @@ class TryRequest(GaugeText):
 @router.get("/gauges", response=dict[str, GaugeReading], openapi_extra={OPEN_PREFIX: META})
 def read_gauges(request: HttpRequest, query: Query[ReadingsQuery]) -> dict[str, GaugeReading]:
     """Each gauge's reading and standings, by name, as `evalsite gauges --json` prints it."""
-    return results.gauge_readings(query.program, query.scope(conditions_in(request.GET.items())))
+    return results.gauge_readings(query.program, query.scope_in(request))
 
 
 @router.post("/gauges", response={201: GaugeEntry})
@@ -130,7 +130,7 @@ def try_gauge(request: HttpRequest, body: TryRequest) -> JudgmentDetails:
 
 @router.get("/gauges/{name}", response=GaugeEntry, openapi_extra={OPEN_PREFIX: META})
 def get_gauge(request: HttpRequest, name: str, query: Query[WhereQuery]) -> GaugeEntry:
-    return gauge_entry(find_gauge(name, "gauge"), query.scope(conditions_in(request.GET.items())))
+    return gauge_entry(find_gauge(name, "gauge"), query.scope_in(request))
 
 
 @router.get("/gauges/{name}/versions", response=Page[GaugeVersionEntry])

@@ -6,9 +6,9 @@ from django.http import HttpRequest
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
-from evalsite.api.bodies import Body, Dollars, Id, Name, Names, Text, TomlTable
+from evalsite.api.bodies import Body, Dollars, Id, Name, Names
+from evalsite.api.programs import PromptSettings
 from evalsite.api.queries import Page, Paging
-from gauges.core.config import FieldType, ModelSettings
 from gauges.core.errors import Refused
 from runs.actions import confirmations
 from runs.actions import playground as actions
@@ -41,17 +41,8 @@ class OfTry(BaseModel):
     number: int | None = Field(None, ge=0, description="A try's. By default the latest is meant.")
 
 
-class DraftChanges(ModelSettings):
+class DraftChanges(PromptSettings):
     """A key that is left out keeps its value, and null removes it."""
-
-    model: Name | None = None
-    prompt: Text | None = None
-    system: Text | None = None
-    messages: Name | None = None
-    tools: list[TomlTable] | Name | None = None
-    returns: dict[Name, FieldType] | None = None
-    reasoning_effort: Name | None = None
-    extra: TomlTable = {}
 
 
 class NewDraft(Body, OfTry):
@@ -110,8 +101,10 @@ def open_playground(request: HttpRequest, body: NewPlayground) -> PlaygroundDeta
     """Nothing is run. One that was opened on the same, and has not been touched, is used again."""
     if [body.program, body.evaluation, body.run].count(None) != 2:
         raise Refused("Give exactly one of program, evaluation and run.", field="program")
-    if (body.dataset and body.program is None) or (body.gauge and not body.evaluation):
-        raise Refused("A dataset goes with a program, and a gauge with an evaluation.")
+    if body.dataset and body.program is None:
+        raise Refused("A dataset goes with a program.", field="dataset")
+    if body.gauge and not body.evaluation:
+        raise Refused("A gauge goes with an evaluation.", field="gauge")
     if body.evaluation:
         return _details(cases.open_on_evaluation(find_evaluation(body.evaluation), body.gauge))
     if body.run:

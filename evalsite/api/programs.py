@@ -22,10 +22,7 @@ from runs.results.runs import WholeRun, whole_run
 router = Router(tags=["programs"])
 
 
-class NewProgram(ModelSettings):
-    """Give `model` with `prompt` or `messages`, or give `recorded`. A python or exec program needs evalsite.toml."""
-
-    name: Name
+class PromptSettings(ModelSettings):
     model: Name | None = None
     prompt: Text | None = None
     system: Text | None = None
@@ -34,6 +31,12 @@ class NewProgram(ModelSettings):
     reasoning_effort: Name | None = None
     extra: TomlTable = {}
     returns: dict[Name, FieldType] | None = None
+
+
+class NewProgram(PromptSettings):
+    """Give `model` with `prompt` or `messages`, or give `recorded`. A python or exec program needs evalsite.toml."""
+
+    name: Name
     recorded: Name | None = Field(None, description="The case field that holds the outputs, such as meta.answer.")
     timeout: float = 300
     concurrency: int | None = None

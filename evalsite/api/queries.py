@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Generic, Literal, TypeVar
 
+from django.http import HttpRequest
 from pydantic import BaseModel, BeforeValidator, Field
 
 from evalsite.api.bodies import Name
-from gauges.core.selection import parse_moment, span_seconds
+from gauges.core.selection import conditions_in, parse_moment, span_seconds
 from runs.results.lists import Listing
 from runs.results.scopes import RunScope
 
@@ -59,9 +60,12 @@ class ScopeQuery(BaseModel):
 
 
 class WhereQuery(ScopeQuery):
-    """For a route that also takes `meta.NAME`, and gives `scope` the `conditions_in` its query string."""
+    """For a route that also takes `meta.NAME`, which no schema can list."""
 
     model: str | None = Field(None, description="The runs of this model.")
+
+    def scope_in(self, request: HttpRequest) -> RunScope:
+        return self.scope(conditions_in(request.GET.items()))
 
 
 def _seconds(moment: datetime | None) -> float | None:

@@ -13,7 +13,7 @@ from evalsite.api.queries import Page, Paging, WhereQuery
 from gauges.core.config_file import validate
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, fields_of
-from gauges.core.selection import META, conditions_in
+from gauges.core.selection import META
 from runs.actions import runs as actions
 from runs.actions.runs import SentRuns
 from runs.live.live_run import LiveRun
@@ -74,7 +74,7 @@ def send_runs(request: HttpRequest) -> SentRuns:
 def list_runs(request: HttpRequest, query: Query[RunQuery]) -> RunPage:
     """The latest start first. Each `meta.NAME=VALUE` keeps the runs whose meta has that value."""
     wanted = RunFilter(
-        query.scope(conditions_in(request.GET.items())),
+        query.scope_in(request),
         query.gauge or "",
         query.result or "",
         query.search,
@@ -91,7 +91,7 @@ def list_runs(request: HttpRequest, query: Query[RunQuery]) -> RunPage:
 @router.get("/groups", response=LiveGroupDetails, openapi_extra={OPEN_PREFIX: META})
 def group_live_runs(request: HttpRequest, query: Query[GroupQuery]) -> LiveGroupDetails:
     """Live runs group by group, as `evalsite runs --group-by PATH --json` prints them."""
-    scope = query.scope(conditions_in(request.GET.items()))
+    scope = query.scope_in(request)
     return LiveGroups(scope, query.group_by, query.gauge, query.sort).details(query.offset, query.limit)
 
 

@@ -123,11 +123,11 @@ def open_workspace() -> None:
 
 def _refuse(error: Exception) -> NoReturn:
     from evalsite.cli.advice import as_command
-    from evalsite.explanations import explain
+    from evalsite.explanations import explain, own_fault
     from gauges.core.errors import Refused
 
     known = error.worded(as_command) if isinstance(error, Refused) else explain(error)
-    message = known or f"evalsite failed with {type(error).__name__}: {error}\nEVALSITE_DEBUG=1 shows where."
+    message = known or f"{own_fault(error)}\nEVALSITE_DEBUG=1 shows where."
     say(f"Error: {message}")
     _discard_output()
     sys.exit(REFUSED)

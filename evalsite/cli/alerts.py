@@ -30,7 +30,7 @@ def alerts(program: str | None, gauge: str | None, state: str | None, as_json: b
 
     check_now()
     found = list(list_alerts(state=state, program=program, gauge=gauge))
-    bars = [each for each in watched_bars() if gauge in (None, each.gauge) and program in (None, each.program)]
+    bars = watched_bars(program=program, gauge=gauge)
     if as_json:
         print_json([worded(alert) for alert in found])
     else:

@@ -301,7 +301,6 @@ def archive(id: str, undo: bool, as_json: bool) -> None:
 def delete(id: str, yes: bool, as_json: bool) -> None:
     """Remove an evaluation and the runs that it made, for good."""
     open_workspace()
-    from gauges.core.errors import Refused
     from runs.actions.deleting import delete_evaluation
     from runs.reports.wording import title
     from runs.results.evaluations import baseline_ids, find_evaluation

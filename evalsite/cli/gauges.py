@@ -85,7 +85,7 @@ def _score_sample(gauge: "Gauge", size: int, scope: "RunScope", spend_cap: float
         if as_json:
             print_json(scoring)
         else:
-            tell(" ".join([*scoring.notes, "Nothing to score."]))
+            tell(scoring.sentence)
         sys.exit(0)
     show_work(scoring)
     results = EvaluationResults(scoring)

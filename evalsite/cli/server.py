@@ -1,6 +1,5 @@
 """The commands that run and look after a workspace's processes and store."""
 
-import json
 from pathlib import Path
 
 import click
@@ -46,7 +45,7 @@ def doctor(as_json: bool) -> None:
 
     findings, providers = examine(), examine_providers()
     if as_json:
-        click.echo(json.dumps(findings | {"providers": providers}, default=vars))
+        print_json(findings | {"providers": providers})
         return
     findings |= {f"provider {name}": finding for name, finding in providers.items()}
     width = max(map(len, findings))

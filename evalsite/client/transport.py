@@ -28,7 +28,8 @@ class Transport:
         if self._address.scheme not in ("http", "https") or not self._address.hostname:
             raise ValueError(f"evalsite's address must start with http:// or https://, but it was {self.url!r}.")
         self._token = token or os.environ.get("EVALSITE_TOKEN")
-        self._token_file = Path(os.environ.get("EVALSITE_WORKSPACE", "")).absolute() / ".evalsite" / "token"
+        workspace = Path(os.environ.get("EVALSITE_WORKSPACE", "")).expanduser().absolute()
+        self._token_file = workspace / ".evalsite" / "token"
         self._timeout = timeout
 
     def request(self, path: str, body: str | None = None, **query: str | int | None) -> Any:

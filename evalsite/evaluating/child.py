@@ -14,7 +14,7 @@ from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from itertools import count
 
-from evalsite.explanations import explain
+from evalsite.explanations import explain, own_fault
 from evalsite.store import open_store
 from gauges.core.errors import Action, Advice, Refused
 from gauges.core.jsontext import JSON, dumps_typed
@@ -86,6 +86,7 @@ class Pipes:
 def serve(pipes: Pipes) -> None:
     given = pipes.listen()
     open_store()
+    from gauges.core.audit.mismatch import CANNOT_MATCH
     from runs.actions.evaluations import work_on
     from runs.actions.from_python import begin, read_order
     from runs.actions.notices import estimated
@@ -121,11 +122,10 @@ def serve(pipes: Pipes) -> None:
         return
     results = EvaluationResults(evaluation)
     for warning in results.warnings:
-        is_about_fields = given.get("check") and "cannot match these outputs" in warning
+        is_about_fields = given.get("check") and CANNOT_MATCH in warning
         pipes.send(say=f"Warning: {warning}" + ' A check takes output="…" and reference="…".' * bool(is_about_fields))
     for error in results.first_errors():
-        kind = f"judge error of {error.gauge}" if error.gauge else "program error"
-        pipes.send(say=f"First {kind}, on case {error.case}: {error.text[:300]}")
+        pipes.send(say=error.sentence)
     runs = results.runs()
     for start in range(0, len(runs), RUNS_PER_MESSAGE):
         pipes.send(runs=runs[start : start + RUNS_PER_MESSAGE])
@@ -150,7 +150,7 @@ def main() -> None:
             signal.signal(signal.SIGINT, signal.SIG_IGN)
             if isinstance(fault, Refused):
                 return pipes.send(error=fault.worded(_as_argument), field=fault.field)
-            pipes.send(error=explain(fault) or f"evalsite failed with {type(fault).__name__}: {fault}", field=None)
+            pipes.send(error=explain(fault) or own_fault(fault), field=None)
     return None
 
 

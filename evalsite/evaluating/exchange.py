@@ -13,6 +13,7 @@ from typing import Any
 from evalsite.child_process import start_child
 from evalsite.client import ClientError, Evaluation
 from evalsite.client.rows import HeldRuns
+from evalsite.console import printable
 from evalsite.evaluating.calls import Calls
 
 SECONDS_TO_STOP, QUIET_SECONDS = 10, 1.0
@@ -109,7 +110,7 @@ class Exchange:
 
     def _say(self, text: str) -> None:
         self._draw("")
-        print(text, file=sys.stderr)
+        print(printable(text), file=sys.stderr)
 
     def _draw(self, text: str) -> None:
         """Only where someone watches, and only for work that takes a while."""

@@ -11,20 +11,19 @@ from django.views.decorators.http import require_POST
 
 from evalsite.downloads import download
 from evalsite.eval_command import repeat_command
-from evalsite.pages.differences import DifferenceRow, difference_rows, reach_of
+from evalsite.pages.differences import DifferenceRow, reach_of, verdict_context
+from evalsite.pages.evaluations.buttons import retry_as_posted
 from evalsite.pages.fields import CapForm
 from evalsite.pages.once import once
 from evalsite.pages.query import paginate, query_choice, query_int, query_ints, query_text, query_with
 from evalsite.pages.responses import go, is_htmx
 from gauges.core.errors import Action, Refused
 from gauges.core.gauge import BUILT_IN
-from gauges.core.wording import counted
 from runs.actions.comparisons import align, plan_alignment, runs_on_cases_of
-from runs.actions.evaluations import outdated_warning, retry_errors
 from runs.comparisons.comparison import Comparison, compare_evaluations
 from runs.reports.classes import change_text, classes_text, moved_cells
 from runs.reports.exports import export_comparison
-from runs.reports.wording import difference_notes, difference_unit, merged_notes, some_of
+from runs.reports.wording import difference_unit, merged_notes, some_of
 from runs.results.bodies import older_first
 from runs.results.breakdown import Breakdown
 from runs.results.evaluations import find_evaluation, finished_evaluations
@@ -88,9 +87,7 @@ def _from_ticks(request: HttpRequest) -> HttpResponse:
 def _retry(request: HttpRequest) -> HttpResponse:
     """Attempt one side's errors again, and wait for it on this page."""
     evaluation = find_evaluation(request.POST.get("retry", ""))
-    count = retry_errors(evaluation, spend_cap=CapForm(request.POST).cap())
-    said = [f"Trying {counted(count, 'run')} again.", *map(str, outdated_warning(evaluation) or ())]
-    return go(request, request.get_full_path(), " ".join(said))
+    return go(request, request.get_full_path(), retry_as_posted(request, evaluation))
 
 
 def _sides(request: HttpRequest) -> list[Evaluation]:
@@ -106,10 +103,7 @@ def _verdict(request: HttpRequest, comparison: Comparison) -> dict[str, Any]:
     advice, gauges = comparison.advice(), comparison.gauges
     sides = {side.evaluation.pk: (role, side.evaluation) for role, side in comparison.sides.items()}
     retries = [each for each in advice if each.action == Action.RETRY and each.evaluations[0] in sides]
-    context = {
-        "tone": tone_of(comparison),
-        "rows": difference_rows(comparison.candidate, comparison.gauges),
-        "notes": merged_notes((name, note) for name in gauges for note in difference_notes(name, gauges[name])),
+    context = verdict_context(comparison) | {
         "class_changes": [
             (name, change_text(change), classes_text(change.moved_count), moved_cells(change, MOST_MOVED))
             for name, found in gauges.items()
@@ -121,19 +115,6 @@ def _verdict(request: HttpRequest, comparison: Comparison) -> dict[str, Any]:
         "commands": [repeat_command(each.evaluations[0]) for each in advice if each.action == Action.REPEAT],
     }
     return context | (_breakdown(request, comparison) if comparison.gauges else {})
-
-
-def tone_of(comparison: Comparison) -> str:
-    states = {found.state for found in comparison.binding.values()}
-    if comparison.regressed:
-        return "bad"
-    if (
-        comparison.hinges_on_errors
-        or comparison.failed_sides
-        or any(found.macro_f1_fell for found in comparison.gauges.values())
-    ):
-        return "warn"
-    return "good" if "improvement" in states else "neutral"
 
 
 def _breakdown(request: HttpRequest, comparison: Comparison) -> dict[str, Any]:

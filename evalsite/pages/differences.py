@@ -1,11 +1,13 @@
-"""Differences as the rows of a forest plot."""
+"""Differences as the rows of a forest plot, and the tone and notes of the verdict on them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from gauges.core.gauge import BUILT_IN
 from gauges.core.stats.comparison import Difference, ProgramErrors
+from runs.comparisons.comparison import Comparison
 from runs.reports.units import Unit
-from runs.reports.wording import DifferenceTexts, difference_texts, difference_unit
+from runs.reports.wording import DifferenceTexts, difference_notes, difference_texts, difference_unit, merged_notes
 from runs.results.evaluation_results import EvaluationResults
 from runs.results.readings import scale_of
 
@@ -70,3 +72,25 @@ def difference_rows(results: EvaluationResults, differences: dict[str, Differenc
     ]
     ledger = {name for name, spec in specs.items() if name in BUILT_IN and not spec.bar}
     return sorted(rows, key=lambda row: (row.label in ledger, row.found.verdict != "regression"))
+
+
+def verdict_context(comparison: Comparison) -> dict[str, Any]:
+    gauges = comparison.gauges
+    return {
+        "tone": _tone(comparison),
+        "rows": difference_rows(comparison.candidate, gauges),
+        "notes": merged_notes((name, note) for name in gauges for note in difference_notes(name, gauges[name])),
+    }
+
+
+def _tone(comparison: Comparison) -> str:
+    states = {found.state for found in comparison.binding.values()}
+    if comparison.regressed:
+        return "bad"
+    if (
+        comparison.hinges_on_errors
+        or comparison.failed_sides
+        or any(found.macro_f1_fell for found in comparison.gauges.values())
+    ):
+        return "warn"
+    return "good" if "improvement" in states else "neutral"

@@ -79,15 +79,29 @@ class CapForm(forms.Form):
     spend_cap = Dollars(label="Spend cap, in USD", help_text="Work pauses there, and can be resumed.")
 
     def cap(self) -> float | None:
-        """For an action that has no page of its own to show an error on."""
-        if not self.is_valid():
-            raise Refused(first_error(self))
-        return self.cleaned_data["spend_cap"]
+        return checked(self)["spend_cap"]
+
+
+def checked(form: forms.Form) -> dict[str, Any]:
+    """Its values, or Refused: for an action that has no page of its own to show an error on."""
+    if not form.is_valid():
+        raise Refused(first_error(form))
+    return form.cleaned_data
 
 
 def first_error(form: forms.Form) -> str:
     name, errors = next(iter(form.errors.items()))
     return f"{form[name].label}: {errors[0]}" if name in form.fields else str(errors[0])
+
+
+def returns_in(text: str) -> dict[str, str]:
+    """A prompt's `returns` as it is typed: `priority: string, urgent: bool`. A field without a type is a string."""
+    parts = [part.partition(":") for part in text.split(",") if part.strip()]
+    return {name.strip(): kind.strip() or "string" for name, _, kind in parts}
+
+
+def returns_text(returns: dict[str, str]) -> str:
+    return ", ".join(f"{name}: {kind}" for name, kind in returns.items())
 
 
 def typed_value(text: str) -> JSON:

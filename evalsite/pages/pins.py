@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from evalsite.pages.differences import difference_rows
-from evalsite.pages.fields import CapForm, first_error
+from evalsite.pages.fields import CapForm, checked
 from evalsite.pages.once import once
 from evalsite.pages.pin_form import PinForm, values_of
 from evalsite.pages.query import paginate
@@ -77,20 +77,14 @@ def unpin_run(request: HttpRequest, id: int) -> HttpResponse:
 def suppose_run(request: HttpRequest, id: int) -> HttpResponse:
     if (pinned := pin_of(find_run(id))) is None:
         raise Refused(f"Pin run {id} first.")
-    form = PinnedRunForm(request.POST)
-    if not form.is_valid():
-        raise Refused(first_error(form))
-    evaluation = suppose(pinned.name, **form.cleaned_data)
+    evaluation = suppose(pinned.name, **checked(PinnedRunForm(request.POST)))
     return go(request, reverse("evaluation", args=[evaluation.pk]))
 
 
 @require_POST
 @once
 def gauge_settle(request: HttpRequest, name: str) -> HttpResponse:
-    form = SettleForm(request.POST)
-    if not form.is_valid():
-        raise Refused(first_error(form))
-    evaluation = start_settling(name, **form.cleaned_data)
+    evaluation = start_settling(name, **checked(SettleForm(request.POST)))
     return go(request, reverse("evaluation", args=[evaluation.pk]))
 
 

@@ -39,6 +39,10 @@ class NothingToScore:
     id: None = None
     total: int = 0
 
+    @property
+    def sentence(self) -> str:
+        return " ".join([*self.notes, "Nothing to score."])
+
 
 def plan_sample(gauge: Gauge, size: int, scope: RunScope, *, attended: bool = False) -> SamplePlan:
     require_within("sample", size, 1, MOST_RUNS)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 
 from gauges.core.case import CaseData
 from gauges.core.errors import NotFound
@@ -105,16 +105,20 @@ def list_dataset_versions(dataset: Dataset) -> Listing[DatasetVersion]:
     return Listing(dataset.versions.exclude(number=None).order_by("-number"))
 
 
-def list_cases(version: DatasetVersion, split: str | None = None) -> Listing[CaseData]:
-    """In the order of the file."""
-    return Listing(select_cases(version, split=split)).map(lambda case: case.data)
+def list_cases(version: DatasetVersion, split: str | None = None, text: str = "") -> Listing[CaseData]:
+    """In the order of the file. `text` is looked for in their ids and in every field."""
+    return Listing(_cases_holding(version, split, text)).map(lambda case: case.data)
+
+
+def _cases_holding(version: DatasetVersion, split: str | None, text: str) -> QuerySet[Case]:
+    cases = select_cases(version, split=split)
+    return cases.filter(holding(text, ["key"], list(CASE_ROOTS))) if text else cases
 
 
 def list_case_previews(version: DatasetVersion, split: str | None, text: str) -> Listing[CasePreview]:
-    """`text` is looked for in their ids and in every field."""
-    ids = select_cases(version, split=split).values_list("id", flat=True)
+    ids = _cases_holding(version, split, text).values_list("id", flat=True)
     if text:
-        return Listing(list(ids.filter(holding(text, ["key"], list(CASE_ROOTS)))), case_previews)
+        return Listing(list(ids), case_previews)
     return Listing(ids, case_previews, length=version.splits[split] if split else version.size)
 
 

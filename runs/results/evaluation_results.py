@@ -14,7 +14,7 @@ from gauges.core.stats.confusion import runs_in_cell
 from gauges.core.stats.intervals import Interval
 from gauges.core.stats.reading import Reading, repeat_means
 from gauges.core.stats.sample import PENDING, Ints, Mask
-from gauges.core.wording import dollars, spent_text
+from gauges.core.wording import dollars, shortened, spent_text
 from gauges.metric_versions import defects_of
 from runs.models import Evaluation, EvaluationGauge, Run
 from runs.results.amendments import AmendmentEntry, amendments_of
@@ -40,6 +40,7 @@ CASE_KINDS: tuple[CaseKind, ...] = get_args(CaseKind)
 ANY_GAUGE = "*"
 # An output may be megabytes long, so few are held at once.
 RUNS_PER_LOAD = 50
+LONGEST_ERROR = 300
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,11 @@ class FirstError:
     gauge: str | None
     case: str
     text: str
+
+    @property
+    def sentence(self) -> str:
+        kind = f"judge error of {self.gauge}" if self.gauge else "program error"
+        return f"First {kind}, on {self.case}: {shortened(self.text, LONGEST_ERROR)}"
 
 
 class EvaluationResults:

@@ -222,8 +222,12 @@ def subjects(
         yield ProgramErrors(timed, traffic, covered)
 
 
-def watched_bars() -> list[WatchedBar]:
-    """Every bar, on each program with live runs that it is about."""
+def watched_bars(*, program: str | None = None, gauge: str | None = None) -> list[WatchedBar]:
+    """Every bar, on each program with live runs that it is about. `program` and `gauge` narrow the list."""
+    return [each for each in _all_bars() if gauge in (None, "", each.gauge) and program in (None, "", each.program)]
+
+
+def _all_bars() -> list[WatchedBar]:
     gauges = barred_gauges()
     found: list[WatchedBar] = []
 

@@ -23,9 +23,6 @@ if TYPE_CHECKING:
     from runs.models import Evaluation
 
 
-LONGEST_REASON = 300
-
-
 def print_evaluation(results: EvaluationResults, group_by: str | None = None, gauge: str | None = None) -> None:
     """Each gauge has its own table of groups, unless one is named."""
     evaluation, readings = results.evaluation, wording.readings_to_show(results)
@@ -78,9 +75,7 @@ def _notes(results: EvaluationResults) -> Iterator[str]:
             repeats, flaky = results.repeats(name), len(results.case_ids("flaky", name))
             means = ", ".join(rounded(mean, repeats.interval) for mean in repeats.means)
             yield f"{name} by repeat: {means} · {counted(flaky, 'flaky case')}"
-    for error in results.first_errors():
-        kind = f"judge error of {error.gauge}" if error.gauge else "program error"
-        yield f"First {kind}, on {error.case}: {shortened(error.text, LONGEST_REASON)}"
+    yield from (error.sentence for error in results.first_errors())
     yield from (f"Known defect of {name}: {text}" for name, texts in results.defects.items() for text in texts)
     if results.evaluation.set_id and (whole := EvaluationSet(results.evaluation)).can_be_ranked:
         yield f"To rank its set: evalsite rank {' '.join(whole.ids)}"

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from evalsite.cli.output.evaluations import LONGEST_REASON
 from evalsite.cli.output.gauges import standing_line
-from evalsite.cli.output.terminal import shortened, tell
+from evalsite.cli.output.terminal import tell
 from gauges.core.wording import spent_text
 from runs.reports.wording import scored_text
 from runs.results.evaluation_results import EvaluationResults
@@ -23,7 +22,7 @@ def print_sample(results: EvaluationResults, name: str) -> None:
     tell(f"Scoring {scoring.pk} by {name}: {scored_text(results.reading(name))}{spend}", bold=True)
     for error in results.first_errors():
         if error.gauge:
-            tell(f"First judge error of {error.gauge}, on {error.case}: {shortened(error.text, LONGEST_REASON)}")
+            tell(error.sentence)
             tell(f"A later sample does not ask again. To do so: evalsite retry {scoring.pk}")
 
 

@@ -40,7 +40,7 @@ def alerts(request: HttpRequest) -> HttpResponse:
     }
     # They lie outside what HTMX draws again, and take a pass over all the live runs.
     if not is_htmx(request):
-        bars = [each for each in watched_bars() if gauge in ("", each.gauge) and program in ("", each.program)]
+        bars = watched_bars(program=program, gauge=gauge)
         watched = [each for each in bars if each.runs and not each.reason]
         context |= {"watching": watched_text(bars), "watched": watched, "unwatched": list(unwatched_lines(bars))}
     return render(request, "alerts/list.html", context)

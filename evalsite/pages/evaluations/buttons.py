@@ -1,5 +1,7 @@
 """What the buttons of an evaluation do."""
 
+from typing import TYPE_CHECKING
+
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -19,6 +21,9 @@ from runs.actions.uploads import on_disk
 from runs.reports.exports import export_evaluation
 from runs.results.evaluations import baseline_ids, find_evaluation
 
+if TYPE_CHECKING:
+    from runs.models import Evaluation
+
 
 @require_POST
 def cancel(request: HttpRequest, id: int) -> HttpResponse:
@@ -29,19 +34,14 @@ def cancel(request: HttpRequest, id: int) -> HttpResponse:
 @require_POST
 @once
 def resume(request: HttpRequest, id: int) -> HttpResponse:
-    remove_cap = "remove_cap" in request.POST
-    cap = None if remove_cap else CapForm(request.POST).cap()
-    evaluations.resume(find_evaluation(id), spend_cap=cap, remove_cap=remove_cap)
+    resume_as_posted(request, find_evaluation(id))
     return _back(request, id)
 
 
 @require_POST
 @once
 def retry(request: HttpRequest, id: int) -> HttpResponse:
-    evaluation = find_evaluation(id)
-    count = evaluations.retry_errors(evaluation, spend_cap=CapForm(request.POST).cap())
-    warning = evaluations.outdated_warning(evaluation) or ()
-    return _back(request, id, " ".join([f"Trying {counted(count, 'run')} again.", *map(str, warning)]))
+    return _back(request, id, retry_as_posted(request, find_evaluation(id)))
 
 
 @require_POST
@@ -83,6 +83,18 @@ def import_evaluation(request: HttpRequest) -> HttpResponse:
     with on_disk(uploads[0].chunks()) as path:
         evaluation = import_bundle(path, uploads[0].name)
     return go(request, reverse("evaluation", args=[evaluation.pk]), f"The bundle is evaluation {evaluation.pk}.")
+
+
+def resume_as_posted(request: HttpRequest, evaluation: "Evaluation") -> None:
+    remove_cap = "remove_cap" in request.POST
+    evaluations.resume(evaluation, spend_cap=None if remove_cap else CapForm(request.POST).cap(), remove_cap=remove_cap)
+
+
+def retry_as_posted(request: HttpRequest, evaluation: "Evaluation") -> str:
+    """Returns the message to show."""
+    count = evaluations.retry_errors(evaluation, spend_cap=CapForm(request.POST).cap())
+    warning = evaluations.outdated_warning(evaluation) or ()
+    return " ".join([f"Trying {counted(count, 'run')} again.", *map(str, warning)])
 
 
 def _back(request: HttpRequest, id: int, message: str = "") -> HttpResponse:

@@ -55,7 +55,7 @@ def _score_sample(request: HttpRequest, name: str, form: CapForm) -> HttpRespons
         with errors_into(form):
             scoring = score_sample(gauge_to_sample(name), *_asked(request), spend_cap=form.cleaned_data["spend_cap"])
             if isinstance(scoring, NothingToScore):
-                return go(request, reverse("gauge", args=[name]), " ".join([*scoring.notes, "Nothing to score."]))
+                return go(request, reverse("gauge", args=[name]), scoring.sentence)
             return go(request, reverse("evaluation", args=[scoring.pk]))
     gauge = scoring_gauge(name)
     try:

@@ -8,9 +8,9 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
-from evalsite.pages.comparisons import tone_of
-from evalsite.pages.differences import difference_rows
-from evalsite.pages.fields import CapForm, WholeNumber, first_error
+from evalsite.pages.differences import verdict_context
+from evalsite.pages.evaluations.buttons import resume_as_posted
+from evalsite.pages.fields import CapForm, WholeNumber, checked
 from evalsite.pages.once import once
 from evalsite.pages.query import query_int
 from evalsite.pages.responses import errors_into, go, is_htmx
@@ -18,9 +18,7 @@ from gauges.core.config_file import program_toml
 from gauges.core.errors import Refused
 from runs.actions import confirmations as actions
 from runs.actions.confirmations import ConfirmationRequest
-from runs.actions.evaluations import resume
 from runs.comparisons.unseen import confirmation_details, find_confirmation, unseen_comparison
-from runs.reports.wording import difference_notes, merged_notes
 from runs.results.datasets import list_datasets
 from runs.results.evaluations import cap_to_finish
 from runs.results.playground import find_playground, find_try
@@ -57,8 +55,7 @@ def save(request: HttpRequest, id: int) -> HttpResponse:
             return go(request, reverse("playground_verdict", args=[id, number]))
     context: dict[str, Any] = {"playground": playground, "draft": draft, "form": form}
     try:
-        if not priced.is_valid():
-            raise Refused(first_error(priced))
+        checked(priced)
         plan = actions.estimate_confirmation(playground, draft, priced.request())
         context |= {"plan": plan, "room": None if plan.spend_cap is None else plan.spend_cap - plan.spent}
     except Refused as refusal:
@@ -96,8 +93,7 @@ def verdict(request: HttpRequest, id: int, number: int) -> HttpResponse:
     sides = {"The original": confirmation.baseline, "The draft": confirmation.candidate}
     if request.method == "POST":
         side = confirmation.baseline if request.POST.get("side") == "The original" else confirmation.candidate
-        remove_cap = "remove_cap" in request.POST
-        resume(side, spend_cap=None if remove_cap else CapForm(request.POST).cap(), remove_cap=remove_cap)
+        resume_as_posted(request, side)
         return go(request, request.path)
     # One form for each cap: a set resumes whole.
     stopped = {
@@ -115,11 +111,5 @@ def verdict(request: HttpRequest, id: int, number: int) -> HttpResponse:
         "toml": program_toml(playground.original.program.name, confirmation.candidate.program.declaration),
     }
     if comparison := unseen_comparison(confirmation):
-        gauges = comparison.gauges
-        context |= {
-            "comparison": comparison,
-            "tone": tone_of(comparison),
-            "rows": difference_rows(comparison.candidate, gauges),
-            "notes": merged_notes((name, note) for name in gauges for note in difference_notes(name, gauges[name])),
-        }
+        context |= {"comparison": comparison} | verdict_context(comparison)
     return render(request, "playground/verdict.html", context)

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from django import forms
 
-from evalsite.pages.fields import CodeField, WordField
+from evalsite.pages.fields import CodeField, WordField, returns_in, returns_text
 from gauges.core.errors import Refused
 from gauges.core.gauge import number_text
 from gauges.core.jsontext import JSON, loads, storable
@@ -47,18 +47,13 @@ def _text(name: str, value: JSON) -> str:
     if value is None or isinstance(value, str):
         return value or ""
     if name == "returns":
-        return ", ".join(f"{field}: {kind}" for field, kind in value.items())
+        return returns_text(value)
     return number_text(value) if name in NUMBERS else json.dumps(value, ensure_ascii=False, indent=2)
-
-
-def _fields(text: str) -> dict[str, str]:
-    parts = [part.partition(":") for part in text.split(",") if part.strip()]
-    return {name.strip(): kind.strip() or "string" for name, _, kind in parts}
 
 
 READERS: dict[str, Callable[[str], JSON]] = {
     **dict.fromkeys(NUMBERS, parse_number),
-    "returns": _fields,
+    "returns": returns_in,
     "extra": loads,
     "tools": str.strip,
 }

@@ -14,7 +14,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from evalsite.pages.fields import Lines, NumberField
+from evalsite.pages.fields import Lines, NumberField, returns_in, returns_text
 from evalsite.pages.query import query_choice
 from evalsite.pages.responses import errors_into, go, is_htmx
 from gauges.core.config import ProgramConfig
@@ -77,8 +77,7 @@ class PromptForm(ProgramForm):
             self.add_error("prompt", "Write a prompt, or name a conversation.")
 
     def clean_returns(self) -> dict[str, str] | None:
-        parts = [part.partition(":") for part in self.cleaned_data["returns"].split(",") if part.strip()]
-        return {name.strip(): kind.strip() or "string" for name, _, kind in parts} or None
+        return returns_in(self.cleaned_data["returns"]) or None
 
 
 class RecordedForm(ProgramForm):
@@ -118,7 +117,7 @@ def _page(request: HttpRequest, kind: str, edited: Program | None) -> HttpRespon
     providers = load_config(settings.WORKSPACE).providers
     models = [f"{name}/{model}" for name, provider in providers.items() for model in provider.prices or [""]]
     earlier = (edited.declaration if edited else None) or {}
-    returns = ", ".join(f"{name}: {type}" for name, type in earlier.get("returns", {}).items())
+    returns = returns_text(earlier.get("returns", {}))
     initial = {"model": next(iter(models), "")} | earlier | {"returns": returns, "name": edited and edited.name}
     if isinstance(tools := earlier.get("tools"), list):
         initial["tools"] = json.dumps(tools, ensure_ascii=False, indent=2)

@@ -19,6 +19,7 @@ from gauges.core.record import MissingPath, Record
 from gauges.core.steps import Step, tool_calls
 from gauges.core.wording import quoted, shortened
 
+CANNOT_MATCH = "cannot match these outputs"
 COMPARING = (ExactMatch, Contains, Overlap, RougeL, TokenF1)
 OBJECT, LIST, PLAIN = "an object", "a list", "a plain value"
 LONGEST_EXAMPLE = 60
@@ -57,7 +58,7 @@ def shape_mismatches(gauge: str, definition: dict[str, JSON], records: Sequence[
         elif "reference" not in check.required_roles():
             continue
         elif (answers := list(_answers(check, records, metric.edition))) and (problem := _problem(check, answers)):
-            found.setdefault((check.candidate, check.reference), f"Gauge {gauge} cannot match these outputs: {problem}")
+            found.setdefault((check.candidate, check.reference), f"Gauge {gauge} {CANNOT_MATCH}: {problem}")
     return list(found.values())
 
 

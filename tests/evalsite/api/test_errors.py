@@ -42,3 +42,8 @@ def test_the_document_says_that_an_answer_has_all_of_its_keys(api):
     assert {"verdict", "delta", "broke"} <= set(schemas["GaugeDifference"]["required"])
     assert schemas["SyncReport"]["required"] == ["changes", "warnings", "errors"]
     assert sorted(schemas["NewEvaluation"]["required"]) == ["dataset", "program"]
+
+
+@pytest.mark.parametrize("body", [{"run": 1, "dataset": "quiz"}, {"program": "good", "gauge": "right"}])
+def test_a_playground_is_refused_a_key_that_does_not_go_with_the_others(api, workspace, body):
+    assert api.post("playgrounds", body, status=422)["field"] == list(body)[1]

@@ -1,5 +1,5 @@
 from tests.support.model_server import ModelServer
-from tests.support.quiz import provider, write_quiz
+from tests.support.quiz import CONFIG, GAUGES, provider, write_quiz
 
 
 def test_an_evaluation_is_planned_started_and_read_by_group(api, quiz):
@@ -79,6 +79,28 @@ def test_a_comparison_needs_the_same_cases_or_leave_to_use_the_shared_ones(api, 
     assert api.get("compare", baseline=poor, candidate=fewer)["comparable"] is False
     assert api.get("compare", baseline=poor, candidate=fewer, shared_cases=True)["gauges"]["right"]["pairs"] == 6
     assert api.get("compare", baseline=poor, candidate=999, status=404)["field"] == "candidate"
+
+
+def test_two_evaluations_are_brought_under_the_same_gauge_version(api, quiz):
+    poor = api.evaluate("poor")["id"]
+    quiz.write("quiz.gauges", GAUGES.replace("exact@v1", "exact@v2"))
+    quiz.write("evalsite.toml", CONFIG + '[metrics.exact.v2]\nextends = "v1"\npass_at = 0.5\n')
+    pair = {"baseline": poor, "candidate": api.evaluate("good")["id"]}
+    assert api.get("compare", **pair)["comparable"] is False
+    assert api.post("compare/rescore/plan", pair)["runs"] == 12
+    rescored = api.post("compare/rescore", pair)
+    assert (api.finish(rescored["baseline"])["rescore_of"], rescored["candidate"]["id"]) == (poor, pair["candidate"])
+    compared = api.get("compare", **{side: each["id"] for side, each in rescored.items()})
+    assert compared["gauges"]["right"]["wins"] == 8
+
+
+def test_the_lists_narrow_as_their_pages_do(api, quiz):
+    evaluation = api.evaluate("good", metrics=["exact@v1"])["id"]
+    scoring = api.post("gauges/right/score", {})["id"]
+    assert [each["id"] for each in api.get("evaluations")["items"]] == [evaluation]
+    assert [each["id"] for each in api.get("evaluations", scorings=True)["items"]] == [scoring]
+    assert api.get("evaluations", split="dev")["total"] == 0
+    assert [case["id"] for case in api.get("datasets/quiz/cases", search="easy")["items"]] == ["q0", "q1", "q2", "q3"]
 
 
 def test_the_gate_asks_of_the_bars_and_of_the_baseline(api, quiz):

@@ -96,7 +96,8 @@ def test_errors_name_their_cause():
 def test_the_address_and_token_come_from_the_environment_or_the_workspace(tmp_path, monkeypatch):
     with stand_in(lambda _: (200, {})) as server:
         monkeypatch.setenv("EVALSITE_URL", server.url)
-        monkeypatch.setenv("EVALSITE_WORKSPACE", str(tmp_path))
+        monkeypatch.setenv("HOME", str(tmp_path.parent))
+        monkeypatch.setenv("EVALSITE_WORKSPACE", f"~/{tmp_path.name}")
         monkeypatch.delenv("EVALSITE_TOKEN", raising=False)
         early = Client()
         (tmp_path / ".evalsite").mkdir()

@@ -93,7 +93,7 @@ def test_an_async_object_runs_beside_a_running_loop_with_its_steps(folder, monke
             total = await add(n, n)
             self.busy -= 1
             if n == 0:
-                raise ValueError("<b>none</b>")
+                raise ValueError("<b>none</b>\x1b[2J")
             return {1: object(), 2: {"output": "4", "usage": {"input_tokens": 7, "output_tokens": 1}}}.get(
                 n, str(total)
             )
@@ -106,7 +106,7 @@ def test_an_async_object_runs_beside_a_running_loop_with_its_steps(folder, monke
     done = asyncio.run(cell())
     assert (agent.peak, client.flush(0), client.dropped) == (3, True, 0)
     assert [(row["output"], row["error"]) for row in done.rows()[:4]] == [
-        (None, "ValueError: <b>none</b>"),
+        (None, "ValueError: <b>none</b>\x1b[2J"),
         (None, "What the program returned is not JSON: it holds a object."),
         ("4", None),
         ("6", None),
@@ -114,7 +114,7 @@ def test_an_async_object_runs_beside_a_running_loop_with_its_steps(folder, monke
     assert done.rows()[2]["usage"]["input_tokens"] == 7
     assert (done.gauges["equals"].passes, done.gauges["equals"].program_errors) == (4, 2)
     assert folder.query("SELECT count(*) FROM runs_runtool WHERE name = 'add'") == [(6,)]
-    assert "First program error, on case" in capsys.readouterr().err
+    assert "First program error, on 1: ValueError: <b>none</b>\ufffd[2J" in capsys.readouterr().err
     with pytest.raises(AssertionError, match=r"(?s)is missed at 0.667.*case 1: program error · ValueError"):
         done.assert_bars()
     assert "ValueError: &lt;b&gt;none" in done._repr_html_()
