@@ -73,7 +73,7 @@ def timed(command: Sequence[object], cwd: Path, env: Mapping[str, str], *, keep_
 
 
 def timed_command(cli: Cli, *arguments: object, keep_output: bool = True) -> Timed:
-    return timed([EVALSITE, *arguments], cli.path, cli.env, keep_output=keep_output)
+    return timed([cli.executable, *arguments], cli.path, cli.env, keep_output=keep_output)
 
 
 class Caller:
