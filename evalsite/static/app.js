@@ -156,9 +156,17 @@ on("submit", "form[data-filter]", (form, event) => {
   filter(form);
 });
 document.addEventListener("htmx:pushedIntoHistory", () => all("a[data-with-filter]").forEach((link) => (link.search = location.search)));
-document.addEventListener("htmx:beforeSwap", ({ detail }) => {
-  // A poll may have replaced the region while its request was under way.
-  if (detail.requestConfig.elt.id === "swapper") detail.target = one(`#${detail.target.id}`) ?? detail.target;
+// A target may be replaced while its request is under way, and then its events no longer reach the document.
+// A link's answer goes to the region that took its place. Any other is for something that is gone.
+document.addEventListener("htmx:beforeSend", ({ detail: { xhr, target } }) => {
+  const follow = (event) => {
+    if (event.detail.xhr !== xhr || target.isConnected) return;
+    const successor = event.detail.requestConfig.elt.isConnected && document.getElementById(target.id);
+    if (successor) event.detail.target = successor;
+    else event.preventDefault();
+  };
+  target.addEventListener("htmx:beforeSwap", follow);
+  xhr.addEventListener("loadend", () => target.removeEventListener("htmx:beforeSwap", follow));
 });
 
 function isInUse(element) {
@@ -168,16 +176,11 @@ function isInUse(element) {
 }
 function holdPoll(event) {
   const element = event.detail.requestConfig.elt;
-  if (element.matches("[data-poll]") && (document.hidden || isInUse(element))) event.preventDefault();
+  // A busy region is about to be drawn for another address.
+  if (element.matches("[data-poll]") && (document.hidden || element.matches("[aria-busy]") || isInUse(element))) event.preventDefault();
 }
 document.addEventListener("htmx:beforeRequest", holdPoll);
 document.addEventListener("htmx:beforeSwap", holdPoll);
-// A click may replace a polled region while its poll is under way. That answer is then for an address that is gone.
-document.addEventListener("htmx:beforeRequest", ({ detail: { elt } }) => {
-  if (!elt.matches("[data-poll]")) return;
-  // The event of a detached element never reaches the document.
-  elt.addEventListener("htmx:beforeSwap", (event) => elt.isConnected || event.preventDefault(), { once: true });
-});
 
 // What a poll draws again stays scrolled to where the reader had it.
 document.addEventListener("htmx:beforeSwap", ({ detail: { requestConfig: { elt }, target } }) => {
