@@ -37,9 +37,10 @@ def test_a_filter_that_is_clicked_while_an_evaluation_ends_is_drawn(page, site, 
 
     def hold(route):
         headers = route.request.headers
-        if "hx-request" not in headers:
-            return route.continue_()
-        held["poll" if "x-seen" in headers else "click"] = route
+        if "hx-request" in headers:
+            held["poll" if "x-seen" in headers else "click"] = route
+        else:
+            route.continue_()
 
     def wait_until(condition):
         while not condition():
