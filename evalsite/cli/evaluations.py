@@ -9,11 +9,10 @@ from click.core import ParameterSource
 
 from evalsite.cli import open_workspace, options
 from evalsite.cli.advice import as_command
-from evalsite.cli.output.terminal import print_json, print_notes
+from evalsite.cli.output.terminal import print_json
 from evalsite.console import printable, say
 from gauges.core.errors import Refused
 from gauges.core.jsontext import fields_of
-from gauges.core.wording import counted
 
 if TYPE_CHECKING:
     from runs.results.evaluation_results import CaseKind
@@ -21,6 +20,22 @@ if TYPE_CHECKING:
 
 def _if_given(context: click.Context, option: click.Parameter, value: int) -> int | None:
     return None if context.get_parameter_source("repeats") is ParameterSource.DEFAULT else value
+
+
+def _by_name(checks: tuple[str, ...]) -> dict[str, str]:
+    named: dict[str, str] = {}
+    for text in checks:
+        name, _, check = text.partition("=") if "=" in text else (text, "", text)
+        if named.setdefault(name, check) != check:
+            raise click.UsageError(f"--check gives the name {name} to both {named[name]} and {check}.")
+    return named
+
+
+def _bar(text: str | None) -> float | str | None:
+    try:
+        return None if text is None else float(text)
+    except ValueError:
+        return text
 
 
 @click.command("eval")
@@ -36,6 +51,16 @@ def _if_given(context: click.Context, option: click.Parameter, value: int) -> in
 @options.split
 @options.gauges
 @options.metrics
+@click.option(
+    "--check",
+    "checks",
+    metavar="[NAME=]CHECK",
+    multiple=True,
+    help="A common check to judge by, such as equals, contains, number or label. Repeatable.",
+)
+@click.option("--reference", metavar="FIELD", help="The field that --check expects, if the reference has several.")
+@click.option("--output", metavar="FIELD", help="The field of the output that --check judges.")
+@click.option("--bar", metavar="BAR", help='The bar of --check: a least mean, or such as "macro_f1 at least 0.8".')
 @click.option(
     "--repeats",
     type=int,
@@ -59,6 +84,10 @@ def _if_given(context: click.Context, option: click.Parameter, value: int) -> in
 def evaluate(
     programs: tuple[str, ...],
     models: tuple[str, ...],
+    checks: tuple[str, ...],
+    reference: str | None,
+    output: str | None,
+    bar: str | None,
     against: str | None,
     vary: str | None,
     shared_cases: bool,
@@ -70,7 +99,7 @@ def evaluate(
 ) -> None:
     """Run PROGRAM on a dataset and judge its outputs.
 
-    With no gauge or metric named, every free gauge that fits judges, and so do the baseline's.
+    With no gauge, metric or check named, every free gauge that fits judges, and so do the baseline's.
     Exits 1 if a bar is missed or incomplete, on a regression, or if work stops early.
 
     Several programs or models make a set of variants, which run together and are ranked.
@@ -78,6 +107,8 @@ def evaluate(
     """
     if against is None and (vary or shared_cases or max_drop is not None):
         raise click.UsageError("--max-drop, --vary and --shared-cases need --against.")
+    if not checks and (reference, output, bar) != (None, None, None):
+        raise click.UsageError("--reference, --output and --bar need --check. A gauge declares its own.")
     models = tuple(name for text in models for name in [each for each in text.split(",") if each.strip()] or [text])
     is_gated = against is not None or junit or summary
     if is_gated and (len(set(programs)) > 1 or len(set(models)) > 1):
@@ -85,20 +116,24 @@ def evaluate(
     open_workspace()
     from evalsite.cli.output.evaluations import explain_stop
     from evalsite.cli.output.progress import finish, progress_line
+    from runs.actions.check_gauges import Checks, checks_for_command
     from runs.actions.plans import EvaluationRequest
     from runs.actions.sets import SetRequest, start_set
     from runs.comparisons.ci_gate import CiRules
 
     request = EvaluationRequest(programs[0], model=next(iter(models), None), **asked)
+    wanted = Checks(_by_name(checks), reference, output, _bar(bar))
     if not is_gated:
-        finish(start_set(SetRequest(request, programs, models), attended=True)[0], as_json)
+        whole = SetRequest(request, programs, models, checks_for_command(wanted, request.dataset))
+        finish(start_set(whole, attended=True)[0], as_json)
     from evalsite.cli.output.comparisons import print_gate, write_gate, write_refusal
     from runs.actions.ci_gate import evaluate_for_gate
 
     try:
         rules = CiRules(bool(vary), shared_cases, max_drop, "--max-drop")
+        baseline = None if against is None else options.id_or_file(against)
         with progress_line() as progress:
-            gate = evaluate_for_gate(request, None if against is None else options.id_or_file(against), rules, progress)
+            gate = evaluate_for_gate(request, baseline, rules, progress, checks_for_command(wanted, request.dataset))
     except Refused as refusal:
         write_refusal(refusal, junit, summary)
         raise
@@ -198,7 +233,7 @@ def list_evaluations(archived: bool, as_json: bool) -> None:
 @click.option(
     "--group-by", metavar="PATH", help="A field of the cases such as meta.category, output.FIELD or gauge.NAME."
 )
-@click.option("--only", type=click.Choice(["failed", "errors", "flaky"]), help="Name the cases of this kind.")
+@click.option("--only", type=click.Choice(["failed", "errors", "flaky"]), help="List these cases, each with one run.")
 @click.option("--gauge", metavar="NAME", help="The gauge that --only and the order of the groups go by.")
 @options.as_json
 def show(id: str, group_by: str | None, only: "CaseKind | None", gauge: str | None, as_json: bool) -> None:
@@ -207,6 +242,7 @@ def show(id: str, group_by: str | None, only: "CaseKind | None", gauge: str | No
     Without --gauge, errors count from every gauge, and the rest goes by the evaluation's lead gauge.
     """
     open_workspace()
+    from evalsite.cli.output.cases import print_cases
     from evalsite.cli.output.evaluations import explain_stop, print_evaluation
     from runs.actions.workspace import recover_work
     from runs.results.evaluation_results import EvaluationResults
@@ -220,7 +256,7 @@ def show(id: str, group_by: str | None, only: "CaseKind | None", gauge: str | No
         return
     print_evaluation(results, group_by, gauge)
     if only:
-        print_notes([f"{only.capitalize()}: {counted(len(case_ids), 'case')}", *case_ids])
+        print_cases(results, only, gauge)
     explain_stop(results.evaluation)
 
 

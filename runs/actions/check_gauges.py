@@ -1,9 +1,10 @@
-"""The gauge through which `evaluate` reports a common check. It judges only when it is asked to.
+"""The gauge through which `evaluate` and `eval --check` report a common check. It judges only when it is asked to.
 
 It has a version for each pair of fields that it has compared. An evaluation keeps its own version, and its own bar.
 """
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 
 from gauges.core import language
@@ -17,21 +18,50 @@ from gauges.gauge_versions import active_gauges, find_gauge, store_gauges, store
 from gauges.metric_versions import draft_metrics, store_metric
 from gauges.models import Gauge, Owner
 from runs.actions.common_checks import plan_common_check
-from runs.datasets.cases import require_fields
+from runs.actions.sync import require_sync
+from runs.datasets.cases import find_version, require_fields
 from runs.models import DatasetVersion
 
 
-def check_gauge(
-    name: str,
-    check: str,
-    dataset: DatasetVersion,
-    *,
-    reference: str | None,
-    output: str | None,
-    bar: float | str | None,
-) -> Gauge:
-    """The gauge as this evaluation is to use it, whatever version another caller makes current meanwhile."""
-    expected = _reference(dataset, reference, check) if check in COMMON_CHECKS and needs_reference(check) else None
+@dataclass(frozen=True)
+class Checks:
+    """Common checks by the names of their gauges, and what they share."""
+
+    named: Mapping[str, str]
+    reference: str | None = None
+    output: str | None = None
+    bar: float | str | None = None
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How a caller writes what a refusal advises."""
+
+    reference: str
+    gauge: str
+    check: str
+
+
+KEYWORDS = Spelling('reference="{}"', 'gauges=["{}"]', 'check={{"{}": "{}"}}')
+FLAGS = Spelling("--reference {}", "--gauge {}", "--check {}={}")
+
+
+def checks_for_command(checks: Checks, dataset: str) -> list[Gauge]:
+    if not checks.named:
+        return []
+    require_sync()
+    return check_gauges(checks, find_version(dataset), FLAGS)
+
+
+def check_gauges(checks: Checks, dataset: DatasetVersion, spelling: Spelling = KEYWORDS) -> list[Gauge]:
+    """The gauges as this evaluation is to use them, whatever versions another caller makes current meanwhile."""
+    return [_check_gauge(name, checks, dataset, spelling) for name in checks.named]
+
+
+def _check_gauge(name: str, checks: Checks, dataset: DatasetVersion, spelling: Spelling) -> Gauge:
+    check, output, bar = checks.named[name], checks.output, checks.bar
+    is_compared = check in COMMON_CHECKS and needs_reference(check)
+    expected = _reference(dataset, checks.reference, check, spelling) if is_compared else None
     unwrap = _field_of_both(dataset, expected) if expected and not (output or needs_calls(check)) else None
     asked = partial(plan_common_check, name=name, check=check, candidate=_path(output, "output"), reference=expected)
     with writing():
@@ -43,8 +73,8 @@ def check_gauge(
                 return declared
             where = f"in {declared.file}" if declared.file else "on the dashboard"
             raise Refused(
-                f'Gauge {name} is declared {where}. To use it, pass gauges=["{name}"]. '
-                f'To run the check, give it another name: check={{"{name}_2": "{check}"}}.',
+                f"Gauge {name} is declared {where}. To use it, pass {spelling.gauge.format(name)}. "
+                f"To run the check, give it another name: {spelling.check.format(f'{name}_2', check)}.",
                 field="check",
             )
         if not planned.is_stored:
@@ -67,7 +97,7 @@ def _path(field: str | None, root: str) -> str:
     return field if field == root or ("." in field and field.partition(".")[0] in ROOTS) else f"{root}.{field}"
 
 
-def _reference(dataset: DatasetVersion, field: str | None, check: str) -> str:
+def _reference(dataset: DatasetVersion, field: str | None, check: str, spelling: Spelling) -> str:
     fields = list(dict.fromkeys(path.split(".")[1] for path in dataset.fields if path.startswith("reference.")))
     if field:
         path = f"reference.{field}" if field in fields else _path(field, "reference")
@@ -75,12 +105,12 @@ def _reference(dataset: DatasetVersion, field: str | None, check: str) -> str:
         return path
     if not fields:
         problem = f'The check {check} needs the right answers, and no case has a "reference".'
-        raise Refused(
-            f'{problem} Give them one, or name another field, as in reference="meta.answer".', field="reference"
-        )
+        example = spelling.reference.format("meta.answer")
+        raise Refused(f"{problem} Give them one, or name another field, as in {example}.", field="reference")
     if len(fields) > 1:
         problem = f"The reference has the fields {', '.join(fields)}."
-        raise Refused(f'{problem} Name the one for {check}, as in reference="{fields[0]}".', field="reference")
+        example = spelling.reference.format(fields[0])
+        raise Refused(f"{problem} Name the one for {check}, as in {example}.", field="reference")
     return f"reference.{fields[0]}"
 
 

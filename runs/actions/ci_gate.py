@@ -1,6 +1,6 @@
 """An evaluation that is run for the CI gate, and the baseline that it goes against."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from gauges.core.errors import Action, Advice, Refused
 from gauges.core.gauge import BUILT_IN
 from gauges.core.wording import counted, listing
 from gauges.gauge_versions import active_gauges
-from gauges.models import MetricVersion
+from gauges.models import Gauge, MetricVersion
 from gauges.selection import applies
 from runs.actions.evaluations import start_planned, work_on
 from runs.actions.notices import note
@@ -31,13 +31,14 @@ def evaluate_for_gate(
     against: str | Path | None,
     rules: CiRules,
     progress: Callable[[Evaluation], None] | None = None,
+    checks: Sequence[Gauge] = (),
 ) -> CiGate:
     """Run it in this process. What the gate would refuse afterwards is refused before anything runs or is paid for."""
     require_sync()
     baseline = None if against is None else named_evaluation(against, request.dataset, request.split)
-    if baseline:
+    if baseline and not checks:
         request = _with_gauges_of(baseline, request)
-    planned = plan(request, sync=False)
+    planned = plan(request, sync=False, checks=checks)
     if baseline:
         _require_same_experiment(baseline, request, planned, rules)
     evaluation = start_planned(request, planned, attended=True)

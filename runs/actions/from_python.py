@@ -17,7 +17,7 @@ from gauges.core.typed import MAX_NAME
 from gauges.core.wording import listing, quoted
 from gauges.database import writing
 from gauges.models import Owner
-from runs.actions.check_gauges import check_gauge
+from runs.actions.check_gauges import Checks, check_gauges
 from runs.actions.evaluations import resume, retry_errors, start_planned
 from runs.actions.plans import EvaluationRequest, plan
 from runs.actions.sync import require_sync
@@ -109,10 +109,7 @@ def begin(order: Order, caller: Caller) -> Evaluation:
     require_sync()
     draft = _draft(order.described, order.name, order.model) if order.described else None
     dataset = _dataset(order)
-    checks = [
-        check_gauge(name, check, dataset, reference=order.reference, output=order.output, bar=order.bar)
-        for name, check in order.check.items()
-    ]
+    checks = check_gauges(Checks(order.check, order.reference, order.output, order.bar), dataset)
     settings = {"split", "gauges", "metrics", "repeats", "seed", "limit", "sample", "concurrency", "spend_cap"}
     request = EvaluationRequest(
         draft.name if draft else order.program,

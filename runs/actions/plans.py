@@ -131,7 +131,7 @@ def plan(
     program: ProgramVersion | None = None,
     checks: Sequence[Gauge] = (),
 ) -> EvaluationPlan:
-    """Check all of a request but whether its spend cap can hold it. `evaluate` brings a `program` and `checks`."""
+    """Check all of a request but whether its spend cap can hold it. A caller may bring a `program` and `checks`."""
     if sync:
         require_sync()
     require_within("repeats", request.repeats, 1, MOST_REPEATS)

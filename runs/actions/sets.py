@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from gauges.core.errors import Refused
 from gauges.core.stats.ranks import MOST_VARIANTS
+from gauges.models import Gauge
 from runs.actions.evaluations import start_together
 from runs.actions.notices import announce
 from runs.actions.plans import EvaluationPlan, EvaluationRequest, plan
@@ -22,6 +23,7 @@ class SetRequest:
     shared: EvaluationRequest
     programs: Sequence[str]
     models: Sequence[str] = ()
+    checks: Sequence[Gauge] = ()
 
 
 @dataclass(frozen=True)
@@ -80,9 +82,11 @@ def plan_set(request: SetRequest, *, sync: bool = True) -> SetPlan:
     if sync:
         require_sync()
     first, *others = variants_of(request)
-    plans = [plan(first, sync=False)]
+    plans = [plan(first, sync=False, checks=request.checks)]
     # An import may land in between, and must not give the others other cases.
-    plans += [plan(replace(each, version=plans[0].dataset.number), sync=False) for each in others]
+    plans += [
+        plan(replace(each, version=plans[0].dataset.number), sync=False, checks=request.checks) for each in others
+    ]
     if (runs := sum(each.runs for each in plans)) > MOST_RUNS:
         raise Refused(f"That is {runs:,} runs, and one set holds at most {MOST_RUNS:,}.", field="repeats")
     return SetPlan(_on_shared_gauges(plans))

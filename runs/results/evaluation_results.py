@@ -23,6 +23,7 @@ from runs.results.case_scores import case_scores
 from runs.results.cases import case_keys, search_cases
 from runs.results.editions import EditionOffer, edition_offers
 from runs.results.evaluations import EvaluationEntry, evaluation_entry
+from runs.results.failing import failed_runs
 from runs.results.group_notes import group_notes
 from runs.results.groups import Group, list_groups
 from runs.results.history import Histogram, score_histogram
@@ -285,6 +286,16 @@ class EvaluationResults:
         slots = worst_first(self.frame.sample(gauge).score, lower_is_better=self.spec(gauge).lower_is_better)
         slots = errors_first(slots, erred)
         return self._runs_at(slots[self.frame.run_ids[slots] > 0])
+
+    def examples(self, kind: CaseKind, gauge: str | None = None) -> Listing[CaseRun]:
+        """A run of each case of this kind that shows why: its first that erred, or its first that failed."""
+        frame, name = self.frame, self.chosen_gauge(gauge)
+        names = self._any_gauge if gauge == ANY_GAUGE or (kind == "errors" and not gauge) else [name]
+        samples = {name: frame.sample(name) for name in names}
+        telling = [each.erred if kind == "errors" else failed_runs(each, self.spec(n)) for n, each in samples.items()]
+        slots = np.flatnonzero(self.cases_of(kind, gauge)[frame.unit] & (frame.run_ids > 0))
+        slots = slots[np.argsort(~np.logical_or.reduce(telling)[slots], kind="stable")]
+        return self._runs_at(slots[np.unique(frame.unit[slots], return_index=True)[1]])
 
     def runs_by_id(self, ids: list[int]) -> Listing[CaseRun]:
         return self._runs_at(np.array([np.argmax(self.frame.run_ids == id) for id in ids], np.int64))

@@ -106,7 +106,7 @@ def from_the_commands_text(client, command, id):
     listed = {kind: command("show", id, "--only", kind).stdout.rpartition("\n\n")[2].splitlines() for kind in CASES}
     assert [lines[0] for lines in listed.values()] == ["Failed: 6 cases", "Errors: 3 cases", "Flaky: 1 case"]
     groups = [line.split()[0] for line in table.splitlines()[1:]]
-    return groups, {kind: lines[1:] for kind, lines in listed.items()}, spend_in(printed)
+    return groups, {kind: [line.split()[0] for line in lines[2:]] for kind, lines in listed.items()}, spend_in(printed)
 
 
 def from_the_report(client, command, id):
