@@ -96,8 +96,16 @@ def _readings(evaluation: "Evaluation") -> Iterator[Sequence[str]]:
     for name, reading in evaluation.gauges.items():
         if reading.n or reading.bar or not name.startswith("std."):
             mean = "–" if reading.mean is None else _number(reading.mean) + UNITS.get(name, "")
-            bar = f"{reading.bar.text}: {reading.bar.state}" if reading.bar else ""
-            yield name, mean, _interval(reading.interval), _counts(reading), bar
+            yield name, mean, _interval(reading.interval), _counts(reading), _bar(reading)
+
+
+def _bar(reading: "Reading") -> str:
+    if (bar := reading.bar) is None:
+        return ""
+    interval = _interval(bar.raw.get("interval"))
+    if bar.value is None or (bar.value, interval) == (reading.mean, _interval(reading.interval)):
+        return f"{bar.text}: {bar.state}"
+    return f"{bar.text}: {bar.state} at {_number(bar.value)} ({interval or 'no interval'})"
 
 
 def _counts(reading: "Reading") -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from gauges.core.stats.bars import BarReading
-from gauges.core.stats.precision import rounded, with_interval
+from gauges.core.stats.precision import with_interval
 from gauges.core.stats.reading import Reading
 
 
@@ -23,4 +23,4 @@ def reliability_change(name: str, before: Reading, after: Reading) -> Iterator[s
 
 
 def _state(bar: BarReading) -> str:
-    return f"{bar.state} at {rounded(bar.value, bar.interval)}"
+    return f"{bar.state} at {with_interval(bar.value, bar.interval)}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal, get_args
 
-from gauges.core.stats.precision import rounded
+from gauges.core.stats.precision import with_interval
 from gauges.core.wording import counted
 from runs.comparisons.baselines import verdicts_against_baseline
 from runs.models import State
@@ -88,7 +88,7 @@ def _is_the_whole_cause(alert: AlertEntry) -> bool:
 def _of_standings(about: Concern, section: LiveSection) -> Iterator[Concern]:
     for gauge, standing in section.standings:
         if (bar := standing.reading.bar) and bar.state == "missed":
-            stands = f"{rounded(bar.value, bar.interval)} on {counted(standing.reading.n, 'live run')}"
+            stands = f"{with_interval(bar.value, bar.interval)} on {counted(standing.reading.n, 'live run')}"
             text = f"{gauge.name} is at {stands}, and its bar is {bar.text}. {bar.explanation}"
             yield replace(about, text=text, gauge=gauge.name)
         elif bar and standing.dispute and standing.dispute.state == "refuted":
@@ -131,7 +131,7 @@ def _unmet(gauge: str, task: str, standings: list[Standing]) -> Iterator[Concern
         bar = best.reading.bar
         assert bar is not None
         who = "The nearest is" if len(missed) > 1 else "It is missed by"
-        text = f"No program meets {bar.text}. {who} {best.program}, at {rounded(bar.value, bar.interval)}."
+        text = f"No program meets {bar.text}. {who} {best.program}, at {with_interval(bar.value, bar.interval)}."
         yield Concern("missed", f"{gauge} on {task}", text, best.program, gauge, best.evaluation)
     elif bars and not any(each.reading.n or each.reading.judge_errors for each in standings):
         text = f"No program meets {bars[0].text}: no run of {standings[0].program} has a score."

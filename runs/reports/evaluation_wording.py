@@ -27,9 +27,17 @@ def cost_text(evaluation: Evaluation) -> str:
 
 
 def bar_text(name: str, reading: Reading) -> str:
-    """The bar's state, with the number that it judges unless that is the mean."""
+    """The bar's state, with the number and the interval that it judges unless those are the mean's."""
     if (bar := reading.bar) is None:
         return ""
-    if bar.value is None or bar.value == reading.mean:
+    if not reading.bar_is_apart:
         return bar.state
-    return f"{bar.text.split()[0]} {unit_for(name, reading.mean).number(bar.value, bar.interval)} {bar.state}"
+    subject, number, interval = bar_figures(name, reading)
+    return f"{subject} {number} {bar.state} ({interval})"
+
+
+def bar_figures(name: str, reading: Reading) -> tuple[str, str, str]:
+    """What the bar is about, with its value and its interval in the unit of the mean."""
+    bar, unit = reading.bar, unit_for(name, reading.mean)
+    assert bar
+    return bar.text.split()[0], unit.number(bar.value, bar.interval), unit.interval(bar.interval)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from gauges.core.stats.reading import Reading
 from runs.comparisons.rank_rows import RankRow
 from runs.comparisons.ranks import Ranking
+from runs.reports.evaluation_wording import bar_text
 from runs.reports.units import Unit, unit_for
 from runs.reports.wording import shortfalls
 
@@ -21,6 +22,8 @@ class RowTexts:
     mean: str
     interval: str
     gap: str
+    bar: str
+    reading: Reading
     worse_than: str
     cost: str
     latency: str
@@ -50,6 +53,8 @@ def row_texts(ranking: Ranking) -> list[RowTexts]:
             mean=unit.number(row.mean, row.interval),
             interval="" if row.mean is None else unit.interval(row.interval),
             gap="" if row.mean is None else _gap(ranking, place, row),
+            bar=bar_text(ranking.gauge, ranking.readings[place]) if row.bar else "",
+            reading=ranking.readings[place],
             worse_than=", ".join(f"#{id}" for id in row.worse_than),
             cost="unknown" if row.spend_per_run is None else costs.number(row.spend_per_run, None),
             latency="" if row.latency_ms is None else f"{Unit().number(row.latency_ms, None)} ms",

@@ -1,5 +1,6 @@
 """An evaluation's totals, model and cost, and the number that each of its bars judges."""
 
+import json
 import re
 
 from tests.support.evaluating import CORRECT, evaluate, provider, set_up, write_cases
@@ -64,8 +65,27 @@ def test_a_bars_state_stands_beside_the_number_that_it_judges(client, command, w
     assert page.count("missed") == 2
     for text in (page, shown):
         assert re.search(r"p90 90(\.0)? missed", text) and "P(ok) 0.70 missed" in text
-    assert re.search(r"p90 90(\.0)? \[p90 at most 50: missed", listed) and "P(ok) 0.70 [P(ok) at least" in listed
+    assert re.search(r"p90 90(\.0)? [^[]+ \[p90 at most 50: missed", listed)
+    assert "P(ok) 0.70 0.40 to 0.89 [P(ok) at least" in listed
     assert "p90 at most 50 is missed at 90" in report and "P(ok) at least 0.9 is missed at 0.70" in report
+
+
+def test_a_pass_rate_that_equals_the_mean_shows_its_own_interval(client, command, workspace):
+    set_up(workspace, gauges='gauge fine {\n judge via exec "python3 judge.py"\n expect P(ok) at least 0.9\n}\n')
+    write_cases(workspace, 4, size=lambda i: [1, 0.75, 0.25, 0][i], topic=lambda i: "all")
+    judge = "import json, sys\nsize = json.load(sys.stdin)['meta']['size']\n"
+    workspace.write("judge.py", judge + "print(json.dumps({'score': size, 'ok': size > 0.5}))")
+    id, other = evaluate().pk, evaluate().pk
+
+    # Wilson's interval of 2 in 4.
+    pages = [words(fetch(client, path)) for path in ("/evaluations/", f"/rank/?ids={id},{other}")]
+    lines = [command("gauges").stdout.splitlines()[0], command("rank", id, other).stdout]
+    assert all("0.15 to 0.85" in text for text in [*everywhere(client, command, id), *pages, *lines])
+    assert "P(ok) 0.50 missed (0.15 to 0.85)" in command("show", id, "--group-by", "topic").stdout.partition(" by ")[2]
+    live = ({"program": "upper", "input": {}, "output": "", "meta": {"size": n / 3, "topic": "all"}} for n in range(4))
+    workspace.write("live.jsonl", "\n".join(map(json.dumps, live)))
+    command("ingest", "live.jsonl")
+    assert "P(ok) 0.50 0.15 to 0.85" in words(fetch(client, "/runs/?group=meta.topic")).partition("Interval")[2]
 
 
 def test_a_scoring_of_past_runs_shows_no_bars_state_on_pages(client, command, workspace):

@@ -150,7 +150,7 @@ def test_compare_shows_a_lost_bar_and_the_repeats_that_differ(command, client, w
     old, new = Evaluation.objects.order_by("id").values_list("id", flat=True)
     page = client.get("/compare/", {"baseline": old, "candidate": new, "show": "worse"})
     for text in (words(page), " ".join(command("compare", old, new).stdout.split())):
-        assert "is met at 1.00 in the baseline and missed at 0.50 in the candidate" in text
+        assert "is met at 1.00 (0.51 to 1.00) in the baseline and missed at 0.50 (0.15 to 0.85) in the" in text
         assert "pass^4 is 1.00 (0.51 to 1.00) in the baseline and 0.50 (0.15 to 0.85)" in text
     assert {(case.old.output, case.new.output, bool(case.new.error)) for case in page.context["page"]} == {
         ("A", "B", False),

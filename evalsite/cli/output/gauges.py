@@ -34,7 +34,8 @@ def gauge_line(name: str, reading: Reading) -> str:
     if reliability := reliability_text(reading):
         parts.append(reliability)
     if reading.bar:
-        parts.append(f"{reading.bar.text}: {reading.bar.state}")
+        judged = f" at {with_interval(reading.bar.value, reading.bar.interval)}" if reading.bar_is_apart else ""
+        parts.append(f"{reading.bar.text}: {reading.bar.state}{judged}")
     return f"{name}: {' · '.join(parts)}"
 
 

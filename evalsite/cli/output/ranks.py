@@ -36,7 +36,7 @@ def _cells(ranking: Ranking, texts: RowTexts) -> dict[str, object]:
         "95% interval": texts.interval,
         "standing": f"worse than {texts.worse_than}" if row.worse_than else texts.standing,
         "gap to the leader": texts.gap,
-        "bar": row.bar.state if row.bar else "",
+        "bar": texts.bar,
         cost_unit(ranking).text: texts.cost if has_costs(ranking) else "",
         "latency": texts.latency,
         "runs": texts.shortfalls,

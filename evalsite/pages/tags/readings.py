@@ -16,6 +16,7 @@ from gauges.core.stats.reading import Reading
 from gauges.core.wording import counted, dollars
 from runs.reports import units
 from runs.reports.charges import cap_warning, charge_text, range_text
+from runs.reports.evaluation_wording import bar_figures
 from runs.reports.reliability import reliability_text
 from runs.reports.wording import shortfalls
 
@@ -111,6 +112,7 @@ def _shown(reading: Reading, name: str) -> dict[str, Any]:
         "mean": unit.scaled(reading.mean),
         "interval": unit.span(reading.interval),
         "unit": unit.text,
+        "bar_is_apart": reading.bar_is_apart,
         "outcomes": outcomes,
         "reliability": reliability_text(reading),
         "is_partial": reading.is_partial,
@@ -120,6 +122,15 @@ def _shown(reading: Reading, name: str) -> dict[str, Any]:
 @register.inclusion_tag("parts/reading_card.html")
 def reading_card(reading: Any, name: str, href: str = "") -> dict[str, Any]:
     return {"reading": _shown(reading, name) if reading else None, "name": name, "href": href}
+
+
+@register.simple_tag
+def bar_apart(name: str, reading: Reading, lead: str = "") -> str:
+    """The number and the interval that a bar judges, unless those are the mean's."""
+    if not reading.bar_is_apart:
+        return ""
+    html = '<span class="num"><span class="muted">{}{}</span> <b>{}</b> <span class="muted">{}</span></span>'
+    return format_html(html, lead, *bar_figures(name, reading))
 
 
 @register.simple_tag
@@ -134,10 +145,8 @@ def reading_line(reading: Any, counts: bool = True, name: str = "") -> SafeStrin
     if shown["n"]:
         parts.append(format_html('<span class="muted">{}</span>', interval_text(shown["interval"])))
     if bar := shown["bar"]:
-        if bar.value is not None and bar.value != reading.mean:
-            unit = units.unit_for(name, reading.mean)
-            judged = bar.text.split()[0], unit.number(bar.value, bar.interval)
-            parts.append(format_html('<span><span class="muted">· {}</span> <b>{}</b></span>', *judged))
+        if reading.bar_is_apart:
+            parts.append(bar_apart(name, reading, "· "))
         parts.append(state_icon(bar.state, f"{bar.text}: {bar.state}. {bar.explanation}"))
     if shown["is_partial"]:
         parts.append(

@@ -13,7 +13,7 @@ from gauges.core.jsontext import JSON
 from gauges.core.stats.classes import ClassEvidence, MacroF1
 from gauges.core.stats.estimates import Mean, Quantile, admits_rates
 from gauges.core.stats.intervals import Interval
-from gauges.core.stats.precision import rounded
+from gauges.core.stats.precision import with_interval
 from gauges.core.stats.reliability import RepeatTally, repeats_in
 from gauges.core.stats.sample import Mask, Sample, is_binary
 from gauges.core.wording import counted
@@ -41,7 +41,7 @@ class BarReading:
 
     @property
     def sentence(self) -> str:
-        value = "" if self.value is None else f" at {rounded(self.value, self.interval)}"
+        value = "" if self.value is None else f" at {with_interval(self.value, self.interval)}"
         return f"{self.text} is {self.state}{value}. {self.explanation}".strip()
 
     @property

@@ -12,6 +12,7 @@ from gauges.core.stats.bars import BarReading, read_bar
 from gauges.core.stats.classes import Classes, ClassEvidence
 from gauges.core.stats.estimates import Mean, admits_rates, quantile
 from gauges.core.stats.intervals import Interval, mean_intervals
+from gauges.core.stats.precision import with_interval
 from gauges.core.stats.reliability import PassChance, PassChances, pass_chances
 from gauges.core.stats.sample import PENDING, Floats, Ints, Mask, Sample, case_means, is_binary, ratio
 
@@ -51,6 +52,14 @@ class Reading:
     def is_partial(self) -> bool:
         """Whether a run that was due a score has none."""
         return self.n < self.total - self.skipped - self.ineligible
+
+    @property
+    def bar_is_apart(self) -> bool:
+        """Whether the bar judges a number of its own. A pass rate may equal the mean, and have another interval."""
+        bar = self.bar
+        if bar is None or bar.value is None:
+            return False
+        return with_interval(bar.value, bar.interval) != with_interval(self.mean, self.interval)
 
     def brief(self) -> "Reading":
         """Without the figures of each class, for a list or for the store."""

@@ -41,16 +41,17 @@ def test_a_spreadsheet(command):
     page = followed("spreadsheet", command)
     rows = rows_of("answers.csv")
     right = [row["answer"].lower() in row["model_said"].lower() for row in rows]
-    assert f"has_answer@v1 {rate(right)} {sum(right)} of {len(rows)}" in page
+    assert f"contains {rate(right)} {sum(right)} of {len(rows)}" in page
     assert f"sums 5 {rate([ok for ok, row in zip(right, rows, strict=True) if row['topic'] == 'sums'])}" in page
-    assert "cases " + " ".join(str(number) for number, ok in enumerate(right, 1) if not ok) in page
+    wrong = [[str(at + 1), *list(row.values())[:3]] for at, row in enumerate(rows) if not right[at]]
+    assert "expected output " + " ".join(map(" ".join, wrong)) in page
 
 
 def test_a_classifier(command):
     page = followed("classifier", command)
     teams, old, new = ([row[field].lower() for row in rows_of("tickets.csv")] for field in ("team", "old", "new"))
     before, after = (f1_score(teams, given, average="macro", labels=sorted(set(teams))) for given in (old, new))
-    assert f"macro-F1 {before:.2f} (" in page and f"is met at {after:.2f}." in page
+    assert f"macro-F1 {before:.2f} (" in page and f"is met at {after:.2f} (" in page
     mended = sum(was != team == now for team, was, now in zip(teams, old, new, strict=True))
     assert f"{mended} better, 0 worse" in page
 

@@ -88,7 +88,7 @@ def test_a_variant_is_a_version_that_never_passes_for_the_declared_program(comma
     overview = words(client.get("/"))
     assert f"a v1 #{declared}" in overview
     assert "a v2 (mock/large) variant" in overview
-    assert "It is missed by a, at 0.00. A variant meets it: a v2 on mock/large." in overview
+    assert "It is missed by a, at 0.00 (0.00 to 0.66). A variant meets it: a v2 on mock/large." in overview
     for page in ("/evaluations/", "/programs/a/", "/compare/"):
         assert "mock/large" in words(client.get(page))
     assert "--model mock/large" in words(client.get(f"/new/evaluation/?from={tried}"))

@@ -56,7 +56,7 @@ def test_a_gain_that_is_owed_to_the_baselines_errors_is_not_called_better(client
 
 def test_a_bar_that_no_program_meets_links_to_the_failing_cases(client, programs):
     evaluation = evaluate("poor")
-    text = "missed correct on cases No program meets P(ok) at least 0.9. It is missed by poor, at 0.25."
+    text = "missed correct on cases No program meets P(ok) at least 0.9. It is missed by poor, at 0.25 (0.14 to 0.40)."
     assert attention(client) == {text: f"/evaluations/{evaluation.pk}/?gauge=correct&show=failed"}
 
 
@@ -96,7 +96,7 @@ def test_live_misses_and_errors_link_to_exactly_their_runs(client, programs):
     (unjudged,) = send({"output": "A", "reference": {"answer": None}})
     found = {text: listed_runs(client.get(link)) for text, link in attention(client).items()}
     assert [text.partition(". ")[0] for text in found] == [
-        "missed upper, live correct is at 0.00 on 4 live runs, and its bar is P(ok) at least 0.9",
+        "missed upper, live correct is at 0.00 (0.00 to 0.49) on 4 live runs, and its bar is P(ok) at least 0.9",
         "program error upper, live The program failed in 1 of 5 runs.",
         "judge error upper, live correct gave no score for 1 of 5 runs.",
     ]
