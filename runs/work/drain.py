@@ -158,7 +158,8 @@ class _Drain:
                 # No later call will speak for those in doubt.
                 if not self._halt:
                     self._probe(report.stuck if active else report.doubting)
-            pipeline.attention.wait(TICK)
+            # A live run's judgments are free to make again, and each store holds up those who send more runs.
+            pipeline.attention.wait(TICK if self.members else CHECK_EVERY)
 
     def _feed(self, active: int, idle: bool) -> bool:
         """Submit more jobs if few are `active`. Returns False if it submitted none."""

@@ -88,6 +88,8 @@ def settle_quiet_traces() -> None:
     forget_ignored(now)
     # Grouping these by trace would make SQLite pass over their index, and read every span that it has.
     loose = TraceSpan.objects.filter(assembled=False).values("trace_id")
+    if not loose.exists():
+        return
     arriving = loose.filter(received__gte=now - SHORTEST_PAUSE)
     paused = loose.filter(received__lt=now - SHORTEST_PAUSE).exclude(trace_id__in=arriving)
     traces = TraceSpan.objects.filter(trace_id__in=paused).values_list("trace_id")
