@@ -39,7 +39,7 @@ def with_text(ids: Ints, text: str, *, most: int | None = None, keys: bool = Fal
     # The list shows an object as "key: value", so a text of that form is looked for there too.
     reach = Reach.ALL if keys else Reach.SHOWN if ": " in wanted else Reach.VALUES
     last, found = last_indexed(), [np.empty(0, np.int64)]
-    for places in _candidates(ids, Candidates(reach.spellings(wanted), last), last):
+    for places in _candidates(ids, Candidates(reach.spellings(wanted), last)):
         some = ids[places]
         holders = [*_indexed(some[some <= last], wanted, reach), *_unindexed(some[some > last], wanted, reach)]
         found.append(places[np.isin(some, np.concatenate([found[0], *holders]))])
@@ -48,13 +48,11 @@ def with_text(ids: Ints, text: str, *, most: int | None = None, keys: bool = Fal
     return np.concatenate(found)[:most]
 
 
-def _candidates(ids: Ints, index: Candidates, last: int) -> Iterator[Ints]:
+def _candidates(ids: Ints, index: Candidates) -> Iterator[Ints]:
     """Places among `ids`, in order. The index is asked about ever longer windows, so a common text stops early."""
     start = 0
     while len(window := ids[start : 4 * start + FIRST_WINDOW]):
-        may_hold = window > last
-        may_hold[~may_hold] = index.among(window[~may_hold])
-        places = start + np.flatnonzero(may_hold)
+        places = start + np.flatnonzero(index.among(window))
         for at in range(0, len(places), DECIDED_AT_ONCE):
             yield places[at : at + DECIDED_AT_ONCE]
         start += len(window)
@@ -90,6 +88,6 @@ def _stored_length(piece: str) -> int:
 
 def _parts(rows: QuerySet, ids: Ints) -> list[QuerySet]:
     """Those with these ids, and maybe some between them: a range is quicker to ask for than a list."""
-    if len(ids) and np.ptp(ids) < 2 * len(ids):
+    if len(ids) and np.ptp(ids) < 4 * len(ids):
         return [rows.filter(id__range=(int(ids.min()), int(ids.max())))]
     return [rows.filter(id__in=listed(chunk)) for chunk in in_chunks(ids.tolist())]

@@ -10,11 +10,12 @@ from django.db.models.functions import Left
 from gauges import space
 from gauges.core.stats.sample import Ints, Mask
 from gauges.database import listed
-from runs.evidence.hiding import ids_in
+from runs.evidence.hiding import Spans, ids_in, spans_of
 from runs.evidence.search_index import has_trigrams
 from runs.models import SearchText
 from runs.models.search import TRIGRAM_RUNS, TRIGRAMS
 
+BLOCK, MOST_RANGES = 4096, 4
 SAMPLED_RUNS, SAMPLED_CHARACTERS = 250, 2000
 MOST_TRIGRAMS, WEIGHED_TRIGRAMS = 16, 100
 # Shares of the runs: a trigram that costs little to ask for, and a short text that reading finds sooner.
@@ -24,25 +25,25 @@ LISTED_PER_READ = 40
 
 
 class Candidates:
-    """For the spellings of one text, among the runs up to `last`. The index is asked about each id only once."""
+    """For the spellings of one text, in an index that ends at `last`. It is asked once about a block of ids."""
 
     def __init__(self, spellings: Sequence[str], last: int) -> None:
-        self._spellings = spellings
-        self._may_hold = np.zeros(last + 1, bool)
-        self._asked: range | None = None
+        self._spellings, self._last = spellings, last
+        self._asked = np.zeros(last // BLOCK + 1, bool)
+        self._may_hold = np.zeros(len(self._asked) * BLOCK, bool)
 
     def among(self, ids: Ints) -> Mask:
-        if not len(ids):
-            return np.zeros(0, bool)
-        sample, start, stop = _sample(ids), int(ids.min()), int(ids.max()) + 1
-        if self._is_quicker_to_read(sample, (stop - start) / len(ids)):
-            return np.ones(len(ids), bool)
-        asked = self._asked or range(start, start)
-        for part in filter(None, (range(start, asked.start), range(asked.stop, stop))):
-            for text in self._spellings:
-                self._may_hold[self._holding(text, part, sample)] = True
-        self._asked = range(min(start, asked.start), max(stop, asked.stop))
-        return self._may_hold[ids]
+        """A run after the last may hold any text."""
+        needed = np.bincount(ids // BLOCK, minlength=len(self._asked))[: len(self._asked)] > 0
+        if len(blocks := np.flatnonzero(needed & ~self._asked)):
+            sample = _sample(ids)
+            if self._is_quicker_to_read(sample, len(blocks) * BLOCK / len(ids)):
+                return np.ones(len(ids), bool)
+            for first, last in _ranges(blocks):
+                for text in self._spellings:
+                    self._may_hold[self._holding(text, first * BLOCK, (last + 1) * BLOCK - 1, sample)] = True
+                self._asked[first : last + 1] = True
+        return self._may_hold.take(ids, mode="clip") | (ids > self._last)
 
     def _is_quicker_to_read(self, sample: list[str], apart: float) -> bool:
         share = sum(any(text in each for text in self._spellings) for each in sample) / max(len(sample), 1)
@@ -54,15 +55,15 @@ class Candidates:
         short = [text for text in self._spellings if len(text) < 3]
         return not has_trigrams() or any(share > COMMON or not text.isprintable() for text in short)
 
-    def _holding(self, text: str, ids: range, sample: list[str]) -> Ints:
+    def _holding(self, text: str, first: int, last: int, sample: list[str]) -> Ints:
         if not space.is_sqlite():
             # PostgreSQL's planner chooses between the range and pg_trgm's index, if there is one.
-            return ids_in(SearchText.objects.filter(id__range=(ids[0], ids[-1]), text__contains=text), "id")
+            return ids_in(SearchText.objects.filter(id__range=(first, last), text__contains=text), "id")
         if len(text) < 3:
             return self._starting_trigrams
         # Within quotes no character is an operator.
         query = " AND ".join('"{}"'.format(each.replace('"', '""')) for each in _telling_trigrams(text, sample))
-        return _ids(f"SELECT rowid AS id FROM {TRIGRAMS}(%s) WHERE rowid BETWEEN %s AND %s", query, ids[0], ids[-1])
+        return _ids(f"SELECT rowid AS id FROM {TRIGRAMS}(%s) WHERE rowid BETWEEN %s AND %s", query, first, last)
 
     @cached_property
     def _starting_trigrams(self) -> Ints:
@@ -70,6 +71,12 @@ class Candidates:
         query = f"SELECT doc AS id FROM {TRIGRAM_RUNS} WHERE term >= %s AND term <= %s"
         found = np.concatenate([_ids(query, text, text + "\U0010ffff" * 2) for text in self._spellings])
         return found[found < len(self._may_hold)]
+
+
+def _ranges(blocks: Ints) -> Spans:
+    """Many are joined into one, since each costs a query."""
+    spans = spans_of(blocks)
+    return spans if len(spans) <= MOST_RANGES else ((spans[0][0], spans[-1][1]),)
 
 
 def _sample(ids: Ints) -> list[str]:

@@ -69,6 +69,7 @@ def only_on_sqlite():
 
 
 def test_any_text_is_found_as_it_is_before_and_after_it_is_indexed(workspace, monkeypatch):
+    monkeypatch.setattr(text_index, "BLOCK", 4)
     ids = dict(zip(TEXTS, store(*({"output": {"said": [text], "n": 7}} for text in TEXTS.values())), strict=True))
     expected = {text: [ids[name]] for text, name in FOUND.items()} | {text: [] for text in [*NOWHERE, "said"]}
     assert {text: found(text) for text in expected} == expected
@@ -89,6 +90,7 @@ def test_stretches_give_every_match_once_while_the_index_grows(workspace, monkey
         (run_text, "FIRST_WINDOW", 4),
         (run_text, "DECIDED_AT_ONCE", 3),
         (text_index, "SAMPLED_RUNS", 3),
+        (text_index, "BLOCK", 4),
         (search_index, "CHARACTERS_PER_STEP", 60),
     ):
         monkeypatch.setattr(module, name, value)
@@ -108,7 +110,8 @@ def test_stretches_give_every_match_once_while_the_index_grows(workspace, monkey
     assert SearchText.objects.count() == 60
 
 
-def test_an_evaluation_is_searched_in_whole_outputs_and_cases(workspace, client):
+def test_an_evaluation_is_searched_in_whole_outputs_and_cases(workspace, client, monkeypatch):
+    monkeypatch.setattr(text_index, "BLOCK", 4)
     set_up(workspace, program="def run(text):\n    return {'reply': 'hay ' * 5000 + text + '-Ünd'}\n")
     write_cases(workspace, 4, answer=lambda i: f"Größe {i}", topic=lambda i: f"topic{i % 2}")
     expected = {"W2-ünd": ["c2"], "größe 1": ["c1"], "topic0": ["c0", "c2"], "c3": ["c3"], "straw": []}
