@@ -151,6 +151,8 @@ def search_cases(frame: Frame, text: str) -> Mask:
 def _search(frame: Frame, text: str) -> Mask:
     """A run's text holds its case's, so only the cases without a run are read themselves."""
     made = np.flatnonzero(frame.run_ids > 0)
+    # Runs are read several times as quickly in the order of their ids.
+    made = made[np.argsort(frame.run_ids[made])]
     unmade = frame.case_ids.copy()
     unmade[frame.unit[made]] = 0
     found = among(unmade, Case.objects.filter(holding(text, ["key"], ["input", "reference", "meta"])))
