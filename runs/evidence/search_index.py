@@ -1,7 +1,6 @@
 """Keeping the text index. It is filled behind the writers of runs, so that storing a run does not pay for it."""
 
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
 from django.db import connection
@@ -38,14 +37,8 @@ def index_runs(goes_on: Callable[[], bool] = lambda: True) -> None:
     """A step reads its runs in the transaction that stores their texts, so none can be forgotten in between."""
 
     def step(count: int) -> bool:
-        texts, size = [], 0
-        with closing(raw_rows(_sources(unindexed())[:count], READ_AT_ONCE)) as chunks:
-            for id, *columns in chain.from_iterable(chunks):
-                texts.append((id, text := search_text(columns)))
-                if (size := size + len(text)) >= CHARACTERS_PER_STEP:
-                    break
-        _store(texts)
-        return len(texts) == count or size >= CHARACTERS_PER_STEP
+        _store(list(_some_texts(unindexed(), count)))
+        return unindexed().exists()
 
     if unindexed().exists():
         in_steps(step, goes_on=goes_on)
@@ -69,13 +62,22 @@ def reindex(run_ids: list[int]) -> None:
             _store([(id, search_text(columns)) for id, *columns in rows])
 
 
+def _some_texts(runs: QuerySet[Run], count: int) -> Iterator[tuple[int, str]]:
+    """Of so many of the first, or of fewer if they are long."""
+    size = 0
+    for id, *columns in chain.from_iterable(raw_rows(_sources(runs)[:count], READ_AT_ONCE)):
+        yield id, (text := search_text(columns))
+        if (size := size + len(text)) >= CHARACTERS_PER_STEP:
+            return
+
+
 def _sources(runs: QuerySet[Run]) -> QuerySet:
     return runs.order_by("id").values_list("id", *PLAIN, *ENCODED)
 
 
-def _store(texts: list[tuple[int, str]]) -> None:
+def _store(texts: Sequence[Sequence[int | str]]) -> None:
     """In one statement, since FTS5 writes a segment for each."""
     if texts:
+        rows, values = ",".join(["(%s,%s)"] * len(texts)), [value for row in texts for value in row]
         with connection.cursor() as cursor:
-            rows = ",".join(["(%s,%s)"] * len(texts))
-            cursor.execute(f"INSERT INTO {SearchText._meta.db_table} (id, text) VALUES {rows}", [*chain(*texts)])
+            cursor.execute(f"INSERT INTO {SearchText._meta.db_table} (id, text) VALUES {rows}", values)

@@ -45,7 +45,8 @@ def with_text(ids: Ints, text: str, *, most: int | None = None, keys: bool = Fal
         found.append(places[np.isin(some, np.concatenate([found[0], *holders]))])
         if most is not None and sum(map(len, found)) >= most:
             break
-    return np.concatenate(found)[:most]
+    # A purge may have emptied the index meanwhile.
+    return np.concatenate(found)[:most] if last_indexed() >= last else with_text(ids, text, most=most, keys=keys)
 
 
 def _candidates(ids: Ints, index: Candidates) -> Iterator[Ints]:

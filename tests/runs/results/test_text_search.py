@@ -192,6 +192,13 @@ def test_the_index_starts_afresh_before_its_merges_can_damage_it(workspace, comm
     assert found("hay") == [third]
 
 
+def test_a_search_is_complete_if_the_index_is_emptied_under_it(workspace, monkeypatch):
+    ids, sample = store({"output": "needle"}), text_index._sample
+    index_runs()
+    monkeypatch.setattr(text_index, "_sample", lambda ids: SearchText.objects.all().delete() and sample(ids))
+    assert found("needle") == ids
+
+
 def test_a_deleted_evaluation_leaves_the_index(workspace, command):
     set_up(workspace, program="def run(text):\n    return chr(0x436) * 3\n")
     evaluation = evaluate()
