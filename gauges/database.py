@@ -162,7 +162,7 @@ def remove(query: models.QuerySet) -> None:
 
 
 def select(sql: str, values: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
-    """For a small query that every live run waits for. Django takes ten times as long to build one as it runs.
+    """For a small query that is made all the time. Django takes ten times as long to build one as it runs.
 
     A `{}` stands for the list of all the `values`.
     """

@@ -3,15 +3,17 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from gauges.database import in_chunks, requires_writing
+from gauges.database import in_chunks, requires_writing, select
 from runs.evidence.append import NewObservation
 from runs.models import Amendment, Evaluation, EvaluationGauge, Observation, Slot
+
+FIRST_RESCORE = "SELECT id FROM runs_evaluation WHERE rescore_of_id = %s LIMIT 1"
 
 
 @requires_writing
 def note_amendments(observations: Sequence[NewObservation], by: Evaluation) -> None:
     """Call it just before the observations are appended."""
-    if by.makes_runs and not by.imported and not by.rescores.exists():
+    if by.makes_runs and not by.imported and not select(FIRST_RESCORE, [by.pk]):
         # Nothing else holds these runs yet, which spares nearly all work the search below.
         observations = [each for each in observations if each.attempt > 1]
     if not observations:

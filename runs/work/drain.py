@@ -8,12 +8,12 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 
 from django.db import DatabaseError
 
 from gauges.core.errors import Refused, Unavailable
-from gauges.database import large_cache, writing
+from gauges.database import large_cache, select, writing
 from runs.models import Evaluation, State
 from runs.models.evaluations import OPEN
 from runs.work import jobs, leases, permits
@@ -29,6 +29,7 @@ TICK, CHECK_EVERY = 0.05, 0.25
 LOOKAHEAD, LARGEST_WINDOW = 0.5, 4000
 CORES = os.cpu_count() or 1
 DECISIVE_FIRST = (State.CANCELLED, State.FAILED, State.PAUSED, *OPEN, State.FINISHED)
+WATCHED = ("status", "done", "spend_cap", "program_spend", "judge_spend", "unknown_calls", "assumed_spend")
 
 Signal = Callable[[], bool]
 
@@ -279,11 +280,14 @@ class _Drain:
             for name in self.resources.providers
         }
 
+    @cached_property
+    def _watched_query(self) -> tuple[str, Sequence[object]]:
+        return next(iter(self.members.values())).members.values_list("id", *WATCHED).query.sql_with_params()
+
     def _refresh(self) -> None:
         if (first := self.leases[0].evaluation) is None:
             return
-        names = ("status", "done", "spend_cap", "program_spend", "judge_spend", "unknown_calls", "assumed_spend")
-        rows = {row.pop("id"): row for row in first.members.values("id", *names)}
+        rows = {id: dict(zip(WATCHED, values, strict=True)) for id, *values in select(*self._watched_query)}
         if self.members.keys() - rows.keys():
             raise leases.LeaseLost
         for id, evaluation in self.members.items():
