@@ -2,9 +2,9 @@
 
 from evalsite.cli.output.terminal import print_fitted_table, print_notes, tell
 from gauges.core.wording import counted
-from runs.evidence.excerpts import excerpt, input_excerpt
 from runs.results.evaluation_results import CaseKind, EvaluationResults
 from runs.results.runs import CaseRun
+from runs.results.texts import excerpt, input_excerpt
 
 MOST_CASES, LONGEST_TEXT = 200, 300
 
