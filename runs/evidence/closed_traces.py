@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 
 from gauges.core.jsontext import fingerprint
-from gauges.database import in_chunks, insert, remove, requires_writing
+from gauges.database import in_chunks, insert, remove, requires_writing, select
 from runs.evidence.hiding import hidden_spans, within
 from runs.models import ClosedTrace, IgnoredTrace, Run, TraceSpan
 
@@ -18,8 +18,10 @@ def closed_traces(trace_ids: Collection[str]) -> set[str]:
     closed: set[str] = set()
     for chunk in in_chunks(trace_ids):
         by_key = {_key(id): id for id in chunk}
-        closed.update(by_key[key] for key in ClosedTrace.objects.filter(key__in=by_key).values_list("key", flat=True))
-        if runs := list(Run.objects.filter(external_id__in=chunk).values_list("id", "external_id", "expiry")):
+        keys = select("SELECT key FROM runs_closedtrace WHERE key IN ({})", list(by_key))
+        closed.update(by_key[key] for (key,) in keys)
+        if select("SELECT 1 FROM runs_run WHERE external_id IN ({}) LIMIT 1", chunk):
+            runs = list(Run.objects.filter(external_id__in=chunk).values_list("id", "external_id", "expiry"))
             hidden = within(hidden_spans(), np.array([id for id, *_ in runs], np.int64))
             closed.update(str(id) for (_, id, expiry), gone in zip(runs, hidden, strict=True) if expiry or gone)
     return closed

@@ -67,7 +67,7 @@ def new_runs(sent: Sequence[LiveRun], intake: Intake) -> list[NewRun]:
 @requires_writing
 def store_unknown(sent: Sequence[LiveRun], runs: Sequence[NewRun]) -> Ingested:
     """`runs` are the `new_runs` of those sent. One whose id is known is left out."""
-    ids: dict[object, int] = {**require_own_ids(sent, {})}
+    ids: dict[object, int] = dict(require_own_ids(sent, {}).items())
     versions = external_version_ids({run.program for run in sent})
     fresh: dict[object, NewRun] = {}
     for index, (stated, run) in enumerate(zip(sent, runs, strict=True)):

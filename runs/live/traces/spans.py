@@ -22,7 +22,7 @@ from gauges.core.providers.usage import read_usage
 from gauges.core.traces.limit import LEFT_OUT
 from gauges.core.traces.otlp import Span
 from gauges.core.traces.tree import is_root
-from gauges.database import in_chunks, insert, requires_writing, writing
+from gauges.database import in_chunks, insert, requires_writing, select, writing
 from runs.datasets.pinned import move_pin
 from runs.evidence.append import NewRun
 from runs.evidence.attempts import carry_over
@@ -33,7 +33,7 @@ from runs.live.intake import Intake, open_intake
 from runs.live.live_run import LiveRun
 from runs.live.traces.assemble import assemble
 from runs.live.traces.ignored import forget_ignored, note_ignored
-from runs.models import IgnoredTrace, Run, TraceSpan
+from runs.models import Run, TraceSpan
 from runs.programs.processes import SPAN_MARK
 from runs.programs.steps import attach_steps
 from runs.programs.versions import external_version_ids
@@ -65,9 +65,9 @@ def receive(spans: Sequence[Span]) -> list[str]:
         insert(TraceSpan, ("trace_id", "span_id", "assembled", "received", "content"), rows)
     roots = {span.trace_id: span for span in spans if is_root(span)}
     for chunk in in_chunks(sorted({span.trace_id for span in spans}), TRACES_AT_ONCE):
-        started = dict(Run.objects.filter(external_id__in=chunk).values_list("external_id", "started"))
+        started = dict(select("SELECT external_id, started FROM runs_run WHERE external_id IN ({})", chunk))
         # A span that follows an ignored trace is late, as one that follows a run is.
-        started |= IgnoredTrace.objects.filter(trace_id__in=chunk).values_list("trace_id", "received")
+        started |= select("SELECT trace_id, received FROM runs_ignoredtrace WHERE trace_id IN ({})", chunk)
         if due := [id for id in chunk if _is_due(id, roots.get(id), started.get(id))]:
             reasons += _settle(due, intake)
     return reasons
@@ -131,8 +131,9 @@ def _settle(trace_ids: Collection[str], intake: Intake) -> list[str]:
         ours = set(loose.filter(id__in=newest.values()).values_list("trace_id", flat=True))
         loose.filter(trace_id__in=ours, id__lte=max(newest.values(), default=0)).update(assembled=True)
         ours -= closed_traces(ours)
-        # Release 1 made a run of every trace, and those stay.
-        ignored -= set(Run.objects.filter(external_id__in=ignored).values_list("external_id", flat=True))
+        if ignored:
+            # Release 1 made a run of every trace, and those stay.
+            ignored -= set(Run.objects.filter(external_id__in=ignored).values_list("external_id", flat=True))
         note_ignored(ignored & ours, ours - ignored, time.time())
         _store({trace_id: each for trace_id, each in assembled.items() if trace_id in ours})
     return reasons
@@ -153,7 +154,7 @@ def _store(assembled: Mapping[str, _Assembled]) -> None:
             Run.objects.filter(pk=old.pk).update(external_id=None)
         fresh.append(run)
     stored = store_live(fresh)
-    for new in Run.objects.filter(id__in=stored, replaces__isnull=False):
+    for new in Run.objects.filter(id__in=stored, replaces__isnull=False) if earlier else ():
         old = earlier[new.external_id]
         carry_over(old, new)
         move_pin(old, new)
