@@ -32,10 +32,13 @@ def run(program: str, input: JSON, scenario: str | None, reference: JSON, as_jso
     open_workspace()
     from evalsite.cli.output.runs import print_run
     from runs.actions.runs import run_live
-    from runs.results.runs import whole_run
+    from runs.results.runs import latest_verdicts, whole_run
 
     made = whole_run(run_live(program=program, input=input, scenario=scenario, reference=reference))
-    (print_json if as_json else print_run)(made)
+    if as_json:
+        print_json(made)
+    else:
+        print_run(made, {name: found.passed for name, found in latest_verdicts(made.id).items()})
 
 
 @click.command()

@@ -14,6 +14,7 @@ from gauges.core.judges.contract import Frozen, Judge, Runtime
 from gauges.core.metrics.check import Check, Unscorable
 from gauges.core.metrics.definition import MetricDefinition
 from gauges.core.metrics.text import Text, Texts
+from gauges.core.passing import passed_alone
 from gauges.core.record import CASE_ROOTS, MissingPath, Record
 from gauges.gauge_versions import find_gauge
 from gauges.metric_versions import find_metric
@@ -192,9 +193,8 @@ def _fails(spec: GaugeSpec, judgment: Judgment) -> bool:
     if judgment.status == Status.SKIPPED:
         return False
     score, lower = _score_of(spec, judgment), spec.lower_is_better
-    if judgment.ok is not None:
-        # Where lower is better and `ok` is the score, true is the bad answer.
-        return judgment.ok == (lower and not spec.chance_field and "score" not in (judgment.decision or {}))
+    if (passed := passed_alone(spec, judgment)) is not None:
+        return not passed
     ends = scale_of(spec)["range"] or ((0, 1) if score in (0, 1) else None)
     if spec.bar and not spec.bar.is_on_classes:
         line = spec.bar.threshold

@@ -112,6 +112,9 @@ class Observation(models.Model):
     evidence = JSONText(null=True)
     classes = JSONText(null=True)
 
+    # Not stored: `runs.results.verdicts.note_passes` sets it.
+    passed: bool | None
+
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["run", "gauge_version", "attempt"], name="one_observation_per_attempt")

@@ -71,7 +71,7 @@ def evaluation_report(evaluation: Evaluation, group_by: str | None = None, gauge
         ],
         "cases": [] if evaluation.is_scoring else list(_cases(results, gauge)),
         "run_count": len(runs),
-        "runs": [_run(run) for run in islice(runs, MOST_RUNS)],
+        "runs": [_run(run, results) for run in islice(runs, MOST_RUNS)],
     }
     return _render("evaluation", context)
 
@@ -163,8 +163,8 @@ def _moved(comparison: Comparison, name: str) -> dict[str, object]:
         "count": len(changed),
         "pairs": [
             {
-                "before": _run(was),
-                "after": _run(now),
+                "before": _run(was, comparison.baseline),
+                "after": _run(now, comparison.candidate),
                 "change": f"{(case.new.score or 0) - (case.old.score or 0):+.3g}",
                 "worse": (case.gain or 0) < 0,
             }
@@ -173,7 +173,7 @@ def _moved(comparison: Comparison, name: str) -> dict[str, object]:
     }
 
 
-def _run(run: CaseRun) -> dict[str, object]:
+def _run(run: CaseRun, results: EvaluationResults) -> dict[str, object]:
     failed = run.status == "failed"
     return {
         "case": run.case or f"run {run.id}",
@@ -188,12 +188,16 @@ def _run(run: CaseRun) -> dict[str, object]:
             {
                 "gauge": name,
                 "result": rounded(found.score, None) if found.status == "scored" else found.status.replace("_", " "),
-                "tone": "open" if found.status != "scored" and found.ok is not False else TONES[found.ok],
+                "tone": _tone(found.status, results.passed(name, found)),
                 "reason": _cut(found.reason),
             }
             for name, found in run.observations.items()
         ],
     }
+
+
+def _tone(status: str, passed: bool | None) -> str:
+    return "open" if status != "scored" and passed is not False else TONES[passed]
 
 
 def _shown(value: JSON) -> SafeString:

@@ -12,7 +12,7 @@ from gauges.core.steps import Step, tool_calls
 from runs.evidence.steps import tool_key
 from runs.models import Evaluation, Observation, Run
 from runs.results.repeats import repeat_slot
-from runs.results.runs import latest_observations
+from runs.results.runs import latest_verdicts
 
 MOST_ARGUMENTS = 20
 
@@ -97,7 +97,7 @@ def compared(calls: list[Step], skipped: Collection[str]) -> list[NumberedCall]:
 def run_side(run: Run, evaluation: Evaluation | None, pair: RunPair) -> RunSide:
     holder = evaluation if evaluation and evaluation.slots.filter(run=run).exists() else None
     versions = list(holder.gauges.values_list("version", flat=True)) if holder else None
-    verdicts = latest_observations([run.pk], versions)[run.pk]
+    verdicts = latest_verdicts(run.pk, versions)
     calls = (pair.first if pair.first.id == run.pk else pair.second).calls
     repeat = slot.repeat if (slot := repeat_slot(run, holder)) else None
     return RunSide(run, run.record(steps=False), calls, holder, repeat, sorted(verdicts.items()))

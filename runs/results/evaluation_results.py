@@ -10,6 +10,7 @@ from gauges.core.decision import Status
 from gauges.core.errors import Refused
 from gauges.core.gauge import BUILT_IN, GaugeSpec
 from gauges.core.jsontext import JSON, fields_of
+from gauges.core.passing import passed
 from gauges.core.stats.confusion import runs_in_cell
 from gauges.core.stats.intervals import Interval
 from gauges.core.stats.reading import Reading, repeat_means
@@ -32,7 +33,7 @@ from runs.results.mismatches import mismatches
 from runs.results.ranking import errors_first, lead_rank, worst_first
 from runs.results.run_grouping import grouping_by
 from runs.results.run_search import RunPlace, place_among
-from runs.results.runs import CaseRun, case_runs, latest_observations
+from runs.results.runs import CaseRun, ObservationEntry, case_runs, latest_observations
 from runs.results.stuck_groups import StuckGroup, stuck_groups
 from runs.results.totals import Passes, Spend, Tokens, may_pay_for_runs, passes_of, spend_of, tokens_of
 
@@ -116,6 +117,10 @@ class EvaluationResults:
 
     def spec(self, name: str) -> GaugeSpec:
         return self.frame.gauge(name).spec
+
+    def passed(self, name: str, found: ObservationEntry) -> bool | None:
+        turned = self.frame.snapshot.true_fails(self.gauges[name].version)
+        return passed(Status[found.status.upper()], found.ok, true_fails=turned)
 
     def reading(self, name: str) -> Reading:
         return self.frame.reading(name)

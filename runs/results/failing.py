@@ -23,10 +23,6 @@ def failing_scores(sample: Sample, spec: GaugeSpec) -> tuple[Mask, str]:
     """
     lower = spec.lower_is_better
     if states_passes(sample):
-        judged = sample.having(Status.SCORED)
-        # Where lower is better and `ok` is the score, true is the bad answer.
-        if lower and not spec.chance_field and (sample.ok[judged] == sample.score[judged]).all():
-            return sample.ok == 1, "a run did not pass"
         return sample.ok == 0, "a run did not pass"
     if (line := score_line(sample, spec)) is None:
         return np.zeros(len(sample), bool), "the program raised an error"

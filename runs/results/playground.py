@@ -12,6 +12,7 @@ from gauges.core.config_file import program_toml
 from gauges.core.decision import TOLERANCE, Status, StatusLabel
 from gauges.core.errors import NotFound
 from gauges.core.jsontext import JSON, canonical, fields_of
+from gauges.core.passing import true_fails, turned
 from gauges.core.stats.sample import Sample
 from gauges.models import GaugeVersion
 from runs.evidence.try_results import got_no_reply
@@ -19,6 +20,7 @@ from runs.models import Playground, Try, TryResult
 from runs.models.evaluations import OPEN, PARTIAL
 from runs.models.playground import START, UNSENT
 from runs.programs.prompt_slips import prompt_slips
+from runs.results.arrays.snapshot import Snapshot
 from runs.results.failing import failing_scores, score_line, states_passes
 from runs.results.lists import Listing
 from runs.results.playground_picks import input_fields, offered_gauges
@@ -269,6 +271,8 @@ def _verdicts(version: GaugeVersion, judgments: list[dict[str, JSON]]) -> list[T
         score=np.array([each["score"] for each in judgments], float),
         ok=np.array([-1 if each["ok"] is None else each["ok"] for each in judgments], np.int8),
     )
+    if true_fails(spec, sample.status, sample.score, sample.ok) and Snapshot().true_fails(version):
+        sample = replace(sample, ok=turned(sample.status, sample.ok))
     has_line = states_passes(sample) or score_line(sample, spec) is not None
     failing = failing_scores(sample, spec)[0].tolist()
     return [

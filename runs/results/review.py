@@ -10,7 +10,7 @@ from runs.models import Evaluation, Observation
 from runs.results.arrays.frame import Frame
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.picks import review_order
-from runs.results.runs import latest_observations
+from runs.results.runs import latest_verdicts
 from runs.results.scopes import RunScope, gauge_scope, rows_in
 
 CANNOT_TELL = "The reviewer could not tell."
@@ -81,5 +81,5 @@ def labelled_run(gauge: Gauge, run_id: int, judge: Gauge | None = None) -> Label
     given = Observation.objects.filter(run=run_id, gauge_version=gauge.version).exclude(status=Status.JUDGE_ERROR)
     if not (labels := list(given.order_by("-attempt"))):
         return None
-    verdicts = latest_observations([run_id], [judge.version.pk] if judge else None)[run_id]
+    verdicts = latest_verdicts(run_id, [judge.version.pk] if judge else None)
     return LabelledRun(run_id, labels, [pair for pair in verdicts.items() if pair[0] != gauge.name])

@@ -22,6 +22,7 @@ from runs.results.arrays.snapshot import Snapshot
 from runs.results.pins import PinEntry, pin_of
 from runs.results.review import note_of
 from runs.results.runs import ObservationEntry, latest_observations, observation_entry
+from runs.results.verdicts import note_passes
 
 MOST_COMPONENTS = 50
 EVIDENCE = {
@@ -170,6 +171,7 @@ def _judgments(run: Run, evaluation: Evaluation | None) -> list[Judged]:
     query = run.observations.select_related("gauge_version__gauge", "gauge_version__metric").order_by("-attempt")
     if evaluation:
         query = query.filter(gauge_version__uses__evaluation=evaluation)
+    note_passes(query)
     attempts = defaultdict(list)
     for observation in query:
         attempts[observation.gauge_version].append(observation)
@@ -179,7 +181,7 @@ def _judgments(run: Run, evaluation: Evaluation | None) -> list[Judged]:
 
 def _urgency(judged: Judged) -> tuple[bool, bool, bool, str, int]:
     version, latest = judged.version, judged.latest
-    is_fine = latest.ok is not False and latest.outcome != "judge_error"
+    is_fine = latest.passed is not False and latest.outcome != "judge_error"
     return version.pk != version.gauge.current_id, latest.outcome == "skipped", is_fine, version.gauge.name, -version.pk
 
 

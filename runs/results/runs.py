@@ -13,6 +13,7 @@ from gauges.core.conversations import turns_of
 from gauges.core.decision import Status, StatusLabel
 from gauges.core.errors import NotFound
 from gauges.core.jsontext import JSON, fields_of, storable
+from gauges.core.passing import passed
 from gauges.core.steps import Step
 from gauges.core.usage import Usage
 from runs.evidence.excerpts import input_excerpt
@@ -20,6 +21,7 @@ from runs.evidence.hiding import is_hidden
 from runs.evidence.masking import stored_forms
 from runs.models import Observation, Run, RunTool
 from runs.results.texts import previews
+from runs.results.verdicts import note_passes, where_true_fails
 
 T = TypeVar("T")
 INPUT_LENGTH = 140
@@ -97,7 +99,7 @@ class RunScore:
 
     status: str
     score: float | None
-    ok: bool | None
+    passed: bool | None
     version: int
     is_current: bool
     is_archived: bool
@@ -144,18 +146,33 @@ def latest_observations(
     return _latest((each.run_id, each.gauge, each.gauge_version_id == each.current, each) for each in query)
 
 
+def latest_verdicts(run_id: int, version_ids: Collection[int] | None = None) -> dict[str, Observation]:
+    """One run's latest observations, each with its `passed`."""
+    found = latest_observations([run_id], version_ids)[run_id]
+    note_passes(found.values())
+    return found
+
+
 def _latest_scores(run_ids: list[int]) -> dict[int, dict[str, RunScore]]:
     """Like `latest_observations`, without their long columns."""
     rows = _attempts(run_ids).values_list(
         *("run_id", "gauge", "gauge_version_id", "current", "status", "score", "ok"),
         *("gauge_version__number", "gauge_version__gauge__archived"),
     )
+    turned = where_true_fails(version for _, _, version, *_ in rows)
     return _latest(
         (
             run,
             gauge,
             version == current,
-            RunScore(Status(status).label, score, ok, number, version == current, archived),
+            RunScore(
+                Status(status).label,
+                score,
+                passed(status, ok, true_fails=version in turned),
+                number,
+                version == current,
+                archived,
+            ),
         )
         for run, gauge, version, current, status, score, ok, number, archived in rows
     )

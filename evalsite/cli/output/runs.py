@@ -1,5 +1,7 @@
 """Runs as text."""
 
+from collections.abc import Mapping
+
 from evalsite.cli.output.evaluations import print_group_table
 from evalsite.cli.output.terminal import print_notes, print_table, shortened, tell
 from evalsite.console import say
@@ -31,7 +33,7 @@ def explain_no_runs(scope: RunScope) -> None:
             say(f"--where reads only the meta and the model. Did you mean {OWN_FLAGS[path]}?")
 
 
-def print_run(run: WholeRun) -> None:
+def print_run(run: WholeRun, passes: Mapping[str, bool | None]) -> None:
     latency = "" if run.latency_ms is None else f" in {rounded(run.latency_ms, None)} ms"
     cost = f" · it cost {'an unknown amount' if run.spend is None else dollars(run.spend)}" if run.model else ""
     tell(f"Run {run.id}: {run.program} {run.status}{latency}{cost}", bold=True)
@@ -44,7 +46,7 @@ def print_run(run: WholeRun) -> None:
     print_table(
         ("gauge", "result", "score", "reason"),
         (
-            [name, _result(found), "" if found.ok is None else rounded(found.score, None), found.reason]
+            [name, _result(found, passes[name]), "" if found.ok is None else rounded(found.score, None), found.reason]
             for name, found in run.observations.items()
         ),
     )
@@ -97,12 +99,12 @@ def print_runs(runs: list[RunRow], pins: dict[int, str]) -> None:
             run.scenario or "",
             pins.get(run.id, ""),
         ]
-        results = [_result(run.scores[name]) if name in run.scores else "" for name in names]
+        results = [_result(found, found.passed) if (found := run.scores.get(name)) else "" for name in names]
         rows.append([*about, *results, run.input, run.error or "(step failed) " * run.step_failed + run.excerpt])
     print_table(("run", "started", "program", "scenario", "pinned as", *names, "input", "output"), rows)
 
 
-def _result(found: ObservationEntry | RunScore) -> str:
+def _result(found: ObservationEntry | RunScore, passed: bool | None) -> str:
     if found.status != "scored":
         return found.status.replace("_", " ")
-    return rounded(found.score, None) if found.ok is None else "pass" if found.ok else "fail"
+    return rounded(found.score, None) if passed is None else "pass" if passed else "fail"

@@ -25,6 +25,7 @@ from gauges.core.config_file import load_config
 from gauges.core.errors import Refused, Unavailable
 from gauges.core.gauge import ViaMetric
 from gauges.core.judges import KINDS
+from gauges.core.passing import passed_alone
 from gauges.core.record import Record
 from runs.actions.gauges import Outdated, SavedGauge, changes_to, require_editable, stamp_of
 from runs.actions.trials import try_gauge
@@ -125,7 +126,8 @@ def _trial(form: Form, chosen: SubjectForm) -> dict[str, Any]:
     inputs = {"inputs": judgment.evidence.get("inputs", {})}
     tried_on = dataset_of(run) if run else chosen.case_dataset()
     calls = (judgment.decision or {}).get("calls") if isinstance(proposal.spec.judge, ViaMetric) else None
-    return {"judgment": judgment, "run": run, "record": record.to_json() | inputs, "tried_on": tried_on, "calls": calls}
+    verdict = {"judgment": judgment, "passed": passed_alone(proposal.spec, judgment), "calls": calls}
+    return verdict | {"run": run, "record": record.to_json() | inputs, "tried_on": tried_on}
 
 
 def _onward(request: HttpRequest, saved: SavedGauge, edited: Gauge | None) -> HttpResponse:

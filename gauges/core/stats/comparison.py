@@ -295,8 +295,8 @@ def flattered(baseline: Sample, candidate: Sample) -> Withheld | None:
 
 def _broke(old: _Side, new: _Side, is_rate: bool, lower_is_better: bool) -> Mask:
     """The units that passed in most of the baseline's repeats, and not in most of the candidate's."""
-    # Where `ok` is absent or merely is the score, the direction says which value passes.
-    if is_rate and all(((side.runs.ok < 0) | (side.runs.ok == side.runs.score)).all() for side in (old, new)):
+    # Where `ok` is absent, the direction says which value passes.
+    if is_rate and not all(side.runs.decided.any() for side in (old, new)):
         before, after = (side.mostly(side.runs.score != lower_is_better) for side in (old, new))
     else:
         before, after = (side.mostly(side.runs.ok == 1) for side in (old, new))

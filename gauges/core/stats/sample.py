@@ -34,8 +34,8 @@ class Sample:
     """One entry per run.
 
     `unit` is the case, as a small non-negative code. `repeat` counts from 1. `status` is a Status, or PENDING.
-    `score` is NaN where there is none. `ok` is 1, 0, or -1 where there is none. Only a classifier has `labels`.
-    Repeats that replay one recorded output are `copies`.
+    `score` is NaN where there is none. `ok` is 1 for a pass, 0 for a fail, or -1 where there is none.
+    Only a classifier has `labels`. Repeats that replay one recorded output are `copies`.
     """
 
     unit: Ints

@@ -8,6 +8,7 @@ import numpy as np
 
 from gauges.core.decision import Status
 from gauges.core.judges import STD
+from gauges.core.passing import true_fails, true_may_fail, turned
 from gauges.core.stats.sample import PENDING, Floats, Ints, Labels, Mask, Sample
 from gauges.models import GaugeVersion
 from runs.evidence.append import EPOCH
@@ -53,11 +54,12 @@ class Snapshot:
     def stamp(self, version: GaugeVersion) -> tuple[int, int]:
         return version.pk, 0 if version.kind == STD else len(self.observations(version))
 
-    def stamp_of(self, version: GaugeVersion, rows: Ints) -> tuple[int, int]:
+    def stamp_of(self, version: GaugeVersion, rows: Ints) -> tuple[int, ...]:
         """Like `stamp`, but judgments of other runs leave it alone."""
         if version.kind == STD:
             return version.pk, 0
-        return version.pk, int(self._attempts(self.observations(version), rows).max(initial=-1))
+        last = int(self._attempts(self.observations(version), rows).max(initial=-1))
+        return version.pk, last, self.true_fails(version)
 
     def rows_of(self, run_ids: Ints) -> Ints:
         return self.runs.find("id", run_ids)
@@ -129,6 +131,7 @@ class Snapshot:
     def sample(self, version: GaugeVersion, rows: Ints, unit: Ints | None = None, repeat: Ints | None = None) -> Sample:
         """A gauge version's latest attempt at each of these runs. Where it has none, the entry is pending."""
         status, score, ok = self._ledger(version, rows) if version.kind == STD else self._judgments(version, rows)
+        ok = np.fmax(ok, -1).astype(np.int8)
         return Sample(
             unit=self.units[rows] if unit is None else unit,
             repeat=np.ones(len(rows), np.int64) if repeat is None else repeat,
@@ -136,8 +139,17 @@ class Snapshot:
             eligible=self._flags("eligible", absent=True)[rows],
             status=status.astype(np.int8),
             score=score,
-            ok=np.fmax(ok, -1).astype(np.int8),
+            ok=turned(status, ok) if self.true_fails(version) else ok,
             labels=None if version.kind == STD else self._labels(version, rows),
+        )
+
+    def true_fails(self, version: GaugeVersion) -> bool:
+        """Then a sample's `ok` is the opposite of the stored one, so that 1 is always a pass."""
+        if not true_may_fail(version.spec):
+            return False
+        table = self.observations(version)
+        return table.memo.get(
+            "true fails", lambda: true_fails(version.spec, table["status"], table["score"], table["ok"])
         )
 
     def components(self, version: GaugeVersion, rows: Ints) -> dict[str, Floats]:

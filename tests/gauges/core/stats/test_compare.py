@@ -82,7 +82,9 @@ def test_lower_is_better_turns_all_but_the_delta():
 
 
 def test_what_broke_follows_the_meaning_of_ok():
-    assert difference([True, False], [False, True], lower_is_better=True).broke.tolist() == [1]
+    # A sample's `ok` is a pass already. The direction decides only where there is none.
+    assert difference([True, False], [False, True], lower_is_better=True).broke.tolist() == [0]
+    assert difference([1.0, 0.0], [0.0, 1.0], lower_is_better=True).broke.tolist() == [1]
     assert difference([(3, True), (9, False)], [(9, False), (3, True)], lower_is_better=True).broke.tolist() == [0]
     assert difference([[True] * 3] * 2, [[True, True, False], [True, False, "program_error"]]).broke.tolist() == [1]
     assert difference([0.9, 0.8], [0.1, "program_error"]).broke.tolist() == []
