@@ -37,7 +37,7 @@ BENCHMARKS = {
     "watch": watching.watched_ingest,
     "traces": live.long_traces,
     "redact": redaction.masked_ingest,
-    "pages": pages.large_workspace,
+    "pages": pages.many_observations,
     "search": searching.text_search,
     "classes": classes.confusion_matrix,
     "rank": ranks.eight_variants,

@@ -55,12 +55,19 @@ def live_run(number: int, started: float) -> dict[str, object]:
     return run | ending
 
 
-def large_workspace(bench: Bench, live_runs: int = LIVE_RUNS) -> Cli:
-    """A copy to work on. The original stays in the folder of `--keep`, and is built only if it is not there."""
-    original = bench.scratch.resolve() / f"large-{live_runs}"
+def large_workspace(bench: Bench, live_runs: int = LIVE_RUNS, *, indexed: bool = False) -> Cli:
+    """A copy to work on. The original stays in the folder of `--keep`, and is built only if it is not there.
+
+    Unless it is `indexed`, a worker has yet to fill its text index.
+    """
+    original = bench.scratch.resolve() / f"large-{live_runs}{'-indexed' * indexed}"
     if not (original / BUILT).exists():
         shutil.rmtree(original, ignore_errors=True)
         build(original, live_runs)
+        if indexed:
+            timed_command(Cli(original), "runs", "--search", "refund")
+        shutil.rmtree(original / ".evalsite" / "cache", ignore_errors=True)
+        (original / BUILT).touch()
     cli = bench.workspace("large")
     shutil.copytree(original, cli.path, dirs_exist_ok=True)
     return cli
@@ -86,7 +93,6 @@ def build(folder: Path, live_runs: int) -> None:
     _multiply(cli, live_runs // SENT, apart * SENT)
     stored = cli.query("SELECT count(*) FROM runs_observation")[0][0]
     require(stored == len(GAUGES) * (live_runs + 2 * cases), f"there are {stored:,} observations")
-    (folder / BUILT).touch()
 
 
 def _multiply(cli: Cli, copies: int, seconds: float) -> None:
@@ -118,4 +124,3 @@ def _multiply(cli: Cli, copies: int, seconds: float) -> None:
             store.execute(f"UPDATE runs_counter SET value = (SELECT max(id) FROM runs_{name}) WHERE name = '{name}'")
         store.execute("COMMIT")
         store.execute("PRAGMA journal_mode = WAL")
-    shutil.rmtree(cli.path / ".evalsite" / "cache", ignore_errors=True)

@@ -96,10 +96,10 @@ def finish_forgetting() -> None:
             held_up = refusal
     if removed := list(Forgetting.objects.filter(stage=Stage.FILE).values_list("id", flat=True)):
         owed = Forgetting.objects.filter(id__in=removed)
-        deletion.drop_caches()
         summarise_amended()
         _remove_alerts()
         if owed.filter(scrubs=True).exists():
+            deletion.drop_caches()
             _rewrite()
         with writing():
             owed.filter(scrubs=False).delete()
@@ -131,7 +131,8 @@ def _remove_rows(forgetting: Forgetting) -> None:
         if forgetting.scrubs:
             forget_forms()
         if row.update(stage=Stage.FILE, spans=[], versions=[]) and forgetting.spans:
-            new_epoch()
+            # The arrays hold hashes of the runs' scenarios, classes and meta, which a scrubbing must not leave.
+            (new_epoch if forgetting.scrubs else deletion.end_removal)()
 
 
 def _rewrite() -> None:

@@ -15,7 +15,7 @@ from gauges.core.usage import Usage
 from gauges.database import execute_on_values, insert, requires_writing, select
 from runs.evidence.excerpts import excerpt
 from runs.evidence.steps import index_steps, store_steps
-from runs.models import Counter, Observation, Run, RunMeta, RunSession
+from runs.models import Counter, Observation, Removal, Run, RunMeta, RunSession
 from runs.models.meta import copy_of
 from runs.models.sessions import session_key
 from runs.programs.contract import Outcome
@@ -93,7 +93,8 @@ def append_observations(observations: Sequence[NewObservation]) -> None:
 
 @requires_writing
 def new_epoch() -> None:
-    """Tell every process that evidence was removed, so that what it holds in memory is stale."""
+    """Tell every process to read all evidence again."""
+    Removal.objects.all().delete()
     Counter.change(EPOCH)
 
 

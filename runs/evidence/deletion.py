@@ -9,15 +9,15 @@ from itertools import islice
 
 import numpy as np
 from django.conf import settings
-from django.db.models import Count, F, Q, QuerySet
+from django.db.models import Count, F, Q, QuerySet, Sum
 from django.db.models.functions import Now
 
 from gauges import space
 from gauges.core.errors import Refused
 from gauges.core.stats.sample import Ints
-from gauges.database import in_steps, listed, remove, requires_writing, writing
+from gauges.database import in_steps, insert, listed, remove, requires_writing, writing
 from runs.evidence.append import new_epoch
-from runs.evidence.hiding import Spans, hide, ids_in, ids_of, spans_of, within
+from runs.evidence.hiding import Spans, hide, ids_in, ids_of, note_change, spans_of, within
 from runs.evidence.search_index import unindex
 from runs.evidence.search_purge import purge_small_index
 from runs.evidence.try_results import forget_starts
@@ -29,6 +29,7 @@ from runs.models import (
     HiddenRuns,
     Observation,
     Pick,
+    Removal,
     Run,
     RunMeta,
     RunSession,
@@ -42,6 +43,7 @@ from runs.models.evaluations import DELETING, OPEN, SCORINGS, STORING
 SILENT_AFTER = timedelta(seconds=10)
 # SQLite searches its list of free pages for each one that it gives back, so every step keeps that list short.
 PAGES_PER_STEP = 5000
+MOST_REMOVALS, KEPT_TO_A_REMOVED = 5000, 3
 AT_WORK = Q(status__in=OPEN) | Q(leases__isnull=False)
 
 
@@ -163,9 +165,17 @@ def _purge(evaluation_id: int) -> None:
         space.reclaim([Run, Observation, Slot, SearchText])
     with writing():
         if Evaluation.with_partial.filter(pk=evaluation_id).delete()[0] and spans:
-            new_epoch()
-    if spans:
+            end_removal()
+
+
+@requires_writing
+def end_removal() -> None:
+    """Processes pass over removed runs, until those are so many that it is better to read the rest again."""
+    noted = Removal.objects.aggregate(spans=Count("id"), runs=Sum(F("last_id") - F("first_id") + 1, default=0))
+    if noted["spans"] > MOST_REMOVALS or not Run.objects.all()[KEPT_TO_A_REMOVED * noted["runs"] :].exists():
+        new_epoch()
         drop_caches()
+    note_change()
 
 
 def drop_caches() -> None:
@@ -187,7 +197,8 @@ def _remove_runs(run_ids: list[int]) -> None:
 
 @requires_writing
 def remove_runs(run_ids: list[int]) -> None:
-    """The one way in which evidence is removed. The runs must be hidden until `new_epoch`."""
+    """The one way in which evidence is removed. The runs must be hidden until `end_removal` or `new_epoch`."""
+    insert(Removal, ("first_id", "last_id"), spans_of(run_ids))
     _shorten_scorings(run_ids)
     unindex(run_ids)
     for model in (Slot, Pick, Observation, Expiry, RunMeta, RunSession, RunSteps, RunTool):

@@ -4,7 +4,7 @@ from runs.models.datasets import Case, Dataset, DatasetVersion
 from runs.models.evaluations import Baseline, Evaluation, EvaluationGauge, Kind, Slot, State
 from runs.models.evidence import Counter, Observation, Pin, Run, TraceSpan
 from runs.models.forgetting import ClosedTrace, Expiry, Forgetting
-from runs.models.hidden import HiddenRuns
+from runs.models.hidden import HiddenRuns, Removal
 from runs.models.live import IgnoredTrace, Masking, Receipt
 from runs.models.meta import RunMeta
 from runs.models.picks import Pick
@@ -47,6 +47,7 @@ __all__ = [
     "ProgramVersion",
     "Protocol",
     "Receipt",
+    "Removal",
     "Run",
     "RunMeta",
     "RunSession",

@@ -13,3 +13,10 @@ class HiddenRuns(models.Model):
     evaluation = models.OneToOneField(Evaluation, models.CASCADE, related_name="+")
     spans = JSONText(default=list)
     touched_at = models.DateTimeField(null=True)
+
+
+class Removal(models.Model):
+    """A stretch of runs that were removed in this epoch, and that a process may therefore still hold in its arrays."""
+
+    first_id = models.BigIntegerField()
+    last_id = models.BigIntegerField()

@@ -112,7 +112,7 @@ class AlertRuns:
         return over_time(sample, self._started[shown], spec, zone, bins, {FALLEN: fallen, REST: ~fallen})
 
     def _sample(self, rows: Ints) -> Sample:
-        sample = self._snapshot.sample(self._version, rows)
+        sample = self._snapshot.sample(self._version, rows, self._snapshot.runs["first"][rows].astype(np.int64))
         is_programs = self.alert.concern == "program_errors"
         return as_answers(sample, self._snapshot.runs["failed"][rows] == 1) if is_programs else sample
 

@@ -12,12 +12,12 @@ import numpy as np
 from django.db.models import Prefetch, QuerySet
 from django.db.models.functions import Coalesce
 
-from gauges.core.stats.sample import Ints
 from runs.models import Evaluation, ProgramVersion, State
 from runs.models.datasets import PINNED
 from runs.models.evaluations import SCORINGS
 from runs.results.arrays.snapshot import Snapshot
-from runs.results.scopes import RunScope, rows_in
+from runs.results.scopes import RunScope
+from runs.results.selections import Selection
 from runs.results.summaries import up_to_date
 
 WINDOW = timedelta(days=7)
@@ -73,13 +73,13 @@ class Evaluated:
 
 @dataclass(frozen=True, eq=False)
 class LiveWindow:
-    """One program's live runs from `since` to `until`, as `rows`. `all_rows` has its earlier live runs too."""
+    """`scope` has one program's live runs from `since` to `until`, and `whole_scope` its earlier ones too."""
 
     program: str
     since: datetime
     until: datetime
-    rows: Ints
-    all_rows: Ints
+    scope: RunScope
+    whole_scope: RunScope
 
 
 def recency(evaluation: Evaluation) -> tuple[datetime, int]:
@@ -135,33 +135,31 @@ def live_windows(snapshot: Snapshot, scope: RunScope) -> list[LiveWindow]:
     """The latest first."""
     if scope.live is False:
         return []
-    versions = defaultdict(list)
+    scope, versions = replace(scope, live=True), defaultdict(list)
     for id, program in _versions(scope).values_list("id", "program__name"):
         versions[program].append(id)
-
-    def compute() -> list[LiveWindow]:
-        rows = rows_in(snapshot, replace(scope, live=True))
-        of_run = snapshot.runs["program_version_id"][rows].astype(np.int64)
-        present = set(np.flatnonzero(np.bincount(of_run)).tolist())
-        windows = [
-            _window(snapshot, program, rows[np.isin(of_run, ids)], scope)
-            for program, ids in versions.items()
-            if present.intersection(ids)
-        ]
-        return sorted(windows, key=lambda window: window.until, reverse=True)
-
-    return snapshot.remember(("live windows", scope, *versions), compute)
+    present = set(Selection(snapshot, scope).program_versions())
+    windows = [
+        _window(Selection(snapshot, replace(scope, program_versions=tuple(ids))), program)
+        for program, ids in versions.items()
+        if present.intersection(ids)
+    ]
+    return sorted(windows, key=lambda window: window.until, reverse=True)
 
 
-def _window(snapshot: Snapshot, program: str, rows: Ints, scope: RunScope) -> LiveWindow:
-    started = snapshot.runs["started"][rows]
-    due = started[started <= time.time() + CLOCK_SKEW.total_seconds()]
-    until = float((due if len(due) else started).max()) + MOMENT
+def _window(runs: Selection, program: str) -> LiveWindow:
+    def latest(among: Selection) -> float:
+        return max(
+            among.each("latest", lambda part: float(part.column("started").max(initial=-np.inf))), default=-np.inf
+        )
+
+    scope = runs.scope
+    limit = np.inf if scope.until is None else scope.until
+    due = latest(runs.within(until=min(limit, time.time() + CLOCK_SKEW.total_seconds())))
+    until = (due if due > -np.inf else latest(runs)) + MOMENT
     since = max(until - WINDOW.total_seconds(), scope.since or -np.inf)
-    ends = (datetime.fromtimestamp(end, UTC) for end in (since, until))
-    return LiveWindow(
-        program, next(ends), next(ends), rows[(started >= since) & (started < until)], rows[started < until]
-    )
+    ends, whole = (datetime.fromtimestamp(end, UTC) for end in (since, until)), replace(scope, until=min(limit, until))
+    return LiveWindow(program, next(ends), next(ends), replace(whole, since=since), whole)
 
 
 def _versions(scope: RunScope) -> QuerySet[ProgramVersion]:

@@ -21,7 +21,7 @@ from runs.results.passing import passes
 from runs.results.picks import Picks
 from runs.results.queue_labels import chosen_by_queue
 from runs.results.scopes import RunScope, gauge_scope, rows_in
-from runs.results.tilt import tilt_of
+from runs.results.tilt import runs_by_day, tilt_of
 
 # Runs beyond all labels are pointed out once they are this share, and random labels would hardly have missed them.
 BEYOND_SHARE, BY_CHANCE = 0.2, 0.01
@@ -153,7 +153,9 @@ class LabelledRuns:
             notes.append("It mixes live and regen runs, so it judges no bar. Keep to one provenance or evaluation.")
         elif provenance == "live":
             started, values = snapshot.runs["started"], passed.astype(np.float64)
-            notes += filter(None, [tilt_of(started[traffic], started[rows], values, "the judge's pass rate")])
+            notes += filter(
+                None, [tilt_of(runs_by_day(started[traffic]), started[rows], values, "the judge's pass rate")]
+            )
         answers = labels.where(counts)
         bar = _bar_on_passes(judge, verdicts, passed) or _bar_on_passes(review, answers, answers.ok == 1)
         rate = CorrectedRate(

@@ -20,6 +20,8 @@ from runs.results.arrays.snapshot import Snapshot
 from runs.results.bodies import LiveWindow
 from runs.results.corrected import CorrectedRate, LabelledRuns, least_rate
 from runs.results.picks import Picks
+from runs.results.scopes import rows_in
+from runs.results.selections import Selection
 
 DISAGREE, UNCONFIRMED = "Labels disagree.", "Labels do not confirm it."
 
@@ -46,10 +48,11 @@ class Disputes:
         """A judge stays lenient after its labels have left the window, so older ones speak until newer ones can."""
         found = []
         for labelled in self._beside(judge, reading, window.program):
-            rate = labelled.correct(window.program, window.rows, None).rate
+            rows, all_rows = (rows_in(self._snapshot, scope) for scope in (window.scope, window.whole_scope))
+            rate = labelled.correct(window.program, rows, None).rate
             found.append(_dispute(judge, reading, rate, "these runs", window))
-            if len(window.all_rows) > len(window.rows) and not (rate and rate.bar and rate.bar.state != "undetermined"):
-                whole = labelled.correct(window.program, window.all_rows, None).rate
+            if len(all_rows) > len(rows) and not (rate and rate.bar and rate.bar.state != "undetermined"):
+                whole = labelled.correct(window.program, all_rows, None).rate
                 if whole and whole.labels > 2 * (rate.labels if rate else 0):
                     found.append(_dispute(judge, reading, whole, "all its live runs, older ones too,"))
         return _gravest(found)
@@ -59,6 +62,9 @@ class Disputes:
             return None
         rows = Frame(evaluation, self._snapshot).rows
         return self.among(judge, reading, program, rows[rows >= 0])
+
+    def within(self, judge: Gauge, reading: Reading, program: str, runs: Selection) -> Dispute | None:
+        return self.among(judge, reading, program, runs.rows) if self._beside(judge, reading, program) else None
 
     def among(self, judge: Gauge, reading: Reading, program: str, rows: Ints) -> Dispute | None:
         rates = (each.correct(program, rows, None).rate for each in self._beside(judge, reading, program))

@@ -1,6 +1,8 @@
 """What it means for a run to fail a gauge."""
 
 import math
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -16,18 +18,39 @@ def states_passes(sample: Sample) -> bool:
     return bool(((judged if judged.any() else sample.scored) & (sample.ok >= 0)).any())
 
 
-def failing_scores(sample: Sample, spec: GaugeSpec) -> tuple[Mask, str]:
-    """The runs whose judgment fails, and the rule in words.
+@dataclass(frozen=True)
+class FailRule:
+    """A judgment fails `by_ok`, or else if its score is beyond the `line`. With neither, none does."""
 
-    A gauge of mere scores has no passes, so its bar, or else its best possible score, draws the line.
-    """
-    lower = spec.lower_is_better
-    if states_passes(sample):
-        return sample.ok == 0, "a run did not pass"
-    if (line := score_line(sample, spec)) is None:
-        return np.zeros(len(sample), bool), "the program raised an error"
-    failing = sample.score > line + TOLERANCE if lower else sample.score < line - TOLERANCE
-    return failing, f"a run scored {'above' if lower else 'below'} {number_text(line)}"
+    by_ok: bool
+    line: float | None
+    lower_is_better: bool
+
+    @classmethod
+    def of(cls, sample: Sample, spec: GaugeSpec) -> Self:
+        """A gauge of mere scores has no passes, so its bar, or else its best possible score, draws the line."""
+        by_ok = states_passes(sample)
+        return cls(by_ok, None if by_ok else score_line(sample, spec), spec.lower_is_better)
+
+    @property
+    def text(self) -> str:
+        if self.line is None:
+            return "a run did not pass" if self.by_ok else "the program raised an error"
+        return f"a run scored {'above' if self.lower_is_better else 'below'} {number_text(self.line)}"
+
+    def failing(self, sample: Sample) -> Mask:
+        if self.line is None:
+            return sample.ok == 0 if self.by_ok else np.zeros(len(sample), bool)
+        return sample.score > self.line + TOLERANCE if self.lower_is_better else sample.score < self.line - TOLERANCE
+
+    def failed(self, sample: Sample) -> Mask:
+        return (sample.scored & self.failing(sample)) | sample.having(Status.PROGRAM_ERROR)
+
+
+def failing_scores(sample: Sample, spec: GaugeSpec) -> tuple[Mask, str]:
+    """The runs whose judgment fails, and the rule in words."""
+    rule = FailRule.of(sample, spec)
+    return rule.failing(sample), rule.text
 
 
 def score_line(sample: Sample, spec: GaugeSpec) -> float | None:
@@ -41,4 +64,4 @@ def score_line(sample: Sample, spec: GaugeSpec) -> float | None:
 
 
 def failed_runs(sample: Sample, spec: GaugeSpec) -> Mask:
-    return (sample.scored & failing_scores(sample, spec)[0]) | sample.having(Status.PROGRAM_ERROR)
+    return FailRule.of(sample, spec).failed(sample)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import tzinfo
+from functools import partial
 
 import numpy as np
 from django.db.models.functions import Substr
@@ -11,7 +12,7 @@ from gauges.core.decision import Status
 from gauges.core.gauge import GaugeSpec
 from gauges.core.judges import STD
 from gauges.core.stats.intervals import Interval
-from gauges.core.stats.reading import GroupStats, Reading, read_groups
+from gauges.core.stats.reading import GroupStats, Reading
 from gauges.core.stats.sample import Ints, Sample
 from gauges.core.wording import spent_text
 from gauges.models import Gauge, GaugeVersion
@@ -19,11 +20,13 @@ from runs.models import Observation, Program, ProgramVersion, Run
 from runs.results.arrays import columns
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.gauges import pooled_reading
-from runs.results.history import Distribution, History, distribution, over_time
+from runs.results.history import Distribution, History, distribution, selection_history
 from runs.results.ranking import badness, worst_first
-from runs.results.readings import known, scale_of
-from runs.results.scopes import RunScope, gauge_scope, rows_in
+from runs.results.readings import known
+from runs.results.scopes import RunScope, gauge_scope
+from runs.results.selections import NO_ROWS, Part, Selection
 from runs.results.standings import Standing, Standings
+from runs.results.tallied import Tallier
 
 WORST_RUNS, ERRED_RUNS = 10, 3
 
@@ -124,39 +127,55 @@ def gauge_evidence(gauge: Gauge, version: GaugeVersion, scope: RunScope, zone: t
 
 
 def _profile(found: Standings, version: GaugeVersion, spec: GaugeSpec, scope: RunScope, zone: tzinfo) -> _Profile:
-    snapshot = found.snapshot
+    snapshot, tallier = found.snapshot, Tallier(version, spec.without_bar())
+    judged = Selection(snapshot, scope, version)
+    present = judged.program_versions()
+    groups = {
+        2 * at + live: judged.within(program_versions=(id,)).side(live=live)
+        for at, id in enumerate(present)
+        for live in (False, True)
+    }
+    tallies = [tallier.whole(part).moved(group) for group, runs in groups.items() for part in runs.parts]
+    notable = judged.each(("notable", spec.lower_is_better), partial(_notable, version, spec))
+    rows = np.sort(np.concatenate([NO_ROWS, *notable]))
+    sample = snapshot.sample(version, rows)
+    worst = _worst(sample, spec)
+    charted, own = _to_chart(found.picks.counted(version, scope))
+    sides = {name: tallier.over(own.side(live=name == "live")) for name in ("live", "regen")}
+    scores = tallier.added([part for side in sides.values() for part in side.parts]).ordered()
+    return _Profile(
+        charted,
+        selection_history(own, spec, zone),
+        distribution({name: side.ordered() for name, side in sides.items()}, scores),
+        present,
+        tallier.added(tallies, len(groups)).stats,
+        dict(zip(snapshot.ids_of(rows[worst]).tolist(), sample.score[worst].tolist(), strict=True)),
+        snapshot.ids_of(rows[sample.having(Status.JUDGE_ERROR)][-ERRED_RUNS:]).tolist(),
+    )
 
-    def compute() -> _Profile:
-        rows = rows_in(snapshot, scope, version)
-        sample = snapshot.sample(version, rows)
-        of_run = snapshot.runs["program_version_id"][rows].astype(np.int64)
-        present = np.flatnonzero(np.bincount(of_run))
-        group = 2 * np.searchsorted(present, of_run) + sample.live
-        worst = _worst(sample, spec)
-        charted, own = _to_chart(found, version, rows[sample.scored])
-        own_sample = snapshot.sample(version, own)
-        return _Profile(
-            charted,
-            over_time(own_sample, snapshot.runs["started"][own], spec, zone),
-            distribution(own_sample),
-            present.tolist(),
-            read_groups(sample, group, 2 * len(present), **scale_of(spec)),
-            dict(zip(snapshot.ids_of(rows[worst]).tolist(), sample.score[worst].tolist(), strict=True)),
-            snapshot.ids_of(rows[sample.having(Status.JUDGE_ERROR)][-ERRED_RUNS:]).tolist(),
-        )
 
-    return snapshot.remember(("profile", found.stamp(version), spec, scope, str(zone)), compute)
+def _notable(version: GaugeVersion, spec: GaugeSpec, part: Part) -> Ints:
+    """The rows of a part's worst runs, and of its latest judge errors."""
+    sample = part.snapshot.sample(version, part.rows, part.rows)
+    return np.union1d(part.rows[_worst(sample, spec)], part.rows[sample.having(Status.JUDGE_ERROR)][-ERRED_RUNS:])
 
 
-def _to_chart(found: Standings, version: GaugeVersion, scored: Ints) -> tuple[str, Ints]:
-    """The program whose run was the last to arrive, a live one if there is any, and its rows but for the picked."""
-    runs, rows = found.snapshot.runs, found.counted(version, scored)
-    if not len(rows):
-        return "", rows
-    live = rows[runs["live"][rows] == 1]
-    program = Program.objects.get(versions=int(runs["program_version_id"][(live if len(live) else rows)[-1]]))
-    versions = list(program.versions.values_list("id", flat=True))
-    return program.name, rows[np.isin(runs["program_version_id"][rows], versions)]
+def _to_chart(counted: Selection) -> tuple[str, Selection]:
+    """The program whose scored run was the last to arrive, a live one if there is any, and its runs."""
+    snapshot, version, chosen = counted.snapshot, counted.version, counted.scope.program_versions
+    assert version
+
+    def last_scored(part: Part) -> int:
+        return int(part.rows[snapshot.sample(version, part.rows, part.rows).scored].max(initial=-1))
+
+    for live in (True, False):
+        if (last := max(counted.side(live=live).each("last scored", last_scored), default=-1)) >= 0:
+            program = Program.objects.get(versions=int(snapshot.runs["program_version_id"][last]))
+            own = program.versions.values_list("id", flat=True)
+            return program.name, counted.within(
+                program_versions=tuple(id for id in own if chosen is None or id in chosen)
+            )
+    return "", counted.within(program_versions=())
 
 
 def _judge_spend(snapshot: Snapshot, version: GaugeVersion) -> JudgeSpend | None:
@@ -165,11 +184,11 @@ def _judge_spend(snapshot: Snapshot, version: GaugeVersion) -> JudgeSpend | None
         return None
     query = Observation.objects.filter(gauge_version=version)
     names = ("id", "judged", "run_id", "spend", "input_tokens")
-    table = columns.current(f"spend-{version.pk}", query, names, snapshot.epoch)
+    table = columns.current(f"spend-{version.pk}", columns.Source(query, names), snapshot.epoch)
     priced = snapshot.shows(table["run_id"]) & ~np.isnan(table["spend"])
     unpriced = query.filter(spend=None, evidence__contains='"reply":').values_list("run_id", flat=True)
-    unknown = 0 if priced.all() else int(snapshot.shows(np.array(list(unpriced), float)).sum())
-    return JudgeSpend(int(priced.sum()) + unknown, unknown, float(table["spend"][priced].sum()))
+    unknown = 0 if priced.all() else int(snapshot.shows(np.array(list(unpriced), np.int64)).sum())
+    return JudgeSpend(int(priced.sum()) + unknown, unknown, float(table["spend"][priced].sum(dtype=float)))
 
 
 def _worst(sample: Sample, spec: GaugeSpec) -> Ints:
@@ -177,7 +196,8 @@ def _worst(sample: Sample, spec: GaugeSpec) -> Ints:
     scored, lower = np.flatnonzero(sample.scored)[::-1], spec.lower_is_better
     if len(scored) > WORST_RUNS:
         bad = badness(sample.score[scored], lower_is_better=lower)
-        scored = scored[bad >= np.partition(bad, -WORST_RUNS)[-WORST_RUNS]]
+        line = np.sort(bad)[-WORST_RUNS]
+        scored = np.append(scored[bad > line], scored[bad == line][:WORST_RUNS])
     return scored[worst_first(sample.score[scored], lower_is_better=lower)[:WORST_RUNS]]
 
 

@@ -9,7 +9,8 @@ from gauges.core.language import render
 from gauges.models import Blob, Gauge, GaugeVersion
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.lists import Listing
-from runs.results.scopes import gauge_scope, rows_in
+from runs.results.scopes import gauge_scope
+from runs.results.selections import Selection
 
 LONGEST_SHOWN_FILE = 100_000
 
@@ -52,7 +53,7 @@ def version_steps(gauge: Gauge) -> Listing[VersionStep]:
                 version,
                 earlier,
                 render(gauge.spec if version.pk == gauge.current_id else version.spec.without_bar()),
-                len(rows_in(snapshot, gauge_scope(gauge), version)),
+                Selection(snapshot, gauge_scope(gauge), version).count(),
                 _changes_between(earlier, version) if earlier else [],
             )
             for version, earlier in pairs

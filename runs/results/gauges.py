@@ -20,9 +20,10 @@ from runs.datasets.gauge_fit import Subject, choose_gauges
 from runs.models import DatasetVersion, EvaluationGauge
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.lists import Listing
-from runs.results.readings import reading_of
-from runs.results.scopes import EVERYTHING, RunScope, gauge_scope, rows_in
+from runs.results.scopes import EVERYTHING, RunScope, gauge_scope
+from runs.results.selections import Selection
 from runs.results.standings import Standing, Standings, worst_first
+from runs.results.tallied import selection_reading
 
 NO_STANDING = "No program has a standing: these runs were picked, or are from earlier or unfinished work."
 NO_REPEATS = "Live runs have no repeats, so only an evaluation can judge this bar."
@@ -96,10 +97,7 @@ def pooled_reading(
     version = version or gauge.version
     spec, scope = gauge.spec_at(version).without_bar(), gauge_scope(gauge, scope)
 
-    def compute() -> Reading:
-        return reading_of(snapshot.sample(version, rows_in(snapshot, scope, version)), spec, version, brief=False)
-
-    return snapshot.remember(("reading", snapshot.stamp(version), spec, scope), compute)
+    return selection_reading(Selection(snapshot, scope, version), spec, brief=False)
 
 
 def read_gauge(found: Standings, gauge: Gauge, version: GaugeVersion | None = None) -> GaugeReading:

@@ -1,7 +1,7 @@
 """What a grouping is; grouping an evaluation's cases by one of their fields, and choosing one when nobody has."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -56,15 +56,7 @@ class Grouping:
 
     @cached_property
     def ranks_by_name(self) -> Ints:
-        """Each group's place by its value: numbers in their order, then the rest as text."""
-
-        def place(group: int) -> tuple[bool, float, str]:
-            value = self.values[group]
-            if isinstance(value, int | float):
-                return False, value, ""
-            return True, 0, str(self.gap(group) or value).casefold()
-
-        return np.argsort(sorted(range(len(self.values)), key=place))
+        return ranks_by_name(self.values, self.gap)
 
     def count_cases(self, slots: Mask) -> Ints:
         """For each group, the cases that have one of these slots in it."""
@@ -88,6 +80,18 @@ class CaseGrouping(Grouping):
     """`of_case` is parallel to a frame's `case_ids`."""
 
     of_case: Ints
+
+
+def ranks_by_name(values: Sequence[JSON], gap: Callable[[int], str | None] = lambda _: None) -> Ints:
+    """Each group's place by its value: numbers in their order, then the rest as text."""
+
+    def place(group: int) -> tuple[bool, float, str]:
+        value = values[group]
+        if isinstance(value, int | float):
+            return False, value, ""
+        return True, 0, str(gap(group) or value).casefold()
+
+    return np.argsort(sorted(range(len(values)), key=place))
 
 
 def group_label(value: JSON) -> str:

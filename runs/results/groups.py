@@ -11,7 +11,6 @@ from gauges.core.jsontext import JSON
 from gauges.core.stats.reading import GroupStats, Reading, read_groups
 from gauges.core.stats.sample import Floats, Ints, Mask, Sample, case_means
 from runs.results.arrays.frame import Frame
-from runs.results.arrays.live_frame import LiveFrame
 from runs.results.failing import failed_runs
 from runs.results.grouping import CaseGrouping, Grouping
 from runs.results.ranking import badness
@@ -77,7 +76,7 @@ def list_groups(frame: Frame, grouping: Grouping, by: str) -> list[Group]:
     ]
 
 
-def group_readings(frame: Frame | LiveFrame, name: str, grouping: Grouping, groups: list[int]) -> list[Reading]:
+def group_readings(frame: Frame, name: str, grouping: Grouping, groups: list[int]) -> list[Reading]:
     def compute() -> list[Reading]:
         use, of_slot = frame.gauge(name), grouping.of_slot
         slots = np.flatnonzero(np.isin(of_slot, groups))
@@ -90,16 +89,19 @@ def group_readings(frame: Frame | LiveFrame, name: str, grouping: Grouping, grou
         return [_of_split_cases(reading, use.spec) for reading in found] if grouping.spread_cases else found
 
     def among_all_classes(reading: Reading) -> Reading:
-        """A group that lacks a class cannot count that class's cases against its own, so its macro-F1 flatters."""
-        bar, whole = frame.gauge(name).spec.bar, reading.classes and frame.reading(name).classes
-        if not (reading.classes and whole) or reading.classes.count == whole.count:
-            return reading
-        return replace(reading, classes=None, bar=None if bar and bar.is_on_classes else reading.bar)
+        return within_classes(reading, frame.reading(name), frame.gauge(name).spec) if reading.classes else reading
 
     def renumbered(part: Sample) -> Sample:
         return replace(part, unit=np.unique(part.unit, return_inverse=True)[1])
 
     return frame.remember(("group readings", frame.stamp(name), grouping.key, tuple(groups)), compute)
+
+
+def within_classes(reading: Reading, whole: Reading, spec: GaugeSpec) -> Reading:
+    """A group that lacks a class cannot count that class's cases against its own, so its macro-F1 flatters."""
+    if not (reading.classes and whole.classes) or reading.classes.count == whole.classes.count:
+        return reading
+    return replace(reading, classes=None, bar=None if spec.bar and spec.bar.is_on_classes else reading.bar)
 
 
 def _of_split_cases(reading: Reading, spec: GaugeSpec) -> Reading:
@@ -109,27 +111,34 @@ def _of_split_cases(reading: Reading, spec: GaugeSpec) -> Reading:
     return replace(reading, pass_all=None, pass_any=None, bar=bar, by_provenance=sides)
 
 
-def groups_in_order(frame: Frame | LiveFrame, name: str, grouping: Grouping, order: str = "worst") -> Ints:
+def groups_in_order(frame: Frame, name: str, grouping: Grouping, order: str = "worst") -> Ints:
     """Those that are not empty, the larger first among equals."""
 
     def compute() -> Ints:
-        stats = group_scores(frame, name, grouping).stats
-        errors = stats.program_errors + stats.judge_errors
-        bad = badness(stats.mean, errors > 0, lower_is_better=frame.gauge(name).spec.lower_is_better)
-        keys: dict[str, np.ndarray] = {"worst": -bad, "best": bad, "size": -grouping.sizes, "errors": -errors}
-        first = grouping.ranks_by_name if order == "name" else keys[order]
-        ranked = np.lexsort((-grouping.sizes, first))
+        if order == "name":
+            ranked = np.argsort(grouping.ranks_by_name)
+        else:
+            stats, spec = group_scores(frame, name, grouping).stats, frame.gauge(name).spec
+            ranked = by_results(stats, grouping.sizes, order, lower_is_better=spec.lower_is_better)
         return ranked[grouping.runs[ranked] > 0]
 
     return frame.remember(("group order", frame.stamp(name), grouping.key, order), compute)
 
 
-def group_scores(frame: Frame | LiveFrame, name: str, grouping: Grouping) -> GroupScores:
+def by_results(stats: GroupStats, sizes: Ints, order: str, *, lower_is_better: bool) -> Ints:
+    """All groups in any order but that by name, the larger first among equals."""
+    errors = stats.program_errors + stats.judge_errors
+    bad = badness(stats.mean, errors > 0, lower_is_better=lower_is_better)
+    keys: dict[str, np.ndarray] = {"worst": -bad, "best": bad, "size": -sizes, "errors": -errors}
+    return np.lexsort((-sizes, keys[order]))
+
+
+def group_scores(frame: Frame, name: str, grouping: Grouping) -> GroupScores:
     key = ("group scores", frame.stamp(name), grouping.key)
     return frame.remember(key, lambda: _read(frame, name, grouping))
 
 
-def _read(frame: Frame | LiveFrame, name: str, grouping: Grouping) -> GroupScores:
+def _read(frame: Frame, name: str, grouping: Grouping) -> GroupScores:
     use, sample, count = frame.gauge(name), frame.sample(name), len(grouping.values)
     of_slot = grouping.of_slot
     stats = read_groups(sample, of_slot, count, **scale_of(use.spec))

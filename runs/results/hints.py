@@ -20,7 +20,8 @@ from runs.models import Observation, Program
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.estimates import require_cap
 from runs.results.gauges import listed_gauges, pooled_reading
-from runs.results.scopes import EVERYTHING, gauge_scope, rows_in
+from runs.results.scopes import gauge_scope
+from runs.results.selections import Part, Selection
 
 MANY_RUNS = 100
 
@@ -90,13 +91,16 @@ def _never_failed(gauge: Gauge) -> Iterator[Hint]:
     if reading.n < MANY_RUNS:
         return
 
-    def all_clear() -> bool:
-        sample = snapshot.sample(gauge.version, rows_in(snapshot, gauge_scope(gauge, EVERYTHING), gauge.version))
+    def all_clear(part: Part) -> bool:
+        sample = snapshot.sample(gauge.version, part.rows, part.rows)
         values = (sample.ok == bar.wants if bar.field else sample.score)[sample.scored].astype(np.float64)
         margins = values - bar.threshold if bar.side == "at least" else bar.threshold - values
         return bool((margins >= -TOLERANCE).all())
 
-    if snapshot.remember(("never failed", snapshot.stamp(gauge.version), bar), all_clear):
+    if all(
+        part.kept(("all clear", bar), all_clear)
+        for part in Selection(snapshot, gauge_scope(gauge), gauge.version).parts
+    ):
         yield Hint(
             "This bar has never failed",
             f"Every one of {reading.n:,} runs clears it. A check that always holds tells programs apart no better "

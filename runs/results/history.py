@@ -13,9 +13,14 @@ from gauges.core.decision import TOLERANCE
 from gauges.core.gauge import GaugeSpec
 from gauges.core.stats.classes import ClassEvidence, MacroF1
 from gauges.core.stats.estimates import Quantile
+from gauges.core.stats.ordered import Ordered
 from gauges.core.stats.reading import read_groups
 from gauges.core.stats.sample import Floats, Ints, Mask, Sample
+from gauges.core.stats.tallies import Tallies
+from gauges.core.stats.tally import Tally
 from runs.results.readings import scale_of
+from runs.results.selections import Part, Selection
+from runs.results.tallied import Tallier
 
 MOST_BINS, RUNS_IN_A_POINT, BARS = 60, 10, 20
 STEPS = {
@@ -104,20 +109,51 @@ def over_time(
     step, starts = _bins(float(started.min()), float(started.max()), zone, most_bins)
     bins = np.searchsorted([start.timestamp() for start in starts], started, side="right").clip(min=1) - 1
     series = {name: _series(sample.where(at), bins[at], len(starts), spec) for name, at in sides.items() if at.any()}
-    bar = spec.bar
-    return History(f"P({bar.field})" if bar and bar.field else bar.statistic if bar else "mean", step, starts, series)
+    return History(_statistic(spec), step, starts, series)
 
 
-def distribution(sample: Sample) -> Distribution | None:
-    """None for one or two different scores, of which the mean says all."""
-    scores, live = sample.score[sample.scored], sample.live[sample.scored]
-    if not has_a_shape(scores):
+def selection_history(
+    selection: Selection, spec: GaugeSpec, zone: tzinfo, most_bins: int = MOST_BINS
+) -> History | None:
+    """`over_time` for a version's results, with a series for live and one for regen."""
+    snapshot, version = selection.snapshot, selection.version
+    assert version
+
+    def compute() -> History | None:
+        if len(selection.parts) < 2 or (spec.bar and spec.bar.is_on_classes):
+            rows = selection.rows
+            return over_time(snapshot.sample(version, rows), snapshot.runs["started"][rows], spec, zone, most_bins)
+        tallier = Tallier(version, spec)
+        sides = {
+            name: [
+                (part, *dated)
+                for part in selection.side(live=name == "live").parts
+                if (dated := tallier.dated(part))[1] < np.inf
+            ]
+            for name in ("live", "regen")
+        }
+        if not (spans := [each[2:] for parts in sides.values() for each in parts]):
+            return None
+        step, starts = _bins(min(first for first, _ in spans), max(last for _, last in spans), zone, most_bins)
+        edges = [start.timestamp() for start in starts[1:]]
+        tallies = {name: [_binned(tallier, edges, *each) for each in parts] for name, parts in sides.items() if parts}
+        series = {name: _tallied_series(tallier.added(parts, len(starts)), spec) for name, parts in tallies.items()}
+        return History(_statistic(spec), step, starts, series)
+
+    others = snapshot.stamp(version) if snapshot.has_classes(version) else None
+    return selection.remember(("history", spec, str(zone)), compute, (most_bins, others))
+
+
+def distribution(sides: Mapping[str, Ordered], scores: Ordered) -> Distribution | None:
+    """Of some scores, by the side that they are on. None for one or two different ones, of which the mean says all."""
+    if not len(scores):
         return None
-    low, high = float(scores.min()), float(scores.max())
-    exact = high - low <= BARS and bool((scores == np.round(scores)).all())
+    low, high = scores[0], scores[-1]
+    if np.diff(scores.below(np.array([np.nextafter(low + TOLERANCE, np.inf), high - TOLERANCE])))[0] <= 0:
+        return None
+    exact = high - low <= BARS and scores.is_whole
     edges = np.arange(round(high - low) + 2) + low - 0.5 if exact else np.linspace(low, high, BARS + 1)
-    sides = {"live": live, "regen": ~live}
-    counts = {name: np.histogram(scores[at], edges)[0] for name, at in sides.items() if at.any()}
+    counts = {name: np.diff(side.below(edges[:-1]), append=len(side)) for name, side in sides.items() if len(side)}
     return Distribution((edges[:-1] + edges[1:]) / 2, float(edges[1] - edges[0]), exact, counts)
 
 
@@ -150,6 +186,39 @@ def _bins(first: float, last: float, zone: tzinfo, most: int) -> tuple[str, list
         count = math.floor((last - origin) / seconds) + 1
         return name, [datetime.fromtimestamp(origin + index * seconds, zone) for index in range(count)]
     return name, [start + index * step for index in range((datetime.fromtimestamp(last, zone) - start) // step + 1)]
+
+
+def _statistic(spec: GaugeSpec) -> str:
+    bar = spec.bar
+    return f"P({bar.field})" if bar and bar.field else bar.statistic if bar else "mean"
+
+
+def _binned(tallier: Tallier, edges: list[float], part: Part, whole: Tally, first: float, last: float) -> Tally:
+    """With a group for each bin. `first` and `last` are the starts of the part's scored runs."""
+    lo, hi = bisect_right(edges, first), bisect_right(edges, last)
+    if lo == hi:
+        return whole.moved(lo)
+    inner, bar = edges[lo:hi], tallier.spec.bar
+    is_ordered = bool(bar and bar.percentile is not None)
+
+    def compute(part: Part) -> Tally:
+        bins = np.searchsorted(inner, part.column("started"), side="right")
+        return tallier.of(part.sample(tallier.version), bins, ordered=is_ordered, supposing=False)
+
+    # A slot for each length of a bin, since two charts may have different ones.
+    length = round(math.log2(edges[1] - edges[0])) if len(edges) > 1 else None
+    return part.kept(("bins", tallier.key, is_ordered, length), compute, inner).moved(lo)
+
+
+def _tallied_series(tallies: Tallies, spec: GaugeSpec) -> Series:
+    stats = tallies.chances if spec.bar and spec.bar.field else tallies.stats
+    if not spec.bar or spec.bar.percentile is None:
+        return Series(stats.n, stats.mean, stats.lo, stats.hi)
+    figures = np.full((3, tallies.count), np.nan)
+    for index in np.flatnonzero(stats.n).tolist():
+        estimate = Quantile(spec.bar.percentile / 100, tallies.ordered(index), int(stats.cases[index]))
+        figures[:, index] = estimate.value, *(estimate.interval() or (np.nan, np.nan))
+    return Series(stats.n, *figures)
 
 
 def _series(sample: Sample, bins: Ints, count: int, spec: GaugeSpec) -> Series:

@@ -12,7 +12,7 @@ from gauges.core.stats.ranks import Separation, separate
 from gauges.core.stats.reading import Reading
 from gauges.core.stats.sample import Floats, Ints, Sample
 from runs.models import Evaluation
-from runs.results.arrays.columns import take
+from runs.results.arrays.table import take
 from runs.results.evaluation_results import EvaluationResults
 from runs.results.mismatches import mismatches
 from runs.results.pairs import compare_on, on_units, pair_frames

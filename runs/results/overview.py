@@ -1,7 +1,7 @@
 """How each program is doing: its standings on each dataset, and on its live runs."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, timedelta, tzinfo
 from functools import cached_property
 
@@ -18,7 +18,8 @@ from runs.results.bodies import Evaluated, LiveWindow
 from runs.results.evaluations import all_evaluations
 from runs.results.falls import falls_since, ongoing_alerts
 from runs.results.gauges import listed_gauges
-from runs.results.history import History, bins_for, over_time
+from runs.results.history import History, bins_for, selection_history
+from runs.results.selections import Part, Selection
 from runs.results.standings import Standing, Standings
 from runs.results.workspace import evidence_stamp
 
@@ -111,31 +112,26 @@ class Overview:
 
     @cached_property
     def live(self) -> list[LiveSection]:
-        runs, ongoing, sections = self._standings.snapshot.runs, ongoing_alerts(), []
+        snapshot, ongoing, sections = self._standings.snapshot, ongoing_alerts(), []
+
+        def mishaps(part: Part) -> tuple[int, int]:
+            stumbled = snapshot.attempts(snapshot.failed_steps, part.rows) >= 0 if len(snapshot.failed_steps) else []
+            return int(np.count_nonzero(part.column("failed") & part.column("eligible"))), int(np.sum(stumbled))
+
         for window in self._standings.windows:
             found = [(gauge, self._standings.live(gauge, window)) for gauge in self._gauges]
-            errors = int(np.count_nonzero(runs["failed"][window.rows] * runs["eligible"][window.rows]))
             standings = [(gauge, standing) for gauge, standing in found if standing]
-            stumbled = int(np.count_nonzero(self._standings.snapshot.step_failed[window.rows]))
+            # A run's steps are stored with it, so these change only if the runs do.
+            errors, stumbled = map(sum, zip(*Selection(snapshot, window.scope).each("mishaps", mishaps), strict=True))
             alerts = [alert for alert in ongoing if alert.program == window.program]
-            sections.append(LiveSection(window, len(window.rows), errors, stumbled, standings, alerts))
+            sections.append(LiveSection(window, self._standings.runs_in(window), errors, stumbled, standings, alerts))
         return sections
 
     def trend(self, gauge: Gauge, window: LiveWindow, zone: tzinfo = UTC) -> History | None:
         """The 30 days that end with the window, in steps that hold enough runs to show more than noise."""
-        snapshot = self._standings.snapshot
-
-        def compute() -> History | None:
-            since = (window.until - TREND).timestamp()
-            rows = window.all_rows[snapshot.runs["started"][window.all_rows] >= since]
-            rows = self._standings.counted(gauge.version, rows)
-            most = bins_for(len(rows), MOST_POINTS)
-            return over_time(
-                snapshot.sample(gauge.version, rows), snapshot.runs["started"][rows], gauge.spec, zone, most
-            )
-
-        key = self._standings.stamp(gauge.version), window.program, gauge.spec, str(zone)
-        return snapshot.remember(("trend", key), compute)
+        scope = replace(window.whole_scope, since=(window.until - TREND).timestamp())
+        counted = self._standings.picks.counted(gauge.version, scope)
+        return selection_history(counted, gauge.spec, zone, bins_for(counted.count(), MOST_POINTS))
 
     def falls(self, gauge: Gauge, window: LiveWindow) -> list[AlertEntry]:
         """Those to mark on the `trend`."""

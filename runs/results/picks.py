@@ -9,6 +9,8 @@ from gauges.core.stats.sample import Ints, Mask
 from gauges.models import GaugeVersion
 from runs.models import Pick
 from runs.results.arrays.snapshot import Snapshot
+from runs.results.scopes import RunScope, rows_in
+from runs.results.selections import Selection
 
 
 class Picks:
@@ -22,6 +24,15 @@ class Picks:
 
     def count(self, version: GaugeVersion) -> int:
         return len(self._runs[version.pk])
+
+    def counted(self, version: GaugeVersion, scope: RunScope, among: RunScope | None = None) -> Selection:
+        """The runs that a version has judged, and not because they were picked `among` the runs of a scope."""
+        snapshot = self._snapshot
+        if version.kind == REVIEW and self._runs[version.pk]:
+            rows = rows_in(snapshot, among or scope)
+            return Selection(snapshot, scope, version, rows[self.apart(version, rows)])
+        picked = np.sort(snapshot.rows_of(np.array(self._runs[version.pk], np.int64)))
+        return Selection(snapshot, scope, version, picked[picked >= 0])
 
     def picked(self, version: GaugeVersion, rows: Ints) -> Mask:
         return np.isin(self._snapshot.ids_of(rows), self._runs[version.pk])

@@ -1,6 +1,7 @@
 """Programs and their versions: what changed from one to the next, and how each has scored."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,6 +13,7 @@ from gauges.core.config_file import program_toml
 from gauges.core.errors import NotFound
 from gauges.core.jsontext import JSON, storable
 from gauges.core.stats.reading import Reading
+from gauges.core.stats.sample import Ints
 from gauges.core.template import placeholders
 from gauges.models import Blob, Gauge, Owner
 from gauges.selection import applies
@@ -22,7 +24,8 @@ from runs.results.arrays.snapshot import Snapshot
 from runs.results.gauges import listed_gauges, pooled_reading
 from runs.results.lists import Listing
 from runs.results.run_search import RunFilter, search_runs
-from runs.results.scopes import RunScope
+from runs.results.scopes import EVERYTHING, RunScope
+from runs.results.selections import Part, Selection
 from runs.results.standings import Standing, Standings
 
 MOST_FILES, MOST_BYTES = 20, 300_000
@@ -135,12 +138,13 @@ def run_counts(programs: Sequence[Program]) -> list[RunCounts]:
 def _run_counts(snapshot: Snapshot) -> dict[int, RunCounts]:
     """Of each program version that has any."""
 
-    def count() -> dict[int, RunCounts]:
-        versions = snapshot.runs["program_version_id"][snapshot.latest].astype(np.int64)
-        total, live = np.bincount(versions), np.bincount(versions, snapshot.runs["live"][snapshot.latest])
-        return {int(id): RunCounts(int(live[id]), int(total[id] - live[id])) for id in np.flatnonzero(total)}
+    def count(part: Part) -> Ints:
+        return np.array(np.unique(2 * part.column("program_version_id") + part.column("live"), return_counts=True))
 
-    return snapshot.remember("run counts", count)
+    counts: Counter[int] = Counter()
+    for codes, runs in Selection(snapshot, EVERYTHING).each("run counts", count):
+        counts.update(dict(zip(codes.tolist(), runs.tolist(), strict=True)))
+    return {code // 2: RunCounts(counts[code | 1], counts[code & ~1]) for code in counts}
 
 
 def current_numbers() -> dict[str, int]:

@@ -12,8 +12,8 @@ import numpy as np
 from gauges.core.decision import Status
 from gauges.core.stats.sample import Floats, Ints, Mask
 from gauges.models import Gauge, GaugeVersion
-from runs.results.arrays.columns import ColumnSet, take
 from runs.results.arrays.snapshot import Snapshot
+from runs.results.arrays.table import ColumnSet, take
 from runs.results.picks import Picks, review_order
 
 # A queue may have been kept to the runs that an earlier version of the judge had scored.

@@ -74,7 +74,7 @@ def classes_at_stake(run_ids: Ints) -> ClassesAtStake:
         ids, own = table["id"].astype(np.int64), np.isin(table["run_id"], run_ids)
         is_stray = own & ~np.isnan(table["given"]) & ~np.isin(table["given"], table["expected"])
         found.stray_answers.update(ids[is_stray].tolist())
-        latest = table.find("run_id", run_ids)
+        latest = table.find(run_ids)
         labels = labels_at(table, lacking := latest[(latest >= 0) & np.isnan(table["expected"][latest])])
         known = ~np.isnan(labels.expected)
         found.inferred |= zip(ids[lacking[known]].tolist(), labels.names(labels.expected[known]), strict=True)

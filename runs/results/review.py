@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from gauges.core.decision import Status
+from gauges.core.stats.sample import PENDING, Ints, Mask
 from gauges.models import Gauge
 from runs.models import Evaluation, Observation
 from runs.results.arrays.frame import Frame
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.picks import review_order
 from runs.results.runs import latest_verdicts
-from runs.results.scopes import RunScope, gauge_scope, rows_in
+from runs.results.scopes import RunScope, gauge_scope, in_scope
+from runs.results.selections import NO_ROWS, Part, Selection, part_of
 
 CANNOT_TELL = "The reviewer could not tell."
 
@@ -56,24 +58,38 @@ def review_queue(
     With a `judge`, only the runs that it has scored, whatever it said.
     """
     snapshot = Snapshot()
-    rows = rows_in(snapshot, gauge_scope(gauge, scope) if gauge else scope)
-    wanted = (snapshot.runs["failed"][rows] == 0) & (snapshot.runs["eligible"][rows] == 1)
+    scope = gauge_scope(gauge, scope) if gauge else scope
+    parts = Selection(snapshot, scope).parts
     if evaluation:
-        wanted &= np.isin(rows, Frame(evaluation, snapshot).rows)
-    if judge:
-        wanted &= snapshot.sample(judge.version, rows).having(Status.SCORED)
-    wanted &= ~snapshot.expired[rows] | (snapshot.judged(gauge.version)[rows] if gauge else False)
-    ids = snapshot.ids_of(rows[wanted])
-    labels = snapshot.observations(gauge.version)["run_id"].astype(np.int64) if gauge else ids[:0]
-    labels = labels[snapshot.shows(labels)]
-    labels = labels[np.sort(np.unique(labels, return_index=True)[1])]
-    if gauge:
+        rows = np.unique(Frame(evaluation, snapshot).rows)
+        parts = [part_of(snapshot, evaluation.uid, rows[rows >= 0][in_scope(snapshot, scope, rows[rows >= 0])])]
+
+    def queued(rows: Ints) -> tuple[Ints, Mask, Mask]:
+        """Those that are in the queue, which of them have a label, and which have lost their content."""
+        rows = rows[~snapshot.runs["failed"][rows] & snapshot.runs["eligible"][rows]]
+        if judge:
+            rows = rows[snapshot.sample(judge.version, rows, rows).having(Status.SCORED)]
+        status = snapshot.sample(gauge.version, rows, rows).status if gauge else np.full(len(rows), PENDING)
+        expired = snapshot.attempts(snapshot.expiries, rows) >= 0
+        kept = ~expired | (status != PENDING)
         # An error stands where a late span changed the output that was labelled.
-        labels = labels[snapshot.sample(gauge.version, snapshot.rows_of(labels)).status != Status.JUDGE_ERROR]
-    waiting = ids[~np.isin(ids, labels) & ~snapshot.expired[rows[wanted]]]
-    places = review_order(snapshot.queue_ids(snapshot.rows_of(waiting)))
-    following = int(waiting[places.argmin()]) if len(waiting) else None
-    return ReviewQueue(len(ids), labels[np.isin(labels, ids)].tolist(), following)
+        return rows[kept], ((status != PENDING) & (status != int(Status.JUDGE_ERROR)))[kept], expired[kept]
+
+    def survey(part: Part) -> tuple[int, Ints, list[tuple[int, int]]]:
+        """The runs in the queue, the ids of the labelled, and the place and id of any that is the next."""
+        rows, labelled, expired = queued(part.rows)
+        places = review_order(snapshot.queue_ids(waiting := rows[~labelled & ~expired]))
+        following = [(int(places.min()), int(snapshot.runs["id"][waiting[places.argmin()]]))] if len(waiting) else []
+        return len(rows), snapshot.ids_of(rows[labelled]), following
+
+    versions = [each.version for each in (gauge, judge) if each]
+    key = "review", gauge and gauge.version.pk, judge and judge.version.pk
+    found = [part.kept(key, survey, (len(snapshot.expiries), *map(part.stamp_of, versions))) for part in parts]
+    labels = snapshot.observations(gauge.version)["run_id"] if gauge else NO_ROWS
+    labels = labels[np.sort(np.unique(labels, return_index=True)[1])]
+    labels = labels[np.isin(labels, np.concatenate([NO_ROWS, *(ids for _, ids, _ in found)]))]
+    _, following = min((first for *_, firsts in found for first in firsts), default=(0, None))
+    return ReviewQueue(sum(total for total, *_ in found), labels.tolist(), following)
 
 
 def labelled_run(gauge: Gauge, run_id: int, judge: Gauge | None = None) -> LabelledRun | None:

@@ -4,8 +4,6 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from gauges.core.decision import Judgment
 from gauges.core.errors import NotFound
 from gauges.core.jsontext import JSON, fields_of
@@ -127,7 +125,7 @@ def run_details(run: Run, evaluation: Evaluation | None) -> RunDetails:
         pairs=_diff_pairs(record, judged),
         is_waiting=run.slots.filter(done=False).exclude(evaluation__status__in=resting).exists(),
         slots=list(slots.order_by("-evaluation")[:MOST_EVALUATIONS]),
-        successor=next(iter(snapshot.ids_of(np.flatnonzero(snapshot.runs["replaces"] == run.pk)).tolist()), None),
+        successor=snapshot.successor(run.pk),
         pin=pin_of(run),
         reviews=_reviews(run),
     )

@@ -9,19 +9,20 @@ import numpy as np
 from gauges.core.decision import Status
 from gauges.core.stats.sample import PENDING, Ints, Mask, Sample
 from gauges.gauge_versions import find_gauge
-from gauges.models import Gauge
 from runs.evidence.hiding import ids_in, shown_runs
 from runs.models import Run
 from runs.programs.versions import find_program
 from runs.results.arrays.meta import meta_column
 from runs.results.arrays.snapshot import Snapshot
-from runs.results.failing import failed_runs, states_passes
+from runs.results.failing import FailRule, states_passes
 from runs.results.gauges import listed_gauges
 from runs.results.lists import Listing
 from runs.results.picks import Picks
 from runs.results.run_text import with_text
 from runs.results.runs import RunEntry, RunRow, run_entries, run_rows
-from runs.results.scopes import EVERYTHING, RunScope, gauge_scope, rows_in
+from runs.results.scopes import EVERYTHING, RunScope, gauge_scope, in_scope
+from runs.results.selections import Part, Selection
+from runs.results.tallied import examples_in
 from runs.results.tools import tool_rows
 
 FOUND_AT_ONCE = 10_000
@@ -82,12 +83,10 @@ class FoundRuns:
 def search_runs(wanted: RunFilter) -> FoundRuns:
     """The latest start first."""
     snapshot = Snapshot()
-    order = snapshot.remember("newest first", lambda: np.argsort(snapshot.runs["started"], kind="stable")[::-1])
-    rows, chosen = rows_in(snapshot, wanted.scope), np.zeros(len(order), bool)
-    chosen[rows[_having_result(snapshot, rows, wanted)]] = True
+    chosen = _having_result(snapshot, wanted)
     if wanted.lacks:
         chosen &= meta_column(snapshot, wanted.lacks).codes < 0
-    ids = snapshot.ids_of(order[chosen[order]])
+    ids = snapshot.ids_by_start(chosen)[::-1]
     if wanted.tool or wanted.failed_step:
         ids = ids[np.isin(ids, ids_in(tool_rows(wanted.tool, failed=wanted.failed_step), "run_id"))]
     if not wanted.text:
@@ -126,38 +125,41 @@ def place_among(ids: Ints, run_id: int) -> RunPlace | None:
     return RunPlace(at + 1, len(ids), int(ids[at - 1]) if at else None, int(ids[at + 1]) if at + 1 < len(ids) else None)
 
 
-def _having_result(snapshot: Snapshot, rows: Ints, wanted: RunFilter) -> Mask:
-    crashed = snapshot.runs["failed"][rows] == 1
+def _having_result(snapshot: Snapshot, wanted: RunFilter) -> Mask:
+    chosen, crashed = in_scope(snapshot, wanted.scope), snapshot.runs["failed"]
     if not wanted.gauge:
-        return _by_all_gauges(snapshot, rows, wanted.result, crashed)
+        return chosen & _by_all_gauges(snapshot, wanted.scope, wanted.result) if wanted.result else chosen
     gauge = find_gauge(wanted.gauge, "gauge")
     if wanted.result in ("", "unjudged"):
-        found = snapshot.judged(gauge.version)[rows] == (wanted.result == "")
+        chosen &= snapshot.judged(gauge.version) == (wanted.result == "")
     elif wanted.result == "program_error":
-        found = crashed
+        chosen &= crashed
     else:
-        found = _gives(snapshot.sample(gauge.version, rows), gauge, wanted.result)
-    if wanted.picked:
-        return found
-    return found & ~Picks(snapshot).apart(gauge.version, rows)
+        runs, chosen = Selection(snapshot, wanted.scope, gauge.version), np.zeros(len(chosen), bool)
+        _mark(chosen, runs, wanted.result, FailRule.of(examples_in(runs), gauge.spec))
+    if not wanted.picked:
+        chosen[Picks(snapshot).counted(gauge.version, wanted.scope).apart] = False
+    return chosen
 
 
-def _by_all_gauges(snapshot: Snapshot, rows: Ints, result: str, crashed: Mask) -> Mask:
+def _by_all_gauges(snapshot: Snapshot, scope: RunScope, result: str) -> Mask:
     """A run has failed if it crashed or failed any gauge. It has passed if some gauge says so, and none doubts it."""
-    if result in ("", "program_error"):
-        return crashed if result else np.ones(len(rows), bool)
+    crashed = snapshot.runs["failed"]
+    if result == "program_error":
+        return crashed
     gauges = [gauge for gauge in listed_gauges() if not gauge.built_in]
 
     def by_any(result: str) -> Mask:
-        found = np.zeros(len(rows), bool)
+        found = np.zeros(len(crashed), bool)
         for gauge in gauges:
-            # An ineligible run is in no reading, but its row shows its verdicts.
-            sample = replace(snapshot.sample(gauge.version, rows), eligible=np.ones(len(rows), bool))
-            if result not in ("passed", "failed"):
-                found |= _gives(sample, gauge, result)
-            elif gauge.spec.bar or states_passes(sample):
-                own = np.isin(rows, rows_in(snapshot, gauge_scope(gauge)), kind="table")
-                found |= own & _gives(sample, gauge, result)
+            if not (runs := Selection(snapshot, scope, gauge.version)).parts:
+                continue
+            examples = _as_eligible(examples_in(runs))
+            if result in ("passed", "failed"):
+                if not (gauge.spec.bar or states_passes(examples)):
+                    continue
+                runs = Selection(snapshot, gauge_scope(gauge, scope), gauge.version)
+            _mark(found, runs, result, FailRule.of(examples, gauge.spec), as_eligible=True)
         return found
 
     match result:
@@ -170,14 +172,34 @@ def _by_all_gauges(snapshot: Snapshot, rows: Ints, result: str, crashed: Mask) -
     return by_any(result)
 
 
-def _gives(sample: Sample, gauge: Gauge, result: str) -> Mask:
+def _as_eligible(sample: Sample) -> Sample:
+    """An ineligible run is in no reading, but its row shows its verdicts."""
+    return replace(sample, eligible=np.ones(len(sample), bool))
+
+
+def _mark(found: Mask, runs: Selection, result: str, rule: FailRule, *, as_eligible: bool = False) -> None:
+    """Set the entries of the runs that have a result."""
+
+    def matches(part: Part) -> tuple[int, np.ndarray]:
+        assert runs.version
+        sample = part.snapshot.sample(runs.version, part.rows, part.rows)
+        rows = part.rows[_gives(_as_eligible(sample) if as_eligible else sample, rule, result)]
+        first = int(rows[0]) if len(rows) else 0
+        return first, np.packbits(np.bincount(rows - first) > 0)
+
+    for first, bits in runs.each(("result", result, rule, as_eligible), matches):
+        stretch = found[first : first + 8 * len(bits)]
+        stretch |= np.unpackbits(bits, count=len(stretch)).view(bool)
+
+
+def _gives(sample: Sample, rule: FailRule, result: str) -> Mask:
     match result:
         case "failed":
-            return failed_runs(sample, gauge.spec)
+            return rule.failed(sample)
         case "passed":
-            return sample.scored & ~failed_runs(sample, gauge.spec)
+            return sample.scored & ~rule.failed(sample)
         case "error":
             return sample.erred
         case "judged":
             return sample.status != PENDING
-    return sample.status == Status[result.upper()]
+    return sample.status == int(Status[result.upper()])

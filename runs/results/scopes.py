@@ -14,7 +14,7 @@ from runs.datasets.gauge_fit import Reach
 from runs.models import DatasetVersion, ProgramVersion
 from runs.models.datasets import PINNED
 from runs.programs.versions import find_program
-from runs.results.arrays.meta import having
+from runs.results.arrays.meta import Conditions
 from runs.results.arrays.snapshot import Snapshot
 
 # Stands for the dataset version of a live run.
@@ -71,25 +71,33 @@ EVERYTHING = RunScope()
 
 def rows_in(snapshot: Snapshot, scope: RunScope, version: GaugeVersion | None = None) -> Ints:
     """The latest attempts within a scope; with a gauge version, only those that it has judged."""
-    runs, chosen = snapshot.runs, snapshot.latest
-    if version is not None:
-        chosen = chosen & snapshot.judged(version)
+    chosen = in_scope(snapshot, scope)
+    return np.flatnonzero(chosen if version is None else chosen & snapshot.judged(version))
+
+
+def in_scope(snapshot: Snapshot, scope: RunScope, rows: Ints | slice = slice(None)) -> Mask:
+    """Which of some runs are latest attempts within a scope."""
+    runs, chosen = snapshot.runs, snapshot.latest[rows].copy()
     if scope.program_versions is not None:
-        chosen = chosen & np.isin(runs["program_version_id"], scope.program_versions)
+        chosen &= _among(runs["program_version_id"][rows], scope.program_versions)
     if scope.live is not None:
-        chosen = chosen & (runs["live"] == scope.live)
+        chosen &= runs["live"][rows] == scope.live
     if scope.since is not None:
-        chosen = chosen & (runs["started"] >= scope.since)
+        chosen &= runs["started"][rows] >= scope.since
     if scope.until is not None:
-        chosen = chosen & (runs["started"] < scope.until)
+        chosen &= runs["started"][rows] < scope.until
     if scope.where:
-        chosen = chosen & having(snapshot, scope.where)
+        chosen &= conditions_of(snapshot, scope).met(rows)
     for exclusion in scope.without:
-        excluded = _among(_dataset_versions(snapshot), exclusion.dataset_versions)
+        excluded = _among(runs["case__version_id"][rows], exclusion.dataset_versions)
         if exclusion.program_versions is not None:
-            excluded &= _among(_program_versions(snapshot), exclusion.program_versions)
-        chosen = chosen & ~excluded
-    return np.flatnonzero(chosen)
+            excluded &= _among(runs["program_version_id"][rows], exclusion.program_versions)
+        chosen &= ~excluded
+    return chosen
+
+
+def conditions_of(snapshot: Snapshot, scope: RunScope) -> Conditions:
+    return snapshot.once(("conditions", scope.where), lambda: Conditions(snapshot, scope.where))
 
 
 def sources_in(scope: RunScope, among: Sequence[int] | None = None) -> list[tuple[int, int]]:
@@ -98,24 +106,18 @@ def sources_in(scope: RunScope, among: Sequence[int] | None = None) -> list[tupl
     rows = rows_in(snapshot, scope)
     if among is not None:
         rows = rows[np.isin(snapshot.ids_of(rows), among)]
-    pairs = np.unique(_program_versions(snapshot)[rows] << 32 | _dataset_versions(snapshot)[rows])
+    programs, datasets = (snapshot.runs[name][rows] for name in ("program_version_id", "case__version_id"))
+    pairs = np.unique(programs.astype(np.int64) << 32 | datasets)
     return [divmod(pair, 2**32) for pair in pairs.tolist()]
 
 
 def _among(column: Ints, ids: tuple[int, ...]) -> Mask:
     """Several times as quick as np.isin. The last entry of the table answers for every id beyond."""
+    if len(ids) == 1:
+        return column == ids[0]
     table = np.zeros(max(ids, default=0) + 2, bool)
     table[list(ids)] = True
     return table.take(column, mode="clip")
-
-
-def _dataset_versions(snapshot: Snapshot) -> Ints:
-    column = snapshot.runs["case__version_id"]
-    return snapshot.remember("dataset versions", lambda: np.nan_to_num(column, nan=LIVE).astype(np.int64))
-
-
-def _program_versions(snapshot: Snapshot) -> Ints:
-    return snapshot.remember("program versions", lambda: snapshot.runs["program_version_id"].astype(np.int64))
 
 
 def gauge_scope(gauge: Gauge, scope: RunScope = EVERYTHING) -> RunScope:

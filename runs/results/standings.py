@@ -13,7 +13,7 @@ from gauges.core.gauge import GaugeSpec
 from gauges.core.judges import REVIEW, STD
 from gauges.core.stats.intervals import Interval
 from gauges.core.stats.reading import Reading
-from gauges.core.stats.sample import PENDING, Ints
+from gauges.core.stats.sample import PENDING
 from gauges.models import Gauge, GaugeVersion
 from gauges.selection import applies
 from runs.datasets.gauge_fit import Reach
@@ -27,7 +27,9 @@ from runs.results.disputes import Dispute, Disputes
 from runs.results.picks import Picks
 from runs.results.readings import reading_of
 from runs.results.scopes import EVERYTHING, RunScope
-from runs.results.tilt import reading_tilt, sampled_versions
+from runs.results.selections import Selection
+from runs.results.tallied import selection_reading
+from runs.results.tilt import sampled_versions, selection_tilt
 
 WORST_FIRST = ("missed", "incomplete", "met", "established")
 _memo = Memo(1024)
@@ -67,10 +69,12 @@ class Standings:
     """Make one for a request, and ask it about many gauges. `brief` ones lack the figures of each class."""
 
     def __init__(self, scope: RunScope = EVERYTHING, snapshot: Snapshot | None = None, *, brief: bool = True) -> None:
+        # Before the judgments, so that what is kept under it lacks none of that work.
+        self._later_work = _later_work()
         self.scope, self.snapshot, self.brief = scope, snapshot or Snapshot(), brief
         self.evaluated, self.windows = evaluated_in(scope), live_windows(self.snapshot, scope)
-        self._picks = Picks(self.snapshot)
-        self._disputes = Disputes(self.snapshot, self._picks)
+        self.picks = Picks(self.snapshot)
+        self._disputes = Disputes(self.snapshot, self.picks)
         self._reaches: dict[int, Reach] = {}
         self._checks: dict[int, dict[str, GaugeVersion]] = {}
         self._versions_used: dict[int, dict[int, int]] = {}
@@ -84,19 +88,17 @@ class Standings:
 
     def live(self, gauge: Gauge, window: LiveWindow, version: GaugeVersion | None = None) -> Standing | None:
         version = version or gauge.version
-        spec, snapshot = gauge.spec_at(version).without_repeats(), self.snapshot
+        spec = gauge.spec_at(version).without_repeats()
         if not self._is_about(gauge, window.program, None):
             return None
 
-        def compute() -> Reading:
-            sample = snapshot.sample(version, self.counted(version, window.rows))
-            return reading_of(sample, spec, version, brief=self.brief)
-
-        reading = snapshot.remember(("live standing", self.stamp(version), window.program, spec, self.brief), compute)
-        if not _says_something(reading, version):
+        counted = self.picks.counted(version, window.scope)
+        if not (
+            counted.parts and _says_something(reading := selection_reading(counted, spec, brief=self.brief), version)
+        ):
             return None
-        unjudged = len(window.rows) - reading.total
-        tilt = self._tilt(window, version, spec) if unjudged and version.pk in self._sampled else None
+        unjudged = self.runs_in(window) - reading.total
+        tilt = selection_tilt(counted, spec) if unjudged and version.pk in self._sampled else None
         dispute = self._disputes.live(gauge, reading, window) if version == gauge.version else None
         return Standing(
             window.program,
@@ -109,20 +111,8 @@ class Standings:
             dispute=dispute,
         )
 
-    def _tilt(self, window: LiveWindow, version: GaugeVersion, spec: GaugeSpec) -> str | None:
-        def compute() -> str | None:
-            rows, started = self.counted(version, window.rows), self.snapshot.runs["started"]
-            return reading_tilt(started[window.rows], started[rows], self.snapshot.sample(version, rows), spec.bar)
-
-        return self.snapshot.remember(("tilt", self.stamp(version), window.program, spec), compute)
-
-    def stamp(self, version: GaugeVersion) -> tuple[object, ...]:
-        """For the snapshot's `remember`: it changes whenever `counted` may."""
-        return self.snapshot.stamp(version), self._picks.count(version), self.scope
-
-    def counted(self, version: GaugeVersion, rows: Ints) -> Ints:
-        """Those of some runs that a version has judged, and not because they were picked."""
-        return rows[self.snapshot.judged(version)[rows] & ~self._picks.apart(version, rows)]
+    def runs_in(self, window: LiveWindow) -> int:
+        return self.snapshot.once(("count", window.scope), Selection(self.snapshot, window.scope).count)
 
     def regen(self, gauge: Gauge, body: Evaluated, version: GaugeVersion | None = None) -> Standing | None:
         """On the latest evaluation that the version has judged. Only the very latest is searched for later scorings."""
@@ -185,7 +175,7 @@ class Standings:
             sample = frame.sample_of(version)
             judged = sample.status != PENDING
             if version.kind == REVIEW:
-                return reading_of(sample.where(judged & ~self._picks.apart(version, frame.rows)), spec, version)
+                return reading_of(sample.where(judged & ~self.picks.apart(version, frame.rows)), spec, version)
             return reading_of(sample, spec, version, brief=self.brief) if judged.all() else None
 
         later = self.snapshot.stamp(version) if version.kind == REVIEW else self._later_work
@@ -216,12 +206,12 @@ class Standings:
     def _sampled(self) -> set[int]:
         return sampled_versions()
 
-    @cached_property
-    def _later_work(self) -> tuple[int, ...]:
-        """Changes whenever the runs of a finished evaluation may have been judged again."""
-        judging = Evaluation.objects.exclude(~SCORINGS, rescore_of=None)
-        amended = Amendment.objects.aggregate(Max("id"), Sum("runs"))
-        return *judging.aggregate(Max("id"), Sum("revision")).values(), *amended.values()
+
+def _later_work() -> tuple[int, ...]:
+    """Changes whenever the runs of a finished evaluation may have been judged again."""
+    judging = Evaluation.objects.exclude(~SCORINGS, rescore_of=None)
+    amended = Amendment.objects.aggregate(Max("id"), Sum("runs"))
+    return *judging.aggregate(Max("id"), Sum("revision")).values(), *amended.values()
 
 
 def worst_first(standings: Iterable[Standing]) -> list[Standing]:

@@ -8,8 +8,8 @@ import numpy as np
 from gauges.core.gauge import BUILT_IN
 from gauges.core.wording import counted
 from runs.models import Evaluation
-from runs.results.arrays.columns import take
 from runs.results.arrays.frame import Frame
+from runs.results.arrays.table import take
 from runs.results.case_scores import CaseScores, case_scores
 
 

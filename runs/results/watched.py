@@ -22,6 +22,7 @@ from gauges.core.stats.sample import Floats, Ints, Mask, Sample
 from gauges.core.stats.watch_causes import Stream
 from gauges.core.stats.watch_values import (
     ANSWERED_SHARE,
+    LATEST,
     Unwatchable,
     Values,
     bar_values,
@@ -39,11 +40,14 @@ from runs.models import Alert, Run, Slot
 from runs.models.alerts import Concern
 from runs.results.arrays.meta import meta_column, meta_fields
 from runs.results.arrays.snapshot import Snapshot
+from runs.results.arrays.table import take
 from runs.results.bodies import LiveWindow, live_windows
 from runs.results.gauges import listed_gauges
 from runs.results.picks import Picks
 from runs.results.readings import reading_of, scale_of
-from runs.results.scopes import EVERYTHING
+from runs.results.scopes import EVERYTHING, rows_in
+from runs.results.selections import Part, Selection
+from runs.results.tallied import examples_in
 
 FEW_VALUES, MOST_SEGMENTS = 50, 1000
 # Every run is timed, so an alert on a program's errors is kept under this gauge.
@@ -86,14 +90,9 @@ class Traffic:
 
     def __init__(self, snapshot: Snapshot, window: LiveWindow, by: Sequence[str] | None) -> None:
         self.snapshot, self.program, self._by = snapshot, window.program, by
-        rows = window.all_rows
-        started = snapshot.runs["started"][rows]
+        rows = rows_in(snapshot, window.whole_scope)
+        started, end = snapshot.runs["started"][rows], _watched_until(snapshot, window, rows)
         order = np.argsort(started, kind="stable")
-        end = complete_until(started, snapshot.runs["latency_ms"][rows], time.time())
-        if end < math.inf:
-            # Traffic may be steady only now and then, and what an alert rests on must not be taken back.
-            alerts = Alert.objects.filter(program__name=self.program)
-            end = max(end, alerts.aggregate(last=Max(Coalesce("recovered", "detected")))["last"] or end)
         complete = np.count_nonzero(started <= end)
         self.rows, self.started = rows[order[:complete]], started[order[:complete]]
         self.is_waiting = bool(complete < len(rows))
@@ -101,9 +100,7 @@ class Traffic:
 
     @cached_property
     def bursts(self) -> Ints:
-        """The same scenario on another model is no retry, or one model would answer for the other's failures."""
-        units = self.snapshot.runs["unit"][self.rows].astype(np.int64)
-        return bursts(units ^ (self.codes(MODEL) + 1), self.started)
+        return _bursts(self.snapshot, self.rows, self.codes(MODEL))
 
     @cached_property
     def fields(self) -> dict[str, Ints]:
@@ -116,6 +113,21 @@ class Traffic:
 
     def codes(self, path: str) -> Ints:
         return meta_column(self.snapshot, path).codes[self.rows]
+
+
+def _watched_until(snapshot: Snapshot, window: LiveWindow, rows: Ints) -> float:
+    """The last start that is watched yet."""
+    latencies = take(snapshot.runs["latency_ms"], rows[-LATEST:])
+    if (end := complete_until(snapshot.runs["started"].take(rows), latencies, time.time())) == math.inf:
+        return end
+    # Traffic may be steady only now and then, and what an alert rests on must not be taken back.
+    alerts = Alert.objects.filter(program__name=window.program)
+    return float(max(end, alerts.aggregate(last=Max(Coalesce("recovered", "detected")))["last"] or end))
+
+
+def _bursts(snapshot: Snapshot, rows: Ints, models: Ints) -> Ints:
+    """The same scenario on another model is no retry, or one model would answer for the other's failures."""
+    return bursts(snapshot.runs["unit"][rows] ^ (models + 1), snapshot.runs["started"][rows])
 
 
 def _busiest(codes: Ints) -> Ints:
@@ -150,11 +162,6 @@ class Subject:
         """It is without classes, whose names are the runs' content."""
         sample = replace(self.traffic.snapshot.sample(self.version, self.traffic.rows[places]), labels=None)
         return reading_of(sample, self.gauge.spec.without_repeats(), self.version)
-
-    def described(self) -> WatchedBar:
-        scored = self.judged[self.sample.scored]
-        counted = int(np.count_nonzero(np.bincount(self.traffic.bursts[scored])))
-        return WatchedBar(self.gauge.name, self.traffic.program, self.bar.text, len(scored), counted, self.reason)
 
 
 class ProgramErrors(Subject):
@@ -228,17 +235,20 @@ def watched_bars(*, program: str | None = None, gauge: str | None = None) -> lis
 
 
 def _all_bars() -> list[WatchedBar]:
-    gauges = barred_gauges()
-    found: list[WatchedBar] = []
+    gauges, found = barred_gauges(), list[WatchedBar]()
 
     def note_fault(gauge: Gauge, program: str) -> None:
-        if gauge in gauges:
-            found.append(WatchedBar(gauge.name, program, _bar(gauge).text, 0, 0, FAULT))
+        found.append(WatchedBar(gauge.name, program, _bar(gauge).text, 0, 0, FAULT))
 
-    for subject in subjects(gauges, None, note_fault):
-        if not isinstance(subject, ProgramErrors):
-            with alone(subject.gauge, subject.traffic.program, note_fault):
-                found.append(subject.described())
+    snapshot, reaches = Snapshot(), [Reach(gauge) for gauge in gauges]
+    picks = Picks(snapshot)
+    for window in live_windows(snapshot, EVERYTHING):
+        scope, end = window.whole_scope, _watched_until(snapshot, window, rows_in(snapshot, window.whole_scope))
+        scope = replace(scope, until=min(math.nextafter(end, math.inf), scope.until or math.inf))
+        for reach in reaches:
+            with alone(gauge := reach.gauge, window.program, note_fault):
+                if applies(gauge, window.program) and reach.misfit(window.program, None) is None:
+                    found.append(_described(gauge, window.program, picks.counted(gauge.version, scope)))
     in_use = {each.gauge for each in found}
     found += [
         WatchedBar(gauge.name, None, _bar(gauge).text, 0, 0, _values(gauge, Sample.empty())[1])
@@ -246,6 +256,28 @@ def _all_bars() -> list[WatchedBar]:
         if gauge.name not in in_use
     ]
     return sorted(found, key=lambda each: (each.gauge, each.program or ""))
+
+
+def _described(gauge: Gauge, program: str, judged: Selection) -> WatchedBar:
+    snapshot, version = judged.snapshot, gauge.version
+    models = snapshot.once("models", lambda: meta_column(snapshot, MODEL).codes)
+
+    def in_bursts(part: Part) -> tuple[np.ndarray, np.ndarray] | None:
+        """The rows and the burst of each. None if every run is a unit of its own."""
+        if np.bincount(part.units).max(initial=0) <= 1:
+            return None
+        rows = part.rows[np.argsort(part.column("started"), kind="stable")]
+        return rows.astype(np.int32), _bursts(snapshot, rows, models[rows]).astype(np.int32)
+
+    def count(part: Part) -> tuple[int, int]:
+        rows, burst = part.kept("bursts", in_bursts) or (part.rows, np.arange(len(part.rows)))
+        counts = snapshot.sample(version, rows, rows).scored & ~np.isin(rows, judged.apart)
+        return int(np.count_nonzero(counts)), int(np.count_nonzero(np.bincount(burst[counts])))
+
+    parts, apart = Selection(snapshot, judged.scope).parts if judged.parts else (), judged.apart.tobytes()
+    counts = [part.kept(("watched", version.pk), count, (part.stamp_of(version), apart)) for part in parts]
+    runs, counted = map(sum, zip((0, 0), *counts, strict=True))
+    return WatchedBar(gauge.name, program, _bar(gauge).text, runs, counted, _values(gauge, examples_in(judged))[1])
 
 
 def waiting_runs() -> int:

@@ -49,6 +49,12 @@ class BarReading:
         return self.state in ("established", "met")
 
 
+def supposed_ends(range: Interval | None, *, is_rate: bool) -> Interval:
+    """The lowest and the highest score that an unscored run might have had."""
+    lo, hi = range or ((0.0, 1.0) if is_rate else (-EXTREME, EXTREME))
+    return max(float(lo), -EXTREME), min(float(hi), EXTREME)
+
+
 class BarEvidence:
     """A bar's statistic as observed, and with every unscored run at its worst or its best."""
 
@@ -61,12 +67,16 @@ class BarEvidence:
         else:
             self._values, self._range = sample.score, range
             self._is_rate = admits_rates(pass_rates, range) and bool(is_binary(sample.score[sample.scored]).all())
-        lo, hi = np.clip(self._range or ((0, 1) if self._is_rate else (-np.inf, np.inf)), -EXTREME, EXTREME)
+        lo, hi = supposed_ends(self._range, is_rate=self._is_rate)
         self._worst_score, self._best_score = (lo, hi) if bar.side == "at least" else (hi, lo)
+
+    @property
+    def total(self) -> int:
+        return len(self.sample)
 
     @cached_property
     def observed(self) -> Estimate:
-        return self._estimate(self.sample.scored, self._values, self._is_rate)
+        return self._estimate(None, self._is_rate)
 
     @cached_property
     def worst(self) -> Estimate:
@@ -120,12 +130,13 @@ class BarEvidence:
         return "the value is too near the bar for more cases like these to decide"
 
     def _supposing(self, score: float) -> Estimate:
-        if not self.unscored:
-            return self.observed
-        values = np.where(self.sample.scored, self._values, score)
-        return self._estimate(self.sample.scored | self.sample.unscored, values, self._is_rate and score in (0, 1))
+        return self._estimate(score, self._is_rate and score in (0, 1)) if self.unscored else self.observed
 
-    def _estimate(self, runs: Mask, values: np.ndarray, is_rate: bool) -> Estimate:
+    def _estimate(self, supposed: float | None, is_rate: bool) -> Estimate:
+        """Of the scored runs, and with a `supposed` score of the unscored ones too."""
+        runs, values = self.sample.scored, self._values
+        if supposed is not None:
+            runs, values = runs | self.sample.unscored, np.where(runs, values, supposed)
         unit, values = self.sample.unit[runs], values[runs]
         if self.bar.statistic in ("P", "mean"):
             return Mean.of(unit, values, is_rate=is_rate, range=self._range)
@@ -188,9 +199,13 @@ def evidence_for(
 def read_bar(
     sample: Sample, bar: Bar, *, range: Interval | None, pass_rates: bool, classes: ClassEvidence | None = None
 ) -> BarReading:
-    evidence = evidence_for(sample, bar, range=range, pass_rates=pass_rates, classes=classes)
+    return judge_bar(evidence_for(sample, bar, range=range, pass_rates=pass_rates, classes=classes))
+
+
+def judge_bar(evidence: BarEvidence) -> BarReading:
+    bar = evidence.bar
     if not evidence.scored:
-        why = evidence.lack_text() if sample.scored.any() else "No run has a score."
+        why = evidence.lack_text() if evidence.sample.scored.any() else "No run has a score."
         return BarReading(bar.text, None, "incomplete", None, None, why)
     state, more, explanation = _judge(evidence)
     explanation += evidence.left_out_text()
@@ -200,7 +215,7 @@ def read_bar(
 def _judge(evidence: BarEvidence) -> tuple[BarState, int | None, str]:
     holds = evidence.clears(evidence.observed.value)
     if holds != evidence.clears((evidence.worst if holds else evidence.best).value):
-        scored = f"{evidence.scored:,} of {len(evidence.sample):,} scored"
+        scored = f"{evidence.scored:,} of {evidence.total:,} scored"
         return "incomplete", None, f"{scored}, and the {evidence.unscored_text()} could change the answer."
     if not holds:
         if evidence.refutes(evidence.observed):

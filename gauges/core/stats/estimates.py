@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from gauges.core.stats.intervals import Interval, mean_intervals, quantile_ranks
+from gauges.core.stats.ordered import Ordered
 from gauges.core.stats.sample import Floats, Ints, case_means
 
 
@@ -39,7 +40,7 @@ class Quantile:
     """A quantile of the runs. Averaging repeats first would hide the very tail that it asks about."""
 
     level: float
-    ordered: Floats
+    ordered: Floats | Ordered
     cases: int
 
     @classmethod
@@ -59,7 +60,7 @@ class Quantile:
         return float(self.ordered[(lower - 1) * runs // cases]), float(self.ordered[(upper * runs - 1) // cases])
 
 
-def quantile(ordered: Floats, level: float) -> float:
+def quantile(ordered: Floats | Ordered, level: float) -> float:
     # Rounded, so that a position of 9.000000000000002 takes nothing from an extreme tenth value.
     position = round(level * (len(ordered) - 1), 9)
     below, above = ordered[math.floor(position)], ordered[math.ceil(position)]

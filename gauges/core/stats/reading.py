@@ -1,5 +1,6 @@
-"""The one function that computes a reading, and the same figures by group, by repeat and by case."""
+"""A reading of a sample, and the same figures by group, by repeat and by case."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -12,9 +13,10 @@ from gauges.core.stats.bars import BarReading, read_bar
 from gauges.core.stats.classes import Classes, ClassEvidence
 from gauges.core.stats.estimates import Mean, admits_rates, quantile
 from gauges.core.stats.intervals import Interval, mean_intervals
+from gauges.core.stats.ordered import Ordered
 from gauges.core.stats.precision import with_interval
 from gauges.core.stats.reliability import PassChance, PassChances, pass_chances
-from gauges.core.stats.sample import PENDING, Floats, Ints, Mask, Sample, case_means, is_binary, ratio
+from gauges.core.stats.sample import PENDING, Floats, Ints, Mask, Sample, case_means, is_binary, ratio, renumbered
 
 
 @dataclass(frozen=True)
@@ -136,40 +138,54 @@ def _summarise(
     brief: bool,
 ) -> Reading:
     scores = sample.score[sample.scored]
-    mean = p50 = p90 = None
+    mean, classes = None, ClassEvidence.of(sample)
     if len(scores):
         is_rate = admits_rates(pass_rates, range) and bool(is_binary(scores).all())
         mean = Mean.of(sample.unit[sample.scored], scores, is_rate=is_rate, range=range)
         scores.sort()
-        p50, p90 = quantile(scores, 0.5), quantile(scores, 0.9)
-    live, classes = _count(sample.scored & sample.live), ClassEvidence.of(sample)
     if classes and not (bar and bar.is_on_classes) and classes.mean_something_else:
         classes = None
     # Where lower is better, only a bar's field says which answer passes.
     chances = None if lower_is_better and not (bar and bar.field) else pass_chances(sample)
     pass_all, pass_any = chances or (None, None)
+    judged = read_bar(sample, bar, range=range, pass_rates=pass_rates, classes=classes) if bar else None
+    reading = reading_from(sample, _count, mean, scores, version=version, lower_is_better=lower_is_better, bar=judged)
+    if not (classes or chances):
+        return reading
+    return replace(reading, classes=classes and classes.classes(whole=not brief), pass_all=pass_all, pass_any=pass_any)
+
+
+def reading_from(
+    sample: Sample,
+    count: Callable[[Mask], int],
+    mean: Mean | None,
+    ordered: Floats | Ordered,
+    *,
+    version: str,
+    lower_is_better: bool,
+    bar: BarReading | None,
+) -> Reading:
+    """`count` says how many runs some entries of the sample stand for, and `ordered` has the scores."""
+    live = count(sample.scored & sample.live)
     return Reading(
         version=version,
-        n=len(scores),
+        n=len(ordered),
         live=live,
-        regen=len(scores) - live,
+        regen=len(ordered) - live,
         mean=mean.value if mean else None,
         interval=mean.interval() if mean else None,
-        passes=_count(sample.scored & (sample.ok == 1)) if sample.decided.any() else None,
-        p50=p50,
-        p90=p90,
-        program_errors=_count(sample.having(Status.PROGRAM_ERROR)),
-        judge_errors=_count(sample.having(Status.JUDGE_ERROR)),
-        skipped=_count(sample.having(Status.SKIPPED)),
-        ineligible=_count(~sample.eligible),
-        pending=_count(sample.having(PENDING)),
-        total=len(sample),
+        passes=count(sample.scored & (sample.ok == 1)) if sample.decided.any() else None,
+        p50=quantile(ordered, 0.5) if mean else None,
+        p90=quantile(ordered, 0.9) if mean else None,
+        program_errors=count(sample.having(Status.PROGRAM_ERROR)),
+        judge_errors=count(sample.having(Status.JUDGE_ERROR)),
+        skipped=count(sample.having(Status.SKIPPED)),
+        ineligible=count(~sample.eligible),
+        pending=count(sample.having(PENDING)),
+        total=count(np.ones(len(sample), bool)),
         cases=mean.cases if mean else 0,
         lower_is_better=lower_is_better,
-        bar=read_bar(sample, bar, range=range, pass_rates=pass_rates, classes=classes) if bar else None,
-        classes=classes.classes(whole=not brief) if classes else None,
-        pass_all=pass_all,
-        pass_any=pass_any,
+        bar=bar,
     )
 
 
@@ -208,8 +224,25 @@ def read_groups(
 
     owner, means = _group_cases(codes, sample.unit[sample.scored], scores)
     mean, cases = case_means(owner, means, count)
-    deviation = np.sqrt(ratio(np.bincount(owner, (means - mean[owner]) ** 2, count), cases - 1))
-    minimum[cases == 0] = maximum[cases == 0] = np.nan
+    squares = np.bincount(owner, (means - mean[owner]) ** 2, count)
+    return group_stats(sample, tally, cases, mean, squares, minimum, maximum, range=range, pass_rates=pass_rates)
+
+
+def group_stats(
+    sample: Sample,
+    tally: Callable[[Mask], Ints],
+    cases: Ints,
+    mean: Floats,
+    squares: Floats,
+    minimum: Floats,
+    maximum: Floats,
+    *,
+    range: Interval | None,
+    pass_rates: bool,
+) -> GroupStats:
+    """`tally` says how many runs of each group some entries of the sample stand for."""
+    deviation = np.sqrt(ratio(squares, cases - 1))
+    minimum, maximum = (np.where(cases > 0, end, np.nan) for end in (minimum, maximum))
     mean = np.clip(mean, minimum, maximum)
     is_rate = (tally(sample.scored & ~is_binary(sample.score)) == 0) & admits_rates(pass_rates, range)
     lo, hi = mean_intervals(mean, deviation, cases, is_rate, range)
@@ -218,7 +251,7 @@ def read_groups(
     has_booleans = np.where(tally(judged), tally(stated & judged), tally(stated)) > 0
     return GroupStats(
         cases=cases,
-        n=np.bincount(codes, minlength=count),
+        n=tally(sample.scored),
         mean=mean,
         lo=lo,
         hi=hi,
@@ -233,7 +266,7 @@ def read_groups(
 def _group_cases(group: Ints, unit: Ints, scores: Floats) -> tuple[Ints, Floats]:
     """The group and the mean of each distinct (group, case) pair."""
     width = unit.max(initial=0) + 1
-    pairs, pair = np.unique(group * width + unit, return_inverse=True)
+    pairs, pair = renumbered(group * width + unit)
     return pairs // width, case_means(pair, scores)[0]
 
 

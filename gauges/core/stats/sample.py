@@ -111,5 +111,13 @@ def ratio(total: Floats | Ints, count: Ints) -> Floats:
     return total / np.where(count > 0, count, np.nan)
 
 
+def renumbered(codes: Ints) -> tuple[Ints, Ints]:
+    """The distinct codes, and each one's place among them. Unlike np.unique, it sorts only codes that lie far apart."""
+    if not len(codes) or codes.max() - (least := codes.min()) > 16 * len(codes) + 1024:
+        return np.unique(codes, return_inverse=True)
+    present = np.bincount(shifted := codes - least) > 0
+    return np.flatnonzero(present) + least, (np.cumsum(present) - 1).take(shifted)
+
+
 def is_binary(values: Floats) -> Mask:
     return (values == 0) | (values == 1)

@@ -1,150 +1,145 @@
-"""The numeric columns of runs and observations, as arrays that are kept between requests.
+"""The tables that this process holds between requests, and how they are kept up to date.
 
 Evidence is append-only and ids grow in the order of commits, so a table is brought up to date by fetching the rows
-after its last one. Large tables are also kept in `.evalsite/cache/`, which can be deleted at any time.
+after its last one. The rows of removed runs stay until the epoch changes. Large tables are mapped from files.
 """
 
-import os
-import tempfile
 import threading
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 from django.conf import settings
 from django.db.models import QuerySet
 
-from gauges.core.stats.sample import Floats, Ints
 from gauges.database import raw_rows
-from runs.results.arrays.memo import Memo
+from runs.models import Removal
+from runs.results.arrays import files
+from runs.results.arrays.table import Columns, ColumnSet, numbers
 
-SAVE_AFTER_ROWS, SAVE_AFTER_SHARE = 20_000, 0.05
-Convert = Callable[[Sequence[str], list[tuple[Any, ...]]], dict[str, Floats]]
-_lock = threading.Lock()
+SAVE_AFTER_ROWS, SAVE_AFTER_SHARE = 20_000, 0.02
+ROWS_AT_ONCE, KEPT_SECONDS = 20_000, 1.0
+# A file's arrays that are no columns. `about` has the size, the epoch, and the rows and length of the index.
+ABOUT, INDEX = "about", "index"
+lock = threading.RLock()
+_tables: dict[Path, ColumnSet] = {}
+_given_back: dict[Path, float] = {}
 
 
-@dataclass(eq=False)
-class ColumnSet:
-    """The first `size` entries of each buffer, in the order of ids, with NaN for NULL.
+@dataclass(frozen=True)
+class Source:
+    """`names` starts with the id and a time or another id, which together identify a row.
 
-    A longer table shares the buffers and fills their spare room, so a new row costs no copy of the old ones.
-    `memo` holds what is derived from exactly these rows.
+    `complete` fills in, from a row on, the columns that are derived from several rows.
     """
 
-    buffers: dict[str, Floats]
-    size: int
-    epoch: int
-    saved: int = 0
-    indexes: dict[str, tuple[int, Ints]] = field(default_factory=dict)
-    memo: Memo = field(default_factory=lambda: Memo(256))
-
-    def __len__(self) -> int:
-        return self.size
-
-    def __getitem__(self, name: str) -> Floats:
-        return self.buffers[name][: self.size]
-
-    def extended(self, rows: dict[str, Floats]) -> "ColumnSet":
-        """A column that only one side has is NaN on the other."""
-        size, buffers = self.size + len(rows["id"]), {}
-        for name in self.buffers | rows:
-            buffer = self.buffers.get(name)
-            if buffer is None or len(buffer) < size:
-                grown = np.empty(size + size // 4)
-                grown[: self.size] = np.nan if buffer is None else buffer[: self.size]
-                buffer = grown
-            buffer[self.size : size] = rows.get(name, np.nan)
-            buffers[name] = buffer
-        return ColumnSet(buffers, size, self.epoch, self.saved, dict(self.indexes))
-
-    def find(self, name: str, ids: Ints) -> Ints:
-        """For each id, the last row that has it in this column, else -1."""
-        covered, index = self.indexes.get(name, (0, np.full(1, -1)))
-        if covered < self.size:
-            fresh = self[name][covered:].astype(np.int64)
-            # A -1 at the end answers for every id beyond.
-            index = np.concatenate([index, np.full(max(0, int(fresh.max()) + 2 - len(index)), -1)])
-            np.maximum.at(index, fresh, np.arange(covered, self.size))
-            self.indexes[name] = self.size, index
-        return index.take(ids, mode="clip")
+    query: QuerySet
+    names: Sequence[str]
+    convert: Callable[[Sequence[str], list[tuple[Any, ...]]], Columns] = numbers
+    complete: Callable[[ColumnSet, int], None] | None = None
 
 
-_tables: dict[Path, ColumnSet] = {}
+def held(key: str, epoch: int) -> ColumnSet | None:
+    """The table as it was last read."""
+    known = _tables.get(_path(key))
+    return known if known is not None and known.epoch == epoch else None
 
 
-def numbers(names: Sequence[str], rows: list[tuple[Any, ...]]) -> dict[str, Floats]:
-    matrix = np.array(rows, dtype=float).reshape(len(rows), len(names))
-    return {name: np.ascontiguousarray(matrix[:, index]) for index, name in enumerate(names)}
-
-
-def take(column: Floats, at: Ints, absent: float = np.nan) -> Floats:
-    """A column's values at some positions, and `absent` at position -1."""
-    if not len(column):
-        return np.full(len(at), absent, dtype=float)
-    values = column[at]
-    values[at < 0] = absent
-    return values
-
-
-def current(key: str, query: QuerySet, names: Sequence[str], epoch: int, convert: Convert = numbers) -> ColumnSet:
-    """The table of a query's rows as they are now. `names` starts with the id and a time, which identify a row."""
-    path = settings.STATE / "cache" / f"{key}.npz"
-    with _lock:
-        known = _tables[path] if path in _tables else _load(path)
-        table = None
-        # A file that an earlier release saved may lack a column.
-        if known and known.epoch == epoch and convert(names, []).keys() <= known.buffers.keys():
-            table = _extended(known, query, names, convert)
+def current(key: str, source: Source, epoch: int) -> ColumnSet:
+    """The table of a source's rows as they are now."""
+    path = _path(key)
+    with lock:
+        known = held(key, epoch) or _load(path, source, epoch)
+        table = _extended(known, source, path) if known else None
         if table is None:
-            table = ColumnSet(convert(names, []), 0, epoch)
-            for rows in raw_rows(query.order_by("id").values_list(*names)):
-                table = table.extended(convert(names, rows))
+            empty = ColumnSet(source.convert(source.names, []), 0, epoch)
+            table = _with_rows(empty, source, raw_rows(_ordered(source), ROWS_AT_ONCE))
         if is_worth_saving(len(table), table.saved):
-            _save(table, path)
+            table = _saved(table, path)
         _tables[path] = table
         return table
 
 
-def _extended(known: ColumnSet, query: QuerySet, names: Sequence[str], convert: Convert) -> ColumnSet | None:
-    """None if the store no longer has the table's last row, as after a restore."""
-    last = tuple(known[name][-1] for name in names[:2])
-    chunks = raw_rows(query.filter(id__gte=int(last[0])).order_by("id").values_list(*names))
-    first = next(chunks, None)
-    if first is None or first[0][:2] != last:
-        return None
-    for rows in chain([first[1:]], chunks):
-        known = known.extended(convert(names, rows)) if rows else known
-    return known
-
-
-def _load(path: Path) -> ColumnSet | None:
-    try:
-        with np.load(path) as stored:
-            columns = {str(name): stored[f"arr_{index}"] for index, name in enumerate(stored["names"])}
-            return ColumnSet(columns, len(columns["id"]), int(stored["epoch"]), saved=len(columns["id"]))
-    except (OSError, ValueError, KeyError, EOFError, BadZipFile):
-        return None
-
-
-def _save(table: ColumnSet, path: Path) -> None:
-    table.saved = len(table)
-    save_arrays(path, *(table[name] for name in table.buffers), names=list(table.buffers), epoch=table.epoch)
+def let_go(epoch: int) -> None:
+    """Of the tables of every other epoch, and now and then of the mapped pages that earlier requests went over."""
+    with lock:
+        for path in [path for path, table in _tables.items() if table.epoch != epoch]:
+            del _tables[path]
+        for path, table in _tables.items():
+            if table.mapped and _given_back.get(path, 0) < time.monotonic() - KEPT_SECONDS:
+                _given_back[path] = time.monotonic()
+                for array in (table.index, *(buffer[: table.mapped] for buffer in table.buffers.values())):
+                    files.give_back(array)
 
 
 def is_worth_saving(rows: int, saved: int) -> bool:
     return rows - saved >= max(SAVE_AFTER_ROWS, SAVE_AFTER_SHARE * rows)
 
 
-def save_arrays(path: Path, *arrays: Any, **named: Any) -> None:
-    # A cache that cannot be written, as on a full disk, only costs time.
+def _path(key: str) -> Path:
+    return settings.STATE / "cache" / f"{key}.npy"
+
+
+def _ordered(source: Source) -> QuerySet:
+    return source.query.order_by("id").values_list(*source.names)
+
+
+def _extended(known: ColumnSet, source: Source, path: Path) -> ColumnSet | None:
+    """None if the store has lost the table's last row without removing its run, as when it was put back by hand."""
+    last = tuple(known[name][-1].item() for name in source.names[:2])
+    chunks = raw_rows(_ordered(source).filter(id__gte=last[0]), ROWS_AT_ONCE)
+    first = next(chunks, [])
+    if len(first) == ROWS_AT_ONCE and (later := _load(path, source, known.epoch)) and len(later) > len(known):
+        # Another process has read these rows already.
+        return _extended(later, source, path)
+    if first and first[0][:2] == last:
+        first = first[1:]
+    elif not _was_removed(int(known.run_ids[-1])) or (first and first[0][0] == last[0]):
+        return None
+    return _with_rows(known, source, chain([first], chunks))
+
+
+def _was_removed(run_id: int) -> bool:
+    return Removal.objects.filter(first_id__lte=run_id, last_id__gte=run_id).exists()
+
+
+def _with_rows(known: ColumnSet, source: Source, chunks: Iterable[list[tuple[Any, ...]]]) -> ColumnSet:
+    table = known
+    for rows in filter(None, chunks):
+        table = table.extended(source.convert(source.names, rows))
+    if source.complete and table is not known:
+        source.complete(table, len(known))
+    return table
+
+
+def _load(path: Path, source: Source, epoch: int) -> ColumnSet | None:
+    arrays = files.mapped(path)
+    if not arrays or not {ABOUT, INDEX, *source.convert(source.names, [])} <= arrays.keys():
+        return None
+    table = _table_of(arrays)
+    return table if table.epoch == epoch else None
+
+
+def _table_of(arrays: Columns) -> ColumnSet:
+    size, epoch, indexed, ids = arrays.pop(ABOUT)[:4].tolist()
+    index = arrays.pop(INDEX)[:ids]
+    return ColumnSet(arrays, size, epoch, size, size, index, indexed)
+
+
+def _saved(table: ColumnSet, path: Path) -> ColumnSet:
+    """The same rows, mapped from their file. A cache that cannot be written only costs time and memory."""
+    if (index := table.whole_index()) is not None:
+        table = replace(table, index=index, indexed=len(table))
+    about = np.array([len(table), table.epoch, table.indexed, len(table.index)], np.int64)
+    arrays = {name: table[name] for name in table.buffers} | {ABOUT: about, INDEX: table.index}
     with suppress(OSError):
-        path.parent.mkdir(exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            written = Path(folder, path.name)
-            np.savez(written, *arrays, **named)
-            os.replace(written, path)
+        # Release 1 kept a table in this file.
+        path.with_suffix(".npz").unlink(missing_ok=True)
+    if not (stored := files.save_with_room(path, arrays, len(table) // 4)):
+        return replace(table, saved=len(table))
+    return replace(_table_of(stored), origin=table.origin, carried=table.carried)

@@ -42,7 +42,7 @@ class Frame:
         # A snapshot that is older than the slots lacks some of their runs.
         self._unseen = int(np.count_nonzero(self.rows < 0))
         if evaluation.is_scoring:
-            self.unit = self.snapshot.units[self.rows]
+            self.unit = self.snapshot.units_of(self.rows)
 
     @cached_property
     def gauges(self) -> dict[str, EvaluationGauge]:

@@ -1,9 +1,8 @@
 """The classes of decisions, as arrays of codes."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -14,10 +13,9 @@ from gauges.core.record import descend
 from gauges.core.stats.sample import Floats, Ints, Labels
 from gauges.database import in_chunks
 from runs.models import Observation, Run
-from runs.results.arrays import columns
-from runs.results.arrays.columns import ColumnSet, take
 from runs.results.arrays.components import code_of
 from runs.results.arrays.memo import Memo
+from runs.results.arrays.table import Columns, ColumnSet, numbers, take
 
 EXAMPLES, DEEPEST = 200, 3
 # A code is a hash of its name, so this holds for any store.
@@ -25,13 +23,12 @@ _names: dict[float, str] = {}
 _memo = Memo(64)
 
 
-def with_classes(names: Sequence[str], rows: list[tuple[Any, ...]]) -> dict[str, Floats]:
-    """The last column holds the classes. Only a gauge version that states any gets arrays for them."""
-    table = columns.numbers(names[:-1], [row[:-1] for row in rows])
-    if stated := {row[-1] for row in rows} - {None}:
-        codes = {None: (None, None)} | {text: _codes(*json.loads(text)) for text in stated}
-        table |= columns.numbers(("expected", "given"), [codes[row[-1]] for row in rows])
-    return table
+def class_columns(texts: list[str | None]) -> Columns:
+    """Only a gauge version that states any classes gets arrays for them."""
+    if not (stated := set(texts) - {None}):
+        return {}
+    codes = {None: (None, None)} | {text: _codes(*json.loads(text)) for text in stated if text}
+    return numbers(("expected", "given"), [codes[text] for text in texts])
 
 
 def _codes(expected: str, given: str | None) -> tuple[float, float | None]:

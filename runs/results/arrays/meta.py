@@ -87,19 +87,31 @@ def meta_column(snapshot: Snapshot, path: str) -> MetaColumn:
     return MetaColumn(codes, MetaValues(snapshot, path, known))
 
 
-def having(snapshot: Snapshot, where: Sequence[tuple[str, str]]) -> Mask:
-    """The runs that have each value at its path. A null is found as `null`, and an absent field never.
+class Conditions:
+    """Values at paths. A null is found as `null`, an absent field never, and a masked value as it was sent too.
 
-    A value that was masked is found as it was sent too.
+    `stamp` changes whenever a run that did not meet them might.
     """
-    columns = coded(snapshot, (full_path(path) for path, _ in where))
-    found = np.ones(len(snapshot.runs), bool)
-    for path, text in where:
-        known = columns[full_path(path)]
-        codes = known.codes_of(np.array([hash_of(form) for form in stored_forms(text, full_path(path))]))
-        wanted = codes[codes != ABSENT].tolist() + [NULL] * (text == "null")
-        found &= np.isin(known.codes[: len(found)], wanted, kind="sort")
-    return found
+
+    def __init__(self, snapshot: Snapshot, where: Sequence[tuple[str, str]]) -> None:
+        columns, self._size = coded(snapshot, (full_path(path) for path, _ in where)), len(snapshot.runs)
+        self._wanted: list[tuple[Coded, list[int]]] = []
+        for path, text in where:
+            known = columns[full_path(path)]
+            codes = known.codes_of(np.array([hash_of(form) for form in stored_forms(text, full_path(path))]))
+            self._wanted.append((known, codes[codes != ABSENT].tolist() + [NULL] * (text == "null")))
+        self.stamp = tuple((known.origin, *codes) for known, codes in self._wanted)
+
+    def met(self, rows: Ints | slice) -> Mask:
+        found = np.ones(self._size, bool)[rows] if isinstance(rows, slice) else np.ones(len(rows), bool)
+        for known, codes in self._wanted:
+            found &= np.isin(known.codes[: self._size][rows], codes, kind="sort")
+        return found
+
+
+def having(snapshot: Snapshot, where: Sequence[tuple[str, str]]) -> Mask:
+    """The runs that have each value at its path."""
+    return Conditions(snapshot, where).met(slice(None))
 
 
 def meta_fields(snapshot: Snapshot, rows: Ints) -> dict[str, int]:

@@ -17,7 +17,8 @@ from django.conf import settings
 from gauges.core.jsontext import JSON, as_text
 from gauges.core.selection import MODEL
 from gauges.core.stats.sample import Ints
-from runs.results.arrays.columns import is_worth_saving, save_arrays
+from runs.results.arrays.columns import is_worth_saving
+from runs.results.arrays.files import replacing
 from runs.results.arrays.meta_values import read_held, value_at
 from runs.results.arrays.snapshot import Snapshot
 
@@ -32,9 +33,10 @@ def _none() -> np.ndarray:
 
 @dataclass(eq=False)
 class Coded:
-    """`codes` has a code, ABSENT or NULL for each of the first `size` runs, of which `last` is the last's id and start.
+    """`codes` has a code, ABSENT or NULL for each of the first `size` runs, which `last` identifies.
 
-    `hashes` is sorted, and `by_hash` has their codes. `latest` has, by code, the last row that holds it.
+    `hashes` is sorted, and `by_hash` has their codes. `latest` has, by code, the last row that holds it. Within one
+    `origin`, a value keeps its code.
     """
 
     epoch: int
@@ -45,6 +47,7 @@ class Coded:
     size: int = 0
     last: tuple[float, ...] = ()
     saved: int = 0
+    origin: object = field(default_factory=object)
 
     def codes_of(self, hashes: Ints) -> Ints:
         """ABSENT for a value that no run has."""
@@ -85,6 +88,8 @@ def hash_of(text: str) -> int:
 def coded(snapshot: Snapshot, paths: Iterable[str]) -> dict[str, Coded]:
     """By full path. Each covers the snapshot's runs, and maybe later ones. One pass over the store serves them all."""
     files = {path: settings.STATE / "cache" / f"meta-{hash_of(path):016x}.npz" for path in paths}
+    if not files:
+        return {}
     with _lock:
         found = {path: _fitting(_kept.get(file), snapshot) or _load(file, snapshot) for path, file in files.items()}
         while (start := min((each.size for each in found.values()), default=len(snapshot.runs))) < len(snapshot.runs):
@@ -124,7 +129,9 @@ def _hashed(held: list[JSON], path: str) -> Ints:
 
 
 def _mark(snapshot: Snapshot, size: int) -> tuple[float, ...]:
-    return tuple(float(snapshot.runs[name][size - 1]) for name in ("id", "started")) if size else ()
+    """With the sum of the ids, since a process that read the runs later lacks those that were removed by then."""
+    ids, started = snapshot.runs["id"][:size], snapshot.runs["started"]
+    return (float(ids[-1]), float(started[size - 1]), float(ids.sum())) if size else ()
 
 
 def _fitting(known: Coded | None, snapshot: Snapshot) -> Coded | None:
@@ -156,8 +163,9 @@ def _keep(file: Path, known: Coded) -> None:
     if is_worth_saving(known.size, known.saved):
         known.saved = known.size
         arrays = {name: getattr(known, name) for name in ARRAYS} | {"codes": known.codes[: known.size]}
-        save_arrays(file, **arrays, epoch=known.epoch, last=known.last)
         with suppress(OSError):
+            with replacing(file) as written:
+                np.savez(written, **arrays, epoch=known.epoch, last=known.last)
             for old in sorted(file.parent.glob("meta-*.npz"), key=lambda each: each.stat().st_mtime)[:-MOST_KEPT]:
                 old.unlink()
 

@@ -36,7 +36,7 @@ def read_held(snapshot: Snapshot, rows: Ints, *, models: bool) -> Iterator[Batch
         for found in _fetched(snapshot, rows, Run.objects.filter(model__isnull=False), "model", COPIES_AT_ONCE):
             yield _distinct(snapshot, found)
         return
-    is_live, long = snapshot.runs["live"][rows] == 1, []
+    is_live, long = snapshot.runs["live"][rows], []
     for found in _fetched(snapshot, rows[is_live], RunMeta.objects.all(), "copy", COPIES_AT_ONCE):
         long += [id for id, copy in found if copy is None]
         yield _parsed(_distinct(snapshot, [row for row in found if row[1]] if long else found))

@@ -145,13 +145,14 @@ def test_the_cache_on_disk_never_changes_a_reading(ready, monkeypatch, settings,
     monkeypatch.setattr(columns, "SAVE_AFTER_ROWS", 1)
     ids = send(graded("A"), graded("B"), graded("B")).ids
     assert gauge_readings()["correct"].n == 3
-    files = list((settings.STATE / "cache").glob("*.npz"))
+    files = list((settings.STATE / "cache").glob("*.npy"))
     assert files
     if mishap == "deleted":
         shutil.rmtree(settings.STATE / "cache")
     elif mishap == "damaged":
         for file in files:
-            file.write_bytes(file.read_bytes()[:100])
+            file.with_suffix(".part").write_bytes(file.read_bytes()[:-8])
+            file.with_suffix(".part").replace(file)
     elif mishap == "ahead":
         # As when an older copy of the store is put back by hand.
         Observation.objects.filter(run=ids[-1]).delete()

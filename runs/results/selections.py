@@ -1,0 +1,179 @@
+"""The runs of a scope in parts, with what was worked out for each part kept until that part changes."""
+
+import weakref
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from gauges.core.judges import STD
+from gauges.core.stats.sample import Ints, Sample
+from gauges.models import GaugeVersion
+from runs.results.arrays.blocks import Block
+from runs.results.arrays.memo import Rollups
+from runs.results.arrays.snapshot import Snapshot
+from runs.results.scopes import RunScope, conditions_of, in_scope
+
+T = TypeVar("T")
+# A gauge version with fewer observations is read in one part, whatever the number of runs.
+FEW = 4096
+NO_ROWS = np.empty(0, np.int64)
+_rollups = Rollups(96 * 2**20)
+
+
+class Part:
+    """Some runs that share no case with another part's. `name` is the same in the next request, `stamp` if they are."""
+
+    def __init__(
+        self, snapshot: Snapshot, block: int | None, name: object, stamp: object, read: Callable[[], Ints]
+    ) -> None:
+        self.snapshot, self.block, self.name, self.stamp, self._read = snapshot, block, name, stamp, read
+
+    @cached_property
+    def rows(self) -> Ints:
+        """In order. There may be none."""
+        return self._read()
+
+    @property
+    def units(self) -> Ints:
+        if len(self.rows) <= FEW or self.block is None:
+            return self.snapshot.units_of(self.rows)
+        first = self.column("first").astype(np.int64)
+        return first - first.min()
+
+    def column(self, name: str) -> np.ndarray:
+        return self.snapshot.runs[name].take(self.rows)
+
+    def sample(self, version: GaugeVersion) -> Sample:
+        return self.snapshot.sample(version, self.rows, self.units)
+
+    def stamp_of(self, version: GaugeVersion) -> object:
+        """Changes whenever a version's judgments of these runs do."""
+        if self.block is not None:
+            return self.snapshot.block_stamps(version)[self.block]
+        return self.snapshot.lasting_stamp(version)
+
+    def kept(self, key: object, compute: Callable[["Part"], T], stamp: object = None) -> T:
+        """`stamp` changes whenever anything else that the result depends on does."""
+        return _rollups.get((self.name, key), (self.stamp, stamp), partial(compute, self))
+
+
+class Selection:
+    """The latest attempts within a scope. With a gauge version, those that it has judged, but for the rows `apart`."""
+
+    def __init__(
+        self, snapshot: Snapshot, scope: RunScope, version: GaugeVersion | None = None, apart: Ints = NO_ROWS
+    ) -> None:
+        self.snapshot, self.scope, self.version, self.apart = snapshot, scope, version, apart
+
+    def within(self, **changes: Any) -> "Selection":
+        """With other parts of the scope."""
+        return Selection(self.snapshot, replace(self.scope, **changes), self.version, self.apart)
+
+    def side(self, *, live: bool) -> "Selection":
+        return self.within(live=live) if self.scope.live in (None, live) else self.within(program_versions=())
+
+    @cached_property
+    def parts(self) -> Sequence[Part]:
+        snapshot, version = self.snapshot, self.version
+        if version and version.kind != STD and len(snapshot.observations(version)) < FEW:
+            judged = snapshot.once(("judged rows", version.pk), partial(_judged_rows, snapshot, version))
+            rows = _without(judged[in_scope(snapshot, self.scope, judged)], self.apart) if len(judged) else judged
+            stamp = snapshot.lasting_stamp(version)
+            return [part_of(snapshot, self._name, rows, stamp)] if len(rows) else []
+        parts = snapshot.once(("parts", self.scope), partial(_parts, snapshot, self.scope))
+        return [self._judged(part, version) for part in parts] if version else parts
+
+    @property
+    def rows(self) -> Ints:
+        """All of them, in order, which takes a pass over them."""
+        return np.sort(np.concatenate([NO_ROWS, *(part.rows for part in self.parts)]), kind="stable")
+
+    def each(self, key: object, compute: Callable[[Part], T], stamp: object = None) -> list[T]:
+        return [part.kept(key, compute, stamp) for part in self.parts]
+
+    def remember(self, key: object, compute: Callable[[], T], stamp: object = None) -> T:
+        """Keep a result until these runs, or the version's judgments of them, change."""
+        stamps = [(part.name, part.stamp) for part in self.parts]
+        return _rollups.get((self._name, key), (stamps, stamp), compute)
+
+    def count(self) -> int:
+        return sum(self.each("count", lambda part: len(part.rows)))
+
+    def program_versions(self) -> list[int]:
+        """The ids of those that have a run here, in order."""
+        found = self.each(
+            "program versions", lambda part: np.flatnonzero(np.bincount(part.column("program_version_id")))
+        )
+        return np.unique(np.concatenate([NO_ROWS, *found])).tolist()
+
+    @cached_property
+    def _name(self) -> object:
+        scope = self.scope
+        ends = scope.since is None, scope.until is None
+        return self.version and self.version.pk, scope.program_versions, scope.live, ends, scope.without, scope.where
+
+    def _judged(self, part: Part, version: GaugeVersion) -> Part:
+        snapshot, apart = self.snapshot, self._apart_by_block.get(part.block, NO_ROWS)
+
+        def read() -> Ints:
+            rows = part.rows
+            if (
+                version.kind != STD
+                and not (judged := snapshot.attempts(snapshot.observations(version), rows) >= 0).all()
+            ):
+                rows = rows[judged]
+            return _without(rows, apart)
+
+        stamp = part.stamp, part.stamp_of(version), apart.tobytes()
+        return Part(snapshot, part.block, (part.name, version.pk, bool(len(apart))), stamp, read)
+
+    @cached_property
+    def _apart_by_block(self) -> dict[int | None, Ints]:
+        blocks = self.snapshot.blocks_at(self.apart)
+        return {block: self.apart[blocks == block] for block in set(blocks.tolist())}
+
+
+def part_of(snapshot: Snapshot, name: object, rows: Ints, stamp: object = None) -> Part:
+    """Of any runs, as a whole."""
+    return Part(snapshot, None, ("whole", name), (snapshot.runs.origin, hash(rows.tobytes()), stamp), lambda: rows)
+
+
+def _without(rows: Ints, apart: Ints) -> Ints:
+    return rows[~np.isin(rows, apart)] if len(apart) else rows
+
+
+def _judged_rows(snapshot: Snapshot, version: GaugeVersion) -> Ints:
+    rows = np.unique(snapshot.rows_of(snapshot.observations(version).run_ids))
+    return rows[rows >= 0]
+
+
+def _parts(snapshot: Snapshot, scope: RunScope) -> list[Part]:
+    asked = conditions_of(snapshot, scope).stamp
+    # The snapshot keeps these, and a cycle would keep their rows until the garbage collector comes.
+    parts = (_part(weakref.proxy(snapshot), block, scope, asked) for block in snapshot.blocks)
+    return [part for part in parts if part]
+
+
+def _part(snapshot: Snapshot, block: Block, scope: RunScope, conditions: object) -> Part | None:
+    """It is named by the parts of the scope that leave out any of the block, so that like scopes share results."""
+    versions = block.program_versions
+    chosen = versions if scope.program_versions is None else versions.intersection(scope.program_versions)
+    since, until = -np.inf if scope.since is None else scope.since, np.inf if scope.until is None else scope.until
+    if not chosen or scope.live not in (None, *block.provenances) or since > block.latest or until <= block.earliest:
+        return None
+    cuts, before = (since > block.earliest, until <= block.latest), None
+    if any(cuts):
+        started = snapshot.once(("starts", block.number), lambda: snapshot.runs["started"].take(block.rows))
+        before = np.count_nonzero(started < since), np.count_nonzero(started < until)
+    live = scope.live if len(block.provenances) > 1 else None
+    name = block.number, None if chosen == versions else chosen, live, cuts, scope.without, scope.where
+    stamp = snapshot.runs.origin, block.stamp, before, conditions
+
+    def read() -> Ints:
+        rows = block.rows
+        return rows if name[1:] == (None, None, (False, False), (), ()) else rows[in_scope(snapshot, scope, rows)]
+
+    return snapshot.once((name, stamp), lambda: Part(snapshot, block.number, name, stamp, read))

@@ -1,0 +1,92 @@
+"""Readings of a selection, from the tallies of its parts."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from gauges.core.gauge import GaugeSpec
+from gauges.core.stats.reading import Reading
+from gauges.core.stats.sample import Ints, Sample
+from gauges.core.stats.tallies import Tallies
+from gauges.core.stats.tally import KINDS, Tally, examples_of, kinds_of
+from gauges.models import GaugeVersion
+from runs.results.readings import reading_of, scale_of
+from runs.results.selections import Part, Selection
+
+
+class Tallier:
+    """Tallies a gauge version's results under a spec. `key` says all that a tally depends on, beside its runs."""
+
+    def __init__(self, version: GaugeVersion, spec: GaugeSpec) -> None:
+        self.version, self.spec, self._scale = version, spec, scale_of(spec)
+        self._bar = bar = None if spec.bar and spec.bar.is_on_classes else spec.bar
+        self.key = bar and (bar.field is None, bar.side), self._scale["range"]
+
+    def whole(self, part: Part) -> Tally:
+        return self.dated(part)[0]
+
+    def dated(self, part: Part) -> tuple[Tally, float, float]:
+        """With the starts of the earliest and of the latest scored run."""
+
+        def compute(part: Part) -> tuple[Tally, float, float]:
+            sample = part.sample(self.version)
+            started = part.column("started")[sample.scored]
+            return self.of(sample, None), float(started.min(initial=np.inf)), float(started.max(initial=-np.inf))
+
+        return part.kept(("tally", self.key), compute)
+
+    def of(self, sample: Sample, group: Ints | None, *, ordered: bool = True, supposing: bool = True) -> Tally:
+        return Tally.of(sample, group, bar=self._bar, range=self._scale["range"], ordered=ordered, supposing=supposing)
+
+    def added(self, parts: list[Tally], count: int = 1) -> Tallies:
+        return Tallies(parts, count, bar=self._bar, **self._scale)
+
+    def over(self, selection: Selection) -> Tallies:
+        return self.added([self.whole(part) for part in selection.parts])
+
+    def reading(self, tallies: Tallies, group: int = 0) -> Reading:
+        return tallies.reading(group, version=self.version.fingerprint, lower_is_better=self.spec.lower_is_better)
+
+    def of_one_side(self, reading: Reading, *, live: bool) -> Reading:
+        """With `by_provenance`, of runs that are all live or all regen."""
+        other = reading_of(Sample.empty(), self.spec, self.version)
+        sides = {"live": reading, "regen": replace(other, by_provenance=None)}
+        return replace(reading, by_provenance=sides if live else {"live": sides["regen"], "regen": reading})
+
+
+def needs_all_runs(selection: Selection, spec: GaugeSpec) -> bool:
+    """A tally has no classes, whose intervals come from resampling the cases."""
+    assert selection.version
+    return selection.snapshot.has_classes(selection.version) or bool(spec.bar and spec.bar.is_on_classes)
+
+
+def selection_reading(selection: Selection, spec: GaugeSpec, *, brief: bool = True) -> Reading:
+    """The spec has no bar on repeats."""
+    snapshot, version = selection.snapshot, selection.version
+    assert version
+
+    def compute() -> Reading:
+        if needs_all_runs(selection, spec) or len(selection.parts) < 2:
+            return reading_of(snapshot.sample(version, selection.rows), spec, version, brief=brief)
+        tallier = Tallier(version, spec)
+        pooled = tallier.reading(tallies := tallier.over(selection))
+        if (live := tallies.examples.live).all() or not live.any():
+            return tallier.of_one_side(pooled, live=bool(live.any()))
+        sides = {"live": selection.side(live=True), "regen": selection.side(live=False)}
+        return replace(pooled, by_provenance={name: tallier.reading(tallier.over(at)) for name, at in sides.items()})
+
+    # A program error's class may be read from the judgments of other runs.
+    others = snapshot.stamp(version) if snapshot.has_classes(version) else None
+    return selection.remember(("reading", version.fingerprint, spec, brief), compute, others)
+
+
+def examples_in(selection: Selection) -> Sample:
+    """One run of each kind that the version's results are of."""
+    assert selection.version
+    found = selection.each("kinds", partial(_kinds, selection.version))
+    return examples_of(np.flatnonzero(sum(found, np.zeros(KINDS, np.int64))))
+
+
+def _kinds(version: GaugeVersion, part: Part) -> np.ndarray:
+    return np.bincount(kinds_of(part.snapshot.sample(version, part.rows, part.rows)), minlength=KINDS) > 0
