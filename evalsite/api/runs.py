@@ -37,7 +37,7 @@ class RunQuery(WhereQuery, Paging):
     tool: str = Field("", max_length=1000, description="The runs that called this tool.")
     step: Literal["failed"] | None = Field(None, description="The runs in which a step failed; with `tool`, its call.")
     search: str = Field("", max_length=1000, description="Text in the scenario, id, input, output or error.")
-    stretch: int = Field(0, ge=0, le=2**31, description="Which 10,000 matches of `search`, from the newest.")
+    stretch: int = Field(0, ge=0, le=2**31, description="Which stretch of the runs to search, from the newest.")
 
 
 class GroupQuery(WhereQuery, Paging):

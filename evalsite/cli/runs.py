@@ -137,7 +137,7 @@ def list_runs(
     if search:
         _prepare_search()
     if search or where or result or since is not None or until is not None:
-        found = search_runs(RunFilter(scope, gauge, result or "", search, tool=tool, failed_step=failed_step))
+        found = search_runs(RunFilter(scope, gauge, result or "", search, tool=tool, failed_step=failed_step), limit)
     else:
         found = latest_live_runs(program, limit, tool=tool, failed_step=failed_step)
     if as_json:

@@ -23,7 +23,7 @@ from runs.results.live_grouping import live_fields
 from runs.results.programs import program_names, programs_to_run
 from runs.results.repeats import repeat_of
 from runs.results.run_details import run_details
-from runs.results.run_search import FOUND_AT_ONCE, RESULTS, RunFilter, search_runs
+from runs.results.run_search import RESULTS, RunFilter, search_runs
 from runs.results.runs import find_run
 from runs.results.sessions import session_of
 from runs.results.step_tree import step_tree
@@ -44,7 +44,6 @@ def runs(request: HttpRequest) -> HttpResponse:
         "stamp": stamp,
         "fields": live_fields(wanted.scope),
         "where": query_text(request, "where"),
-        "found_at_once": FOUND_AT_ONCE,
         "wanted": wanted,
         "linked": linked_filters(request),
         "ignored": ignored_filters(request),

@@ -6,11 +6,10 @@ from itertools import chain
 from django.db import connection
 from django.db.models import QuerySet
 
-from gauges import space
 from gauges.database import in_steps, listed, raw_rows, remove, requires_writing
 from runs.evidence.search_texts import ENCODED, PLAIN, search_text
+from runs.evidence.search_trigrams import make_missing_trigrams, write_texts
 from runs.models import Counter, Run, SearchText
-from runs.models.search import TRIGRAMS
 
 CHARACTERS_PER_STEP, READ_AT_ONCE = 1_000_000, 20
 # The counter that says that texts were removed since the index was last purged.
@@ -25,14 +24,6 @@ def unindexed() -> QuerySet[Run]:
     return Run.objects.filter(id__gt=last_indexed())
 
 
-def has_trigrams() -> bool:
-    """Whether the store has SQLite's index. One that an SQLite before 3.34 made has none."""
-    if not space.is_sqlite():
-        return False
-    with connection.cursor() as cursor:
-        return bool(cursor.execute("SELECT 1 FROM sqlite_master WHERE name = %s", [TRIGRAMS]).fetchone())
-
-
 def index_runs(goes_on: Callable[[], bool] = lambda: True) -> None:
     """A step reads its runs in the transaction that stores their texts, so none can be forgotten in between."""
 
@@ -40,6 +31,7 @@ def index_runs(goes_on: Callable[[], bool] = lambda: True) -> None:
         _store(list(_some_texts(unindexed(), count)))
         return unindexed().exists()
 
+    make_missing_trigrams()
     if unindexed().exists():
         in_steps(step, goes_on=goes_on)
 
@@ -49,7 +41,7 @@ def unindex(run_ids: list[int]) -> list[int]:
     """Returns those that had a text."""
     texts = SearchText.objects.filter(id__in=listed(run_ids))
     if found := list(texts.values_list("id", flat=True)):
-        remove(texts)
+        write_texts(lambda: remove(texts))
         Counter.change(UNPURGED)
     return found
 
@@ -80,4 +72,4 @@ def _store(texts: Sequence[Sequence[int | str]]) -> None:
     if texts:
         rows, values = ",".join(["(%s,%s)"] * len(texts)), [value for row in texts for value in row]
         with connection.cursor() as cursor:
-            cursor.execute(f"INSERT INTO {SearchText._meta.db_table} (id, text) VALUES {rows}", values)
+            write_texts(lambda: cursor.execute(f"INSERT INTO {SearchText._meta.db_table} VALUES {rows}", values))

@@ -1,7 +1,8 @@
 from django.db import models
 
-# SQLite's FTS5 table over these texts, its view that lists the runs of each trigram, and the trigger for a delete.
-TRIGRAMS, TRIGRAM_RUNS, ON_REMOVAL = "search_trigrams", "search_trigram_runs", "search_removed"
+# SQLite's FTS5 table over these texts, its view that lists the runs of each trigram, and its triggers.
+TRIGRAMS, TRIGRAM_RUNS = "search_trigrams", "search_trigram_runs"
+ON_ADDING, ON_REMOVAL = "search_added", "search_removed"
 
 
 class SearchText(models.Model):

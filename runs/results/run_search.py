@@ -25,7 +25,8 @@ from runs.results.selections import Part, Selection
 from runs.results.tallied import examples_in
 from runs.results.tools import tool_rows
 
-FOUND_AT_ONCE = 10_000
+# A stretch of a search covers at least so many runs, and goes on until it has so many matches.
+SEARCHED_AT_ONCE, FOUND_AT_ONCE = 20_000, 2000
 Result = Literal["passed", "failed", "scored", "error", "program_error", "judge_error", "skipped", "unjudged"]
 RESULTS = get_args(Result)
 
@@ -34,7 +35,7 @@ RESULTS = get_args(Result)
 class RunFilter:
     """`result` is by `gauge`, or without one by any gauge but the built-in ones.
 
-    A search for `text` ends after so many matches, and the next `stretch` goes on from there. Without `picked`,
+    A search for `text` covers one stretch of the runs, and the next `stretch` goes on from there. Without `picked`,
     the runs that `gauge` judged only as picks are left out. `lacks` is a path at which a run has nothing, or null.
     """
 
@@ -51,12 +52,13 @@ class RunFilter:
 
 @dataclass(frozen=True)
 class RunPlace:
-    """Where a run is in a list, counted from 1, and the ids of its neighbours."""
+    """Where a run is in a list, counted from 1, and the ids of its neighbours. With `more`, the list was cut short."""
 
     number: int
     total: int
     previous: int | None
     next: int | None
+    more: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,11 +79,12 @@ class FoundRuns:
         return Listing(self.id_array, run_entries)
 
     def place_of(self, run_id: int) -> RunPlace | None:
-        return place_among(self.id_array, run_id)
+        place = place_among(self.id_array, run_id)
+        return place and replace(place, more=bool(self.older))
 
 
-def search_runs(wanted: RunFilter) -> FoundRuns:
-    """The latest start first."""
+def search_runs(wanted: RunFilter, needed: int = 0) -> FoundRuns:
+    """The latest start first. A stretch goes on until it has the `needed` matches, if that is more than usual."""
     snapshot = Snapshot()
     chosen = _having_result(snapshot, wanted)
     if wanted.lacks:
@@ -92,11 +95,21 @@ def search_runs(wanted: RunFilter) -> FoundRuns:
     if not wanted.text:
         # Only a text is searched in stretches, so for the conditions the first holds every run.
         return FoundRuns(ids[:0] if wanted.stretch and wanted.scope.where else ids, len(ids), 0)
-    before, most = wanted.stretch * FOUND_AT_ONCE, (wanted.stretch + 1) * FOUND_AT_ONCE
-    places = with_text(ids, wanted.text, most=most + 1)
-    # A stretch ends where the next one's first match is.
-    start, end = (int(places[at]) if at < len(places) else len(ids) for at in (before, most))
-    return FoundRuns(ids[places[before:most]], end - start if before else end, len(ids) - end)
+    enough = max(needed, FOUND_AT_ONCE)
+    found = _first_stretch(ids, wanted.text, enough)
+    for _ in range(wanted.stretch):
+        if not found.older:
+            return FoundRuns(ids[:0], 0, 0)
+        found = _first_stretch(ids[-found.older :], wanted.text, enough)
+    return found
+
+
+def _first_stretch(ids: Ints, text: str, enough: int) -> FoundRuns:
+    """It ends where the next one's first match is, so older runs are left only if one of them matches."""
+    places = with_text(ids, text, until=lambda found: len(found) > enough and found[-1] >= SEARCHED_AT_ONCE)
+    count = max(enough, int(np.searchsorted(places, SEARCHED_AT_ONCE)))
+    end = int(places[count]) if count < len(places) else len(ids)
+    return FoundRuns(ids[places[:count]], end, len(ids) - end)
 
 
 def latest_live_runs(program: str | None, limit: int, *, tool: str = "", failed_step: bool = False) -> FoundRuns:

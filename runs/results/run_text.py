@@ -5,7 +5,7 @@ The index narrows the runs down, and their stored texts decide. Runs that it lac
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from django.db.models import Q, QuerySet, Value
@@ -29,24 +29,25 @@ READ_AT_ONCE = 100
 UNESCAPED = re.compile(r"(?:(?!i\u0307)[!#-\[\]-~])+")
 
 
-def with_text(ids: Ints, text: str, *, most: int | None = None, keys: bool = False) -> Ints:
-    """The places among `ids` of the first `most` runs with the text in one value, whatever its case and spacing.
+def with_text(ids: Ints, text: str, *, until: Callable[[Ints], bool] = lambda found: False, keys: bool = False) -> Ints:
+    """The places among `ids` of the runs with the text in one value, whatever its case and spacing.
 
+    It goes through them in order, and stops soon after the places that it has found satisfy `until`.
     With `keys`, the keys of objects count too, and so does all of a regen run's case.
     """
     if not (wanted := storable(folded(text))):
-        return np.arange(len(ids))[:most]
+        return np.arange(len(ids))
     # The list shows an object as "key: value", so a text of that form is looked for there too.
     reach = Reach.ALL if keys else Reach.SHOWN if ": " in wanted else Reach.VALUES
-    last, found = last_indexed(), [np.empty(0, np.int64)]
+    last, found = last_indexed(), np.empty(0, np.int64)
     for places in _candidates(ids, Candidates(reach.spellings(wanted), last)):
         some = ids[places]
         holders = [*_indexed(some[some <= last], wanted, reach), *_unindexed(some[some > last], wanted, reach)]
-        found.append(places[np.isin(some, np.concatenate([found[0], *holders]))])
-        if most is not None and sum(map(len, found)) >= most:
+        found = np.append(found, places[np.isin(some, np.concatenate([some[:0], *holders]))])
+        if until(found):
             break
     # A purge may have emptied the index meanwhile.
-    return np.concatenate(found)[:most] if last_indexed() >= last else with_text(ids, text, most=most, keys=keys)
+    return found if last_indexed() >= last else with_text(ids, text, until=until, keys=keys)
 
 
 def _candidates(ids: Ints, index: Candidates) -> Iterator[Ints]:

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-from django.db import connection
+from django.db import DatabaseError, connection
 from django.db.models.functions import Left
 
 from gauges import space
 from gauges.core.stats.sample import Ints, Mask
 from gauges.database import listed
 from runs.evidence.hiding import Spans, ids_in, spans_of
-from runs.evidence.search_index import has_trigrams
+from runs.evidence.search_trigrams import has_trigrams, is_trigram_fault
 from runs.models import SearchText
 from runs.models.search import TRIGRAM_RUNS, TRIGRAMS
 
@@ -40,10 +40,19 @@ class Candidates:
             if self._is_quicker_to_read(sample, len(blocks) * BLOCK / len(ids)):
                 return np.ones(len(ids), bool)
             for first, last in _ranges(blocks):
-                for text in self._spellings:
-                    self._may_hold[self._holding(text, first * BLOCK, (last + 1) * BLOCK - 1, sample)] = True
+                self._ask(first * BLOCK, (last + 1) * BLOCK - 1, sample)
                 self._asked[first : last + 1] = True
         return self._may_hold.take(ids, mode="clip") | (ids > self._last)
+
+    def _ask(self, first: int, last: int, sample: list[str]) -> None:
+        """An index that fails rules nothing out."""
+        try:
+            for text in self._spellings:
+                self._may_hold[self._holding(text, first, last, sample)] = True
+        except DatabaseError as error:
+            if not is_trigram_fault(error):
+                raise
+            self._may_hold[first : last + 1] = True
 
     def _is_quicker_to_read(self, sample: list[str], apart: float) -> bool:
         share = sum(any(text in each for text in self._spellings) for each in sample) / max(len(sample), 1)

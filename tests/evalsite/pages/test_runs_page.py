@@ -36,9 +36,13 @@ def test_each_filter_narrows_the_list(client, workspace):
 
 def test_a_search_says_when_older_matches_are_left(client, monkeypatch):
     monkeypatch.setattr("runs.results.run_search.FOUND_AT_ONCE", 2)
-    _, oldest, *_ = send(*({"output": text} for text in ("hay", "needle", "hay", "needle", "needle", "hay")))
+    monkeypatch.setattr("runs.results.run_search.SEARCHED_AT_ONCE", 2)
+    _, oldest, _, _, newest, _ = send(
+        *({"output": text} for text in ("hay", "needle", "hay", "needle", "needle", "hay"))
+    )
     said = words(client.get("/runs/?q=needle"))
     assert "More than 2 runs" in said and "covered 4 runs" in said and "Go on into the 2 older" in said
+    assert "1 of more than 2" in words(client.get(f"/runs/{newest.pk}/?q=needle"))
     assert listed_runs(client.get("/runs/?q=needle&stretch=1")) == [oldest.pk]
     assert "More than" not in words(client.get("/runs/?q=needle&stretch=1"))
 

@@ -67,7 +67,7 @@ def texts(path, snapshot=None):
 
 @pytest.mark.parametrize("is_from_before", [False, True])
 def test_a_condition_finds_a_value_by_its_text_among_all_runs(workspace, monkeypatch, is_from_before):
-    monkeypatch.setattr(run_search, "FOUND_AT_ONCE", 2)
+    monkeypatch.setattr(run_search, "SEARCHED_AT_ONCE", 2)
     send(*METAS)
     if is_from_before:
         RunMeta.objects.all().delete()

@@ -5,8 +5,10 @@ import random
 import pytest
 from django.db import connection
 
-from runs.evidence import search_index, search_purge
+from gauges.database import writing
+from runs.evidence import search_index, search_purge, search_trigrams
 from runs.evidence.search_index import index_runs, unindexed
+from runs.evidence.search_trigrams import has_trigrams
 from runs.live.ingest import ingest
 from runs.live.live_run import LiveRun
 from runs.models import Counter, SearchText
@@ -86,7 +88,8 @@ def test_any_text_is_found_as_it_is_before_and_after_it_is_indexed(workspace, mo
 
 def test_stretches_give_every_match_once_while_the_index_grows(workspace, monkeypatch):
     for module, name, value in (
-        (run_search, "FOUND_AT_ONCE", 7),
+        (run_search, "FOUND_AT_ONCE", 4),
+        (run_search, "SEARCHED_AT_ONCE", 9),
         (run_text, "FIRST_WINDOW", 4),
         (run_text, "DECIDED_AT_ONCE", 3),
         (text_index, "SAMPLED_RUNS", 3),
@@ -108,6 +111,14 @@ def test_stretches_give_every_match_once_while_the_index_grows(workspace, monkey
             index_runs(goes_on=iter([True, False]).__next__)
         assert listed == [id for _, id, text in newest_first if wanted in text], wanted
     assert SearchText.objects.count() == 60
+
+
+def test_a_stretch_has_every_match_of_its_newest_runs_and_as_many_as_a_command_lists(workspace, command, monkeypatch):
+    monkeypatch.setattr(run_search, "FOUND_AT_ONCE", 2)
+    monkeypatch.setattr(run_search, "SEARCHED_AT_ONCE", 4)
+    ids = store(*[{"output": "hay"}] * 7)[::-1]
+    assert [found("hay", stretch=stretch) for stretch in (0, 1, 2, 2**31)] == [ids[:4], ids[4:], [], []]
+    assert [run["id"] for run in command.json("runs", "--search", "hay", "--limit", 6)] == ids[:6]
 
 
 def test_an_evaluation_is_searched_in_whole_outputs_and_cases(workspace, client, monkeypatch):
@@ -190,6 +201,52 @@ def test_the_index_starts_afresh_before_its_merges_can_damage_it(workspace, comm
         command("forget", run, "--yes")
         assert (SearchText.objects.count(), Counter.read(search_purge.MERGES)) == (texts, merges)
     assert found("hay") == [third]
+
+
+FAULTS = {
+    "damaged structure": "UPDATE search_trigrams_data SET block = x'00000000ff7f' WHERE id = 10",
+    "lost pages": "DELETE FROM search_trigrams_data WHERE id > 10",
+    "no tokenizer": "UPDATE sqlite_master SET sql = replace(sql, 'trigram case', 'absent case') WHERE rootpage = 0",
+    "no FTS5": "UPDATE sqlite_master SET sql = replace(sql, 'fts5', 'absent') WHERE rootpage = 0",
+}
+
+
+@pytest.fixture(params=FAULTS)
+def spoil(request, workspace):
+    """Later tests share the store, so they get a sound index."""
+    only_on_sqlite()
+
+    def spoil():
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA writable_schema = ON")
+            cursor.execute(FAULTS[request.param])
+        connection.close()
+
+    yield spoil
+    if has_trigrams():
+        with writing():
+            search_trigrams._drop()
+    search_trigrams.make_missing_trigrams()
+
+
+@pytest.mark.parametrize("small", [0, 1000], ids=["merged", "emptied"])
+def test_an_index_that_fails_blocks_nothing_and_is_made_anew(spoil, command, monkeypatch, small):
+    monkeypatch.setattr(search_purge, "SMALL_INDEX", small)
+    gone, kept = store({"output": "жжж"}, {"output": "a needle"})
+    index_runs()
+    spoil()
+    assert found("needle") == [kept]
+    command("forget", gone, "--yes")
+    assert files_with("жж") == set()
+    index_runs()
+    assert has_trigrams() and found("needle") == [kept]
+
+    spoil()
+    (later,) = store({"output": "needles"})
+    index_runs()
+    assert found("needle") == [later, kept]
+    index_runs()
+    assert has_trigrams() and not unindexed().exists() and found("needle") == [later, kept]
 
 
 def test_a_search_is_complete_if_the_index_is_emptied_under_it(workspace, monkeypatch):
