@@ -137,7 +137,7 @@ def execute_on_values(sql: str, rows: Iterable[Sequence[Any]]) -> None:
 
 
 def listed(ids: Iterable[int]) -> RawSQL:
-    """For `__in`, with at least one id. Django takes longer to prepare a list than the database to delete its rows."""
+    """For `__in`, with at least one id. A database limits parameters, and Django is slow to prepare them."""
     return RawSQL(",".join(f"{id:d}" for id in ids), [])
 
 

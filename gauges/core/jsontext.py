@@ -25,6 +25,7 @@ def _finite(text: str) -> float:
 _decoder = json.JSONDecoder(parse_constant=_refuse_constant, parse_float=_finite)
 # Escaping to ASCII lets NUL and lone surrogates through every pipe and database unchanged.
 # JSONEncoder would make this anew for each value, which takes as long as encoding a small one.
+# It is undocumented, so a test holds it to json.dumps. The flags are sort_keys, skipkeys and allow_nan.
 _compact = json.encoder.c_make_encoder(  # type: ignore[attr-defined]
     None, json.JSONEncoder().default, json.encoder.encode_basestring_ascii, None, ":", ",", False, False, False
 )

@@ -5,12 +5,11 @@ import heapq
 from collections.abc import Iterable, Sequence
 
 from django.db.models import QuerySet
-from django.db.models.expressions import RawSQL
 
 from gauges.core.errors import Action, Advice, NotFound, Refused
 from gauges.core.jsontext import storable
 from gauges.core.record import CASE_ROOTS, descend
-from gauges.database import raw_rows
+from gauges.database import listed, raw_rows
 from runs.datasets.importing import MOST_FIELDS
 from runs.models import Case, Dataset, DatasetVersion
 
@@ -65,9 +64,8 @@ def sample_cases(cases: QuerySet[Case], size: int, seed: int) -> QuerySet[Case]:
         for rows in raw_rows(cases.values_list("id", "key"))
         for id, key in rows
     )
-    drawn = [str(id) for _, id in heapq.nsmallest(size, ranked)]
-    # Written out, since a database takes only so many parameters.
-    return cases.filter(id__in=RawSQL(",".join(drawn), ())) if drawn else cases
+    drawn = [id for _, id in heapq.nsmallest(size, ranked)]
+    return cases.filter(id__in=listed(drawn)) if drawn else cases
 
 
 def has_field(version: DatasetVersion, path: str, *, first: int | None = None) -> bool:

@@ -76,6 +76,9 @@ class Outcome:
     step_spend: dict[str, float] | None = None
     is_traced: bool = False
 
+    def note(self, said: str) -> None:
+        self.log = f"{self.log}\n{said}".lstrip()
+
     def added_to(self, case: Record) -> Record:
         return replace(case, output=self.output, facts=self.facts, stated_steps=self.steps)
 

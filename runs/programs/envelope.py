@@ -59,7 +59,11 @@ def declared_model(program: ProgramConfig) -> str | None:
     return None if program.model == "none" else program.model
 
 
+def provider_of(program: ProgramConfig, config: Config) -> str | None:
+    name = program.provider or (program.model or "").partition("/")[0]
+    return name if name in config.providers else None
+
+
 def price_of(model: str | None, program: ProgramConfig, config: Config) -> Price | None:
     """The price of a model that this program reports, under the provider that it declares, if any."""
-    provider = program.provider or (program.model or "").partition("/")[0]
-    return find_price(config, model, provider if provider in config.providers else None)
+    return find_price(config, model, provider_of(program, config))

@@ -113,7 +113,7 @@ class _ExecRunner:
             trail.spans += map(self._without_secrets, delivery.spans())
         except Refused as refusal:
             trail.whole = False
-            outcome.log = f"{outcome.log}\nIts spans cannot be read. {self._secrets.hide(str(refusal))}".lstrip()
+            outcome.note(f"Its spans cannot be read. {self._secrets.hide(str(refusal))}")
         if delivery.is_cut:
             trail = replace(trail, whole=False, is_cut=True)
         give_steps(outcome, trail, self._program, self._launch.config)

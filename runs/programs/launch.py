@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from django.conf import settings
 
-from gauges.core.config import Config, ProgramConfig
+from gauges.core.config import ProgramConfig
 from gauges.core.errors import Refused, Unavailable
 from gauges.core.judges.contract import Runtime
 from gauges.core.record import Record
@@ -14,6 +14,7 @@ from gauges.models import Blob
 from runs.models import ProgramVersion
 from runs.programs.callable import CallableConfig, CalledBack, read_declaration
 from runs.programs.contract import Launch, Outcome
+from runs.programs.envelope import provider_of
 from runs.programs.outside_calls import OutsideCalls
 from runs.programs.recorded import Recording
 from runs.programs.versions import LIMITS, draft_program, kind_module
@@ -70,11 +71,6 @@ def launch(
     if program.kind != "prompt":
         call = OutsideCalls(runner, program, runtime, provider, version.uses_model).run
     return Pass(lambda case: call(case.input), runner.close, concurrency, provider)
-
-
-def provider_of(program: ProgramConfig, config: Config) -> str | None:
-    name = program.provider or (program.model or "").partition("/")[0]
-    return name if name in config.providers else None
 
 
 def _changed(name: str) -> NoReturn:

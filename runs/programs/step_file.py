@@ -111,7 +111,7 @@ def give_steps(outcome: Outcome, trail: Trail, program: ProgramConfig, config: C
         trail.whole = False
         said = f"In the steps that the program stated, {fault}."
         if outcome.error:
-            _note(outcome, said)
+            outcome.note(said)
         outcome.error = outcome.error or said
     traced = _traced(outcome, trail)
     seen = max(seen, len(billed_steps(traced)))
@@ -147,7 +147,7 @@ def _traced(outcome: Outcome, trail: Trail) -> list[Step]:
     try:
         steps = steps_of(trail.spans)
     except Refused as refusal:
-        _note(outcome, f"Its spans give no steps. {refusal}")
+        outcome.note(f"Its spans give no steps. {refusal}")
         return []
     if trail.is_cut and steps:
         steps.append(left_out(f"Later spans were not recorded: they are larger than {MOST_BYTES >> 20} MiB."))
@@ -164,7 +164,3 @@ def _without_repeats(traced: list[Step], stated: Sequence[Step]) -> list[Step]:
         if counts:
             step["usage"] = None
     return traced
-
-
-def _note(outcome: Outcome, said: str) -> None:
-    outcome.log = f"{outcome.log}\n{said}".lstrip()

@@ -17,7 +17,8 @@ from gauges.core.providers.vendors import vendor_at
 from gauges.database import raw_rows
 from gauges.models import GaugeVersion
 from runs.models import Evaluation, ProgramVersion
-from runs.programs.launch import config_of, provider_of
+from runs.programs.envelope import provider_of
+from runs.programs.launch import config_of
 from runs.results.costs import Cost, judge_cost, program_cost
 from runs.results.unjudged import runs_to_pay_for
 from runs.results.workloads import Workload

@@ -8,7 +8,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
 
 from django.db import DatabaseError
 
@@ -16,12 +16,13 @@ from gauges.core.errors import Refused, Unavailable
 from gauges.database import large_cache, select, writing
 from runs.models import Evaluation, State
 from runs.models.evaluations import OPEN
-from runs.work import jobs, leases, permits
+from runs.work import jobs, leases
 from runs.work.accounts import Budget
 from runs.work.jobs import Job
 from runs.work.pipeline import Pipeline
 from runs.work.resources import Resources
 from runs.work.runner import Work
+from runs.work.shares import Shares
 from runs.work.status import conclude, fail
 
 TICK, CHECK_EVERY = 0.05, 0.25
@@ -103,7 +104,6 @@ class _Drain:
         self._passes: dict[int, Work] = {}
         self._status: str = State.RUNNING
         self._halt: str | None = None
-        self._shares: dict[str, int] = {}
         self._repeat = self._submitted = 0
         self._recent: deque[tuple[float, Counter[int | None]]] = deque()
         self._undone: Counter[int | None] = Counter()
@@ -114,6 +114,7 @@ class _Drain:
         try:
             self.resources = Resources(self.leases[0].evaluation)
             self.pipeline = Pipeline()
+            self._shares = Shares(self.leases[0], self.resources, self.pipeline)
             try:
                 self._loop()
             finally:
@@ -182,7 +183,7 @@ class _Drain:
             pipeline.halt(self._halt)
             return False
         self._repeat, self._held = self._held[0].repeat, []
-        if not all(self._shares.get(provider) for provider in self.resources.providers):
+        if not all(self._shares.allowed.get(provider) for provider in self.resources.providers):
             self._checked = 0.0
             pipeline.attention.set()
         self._submitted += len(work)
@@ -236,7 +237,7 @@ class _Drain:
         # A member with fewer repeats ends before the others, and is not slow.
         at_work: list[int | None] = [id for id, each in self.members.items() if each.done < each.total]
         slowest = min(sum(counts[id] for _, counts in self._recent) for id in at_work or [None])
-        return max(2 * max([*own, *self._shares.values()]), min(slowest, LARGEST_WINDOW // len(self.leases)))
+        return max(2 * max([*own, *self._shares.allowed.values()]), min(slowest, LARGEST_WINDOW // len(self.leases)))
 
     def _store(self) -> None:
         results, release = self.pipeline.collect()
@@ -250,35 +251,19 @@ class _Drain:
                     owner = lease.evaluation
                     if own := results.of(owner) if owner and len(self.leases) > 1 else results:
                         jobs.store(own, owner)
-                shares = self._take_shares() if sharing else self._shares
+                shares = self._shares.take() if sharing else self._shares.allowed
             self._renewed = now
             self._recent.append((now, done := Counter(job.evaluation_id for job in results.done)))
             self._undone -= done
             # The budget goes first: a new share or a release lets calls start.
             self._refresh()
-            if shares != self._shares:
-                self._shares = shares
-                self.pipeline.finish(partial(self.resources.share_paces, shares))
-                self.pipeline.set_shares(shares)
+            self._shares.apply(shares)
         elif checking:
             self._refresh()
         release()
         if checking:
             self.left_some = self.left_some or (self._checked > 0 and self.should_yield())
             self._checked = now
-
-    def _take_shares(self) -> dict[str, int]:
-        providers, in_flight = self.resources.runtime.config.providers, self.pipeline.report().in_flight
-        return {
-            name: permits.share(
-                self.leases[0],
-                name,
-                limit=providers[name].concurrency,
-                allowed=self._shares.get(name, 0),
-                in_flight=in_flight.get(name, 0),
-            )
-            for name in self.resources.providers
-        }
 
     @cached_property
     def _watched_query(self) -> tuple[str, Sequence[object]]:

@@ -69,6 +69,12 @@ class Job:
         """Equal for the repeats of a case."""
         return self.case_id or self.slot_id
 
+    def set_outcome(self, outcome: Outcome) -> None:
+        """Also in its record, which is what judges see."""
+        self.outcome, record = outcome, self.record
+        record.output, record.facts, record.stated_steps = outcome.output, outcome.facts, outcome.steps
+        record.status = "completed" if outcome.error is None else "failed"
+
 
 @dataclass
 class Results:

@@ -250,10 +250,8 @@ class Runner:
         assert program is not None, "a slot without a run belongs to an evaluation of a program"
 
         def keep(outcome: Outcome) -> None:
-            job.outcome, job.started = outcome, time.time() - (outcome.latency_ms or 0) / 1000
-            job.record.output, job.record.facts = outcome.output, outcome.facts
-            job.record.stated_steps = outcome.steps
-            job.record.status = "completed" if outcome.error is None else "failed"
+            job.set_outcome(outcome)
+            job.started = time.time() - (outcome.latency_ms or 0) / 1000
             self._outbox.add_run(job)
 
         if work.meter:

@@ -42,7 +42,11 @@ def fail(evaluation_id: int, fault: Exception) -> None:
     """A lost turn at the store is no fault of the evaluation's: its slots are worked again."""
     if isinstance(fault, TurnLost):
         return
-    stop(evaluation_id, State.FAILED, scrub(f"{type(fault).__name__}: {fault}", Config()))
+    stop(evaluation_id, State.FAILED, crash_reason(fault))
+
+
+def crash_reason(fault: Exception) -> str:
+    return scrub(f"{type(fault).__name__}: {fault}", Config())
 
 
 def stop(evaluation_id: int, state: State, reason: str) -> None:

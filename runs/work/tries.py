@@ -7,17 +7,13 @@ its providers. Running, judging and billing are those of an evaluation: only wha
 import logging
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 
 from django.db import DatabaseError, connection
 from django.db.models import F
 
-from gauges.core.config import Config
 from gauges.core.errors import Refused, Unavailable
 from gauges.core.jsontext import storable
-from gauges.core.providers.secrets import scrub
 from gauges.core.record import Record
 from gauges.core.wording import dollars
 from gauges.database import requires_writing, writing
@@ -27,12 +23,15 @@ from runs.evidence.try_results import judgment_from_json, judgment_to_json, outc
 from runs.models import Evaluation, Lease, Playground, State, Try, TryResult
 from runs.models.evaluations import OPEN
 from runs.programs.unsaved import unsaved_version
-from runs.work import leases, permits
+from runs.work import leases
 from runs.work.accounts import Budget
+from runs.work.drain import Signal, never
 from runs.work.jobs import Attempt, Job, Results
 from runs.work.pipeline import Pipeline
 from runs.work.resources import Resources
 from runs.work.runner import Work
+from runs.work.shares import Shares
+from runs.work.status import crash_reason
 
 TICK, CHECK_EVERY = 0.05, 0.2
 MOST_AT_ONCE = 8
@@ -40,7 +39,6 @@ THREAD = "try"
 # Given to the pipeline as the reason to halt, where that is no reason to pause.
 LET_GO = "let go"
 
-Signal = Callable[[], bool]
 log = logging.getLogger(__name__)
 
 
@@ -70,7 +68,7 @@ def _threads() -> list[threading.Thread]:
     return [thread for thread in threading.enumerate() if thread.name == THREAD and thread.is_alive()]
 
 
-def work_on_tries(should_yield: Signal = lambda: False, should_abort: Signal = lambda: False) -> None:
+def work_on_tries(should_yield: Signal = never, should_abort: Signal = never) -> None:
     """Until none waits. On `should_yield` it starts no more calls, and on `should_abort` it drops those in flight."""
     while not should_yield():
         with writing():
@@ -89,7 +87,7 @@ def work_on_tries(should_yield: Signal = lambda: False, should_abort: Signal = l
         except (leases.LeaseLost, TurnLost):
             continue
         except Exception as fault:
-            state, reason = State.FAILED, scrub(f"{type(fault).__name__}: {fault}", Config())
+            state, reason = State.FAILED, crash_reason(fault)
             raise
         finally:
             with suppress(DatabaseError), writing():
@@ -139,13 +137,13 @@ class _Pass:
 
     def __init__(self, held: Try, lease: Lease, should_yield: Signal, should_abort: Signal) -> None:
         self.held, self.lease, self.should_yield, self.should_abort = held, lease, should_yield, should_abort
-        self._shares: dict[str, int] = {}
         self._checked = 0.0
         self._jobs = [_job(row, held.gauges) for row in owed(held)]
 
     def run(self) -> str | None:
         """Returns the reason to pause, if there is one."""
         self.resources, self.pipeline = _Resources(None), Pipeline()
+        self._shares = Shares(self.lease, self.resources, self.pipeline)
         try:
             work = self.resources.open(self.held)
             self._refresh()
@@ -179,29 +177,12 @@ class _Pass:
             with writing():
                 leases.renew(self.lease)
                 _store(results, self.held.playground)
-                shares = self._take_shares(left)
+                shares = self._shares.take(wanted=left)
             self._checked = time.monotonic()
             # The budget goes first: a new share or a release lets calls start.
             self._refresh()
-            if shares != self._shares:
-                self._shares = shares
-                self.pipeline.finish(partial(self.resources.share_paces, shares))
-                self.pipeline.set_shares(shares)
+            self._shares.apply(shares)
         release()
-
-    def _take_shares(self, left: int) -> dict[str, int]:
-        providers, in_flight = self.resources.runtime.config.providers, self.pipeline.report().in_flight
-        return {
-            name: permits.share(
-                self.lease,
-                name,
-                limit=providers[name].concurrency,
-                allowed=self._shares.get(name, 0),
-                in_flight=in_flight.get(name, 0),
-                wanted=left,
-            )
-            for name in self.resources.providers
-        }
 
     def _refresh(self) -> None:
         now = Try.objects.filter(pk=self.held.pk).select_related("playground").first()
@@ -218,9 +199,7 @@ def _job(row: TryResult, gauges: list[int]) -> Job:
     record = Record(case.scenario, input=case.input, reference=case.reference, meta=case.meta)
     job = _Job(row.pk, 1, case.pk, None, retry=False, replaces=None, record=record, from_use=case.from_use)
     if row.outcome is not None:
-        job.outcome = outcome = outcome_from_json(row.outcome)
-        record.output, record.facts, record.stated_steps = outcome.output, outcome.facts, outcome.steps
-        record.status = "completed" if outcome.error is None else "failed"
+        job.set_outcome(outcome_from_json(row.outcome))
     for place, version in enumerate(gauges, 1):
         if stored := row.judgments.get(str(version)):
             job.earlier[version] = Attempt(place, 1, judgment_from_json(stored))
