@@ -2,7 +2,8 @@
 
 import random
 import time
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from statistics import median
 from typing import NamedTuple
 
@@ -30,7 +31,7 @@ class Round(NamedTuple):
 
 
 def live_runs(bench: Bench) -> Rows:
-    """With `--beside`, both servers run, and each rests while the other has its round."""
+    """With `--beside`, two servers take turns."""
     for name, gauges, gauge, count in SCORERS:
         with ExitStack() as cleanup:
             stacks = []
@@ -40,7 +41,7 @@ def live_runs(bench: Bench) -> Rows:
             for stack in stacks:
                 _send_and_score(stack, range(count // 5), gauge)
             batches = (range(n * count, (n + 1) * count) for n in range(1, PAIRS + 1))
-            pairs = [[_send_and_score(stack, numbers, gauge) for stack in stacks] for numbers in batches]
+            pairs = [list(_in_turn(stacks, numbers, gauge)) for numbers in batches]
         for who, rounds in zip(("evalsite", "the other"), zip(*pairs, strict=True), strict=False):
             stored, scored, cpu = map(median, zip(*rounds, strict=True))
             yield (
@@ -54,6 +55,24 @@ def live_runs(bench: Bench) -> Rows:
                 f"the other's time over evalsite's, {name}: {measure.replace('_cpu', ' CPU')}",
                 f"{median(ratios):.2f}× ({ratios[0]:.2f} to {ratios[-1]:.2f})",
             )
+
+
+def _in_turn(stacks: list[Stack], numbers: range, gauge: str) -> Iterator[Round]:
+    for stack in stacks:
+        with _suspended(other for other in stacks if other is not stack):
+            yield _send_and_score(stack, numbers, gauge)
+
+
+@contextmanager
+def _suspended(stacks: Iterable[Stack]) -> Iterator[None]:
+    """What a server puts off, such as indexing texts, must not be done in the other's time."""
+    with ExitStack() as resume:
+        for stack in stacks:
+            for process in psutil.Process(stack.process.pid).children(recursive=True):
+                with suppress(psutil.NoSuchProcess):
+                    process.suspend()
+                    resume.callback(process.resume)
+        yield
 
 
 def _send_and_score(stack: Stack, numbers: range, gauge: str) -> Round:
