@@ -36,7 +36,7 @@ class Ingested:
 
 
 def operator_config() -> Config:
-    """A typo in evalsite.toml must not turn live runs away. They then go without prices."""
+    """For migration 0017, which a typo in evalsite.toml must not stop. Its runs then go without prices."""
     try:
         return load_config(settings.WORKSPACE)
     except Refused:

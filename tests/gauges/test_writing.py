@@ -1,7 +1,7 @@
 from contextlib import nullcontext, suppress
 
 import pytest
-from django.db import transaction
+from django.db import IntegrityError, transaction
 
 from gauges import database, gauge_versions, metric_versions
 from gauges.database import next_number, writing
@@ -9,6 +9,7 @@ from gauges.models import GaugeVersion
 from runs.evidence import hiding, picks
 from runs.evidence.append import append_observations, append_runs, new_epoch
 from runs.live import ingest
+from runs.models import Counter
 from runs.programs.versions import external_version, external_version_ids, store_program
 from runs.work import jobs, leases, permits, queue
 from tests.support.evaluating import in_threads
@@ -68,3 +69,11 @@ def test_writing_covers_neither_other_threads_nor_what_follows_its_commit(transa
         in_threads(lambda: seen.append(may_write()))
         transaction.on_commit(lambda: seen.append(may_write()))
     assert seen == [False, False]
+
+
+def test_a_statement_that_fails_midway_leaves_none_of_its_rows(transactional_db):
+    with writing():
+        database.insert(Counter, ("name", "value"), [("before", 1)])
+        with pytest.raises(IntegrityError), writing():
+            database.insert(Counter, ("name", "value"), [("sound", 1), ("faulty", None)])
+    assert list(Counter.objects.values_list("name", flat=True)) == ["before"]

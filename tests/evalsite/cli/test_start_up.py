@@ -45,3 +45,6 @@ def test_a_new_store_is_the_one_that_the_migrations_make(new_cli):
     assert "runs_run" in schema(made) and schema(made) == schema(migrated)
     recorded = "SELECT app, name FROM django_migrations ORDER BY 1, 2"
     assert made.query(recorded) == migrated.query(recorded)
+    tables = migrated.query("SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB '[gr]*s_*'")
+    seeded = [name for (name,) in tables if migrated.query(f"SELECT 1 FROM {name}")]
+    assert ("runs_counter",) in tables and not seeded, "a new store would lack the rows that a migration adds"
