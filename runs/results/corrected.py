@@ -133,9 +133,9 @@ class LabelledRuns:
     def _correct(self, program: str, traffic: Ints, threshold: float | None) -> Corrected:
         snapshot, judge, review = self.snapshot, self.judge, self.review
         seen = traffic[snapshot.judged(judge.version)[traffic] & ~self.picks.apart(judge.version, traffic)]
-        whole = snapshot.sample(judge.version, seen)
+        whole = snapshot.sample(judge.version, seen, seen)
         rows, verdicts = seen[whole.having(Status.SCORED)], whole.where(whole.having(Status.SCORED))
-        labels, given = snapshot.sample(review.version, rows), snapshot.judged(review.version)
+        labels, given = snapshot.sample(review.version, rows, rows), snapshot.judged(review.version)
         chosen = given[rows]
         if chosen.any():
             chosen = chosen_by_queue(snapshot, self.picks, judge, review.version, rows)

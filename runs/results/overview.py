@@ -25,6 +25,8 @@ from runs.results.workspace import evidence_stamp
 
 TREND = timedelta(days=30)
 MOST_POINTS = 31
+# The built-in gauges that are read on live runs even without a bar.
+LIVE_LEDGER = ("std.latency", "std.spend")
 UNFINISHED = (State.QUEUED, State.RUNNING, State.PAUSED, State.FAILED)
 
 
@@ -114,12 +116,16 @@ class Overview:
     def live(self) -> list[LiveSection]:
         snapshot, ongoing, sections = self._standings.snapshot, ongoing_alerts(), []
 
+        shown = [gauge for gauge in self._gauges if gauge.spec.bar or not gauge.built_in or gauge.name in LIVE_LEDGER]
+
         def mishaps(part: Part) -> tuple[int, int]:
-            stumbled = snapshot.attempts(snapshot.failed_steps, part.rows) >= 0 if len(snapshot.failed_steps) else []
-            return int(np.count_nonzero(part.column("failed") & part.column("eligible"))), int(np.sum(stumbled))
+            stumbled = snapshot.attempts(snapshot.failed_steps, part.rows) >= 0
+            return int(np.count_nonzero(part.column("failed") & part.column("eligible"))), int(
+                np.count_nonzero(stumbled)
+            )
 
         for window in self._standings.windows:
-            found = [(gauge, self._standings.live(gauge, window)) for gauge in self._gauges]
+            found = [(gauge, self._standings.live(gauge, window)) for gauge in shown]
             standings = [(gauge, standing) for gauge, standing in found if standing]
             # A run's steps are stored with it, so these change only if the runs do.
             errors, stumbled = map(sum, zip(*Selection(snapshot, window.scope).each("mishaps", mishaps), strict=True))

@@ -78,6 +78,7 @@ class Standings:
         self._reaches: dict[int, Reach] = {}
         self._checks: dict[int, dict[str, GaugeVersion]] = {}
         self._versions_used: dict[int, dict[int, int]] = {}
+        self._versions_of_program: dict[str, set[int]] = {}
         self._evaluations_using: dict[int, set[int]] = {}
 
     def of(self, gauge: Gauge, version: GaugeVersion | None = None, *, variants: bool = False) -> list[Standing]:
@@ -120,7 +121,7 @@ class Standings:
         latest = self.on(gauge, body.latest, version)
         if latest or self._used(body.latest).get(gauge.pk) == version.pk:
             return latest
-        earlier = next(body.among(self._users(version)), None)
+        earlier = next(body.among(self._users(version)), None) if version.pk in self._ever_used(body.program) else None
         return self.on(gauge, earlier, version) if earlier else None
 
     def on(self, gauge: Gauge, evaluation: Evaluation, version: GaugeVersion | None = None) -> Standing | None:
@@ -191,6 +192,13 @@ class Standings:
             for id, gauge, version in uses.values_list("evaluation", "version__gauge", "version"):
                 self._versions_used[id][gauge] = version
         return self._versions_used[evaluation.pk]
+
+    def _ever_used(self, program: str) -> set[int]:
+        """The versions that any evaluation of a program used, so that the other gauges take no query."""
+        if program not in self._versions_of_program:
+            uses = EvaluationGauge.objects.filter(evaluation__program_version__program__name=program)
+            self._versions_of_program[program] = set(uses.order_by().values_list("version", flat=True).distinct())
+        return self._versions_of_program[program]
 
     def _users(self, version: GaugeVersion) -> set[int]:
         if version.pk not in self._evaluations_using:

@@ -31,7 +31,7 @@ class Tallier:
 
         def compute(part: Part) -> tuple[Tally, float, float]:
             sample = part.sample(self.version)
-            started = part.column("started")[sample.scored]
+            started = part.snapshot.runs["started"].take(part.rows.compress(sample.scored))
             return self.of(sample, None), float(started.min(initial=np.inf)), float(started.max(initial=-np.inf))
 
         return part.kept(("tally", self.key), compute)

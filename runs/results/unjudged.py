@@ -24,7 +24,7 @@ def unjudged_runs(gauges: Sequence[Gauge], scope: RunScope, among: Sequence[int]
         rows = rows[np.isin(snapshot.ids_of(rows), among)]
     left = np.zeros(len(rows), bool)
     for version in (gauge.version for gauge in gauges):
-        left |= np.isin(snapshot.sample(version, rows).status, (PENDING, int(Status.JUDGE_ERROR)))
+        left |= np.isin(snapshot.sample(version, rows, rows).status, (PENDING, int(Status.JUDGE_ERROR)))
         if among is None:
             left |= Picks(snapshot).apart(version, rows)
     return snapshot.ids_of(rows[left]).tolist()
@@ -37,6 +37,6 @@ def runs_to_pay_for(version: GaugeVersion, run_ids: Sequence[int]) -> list[int]:
     snapshot = Snapshot()
     rows = snapshot.rows_of(np.array(run_ids, np.int64))
     rows = rows[rows >= 0]
-    sample = snapshot.sample(version, rows)
+    sample = snapshot.sample(version, rows, rows)
     left = np.isin(sample.status, (PENDING, int(Status.JUDGE_ERROR))) & sample.eligible
     return snapshot.ids_of(rows[left & (snapshot.runs["failed"][rows] == 0)]).tolist()

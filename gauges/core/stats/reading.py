@@ -152,7 +152,9 @@ def _summarise(
     reading = reading_from(sample, _count, mean, scores, version=version, lower_is_better=lower_is_better, bar=judged)
     if not (classes or chances):
         return reading
-    return replace(reading, classes=classes and classes.classes(whole=not brief), pass_all=pass_all, pass_any=pass_any)
+    return replace(
+        reading, classes=classes.classes(whole=not brief) if classes else None, pass_all=pass_all, pass_any=pass_any
+    )
 
 
 def reading_from(
@@ -224,7 +226,7 @@ def read_groups(
 
     owner, means = _group_cases(codes, sample.unit[sample.scored], scores)
     mean, cases = case_means(owner, means, count)
-    squares = np.bincount(owner, (means - mean[owner]) ** 2, count)
+    squares = np.bincount(owner, (means - mean[owner]) ** 2, count).astype(np.float64)
     return group_stats(sample, tally, cases, mean, squares, minimum, maximum, range=range, pass_rates=pass_rates)
 
 

@@ -24,7 +24,7 @@ def added(parts: Sequence[Moments], count: int) -> Moments:
     cases = np.bincount(each.group, each.cases, count).astype(np.int64)
     total = np.bincount(each.group, each.total, count).astype(np.float64)
     apart = each.total / each.cases.clip(min=1) - (total / cases.clip(min=1))[each.group]
-    squares = np.bincount(each.group, each.squares + each.cases * np.square(apart), count)
+    squares = np.bincount(each.group, each.squares + each.cases * np.square(apart), count).astype(np.float64)
     least, most = np.full(count, np.inf), np.full(count, -np.inf)
     np.minimum.at(least, each.group, each.least)
     np.maximum.at(most, each.group, each.most)
@@ -84,7 +84,7 @@ class Tallies:
             ordered,
             version=version,
             lower_is_better=lower_is_better,
-            bar=self.bar and judge_bar(_TalliedEvidence(self, group, examples, runs, ordered, self.bar)),
+            bar=judge_bar(_TalliedEvidence(self, group, examples, runs, ordered, self.bar)) if self.bar else None,
         )
 
     def mean(self, name: str | float, group: int, *, is_rate: bool, range: Interval | None) -> Mean | None:

@@ -59,6 +59,8 @@ class Cases:
 
     def __init__(self, unit: Ints, group: Ints | None = None) -> None:
         self.unit = unit
+        self.groups: Ints
+        self.local: Ints | None
         self.groups, self.local = (np.zeros(1, np.int64), None) if group is None else renumbered(group)
 
     def count(self) -> tuple[Ints, Ints, Ints]:
@@ -85,7 +87,7 @@ class Cases:
         least, most = np.full(count, np.inf), np.full(count, -np.inf)
         np.minimum.at(least, local, values)
         np.maximum.at(most, local, values)
-        return Moments(self.groups, cases, totals, squares, least, most)
+        return Moments(self.groups, cases, totals.astype(np.float64), squares.astype(np.float64), least, most)
 
     @cached_property
     def _pairs(self) -> tuple[Ints, Ints] | None:
@@ -145,6 +147,12 @@ class Tally:
     @property
     def groups(self) -> Ints:
         return self.moments[SCORES].group
+
+    @property
+    def nbytes(self) -> int:
+        """With about what Python takes for the arrays."""
+        moments = len(self.moments) * (48 * len(self.groups) + 800)
+        return self.cells.nbytes + moments + 12 * len(self.ordered.values) + self.starts.nbytes + 600
 
     def scores_in(self, group: int) -> Stretch:
         at = int(self.groups.searchsorted(group))

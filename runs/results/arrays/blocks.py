@@ -48,7 +48,7 @@ def block_numbers(runs: ColumnSet, rows: Ints) -> Ints:
 
 def blocks_of(runs: ColumnSet, latest: Mask, sight: object) -> list[Block]:
     """`sight` changes whenever `latest` does for any run that was there before."""
-    members = runs.carry("members", {}, lambda known, start: _joined(known, runs["first"], start))
+    members = runs.carry("members", dict[int, np.ndarray](), lambda known, start: _joined(known, runs["first"], start))
     known = runs.carried.get("blocks", (0, {}))[1]
     keys = {number: (number, len(rows), sight) for number, rows in members.items()}
     found = {key: known[key] if key in known else _block(runs, latest, n, members[n]) for n, key in keys.items()}
@@ -57,12 +57,12 @@ def blocks_of(runs: ColumnSet, latest: Mask, sight: object) -> list[Block]:
 
 
 def last_judgments(table: ColumnSet, runs: ColumnSet) -> Ints:
-    """By the number of a block, the last row of a table of observations that is about one of its runs, or -1."""
+    """By the number of a block, a row of a table of observations after which none is about one of its runs."""
     covered, (origin, known) = table.carried.get("last", (0, (None, None)))
     if origin is not runs.origin:
-        covered, known = 0, np.empty(0, np.int64)
-    last = np.full(max(len(known), len(runs) // ROWS + 1), -1)
-    last[: len(known)] = known
+        covered, known = len(table), np.array([len(table) - 1])
+    # The entry after the last block's answers for the blocks to come.
+    last = np.pad(known, (0, max(len(runs) // ROWS + 2 - len(known), 0)), mode="edge")
     ids = table.run_ids[covered:]
     rows = runs.find(ids)
     places = np.flatnonzero(rows >= 0)

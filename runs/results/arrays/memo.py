@@ -57,11 +57,11 @@ class Rollups:
 
 
 def _bytes(value: object) -> int:
-    """Those of the arrays in it."""
+    """Those of the arrays in it. A dataclass that holds large ones says so as `nbytes`."""
     if isinstance(value, np.ndarray):
         return ARRAY_BYTES + value.nbytes
     if isinstance(value, tuple | list):
         return sum(map(_bytes, value))
     if isinstance(value, dict):
         return sum(map(_bytes, value.values()))
-    return _bytes(vars(value)) if is_dataclass(value) else 0
+    return getattr(value, "nbytes", 0) if is_dataclass(value) else 0

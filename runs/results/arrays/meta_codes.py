@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -162,7 +163,7 @@ def _keep(file: Path, known: Coded) -> None:
         del _kept[next(iter(_kept))]
     if is_worth_saving(known.size, known.saved):
         known.saved = known.size
-        arrays = {name: getattr(known, name) for name in ARRAYS} | {"codes": known.codes[: known.size]}
+        arrays: dict[str, Any] = {name: getattr(known, name) for name in ARRAYS} | {"codes": known.codes[: known.size]}
         with suppress(OSError):
             with replacing(file) as written:
                 np.savez(written, **arrays, epoch=known.epoch, last=known.last)

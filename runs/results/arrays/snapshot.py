@@ -210,7 +210,10 @@ class Snapshot:
         return table.find(self.ids_of(rows))
 
     def sample(self, version: GaugeVersion, rows: Ints, unit: Ints | None = None, repeat: Ints | None = None) -> Sample:
-        """A gauge version's latest attempt at each of these runs. Where it has none, the entry is pending."""
+        """A gauge version's latest attempt at each of these runs. Where it has none, the entry is pending.
+
+        Numbering the units takes a sort, so a caller that counts no cases passes the rows as `unit`.
+        """
         status, score, ok, labels = (self._ledger if version.kind == STD else self._judgments)(version, rows)
         return Sample(
             unit=self.units_of(rows) if unit is None else unit,
