@@ -15,6 +15,7 @@ from gauges.core.stats import ordered
 from gauges.core.stats.sample import Sample
 from gauges.database import writing
 from gauges.gauge_versions import find_gauge
+from runs.actions.deleting import delete_evaluation
 from runs.actions.sync import require_sync
 from runs.evidence import deletion
 from runs.evidence.append import NewObservation, NewRun, append_observations, append_runs, new_epoch, unit_of
@@ -32,7 +33,7 @@ from runs.results.readings import reading_of
 from runs.results.run_search import RunFilter, search_runs
 from runs.results.scopes import EVERYTHING, RunScope
 from runs.results.standings import Standings
-from tests.support.evaluating import set_up
+from tests.support.evaluating import evaluate, set_up
 from tests.support.pages import send
 
 DAY = 86_400
@@ -118,7 +119,8 @@ def flat(value):
 
 
 def assert_same(found, expected):
-    assert flat(found) == pytest.approx(flat(expected), rel=1e-9, nan_ok=True)
+    near = [pytest.approx(each, rel=1e-9, nan_ok=True) if isinstance(each, float) else each for each in flat(expected)]
+    assert flat(found) == near
 
 
 def check(gauge):
@@ -165,3 +167,16 @@ def test_kept_figures_are_those_of_the_stores_rows_whatever_happens(workspace, s
             step()
         check(gauge)
     assert len(Snapshot().blocks) > 4
+
+
+def test_a_small_delete_reads_no_row_again_and_a_large_one_starts_afresh(workspace):
+    set_up(workspace, cases=2)
+    require_sync()
+    send(*[{"output": "a"}] * 7)
+    evaluations = [evaluate(), evaluate()]
+    before = Snapshot()
+    delete_evaluation(evaluations.pop())
+    assert Snapshot().runs.origin is before.runs.origin and len(Snapshot().runs) == 11
+    assert len(search_runs(RunFilter()).id_array) == 9
+    delete_evaluation(evaluations.pop())
+    assert len(Snapshot().runs) == len(search_runs(RunFilter()).id_array) == 7
