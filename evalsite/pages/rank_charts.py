@@ -7,6 +7,7 @@ from typing import Any
 
 from evalsite.pages.point_labels import label_sides
 from evalsite.pages.tags.charts import plain
+from evalsite.pages.tags.texts import line
 from runs.comparisons.ranks import Ranking
 from runs.reports.ranks import RowTexts, cost_unit, row_texts, score_unit
 from runs.reports.units import Unit
@@ -51,7 +52,9 @@ def _figure(ranking: Ranking, points: list[tuple[float, RowTexts]], title: str) 
     unit, xs = score_unit(ranking), [x for x, _ in points]
     is_wide = 0 < min(xs) * WIDEST_LINEAR < max(xs)
     scale = _log_axis(min(xs), max(xs)) if is_wide else {"rangemode": "tozero"}
-    gauge = ", ".join(filter(None, [ranking.gauge, unit.text, "lower is better" * ranking.spec.lower_is_better]))
+    gauge = ", ".join(
+        filter(None, [line(ranking.gauge, 24), unit.text, "lower is better" * ranking.spec.lower_is_better])
+    )
     layout = {
         "height": HEIGHT,
         "showlegend": True,

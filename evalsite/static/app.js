@@ -260,8 +260,30 @@ on("click", "[data-shortcuts]", () => {
   one("#shortcuts").showModal();
 });
 
+// See narrow.css. A table whose meaning is in its grid keeps it, and scrolls.
+function stackWideTables() {
+  if (!matchMedia("(max-width: 600px)").matches) return;
+  for (const table of all(".scroll table:not(.stacked, .matrix, .confusion, .grid, .prose *)")) {
+    if (!table.tHead || table.offsetWidth <= table.parentElement.clientWidth + 1) continue;
+    const columns = [...table.tHead.rows[0].cells].flatMap((head) => [columnName(head), ...Array(head.colSpan - 1)]);
+    for (const cell of all(":scope > tbody > tr:not(.detail) > td:not([colspan])", table)) {
+      if (!cell.childElementCount && !cell.textContent.trim()) cell.dataset.blank = "";
+      else if (cell.cellIndex && columns[cell.cellIndex]) cell.dataset.column = columns[cell.cellIndex];
+    }
+    table.classList.add("stacked");
+  }
+}
+function columnName(head) {
+  const words = head.cloneNode(true);
+  all(".sr-only, .aim, #order-score b", words).forEach((part) => part.remove());
+  const name = head.closest(".sr-only") ? "" : words.textContent.trim().replace(/,$/, "");
+  return name.length > 32 ? `${name.slice(0, 31)}…` : name;
+}
+document.addEventListener("htmx:afterSwap", stackWideTables);
+
 // Whatever scrolls must be within reach of the keyboard.
 function settle() {
+  stackWideTables();
   for (const box of all(".scroll, .value, .code pre")) {
     if (box.scrollWidth > box.clientWidth || box.scrollHeight > box.clientHeight) box.tabIndex = 0;
   }

@@ -161,7 +161,7 @@ class Comparison:
         advice += self._retries()
         if any(found.withheld == "one_repeat" for found in self.binding.values()):
             advice += [
-                Advice(Action.REPEAT, f"To settle the gain, repeat the {role}", (side.evaluation.pk,))
+                Advice(Action.REPEAT, f"To confirm the gain, repeat the {role}", (side.evaluation.pk,))
                 for role, side in self.sides.items()
                 if side.evaluation.may_call_model and side.evaluation.repeats == 1
             ]
@@ -177,10 +177,10 @@ class Comparison:
             if not _outcomes(side).program_errors or evaluation.replays or evaluation.imported:
                 continue
             if source := evaluation.rescore_of_id:
-                text = f"To settle it, retry the errors of the {role}'s source, and then rescore that again"
+                text = f"To decide it, retry the errors of the {role}'s source, and then rescore that again"
                 yield Advice(Action.RETRY, text, (source,))
             else:
-                yield Advice(Action.RETRY, f"To settle it, retry the {role}'s errors", (evaluation.pk,))
+                yield Advice(Action.RETRY, f"To decide it, retry the {role}'s errors", (evaluation.pk,))
 
     def details(self) -> ComparisonDetails:
         pairing = self.pairing
@@ -305,7 +305,7 @@ def _compare_gauges(found: Comparison) -> None:
         else:
             difference = found.pair.difference(name)
             if name in BUILT_IN and not difference.pairs:
-                found.not_compared[name] = "The ledgers do not report it on both sides."
+                found.not_compared[name] = "The runs do not report it on both sides."
             else:
                 found.gauges[name] = difference
     found.gauges = dict(sorted(found.gauges.items(), key=lambda each: (each[0] in BUILT_IN, not found.binds(each[0]))))

@@ -98,5 +98,5 @@ def _without_inputs(unscored: list[str], earlier: Mapping[str, Judgment]) -> Jud
     if judgment := earlier.get(name):
         why = f"{judgment.status.label.replace('_', ' ')}. {judgment.reason}"
     else:
-        why = "the run's ledger does not report it."
+        why = "the run does not report it."
     return (judge_error if name in erred else skipped)(f"Its input {name} has no score: {why}")

@@ -14,7 +14,7 @@ LOOKS = {FALLEN: ("var(--live)", "circle"), REST: ("var(--muted)", "square-open"
 def alert_figure(alert: AlertEntry, history: History) -> dict[str, JSON]:
     """A point stands in the middle of its step, so that the fall can be marked to the minute."""
     step = STEPS[history.step]
-    names = {FALLEN: plain(segment_text(alert.segment) if alert.segment else alert.program), REST: "the rest"}
+    names = {FALLEN: plain(segment_text(alert.segment) if alert.segment else alert.program, 36), REST: "the rest"}
     middles = [start + step / 2 for start in history.starts]
     traces = [
         series_trace(names[side], series, history.starts, *LOOKS[side]) | {"x": list(map(chart_time, middles))}

@@ -66,4 +66,4 @@ def histogram(scores: Histogram, spec: GaugeSpec) -> dict[str, Any]:
 
 
 def _title(gauge: str, unit: str) -> str:
-    return plain(f"{gauge} ({unit})" if unit else gauge)
+    return plain(gauge, 24) + (f" ({plain(unit)})" if unit else "")

@@ -26,7 +26,7 @@ FEWEST_DECISIVE = 6
 WITHHELD_BECAUSE = {
     "ineligible": "the candidate has more ineligible runs, and leaving those out may flatter it",
     "program_errors": "the candidate has more program errors without a score, and leaving those out may flatter it",
-    "one_repeat": "a model's drift from one pass to the next could explain it; evaluate with 3 repeats to settle it",
+    "one_repeat": "a model's drift from one pass to the next could explain it; evaluate with 3 repeats to decide it",
 }
 
 

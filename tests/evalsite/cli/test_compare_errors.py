@@ -83,5 +83,5 @@ def test_a_side_whose_calls_all_failed_is_not_another_model_and_does_not_pass(co
     assert (found["comparable"], found["gauges"]["right"]["program_errors"]["candidate"]) == (True, 4)
     assert found["summary"].startswith("Every run of the candidate is a program error.")
     assert not any("which model" in note for note in found["notes"])
-    assert gated["gate"]["advice"] == [f"To settle it, retry the candidate's errors: evalsite retry {gated['id']}"]
+    assert gated["gate"]["advice"] == [f"To decide it, retry the candidate's errors: evalsite retry {gated['id']}"]
     assert command("compare", gated["id"], whole).stdout.startswith("Every run of the baseline is a program error.")
