@@ -24,11 +24,7 @@ def _finite(text: str) -> float:
 
 _decoder = json.JSONDecoder(parse_constant=_refuse_constant, parse_float=_finite)
 # Escaping to ASCII lets NUL and lone surrogates through every pipe and database unchanged.
-# JSONEncoder would make this anew for each value, which takes as long as encoding a small one.
-# It is undocumented, so a test holds it to json.dumps. The flags are sort_keys, skipkeys and allow_nan.
-_compact = json.encoder.c_make_encoder(  # type: ignore[attr-defined]
-    None, json.JSONEncoder().default, json.encoder.encode_basestring_ascii, None, ":", ",", False, False, False
-)
+_compact = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False)
 _canonical = json.JSONEncoder(separators=(",", ":"), allow_nan=False, sort_keys=True)
 
 
@@ -69,7 +65,7 @@ def first_of(values: dict[str, JSON], *keys: str) -> JSON:
 
 
 def dumps(value: JSON) -> str:
-    return "".join(_compact(value, 0))
+    return _compact.encode(value)
 
 
 def fields_of(value: Any) -> dict[str, Any]:
