@@ -1,7 +1,7 @@
 """Readings of a selection, from the tallies of its parts."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -50,9 +50,12 @@ class Tallier:
 
     def of_one_side(self, reading: Reading, *, live: bool) -> Reading:
         """With `by_provenance`, of runs that are all live or all regen."""
-        other = reading_of(Sample.empty(), self.spec, self.version)
-        sides = {"live": reading, "regen": replace(other, by_provenance=None)}
-        return replace(reading, by_provenance=sides if live else {"live": sides["regen"], "regen": reading})
+        sides = (reading, self._of_no_run) if live else (self._of_no_run, reading)
+        return replace(reading, by_provenance=dict(zip(("live", "regen"), sides, strict=True)))
+
+    @cached_property
+    def _of_no_run(self) -> Reading:
+        return replace(reading_of(Sample.empty(), self.spec, self.version), by_provenance=None)
 
 
 def needs_all_runs(selection: Selection, spec: GaugeSpec) -> bool:

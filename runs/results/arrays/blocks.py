@@ -11,7 +11,7 @@ from gauges.core.stats.sample import Ints, Mask
 from runs.results.arrays.table import ColumnSet
 
 ROWS = 32_768
-SIEVE = 2**20 - 1
+SIEVE, COMPARED = 2**20 - 1, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +34,8 @@ class Block:
 
 def note_firsts(runs: ColumnSet, start: int) -> None:
     """Fill in the column `first`: for each run, the row of the first with its unit."""
-    unit, sieve = runs["unit"], np.zeros(SIEVE + 1, bool)
-    sieve[unit[start:] & SIEVE] = True
-    # Only the earlier runs whose unit ends as a new one's does need sorting.
-    rows = np.concatenate([np.flatnonzero(sieve.take(unit[:start] & SIEVE)), np.arange(start, len(runs))])
+    unit = runs["unit"]
+    rows = np.concatenate([np.flatnonzero(_may_be_among(unit[:start], unit[start:])), np.arange(start, len(runs))])
     _, first, which = np.unique(unit[rows], return_index=True, return_inverse=True)
     runs["first"][start:] = rows[first[which[start - len(runs) :]]]
 
@@ -71,6 +69,15 @@ def last_judgments(table: ColumnSet, runs: ColumnSet) -> Ints:
     ahead = np.flatnonzero(ids > runs["id"][-1])
     table.carried["last"] = covered + int(ahead[0]) if len(ahead) else len(table), (runs.origin, last)
     return last
+
+
+def _may_be_among(units: Ints, new: Ints) -> Mask:
+    """It spares most of the earlier runs a sort. Many new units are told by their last bits alone."""
+    if len(new) <= COMPARED:
+        return np.isin(units, new, kind="sort")
+    sieve = np.zeros(SIEVE + 1, bool)
+    sieve[new & SIEVE] = True
+    return sieve.take(units & SIEVE)
 
 
 def _joined(members: dict[int, np.ndarray], first: np.ndarray, start: int) -> dict[int, np.ndarray]:
