@@ -149,18 +149,15 @@ def side_by_side(
 
 
 def _side_by_side(snapshot: Snapshot, rows: Ints, first: Gauge, second: Gauge, threshold: float | None) -> SideBySide:
-    a, b = (snapshot.sample(gauge.version, rows) for gauge in (first, second))
     # Program errors are left out: no judge saw them, so they would count as agreement for free.
-    both = a.having(Status.SCORED) & b.having(Status.SCORED)
-    (a_passed, a_rule), (b_passed, b_rule) = (
-        passes(first, a.where(both), threshold),
-        passes(second, b.where(both), threshold),
-    )
-    a_scores, b_scores = a.score[both], b.score[both]
-    order = np.lexsort((-np.abs(a_scores - b_scores), a_passed == b_passed))
+    for gauge in (first, second):
+        rows = rows[snapshot.sample(gauge.version, rows, rows).having(Status.SCORED)]
+    a, b = (snapshot.sample(gauge.version, rows, rows) for gauge in (first, second))
+    (a_passed, a_rule), (b_passed, b_rule) = passes(first, a, threshold), passes(second, b, threshold)
+    order = np.lexsort((-np.abs(a.score - b.score), a_passed == b_passed))
     return SideBySide(
         agree(a_passed, b_passed),
-        snapshot.ids_of(rows[both])[order],
-        Side(first, a_scores[order], a_passed[order], a_rule),
-        Side(second, b_scores[order], b_passed[order], b_rule),
+        snapshot.ids_of(rows[order]),
+        Side(first, a.score[order], a_passed[order], a_rule),
+        Side(second, b.score[order], b_passed[order], b_rule),
     )
