@@ -11,7 +11,7 @@ from gauges.core.jsontext import fingerprint
 from gauges.core.judges import KINDS
 from gauges.models import Gauge
 from runs.datasets.cases import active_datasets
-from runs.models import Baseline, Dataset, Evaluation, Program, State
+from runs.models import Alert, Baseline, Dataset, Evaluation, Program, State
 from runs.programs.versions import runnable_programs
 from runs.results.alerts import AlertEntry
 from runs.results.bodies import Evaluated, LiveWindow
@@ -141,7 +141,12 @@ class Overview:
 
     def falls(self, gauge: Gauge, window: LiveWindow) -> list[AlertEntry]:
         """Those to mark on the `trend`."""
-        return falls_since(gauge.version, window.program, window.until - TREND) if gauge.spec.bar else []
+        has_any = gauge.spec.bar and (gauge.version.pk, window.program) in self._alerted
+        return falls_since(gauge.version, window.program, window.until - TREND) if has_any else []
+
+    @cached_property
+    def _alerted(self) -> set[tuple[int, str]]:
+        return set(Alert.objects.order_by().values_list("gauge_version", "program__name").distinct())
 
     def first_steps(self) -> FirstSteps:
         gauge = next((gauge for gauge in self._gauges if gauge.version.kind in KINDS), None)

@@ -23,13 +23,16 @@ class Stretch(NamedTuple):
         return Stretch(self.values[start:end], self.edges[start : end + 1])
 
 
+NO_VALUES = Stretch(np.empty(0), np.zeros(1, np.int64))
+
+
 class Ordered:
     """Reads like a sorted array. To find a rank, it merges only the few values around it."""
 
     def __init__(self, stretches: Sequence[Stretch]) -> None:
         self._stretches = [each for each in stretches if len(each.values)]
         self._size = sum(int(each.edges[-1] - each.edges[0]) for each in self._stretches)
-        self._near = Stretch(np.empty(0), np.zeros(1, np.int64))
+        self._near = NO_VALUES
 
     def __len__(self) -> int:
         return self._size

@@ -1,5 +1,6 @@
 """What a reading needs of a sample, group by group, in a form that can be added to that of other cases."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -9,7 +10,7 @@ import numpy as np
 from gauges.core.gauge import Bar
 from gauges.core.stats.bars import supposed_ends
 from gauges.core.stats.intervals import Interval
-from gauges.core.stats.ordered import Stretch
+from gauges.core.stats.ordered import NO_VALUES, Stretch
 from gauges.core.stats.sample import PENDING, Floats, Ints, Mask, Sample, case_means, renumbered
 
 # A kind of run is its eligibility, provenance, sort of score, `ok` and status.
@@ -155,8 +156,10 @@ class Tally:
         return self.cells.nbytes + moments + 12 * len(self.ordered.values) + self.starts.nbytes + 600
 
     def scores_in(self, group: int) -> Stretch:
-        at = int(self.groups.searchsorted(group))
-        return self.ordered.part(*(self.starts[at : at + 2] if group in self.groups[at : at + 1] else (0, 0)))
+        at = bisect_left(groups := self.groups, group)
+        if at == len(groups) or groups[at] != group:
+            return NO_VALUES
+        return self.ordered if len(groups) == 1 else self.ordered.part(self.starts[at], self.starts[at + 1])
 
     def moved(self, by: int) -> "Tally":
         """With so much added to the code of each group."""
