@@ -108,9 +108,10 @@ def test_meta_filters_and_any_other_filter_is_reported(client, found):
 
 
 def test_an_arriving_run_leaves_the_table_scrolled(cli, page):
-    cli.write("first.jsonl", '{"program": "bot", "input": "a long question", "output": "a long answer"}\n')
+    cli.write("first.jsonl", '{"program": "a_name_that_widens_its_column", "input": "why", "output": "so"}\n')
     cli("ingest", "first.jsonl")
-    page.set_viewport_size({"width": 400, "height": 800})
+    # Any narrower, and the rows would be stacked.
+    page.set_viewport_size({"width": 610, "height": 800})
     with Stack(cli) as stack:
         page.goto(stack.link)
         page.goto(f"{stack.url}/runs/")
