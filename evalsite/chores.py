@@ -1,6 +1,7 @@
 """What a worker does beside its tasks. Each chore has a thread, so that a long one holds up no other."""
 
 import logging
+import subprocess
 import threading
 import time
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from collections.abc import Callable
 from celery.worker import state
 from django.db import close_old_connections, connection
 
+from evalsite.up.supervisor import python_module
 from runs.models.work import BEAT, LIVE
 from runs.work import broker, leases
 from runs.work.queue import clear_leftovers, live_runs_wait, waiting_evaluations
@@ -37,6 +39,7 @@ def start_chores(url: str, queue: str, name: str) -> None:
         _repeat("Checking for alerts", _watching(), first_after=SHORTEST_REST, after_failure=LONGEST_REST)
         _repeat("Sending to the webhook", _sending(), first_after=0, after_failure=BETWEEN_LOOKS)
         _repeat("Indexing texts", _indexing(), first_after=INDEX_EVERY, after_failure=INDEX_EVERY)
+        _repeat("Filling the cache", _caching(), first_after=INDEX_EVERY, after_failure=10 * RETAIN_EVERY)
         # One that fails may have rewritten much, so it is not soon repeated.
         _repeat("Forgetting runs", _retain, first_after=CLEAR_EVERY, after_failure=10 * RETAIN_EVERY)
 
@@ -106,7 +109,7 @@ def _sending() -> Chore:
 
 
 def _indexing() -> Chore:
-    from runs.work.indexing import Indexer
+    from runs.work.upkeep import Indexer
 
     indexer = Indexer()
 
@@ -115,6 +118,25 @@ def _indexing() -> Chore:
         return INDEX_EVERY
 
     return index
+
+
+def _caching() -> Chore:
+    from runs.work.upkeep import CacheKeeper
+
+    keeper = CacheKeeper(fill_in_a_child)
+
+    def keep() -> float:
+        keeper.take_turn()
+        return INDEX_EVERY
+
+    return keep
+
+
+def fill_in_a_child() -> None:
+    """It ends when its input closes, and so with this process, however that ends."""
+    with subprocess.Popen(python_module("evalsite.fill_cache"), stdin=subprocess.PIPE) as child:
+        if child.wait():
+            raise subprocess.CalledProcessError(child.returncode, child.args)
 
 
 def _retain() -> float:

@@ -31,7 +31,7 @@ _seen: dict[Path, _Seen] = {}
 
 
 def _convert(names: Sequence[str], rows: list[tuple[Any, ...]]) -> Columns:
-    table = numbers(names[:-2], [row[:-2] for row in rows])
+    table = numbers(names[:-2], rows)
     return table | class_columns([row[-2] for row in rows]) | component_columns([row[-1] for row in rows])
 
 

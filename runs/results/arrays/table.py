@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -103,8 +104,9 @@ class ColumnSet:
 
 
 def numbers(names: Sequence[str], rows: list[tuple[Any, ...]]) -> Columns:
-    matrix = np.array(rows, dtype=float).reshape(len(rows), len(names))
-    return {name: _narrowed(name, matrix[:, index]) for index, name in enumerate(names)}
+    """Of the first entries of each row, one for each name."""
+    values = (np.fromiter(map(itemgetter(index), rows), float, len(rows)) for index in range(len(names)))
+    return dict(zip(names, map(_narrowed, names, values), strict=True))
 
 
 def _narrowed(name: str, values: Floats) -> np.ndarray:
@@ -117,7 +119,7 @@ def _narrowed(name: str, values: Floats) -> np.ndarray:
         with np.errstate(over="ignore"):
             if np.array_equal(narrow := values.astype(np.float32), values, equal_nan=True):
                 return narrow
-    return np.ascontiguousarray(values)
+    return values
 
 
 def take(column: np.ndarray, at: Ints, absent: float = np.nan, dtype: Any = float) -> np.ndarray:

@@ -1,0 +1,83 @@
+"""A worker fills the cache, so that no request reads every row."""
+
+import shutil
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from gauges.database import writing
+from gauges.gauge_versions import find_gauge
+from runs.actions.sync import require_sync
+from runs.evidence.append import new_epoch
+from runs.results import cache
+from runs.results.arrays import columns, meta_codes
+from runs.results.arrays.meta import meta_column
+from runs.results.arrays.snapshot import Snapshot
+from runs.work import calm, upkeep
+from tests.support.evaluating import evaluate, set_up
+from tests.support.pages import send
+
+
+@pytest.fixture
+def folder(workspace, settings, monkeypatch):
+    monkeypatch.setattr(columns, "SAVE_AFTER_ROWS", 3)
+    set_up(workspace, cases=3, gauges="gauge same { judge via metric exact@v1 }")
+    require_sync()
+    evaluate()
+    send(*({"output": "a", "meta": {"region": f"r{n % 2}"}} for n in range(4)))
+    start_afresh()
+    shutil.rmtree(settings.STATE / "cache", ignore_errors=True)
+    return settings.STATE / "cache"
+
+
+def start_afresh():
+    columns._tables.clear()
+    meta_codes._kept.clear()
+
+
+def test_a_new_process_finds_runs_judgments_and_meta_in_the_files(folder):
+    cache.fill_cache()
+    start_afresh()
+    snapshot = Snapshot()
+    assert snapshot.runs.mapped == 7 and snapshot.observations(find_gauge("same").version).mapped >= 3
+    with CaptureQueriesContext(connection) as queries:
+        assert meta_column(snapshot, "region").codes[3:].tolist() == [0, 1, 0, 1]
+    assert not queries
+
+
+def test_files_that_were_written_during_a_forget_do_not_stay(folder, monkeypatch):
+    def forget_meanwhile(*arguments):
+        with writing():
+            new_epoch()
+        meta_codes.coded(*arguments)
+
+    monkeypatch.setattr(cache, "coded", forget_meanwhile)
+    cache.fill_cache()
+    assert not folder.exists()
+
+
+def test_it_is_filled_when_it_is_behind_or_void_and_writers_are_calm(folder, monkeypatch):
+    fills = []
+    keeper = upkeep.CacheKeeper(lambda: fills.append(cache.fill_cache()))
+    monkeypatch.setattr(calm, "monotonic", lambda: 0.0)
+
+    def fills_in_two_turns():
+        fills.clear()
+        keeper.take_turn()
+        keeper.take_turn()
+        return len(fills)
+
+    assert fills_in_two_turns() == 0
+    monkeypatch.setattr(upkeep, "FILL_AFTER_ROWS", 5)
+    assert (fills_in_two_turns(), fills_in_two_turns()) == (1, 0)
+    shutil.rmtree(folder)
+    assert fills_in_two_turns() == 1
+    with writing():
+        new_epoch()
+    assert fills_in_two_turns() == 1
+    send(*[{"output": "a"}] * 5)
+    monkeypatch.setattr(calm, "RUSH", 1)
+    assert fills_in_two_turns() == 0
+    monkeypatch.setattr(calm, "RUSH", 100)
+    assert fills_in_two_turns() == 1
