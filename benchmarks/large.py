@@ -55,22 +55,31 @@ def live_run(number: int, started: float) -> dict[str, object]:
     return run | ending
 
 
-def large_workspace(bench: Bench, live_runs: int = LIVE_RUNS, *, indexed: bool = False) -> Cli:
-    """A copy to work on. The original stays in the folder of `--keep`, and is built only if it is not there.
-
-    Unless it is `indexed`, a worker has yet to fill its text index.
-    """
-    original = bench.scratch.resolve() / f"large-{live_runs}{'-indexed' * indexed}"
-    if not (original / BUILT).exists():
-        shutil.rmtree(original, ignore_errors=True)
-        build(original, live_runs)
-        if indexed:
-            timed_command(Cli(original), "runs", "--search", "refund")
-        shutil.rmtree(original / ".evalsite" / "cache", ignore_errors=True)
-        (original / BUILT).touch()
+def large_workspace(bench: Bench, live_runs: int = LIVE_RUNS) -> Cli:
+    """A copy to work on, whose text index a worker has yet to fill."""
     cli = bench.workspace("large")
-    shutil.copytree(original, cli.path, dirs_exist_ok=True)
+    shutil.copytree(_kept(bench, live_runs, indexed=False), cli.path, dirs_exist_ok=True)
     return cli
+
+
+def indexed_workspace(bench: Bench) -> Cli:
+    """It is used in place, so it has the runs that were sent to it before."""
+    cli = Cli(_kept(bench, bench.live_runs, indexed=True))
+    cli.env.pop("PYTHONDONTWRITEBYTECODE", None)
+    return cli
+
+
+def _kept(bench: Bench, live_runs: int, *, indexed: bool) -> Path:
+    """It stays in the folder of `--keep`, and is built only if it is not there."""
+    folder = bench.scratch.resolve() / f"large-{live_runs}{'-indexed' * indexed}"
+    if not (folder / BUILT).exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        build(folder, live_runs)
+        if indexed:
+            timed_command(Cli(folder), "runs", "--search", "refund")
+        shutil.rmtree(folder / ".evalsite" / "cache", ignore_errors=True)
+        (folder / BUILT).touch()
+    return folder
 
 
 def build(folder: Path, live_runs: int) -> None:

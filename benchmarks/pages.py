@@ -2,15 +2,19 @@
 
 import itertools
 import json
+import shutil
 import time
 
 import psutil
 
-from benchmarks.large import SENT, large_workspace, live_run
+from benchmarks.large import SENT, indexed_workspace, live_run
 from benchmarks.measuring import Bench, Caller, Rows, require, running, timed_command, wait_for
 from tests.support.stack import Cli, Stack
 
 REQUESTS, EMPTY_GAUGES = 20, 300
+# With the model.
+META_FIELDS = 4
+RARE, RARE_GAUGE = "rare.gauges", "gauge rare_{} {{\n  for waiting\n  judge via metric exact@v1\n}}\n"
 ALL_SCORED = "SELECT count(*) = 0 FROM runs_slot WHERE evaluation_id IS NULL AND NOT done"
 SMALL_EVALUATION = ("eval", "waiting", "--dataset", "cases", "--limit", 10, "--json")
 # {n} is another number in each request. Each of these is also asked of a new server.
@@ -30,7 +34,9 @@ OTHERS = (
     "/gauges/",
     "/runs/?page={n}",
     "/runs/?gauge=exact&result=failed&meta.region=r1",
+    "/runs/?q=batch{n}x",
     "/runs/{n}00/",
+    "/agreement/?a=exact&b=holds",
     "/review/",
     "/evaluations/1/?group=input.text&page={n}",
     "/rank/?ids=1,2",
@@ -50,14 +56,15 @@ class Traffic:
     """More runs like the workspace's, each a second after the last. It knows how many of them all are right."""
 
     def __init__(self, cli: Cli, live_runs: int) -> None:
-        self.cli, self._numbers = cli, itertools.count()
-        (self._last,) = cli.query("SELECT started FROM runs_run ORDER BY id DESC LIMIT 1")[0]
-        self.runs, self.right = live_runs, live_runs // SENT * sum(_is_right(live_run(n, 0)) for n in range(SENT))
+        self.cli, self.runs = cli, cli.query("SELECT count(*) FROM runs_run WHERE case_id IS NULL")[0][0]
+        self._numbers = itertools.count(earlier := self.runs - live_runs)
+        (self._last,) = cli.query("SELECT started FROM runs_run WHERE live ORDER BY id DESC LIMIT 1")[0]
+        self.right = live_runs // SENT * _right_among(SENT) + _right_among(earlier)
 
     def ask(self, caller: Caller, path: str) -> float:
         """The milliseconds of a request, before which a run arrives and is scored."""
-        number = next(self._numbers)
-        caller.send("/api/v1/runs", run := live_run(number, self._last + 1 + number))
+        self._last += 1
+        caller.send("/api/v1/runs", run := live_run(next(self._numbers), self._last))
         self.runs, self.right = self.runs + 1, self.right + _is_right(run)
         wait_for(self.cli, ALL_SCORED)
         return _timed(caller, path)
@@ -74,12 +81,10 @@ class Traffic:
 
 
 def many_observations(bench: Bench) -> Rows:
-    cli = large_workspace(bench, bench.live_runs, indexed=True)
+    cli = indexed_workspace(bench)
+    (cli.path / RARE).unlink(missing_ok=True)
     traffic = Traffic(cli, bench.live_runs)
-    with running(cli) as stack:
-        for path in FIRSTS:
-            yield f"`{path}`, in turn without a cache folder", f"{_timed(Caller(stack), path.format(n=1)):,.0f} ms"
-        yield "the web process after those", _memory(stack)
+    yield from _without_a_cache(cli)
     for path in FIRSTS:
         with running(cli) as stack:
             yield f"`{path}`, a new server's first", f"{_timed(Caller(stack), path.format(n=1)):,.0f} ms"
@@ -87,21 +92,43 @@ def many_observations(bench: Bench) -> Rows:
         caller = Caller(stack)
         for path in FIRSTS + OTHERS:
             yield f"`{path}`", traffic.measure(caller, path)
-        yield "the web process after those", _memory(stack)
-        cli(*SMALL_EVALUATION)
+        yield "the web process after those", _memory(_web(stack))
+        worker = _child(stack, "evalsite.celery", "live")
+        yield "the live worker, which checks for alerts", _memory(worker)
+        small = _evaluate_a_few(cli)
         traffic.ask(caller, "/")
-        timed_command(cli, "delete", 3, "--yes")
+        timed_command(cli, "delete", small, "--yes")
         yield "`/` after a small delete", f"{_timed(caller, '/'):,.0f} ms"
         traffic.check(stack)
-        _add_gauges(cli)
+        cli.write(RARE, "".join(map(RARE_GAUGE.format, range(EMPTY_GAUGES))))
+        small = _evaluate_a_few(cli)
         yield f"`/` with {EMPTY_GAUGES} more gauges, of 10 observations each", traffic.measure(caller, "/")
-        yield "the web process with those", _memory(stack)
+        yield "the web process with those", _memory(_web(stack))
+    timed_command(cli, "delete", small, "--yes")
 
 
-def _add_gauges(cli: Cli) -> None:
-    gauge = "gauge rare_{} {{\n  for waiting\n  judge via metric exact@v1\n}}\n"
-    cli.write("rare.gauges", "".join(map(gauge.format, range(EMPTY_GAUGES))))
+def _without_a_cache(cli: Cli) -> Rows:
+    """As after a `forget`, a restore or an upgrade."""
+    shutil.rmtree(cli.path / ".evalsite" / "cache", ignore_errors=True)
+    with running(cli) as stack:
+        began = time.perf_counter()
+        yield "`/` at once, without a cache folder", f"{_timed(Caller(stack), '/'):,.0f} ms"
+        yield "the web process after that", _memory(_web(stack))
+        # A worker writes the files of the meta fields last, and small tables have none.
+        if cli.query("SELECT max(id) FROM runs_run")[0][0] >= 100_000:
+            while len(list(cli.path.glob(".evalsite/cache/meta-*"))) < META_FIELDS:
+                require(time.perf_counter() - began < 600, "no worker filled the cache")
+                time.sleep(0.2)
+            yield "until a worker has filled the cache, meta fields too", f"{time.perf_counter() - began:,.0f} s"
+
+
+def _evaluate_a_few(cli: Cli) -> int:
     cli(*SMALL_EVALUATION)
+    return int(cli.query("SELECT max(id) FROM runs_evaluation")[0][0])
+
+
+def _right_among(count: int) -> int:
+    return sum(_is_right(live_run(number, 0)) for number in range(count))
 
 
 def _is_right(run: dict) -> bool:
@@ -114,10 +141,18 @@ def _timed(caller: Caller, path: str) -> float:
     return 1000 * (time.perf_counter() - began)
 
 
-def _memory(stack: Stack) -> str:
+def _child(stack: Stack, *words: str) -> psutil.Process:
+    (found,) = (each for each in psutil.Process(stack.process.pid).children() if {*words} <= {*each.cmdline()})
+    return found
+
+
+def _web(stack: Stack) -> psutil.Process:
+    return _child(stack, "evalsite.up.web")
+
+
+def _memory(process: psutil.Process) -> str:
     """With the pages of mapped files that it has touched. PSS divides those among the processes that share them."""
-    (web,) = (each for each in psutil.Process(stack.process.pid).children() if "evalsite.up.web" in each.cmdline())
-    with open(f"/proc/{web.pid}/status") as status:
+    with open(f"/proc/{process.pid}/status") as status:
         peak = next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) / 1024
-    now = web.memory_full_info()
+    now = process.memory_full_info()
     return f"RSS {now.rss / 2**20:,.0f} MiB, PSS {now.pss / 2**20:,.0f}; RSS at its peak {peak:,.0f}"
