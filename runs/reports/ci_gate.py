@@ -108,13 +108,19 @@ def _blocks(gate: CiGate, advice: list[str]) -> Iterator[str]:
 
 def comparison_notes(comparison: Comparison, most_cases: int) -> list[str]:
     """All that a table of differences leaves unsaid."""
+    bound = comparison.binding
+    # The first note is the one on the verdict.
     notes = [
+        f"{name}: {found.notes[0]}"
+        for name, found in comparison.gauges.items()
+        if found.held_back and name not in bound
+    ]
+    notes += [
         f"{name}, from pass to fail: {broke}"
         for name in comparison.gauges
         if (broke := _broke(comparison, name, most_cases))
     ]
     notes += [f"{name}: {change_text(found.classes)}." for name, found in comparison.gauges.items() if found.classes]
-    bound = comparison.binding
     for name in bound:
         for role, side in comparison.sides.items():
             if wording.shortfalls(reading := side.reading(name)):

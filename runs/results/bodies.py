@@ -12,7 +12,7 @@ import numpy as np
 from django.db.models import Prefetch, QuerySet
 from django.db.models.functions import Coalesce
 
-from runs.models import Evaluation, ProgramVersion, State
+from runs.models import Evaluation, Program, ProgramVersion, State
 from runs.models.datasets import PINNED
 from runs.models.evaluations import SCORINGS
 from runs.results.arrays.snapshot import Snapshot
@@ -39,7 +39,7 @@ class _Entry(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Evaluated:
-    """One program's finished evaluations on a dataset and split, those of the newest runs first.
+    """One program's finished evaluations on a dataset and split: its current version's first, then the newest runs'.
 
     With a `model`, they are those of the program tried on that one, which say nothing of it as it is declared.
     There may be thousands, so only those that are asked for are `loaded`.
@@ -109,19 +109,26 @@ def evaluated_in(scope: RunScope) -> list[Evaluated]:
     tasks = defaultdict(list)
     for program, dataset, split, model, made, source, id, cases, *subject in rows.order_by("-made", "-id"):
         tasks[program, dataset, split or None, model].append(_Entry(made, source, id, cases, (subject[0], subject[1])))
-    ordered = {task: _fullest_first(entries) for task, entries in tasks.items()}
+    current = set(Program.objects.values_list("current", flat=True))
+    ordered = {task: _in_order(entries, current) for task, entries in tasks.items()}
     loaded = _load([entries[0].id for entries in ordered.values()])
     bodies = (Evaluated(*task, entries, loaded) for task, entries in ordered.items())
     return [body for body in bodies if any(body.among())]
 
 
-def _fullest_first(entries: list[_Entry]) -> list[_Entry]:
-    """A quick look at a few cases does not displace what more of the same cases said of the same program version."""
+def _in_order(entries: list[_Entry], current: set[int]) -> list[_Entry]:
+    """Those of the program's `current` version come first, since a later edit may have been undone.
+
+    A quick look at a few cases does not displace what more of the same cases said of the same program version.
+    """
     most: defaultdict[tuple[int, int], int] = defaultdict(int)
     for entry in entries:
         most[entry.subject] = max(most[entry.subject], entry.cases)
     newest = {entry.subject: place for place, entry in reversed(list(enumerate(entries)))}
-    return sorted(entries, key=lambda entry: (newest[entry.subject], entry.cases < most[entry.subject]))
+    return sorted(
+        entries,
+        key=lambda entry: (entry.subject[0] not in current, newest[entry.subject], entry.cases < most[entry.subject]),
+    )
 
 
 def _load(ids: list[int]) -> dict[int, Evaluation]:

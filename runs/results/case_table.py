@@ -87,6 +87,12 @@ class GroupRow:
     cases: list[CaseRow] | None
 
 
+def _errors_name(readings: list[Reading]) -> str:
+    """Errors that are all of one kind go by its name, as they do in the readings."""
+    of_program, of_judge = any(each.program_errors for each in readings), any(each.judge_errors for each in readings)
+    return "Errors" if of_program == of_judge else "Program errors" if of_program else "Judge errors"
+
+
 class CaseTable:
     def __init__(self, results: EvaluationResults, query: TableQuery) -> None:
         self._frame = frame = results.frame
@@ -114,6 +120,7 @@ class CaseTable:
         # Errors count from every gauge, so that choosing one hides none.
         kinds = {kind: results.cases_of(kind, None if kind == "errors" else self.focus) for kind in CASE_KINDS}
         self._erred = kinds["errors"]
+        self.errors_name = _errors_name([results.reading(name) for name in frame.gauges] if self._erred.any() else [])
         slots = {kind: cases[frame.unit] for kind, cases in kinds.items()}
         if self.counts_runs:
             # A case is listed as failed only in a group where one of its runs did fail.

@@ -34,6 +34,7 @@ from runs.results.ranking import errors_first, lead_rank, worst_first
 from runs.results.run_grouping import grouping_by
 from runs.results.run_search import RunPlace, place_among
 from runs.results.runs import CaseRun, ObservationEntry, case_runs, latest_observations
+from runs.results.stray_answers import stray_answers
 from runs.results.stuck_groups import StuckGroup, stuck_groups
 from runs.results.totals import Passes, Spend, Tokens, may_pay_for_runs, passes_of, spend_of, tokens_of
 
@@ -154,7 +155,11 @@ class EvaluationResults:
     @cached_property
     def warnings(self) -> list[str]:
         """Those that it started with, and those that its outputs give."""
-        found = (text for name in self.judged_gauges for text in mismatches(self.frame, name))
+        found = (
+            text
+            for name in self.judged_gauges
+            for text in mismatches(self.frame, name) or stray_answers(self.frame, name)
+        )
         return list(dict.fromkeys([*self.evaluation.warnings, *found, *(offer.warning for offer in self.editions)]))
 
     @cached_property

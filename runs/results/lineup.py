@@ -17,6 +17,7 @@ from runs.results.evaluation_results import EvaluationResults
 from runs.results.mismatches import mismatches
 from runs.results.pairs import compare_on, on_units, pair_frames
 from runs.results.readings import reading_of
+from runs.results.stray_answers import stray_answers
 from runs.results.totals import models_of
 
 # An interruption loses the few calls in flight. Beyond both of these, they may be the runs' own attempts.
@@ -72,7 +73,7 @@ class Lineup:
         frame = self.results[place].frame
         # An output with full marks has a shape that the metric can match.
         found = () if (frame.sample(name).score == 1).any() else mismatches(frame, name)
-        return list(dict.fromkeys([*self.evaluations[place].warnings, *found]))
+        return list(dict.fromkeys([*self.evaluations[place].warnings, *(found or stray_answers(frame, name))]))
 
     def own_units(self, place: int) -> Ints:
         """For each of the lineup's units, the same case's among this evaluation's own, or -1."""

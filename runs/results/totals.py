@@ -18,18 +18,23 @@ class Passes:
     """Cases, by how all of their runs did on all of `gauges`: those that look at the output and say pass or fail.
 
     A case is `undecided` if none failed, but one has a judge error or is pending, or none has a score.
+    `judge_errors` counts those of them that have a judge error.
     """
 
     gauges: list[str]
     passed: int
     failed: int
     undecided: int
+    judge_errors: int
 
     @property
     def text(self) -> str:
-        cases = counted(self.passed + self.failed + self.undecided, "case")
+        """As in a reading, what lacks a score is counted beside the rate, and not in it."""
+        cases = counted(self.passed + self.failed, "case")
         on = self.gauges[0] if len(self.gauges) == 1 else "all of " + ", ".join(self.gauges)
-        return f"{self.passed:,} of {cases} on {on}" + (f", {self.undecided:,} undecided" if self.undecided else "")
+        gaps = {"a judge error": self.judge_errors, "a run without a score": self.undecided - self.judge_errors}
+        more = (f", and {n:,} more {'has' if n == 1 else 'have'} {gap}" for gap, n in gaps.items() if n)
+        return f"{self.passed:,} of {cases} on {on}{''.join(more)}"
 
 
 @dataclass(frozen=True)
@@ -69,9 +74,11 @@ def passes_of(frame: Frame) -> Passes | None:
     if not gauges:
         return None
     failed = _any(scores.failures > 0 for scores in gauges.values())
-    lacking = _any(scores.gaps[gap] > 0 for scores in gauges.values() for gap in ("judge_error", "pending"))
-    undecided = ~failed & (lacking | ~_any(scores.scored > 0 for scores in gauges.values()))
-    return Passes(list(gauges), int((~failed & ~undecided).sum()), int(failed.sum()), int(undecided.sum()))
+    erred, pending = (_any(scores.gaps[gap] > 0 for scores in gauges.values()) for gap in ("judge_error", "pending"))
+    undecided = ~failed & (erred | pending | ~_any(scores.scored > 0 for scores in gauges.values()))
+    return Passes(
+        list(gauges), *(int(cases.sum()) for cases in (~failed & ~undecided, failed, undecided, undecided & erred))
+    )
 
 
 def _can_pass(scores: CaseScores) -> bool:

@@ -22,7 +22,7 @@ def test_from_an_upload_to_a_matrix_and_a_comparison(cli, page):
             row.locator("select").select_option(role)
         page.get_by_role("button", name="Import", exact=True).click()
         page.get_by_role("link", name="Declare a gauge").click()
-        expect(page.locator("[name=check]")).to_have_value("label")
+        expect(page.locator("[name=check]")).to_have_value("label_full_stop")
         page.get_by_label("Name", exact=True).fill("intent")
         page.get_by_label("Bar", exact=True).select_option("macro_f1")
         page.locator("[name=threshold]").fill("0.85")

@@ -39,7 +39,12 @@ def test_the_gauge_form_follows_its_judge_and_keeps_all_between_fields_and_text(
     check.select_option("contains")
     reference.fill("reference.mine")
     page.get_by_label("The answer matches a reference").focus()
-    for key, chosen in (("ArrowDown", "label"), ("ArrowDown", "number"), ("ArrowUp", "label"), ("ArrowUp", "contains")):
+    for key, chosen in (
+        ("ArrowDown", "label_full_stop"),
+        ("ArrowDown", "number"),
+        ("ArrowUp", "label_full_stop"),
+        ("ArrowUp", "contains"),
+    ):
         page.keyboard.press(key)
         expect(check).to_have_value(chosen)
     expect(check.locator("option:enabled")).to_have_count(3)

@@ -27,10 +27,10 @@ def test_the_cases_that_pass_every_gauge_are_counted_alike_everywhere(client, co
 
     # c0 and c1 fail the first gauge and c2 the second, which cannot judge c3.
     texts = everywhere(client, command, id)
-    assert all("Passed: 2 of 6 cases on all of correct, second, 1 undecided" in text for text in texts)
+    assert all("Passed: 2 of 5 cases on all of correct, second, and 1 more has a judge error" in text for text in texts)
     assert all("mean per run" in text and "8 of 12" in text and "Tokens" not in text for text in texts)
     passes = client.get(f"/api/v1/evaluations/{id}").json()["passes"]
-    assert passes == {"gauges": ["correct", "second"], "passed": 2, "failed": 3, "undecided": 1}
+    assert passes == {"gauges": ["correct", "second"], "passed": 2, "failed": 3, "undecided": 1, "judge_errors": 1}
 
 
 def test_tokens_are_summed_and_the_list_has_model_and_cost_in_place_of_the_hash(client, command, workspace):
@@ -132,3 +132,18 @@ def test_cases_are_in_view_on_arrival_and_the_protocol_is_folded(cli, page):
         page.set_viewport_size({"width": 1280, "height": 800})
         page.goto(f"{stack.url}/evaluations/")
         assert page.locator("#evaluations .scroll").evaluate("box => box.scrollWidth <= box.clientWidth")
+
+
+def test_a_blank_reference_is_a_judge_error_in_every_line(client, workspace):
+    set_up(workspace)
+    write_cases(workspace, 8, answer=lambda n: "" if n < 2 else f"W{n}" if n > 2 else "no", kind=lambda n: "ab"[n % 2])
+    text = words(fetch(client, f"/evaluations/{evaluate().pk}/", group="meta.kind"))
+    assert "5 of 6 pass" in text and "Passed: 5 of 6 cases on correct, and 2 more have a judge error" in text
+    assert "Judge errors 2" in text and "undecided" not in text and "out program errors" not in text
+
+
+def test_the_columns_that_leave_out_program_errors_are_named(client, workspace):
+    set_up(workspace, program="def run(text):\n    assert text != 'w0'\n    return text.upper()\n")
+    write_cases(workspace, 8, kind=lambda n: "ab"[n % 2])
+    text = words(fetch(client, f"/evaluations/{evaluate().pk}/", group="meta.kind"))
+    assert "Program errors 1" in text and "The column exact_match leaves out program errors, which score 0." in text

@@ -7,6 +7,7 @@ import pytest
 
 from runs.actions.deleting import delete_evaluation
 from runs.actions.evaluations import set_archived
+from runs.actions.sync import require_sync
 from runs.models import Evaluation
 from tests.support.commands import jsonl
 from tests.support.evaluating import CORRECT, edit, evaluate, queue, set_up, write_cases
@@ -274,3 +275,16 @@ def test_nothing_that_one_program_does_changes_the_standing_of_another(command, 
         if not half:
             workspace.write("all.gauges", CORRECT + CORRECT.replace("correct", "later"))
             command("sync")
+
+
+def test_after_an_edit_is_undone_the_current_version_stands_again(client, command, workspace):
+    set_up(workspace)
+    good = evaluate()
+    edit(workspace, "program.py", "upper()", "lower()")
+    evaluate()
+    assert standings(command) == {("upper", "cases"): (0, 4, "missed")}
+    edit(workspace, "program.py", "lower()", "upper()")
+    require_sync()
+    assert standings(command) == {("upper", "cases"): (1, 4, "met")}
+    overview = words(client.get("/"))
+    assert f"upper v1 #{good.pk} " in overview and "earlier version" not in overview and "missed" not in overview

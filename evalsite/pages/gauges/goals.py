@@ -34,7 +34,7 @@ def _exact(key: str, title: str, help: str, *checks: str) -> Goal:
 
 GOALS = (
     _exact("match", "The answer matches a reference", "For short answers.", "equals", "contains", "choice"),
-    _exact("class", "It picks the right class", "Case is ignored. Gives macro-F1 and a confusion matrix.", "label"),
+    _exact("class", "It picks the right class", "Gives macro-F1 and a confusion matrix.", "label_full_stop", "label"),
     _exact("number", "It gives the right number", "The number may stand in a sentence.", "number", "number_comma"),
     _exact(
         "retrieval",

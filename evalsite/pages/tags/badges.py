@@ -94,6 +94,7 @@ STATES = {
     "archived": ("neutral", "archive"),
     "unsandboxed": ("warn", "warning"),
     "paid": ("warn", ""),
+    "exploratory": ("neutral", ""),
 }
 NOTICE_ICONS = {"good": "check", "warn": "warning", "bad": "warning"}
 

@@ -10,7 +10,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from evalsite.pages.tags.badges import state_icon
-from gauges.core.jsontext import fields_of
+from gauges.core.jsontext import fields_of, storable
 from gauges.core.stats import precision
 from gauges.core.stats.reading import Reading
 from gauges.core.wording import counted, dollars
@@ -192,3 +192,17 @@ def progress(done: int, total: int, label: str = "Progress") -> SafeString:
         commas(done),
         commas(total),
     )
+
+
+@register.simple_tag
+def components_note(names: list[str], groups: Sequence[Any], has_gate: bool = False) -> str:
+    """Why the columns of a metric's components may not add up to the means of these groups, if they may not."""
+    if not names:
+        return ""
+    one, notes = len(names) == 1, []
+    columns = f"The {'column' if one else 'columns'} {storable(', '.join(names))}"
+    if any(group.reading.program_errors for group in groups):
+        notes.append(f"{columns} {'leaves' if one else 'leave'} out program errors, which score 0.")
+    if has_gate:
+        notes.append(f"{columns} {'is' if one else 'are'} measured before the gate: a run that fails it scores 0.")
+    return " ".join(notes)

@@ -8,6 +8,7 @@ IS_TRUE = "is_true"
 COMMON_CHECKS = {
     "equals": "Equals the reference, ignoring case and outer spaces",
     "label": "Is the reference's class, ignoring case (with macro-F1 and a confusion matrix)",
+    "label_full_stop": "Is the reference's class, ignoring case and a closing full stop",
     "contains": "Contains the reference, ignoring case",
     "number": "Gives the reference's number",
     "number_comma": "Gives the reference's number, both with a decimal comma (1.234,5)",
@@ -25,6 +26,7 @@ COMMON_CHECKS = {
 _COMPONENTS: dict[str, dict[str, JSON]] = {
     "equals": {"exact_match": {"weight": 1.0, "ignore_case": True}},
     "label": {"label": {"weight": 1.0, "ignore_case": True}},
+    "label_full_stop": {"label": {"weight": 1.0, "ignore_case": True, "ignore_full_stop": True}},
     "contains": {"contains": {"weight": 1.0, "ignore_case": True}},
     "number": {"numeric_match": 1.0},
     "number_comma": {"numeric_match": {"weight": 1.0, "decimal_comma": True}},

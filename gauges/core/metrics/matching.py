@@ -71,6 +71,11 @@ class _Expecting(Comparing):
 class ExactMatch(_Expecting):
     """The candidate equals the reference, but for white space around them."""
 
+    ignore_full_stop: bool = Field(False, description="A closing full stop does not count.")
+
+    def folded(self, text: Text) -> str:
+        return without_full_stop(super().folded(text)) if self.ignore_full_stop else super().folded(text)
+
     def best(self, candidate: Text, accepted: list[Text], texts: Texts) -> Result:
         if self.matched(candidate, accepted):
             return PASSED
@@ -79,6 +84,10 @@ class ExactMatch(_Expecting):
     def matched(self, candidate: Text, accepted: list[Text]) -> Text | None:
         folded = self.folded(candidate)
         return next((each for each in accepted if self.folded(each) == folded or _same_number(candidate, each)), None)
+
+
+def without_full_stop(text: str) -> str:
+    return text.removesuffix(".").removesuffix("。").rstrip() or text
 
 
 def _same_number(first: Text, second: Text) -> bool:

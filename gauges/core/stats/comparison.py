@@ -28,6 +28,12 @@ WITHHELD_BECAUSE = {
     "program_errors": "the candidate has more program errors without a score, and leaving those out may flatter it",
     "one_repeat": "a model's drift from one pass to the next could explain it; evaluate with 3 repeats to decide it",
 }
+WITHHELD_BRIEFLY = {
+    "ineligible": "more ineligible runs",
+    "program_errors": "more program errors",
+    "one_repeat": "drift could explain it",
+}
+INCLUDES_NO_CHANGE, TOO_SMALL = "the interval includes no change", "may be too small to matter"
 
 
 @dataclass(frozen=True)
@@ -110,6 +116,15 @@ class Difference(DifferenceFigures):
     def state(self) -> str:
         """The verdict as people read it."""
         return "gain withheld" if self.withheld else self.verdict
+
+    @property
+    def held_back(self) -> str:
+        """In a few words, why there is no verdict although p is small. Otherwise it is empty."""
+        if self.verdict != "undecided" or self.p_value is None or self.p_value >= ALPHA:
+            return ""
+        if self.withheld:
+            return WITHHELD_BRIEFLY[self.withheld]
+        return INCLUDES_NO_CHANGE if self.interval and self.interval[0] <= 0 <= self.interval[1] else TOO_SMALL
 
     @property
     def hinges_on_errors(self) -> bool:
@@ -308,10 +323,17 @@ def _verdict_notes(found: Difference, least_change: LeastChange | None) -> Itera
         yield f"The gain is withheld: {WITHHELD_BECAUSE[found.withheld]}."
     elif found.pairs < FEWEST_DECISIVE:
         yield f"No verdict is possible on {counted(found.pairs, 'case')}; it takes at least {FEWEST_DECISIVE}."
-    elif found.verdict == "undecided" and least_change:
-        yield f"A verdict needs the whole interval to lie beyond {least_change.text}."
-    elif found.verdict == "undecided" and found.detectable:
-        yield detectable_note(found, rounded(found.detectable, found.interval))
+    elif found.verdict == "undecided":
+        needs = f"A verdict needs the whole interval to lie beyond {least_change.text}." if least_change else ""
+        if found.held_back == INCLUDES_NO_CHANGE:
+            widens = "Unlike p, it widens with drift and with a few outlying cases."
+            yield f"Undecided although p is small: {INCLUDES_NO_CHANGE}. {widens} {needs}".strip()
+        elif found.held_back:
+            yield f"Undecided although p is small: the change {TOO_SMALL}. {needs}".strip()
+        elif needs:
+            yield needs
+        if found.detectable and not least_change:
+            yield detectable_note(found, rounded(found.detectable, found.interval))
 
 
 def detectable_note(found: Difference, gain: str) -> str:
