@@ -24,7 +24,7 @@ def alerts(program: str | None, gauge: str | None, state: str | None, as_json: b
     """
     open_workspace()
     from runs.actions.alerts import check_now
-    from runs.reports.alerts import alert_line, unwatched_lines, watched_text, worded
+    from runs.reports.alerts import about_live_runs, alert_line, unwatched_lines, watched_text, worded
     from runs.results.alerts import list_alerts
     from runs.results.watched import waiting_runs, watched_bars
 
@@ -40,7 +40,7 @@ def alerts(program: str | None, gauge: str | None, state: str | None, as_json: b
         if len(shown) < len(found):
             tell(f"{len(found) - len(shown):,} more are over. --state recovered and --state closed list them.")
         tell(("" if found else f"No {state + ' ' if state else ''}alerts. ") + watched_text(bars))
-    for line in unwatched_lines(bars):
+    for line in unwatched_lines(about_live_runs(bars)):
         (say if as_json else tell)(line)
     if waiting := waiting_runs():
         say(f"Not counted: {counted(waiting, 'live run')} that no worker has scored yet.")

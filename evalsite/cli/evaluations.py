@@ -298,6 +298,7 @@ def export(
     if (group_by or gauge) and format != "html":
         raise click.UsageError(f"{'--group-by' if group_by else '--gauge'} needs --format html.")
     open_workspace()
+    from evalsite.cli.output.evaluations import warn_of_unfiled
     from runs.reports.exports import export_dataset, export_evaluation
     from runs.results.datasets import find_version
     from runs.results.evaluations import find_evaluation
@@ -308,6 +309,8 @@ def export(
         exported = export_evaluation(evaluation := find_evaluation(id), format, group_by=group_by, gauge=gauge)
         if evaluation.done < evaluation.total:
             say(f"Warning: only {evaluation.done:,} of its {evaluation.total:,} runs are done.")
+        elif format == "bundle":
+            warn_of_unfiled(evaluation)
     on_terminal = output is None and sys.stdout.isatty()
     with click.open_file(output or "-", "wb") as file:
         for chunk in exported.chunks:

@@ -94,7 +94,7 @@ def _explain(model: type[BaseModel], error: Mapping[str, Any]) -> str:
     if error["type"] == "extra_forbidden":
         if model is Config and error["loc"][-1] in Config.model_fields:
             return f"unknown key {place}. Move {error['loc'][-1]} above the first [table], as it belongs to none."
-        known = _keys_at(model, error["loc"][:-1])
+        known = keys_at(model, error["loc"][:-1])
         advice = suggestion(str(error["loc"][-1]), known) or (f" The keys are {', '.join(known)}." if known else "")
         return f"unknown key {place}.{advice}"
     if error["type"] == "missing":
@@ -115,16 +115,16 @@ def _dotted(location: Sequence[str | int]) -> str:
     return ".".join(str(step) if re.fullmatch(r"[\w-]{1,100}", str(step)) else quoted(str(step)) for step in location)
 
 
-def _keys_at(annotation: Any, location: Sequence[str | int]) -> list[str]:
+def keys_at(annotation: Any, location: Sequence[str | int]) -> list[str]:
     """The keys that a type allows at a place inside it."""
     if get_origin(annotation) in (dict, list, tuple):
-        return _keys_at(get_args(annotation)[get_origin(annotation) is dict], location[1:])
+        return keys_at(get_args(annotation)[get_origin(annotation) is dict], location[1:])
     if members := get_args(annotation):
-        return [key for member in members for key in _keys_at(member, location)]
+        return [key for member in members for key in keys_at(member, location)]
     fields = {field.alias or key: field for key, field in getattr(annotation, "model_fields", {}).items()}
     if not location:
         return list(fields)
-    return _keys_at(fields[location[0]].annotation, location[1:]) if location[0] in fields else []
+    return keys_at(fields[location[0]].annotation, location[1:]) if location[0] in fields else []
 
 
 def check_name(name: str, what: str, field: str = "name") -> str:

@@ -18,6 +18,7 @@ from runs.models import Case, DatasetVersion, ProgramVersion, Tuning
 from runs.models.tunings import TUNED
 from runs.programs.added_outputs import unanswered
 from runs.programs.launch import config_of
+from runs.programs.parameters import input_misfit
 from runs.programs.prompt_slips import prompt_slips
 
 # Shorter texts, such as a label, belong in a program.
@@ -37,6 +38,8 @@ def cautions(
     declared = config_of(program)
     if declared.kind == "prompt":
         yield from prompt_slips(declared, cases.values_list("version__fields", flat=True).first() or ())
+    if misfit := input_misfit(program, cases):
+        yield misfit
     yield from unanswered(program, cases)
     if optimizing:
         yield "An optimizer is reading these scores, so these cases no longer measure how the program generalises."

@@ -23,6 +23,7 @@ from runs.results.evaluation_results import EvaluationResults
 from runs.results.evaluations import find_baseline, find_evaluation
 from runs.results.identity import ChosenCases, Pairing, pair_cases, replayed_fields
 from runs.results.pairs import chosen_cases
+from runs.results.unfiled import unfiled
 from runs.work.queue import spec_for
 
 
@@ -40,7 +41,7 @@ def evaluate_for_gate(
         request = _with_gauges_of(baseline, request)
     planned = plan(request, sync=False, checks=checks)
     if baseline:
-        _require_same_experiment(baseline, request, planned, rules)
+        _require_same_experiment(baseline, request, planned, rules, _replacing(against))
     evaluation = start_planned(request, planned, attended=True)
     work_on(evaluation, progress)
     return ci_gate(evaluation, baseline, rules)
@@ -75,7 +76,7 @@ def _with_gauges_of(baseline: Evaluation, request: EvaluationRequest) -> Evaluat
 
 
 def _require_same_experiment(
-    baseline: Evaluation, request: EvaluationRequest, planned: EvaluationPlan, rules: CiRules
+    baseline: Evaluation, request: EvaluationRequest, planned: EvaluationPlan, rules: CiRules, replacing: Advice
 ) -> None:
     require_finished(baseline, "baseline")
     unsaved = Evaluation(
@@ -107,17 +108,22 @@ def _require_same_experiment(
             Action.RESCORE, "Judge the baseline by these gauge versions, and go against the result", (baseline.pk,)
         )
         advice = [rescoring if way == "rescore" else matching.WAYS[way] for way in ways]
-        advice.append(Advice(Action.REPLACE_BASELINE, "If the change is meant, make a new baseline"))
-        raise Refused("\n".join(lines), field="against", advice=advice)
+        raise Refused("\n".join(lines), field="against", advice=[*advice, replacing])
+
+
+def _replacing(against: str | Path | None) -> Advice:
+    if isinstance(against, Path):
+        text = f"If the change is meant, evaluate with no baseline, and export that over {against}"
+        return Advice(Action.EXPORT_BUNDLE, text)
+    return Advice(Action.REPLACE_BASELINE, "If the change is meant, make a new baseline")
 
 
 def _undeclared_advice(baseline: Evaluation) -> Iterator[str]:
     declared = {*BUILT_IN, *(gauge.name for gauge in active_gauges())}
-    if any(use.spec.name not in declared and "@" not in use.spec.name for use in baseline.gauges.all()):
-        yield (
-            "A gauge made on the dashboard is in no file: copy its text into a .gauges file, "
-            "and any metric version behind it into evalsite.toml."
-        )
+    missing = unfiled(use for use in baseline.gauges.all() if use.spec.name not in declared)
+    if missing.names:
+        yield f"No file here declares {', '.join(missing.names)}. What is made on a dashboard is in none."
+        yield from missing.lines()
 
 
 def _pairing(baseline: Evaluation, planned: EvaluationPlan) -> Pairing:

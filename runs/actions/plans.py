@@ -37,6 +37,7 @@ from runs.results.unjudged import unjudged_runs
 from runs.results.workloads import Workload
 
 QUICK_CASES = 500
+UNJUDGED = "No gauge will judge these outputs, so only time and spend are read. You can declare one and rescore later."
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,8 @@ class EvaluationPlan:
         has_metric = any(version.metric_id for version in versions)
         shapes = shape_warnings(self.gauges, expected_records(self.program, self.selected)) if has_metric else []
         found = self._cautions(QUICK_CASES) if quick and self.cases > QUICK_CASES else self.cautions
-        return replace(priced, warnings=found + shapes, notes=self.notes)
+        unjudged = [UNJUDGED] if all(gauge.built_in for gauge in self.gauges) else []
+        return replace(priced, warnings=found + shapes + unjudged, notes=self.notes)
 
 
 @dataclass(frozen=True)

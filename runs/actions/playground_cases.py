@@ -12,7 +12,7 @@ from gauges.core.jsontext import JSON, fingerprint
 from gauges.core.template import placeholders
 from gauges.database import requires_writing, writing
 from runs.actions.plans import program_paths, require_cases
-from runs.actions.proposals import fits, proposed_cases
+from runs.actions.proposals import Fit, fit, proposed_cases
 from runs.actions.sync import sync
 from runs.datasets.cases import active_datasets, find_version, may_have_field, select_cases
 from runs.datasets.tuned_on import note_tuned_on
@@ -77,9 +77,9 @@ def _fitting_dataset(version: ProgramVersion) -> DatasetVersion | None:
     program, datasets = version.program, list(active_datasets().select_related("current").order_by("-id"))
     if not (datasets and program.current):
         return None
-    proposed = proposed_cases(program, datasets)[0].current
-    if proposed and fits(program, proposed):
-        return proposed
+    proposed = proposed_cases(program, datasets)[0]
+    if fit(program, proposed) >= Fit.SOME_GAUGES:
+        return proposed.current
     paths, stored = program_paths(program.current), (each.current for each in datasets if each.current)
     return next((each for each in stored if paths and all(may_have_field(each, path) for path in paths)), None)
 

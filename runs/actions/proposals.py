@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from enum import IntEnum, auto
 
 from gauges.core.jsontext import storable
 from gauges.core.judges import KINDS
@@ -12,9 +13,10 @@ from gauges.selection import applies
 from runs.actions.plans import EvaluationRequest, program_paths, require_cases
 from runs.datasets.cases import may_have_field
 from runs.datasets.gauge_fit import Subject
-from runs.models import Dataset, DatasetVersion, Evaluation, Program
+from runs.models import Case, Dataset, DatasetVersion, Evaluation, Program
 from runs.models.programs import CALLABLE
 from runs.programs.added_outputs import added_to
+from runs.programs.parameters import input_misfit
 from runs.programs.recorded_repeats import held_repeats
 from runs.programs.variants import is_as_declared
 from runs.programs.versions import runnable_version
@@ -86,21 +88,40 @@ def default_repeats(program: str) -> int:
     return held_repeats(found.current if found else None) or 1
 
 
-def fits(program: Program, dataset: DatasetVersion) -> bool:
-    """Whether the dataset has what the program reads, and suits the free gauges that are meant for it."""
+class Fit(IntEnum):
+    """How well a dataset suits a program, the worst first. From `UNJUDGED` on, the program can take its cases."""
+
+    NONE = auto()
+    UNJUDGED = auto()
+    SOME_GAUGES = auto()
+    ALL_GAUGES = auto()
+
+
+def can_take(program: Program, dataset: DatasetVersion) -> bool:
+    """Whether the dataset has what the program reads, as far as that is known without running it."""
     assert program.current is not None
     if own_dataset := added_to(program.current):
         return own_dataset == dataset.dataset.name
-    if not _may_have(dataset, program_paths(program.current)):
-        return False
+    cases = Case.objects.filter(version=dataset)
+    return _may_have(dataset, program_paths(program.current)) and not input_misfit(program.current, cases)
+
+
+def fit(program: Program, dataset: Dataset) -> Fit:
+    """The gauges that count are the free ones that are meant for the program."""
+    if not (dataset.current and can_take(program, dataset.current)):
+        return Fit.NONE
     own = [gauge.name for gauge in active_gauges() if program.name in gauge.spec.programs]
-    return not any(offer.misfit for offer in offers(program.name, dataset, also=own) if not offer.paid)
+    free = [offer for offer in offers(program.name, dataset.current, also=own) if not offer.paid]
+    if (program.current and added_to(program.current)) or not any(offer.misfit for offer in free):
+        return Fit.ALL_GAUGES
+    return Fit.SOME_GAUGES if any(offer.proposed for offer in free) else Fit.UNJUDGED
 
 
 def proposed_program(programs: list[Program], dataset: Dataset | None) -> Program:
-    """The one last evaluated, or else the newest, among those that fit the dataset."""
-    fitting = [program for program in programs if dataset and dataset.current and fits(program, dataset.current)]
-    by_id = {program.pk: program for program in fitting or programs}
+    """The one last evaluated, or else the newest, among those that fit the dataset best."""
+    fits = {program: fit(program, dataset) if dataset else Fit.NONE for program in programs}
+    best = max(fits.values())
+    by_id = {program.pk: program for program in programs if fits[program] == best}
     last = (
         all_evaluations()
         .filter(SHELVES["current"])
@@ -119,7 +140,7 @@ def refuse_callables(names: Collection[str], earlier: str | None) -> None:
 
 
 def proposed_cases(program: Program, datasets: list[Dataset]) -> tuple[Dataset, str | None]:
-    """The dataset and split last used by the program, or else by its gauges, or else the newest dataset that fits."""
+    """The dataset and split last used by the program, or else by its gauges, or else the newest that fits best."""
     if program.current and (added := [each for each in datasets if each.name == added_to(program.current)]):
         datasets = added
     by_id = {dataset.pk: dataset for dataset in datasets if not dataset.is_pinned}
@@ -129,10 +150,15 @@ def proposed_cases(program: Program, datasets: list[Dataset]) -> tuple[Dataset, 
         evaluations.filter(program_version__program=program).first()
         or evaluations.filter(gauges__version__gauge__in=own).first()
     )
-    if earlier:
+    if earlier and (last := by_id[earlier.dataset.dataset_id].current) and can_take(program, last):
         return by_id[earlier.dataset.dataset_id], earlier.split
     newest = sorted(datasets, key=lambda dataset: (dataset.is_pinned, -dataset.pk))
-    return next((each for each in newest if each.current and fits(program, each.current)), newest[0]), None
+    fits: dict[Dataset, Fit] = {}
+    for dataset in newest:
+        fits[dataset] = fit(program, dataset)
+        if fits[dataset] == Fit.ALL_GAUGES:
+            break
+    return max(fits, key=fits.__getitem__), None
 
 
 def request_like(earlier: Evaluation) -> EvaluationRequest:

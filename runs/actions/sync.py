@@ -9,7 +9,7 @@ from pathlib import Path
 from django.conf import settings
 
 from gauges.core.config import Config, DatasetConfig
-from gauges.core.config_file import load_config
+from gauges.core.config_file import FILE_NAME, load_config
 from gauges.core.errors import Refused
 from gauges.core.graph import inputs_first
 from gauges.core.jsontext import JSON, fingerprint
@@ -60,7 +60,7 @@ def sync(check: bool = False) -> SyncReport:
         drafts = _draft_programs(config, report)
         report.warnings += _warnings(config, gauges)
         for name, dataset in config.datasets.items():
-            with report.checking(f"Dataset {name}"):
+            with report.checking(f"{FILE_NAME}: Dataset {name}"):
                 _sync_dataset(name, dataset, report, check=check or bool(report.errors))
         if not check and not report.errors:
             report.changes += _store(config, metrics, gauges, drafts)
@@ -80,7 +80,7 @@ def require_sync() -> SyncReport:
 def _draft_metrics(config: Config, report: SyncReport) -> dict[str, MetricDraft]:
     drafts: dict[str, MetricDraft] = {}
     for name, versions in config.metrics.items():
-        with report.checking():
+        with report.checking(FILE_NAME):
             drafts |= {f"{name}@{draft.version}": draft for draft in draft_metrics(name, versions, Owner.FILE)}
     return drafts
 
@@ -88,7 +88,7 @@ def _draft_metrics(config: Config, report: SyncReport) -> dict[str, MetricDraft]
 def _draft_programs(config: Config, report: SyncReport) -> list[ProgramDraft]:
     drafts = []
     for name, program in config.programs.items():
-        with report.checking(f"Program {name}"):
+        with report.checking(f"{FILE_NAME}: Program {name}"):
             require_unclaimed(name, Owner.FILE)
             drafts.append(draft_program(name, program, config))
     return drafts

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from gauges.core.decision import TOLERANCE
@@ -95,7 +95,19 @@ def ci_gate(evaluation: Evaluation, baseline: Evaluation | None = None, rules: C
     compared = comparison_gate(baseline, evaluation, rules)
     weakened = weakened_gauges(baseline, {name: use.spec for name, use in results.gauges.items()})
     checks += [CiCheck("experiment", name, False, text) for name, text in weakened]
-    return CiGate(results, checks + compared.checks, compared.comparison)
+    checks += compared.checks
+    had = {use.spec.name for use in baseline.gauges.all()}
+    if all(check.passed or (check.kind == "bar" and check.gauge not in had) for check in checks):
+        checks = [check if check.passed else _of_new_gauge(check, results) for check in checks]
+    return CiGate(results, checks, compared.comparison)
+
+
+def _of_new_gauge(check: CiCheck, results: EvaluationResults) -> CiCheck:
+    """A gauge without `for` judges every program, so one that was written for another can fail unchanged code."""
+    text = f"{check.text} The baseline never had this gauge, and none of its own fails."
+    if check.gauge and not results.spec(check.gauge).programs:
+        text += " If the gauge is meant for another program, add `for PROGRAM` to it."
+    return replace(check, text=text)
 
 
 def comparison_gate(baseline: Evaluation, candidate: Evaluation, rules: CiRules) -> CiGate:

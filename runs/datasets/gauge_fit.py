@@ -3,7 +3,7 @@
 A *misfit* is the reason why it is not, worded to follow the gauge's name.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -40,6 +40,12 @@ class Reach:
         """On any dataset but the pins, the program makes no difference."""
         own = self._on_dataset(dataset, guess)
         return own or self._of_inputs(each.dataset_misfit(dataset, guess=guess) for each in self.inputs)
+
+    def is_elsewhere(self, dataset: str) -> bool:
+        """Whether its own `datasets`, or an input's, keep it off a dataset. They do not decide about pins."""
+        named = self.gauge.spec.datasets
+        is_kept_off = bool(named) and dataset not in (*named, PINNED)
+        return is_kept_off or any(each.is_elsewhere(dataset) for each in self.inputs)
 
     def lack(self, version: DatasetVersion) -> str | None:
         """Pinned cases are let off: like the live runs that they were, they may have no reference."""
@@ -138,7 +144,7 @@ class Subject:
 
 @dataclass(frozen=True)
 class Choice:
-    """Gauges, each after its inputs and the built-in ones last. `notes` say which were left out, and why."""
+    """Gauges, each after its inputs and the built-in ones last. `notes` say which were left out unasked, and why."""
 
     gauges: list[Gauge]
     notes: list[str]
@@ -161,16 +167,17 @@ def choose_gauges(
     fitting = [gauge for gauge in free if gauge not in misfits]
     judged = [gauge for gauge in with_inputs(named or fitting) if not gauge.built_in]
     built_in = [gauge for gauge in active_gauges() if gauge.built_in]
+    dataset = subject.dataset.dataset.name
+    missed = {g.name: misfits[g] for g in misfits if g not in judged and not Reach(g).is_elsewhere(dataset)}
     # The form names all that fit. Whoever names fewer does not miss the rest.
-    missed = {gauge.name: misfits[gauge] for gauge in misfits if gauge not in judged}
-    return Choice(judged + built_in, list(_notes(missed)) if set(fitting) <= set(judged) else [])
+    return Choice(judged + built_in, [_note(missed)] if missed and set(fitting) <= set(judged) else [])
 
 
-def _notes(misfits: dict[str, str]) -> Iterator[str]:
-    """A sentence for each reason, since the gauges of one task tend to share theirs."""
-    for misfit in dict.fromkeys(misfits.values()):
-        names = [name for name in misfits if misfits[name] == misfit]
-        if len(names) == 1:
-            yield f"Gauge {names[0]} is left out: it {misfit}."
-        else:
-            yield f"Gauges {', '.join(names)} are left out: each {misfit}."
+def _note(misfits: dict[str, str]) -> str:
+    """One sentence, with each reason once, since the gauges of one task tend to share theirs."""
+    sharing = {misfit: [name for name in misfits if misfits[name] == misfit] for misfit in misfits.values()}
+    if len(misfits) == 1:
+        ((name, misfit),) = misfits.items()
+        return f"Gauge {name} is left out: it {misfit}."
+    reasons = (f"{'each of ' * (len(names) > 1)}{', '.join(names)} {misfit}" for misfit, names in sharing.items())
+    return f"{len(misfits)} gauges are left out: {'; '.join(reasons)}."

@@ -11,7 +11,7 @@ from gauges.core.stats.precision import interval_text, rounded
 from gauges.core.wording import counted, quoted
 from runs.reports.wording import some_of
 from runs.results.alerts import AlertEntry, Segment
-from runs.results.watched import WatchedBar
+from runs.results.watched import FAULT, WatchedBar
 
 LAST_YEAR = timedelta(days=300)
 # More runs than this to a scenario and hour are no retries, but a scenario that names a kind of work.
@@ -83,6 +83,16 @@ def watched_text(bars: list[WatchedBar]) -> str:
             " those of one scenario within an hour count once. Give a scenario only to repeats of one case."
         )
     return text
+
+
+def about_live_runs(bars: list[WatchedBar]) -> list[WatchedBar]:
+    """Without those that could never be watched and have scored no live run either: they are some evaluation's.
+
+    While nothing is watched, all are kept, since they may be the reason.
+    """
+    if not any(each.runs and not each.reason for each in bars):
+        return bars
+    return [each for each in bars if each.runs or each.reason in (None, FAULT)]
 
 
 def unwatched_lines(bars: list[WatchedBar]) -> Iterator[str]:

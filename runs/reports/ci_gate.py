@@ -8,6 +8,7 @@ from runs.comparisons.ci_gate import CiCheck, CiGate
 from runs.comparisons.comparison import NAMED_CASES, Comparison
 from runs.reports import wording
 from runs.reports.classes import change_text, macro_f1_text
+from runs.reports.evaluation_wording import headline
 from runs.reports.reliability import reliability_text
 
 OUTCOMES = ("The gate passes", "The gate fails", "The gate refuses: a different experiment")
@@ -82,6 +83,7 @@ def _blocks(gate: CiGate, advice: list[str]) -> Iterator[str]:
     evaluation, comparison = gate.results.evaluation, gate.comparison
     yield f"## {OUTCOMES[gate.exit_code]}"
     yield _text(f"{wording.title(evaluation)} · {wording.extent(gate.results)}")
+    yield _text(headline(gate.results))
     yield _listed([check.text for check in gate.failures])
     rows = [
         [

@@ -1,11 +1,26 @@
-"""An evaluation's model, cost and bars in a few words, for the cells of a table."""
+"""An evaluation's headline, model, cost and bars in a few words."""
 
+from gauges.core.gauge import BUILT_IN
 from gauges.core.stats.reading import Reading
-from gauges.core.wording import and_more, dollars, spent_text
+from gauges.core.wording import and_more, counted, dollars, spent_text
 from runs.models import Evaluation
 from runs.reports.units import unit_for
+from runs.results.evaluation_results import EvaluationResults
 from runs.results.evaluations import listed_spend
 from runs.results.totals import models_of
+
+
+def headline(results: EvaluationResults) -> str:
+    """What must be read before the numbers, if they say nothing about any output. Otherwise it is empty."""
+    evaluation, readings = results.evaluation, results.readings
+    if evaluation.is_scoring or evaluation.is_open or not evaluation.done:
+        return ""
+    # A built-in gauge counts every program error.
+    if any(readings[name].program_errors == evaluation.done for name in readings if name in BUILT_IN):
+        return f"Every run crashed: {counted(evaluation.done, 'program error')}, and no output."
+    if not results.judged_gauges or (evaluation.is_finished and not any(readings[n].n for n in results.judged_gauges)):
+        return "No gauge judged these outputs, so nothing here says how good they are."
+    return ""
 
 
 def model_text(evaluation: Evaluation) -> str:

@@ -20,6 +20,7 @@ from runs.evidence.excerpts import excerpt, holds_conversation
 from runs.models import Evaluation
 from runs.reports import classes as class_wording
 from runs.reports.conversations import REPORT, conversation_html
+from runs.reports.evaluation_wording import headline
 from runs.reports.reliability import COLUMNS, reliability_rows, reliability_text
 from runs.reports.wording import (
     DIFFERENCE_COLUMNS,
@@ -53,6 +54,7 @@ def evaluation_report(evaluation: Evaluation, group_by: str | None = None, gauge
     context: dict[str, object] = {
         "title": title(evaluation),
         "results": results,
+        "headline": headline(results),
         "side": _side(results),
         "readings": [_reading(name, reading) for name, reading in readings.items()],
         "classes": [_classes(name, reading.classes) for name, reading in readings.items() if reading.classes],

@@ -123,9 +123,15 @@ def latest_live_runs(program: str | None, limit: int, *, tool: str = "", failed_
     return FoundRuns(ids, len(ids), 0)
 
 
-def completed_runs(programs: Collection[str] = ()) -> Listing[tuple[int, str, str | None]]:
+def completed_runs(
+    programs: Collection[str] = (), datasets: Collection[str] = (), *, only_live: bool = False
+) -> Listing[tuple[int, str, str | None]]:
     """Each one's id, program and scenario, the last to arrive first."""
     runs = shown_runs().filter(failed=False).order_by("-id")
+    if only_live:
+        runs = runs.filter(case=None)
+    if datasets:
+        runs = runs.filter(case__version__dataset__name__in=datasets)
     if programs:
         runs = runs.filter(program_version__program__name__in=programs)
     return Listing(runs.values_list("id", "program_version__program__name", "scenario"))

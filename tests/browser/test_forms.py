@@ -136,3 +136,21 @@ def test_a_word_explains_itself_after_a_swap_and_is_one_tab_stop(page, site):
     expect(tip).to_be_hidden()
     page.get_by_role("radio", name="Regen", exact=True).hover()
     expect(tip).to_contain_text("A run that an evaluation made")
+
+
+def test_the_menus_of_a_bar_show_their_choices_whole_on_a_laptop(page, site):
+    page.set_viewport_size({"width": 1280, "height": 720})
+    visit(page, site, "/new/gauge/")
+    page.locator("[name=statistic]").select_option("pass@")
+    for name in ("statistic", "side"):
+        menu = page.locator(f"[name={name}]")
+        expect(menu).to_be_visible()
+        needed = menu.evaluate("""menu => {
+            const free = menu.cloneNode(true);
+            free.style.cssText = "position: absolute; width: max-content; max-width: none";
+            menu.after(free);
+            const width = free.offsetWidth;
+            free.remove();
+            return width;
+        }""")
+        assert menu.bounding_box()["width"] >= needed, name

@@ -6,18 +6,20 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from evalsite.cli.output.classes import print_classes
+from evalsite.cli.output.notices import said_notes
 from evalsite.cli.output.terminal import print_notes, print_table, shortened, tell
 from evalsite.console import say
 from gauges.core.stats.precision import rounded
 from gauges.core.stats.reading import Reading
 from gauges.core.wording import counted
 from runs.reports import reliability, wording
-from runs.reports.evaluation_wording import bar_text
+from runs.reports.evaluation_wording import bar_text, headline
 from runs.results.evaluation_results import EvaluationResults
 from runs.results.evaluations import cap_to_finish
 from runs.results.grouping import group_label
 from runs.results.groups import Group
 from runs.results.sets import EvaluationSet
+from runs.results.unfiled import unfiled_in
 
 if TYPE_CHECKING:
     from runs.models import Evaluation
@@ -33,6 +35,8 @@ def print_evaluation(results: EvaluationResults, group_by: str | None = None, ga
     protocol = f" · protocol {evaluation.protocol.fingerprint[:12]}" if evaluation.protocol else ""
     sample = f" · a sample, seed {evaluation.seed}" if evaluation.sample else ""
     tell(wording.extent(results) + sample + protocol)
+    if said := headline(results):
+        tell(said, bold=True)
     tell()
     print_table(
         ("gauge", "mean per run", "95% interval", "passes", "bar", "runs"),
@@ -69,7 +73,7 @@ def _notes(results: EvaluationResults) -> Iterator[str]:
     if results.evaluation.is_scoring and any(found.bar for found in results.readings.values()):
         yield "That is about these runs alone. `evalsite gauges` has each program's standing."
     if not results.judged_gauges:
-        yield "No gauge judged these outputs. Declare one in a .gauges file, or name a metric with --metric."
+        yield "To judge outputs, declare a gauge in a .gauges file, or name a metric with --metric."
     for name in results.judged_gauges:
         if results.evaluation.repeats > 1 and results.reading(name).n:
             repeats, flaky = results.repeats(name), len(results.case_ids("flaky", name))
@@ -79,7 +83,7 @@ def _notes(results: EvaluationResults) -> Iterator[str]:
     yield from (f"Known defect of {name}: {text}" for name, texts in results.defects.items() for text in texts)
     if results.evaluation.set_id and (whole := EvaluationSet(results.evaluation)).can_be_ranked:
         yield f"To rank its set: evalsite rank {' '.join(whole.ids)}"
-    yield from (f"Note: {text}" for text in results.evaluation.notes)
+    yield from (f"Note: {text}" for text in results.evaluation.notes if text not in said_notes())
     yield from (f"Warning: {text}" for text in results.warnings)
     yield from _edition_advice(results)
     yield from (amendment.sentence for amendment in results.amendments)
@@ -132,3 +136,12 @@ def explain_stop(evaluation: Evaluation) -> None:
         say(f"Or with no limit on its spend: evalsite resume {lead.pk} --no-spend-cap")
     if len(whole.members) > 1 and lead.reason and not cap:
         say("To go on without a variant, archive it and resume another: evalsite archive ID")
+
+
+def warn_of_unfiled(evaluation: Evaluation) -> None:
+    if not (found := unfiled_in(evaluation)).names:
+        return
+    say(f"Warning: no file declares {', '.join(found.names)}, so a fresh checkout could not go against this bundle.")
+    if found.gauges:
+        say("Archive a dashboard's gauge on its page first, so that a file may take its name. Its evidence stays.")
+    say("\n".join(found.lines()))

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+import click
+
 from evalsite.console import say
 from gauges.core.wording import dollars
 from runs.actions.notices import estimated, noted
@@ -15,6 +17,12 @@ def listen() -> None:
     estimated.connect(_say_estimate)
 
 
+def said_notes() -> set[str]:
+    """The notes that this command gave before its work, which its result need not repeat."""
+    context = click.get_current_context(silent=True)
+    return context.meta.setdefault(__name__, set()) if context else set()
+
+
 def _say_note(text: str, **_: object) -> None:
     say(text)
 
@@ -22,6 +30,7 @@ def _say_note(text: str, **_: object) -> None:
 def _say_estimate(estimate: "Estimate", cap: float | None, **_: object) -> None:
     from runs.reports.charges import cap_warning, charge_text, range_text
 
+    said_notes().update(estimate.notes)
     for line in [*(f"Note: {text}" for text in estimate.notes), *(f"Warning: {text}" for text in estimate.warnings)]:
         say(line)
     for charge in estimate.charges:

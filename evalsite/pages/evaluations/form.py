@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from django import forms
@@ -86,7 +87,8 @@ def build_form(data: QueryDict, programs: list[Program], datasets: list[Dataset]
             del values["repeats"]
         if dataset and dataset.current and "dataset" not in changed:
             before, after = (proposals.proposed_cases(each, datasets)[0] for each in (was, program))
-            if dataset != after and (dataset == before or not proposals.fits(program, dataset.current)):
+            fit = partial(proposals.fit, program)
+            if dataset != after and (dataset == before or fit(dataset) < fit(after)):
                 del values["dataset"]
                 dataset, changed = None, changed | {"dataset"}
     for name in ["gauges"] * bool(changed) + ["version", "split"] * ("dataset" in changed):

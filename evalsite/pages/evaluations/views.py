@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.functional import SimpleLazyObject
 
 from evalsite.pages.evaluations import charts
 from evalsite.pages.evaluations.classes import classes_context
@@ -15,7 +16,7 @@ from evalsite.pages.responses import has_seen, is_htmx
 from gauges.core.gauge import BUILT_IN
 from gauges.core.jsontext import JSON
 from runs.actions.evaluations import outdated_warning
-from runs.reports.evaluation_wording import cost_text, model_text
+from runs.reports.evaluation_wording import cost_text, headline, model_text
 from runs.reports.reliability import reliability_rows
 from runs.reports.units import unit_for
 from runs.reports.wording import readings_to_show
@@ -37,6 +38,7 @@ from runs.results.evaluations import (
 )
 from runs.results.grouping import SMALLEST_GROUP
 from runs.results.totals import models_of
+from runs.results.unfiled import unfiled_in
 
 if TYPE_CHECKING:
     from runs.models import Evaluation
@@ -87,6 +89,8 @@ def evaluation_page(request: HttpRequest, id: int) -> HttpResponse:
     context: dict[str, Any] = {
         "evaluation": evaluation,
         "results": results,
+        "headline": headline(results),
+        "unfiled": SimpleLazyObject(lambda: unfiled_in(evaluation).names),
         "model": ", ".join(models_of(evaluation)),
         "state": state,
         "in_place": is_htmx(request),

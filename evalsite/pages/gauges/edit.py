@@ -118,7 +118,7 @@ def _trial(form: Form, chosen: SubjectForm) -> dict[str, Any]:
         return {"problems": problems_in(error for errors in form.errors.as_data().values() for error in errors)}
     proposal = form.proposal
     try:
-        subject = chosen.subject(proposal.spec.programs)
+        subject = chosen.subject(proposal.spec)
         judgment = try_gauge(proposal.spec, subject, proposal.uploads, proposal.metric)
     except (Refused, Unavailable) as refusal:
         return {"problems": [refusal]}

@@ -109,7 +109,8 @@ class Editor:
         if metric := query_text(self.request, "metric"):
             return values | {"kind": "metric", "metric": find_metric(metric).key}
         calls = calls_field(self.dataset)
-        values |= {"calls": calls, "verdict": next(iter(self.paths.verdicts), "")}
+        only_reference = self.paths.references[0] if len(self.paths.references) == 1 else ""
+        values |= {"calls": calls or only_reference, "verdict": next(iter(self.paths.verdicts), "")}
         if verdict := query_text(self.request, "verdict"):
             name = name_from(verdict.removesuffix(".value").rpartition(".")[2], "passed")
             values |= {"verdict": verdict, "name": name}

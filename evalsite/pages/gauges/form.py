@@ -37,7 +37,7 @@ from runs.results.programs import list_programs
 
 STATISTICS = {
     "": "No bar",
-    "P": "Chance that a field is true",
+    "P": "Pass rate",
     PASS_ALL: "All of k repeats pass (pass^k)",
     PASS_ANY: "Any of k repeats passes (pass@k)",
     "mean": "Mean score",
@@ -68,7 +68,7 @@ class GaugeForm(JudgeFields):
 
     name = WordField(placeholder="priority_correct", help_text="Letters, digits, _ and -.")
     statistic = forms.ChoiceField(choices=STATISTICS, required=False, label="Bar")
-    chance_field = WordField(label="Field", initial="ok")
+    chance_field = WordField(label="Field", initial="ok", help_text="The verdict that is counted. Usually ok.")
     percentile = forms.IntegerField(required=False, min_value=0, max_value=100, initial=90)
     repeats = forms.IntegerField(required=False, min_value=1, max_value=MOST_REPEATS, initial=3, label="Repeats (k)")
     side = forms.ChoiceField(choices={"at least": "at least", "at most": "at most"}, required=False, label="Must be")

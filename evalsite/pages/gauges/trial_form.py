@@ -9,6 +9,7 @@ from django import forms
 
 from evalsite.pages.fields import STRAIGHT, CodeField, WordField, typed_value
 from gauges.core.errors import Refused
+from gauges.core.gauge import GaugeSpec
 from gauges.core.jsontext import loads
 from gauges.core.record import Record
 from gauges.core.stated_steps import read_steps
@@ -49,6 +50,7 @@ class SubjectForm(forms.Form):
         for name, choices in (("on", ways), ("dataset", {name: name for name in datasets}), ("program", outputs)):
             self.fields[name].choices = choices  # type: ignore[attr-defined]
         dataset = dataset if dataset in datasets else ""
+        self._dataset, self._program = dataset, program
         own = recorded_in(dataset or next(iter(datasets), ""))
         self.initial = {
             "on": "case" if dataset and (own or program in recorded or not self.recent) else next(iter(ways)),
@@ -56,13 +58,12 @@ class SubjectForm(forms.Form):
             "program": program if program in recorded else next(iter(own), ""),
         }
 
-    def subject(self, programs: tuple[str, ...]) -> Run | Record:
-        """`programs` are those that the gauge is for."""
+    def subject(self, gauge: GaugeSpec) -> Run | Record:
         if not self.is_valid():
             raise Refused("Choose what to try the gauge on.")
         values = self.cleaned_data
         if values["on"] == "run":
-            return find_run(values["run"].removeprefix("#") or _latest(programs))
+            return find_run(values["run"].removeprefix("#") or self._latest(gauge))
         if values["on"] == "record":
             return _typed_record(values["record"])
         record = case_record(values["dataset"], values["case"], values["program"])
@@ -72,11 +73,20 @@ class SubjectForm(forms.Form):
         """The dataset whose case was tried, if one was."""
         return self.cleaned_data["dataset"] if self.cleaned_data["on"] == "case" else ""
 
+    def _latest(self, gauge: GaugeSpec) -> int:
+        """Of the program and the dataset that the form was opened for, as far as the gauge is for them too."""
+        datasets = _narrowed(gauge.datasets, self._dataset)
+        for programs in dict.fromkeys([_narrowed(gauge.programs, self._program), gauge.programs]):
+            for runs in (completed_runs(programs, datasets), completed_runs(programs, only_live=True)):
+                for id, *_ in runs[:1]:
+                    return id
+        who, where = ", ".join(gauge.programs), f" on {', '.join(datasets)}" * bool(datasets)
+        lack = f"{who} has no completed run" if who else "There is no completed run"
+        raise Refused(f"{lack}{where} yet. Try the gauge on a case, or a typed record.")
 
-def _latest(programs: tuple[str, ...]) -> int:
-    for id, *_ in completed_runs(programs)[:1]:
-        return id
-    raise Refused(f"{', '.join(programs)} has no completed run yet. Try the gauge on a case, or a typed record.")
+
+def _narrowed(allowed: tuple[str, ...], wanted: str) -> tuple[str, ...]:
+    return (wanted,) if wanted and (not allowed or wanted in allowed) else allowed
 
 
 def _typed_record(text: str) -> Record:

@@ -2,15 +2,15 @@
 
 import difflib
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from types import MappingProxyType
 from typing import Any, Self
 
-from pydantic import ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from gauges.core.config import Section
-from gauges.core.config_file import check_name
+from gauges.core.config_file import check_name, keys_at
 from gauges.core.errors import Refused
 from gauges.core.jsontext import JSON, canonical, loads
 from gauges.core.metrics.check import EDITION, ROLES, Check, RecordPath
@@ -18,8 +18,10 @@ from gauges.core.metrics.comparing import Comparing
 from gauges.core.metrics.registry import CHECKS
 from gauges.core.metrics.tools import STEPS, OnSteps
 from gauges.core.record import Record
+from gauges.core.wording import suggestion
 
 _NOTHING: Mapping[str, dict[str, JSON]] = MappingProxyType({})
+_UNSTORED_KEYS = ("extends", "known_defects")
 
 
 class Use(Section):
@@ -38,7 +40,8 @@ class Use(Section):
         try:
             self.build()
         except ValidationError as error:
-            raise ValueError(f"{self.check}: {_describe(error)}") from None
+            fault = _describe(error, CHECKS[self.check].model, type(self).model_fields)
+            raise ValueError(f"{self.check}: {fault}") from None
         return self
 
     def build(self, **roles: str) -> Check:
@@ -212,14 +215,15 @@ def _resolve(name: str, version: str, declared: Mapping[str, JSON], stored: Mapp
         return Resolved(MetricDefinition.model_validate(parts).to_json(), list(defects))
     except ValidationError as error:
         where = error.errors()[0]["loc"]
-        raise Refused(f"{name}@{version}: {_describe(error)}", field=str(where[0]) if where else None) from None
+        fault = _describe(error, MetricDefinition, _UNSTORED_KEYS)
+        raise Refused(f"{name}@{version}: {fault}", field=str(where[0]) if where else None) from None
 
 
 def _inherit(name: str, chain: list[str], declared: Mapping[str, JSON], stored: Mapping[str, JSON]) -> dict[str, JSON]:
     label, given = f"{name}@{chain[-1]}", declared[chain[-1]]
     if not isinstance(given, dict):
         raise Refused(f"{label} must be a table of keys, such as candidate and weights.")
-    own = {key: value for key, value in given.items() if key not in ("extends", "known_defects")}
+    own = {key: value for key, value in given.items() if key not in _UNSTORED_KEYS}
     if (parent := given.get("extends")) is None:
         return own
     if parent in chain:
@@ -230,13 +234,15 @@ def _inherit(name: str, chain: list[str], declared: Mapping[str, JSON], stored: 
     return (_inherit(name, [*chain, parent], declared, stored) if parent in declared else stored[parent]) | own
 
 
-def _describe(error: ValidationError) -> str:
+def _describe(error: ValidationError, model: type[BaseModel], more_keys: Iterable[str]) -> str:
+    """`more_keys` may stand beside the model's own."""
     fault = error.errors()[0]
     # A union's branches show in the location as "list[str]" or "function-after[…]"; they are not the user's keys.
     steps = [f"entry {step + 1}" if isinstance(step, int) else step for step in fault["loc"] if "[" not in str(step)]
     where = ", ".join(steps)
     if fault["type"] == "extra_forbidden":
-        return f"unknown key {where}"
+        *table, key = fault["loc"]
+        return f"unknown key {where}.{suggestion(str(key), [*keys_at(model, table), *(() if table else more_keys)])}"
     if fault["type"] == "missing":
         return f"{where} is missing"
     message = fault["msg"].removeprefix("Value error, ")

@@ -74,7 +74,7 @@ def test_a_built_in_gauge_counts_only_with_a_bar(command, bar, code):
         ),
         ("right { judge via metric same@v1 }", "", "mean at least 0.9 in the baseline, is removed"),
         ("other { judge via metric same@v1 }", "", "The baseline's gauge right is missing"),
-        ("other { judge via metric same@v1 }", "", "copy its text into a .gauges file"),
+        ("other { judge via metric same@v1 }", "", "Put this in a .gauges file:\ngauge right {"),
         ("right { judge via metric same@v1\nexpect mean at least 0.9\ntimeout 5 }", "", "gauges.right: "),
         (None, "--split dev", "split: (none) in the baseline, dev here"),
     ],

@@ -5,6 +5,7 @@ import gzip
 import json
 import re
 import runpy
+import tomllib
 from collections import Counter
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import pytest
 from scipy.stats import binomtest
 from sklearn.metrics import f1_score
 
+from gauges.core import language
 from tests.support.evaluation_pages import fetch, words
 from tests.support.model_server import Answer, ModelServer
 from tests.support.needs import public_data
@@ -35,6 +37,22 @@ def rate(passed):
     """As a table has it: the mean and Wilson's interval."""
     test = binomtest(sum(passed), len(passed))
     return "{:.2f} {:.2f} to {:.2f}".format(test.statistic, *test.proportion_ci(method="wilson"))
+
+
+def test_the_recipes_can_share_a_workspace():
+    """No name is taken twice, and no gauge judges another recipe's program."""
+    taken = Counter()
+    for page in (DOCS / "recipes").glob("*.md"):
+        files, text = files_in(page), page.read_text()
+        tables = tomllib.loads(files.pop("evalsite.toml", ""))
+        texts = [files[name] for name in files if name.endswith(".gauges")]
+        gauges = [each.spec for declared in texts for each in language.parse(declared, page.name)]
+        assert all(gauge.programs for gauge in gauges), page.name
+        typed = re.findall(r"(?:[Nn]ame it `|--check )(\w+)", text)
+        taken.update({("gauges", name) for name in [*typed, *(gauge.name for gauge in gauges)]})
+        taken.update({("datasets", name) for name in re.findall(r"--name (\w+)", text)})
+        taken.update([*((kind, name) for kind in tables for name in tables[kind]), *files])
+    assert taken["gauges", "correct"] == 1 and [name for name in taken if taken[name] > 1] == []
 
 
 def test_a_spreadsheet(command):
@@ -62,7 +80,7 @@ def test_rag(command):
     outputs = [(case, answer(case["question"])) for case in rows_of("questions.jsonl")]
     found = [case["relevant"][0] in output["ids"] for case, output in outputs]
     right = [case["answer"] in output["answer"] for case, output in outputs]
-    assert f"correct {rate(right)}" in page and f"retrieval {rate(found)}" in page
+    assert f"answered {rate(right)}" in page and f"retrieval {rate(found)}" in page
     both = Counter(zip(right, found, strict=True))
     assert f"{both[False, True]} where retrieval passed, {both[False, False]} where retrieval failed." in page
 
@@ -88,9 +106,9 @@ def test_on_xquad_the_page_tells_retrievals_failures_from_the_rest(command, clie
             if case["answers"][0]["text"] not in output["answer"]:
                 wrong[paragraph["context"] in output["ids"]] += 1
     assert (
-        f"{wrong.total()} of 1,190 cases failed on correct: "
+        f"{wrong.total()} of 1,190 cases failed on answered: "
         f"{wrong[True]} where retrieval passed, {wrong[False]} where retrieval failed."
-    ) in words(fetch(client, "/evaluations/1/", group="gauge.retrieval", gauge="correct"))
+    ) in words(fetch(client, "/evaluations/1/", group="gauge.retrieval", gauge="answered"))
 
 
 def test_an_agent(command, client):

@@ -73,9 +73,10 @@ def test_a_gauge_whose_field_is_lacking_is_left_out_with_a_note_unless_it_is_nam
     tasks(CLASSIFIER + DERIVED % "right" + FILLED % "")
     gauges, notes = run(command, "poems")
     assert gauges == ["filled"]
-    assert "Gauge right is left out: it reads reference.priority, which dataset poems lacks." in notes
-    assert any(note.startswith("Gauge double is left out: it has the input right, which reads") for note in notes)
-    assert "Note: Gauge right is left out" in command("eval", "echo", "--dataset", "poems").stderr
+    (note,) = notes
+    assert "right reads reference.priority, which dataset poems lacks" in note
+    assert "double has the input right, which reads" in note
+    assert f"Note: {note}" in command("eval", "echo", "--dataset", "poems").stderr
     for name in ("right", "double"):
         said = refusal(command, "eval", "echo", "--dataset", "poems", "--gauge", name)
         assert "reads reference.priority" in said and "reference.title" in said
@@ -88,11 +89,10 @@ def test_the_clause_decides_in_eval_and_rescore_and_changes_no_version(command, 
     run(command, "poems")
     tasks(FILLED % "datasets tickets")
     assert find_gauge("filled").version == version
-    note = "Gauge filled is left out: it is for dataset tickets, not poems."
-    assert (run(command, "tickets"), run(command, "poems")) == ((["filled"], []), ([], [note]))
+    assert (run(command, "tickets"), run(command, "poems")) == ((["filled"], []), ([], []))
     earlier = Evaluation.objects.earliest("id").pk
     rescored = command.json("rescore", earlier)
-    assert ("filled" in rescored["gauges"], Evaluation.objects.get(pk=rescored["id"]).notes) == (False, [note])
+    assert ("filled" in rescored["gauges"], Evaluation.objects.get(pk=rescored["id"]).notes) == (False, [])
     for arguments in (["rescore", earlier], ["eval", "echo", "--dataset", "poems"]):
         assert "Gauge filled is for dataset tickets, not poems." in refusal(command, *arguments, "--gauge", "filled")
     # What it judged of the poems before it had the clause is no part of its reading.
@@ -231,7 +231,7 @@ def test_the_form_and_the_api_show_the_note_and_the_evaluation_keeps_it(command,
     tasks(CLASSIFIER + FILLED % "datasets poems" + LABELS % "datasets tickets")
     asked, note = (
         {"program": "echo", "dataset": "poems"},
-        "Gauge human is left out: it is for dataset tickets, not poems.",
+        "Gauge right is left out: it reads reference.priority, which dataset poems lacks.",
     )
     page = client.get("/new/evaluation/", asked)
     assert [(each.name, each.proposed) for each in page.context["form"].offers[:2]] == [
