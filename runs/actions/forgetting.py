@@ -20,7 +20,7 @@ from runs.evidence.append import new_epoch
 from runs.evidence.forgetting import Changed, forget_forms, remove_live_runs, remove_versions, withdraw
 from runs.evidence.hiding import ids_of, note_change
 from runs.evidence.search_purge import purge_index
-from runs.models import Alert, Forgetting, Lease, Slot
+from runs.models import Alert, Forgetting, Lease, Removal, Slot
 from runs.results.forgetting import ForgetCount, ForgetRequest, is_unfinished, orphaned_alerts, remains, survey
 from runs.work import leases
 from runs.work.status import summarise_amended
@@ -130,9 +130,13 @@ def _remove_rows(forgetting: Forgetting) -> None:
     with writing():
         if forgetting.scrubs:
             forget_forms()
-        if row.update(stage=Stage.FILE, spans=[], versions=[]) and forgetting.spans:
-            # The arrays hold hashes of the runs' scenarios, classes and meta, which a scrubbing must not leave.
-            (new_epoch if forgetting.scrubs else deletion.end_removal)()
+        if not row.update(stage=Stage.FILE, spans=[], versions=[]):
+            return
+        if forgetting.scrubs and Removal.objects.exists():
+            # The arrays hold hashes of the scenarios, classes and meta of removed runs, of earlier ones too.
+            new_epoch()
+        elif forgetting.spans:
+            deletion.end_removal()
 
 
 def _rewrite() -> None:

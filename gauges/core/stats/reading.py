@@ -243,7 +243,8 @@ def group_stats(
     pass_rates: bool,
 ) -> GroupStats:
     """`tally` says how many runs of each group some entries of the sample stand for."""
-    deviation = np.sqrt(ratio(squares, cases - 1))
+    # The rounding in a long sum must not give a constant score a spread.
+    deviation = np.sqrt(ratio(np.where(minimum < maximum, squares, 0), cases - 1))
     minimum, maximum = (np.where(cases > 0, end, np.nan) for end in (minimum, maximum))
     mean = np.clip(mean, minimum, maximum)
     is_rate = (tally(sample.scored & ~is_binary(sample.score)) == 0) & admits_rates(pass_rates, range)

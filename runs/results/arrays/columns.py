@@ -24,7 +24,8 @@ from runs.results.arrays.table import Columns, ColumnSet, numbers
 
 SAVE_AFTER_ROWS, SAVE_AFTER_SHARE = 20_000, 0.02
 ROWS_AT_ONCE, KEPT_SECONDS = 20_000, 1.0
-# A file's arrays that are no columns. `about` has the size, the epoch, and the rows and length of the index.
+# A file's arrays that are no columns. `about` has the size, the epoch, the rows and length of the index, and the
+# number of removals so far.
 ABOUT, INDEX = "about", "index"
 lock = threading.RLock()
 _tables: dict[Path, ColumnSet] = {}
@@ -121,8 +122,9 @@ def _load(path: Path, source: Source, epoch: int) -> ColumnSet | None:
     arrays = files.mapped(path)
     if not arrays or not {ABOUT, INDEX, *source.convert(source.names, [])} <= arrays.keys():
         return None
-    table = _table_of(arrays)
-    return table if table.epoch == epoch else None
+    _, saved_epoch, _, _, removals = arrays[ABOUT][:5]
+    # A store with fewer removals was put back by hand, and has runs that the file may lack.
+    return _table_of(arrays) if saved_epoch == epoch and removals <= Removal.objects.count() else None
 
 
 def _table_of(arrays: Columns) -> ColumnSet:
@@ -135,7 +137,7 @@ def _saved(table: ColumnSet, path: Path) -> ColumnSet:
     """The same rows, mapped from their file. A cache that cannot be written only costs time and memory."""
     if (index := table.whole_index()) is not None:
         table = replace(table, index=index, indexed=len(table))
-    about = np.array([len(table), table.epoch, table.indexed, len(table.index)], np.int64)
+    about = np.array([len(table), table.epoch, table.indexed, len(table.index), Removal.objects.count()], np.int64)
     arrays = {name: table[name] for name in table.buffers} | {ABOUT: about, INDEX: table.index}
     with suppress(OSError):
         # Release 1 kept a table in this file.

@@ -71,7 +71,8 @@ class Snapshot:
         return self._kept[key]
 
     def stamp(self, version: GaugeVersion) -> tuple[int, int]:
-        return version.pk, 0 if version.kind == STD else len(self.observations(version))
+        """With the id of the last judgment. A count or a position may come round again, once rows were removed."""
+        return version.pk, 0 if version.kind == STD else int(self.observations(version)["id"][-1:].sum())
 
     def lasting_stamp(self, version: GaugeVersion) -> object:
         """Like `stamp`, for what is kept longer than the runs stay the same."""
@@ -83,11 +84,9 @@ class Snapshot:
         """Like `stamp`, but judgments of other runs leave it alone."""
         if version.kind == STD:
             return version.pk, 0
-        return (
-            version.pk,
-            int(self.attempts(self.observations(version), rows).max(initial=-1)),
-            self.true_fails(version),
-        )
+        table = self.observations(version)
+        last = self.attempts(table, rows).max(initial=-1)
+        return version.pk, int(table["id"][last]) if last >= 0 else 0, self.true_fails(version)
 
     @property
     def blocks(self) -> list[Block]:

@@ -1,5 +1,6 @@
 import json
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -185,3 +186,9 @@ def test_each_group_equals_a_reading_of_its_runs(options):
             },
             nan_ok=True,
         )
+
+
+def test_a_large_group_at_one_score_has_no_interval():
+    runs = replace(sample([[0.15]]).at(group := np.zeros(200_000, int)), unit=np.arange(200_000))
+    found = read_groups(runs, group, 1)
+    assert found.mean[0] == 0.15 and math.isnan(found.lo[0])
