@@ -61,7 +61,10 @@ def _shown(request: HttpRequest, table: LiveGroups, row: LiveGroupRow, wanted: R
     link = query_with(request, **changes | (own or {}))
     if own and "" in own.values():
         link += f"&{urlencode(own)}"
-    return fields_of(row) | {"cases": run_table(row.worst, table.focus), "query": link if own is not None else ""}
+    return fields_of(row) | {
+        "cases": run_table(row.worst, table.focus, wanted.text),
+        "query": link if own is not None else "",
+    }
 
 
 def _filters_of(path: str, row: LiveGroupRow, wanted: RunFilter) -> dict[str, str] | None:

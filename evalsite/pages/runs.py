@@ -64,7 +64,7 @@ def runs(request: HttpRequest) -> HttpResponse:
 def _listed(request: HttpRequest, wanted: RunFilter) -> dict[str, Any]:
     listed = search_runs(wanted)
     page = paginate(request, listed.rows())
-    table = run_table(list(page), wanted.gauge)
+    table = run_table(list(page), wanted.gauge, wanted.text)
     return {"listed": listed, "page": page, "listing": table, "has_runs": bool(page) or has_runs()}
 
 

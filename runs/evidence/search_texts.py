@@ -14,7 +14,7 @@ ENCODED = ["output", "given", "case__input", "case__reference", "case__meta"]
 class Reach(Enum):
     """How far into the text a search looks. Each part ends with its mark, which no folded text holds.
 
-    First come the run's own values, then its output as a list shows it, and last its keys and the rest of its case.
+    First come the run's own values, then its output as a list shows it, and last the rest of its case.
     The last two are in capitals. Otherwise a search of values for a key's name would have to read every run.
     """
 
@@ -35,20 +35,17 @@ def search_text(columns: Sequence[Any]) -> str:
     """From a run's stored `PLAIN` and `ENCODED` columns. Two marks end it, so a trigram starts at every character."""
     excerpt, scenario, external_id, error, case_key, *stored = columns
     output, given, input, reference, meta = (each and json.loads(each) for each in stored)
-    keys: dict[str, None] = {}
     own = [scenario, external_id, error, output, input, *(given or {}).values()]
-    values = dict.fromkeys(_texts(own, keys))
-    beside = [text for text in _texts([case_key, reference, meta], keys) if text not in values]
+    values = dict.fromkeys(_texts(own))
+    beside = [text for text in _texts([case_key, reference, meta]) if text not in values]
     shown = folded(excerpt) if isinstance(output, dict | list) and ": " in excerpt else ""
-    parts = "\n".join(values), shown.upper(), "\n".join([*beside, *map(folded, keys)]).upper()
+    parts = "\n".join(values), shown.upper(), "\n".join(beside).upper()
     return storable("{}\t{}\v{}\f\f".format(*parts))
 
 
-def _texts(values: list[JSON], keys: dict[str, None]) -> Iterator[str]:
-    """Also collects the keys that it passes."""
+def _texts(values: list[JSON]) -> Iterator[str]:
     while values:
         if isinstance(value := values.pop(), dict):
-            keys.update(dict.fromkeys(value))
             values += value.values()
         elif isinstance(value, list):
             values += value

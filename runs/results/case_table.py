@@ -1,7 +1,7 @@
 """An evaluation's table of groups or cases. Only the rows that are shown are loaded."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, get_args
 
@@ -15,13 +15,14 @@ from gauges.core.stats.sample import Ints, Mask
 from runs.evidence.excerpts import LENGTH, input_excerpt, led_by
 from runs.models import Run
 from runs.results.case_scores import CaseScores, Cell, case_scores, group_case_scores
-from runs.results.cases import OpenCase, case_texts, open_case, search_cases, worst_slots
+from runs.results.cases import OpenCase, case_texts, open_case, search_cases, slots_of, worst_slots
 from runs.results.evaluation_results import CASE_KINDS, CaseKind, EvaluationResults
 from runs.results.failing import failed_runs
 from runs.results.group_notes import group_notes
 from runs.results.grouping import SMALLEST_GROUP, UNGROUPED, Grouping, group_fields, likely_grouping
 from runs.results.groups import group_readings, group_scores, groups_in_order
 from runs.results.lists import Listing
+from runs.results.matches import Match, matches_in
 from runs.results.ranking import badness, errors_first
 from runs.results.readings import known
 from runs.results.run_grouping import RunGrouping, grouping_by, run_fields
@@ -68,6 +69,7 @@ class CaseRow:
     error: str
     cells: list[Cell]
     open: OpenCase | None
+    match: Match | None
 
 
 @dataclass(frozen=True)
@@ -276,12 +278,21 @@ class CaseTable:
         slots, grouping = worst_slots(self._frame, self.focus, unit), self._grouping
         return int((slots[grouping.of_slot[slots] == group] if grouping and group is not None else slots)[0])
 
+    def _match_of_another_repeat(self, unit: int) -> Match | None:
+        if not self.query.text:
+            return None
+        slots = slots_of(self._frame, unit)
+        repeats = dict(zip(self._frame.run_ids[slots].tolist(), self._frame.repeat[slots].tolist(), strict=True))
+        found = matches_in(list(repeats), self.query.text)
+        return next((replace(found[id], repeat=repeat) for id, repeat in repeats.items() if id in found), None)
+
     def _case_rows(self, places: list[Place]) -> list[CaseRow]:
         frame, grouping = self._frame, self._grouping
         slots = [self._worst_slot(*place) for place in places]
         run_ids, texts = frame.run_ids[slots].tolist(), case_texts(frame, [unit for unit, _ in places])
         runs = Run.objects.filter(id__in=run_ids).values_list("id", "excerpt", Left("error", LENGTH))
         said = {id: (led_by(output, self.judged_key), error) for id, output, error in runs}
+        matches = matches_in(run_ids, self.query.text)
         columns = {group: [self._scores_in(name, group) for name in self.gauges] for group in {at for _, at in places}}
         return [
             CaseRow(
@@ -294,6 +305,7 @@ class CaseTable:
                 *said.get(run_id, ("", "")),
                 [scores.cell(unit) for scores in columns[group]],
                 open_case(frame, self.focus, unit) if unit == self.query.open_case else None,
+                matches.get(run_id) or self._match_of_another_repeat(unit),
             )
             for (unit, group), slot, text, run_id in zip(places, slots, texts, run_ids, strict=True)
         ]

@@ -15,7 +15,7 @@ from runs.results.failing import failed_runs
 from runs.results.lists import Listing
 from runs.results.ranking import errors_first, worst_first
 from runs.results.run_text import with_text
-from runs.results.texts import SHOWN_CHARACTERS, among, holding, previews, shown
+from runs.results.texts import SHOWN_CHARACTERS, previews, shown
 
 MOST_REPEATS = 10
 
@@ -149,12 +149,10 @@ def search_cases(frame: Frame, text: str) -> Mask:
 
 
 def _search(frame: Frame, text: str) -> Mask:
-    """A run's text holds its case's, so only the cases without a run are read themselves."""
+    """A run's text holds its case's, and no list shows a case that has no run yet."""
     made = np.flatnonzero(frame.run_ids > 0)
     # Runs are read several times as quickly in the order of their ids.
     made = made[np.argsort(frame.run_ids[made])]
-    unmade = frame.case_ids.copy()
-    unmade[frame.unit[made]] = 0
-    found = among(unmade, Case.objects.filter(holding(text, ["key"], ["input", "reference", "meta"])))
-    found[frame.unit[made[with_text(frame.run_ids[made], text, keys=True)]]] = True
+    found = np.zeros(len(frame.case_ids), bool)
+    found[frame.unit[made[with_text(frame.run_ids[made], text, whole_case=True)]]] = True
     return found

@@ -29,16 +29,18 @@ READ_AT_ONCE = 100
 UNESCAPED = re.compile(r"(?:(?!i\u0307)[!#-\[\]-~])+")
 
 
-def with_text(ids: Ints, text: str, *, until: Callable[[Ints], bool] = lambda found: False, keys: bool = False) -> Ints:
+def with_text(
+    ids: Ints, text: str, *, until: Callable[[Ints], bool] = lambda found: False, whole_case: bool = False
+) -> Ints:
     """The places among `ids` of the runs with the text in one value, whatever its case and spacing.
 
     It goes through them in order, and stops soon after the places that it has found satisfy `until`.
-    With `keys`, the keys of objects count too, and so does all of a regen run's case.
+    With `whole_case`, a regen run's case counts with its id, reference and meta. The keys of objects never count.
     """
     if not (wanted := storable(folded(text))):
         return np.arange(len(ids))
     # The list shows an object as "key: value", so a text of that form is looked for there too.
-    reach = Reach.ALL if keys else Reach.SHOWN if ": " in wanted else Reach.VALUES
+    reach = Reach.ALL if whole_case else Reach.SHOWN if ": " in wanted else Reach.VALUES
     last, found = last_indexed(), np.empty(0, np.int64)
     for places in _candidates(ids, Candidates(reach.spellings(wanted), last)):
         some = ids[places]
@@ -47,7 +49,7 @@ def with_text(ids: Ints, text: str, *, until: Callable[[Ints], bool] = lambda fo
         if until(found):
             break
     # A purge may have emptied the index meanwhile.
-    return found if last_indexed() >= last else with_text(ids, text, until=until, keys=keys)
+    return found if last_indexed() >= last else with_text(ids, text, until=until, whole_case=whole_case)
 
 
 def _candidates(ids: Ints, index: Candidates) -> Iterator[Ints]:

@@ -2,14 +2,11 @@
 
 import re
 
-import numpy as np
 from django.db.models import CharField, Q, QuerySet
 from django.db.models.functions import Substr
 from pydantic_core import from_json
 
 from gauges.core.jsontext import JSON, as_text, dumps, storable
-from gauges.core.stats.sample import Ints, Mask
-from gauges.database import raw_rows
 from runs.evidence.excerpts import excerpt as excerpt
 from runs.evidence.excerpts import holds_conversation as holds_conversation
 from runs.evidence.excerpts import input_excerpt as input_excerpt
@@ -64,11 +61,3 @@ def holding(text: str, plain: list[str], encoded: list[str]) -> Q:
     lookups = [(f"{column}__icontains", storable(spelling)) for column in plain for spelling in spellings]
     lookups += [(f"{column}__icontains", dumps(spelling)[1:-1]) for column in encoded for spelling in spellings]
     return Q(*lookups, _connector=Q.OR)
-
-
-def among(ids: Ints, query: QuerySet) -> Mask:
-    """Which of the ids a query gives. It reads only the stretch of the table that they span; 0 is no row."""
-    if not (stored := ids[ids > 0]).size:
-        return np.zeros(len(ids), bool)
-    rows = raw_rows(query.filter(id__range=(int(stored.min()), int(stored.max()))).values_list("id"))
-    return np.isin(ids, np.fromiter((id for chunk in rows for (id,) in chunk), np.int64))

@@ -126,7 +126,7 @@ def test_an_evaluation_is_searched_in_whole_outputs_and_cases(workspace, client,
     set_up(workspace, program="def run(text):\n    return {'reply': 'hay ' * 5000 + text + '-Ünd'}\n")
     write_cases(workspace, 4, answer=lambda i: f"Größe {i}", topic=lambda i: f"topic{i % 2}")
     expected = {"W2-ünd": ["c2"], "größe 1": ["c1"], "topic0": ["c0", "c2"], "c3": ["c3"], "straw": []}
-    expected["reply"] = ["c0", "c1", "c2", "c3"]
+    expected |= {"reply": [], "text": [], "answer": []}
     for indexed in (False, True):
         evaluation = evaluate()
         if indexed:
