@@ -92,7 +92,11 @@ def about_live_runs(bars: list[WatchedBar]) -> list[WatchedBar]:
     """
     if not any(each.runs and not each.reason for each in bars):
         return bars
-    return [each for each in bars if each.runs or each.reason in (None, FAULT)]
+    return [each for each in bars if each.runs or each.reason in (None, FAULT) or _reads_every_run(each)]
+
+
+def _reads_every_run(bar: WatchedBar) -> bool:
+    return bool(bar.program) and bar.gauge in BUILT_IN
 
 
 def unwatched_lines(bars: list[WatchedBar]) -> Iterator[str]:
