@@ -2,23 +2,24 @@
 "use strict";
 
 const gaugeForm = document.getElementById("gauge-form");
-const checkOfGoal = new Map();
+const checkOfGoal = new Map(), chosenFields = new Set();
 let lastGoal;
 
-// A goal sets the kind of judge and narrows the checks. Its likely fields replace only those that the last goal proposed.
+// A goal sets the kind of judge and narrows the checks. It proposes a field until that has once held anything else.
 function followGoal() {
   const goal = gaugeForm.querySelector("[name=goal]:checked");
   if (!goal) return;
   const fields = gaugeForm.elements, checks = goal.dataset.checks.split(" ").filter(Boolean);
   fields.kind.value = goal.dataset.kind;
+  for (const name of lastGoal?.isConnected ? ["candidate", "reference"] : []) {
+    if (fields[name].value !== lastGoal.dataset[name]) chosenFields.add(name);
+    if (!chosenFields.has(name)) fields[name].value = goal.dataset[name];
+  }
+  lastGoal = goal;
   if (!checks.length) return;
   for (const option of fields.check.options) option.hidden = option.disabled = !checks.includes(option.value);
   if (!checks.includes(fields.check.value)) fields.check.value = checkOfGoal.get(goal.value) ?? checks[0];
   checkOfGoal.set(goal.value, fields.check.value);
-  for (const name of ["candidate", "reference"]) {
-    if (lastGoal?.isConnected && fields[name].value === lastGoal.dataset[name]) fields[name].value = goal.dataset[name];
-  }
-  lastGoal = goal;
 }
 
 // data-when="kind=exec labels" shows an element while that field has one of those values.

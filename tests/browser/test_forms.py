@@ -15,6 +15,8 @@ def site(new_cli):
     cli = new_cli()
     cli.write("evalsite.toml", 'exec_allow = ["python3 *"]')
     with Stack(cli) as running:
+        question = {"id": "Q-1", "input": {"n": 1}, "reference": {"answer": "Oslo", "doc_ids": ["a"]}}
+        running.api("datasets", {"name": "questions", "cases": [question]})
         for name, id, field in (("sums", "S-1", "sum"), ("tickets", "T-1", "priority")):
             running.api("datasets", {"name": name, "cases": [{"id": id, "input": {"n": 1}, "reference": {field: "2"}}]})
         yield running
@@ -67,6 +69,18 @@ def test_the_gauge_form_follows_its_judge_and_keeps_all_between_fields_and_text(
     expect(page.locator("main")).to_contain_text("Gauge marked is declared")
     stored = site.api("gauges/marked")["current"]["text"]
     assert "expect mean at least 0.5" in stored and "datasets sums, tickets" in stored
+
+
+def test_a_typed_field_stays_though_another_goal_would_propose_it(page, site):
+    visit(page, site, "/new/gauge/?dataset=questions")
+    reference = page.get_by_label("Reference field")
+    match, retrieval = (page.get_by_label(goal) for goal in ("matches a reference", "found the right documents"))
+    retrieval.check()
+    expect(reference).to_have_value("reference.doc_ids")
+    reference.fill("reference.answer")
+    match.check()
+    retrieval.check()
+    expect(reference).to_have_value("reference.answer")
 
 
 def test_a_script_takes_the_dataset_that_it_was_tried_on_and_a_stale_tab_keeps_off_it(page, site):

@@ -68,7 +68,7 @@ class GaugeForm(JudgeFields):
 
     name = WordField(placeholder="priority_correct", help_text="Letters, digits, _ and -.")
     statistic = forms.ChoiceField(choices=STATISTICS, required=False, label="Bar")
-    chance_field = WordField(label="Field", initial="ok", help_text="The verdict that is counted. Usually ok.")
+    chance_field = WordField(label="Field", initial="ok", help_text="The rate is of the runs where it is true.")
     percentile = forms.IntegerField(required=False, min_value=0, max_value=100, initial=90)
     repeats = forms.IntegerField(required=False, min_value=1, max_value=MOST_REPEATS, initial=3, label="Repeats (k)")
     side = forms.ChoiceField(choices={"at least": "at least", "at most": "at most"}, required=False, label="Must be")

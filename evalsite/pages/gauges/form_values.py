@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from evalsite.pages.gauges.goals import COMMON
-from evalsite.pages.gauges.judge_fields import binding, typed_script
+from evalsite.pages.gauges.judge_fields import binding, bound_paths, typed_script
 from evalsite.pages.gauges.ready_made import criteria_text
 from gauges.core.config import Config
 from gauges.core.gauge import (
@@ -84,10 +84,10 @@ def _own_values(judge: Via, uploads: Mapping[str, bytes], config: Config) -> dic
             return {"labels_file": file}
         case ViaMetric(name, version):
             return {"metric": f"{name}@{version}"}
-        case ViaCoerce(name, arguments):
+        case ViaCoerce(name):
             parameters = config.judges[name].params if name in config.judges else ()
-            pairs = zip(arguments, parameters, strict=False)
-            return {"judge": name} | {binding(name, given.name or each): given.path for given, each in pairs}
+            paths = bound_paths(judge, parameters)
+            return {"judge": name} | {binding(name, parameter): path for parameter, path in paths.items()}
         case ViaPrompt(template, model):
             return {"template": template, "model": model}
         case ViaClaims(template, model):

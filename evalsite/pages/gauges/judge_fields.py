@@ -228,6 +228,10 @@ class JudgeFields(forms.Form):
             return None
         parameters = self.config.judges[name].params if name in self.config.judges else ()
         paths = {each: self._needed(binding(name, each), f"Bind {each} to a path.") or "…" for each in parameters}
+        # The order of the arguments is part of a version, so the same ones stay as they were written.
+        earlier = self.source.spec.judge if self.source else None
+        if isinstance(earlier, ViaCoerce) and earlier.name == name and bound_paths(earlier, parameters) == paths:
+            return earlier
         return ViaCoerce(name, tuple(Argument(path, parameter) for parameter, path in paths.items()))
 
     def _via_prompt(self) -> Via:
@@ -260,6 +264,10 @@ class JudgeFields(forms.Form):
 
 def binding(judge: str, parameter: str) -> str:
     return f"bind-{judge}-{parameter}"
+
+
+def bound_paths(judge: ViaCoerce, parameters: Iterable[str]) -> dict[str, str]:
+    return {given.name or each: given.path for given, each in zip(judge.arguments, parameters, strict=False)}
 
 
 def command_of(typed: str) -> str:

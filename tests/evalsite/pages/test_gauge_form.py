@@ -12,7 +12,7 @@ from runs.actions.programs import declare_program
 from runs.actions.sync import require_sync
 from runs.datasets.importing import import_cases
 from runs.models import Observation
-from tests.support.gauge_pages import HOSTILE, equals_gauge, live_runs, model_config, send_form, words
+from tests.support.gauge_pages import HOSTILE, equals_gauge, live_runs, model_config, resend, send_form, words
 from tests.support.model_server import ModelServer
 
 ALLOW = 'exec_allow = ["python3 *"]\n'
@@ -116,6 +116,26 @@ def test_every_clause_survives_saving_and_editing(client, workspace):
     editing = client.get("/gauges/right/edit/").context
     assert editing["proposal"].text == text
     assert editing["outcome"].startswith("Saving keeps version 1")
+
+
+def test_saving_an_untouched_form_keeps_the_version_of_every_kind(client, workspace):
+    judges = [
+        'exec "python3 judge.py"\n inputs std.tokens, std.latency\n range 0 to 5\n expect p90 at most 3',
+        'labels "labels.csv"',
+        "coerce Tone(input.question, output)",
+        "coerce Tone(reply = output, question = input.question)",
+        'prompt "\\n Ça va? {{ output }} "\n model "mock/judge"',
+        'claims "{{ output }}"\n model "mock/judge"',
+        'rubric "{{ output }}"\n criterion a "x: y"\n model "mock/judge"',
+    ]
+    workspace.write("judge.py", "pass")
+    workspace.write("labels.csv", "scenario,ok\n007,true\n")
+    with ModelServer() as server:
+        workspace.write("evalsite.toml", ALLOW + model_config(server))
+    for at, judge in enumerate(judges):
+        client.post("/api/v1/gauges", {"text": f"gauge g{at} {{\n judge via {judge}\n}}"}, "application/json")
+        assert resend(client, client.get(f"/gauges/g{at}/edit/")).status_code == 302
+        assert find_gauge(f"g{at}").version.number == 1, judge
 
 
 def test_editing_says_whether_it_makes_a_version(client):
