@@ -50,18 +50,26 @@ def _moment(text: str) -> float:
 
 def _given(request: HttpRequest) -> dict[str, Any]:
     """The form's values, also from a filter of the Runs page. As there, a further condition narrows."""
-    where = [*request.GET.getlist("where"), *(f"{path}={value}" for path, value in conditions_in(request.GET.items()))]
+    lines = (f"{path}={value}" for path, value in conditions_in(request.GET.items()) if _is_typable(path, value))
+    where = [*request.GET.getlist("where"), *lines]
     given = request.GET.dict() | {"where": "\n".join(where)}
     if (until := scope_of(request).until) is not None and not given.get("before"):
         given["before"] = datetime.fromtimestamp(until, timezone.get_current_timezone()).isoformat()
     return given
 
 
+def _is_typable(path: str, value: str) -> bool:
+    """Whether a line of the form means this very condition. It would read "u1 " as "u1", which is someone else."""
+    line = f"{path}={value}"
+    return line.strip().splitlines() == [line] and path == path.strip() and "=" not in path
+
+
 def _untaken(request: HttpRequest) -> list[str]:
     """The filters of the Runs page that cannot choose runs to forget."""
     given = {name: text for name in FILTERS if (text := query_text(request, name))}
     taken = ["where", "model", "until", *["provenance"] * (given.get("provenance") == "live")]
-    return [f"{name}={text}" for name, text in given.items() if name not in taken]
+    odd = [f"{path}={value!r}" for path, value in conditions_in(request.GET.items()) if not _is_typable(path, value)]
+    return [*(f"{name}={text}" for name, text in given.items() if name not in taken), *odd]
 
 
 def forget_page(request: HttpRequest) -> HttpResponse:

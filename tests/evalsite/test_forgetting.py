@@ -287,3 +287,11 @@ def test_the_page_takes_the_filter_of_the_runs_page_and_counts_nothing_if_it_can
     wider = words(client.post(f"{address}&program=upper"))
     assert "cannot be forgotten by program=upper" in wider and "Forget 1 run" not in wider
     assert Run.objects.count() == 3
+
+
+@pytest.mark.parametrize("condition", [{"meta.user": "u1 "}, {"meta.user": "u1\n"}, {"meta.user ": "u1"}])
+def test_a_filter_that_the_form_would_read_as_another_counts_nothing(client, condition):
+    send({"output": "a", "meta": {"user": "u1"}})
+    assert "No run matches" in words(client.get("/runs/", condition))
+    page = words(client.get("/runs/forget/", condition))
+    assert "cannot be forgotten by meta.user" in page and "Forget 1 run" not in page
