@@ -60,7 +60,11 @@ def _bar(text: str | None) -> float | str | None:
 )
 @click.option("--reference", metavar="FIELD", help="The field that --check expects, if the reference has several.")
 @click.option("--output", metavar="FIELD", help="The field of the output that --check judges.")
-@click.option("--bar", metavar="BAR", help='The bar of --check: a least mean, or such as "macro_f1 at least 0.8".')
+@click.option(
+    "--bar",
+    metavar="BAR",
+    help='The bar of --check, for this evaluation alone: a least mean, or such as "macro_f1 at least 0.8".',
+)
 @click.option(
     "--repeats",
     type=int,

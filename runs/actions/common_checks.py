@@ -7,7 +7,7 @@ from itertools import count
 from gauges.core import language
 from gauges.core.config_file import check_name
 from gauges.core.errors import Refused
-from gauges.core.gauge import Bar, GaugeSpec, ViaMetric
+from gauges.core.gauge import BUILT_IN, Bar, GaugeSpec, ViaMetric
 from gauges.core.jsontext import JSON
 from gauges.core.metrics.check import check_path
 from gauges.core.metrics.common import COMMON_CHECKS, IS_TRUE, common_check
@@ -44,6 +44,8 @@ def plan_common_check(
     *, name: str, check: str, candidate: str, reference: str | None, unwrap: str | None = None
 ) -> CommonCheck:
     """`name` is the gauge's. An equal definition keeps its version, so saving again changes nothing."""
+    if name in BUILT_IN:
+        raise Refused(f"{name} is built in, so a check needs another name.", field="name")
     metric = _metric_name(check_name(name, "gauge"))
     declaration = common_check(check, candidate, reference)
     for role in filter(declaration.get, ("candidate", "reference")):

@@ -73,7 +73,7 @@ def _notes(results: EvaluationResults) -> Iterator[str]:
     if results.evaluation.is_scoring and any(found.bar for found in results.readings.values()):
         yield "That is about these runs alone. `evalsite gauges` has each program's standing."
     if not results.judged_gauges:
-        yield "To judge outputs, declare a gauge in a .gauges file, or name a metric with --metric."
+        yield "To judge outputs, declare a gauge in a .gauges file, or give --check or --metric."
     for name in results.judged_gauges:
         if results.evaluation.repeats > 1 and results.reading(name).n:
             repeats, flaky = results.repeats(name), len(results.case_ids("flaky", name))

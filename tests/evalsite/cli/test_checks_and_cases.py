@@ -32,6 +32,7 @@ def test_a_check_judges_one_program_a_set_and_a_gate(command, workspace):
         (["--check", "equals", "--reference", "nothing"], "reference.nothing"),
         (["--check", "a=equals", "--check", "a=json"], "gives the name a to both equals and json"),
         (["--check", "two words=equals"], "two words"),
+        (["--check", "std.latency=equals"], "std.latency is built in"),
         (["--bar", "0.9"], "need --check"),
     ],
 )
