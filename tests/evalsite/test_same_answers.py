@@ -71,7 +71,7 @@ def spend_from(figures):
 
 
 def groups_in_report(report):
-    return re.findall(r'<th scope="row">(.*?)</th>', report.partition("<h2>By ")[2].partition("</table>")[0])
+    return re.findall(r'"row"><span class="name">(.*?)</span>', report.partition("<h2>By ")[2].partition("</table>")[0])
 
 
 def from_the_page(client, command, id):
