@@ -80,7 +80,8 @@ class AlertRuns:
     def pinned(self) -> int:
         """The failures that have a pin."""
         pinned = Pin.objects.filter(run__program_version__program__name=self.alert.program)
-        return int(np.isin(ids_in(pinned, "run"), self._snapshot.ids_of(self._failing)).sum())
+        rows = self._snapshot.rows_of(ids_in(pinned, "run"))
+        return int(np.count_nonzero(np.isin(rows, self._failing, kind="table")))
 
     def expired_among(self, ids: Ints) -> int:
         return int(np.count_nonzero(self._snapshot.expired[self._snapshot.rows_of(ids)]))

@@ -124,6 +124,13 @@ class LabelledRuns:
             versions.setdefault(name, []).append(id)
         return {name: rows[np.isin(of_run, ids)] for name, ids in versions.items()}
 
+    def among(self, rows: Ints) -> int:
+        """How many have a label, whether it counts or not."""
+        return int(np.count_nonzero(self.snapshot.judged(self.review.version).take(rows)))
+
+    def rate(self, program: str, rows: Ints) -> CorrectedRate | None:
+        return self.correct(program, rows, None).rate if self.among(rows) else None
+
     def correct(self, program: str, rows: Ints, threshold: float | None) -> Corrected:
         gauges = (self.judge, self.review)
         stamps = [(self.snapshot.stamp(each.version), self.picks.count(each.version), each.spec) for each in gauges]
@@ -135,11 +142,13 @@ class LabelledRuns:
         seen = traffic[snapshot.judged(judge.version)[traffic] & ~self.picks.apart(judge.version, traffic)]
         whole = snapshot.sample(judge.version, seen, seen)
         rows, verdicts = seen[whole.having(Status.SCORED)], whole.where(whole.having(Status.SCORED))
-        labels, given = snapshot.sample(review.version, rows, rows), snapshot.judged(review.version)
+        given = snapshot.judged(review.version)
         chosen = given[rows]
         if chosen.any():
             chosen = chosen_by_queue(snapshot, self.picks, judge, review.version, rows)
-        counts = chosen & labels.having(Status.SCORED)
+        labels = snapshot.sample(review.version, rows[chosen], rows[chosen])
+        counts, approved = np.zeros((2, len(rows)), bool)
+        counts[chosen], approved[chosen] = labels.having(Status.SCORED), labels.ok == 1
         left_out = list(_left_out(int(given[traffic].sum()), given[rows], chosen, counts))
         provenance = "live" if whole.live.all() else None if whole.live.any() else "regen"
         if not counts.any():
@@ -147,7 +156,7 @@ class LabelledRuns:
             return Corrected(judge.name, review.name, None, " ".join([lack, *left_out]), program, provenance)
         crashed = int((whole.having(Status.PROGRAM_ERROR) & whole.scored).sum())
         passed = passes(judge, verdicts, threshold)[0]
-        found = Correction.of(passed, counts, labels.ok == 1, crashed, int(whole.unscored.sum()))
+        found = Correction.of(passed, counts, approved, crashed, int(whole.unscored.sum()))
         notes = [*_cautions(found, snapshot.ids_of(rows), counts), *left_out]
         if provenance is None:
             notes.append("It mixes live and regen runs, so it judges no bar. Keep to one provenance or evaluation.")
@@ -156,7 +165,7 @@ class LabelledRuns:
             notes += filter(
                 None, [tilt_of(runs_by_day(started[traffic]), started[rows], values, "the judge's pass rate")]
             )
-        answers = labels.where(counts)
+        answers = labels.where(counts[chosen])
         bar = _bar_on_passes(judge, verdicts, passed) or _bar_on_passes(review, answers, answers.ok == 1)
         rate = CorrectedRate(
             mean=found.mean,

@@ -49,11 +49,12 @@ class Disputes:
         found = []
         for labelled in self._beside(judge, reading, window.program):
             rows, all_rows = (rows_in(self._snapshot, scope) for scope in (window.scope, window.whole_scope))
-            rate = labelled.correct(window.program, rows, None).rate
+            rate = labelled.rate(window.program, rows)
             found.append(_dispute(judge, reading, rate, "these runs", window))
             if len(all_rows) > len(rows) and not (rate and rate.bar and rate.bar.state != "undetermined"):
-                whole = labelled.correct(window.program, all_rows, None).rate
-                if whole and whole.labels > 2 * (rate.labels if rate else 0):
+                too_few = 2 * (rate.labels if rate else 0)
+                whole = labelled.rate(window.program, all_rows) if labelled.among(all_rows) > too_few else None
+                if whole and whole.labels > too_few:
                     found.append(_dispute(judge, reading, whole, "all its live runs, older ones too,"))
         return _gravest(found)
 
@@ -67,7 +68,7 @@ class Disputes:
         return self.among(judge, reading, program, runs.rows) if self._beside(judge, reading, program) else None
 
     def among(self, judge: Gauge, reading: Reading, program: str, rows: Ints) -> Dispute | None:
-        rates = (each.correct(program, rows, None).rate for each in self._beside(judge, reading, program))
+        rates = (each.rate(program, rows) for each in self._beside(judge, reading, program))
         return _gravest(_dispute(judge, reading, rate, "these runs") for rate in rates)
 
     def _beside(self, judge: Gauge, reading: Reading, program: str) -> list[LabelledRuns]:

@@ -41,17 +41,18 @@ def chosen_by_queue(snapshot: Snapshot, picks: Picks, judge: Gauge, review: Gaug
 
 
 def _chosen(snapshot: Snapshot, picks: Picks, judge: Gauge, review: GaugeVersion, rows: Ints, ids_of: _Ids) -> Mask:
-    def first_in(table: ColumnSet, among: Mask) -> Ints:
-        return _first(ids_of(snapshot.rows_of(table["run_id"].astype(np.int64))), ids, among)
+    def first_in(version: GaugeVersion, *, scored: bool) -> Ints:
+        key = "first observations", version.pk, ids_of.__name__, scored
+        zero, at = snapshot.once(key, lambda: _firsts(snapshot, snapshot.observations(version), ids_of, scored=scored))
+        return at.take(ids - zero, mode="clip")
 
     def scored_at(version: GaugeVersion) -> Floats:
-        table = snapshot.observations(version)
-        first = first_in(table, table["status"] == int(Status.SCORED))
+        table, first = snapshot.observations(version), first_in(version, scored=True)
         return np.where(picks.apart(version, rows), np.inf, take(table["id"], first, np.inf))
 
     place = review_order(ids := ids_of(rows))
     labels = snapshot.observations(review)
-    first = first_in(labels, np.ones(len(labels), bool))
+    first = first_in(review, scored=False)
     labelled_at, picked = take(labels["id"], first, np.inf), picks.picked(review, rows)
     # Ids are given in the order of arrival, so a run was there no later than any that came after it.
     by_id = np.argsort(ids, kind="stable")[::-1]
@@ -69,12 +70,16 @@ def _chosen(snapshot: Snapshot, picks: Picks, judge: Gauge, review: GaugeVersion
     return chosen
 
 
-def _first(run_ids: Ints, ids: Ints, among: Mask) -> Ints:
-    """Where each run's first observation is among those of `run_ids`, or -1."""
-    places = np.flatnonzero(among)
-    runs, at = np.unique(run_ids[places], return_index=True)
-    found = np.searchsorted(runs, ids)
-    return np.where(np.append(runs, -1)[found] == ids, np.append(places[at], -1)[found], -1)
+def _firsts(snapshot: Snapshot, table: ColumnSet, ids_of: _Ids, *, scored: bool) -> tuple[int, np.ndarray]:
+    """An id, and for each from it on, where that run's first observation is. It is -1 for none, and at both ends."""
+    ids = ids_of(snapshot.rows_of(table.run_ids))
+    places = np.flatnonzero((ids > 0) & (table["status"] == int(Status.SCORED) if scored else True))
+    ids = ids[places]
+    zero, last = (int(ids.min()) - 1, int(ids.max())) if len(ids) else (0, 0)
+    # As an unsigned number, -1 is the greatest.
+    first = np.full(last - zero + 2, -1, np.int32)
+    np.minimum.at(first.view(np.uint32), ids - zero, places.astype(np.uint32))
+    return zero, first
 
 
 def _reached(queue: _Queue, place: np.ndarray, labelled_at: Floats, picked: Mask) -> Ints:

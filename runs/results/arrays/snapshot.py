@@ -147,7 +147,10 @@ class Snapshot:
 
     def queue_ids(self, rows: Ints) -> Ints:
         """Those that Review's order goes by. A regen run that was retried is a new run there."""
-        return np.where(take(self.runs["live"], rows, False, bool), self.first_ids(rows), self.ids_of(rows))
+        ids, late = self.ids_of(rows), self._retries[self.runs["live"][self._retries]]
+        at = np.flatnonzero(np.isin(rows, late, kind="table"))
+        ids[at] = self.first_ids(rows[at])
+        return ids
 
     def units_of(self, rows: Ints) -> Ints:
         """A code from 0 for the unit of each of these runs."""
