@@ -14,6 +14,7 @@ from tests.support.stack import Cli, Stack
 REQUESTS, EMPTY_GAUGES = 20, 300
 # With the model.
 META_FIELDS = 4
+FILLED_FROM = 100_000
 RARE, RARE_GAUGE = "rare.gauges", "gauge rare_{} {{\n  for waiting\n  judge via metric exact@v1\n}}\n"
 ALL_SCORED = "SELECT count(*) = 0 FROM runs_slot WHERE evaluation_id IS NULL AND NOT done"
 SMALL_EVALUATION = ("eval", "waiting", "--dataset", "cases", "--limit", 10, "--json")
@@ -84,7 +85,9 @@ def many_observations(bench: Bench) -> Rows:
     cli = indexed_workspace(bench)
     (cli.path / RARE).unlink(missing_ok=True)
     traffic = Traffic(cli, bench.live_runs)
-    yield from _without_a_cache(cli)
+    if not _is_cached(cli):
+        # A workspace that was just built gets its cache as any other does.
+        list(_without_a_cache(cli))
     for path in FIRSTS:
         with running(cli) as stack:
             yield f"`{path}`, a new server's first", f"{_timed(Caller(stack), path.format(n=1)):,.0f} ms"
@@ -105,6 +108,8 @@ def many_observations(bench: Bench) -> Rows:
         yield f"`/` with {EMPTY_GAUGES} more gauges, of 10 observations each", traffic.measure(caller, "/")
         yield "the web process with those", _memory(_web(stack))
     timed_command(cli, "delete", small, "--yes")
+    (cli.path / RARE).unlink()
+    yield from _without_a_cache(cli)
 
 
 def _without_a_cache(cli: Cli) -> Rows:
@@ -114,12 +119,16 @@ def _without_a_cache(cli: Cli) -> Rows:
         began = time.perf_counter()
         yield "`/` at once, without a cache folder", f"{_timed(Caller(stack), '/'):,.0f} ms"
         yield "the web process after that", _memory(_web(stack))
-        # A worker writes the files of the meta fields last, and small tables have none.
-        if cli.query("SELECT max(id) FROM runs_run")[0][0] >= 100_000:
-            while len(list(cli.path.glob(".evalsite/cache/meta-*"))) < META_FIELDS:
-                require(time.perf_counter() - began < 600, "no worker filled the cache")
-                time.sleep(0.2)
-            yield "until a worker has filled the cache, meta fields too", f"{time.perf_counter() - began:,.0f} s"
+        while not _is_cached(cli):
+            require(time.perf_counter() - began < 600, "no worker filled the cache")
+            time.sleep(0.2)
+        yield "until a worker has filled the cache, meta fields too", f"{time.perf_counter() - began:,.0f} s"
+
+
+def _is_cached(cli: Cli) -> bool:
+    """A worker writes the files of the meta fields last, and none for a small workspace."""
+    is_small = cli.query("SELECT max(id) FROM runs_observation")[0][0] < FILLED_FROM
+    return is_small or len(list(cli.path.glob(".evalsite/cache/meta-*"))) >= META_FIELDS
 
 
 def _evaluate_a_few(cli: Cli) -> int:
