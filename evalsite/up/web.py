@@ -1,24 +1,27 @@
 """The web server's process. Its socket belongs to `up`, so a request that comes during a restart only waits."""
 
+import gc
 import socket
 import sys
 import threading
 from importlib import import_module
 
 from django.conf import settings
-from django.core.signals import request_finished
+from django.core.signals import request_finished, request_started
+from django.db import connection
 from waitress import serve
 
 from evalsite.routing import API_URLS
 from evalsite.wsgi import application
 
 FIRST_PAGE_SECONDS = 1.0
+_visited = threading.Event()
 
 
 def _warm_up() -> None:
     """After the first page, load what the first live run would otherwise wait for: the API, and Celery.
 
-    Then SciPy, for the first comparison or ranking.
+    Then SciPy, for the first comparison or ranking, and until someone asks for a page, the overview's figures.
     """
     served = threading.Event()
     request_finished.connect(lambda **_: served.set(), weak=False)
@@ -31,10 +34,24 @@ def _warm_up() -> None:
     if url := broker_url():
         send(url, LIVE, (), copies=1)
     import_module("scipy.special")
+    from runs.results.cache import warm_overview
+
+    try:
+        warm_overview(goes_on=lambda: not _visited.is_set())
+    finally:
+        connection.close()
+
+
+def _note_visit(environ: dict[str, str], **_: object) -> None:
+    if environ["REQUEST_METHOD"] == "GET":
+        _visited.set()
 
 
 if __name__ == "__main__":
     import_module(settings.ROOT_URLCONF)
+    # What is loaded by now stays, so the collector need not go through it.
+    gc.freeze()
+    request_started.connect(_note_visit)
     threading.Thread(target=_warm_up, daemon=True).start()
     serve(
         application,

@@ -1,6 +1,6 @@
 """Bringing the files in `.evalsite/cache/` up to date, so that no request has to read every row."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from django.conf import settings
 
@@ -12,6 +12,7 @@ from runs.models import Counter
 from runs.results.arrays.meta import PROBED_RUNS, probed_fields
 from runs.results.arrays.meta_codes import coded
 from runs.results.arrays.snapshot import Snapshot
+from runs.results.overview import Overview
 from runs.results.scopes import RunScope, rows_in
 
 
@@ -33,3 +34,9 @@ def fill_cache(watched: Iterable[str] = ()) -> None:
 def cache_stamp() -> tuple[int, bool]:
     """Changes when the files are of no more use, or gone."""
     return Counter.read(EPOCH), (settings.STATE / "cache").is_dir()
+
+
+def warm_overview(goes_on: Callable[[], bool]) -> None:
+    """Work out in this process what the overview needs of a large workspace, which is one that has the files."""
+    if goes_on() and cache_stamp()[1]:
+        Overview().warm(goes_on)

@@ -1,9 +1,11 @@
 """How each program is doing: its standings on each dataset, and on its live runs."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, timedelta, tzinfo
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -116,8 +118,6 @@ class Overview:
     def live(self) -> list[LiveSection]:
         snapshot, ongoing, sections = self._standings.snapshot, ongoing_alerts(), []
 
-        shown = [gauge for gauge in self._gauges if gauge.spec.bar or not gauge.built_in or gauge.name in LIVE_LEDGER]
-
         def mishaps(part: Part) -> tuple[int, int]:
             stumbled = snapshot.attempts(snapshot.failed_steps, part.rows) >= 0
             return int(np.count_nonzero(part.column("failed") & part.column("eligible"))), int(
@@ -125,13 +125,23 @@ class Overview:
             )
 
         for window in self._standings.windows:
-            found = [(gauge, self._standings.live(gauge, window)) for gauge in shown]
+            found = [(gauge, self._standings.live(gauge, window)) for gauge in self._read_live]
             standings = [(gauge, standing) for gauge, standing in found if standing]
             # A run's steps are stored with it, so these change only if the runs do.
             errors, stumbled = map(sum, zip(*Selection(snapshot, window.scope).each("mishaps", mishaps), strict=True))
             alerts = [alert for alert in ongoing if alert.program == window.program]
             sections.append(LiveSection(window, self._standings.runs_in(window), errors, stumbled, standings, alerts))
         return sections
+
+    def warm(self, goes_on: Callable[[], bool]) -> None:
+        """Work out the live figures one by one, which leaves their tallies to later requests."""
+        for window, gauge in product(self._standings.windows, self._read_live):
+            if goes_on() and self._standings.live(gauge, window) and (gauge.spec.bar or not gauge.built_in):
+                self.trend(gauge, window)
+
+    @cached_property
+    def _read_live(self) -> list[Gauge]:
+        return [gauge for gauge in self._gauges if gauge.spec.bar or not gauge.built_in or gauge.name in LIVE_LEDGER]
 
     def trend(self, gauge: Gauge, window: LiveWindow, zone: tzinfo = UTC) -> History | None:
         """The 30 days that end with the window, in steps that hold enough runs to show more than noise."""

@@ -6,12 +6,13 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from gauges.core.stats.tally import Tally
 from gauges.database import writing
 from gauges.gauge_versions import find_gauge
 from runs.actions.sync import require_sync
 from runs.evidence.append import new_epoch
-from runs.results import cache
-from runs.results.arrays import columns, meta_codes
+from runs.results import cache, selections
+from runs.results.arrays import blocks, columns, meta_codes
 from runs.results.arrays.meta import meta_column
 from runs.results.arrays.snapshot import Snapshot
 from runs.work import calm, upkeep
@@ -81,3 +82,19 @@ def test_it_is_filled_when_it_is_behind_or_void_and_writers_are_calm(folder, mon
     assert fills_in_two_turns() == 0
     monkeypatch.setattr(calm, "RUSH", 100)
     assert fills_in_two_turns() == 1
+
+
+def test_a_warmed_process_tallies_nothing_for_its_first_overview(folder, client, monkeypatch):
+    monkeypatch.setattr(blocks, "ROWS", 2)
+    monkeypatch.setattr(selections, "FEW", 0)
+    tallied, tally = [], Tally.of
+    monkeypatch.setattr(Tally, "of", lambda *given, **named: tallied.append(1) or tally(*given, **named))
+    cache.warm_overview(goes_on=lambda: True)
+    assert not tallied
+    cache.fill_cache()
+    cache.warm_overview(goes_on=iter([True, *[False] * 9]).__next__)
+    assert not tallied
+    cache.warm_overview(goes_on=lambda: True)
+    assert tallied
+    tallied.clear()
+    assert client.get("/").status_code == 200 and not tallied
