@@ -161,6 +161,11 @@ class GaugeSpec:
         return self.bar.field if self.bar else None
 
     @property
+    def bar_on_runs(self) -> Bar | None:
+        """A bar on classes draws no line for a single run."""
+        return None if self.bar and self.bar.is_on_classes else self.bar
+
+    @property
     def lower_is_better(self) -> bool:
         if self.name in BUILT_IN:
             return BUILT_IN[self.name].lower_is_better

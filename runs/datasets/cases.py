@@ -4,7 +4,7 @@ import hashlib
 import heapq
 from collections.abc import Iterable, Sequence
 
-from django.db.models import QuerySet
+from django.db.models import Max, Min, QuerySet
 
 from gauges.core.errors import Action, Advice, NotFound, Refused
 from gauges.core.jsontext import storable
@@ -12,6 +12,13 @@ from gauges.core.record import CASE_ROOTS, descend
 from gauges.database import listed, raw_rows
 from runs.datasets.importing import MOST_FIELDS
 from runs.models import Case, Dataset, DatasetVersion
+
+
+def spread_cases(version_id: int, count: int) -> QuerySet[Case]:
+    """Up to so many, in order, from all over a version, since files are often sorted by a category or a class."""
+    cases = Case.objects.filter(version=version_id).order_by("id")
+    first, last = cases.aggregate(first=Min("id", default=0), last=Max("id", default=0)).values()
+    return cases.filter(id__in={first + (last - first) * place // (count - 1) for place in range(count)})
 
 
 def active_datasets() -> QuerySet[Dataset]:

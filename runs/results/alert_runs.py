@@ -115,7 +115,7 @@ class AlertRuns:
     def _sample(self, rows: Ints) -> Sample:
         sample = self._snapshot.sample(self._version, rows, self._snapshot.runs["first"][rows].astype(np.int64))
         is_programs = self.alert.concern == "program_errors"
-        return as_answers(sample, self._snapshot.runs["failed"][rows] == 1) if is_programs else sample
+        return as_answers(sample, self._snapshot.runs["failed"][rows]) if is_programs else sample
 
     def _from(self, moment: datetime) -> Mask:
         return self._started >= moment.timestamp() - MICROSECOND

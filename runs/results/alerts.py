@@ -16,7 +16,6 @@ from runs.programs.versions import find_program
 from runs.results.lists import Listing
 
 State: TypeAlias = Literal["open", "acknowledged", "recovered", "closed"]
-MODEL = "model"
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ def list_alerts(
     *, state: str | None = None, program: str | None = None, gauge: str | None = None
 ) -> Listing[AlertEntry]:
     """The open ones first, then the acknowledged, and within each the latest fall."""
-    found = _alerts()
+    found = all_alerts()
     if state:
         found = found.filter(state=state)
     if program:
@@ -81,7 +80,7 @@ def list_alerts(
 
 
 def alert_entry(id: int) -> AlertEntry:
-    if not 0 < id < 2**63 or (found := _alerts().filter(id=id).first()) is None:
+    if not 0 < id < 2**63 or (found := all_alerts().filter(id=id).first()) is None:
         raise NotFound(f"There is no alert {id}.")
     return entry_of(found)
 
@@ -108,7 +107,7 @@ def entry_of(alert: Alert) -> AlertEntry:
     )
 
 
-def _alerts() -> QuerySet[Alert]:
+def all_alerts() -> QuerySet[Alert]:
     return Alert.objects.select_related("gauge_version__gauge", "program")
 
 

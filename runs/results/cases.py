@@ -7,6 +7,7 @@ from django.db.models.functions import Left
 
 from gauges.core.decision import Status
 from gauges.core.jsontext import JSON
+from gauges.core.record import Record
 from gauges.core.stats.sample import Ints, Mask
 from runs.evidence.excerpts import LENGTH
 from runs.models import Case, Observation, Run
@@ -68,6 +69,17 @@ def case_keys(frame: Frame, units: Ints) -> Listing[str]:
         return [keys[id] for id in ids]
 
     return Listing(frame.case_ids[units], load)
+
+
+def evenly(slots: Ints, most: int) -> Ints:
+    """Up to so many of them, at even steps from the first to the last."""
+    return slots[np.linspace(0, len(slots) - 1, min(len(slots), most)).astype(int)]
+
+
+def records_at(frame: Frame, slots: Ints) -> list[Record]:
+    ids = frame.run_ids[slots].tolist()
+    runs = Run.objects.select_related("case", "stated").defer("log").in_bulk(ids)
+    return [runs[id].record() for id in ids if id in runs]
 
 
 def case_texts(frame: Frame, units: list[int]) -> list[CaseText]:

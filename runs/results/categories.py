@@ -5,12 +5,12 @@ from collections import defaultdict
 from contextlib import suppress
 from functools import lru_cache
 
-import numpy as np
-from django.db.models import Max, Min, Q
+from django.db.models import Q
 
 from gauges.core.jsontext import JSON
 from gauges.core.record import descend
-from runs.models import Case, Evaluation, ProgramVersion
+from runs.datasets.cases import spread_cases
+from runs.models import Evaluation, ProgramVersion
 from runs.results.texts import preview, start_of
 
 SAMPLED_CASES, MOST_CATEGORIES, LONGEST_CATEGORY = 300, 100, 60
@@ -44,11 +44,7 @@ def _output_holder(path: str) -> str:
 
 @lru_cache(maxsize=32)
 def _categories(version_id: int, fingerprint: str, fields: tuple[str, ...]) -> list[str]:
-    """Files are often sorted by their category, so the sample is spread over the whole version."""
-    cases = Case.objects.filter(version=version_id)
-    first, last = cases.aggregate(Min("id"), Max("id")).values()
-    spread = np.unique(np.linspace(first, last, SAMPLED_CASES).astype(np.int64)).tolist()
-    rows = list(cases.filter(id__in=spread).order_by("id").values_list(*map(start_of, ROOTS)))
+    rows = list(spread_cases(version_id, SAMPLED_CASES).values_list(*map(start_of, ROOTS)))
     seen: dict[str, Column] = defaultdict(dict)
     for place, row in enumerate(rows):
         parts = dict(zip(ROOTS, map(preview, row), strict=True))

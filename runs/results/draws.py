@@ -51,7 +51,7 @@ def draw_sample(gauge: Gauge, scope: RunScope, size: int, *, ignoring: Sequence[
     waiting = waiting.filter(Q(evaluation__status__in=OPEN) | Q(lease__isnull=False)).exclude(evaluation__in=ignoring)
     held, snapshot = ids_in(waiting, "run_id"), Snapshot()
     rows = rows_in(snapshot, scope)
-    rows = rows[(snapshot.runs["eligible"][rows] == 1) & ~snapshot.expired[rows]]
+    rows = rows[snapshot.runs["eligible"][rows] & ~snapshot.expired[rows]]
     drawn = rows[np.argsort(sample_order(snapshot.first_ids(rows), _seed()))[:size]]
     left = (snapshot.sample(gauge.version, drawn).status == PENDING) | Picks(snapshot).apart(gauge.version, drawn)
     busy = left & np.isin(snapshot.first_ids(drawn), snapshot.first_ids(snapshot.rows_of(held)))

@@ -15,8 +15,8 @@ from gauges.core.record import MissingPath, Record
 from gauges.core.wording import counted, quoted
 from gauges.gauge_versions import active_gauges
 from gauges.models import MetricVersion, Owner
-from runs.models import Run
 from runs.results.arrays.frame import Frame
+from runs.results.cases import evenly, records_at
 from runs.results.metrics import next_version_name
 
 SAMPLED_RUNS = 200
@@ -95,9 +95,7 @@ def _offer(frame: Frame, name: str, metric: MetricVersion) -> EditionOffer | Non
 def _changes(frame: Frame, name: str, metric: MetricVersion) -> tuple[int, list[_Change]]:
     """How many runs were scored both ways, with no semantic factor, and those that differ."""
     slots = np.flatnonzero(frame.sample(name).having(Status.SCORED))
-    ids = frame.run_ids[slots[np.linspace(0, len(slots) - 1, min(len(slots), SAMPLED_RUNS)).astype(int)]].tolist()
-    runs = Run.objects.select_related("case", "stated").defer("log").in_bulk(ids)
-    records = [runs[id].record() for id in ids if id in runs]
+    records = records_at(frame, evenly(slots, SAMPLED_RUNS))
     old, new = (
         Scorer(MetricDefinition.model_validate(each))
         for each in (metric.definition, in_newest_edition(metric.definition))

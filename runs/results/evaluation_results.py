@@ -319,11 +319,6 @@ class EvaluationResults:
             slots, lambda at: case_runs(frame.run_ids[at].tolist(), frame.repeat[at].tolist(), versions), RUNS_PER_LOAD
         )
 
-    def cases_that_ran(self) -> Mask:
-        ran = np.zeros(len(self.frame.case_ids), bool)
-        ran[self.frame.unit[self.frame.run_ids > 0]] = True
-        return ran
-
     def cases_of(self, kind: CaseKind, gauge: str | None) -> Mask:
         self._require_cases()
         gauge = gauge or (ANY_GAUGE if kind == "errors" else self.lead_gauge)

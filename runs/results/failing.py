@@ -56,7 +56,7 @@ def failing_scores(sample: Sample, spec: GaugeSpec) -> tuple[Mask, str]:
 def score_line(sample: Sample, spec: GaugeSpec) -> float | None:
     """The score that a run must reach on a gauge of mere scores, if anything says."""
     lower, scale = spec.lower_is_better, scale_of(spec)
-    bar = None if spec.bar and spec.bar.is_on_classes else spec.bar
+    bar = spec.bar_on_runs
     is_rate = scale["pass_rates"] and is_binary(sample.score[sample.scored]).all()
     ends = scale["range"] or ((0, 1) if is_rate else (-math.inf, math.inf))
     line = bar.threshold if bar else ends[0 if lower else 1]

@@ -5,9 +5,8 @@ from datetime import datetime
 from django.db.models import Q
 
 from gauges.models import GaugeVersion
-from runs.models import Alert
 from runs.models.alerts import ONGOING, Concern
-from runs.results.alerts import AlertEntry, entry_of
+from runs.results.alerts import AlertEntry, all_alerts, entry_of
 
 MOST_MARKS = 30
 
@@ -24,5 +23,5 @@ def falls_since(version: GaugeVersion, program: str, since: datetime) -> list[Al
 
 
 def _entries(wanted: Q, most: int | None = None) -> list[AlertEntry]:
-    found = Alert.objects.filter(wanted).select_related("gauge_version__gauge", "program").order_by("-since", "-id")
+    found = all_alerts().filter(wanted).order_by("-since", "-id")
     return [entry_of(alert) for alert in found[:most]]

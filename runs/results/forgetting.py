@@ -132,7 +132,7 @@ class Attempts:
         runs = snapshot.runs
         self.ids = snapshot.ids_of(np.arange(len(runs)))
         self.last = int(self.ids.max(initial=0))
-        self.live = (runs["live"] == 1) & snapshot.shows(self.ids)
+        self.live = runs["live"] & snapshot.shows(self.ids)
         earlier = snapshot.rows_of(runs["replaces"])
         self.first = np.where(earlier < 0, np.arange(len(runs)), earlier)
         while not np.array_equal(further := self.first[self.first], self.first):

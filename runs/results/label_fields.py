@@ -3,13 +3,9 @@
 import re
 from contextlib import suppress
 
-import numpy as np
-from django.db.models import Max, Min
-
 from gauges.core.jsontext import JSON
 from gauges.core.record import descend
-from runs.datasets.cases import active_datasets
-from runs.models import Case
+from runs.datasets.cases import active_datasets, spread_cases
 from runs.results.texts import preview, start_of
 
 SAMPLED_CASES, LONGEST_LABEL, MOST_DIFFERENT, MOST_DIFFERENT_NUMBERS = 900, 60, 0.6, 0.1
@@ -28,15 +24,10 @@ def holds_numbers(dataset: str, path: str) -> bool:
 
 
 def _sample(dataset: str, path: str) -> list[JSON]:
-    """`path` is into the reference. Files are often sorted by class, so the sample is spread over the whole version."""
+    """`path` is into the reference."""
     version = active_datasets().filter(name=dataset).values_list("current", flat=True).first()
-    cases = Case.objects.filter(version=version or 0)
-    first, last = cases.aggregate(Min("id"), Max("id")).values()
-    if first is None:
-        return []
-    spread = np.unique(np.linspace(first, last, SAMPLED_CASES).astype(np.int64)).tolist()
     values = []
-    for (start,) in cases.filter(id__in=spread).values_list(start_of("reference")):
+    for (start,) in spread_cases(version or 0, SAMPLED_CASES).values_list(start_of("reference")):
         with suppress(LookupError):
             values.append(descend({"reference": preview(start)}, path))
     return [value for value in values if value not in (None, "")]

@@ -120,9 +120,8 @@ class Overview:
 
         def mishaps(part: Part) -> tuple[int, int]:
             stumbled = snapshot.attempts(snapshot.failed_steps, part.rows) >= 0
-            return int(np.count_nonzero(part.column("failed") & part.column("eligible"))), int(
-                np.count_nonzero(stumbled)
-            )
+            crashed = part.column("failed") & part.column("eligible")
+            return int(np.count_nonzero(crashed)), int(np.count_nonzero(stumbled))
 
         for window in self._standings.windows:
             found = [(gauge, self._standings.live(gauge, window)) for gauge in self._read_live]

@@ -14,7 +14,7 @@ def passes(gauge: Gauge, sample: Sample, threshold: float | None) -> tuple[Mask,
         wanted = "false" if spec.bar and spec.bar.field and not spec.bar.wants else "true"
         return sample.ok == 1, f"{spec.chance_field or 'ok'} is {wanted}"
     if threshold is None:
-        bar = None if spec.bar and spec.bar.is_on_classes else spec.bar
+        bar = spec.bar_on_runs
         threshold = bar.threshold if bar and not is_binary(sample.score).all() else 0.5
     if spec.lower_is_better:
         return sample.score <= threshold + TOLERANCE, f"the score is at most {threshold:g}"

@@ -46,7 +46,7 @@ class Picks:
         if version.kind != REVIEW:
             return picked
         labelled, place = self._snapshot.judged(version)[rows], review_order(ids)
-        if not np.any(~labelled & (runs["failed"][rows] == 0) & (runs["eligible"][rows] == 1)):
+        if not np.any(~labelled & ~runs["failed"][rows] & runs["eligible"][rows]):
             return np.zeros(len(rows), bool)
         return picked & (place > place[labelled & ~picked].max(initial=0))
 

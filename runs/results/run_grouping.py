@@ -23,6 +23,7 @@ from runs.datasets.cases import find_field
 from runs.evidence.excerpts import excerpt
 from runs.models import Run
 from runs.results.arrays.frame import Frame
+from runs.results.arrays.table import take
 from runs.results.failing import failing_scores, score_line, states_passes
 from runs.results.grouping import RUN_PREFIX, Grouping, group_cases, is_run_path
 from runs.results.paths import output_paths
@@ -79,8 +80,13 @@ def run_fields(frame: Frame) -> list[str]:
     return [RUN_PREFIX + path if find_field(frame.evaluation.dataset, path) else path for path in paths]
 
 
+def _completed(frame: Frame) -> Ints:
+    """The slots whose run has an output."""
+    return np.flatnonzero(~take(frame.snapshot.runs["failed"], frame.rows, True, bool))
+
+
 def _output_fields(frame: Frame) -> list[str]:
-    made = frame.run_ids[frame.rows >= 0][frame.snapshot.runs["failed"][frame.rows[frame.rows >= 0]] != 1]
+    made = frame.run_ids[_completed(frame)]
     probed = tuple(made[:: len(made) // PROBED_RUNS + 1].tolist())
 
     def compute() -> list[str]:
@@ -118,9 +124,7 @@ def _by_output(frame: Frame, path: str, field: str) -> RunGrouping:
     key = (path, evaluation.uid, evaluation.revision)
 
     def compute() -> RunGrouping:
-        of_slot, ran = np.zeros(len(frame.rows), np.int64), np.flatnonzero(frame.rows >= 0)
-        of_slot[ran] = 1
-        made = ran[frame.snapshot.runs["failed"][frame.rows[ran]] != 1]
+        of_slot, made = (frame.rows >= 0).astype(np.int64), _completed(frame)
         made = made[np.argsort(frame.run_ids[made])]
         read = _output_field(evaluation.uid, field)
         codes = read.codes(frame.run_ids[made])

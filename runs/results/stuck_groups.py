@@ -15,6 +15,7 @@ from gauges.core.stats.reading import GroupStats
 from gauges.runtime import metric_judge, with_judge
 from runs.models import Run
 from runs.results.arrays.frame import Frame
+from runs.results.cases import evenly
 from runs.results.grouping import CaseGrouping, Grouping
 from runs.results.groups import group_scores
 from runs.results.mismatches import mismatches
@@ -57,7 +58,7 @@ def _find(frame: Frame, name: str, grouping: Grouping) -> dict[int, StuckGroup]:
         group: np.flatnonzero((of_slot == group) & sample.scored)
         for group in _suspects(group_scores(frame, name, grouping).stats)
     }
-    shown = {group: at[np.linspace(0, len(at) - 1, min(len(at), MOST_RUNS)).astype(int)] for group, at in slots.items()}
+    shown = {group: evenly(at, MOST_RUNS) for group, at in slots.items()}
     wanted = [id for at in shown.values() for id in frame.run_ids[at].tolist()]
     records = {run.pk: run.record() for run in Run.objects.filter(id__in=wanted).select_related("case", "stated")}
     target = Target.of_metric(frozen.definition)

@@ -20,7 +20,7 @@ class Tallier:
 
     def __init__(self, version: GaugeVersion, spec: GaugeSpec) -> None:
         self.version, self.spec, self._scale = version, spec, scale_of(spec)
-        self._bar = bar = None if spec.bar and spec.bar.is_on_classes else spec.bar
+        self._bar = bar = spec.bar_on_runs
         self.key = bar and (bar.field is None, bar.side), self._scale["range"]
 
     def whole(self, part: Part) -> Tally:

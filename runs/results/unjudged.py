@@ -39,4 +39,4 @@ def runs_to_pay_for(version: GaugeVersion, run_ids: Sequence[int]) -> list[int]:
     rows = rows[rows >= 0]
     sample = snapshot.sample(version, rows, rows)
     left = np.isin(sample.status, (PENDING, int(Status.JUDGE_ERROR))) & sample.eligible
-    return snapshot.ids_of(rows[left & (snapshot.runs["failed"][rows] == 0)]).tolist()
+    return snapshot.ids_of(rows[left & ~snapshot.runs["failed"][rows]]).tolist()

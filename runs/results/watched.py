@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -32,7 +33,7 @@ from gauges.core.stats.watch_values import (
     once_each,
 )
 from gauges.gauge_versions import find_gauge
-from gauges.models import Gauge
+from gauges.models import Gauge, GaugeVersion
 from gauges.selection import applies
 from runs.datasets.gauge_fit import Reach
 from runs.evidence.hiding import ids_in
@@ -137,18 +138,23 @@ def _busiest(codes: Ints) -> Ints:
     return codes.astype(np.int32)
 
 
-class Subject:
-    """A gauge's bar on one program. `judged` are the places in the traffic that count, and `sample` their results."""
+@dataclass(eq=False)
+class Subject(ABC):
+    """What is watched on one program. `judged` are the places in the traffic that count, and `values` their results.
 
-    def __init__(self, gauge: Gauge, traffic: Traffic, picks: Picks) -> None:
-        self.gauge, self.version, self.traffic, self.bar = gauge, gauge.version, traffic, _bar(gauge)
-        snapshot, rows = traffic.snapshot, traffic.rows
-        self.judged = np.flatnonzero(snapshot.judged(self.version)[rows] & ~picks.apart(self.version, rows))
-        self.sample = snapshot.sample(self.version, rows[self.judged], unit=self.judged)
-        values, self.reason = _values(gauge, self.sample)
-        self.values = {Concern.BAR: values} if values else {}
-        if self.version.kind != STD and (answered := judge_values(self.sample)).x.min(initial=1) < 1:
-            self.values[Concern.JUDGE_ERRORS] = answered
+    `reason` says why its bar cannot be watched, if it cannot.
+    """
+
+    gauge: Gauge
+    traffic: Traffic
+    bar: Bar
+    judged: Ints
+    values: dict[Concern, Values]
+    reason: str | None = None
+
+    @property
+    def version(self) -> GaugeVersion:
+        return self.gauge.version
 
     def stream(self, concern: Concern) -> tuple[Stream, Ints]:
         """With the place in the traffic of each of its values. A judge's errors are not split into segments."""
@@ -157,6 +163,23 @@ class Subject:
         places = self.judged[leads]
         fields = self.traffic.fields if concern == Concern.BAR and len(places) else {}
         return Stream(x, values.bar, {path: codes[places] for path, codes in fields.items()}), places
+
+    @abstractmethod
+    def reading(self, places: Ints) -> Reading: ...
+
+
+class GaugeBar(Subject):
+    """A gauge's bar, and whether its judge answers."""
+
+    def __init__(self, gauge: Gauge, traffic: Traffic, picks: Picks) -> None:
+        snapshot, rows, version = traffic.snapshot, traffic.rows, gauge.version
+        judged = np.flatnonzero(snapshot.judged(version)[rows] & ~picks.apart(version, rows))
+        sample = snapshot.sample(version, rows[judged], unit=judged)
+        on_bar, reason = _values(gauge, sample)
+        values = {Concern.BAR: on_bar} if on_bar else {}
+        if version.kind != STD and (answered := judge_values(sample)).x.min(initial=1) < 1:
+            values[Concern.JUDGE_ERRORS] = answered
+        super().__init__(gauge, traffic, _bar(gauge), judged, values, reason)
 
     def reading(self, places: Ints) -> Reading:
         """It is without classes, whose names are the runs' content."""
@@ -168,15 +191,15 @@ class ProgramErrors(Subject):
     """Whether a program answers. An error that is `covered`, since a bar counts it, is left to that bar."""
 
     def __init__(self, gauge: Gauge, traffic: Traffic, covered: Mask) -> None:
-        self.gauge, self.version, self.traffic, self.bar, self.reason = gauge, gauge.version, traffic, ANSWERS, None
-        self.judged, self.values = np.arange(len(traffic.rows)), {}
-        if (erred := (traffic.snapshot.runs["failed"][traffic.rows] == 1) & ~covered).any():
-            eligible = traffic.snapshot.sample(self.version, traffic.rows, unit=self.judged).eligible
-            self.values[Concern.PROGRAM_ERRORS] = Values(eligible, 1.0 - erred[eligible], ANSWERED_SHARE)
+        runs, values = traffic.snapshot.runs, {}
+        if (erred := runs["failed"][traffic.rows] & ~covered).any():
+            eligible = runs["eligible"][traffic.rows]
+            values[Concern.PROGRAM_ERRORS] = Values(eligible, 1.0 - erred[eligible], ANSWERED_SHARE)
+        super().__init__(gauge, traffic, ANSWERS, np.arange(len(traffic.rows)), values)
 
     def reading(self, places: Ints) -> Reading:
         snapshot, rows = self.traffic.snapshot, self.traffic.rows[places]
-        sample = as_answers(snapshot.sample(self.version, rows), snapshot.runs["failed"][rows] == 1)
+        sample = as_answers(snapshot.sample(self.version, rows), snapshot.runs["failed"][rows])
         return read(sample, version=self.version.fingerprint, bar=ANSWERS, range=(0, 1), pass_rates=True, brief=True)
 
 
@@ -223,7 +246,7 @@ def subjects(
         for reach in reaches:
             with alone(reach.gauge, window.program, on_fault):
                 if applies(reach.gauge, window.program) and reach.misfit(window.program, None) is None:
-                    yield (subject := Subject(reach.gauge, traffic, picks))
+                    yield (subject := GaugeBar(reach.gauge, traffic, picks))
                     if values := subject.values.get(Concern.BAR):
                         covered[subject.judged[values.counted]] = True
         yield ProgramErrors(timed, traffic, covered)

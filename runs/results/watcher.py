@@ -20,6 +20,7 @@ from runs.evidence.append import EPOCH
 from runs.evidence.hiding import HIDING
 from runs.models import Alert, AlertEvent, Counter, Pick, Program
 from runs.models.alerts import ONGOING, AlertState, Concern
+from runs.results.alerts import all_alerts
 from runs.results.arrays.memo import Memo
 from runs.results.watch_findings import Finding, Findings
 from runs.results.watched import Starts, Subject, alone, barred_gauges, subjects
@@ -77,7 +78,7 @@ class Watcher:
     def changes(self, by: Sequence[str] | None) -> list[Change]:
         """The earliest first."""
         stored: defaultdict[tuple[int, str, str], list[Alert]] = defaultdict(list)
-        for alert in Alert.objects.select_related("gauge_version__gauge", "program").order_by("id"):
+        for alert in all_alerts().order_by("id"):
             stored[alert.gauge_version.gauge_id, alert.program.name, alert.concern].append(alert)
         changes: list[Change] = []
         watches, starts, self.is_waiting = {}, {}, False
@@ -136,20 +137,8 @@ def _changes(subject: Subject, findings: Findings, found: list[Finding], stored:
     yield from (_closed(alert, starts) for alert in earlier if alert.state in ONGOING)
     lost = [alert for alert in current if _has_lost(alert, starts)]
     final = [alert for alert in lost if alert.state not in ONGOING]
-    recovered = [alert for alert in current if alert.state == AlertState.RECOVERED]
-    live = [alert for alert in current if alert not in final]
-    fresh: list[Finding] = []
-    for finding in found:
-        fall = finding.alert
-        over = [each for each in final + recovered * (fall.recovered is None) if _repeats(each, fall)]
-        # What is left of a fall may seem to be another segment's.
-        if not any(_same_fall(each, fall) for each in live):
-            over += [each for each in final if _was_seen(each, fall)]
-        if over:
-            fresh += findings.after(fall, max(each.seen for each in over))
-        else:
-            fresh.append(finding)
-    pairs, new, left = _paired(fresh, live, lost)
+    matchable = [alert for alert in current if alert not in final]
+    pairs, new, left = _paired(list(_not_dealt_with(findings, found, matchable, final)), matchable, lost)
     for alert in (alert for alert in left if alert.state in ONGOING):
         if followed := findings.following(alert, alert.seen if alert in lost else alert.detected):
             pairs.append((alert, followed))
@@ -161,6 +150,24 @@ def _changes(subject: Subject, findings: Findings, found: list[Finding], stored:
         if alert.state in ONGOING or not any(_same_fall(each, alert) for each in stored):
             alert.program = Program.objects.get(name=subject.traffic.program)
             yield Change(alert, None if alert.state == AlertState.CLOSED else EVENTS[alert.state])
+
+
+def _not_dealt_with(
+    findings: Findings, found: list[Finding], matchable: list[Alert], final: list[Alert]
+) -> Iterator[Finding]:
+    """A fall that rests on the runs of an alert which is over counts only for what its later runs show alone.
+
+    `final` alerts are over and have lost runs. A recovered one that has lost none may still be a fall that ended.
+    """
+    recovered = [alert for alert in matchable if alert.state == AlertState.RECOVERED]
+    for finding in found:
+        fall = finding.alert
+        ended = final + recovered if fall.recovered is None else final
+        over = [each for each in ended if _repeats(each, fall)]
+        # What is left of a fall may seem to be another segment's.
+        if not any(_same_fall(each, fall) for each in matchable):
+            over += [each for each in final if _was_seen(each, fall)]
+        yield from findings.after(fall, max(each.seen for each in over)) if over else [finding]
 
 
 def _has_lost(alert: Alert, starts: Starts) -> bool:

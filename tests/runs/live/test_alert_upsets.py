@@ -108,7 +108,7 @@ def test_an_outage_that_a_bar_counts_is_one_alert_even_on_a_sample(every):
     assert [(each.gauge, each.concern) for each in check_now()] == [("right", "bar")]
 
 
-@pytest.mark.parametrize("part", [watched.Subject, Findings])
+@pytest.mark.parametrize("part", [watched.GaugeBar, Findings])
 def test_a_fault_in_one_bar_leaves_its_alert_and_hides_no_other(monkeypatch, part):
     alert, start = acknowledged_fall(), part.__init__
 
