@@ -24,6 +24,8 @@ SYNC_PATIENCE = 10.0
 HEAD_START = 1.0
 # glibc would hand a reading's large temporary arrays back to the kernel, and fault them in again for the next.
 KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(64 * 2**20)}
+# And each of the server's threads would keep its own.
+ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}
 
 
 def serve(*, host: str, port: int, demo: bool, browser: bool, workers: int) -> None:
@@ -45,7 +47,8 @@ def serve(*, host: str, port: int, demo: bool, browser: bool, workers: int) -> N
         if not settings.BROKER_URL:
             (settings.STATE / BROKER_FILE).write_text(broker_url)
             cleanup.callback((settings.STATE / BROKER_FILE).unlink, missing_ok=True)
-        env = KEEP_FREED_MEMORY | os.environ | {"EVALSITE_ALLOWED_HOSTS": ",".join([*settings.ALLOWED_HOSTS, *names])}
+        hosts = {"EVALSITE_ALLOWED_HOSTS": ",".join([*settings.ALLOWED_HOSTS, *names])}
+        env = KEEP_FREED_MEMORY | ONE_HEAP | os.environ | hosts
         command = python_module("evalsite.up.web", listener.fileno())
         supervisor.add(Child("The web server", command, env, [listener.fileno()]))
         if not is_loopback(listener):
