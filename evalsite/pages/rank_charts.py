@@ -85,14 +85,14 @@ def _log_axis(low: float, high: float) -> dict[str, Any]:
 
 
 def _dots(points: list[tuple[float, RowTexts]], unit: Unit, title: str, sides: dict[int, str]) -> dict[str, Any]:
-    """All of one standing."""
+    """All of one position."""
     rows = [each.row for _, each in points]
     means = [unit.scaled(row.mean) or 0.0 for row in rows]
     spans = [(unit.span(row.interval) or (mean, mean), mean) for row, mean in zip(rows, means, strict=True)]
     colour, symbol = ("var(--accent)", "circle") if rows[0].tied_for_best else ("var(--muted)", "diamond-open")
     reach = {"array": [hi - mean for (_, hi), mean in spans], "arrayminus": [mean - lo for (lo, _), mean in spans]}
     return {
-        "name": points[0][1].standing,
+        "name": points[0][1].position,
         "mode": "markers+text",
         "x": [x for x, _ in points],
         "y": means,

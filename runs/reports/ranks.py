@@ -12,13 +12,13 @@ from runs.reports.wording import shortfalls
 
 @dataclass(frozen=True)
 class RowTexts:
-    """`standing` is "best", "tied for best", "worse" or "no score". `shortfalls` are the runs that no judge scored.
+    """`position` is "best", "tied for best", "worse" or "no score". `shortfalls` are the runs that no judge scored.
 
     `alone` is for a tied variant that would lose to the leader in a comparison.
     """
 
     row: RankRow
-    standing: str
+    position: str
     mean: str
     interval: str
     gap: str
@@ -49,7 +49,7 @@ def row_texts(ranking: Ranking) -> list[RowTexts]:
     return [
         RowTexts(
             row,
-            standing=_standing(row, len(ranking.tied)),
+            position=_position(row, len(ranking.tied)),
             mean=unit.number(row.mean, row.interval),
             interval="" if row.mean is None else unit.interval(row.interval),
             gap="" if row.mean is None else _gap(ranking, place, row),
@@ -77,7 +77,7 @@ def _gap(ranking: Ranking, place: int, row: RankRow) -> str:
     return score_unit(ranking).interval(row.gap)
 
 
-def _standing(row: RankRow, tied: int) -> str:
+def _position(row: RankRow, tied: int) -> str:
     if row.tied_for_best:
         return "best" if tied == 1 else "tied for best"
     return "no score" if row.mean is None else "worse"

@@ -34,7 +34,7 @@ def _cells(ranking: Ranking, texts: RowTexts) -> dict[str, object]:
         "model": (row.model or "") if len({each.model for each in rows}) > 1 else "",
         ", ".join(filter(None, ["mean", score_unit(ranking).text])): texts.mean,
         "95% interval": texts.interval,
-        "standing": f"worse than {texts.worse_than}" if row.worse_than else texts.standing,
+        "position": f"worse than {texts.worse_than}" if row.worse_than else texts.position,
         "gap to the leader": texts.gap,
         "bar": texts.bar,
         cost_unit(ranking).text: texts.cost if has_costs(ranking) else "",
