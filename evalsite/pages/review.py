@@ -62,7 +62,6 @@ def review(request: HttpRequest) -> HttpResponse:
         "run": run,
         "record": run and run.record(),
         "tree": run and step_tree(run),
-        "has_reference": run and run.record().reference not in (None, {}),
         "back": queue.before(run.pk if run else None),
     }
     if gauge:

@@ -227,6 +227,7 @@ on("toggle", ".menu[open]", (menu) => {
 }, true);
 
 const shortcuts = () => all("[data-key]").filter((element) => element.checkVisibility() && !element.disabled);
+const TAKES_KEYS = "textarea, select, input:not([type=checkbox], [type=radio])";
 let prefix = "";
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") {
@@ -237,14 +238,14 @@ document.addEventListener("keydown", (event) => {
   }
   // A select keeps the focus after a choice, and a letter would choose again.
   const yields = event.target.matches("[data-keys-first] select");
-  const writing = !yields && event.target.closest("textarea, select, input:not([type=checkbox], [type=radio])");
+  const writing = !yields && event.target.closest(TAKES_KEYS);
   if (writing || event.metaKey || event.ctrlKey || event.altKey || event.repeat || one("dialog[open]")) return;
   const pressed = prefix + event.key;
   prefix = pressed === "g" ? "g " : "";
   const element = shortcuts().find((candidate) => candidate.dataset.key === pressed);
   if (element || (yields && /^\S$/.test(event.key))) event.preventDefault();
   if (!element) return;
-  if (element.matches("textarea, select, input:not([type=checkbox], [type=radio])")) element.focus();
+  if (element.matches(TAKES_KEYS)) element.focus();
   else element.click();
 });
 on("click", "[data-shortcuts]", () => {

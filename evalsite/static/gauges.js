@@ -54,9 +54,8 @@ document.addEventListener("htmx:afterSwap", ({ target }) => {
   }
 });
 
-document.addEventListener("click", ({ target }) => {
-  if (!target.matches("[data-fill]")) return;
-  const input = document.getElementById(target.dataset.fill);
-  input.value = target.value;
+on("click", "[data-fill]", (button) => {
+  const input = document.getElementById(button.dataset.fill);
+  input.value = button.value;
   input.dispatchEvent(new Event("input", { bubbles: true }));
 });

@@ -1,6 +1,7 @@
 // The playground's page. Requests go one at a time, and each reads the editor as it is sent, so none undoes another.
 "use strict";
 
+const SETS_TERMS = ["terms", "run", "afresh", "save"];
 const draft = one("#draft");
 const address = () => `${location.pathname}?try=${one("#held").dataset.try}`;
 let queue = Promise.resolve();
@@ -26,7 +27,7 @@ function request(verb, values) {
     }
     if (board !== one("#board")) {
       for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
-      if (!["terms", "run", "afresh", "save"].includes(values.do)) followTerms(board.dataset, one("#board").dataset);
+      if (!SETS_TERMS.includes(values.do)) followTerms(board.dataset, one("#board").dataset);
       showCurrentTry();
       settle();
     }
@@ -37,7 +38,7 @@ function request(verb, values) {
 }
 
 function act(what, more = {}) {
-  if (["keep", "terms", "run", "afresh", "save"].includes(what)) clearTimeout(keeping);
+  if (what === "keep" || SETS_TERMS.includes(what)) clearTimeout(keeping);
   return request("POST", { do: what, ...more });
 }
 

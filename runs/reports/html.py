@@ -183,7 +183,7 @@ def _run(run: CaseRun, results: EvaluationResults) -> dict[str, object]:
         "excerpt": excerpt(run.output),
         "eligible": run.eligible,
         "input": _shown(run.input),
-        "reference": _shown(run.reference) if run.reference else None,
+        "reference": None if run.reference in (None, {}) else _shown(run.reference),
         "output": _shown((run.error or "") if failed else run.output),
         "failed": failed,
         "observations": [

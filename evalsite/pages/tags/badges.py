@@ -78,6 +78,8 @@ STATES = {
     "established": ("good", "checks"),
     "met": ("accent", "check"),
     "missed": ("bad", "cross"),
+    "refuted": ("bad", "cross"),
+    "undetermined": ("neutral", "question"),
     "disputed": ("bad", "question"),
     "incomplete": ("warn", "half"),
     "open": ("bad", "bell"),

@@ -71,6 +71,12 @@ def sample_line(content: JSON, role: str = "") -> str:
 
 
 @register.filter
+def is_given(reference: JSON) -> bool:
+    """0 and false are references too."""
+    return reference not in (None, {})
+
+
+@register.filter
 def is_conversation(content: JSON) -> bool:
     return holds_conversation(content)
 

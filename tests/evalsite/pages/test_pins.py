@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -185,3 +186,19 @@ def test_a_text_is_pinned_corrected_supposed_and_removed(cli, page):
         page.get_by_role("button", name="Remove").click()
         page.get_by_role("button", name="Confirm").click()
         expect(page.get_by_label("Name of the pin")).to_be_visible()
+
+
+@pytest.mark.parametrize(("reference", "shown"), [(0, "0"), (False, "false")])
+def test_a_reference_of_zero_or_false_is_shown_like_any_other(client, missed, reference, shown):
+    pin(missed, "first")
+    api(client, "PATCH", "pins/first", {"reference": reference})
+    old, new = (attend(suppose("first", program=name, attended=True)) for name in ("upper", "next"))
+    page = f"/evaluations/{new.pk}/"
+    opened = re.search(r'href="(\?case=\d+)"', client.get(page).text)[1]
+    report = b"".join(client.get(f"{page}export/", {"format": "html"}).streaming_content).decode()
+    playground = client.post("/playground/", {"evaluation": new.pk}, follow=True)
+
+    assert f"Reference {shown} " in words(client.get(page + opened))
+    assert f"Reference {shown} " in words(client.get("/compare/", {"baseline": old.pk, "candidate": new.pk}))
+    assert f"Reference {shown} " in words(playground)
+    assert re.search(rf"<h3>Reference</h3><[^>]+>{shown}<", report)
