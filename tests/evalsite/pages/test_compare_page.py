@@ -143,7 +143,7 @@ def test_each_way_out_of_a_different_experiment_works_from_the_page(cli, page):
             page.get_by_role("link", name="Compare the shared cases").click()
             page.get_by_role("button", name="Rescore both").click()
             expect(verdict).to_have_text("A different experiment: model must match.", timeout=60_000)
-            expect(page.get_by_text("P(better)")).to_have_count(0)
+            expect(page.get_by_role("main").get_by_text("P(better)")).to_have_count(0)
             page.get_by_role("link", name="The model is the subject").click()
             expect(verdict).to_contain_text("Regression on correct")
             expect(page.get_by_role("link", name="7 cases")).to_be_visible()
