@@ -213,7 +213,7 @@ class LiveGroups:
             for name in (name for name in ranks if ranks[name] == rank):
                 counts[name] = int(self._judged(name).with_results[valued].sum())
                 # None can have more than all, so the others need not be counted.
-                if len(counts) == 1 and 2 * counts[name] >= max(self._runs[valued].sum(), 1):
+                if len(counts) == 1 and 2 * counts[name] >= max(int(self._runs[valued].sum()), 1):
                     return name
             if most := max(counts.values()):
                 return next(name for name, count in counts.items() if 2 * count >= most)

@@ -52,7 +52,7 @@ class RepeatTally:
 
         Of a case's n repeats, c pass. The share of its sets of k that all pass, C(c, k) / C(n, k), is unbiased.
         """
-        drawn = np.arange(min(most, self.judged.max(initial=0)))
+        drawn = np.arange(min(most, int(self.judged.max(initial=0))))
         left, alike = self.judged[:, None] - drawn, self.passed if every else self.judged - self.passed
         all_alike = np.cumprod((alike[:, None] - drawn).clip(min=0) / left.clip(min=1), axis=1)
         weights = self.cases[:, None] * (left > 0)

@@ -57,7 +57,7 @@ def _convolved(sizes: Ints, total: int) -> float:
     chance[0] = 1
     for size, count in zip(*np.unique(sizes, return_counts=True), strict=True):
         if count > FLIPPED_SINGLY * size:
-            _flip_together(chance, size, count)
+            _flip_together(chance, int(size), int(count))
             continue
         for _ in range(count):
             chance /= 2

@@ -74,7 +74,7 @@ class Tallies:
     def reading(self, group: int = 0, *, version: str, lower_is_better: bool) -> Reading:
         """Without `by_provenance`."""
         present = np.flatnonzero(self._runs[group])
-        examples, runs = self.examples.at(present), self._runs[group, present]
+        examples, runs = self.examples.at(present), self._runs[group, present].astype(np.int64)
         is_rate = admits_rates(self.pass_rates, self.range) and bool(is_binary(examples.score[examples.scored]).all())
         mean, ordered = self.mean(SCORES, group, is_rate=is_rate, range=self.range), self.ordered(group)
         return reading_from(

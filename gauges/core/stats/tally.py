@@ -79,9 +79,9 @@ class Cases:
             means, owner = means[held], self._pairs[1][held]
         if local is None or owner is None:
             total = means.sum()
-            squares = np.square(means - total / max(len(means), 1)).sum()
-            figures = len(means), total, squares, values.min(initial=np.inf), values.max(initial=-np.inf)
-            return Moments(self.groups, *(np.array([figure]) for figure in figures))
+            spread = np.square(means - total / max(len(means), 1)).sum()
+            figures = total, spread, values.min(initial=np.inf), values.max(initial=-np.inf)
+            return Moments(self.groups, np.array([len(means)]), *(np.array([figure]) for figure in figures))
         count = len(self.groups)
         cases, totals = np.bincount(owner, minlength=count), np.bincount(owner, means, count)
         squares = np.bincount(owner, np.square(means - (totals / cases.clip(min=1))[owner]), count)
