@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import date
+from types import SimpleNamespace
 from typing import Any
 from urllib.parse import urlencode
 
@@ -61,10 +62,8 @@ def _shown(request: HttpRequest, table: LiveGroups, row: LiveGroupRow, wanted: R
     link = query_with(request, **changes | (own or {}))
     if own and "" in own.values():
         link += f"&{urlencode(own)}"
-    return fields_of(row) | {
-        "cases": run_table(row.worst, table.focus, wanted.text),
-        "query": link if own is not None else "",
-    }
+    cases = run_table(row.worst, table.focus, wanted.text)
+    return SimpleNamespace(**fields_of(row), cases=cases, query=link if own is not None else "")
 
 
 def _filters_of(path: str, row: LiveGroupRow, wanted: RunFilter) -> dict[str, str] | None:

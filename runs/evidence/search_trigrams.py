@@ -41,8 +41,8 @@ def with_trigrams(write: Callable[[], T]) -> T | None:
         with transaction.atomic():
             result = write()
             # FTS5 writes at a savepoint what it would otherwise leave to the commit, where a fault is too late.
-            transaction.savepoint()
-            return result
+            with transaction.atomic():
+                return result
     except DatabaseError as error:
         if not is_trigram_fault(error):
             raise

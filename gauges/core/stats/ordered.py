@@ -81,4 +81,4 @@ def _merged(stretches: Sequence[Stretch], below: int) -> Stretch:
     values = np.concatenate([each.values for each in stretches])
     counts = np.concatenate([edges[1:] - edges[:-1] for _, edges in stretches])
     order = np.argsort(values)
-    return Stretch(values[order], np.cumsum(np.append(below, counts[order])))
+    return Stretch(values[order], np.cumsum(np.concatenate([[below], counts[order]], dtype=np.int64)))
