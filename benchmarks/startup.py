@@ -21,6 +21,8 @@ TOKEN = "a-token-for-the-benchmark-alone"
 def first_page(bench: Bench) -> Rows:
     cli = workloads.prepare(bench.workspace("up"), 1000, workloads.METRIC_GAUGES + workloads.EXEC_GAUGE)
     cli("eval", "instant", "--dataset", "cases", code=0)
+    # This fills the text index, which would otherwise be work for the time that counts as idle.
+    cli("runs", "--search", "refund", code=0)
     up, env = [EVALSITE, "up", "--no-browser", "--port"], cli.env | {"EVALSITE_TOKEN": TOKEN}
     without_redis = env | {"PATH": str(Path(EVALSITE).parent)}
     viewers = [("evalsite, Redis", up, cli.path, env), ("evalsite, SQLite broker", up, cli.path, without_redis)]

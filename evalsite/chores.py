@@ -17,14 +17,14 @@ from runs.work.tasks import stop
 from runs.work.tries import start_tries
 from runs.work.workers import beat
 
-SWEEP_EVERY, CLEAR_EVERY, INDEX_EVERY, RETAIN_EVERY = 2.0, 10.0, 10.0, 60.0
+SWEEP_EVERY, CLEAR_EVERY, UPKEEP_EVERY, RETAIN_EVERY = 2.0, 10.0, 10.0, 60.0
 # Slack takes one message a second.
 BETWEEN_MESSAGES, BETWEEN_LOOKS = 1.0, 2.0
 SHORTEST_REST, LONGEST_REST = 5.0, 40.0
 # A rest is so many times what the last check cost, which keeps watching to 2% of a core while runs pour in.
 REST = 50
-# A chore holds no connection through such a pause.
-LONG_PAUSE = 10.0
+# A chore holds no connection through such a pause. Connecting costs more than an idle turn does.
+LONG_PAUSE = 30.0
 
 log = logging.getLogger(__name__)
 
@@ -38,8 +38,7 @@ def start_chores(url: str, queue: str, name: str) -> None:
     if queue == LIVE:
         _repeat("Checking for alerts", _watching(), first_after=SHORTEST_REST, after_failure=LONGEST_REST)
         _repeat("Sending to the webhook", _sending(), first_after=0, after_failure=BETWEEN_LOOKS)
-        _repeat("Indexing texts", _indexing(), first_after=INDEX_EVERY, after_failure=INDEX_EVERY)
-        _repeat("Filling the cache", _caching(), first_after=INDEX_EVERY, after_failure=10 * RETAIN_EVERY)
+        _repeat("Filling the cache or the index", _keeping_up(), first_after=UPKEEP_EVERY, after_failure=UPKEEP_EVERY)
         # One that fails may have rewritten much, so it is not soon repeated.
         _repeat("Forgetting runs", _retain, first_after=CLEAR_EVERY, after_failure=10 * RETAIN_EVERY)
 
@@ -62,7 +61,7 @@ def _repeat(title: str, chore: Chore, *, first_after: float, after_failure: floa
 
 def _sweeping(url: str, queue: str, name: str) -> Chore:
     """Frees what dead holders left, and makes up for lost messages, so that work goes on by itself."""
-    work_waits = live_runs_wait if queue == LIVE else waiting_evaluations
+    work_waits = live_runs_wait if queue == LIVE else lambda: leases.any_work() and waiting_evaluations()
     beaten = float("-inf")
 
     def sweep() -> float:
@@ -70,7 +69,8 @@ def _sweeping(url: str, queue: str, name: str) -> Chore:
         if time.monotonic() - beaten >= BEAT:
             beat(name, queue)
             beaten = time.monotonic()
-        leases.sweep()
+        if leases.any_work():
+            leases.sweep()
         if queue == LIVE:
             from runs.live.traces.spans import settle_quiet_traces
 
@@ -108,28 +108,16 @@ def _sending() -> Chore:
     return lambda: BETWEEN_MESSAGES if sender.send_next() else BETWEEN_LOOKS
 
 
-def _indexing() -> Chore:
-    from runs.work.upkeep import Indexer
+def _keeping_up() -> Chore:
+    from runs.work.upkeep import Upkeep
 
-    indexer = Indexer()
+    upkeep = Upkeep(fill_in_a_child)
 
-    def index() -> float:
-        indexer.take_turn()
-        return INDEX_EVERY
+    def keep_up() -> float:
+        upkeep.take_turn()
+        return UPKEEP_EVERY
 
-    return index
-
-
-def _caching() -> Chore:
-    from runs.work.upkeep import CacheKeeper
-
-    keeper = CacheKeeper(fill_in_a_child)
-
-    def keep() -> float:
-        keeper.take_turn()
-        return INDEX_EVERY
-
-    return keep
+    return keep_up
 
 
 def fill_in_a_child() -> None:

@@ -11,7 +11,7 @@ import psutil
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 
-from gauges.database import requires_writing, writing
+from gauges.database import requires_writing, select, writing
 from runs.models import Evaluation, Lease, Slot, State
 from runs.models.evaluations import OPEN
 from runs.models.programs import CALLABLE
@@ -52,6 +52,12 @@ def renew(*held: Lease) -> None:
 def release(lease: Lease) -> None:
     Slot.objects.filter(evaluation=lease.evaluation_id, done=False, lease=lease.pk).update(lease=None)
     Lease.objects.filter(pk=lease.pk).delete()
+
+
+def any_work() -> bool:
+    """Whether there is a lease or an open evaluation. It spares an idle worker the cost of a sweep."""
+    sql = "SELECT 1 FROM runs_lease UNION ALL SELECT 1 FROM runs_evaluation WHERE status IN ({}) LIMIT 1"
+    return bool(select(sql, list(OPEN)))
 
 
 def sweep() -> None:

@@ -11,11 +11,12 @@ from gauges.database import writing
 from gauges.gauge_versions import find_gauge
 from runs.actions.sync import require_sync
 from runs.evidence.append import new_epoch
+from runs.evidence.search_index import unindexed
 from runs.results import cache, selections
 from runs.results.arrays import blocks, columns, meta_codes
 from runs.results.arrays.meta import meta_column
 from runs.results.arrays.snapshot import Snapshot
-from runs.work import calm, upkeep
+from runs.work import upkeep
 from tests.support.evaluating import evaluate, set_up
 from tests.support.pages import send
 
@@ -60,8 +61,8 @@ def test_files_that_were_written_during_a_forget_do_not_stay(folder, monkeypatch
 
 def test_it_is_filled_when_it_is_behind_or_void_and_writers_are_calm(folder, monkeypatch):
     fills = []
-    keeper = upkeep.CacheKeeper(lambda: fills.append(cache.fill_cache()))
-    monkeypatch.setattr(calm, "monotonic", lambda: 0.0)
+    keeper = upkeep.Upkeep(lambda: fills.append(cache.fill_cache()))
+    monkeypatch.setattr(upkeep, "monotonic", lambda: 0.0)
 
     def fills_in_two_turns():
         fills.clear()
@@ -78,10 +79,24 @@ def test_it_is_filled_when_it_is_behind_or_void_and_writers_are_calm(folder, mon
         new_epoch()
     assert fills_in_two_turns() == 1
     send(*[{"output": "a"}] * 5)
-    monkeypatch.setattr(calm, "RUSH", 1)
+    monkeypatch.setattr(upkeep, "RUSH", 1)
     assert fills_in_two_turns() == 0
-    monkeypatch.setattr(calm, "RUSH", 100)
+    monkeypatch.setattr(upkeep, "RUSH", 100)
     assert fills_in_two_turns() == 1
+
+
+def test_a_fill_that_fails_rests_and_does_not_stop_the_indexing(folder, monkeypatch):
+    clock, keeper = [0.0], upkeep.Upkeep(lambda: 1 / 0)
+    monkeypatch.setattr(upkeep, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(upkeep, "FILL_AFTER_ROWS", 5)
+    keeper.take_turn()
+    with pytest.raises(ZeroDivisionError):
+        keeper.take_turn()
+    keeper.take_turn()
+    assert not unindexed().exists()
+    clock[0] += 600
+    with pytest.raises(ZeroDivisionError):
+        keeper.take_turn()
 
 
 def test_a_warmed_process_tallies_nothing_for_its_first_overview(folder, client, monkeypatch):

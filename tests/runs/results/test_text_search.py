@@ -14,7 +14,7 @@ from runs.live.live_run import LiveRun
 from runs.models import Counter, SearchText
 from runs.results import run_search, run_text, text_index
 from runs.results.run_search import RunFilter, search_runs
-from runs.work import calm, upkeep
+from runs.work import upkeep
 from tests.support.evaluating import evaluate, set_up, write_cases
 from tests.support.forgetting import files_with, marked, prepare, send_span
 from tests.support.pages import send
@@ -152,9 +152,9 @@ def test_the_command_fills_the_index_when_no_worker_does(workspace, command):
 
 
 def test_a_worker_waits_for_a_rush_to_end(workspace, monkeypatch):
-    clock, indexer = [0.0], upkeep.Indexer()
-    monkeypatch.setattr(calm, "monotonic", lambda: clock[0])
-    monkeypatch.setattr(calm, "RUSH", 1)
+    clock, indexer = [0.0], upkeep.Upkeep(fill=list)
+    monkeypatch.setattr(upkeep, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(upkeep, "RUSH", 1)
     indexer.take_turn()
     store(*[{"output": "hay"}] * 11)
     for left in (11, 0):
