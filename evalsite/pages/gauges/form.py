@@ -171,7 +171,7 @@ class GaugeForm(JudgeFields):
         statistic, kind = self.cleaned_data.get("statistic"), self.cleaned_data.get("kind")
         hidden = {"threshold": not statistic, "percentile": statistic != "p", "labels_upload": kind != "labels"}
         hidden["repeats"] = statistic not in (PASS_ALL, PASS_ANY)
-        hidden |= dict.fromkeys(("timeout", "lowest", "highest"), kind in (COMMON, REVIEW))
+        hidden |= {"timeout": kind in (COMMON, REVIEW), "lowest": kind == COMMON, "highest": kind == COMMON}
         for name in filter(hidden.__getitem__, hidden):
             self.errors.pop(name, None)
 
@@ -208,18 +208,18 @@ class GaugeForm(JudgeFields):
     def _judged(self, spec: GaugeSpec) -> GaugeSpec:
         values, kind = self.cleaned_data, self.cleaned_data.get("kind")
         judge = getattr(self, f"_via_{kind}")() if kind else None
-        if kind in (COMMON, REVIEW):
+        if kind == COMMON:
             return replace(spec, judge=judge)
         ends: Any = values.get("lowest"), values.get("highest")
         if ends != (None, None):
             ends = tuple(self._needed(end, "A range needs both of its ends.") for end in ("lowest", "highest"))
+        spec = replace(spec, judge=judge, range=None if None in ends else ends, declares_lower=values["lower"])
+        if kind == REVIEW:
+            return spec
         reads = values.get("reads", "").splitlines() if kind == "exec" else []
         return replace(
             spec,
-            judge=judge,
             inputs=tuple(values.get("inputs", ())),
             files=tuple(filter(None, map(unquoted, reads))),
             timeout=DEFAULT_TIMEOUT if values.get("timeout") is None else values["timeout"],
-            range=None if None in ends else ends,
-            declares_lower=values["lower"],
         )

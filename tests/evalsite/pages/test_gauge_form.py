@@ -217,6 +217,13 @@ def test_a_model_judge_is_called_once_and_only_by_try_it(client, workspace):
     assert find_gauge("right").version.paid
 
 
+def test_saving_a_review_gauge_keeps_its_range_and_direction(client):
+    client.post("/new/gauge/?as=text", {"text": "gauge harm { judge via review range 1 to 5 lower is better }"})
+    resend(client, client.get("/gauges/harm/edit/"), highest="7")
+    spec = find_gauge("harm").spec
+    assert (spec.range, spec.lower_is_better) == ((1, 7), True)
+
+
 @pytest.mark.parametrize("kind", ["common", "exec", "labels", "metric", "coerce", "prompt", "review"])
 @pytest.mark.parametrize("text", [HOSTILE + "\n} gauge x {", "a\0b"], ids=["markup", "nul"])
 def test_hostile_fields_are_refused_as_text(client, kind, text):
