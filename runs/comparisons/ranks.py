@@ -16,6 +16,7 @@ from runs.comparisons.rank_rows import RankedPair, RankingDetails, RankRow
 from runs.models import Evaluation
 from runs.results.evaluations import find_evaluations
 from runs.results.lineup import Lineup, RunCosts
+from runs.results.retrying import retry_may_help
 from runs.results.totals import models_of
 
 
@@ -169,13 +170,7 @@ class Ranking:
         """The ways out of different experiments, and what would settle the ranking."""
         if not self.comparable:
             return list(rank_matching.ways_out(self.lineup, self.gauge, self.differences))
-        # Recorded outputs would fail again, and nothing of a bundle runs here.
-        erred = tuple(
-            each.pk
-            for each, reading in zip(self.lineup.evaluations, self.readings, strict=True)
-            if not each.imported
-            and (reading.judge_errors or (reading.program_errors and each.makes_runs and not each.replays))
-        )
+        erred = tuple(each.evaluation.pk for each in self.lineup.results if retry_may_help(each.frame, self.gauge))
         return (
             [Advice(Action.RETRY, "Some runs have errors, which may be an outage. Retry them", erred)] if erred else []
         )

@@ -31,6 +31,7 @@ from runs.results.history import Histogram, score_histogram
 from runs.results.lists import Listing
 from runs.results.mismatches import mismatches
 from runs.results.ranking import errors_first, lead_rank, worst_first
+from runs.results.retrying import retry_may_help
 from runs.results.run_grouping import grouping_by
 from runs.results.run_search import RunPlace, place_among
 from runs.results.runs import CaseRun, ObservationEntry, case_runs, latest_observations
@@ -204,10 +205,7 @@ class EvaluationResults:
 
     @property
     def can_retry(self) -> bool:
-        return any(
-            reading.judge_errors or (reading.program_errors and self.evaluation.makes_runs)
-            for reading in self.readings.values()
-        )
+        return any(retry_may_help(self.frame, name) for name in self.gauges)
 
     @property
     def retry_needs_caller(self) -> bool:

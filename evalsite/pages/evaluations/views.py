@@ -99,7 +99,6 @@ def evaluation_page(request: HttpRequest, id: int) -> HttpResponse:
         "cards": [(name, reading) for name, reading in shown if name not in BUILT_IN or reading.bar],
         "ledger": [(name, reading) for name, reading in shown if name in BUILT_IN and not reading.bar],
         "defects": list(results.defects.items()),
-        "has_errors": results.can_retry,
         "spend": results.spend_parts,
         "next_cap": cap_to_finish(evaluation) or evaluation.spend_cap,
     }

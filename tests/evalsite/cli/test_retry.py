@@ -1,14 +1,13 @@
 from tests.support.evaluating import edit, evaluate, set_up
 
-SUM = '[metrics.sum.v1]\ncandidate = "output.sum"\nweights = { json_valid = 1 }\n'
-
 
 def test_a_retry_says_when_its_gauge_has_changed_and_points_to_rescore(command, client, workspace):
-    set_up(workspace, gauges="gauge amount {\n judge via metric sum@v1\n}\n", toml=SUM)
+    set_up(workspace, gauges='gauge amount { judge via exec "python3 ./judge.py" }')
+    workspace.write("judge.py", "raise SystemExit(1)")
     id = evaluate().pk
     page = f"/evaluations/{id}/"
     assert "Retry errors" in client.get(page).text and "old version" not in client.get(page).text
-    edit(workspace, "all.gauges", "sum@v1", "exact@v1")
+    edit(workspace, "all.gauges", 'exec "python3 ./judge.py"', "metric exact@v1")
     way = f"evalsite rescore {id} --gauge amount"
     assert way in command("retry", id).stderr
     shown = client.get(page).text

@@ -1,11 +1,15 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from gauges.core.errors import Action
+from gauges.core.metrics import matching
 from runs.actions.evaluations import score_runs
 from runs.actions.plans import plan_scoring
 from runs.actions.sync import require_sync
+from runs.comparisons.ranks import Ranking
 from runs.models import Evaluation, Program, Run
-from tests.support.evaluating import CORRECT, DATASET, UPPER, evaluate, provider, queue, set_up
+from runs.results.lineup import Lineup
+from tests.support.evaluating import CORRECT, DATASET, UPPER, evaluate, provider, queue, set_up, write_cases
 from tests.support.evaluation_pages import fetch, rows, words, work_off
 from tests.support.model_server import ModelServer
 
@@ -68,6 +72,27 @@ def test_retry_attempts_the_errors_again(client, workspace):
     act(client, evaluation, "retry")
     assert work_off().summary["correct"]["passes"] == 4
     assert "Retry errors" not in fetch(client, f"/evaluations/{evaluation.pk}/")
+
+
+@pytest.mark.parametrize(("judge", "offered"), [("print('{\"ok\": true}')", False), ("print('no JSON')", True)])
+def test_no_retry_is_offered_for_a_blank_or_missing_reference(client, workspace, judge, offered):
+    derived = 'gauge derived {\n judge via exec "python3 ./judge.py"\n inputs correct\n}\n'
+    set_up(workspace, gauges=CORRECT + derived)
+    workspace.write("judge.py", judge)
+    write_cases(workspace, 3, answer=lambda i: f"W{i}" if i else " ")
+    workspace.write("cases.jsonl", (workspace.path / "cases.jsonl").read_text().replace(', "answer": "W1"', ""))
+    both = evaluate(), evaluate()
+    assert both[0].summary["correct"]["judge_errors"] == 2
+    assert ("Retry errors" in fetch(client, f"/evaluations/{both[0].pk}/")) == offered
+    advice = Ranking(Lineup(both), "derived", shared_cases=False).advice()
+    assert [each.action for each in advice] == [Action.RETRY] * offered
+
+
+def test_a_pattern_that_ran_out_of_time_may_be_retried(client, workspace, monkeypatch):
+    monkeypatch.setattr(matching, "REGEX_TIMEOUT", 0)
+    metric = '[metrics.slow.v1]\ngate = [{ check = "regex", pattern = "W" }]\n'
+    set_up(workspace, cases=1, toml=metric, gauges="gauge slow { judge via metric slow@v1 }")
+    assert "Retry errors" in fetch(client, f"/evaluations/{evaluate().pk}/")
 
 
 def test_rescoring_shows_its_cost_first_needs_a_cap_and_makes_no_run(client, paid):
