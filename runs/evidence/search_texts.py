@@ -9,6 +9,8 @@ from gauges.core.jsontext import JSON, as_text, storable
 
 PLAIN = ["excerpt", "scenario", "external_id", "error", "case__key"]
 ENCODED = ["output", "given", "case__input", "case__reference", "case__meta"]
+LONGEST_PATH = 200
+Fields = list[tuple[str, JSON]]
 
 
 class Reach(Enum):
@@ -33,21 +35,32 @@ def folded(text: str) -> str:
 
 def search_text(columns: Sequence[Any]) -> str:
     """From a run's stored `PLAIN` and `ENCODED` columns. Two marks end it, so a trigram starts at every character."""
+    own, shown, beside = ([folded(text) for _, text in values_of(part)] for part in searched_fields(columns))
+    values = dict.fromkeys(own)
+    rest = "\n".join(text for text in beside if text not in values)
+    return storable("{}\t{}\v{}\f\f".format("\n".join(values), "".join(shown).upper(), rest.upper()))
+
+
+def searched_fields(columns: Sequence[Any]) -> tuple[Fields, Fields, Fields]:
+    """Those that each `Reach` adds."""
     excerpt, scenario, external_id, error, case_key, *stored = columns
     output, given, input, reference, meta = (each and json.loads(each) for each in stored)
-    own = [scenario, external_id, error, output, input, *(given or {}).values()]
-    values = dict.fromkeys(_texts(own))
-    beside = [text for text in _texts([case_key, reference, meta]) if text not in values]
-    shown = folded(excerpt) if isinstance(output, dict | list) and ": " in excerpt else ""
-    parts = "\n".join(values), shown.upper(), "\n".join(beside).upper()
-    return storable("{}\t{}\v{}\f\f".format(*parts))
+    own = [("output", output), ("error", error), ("input", input), *(given or {}).items()]
+    return (
+        [*own, ("scenario", scenario), ("id", external_id)],
+        [("output", excerpt)] if isinstance(output, dict | list) and ": " in excerpt else [],
+        [("case", case_key), ("reference", reference), ("meta", meta)],
+    )
 
 
-def _texts(values: list[JSON]) -> Iterator[str]:
-    while values:
-        if isinstance(value := values.pop(), dict):
-            values += value.values()
+def values_of(fields: Fields) -> Iterator[tuple[str, str]]:
+    """In order, each with the start of its keys' path. Values may be nested too deeply for recursion."""
+    waiting = fields[::-1]
+    while waiting:
+        path, value = waiting.pop()
+        if isinstance(value, dict):
+            waiting += [(f"{path}.{key}"[:LONGEST_PATH], each) for key, each in reversed(value.items())]
         elif isinstance(value, list):
-            values += value
+            waiting += [(path, each) for each in reversed(value)]
         elif value is not None and value != "":
-            yield folded(as_text(value))
+            yield path, as_text(value)

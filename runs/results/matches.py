@@ -1,15 +1,13 @@
 """Why a search found a run: the field that holds the text, and the words around it."""
 
-import json
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 
-from gauges.core.jsontext import JSON, as_text, storable
+from gauges.core.jsontext import storable
 from gauges.core.wording import shortened
 from gauges.database import in_chunks, raw_rows
-from runs.evidence.search_texts import ENCODED, PLAIN, folded
+from runs.evidence.search_texts import ENCODED, PLAIN, folded, searched_fields, values_of
 from runs.models import Run
 
 AROUND, LONGEST, READ_AT_ONCE = 40, 120, 10
@@ -35,27 +33,12 @@ def matches_in(run_ids: list[int], text: str) -> dict[int, Match]:
     found = {}
     for ids in in_chunks(run_ids if (wanted := storable(folded(text))) else []):
         for rows in raw_rows(Run.objects.filter(id__in=ids).values_list("id", *PLAIN, *ENCODED), READ_AT_ONCE):
-            for id, excerpt, scenario, external_id, error, case_key, *stored in rows:
-                output, given, input, reference, meta = (each and json.loads(each) for each in stored)
-                own = [("output", output), ("error", error), ("input", input), *(given or {}).items()]
-                own += [("scenario", scenario), ("id", external_id)]
-                fields = [*own, ("case", case_key), ("reference", reference), ("meta", meta), ("output", excerpt)]
-                if match := next(filter(None, (_match(*each, wanted) for each in _values(fields))), None):
+            for id, *columns in rows:
+                own, shown, beside = searched_fields(columns)
+                matches = (_match(*each, wanted) for each in values_of(own + beside + shown))
+                if match := next(filter(None, matches), None):
                     found[id] = match
     return found
-
-
-def _values(fields: list[tuple[str, JSON]]) -> Iterator[tuple[str, str]]:
-    """In order, each with the path of its keys. Values may be nested too deeply for recursion."""
-    waiting = fields[::-1]
-    while waiting:
-        path, value = waiting.pop()
-        if isinstance(value, dict):
-            waiting += [(shortened(f"{path}.{key}", LONGEST), each) for key, each in reversed(value.items())]
-        elif isinstance(value, list):
-            waiting += [(path, each) for each in reversed(value)]
-        elif value is not None:
-            yield path, as_text(value)
 
 
 def _match(field: str, value: str, wanted: str) -> Match | None:
@@ -71,5 +54,5 @@ def _match(field: str, value: str, wanted: str) -> Match | None:
             start, end = bisect_right(ends, start), bisect_left(ends, end) + 1
         before = "…" * (start > AROUND) + value[max(0, start - AROUND) : start]
         after = value[end : end + AROUND] + "…" * (end + AROUND < len(value))
-        return Match(storable(field), before, shortened(value[start:end], LONGEST), after)
+        return Match(storable(shortened(field, LONGEST)), before, shortened(value[start:end], LONGEST), after)
     return None
