@@ -29,6 +29,7 @@ TEXTS = {
     "signs": "100% of a_b* \\d",
     "operators": 'x AND "y" NEAR(z) ^w:v',
     "nul": "before\0after 🙂",
+    "wildcards": "[x-z] why? \uffff!",
     "scattered": "abcd bcde",
     "long": "hay " * 5000 + "needle",
 }
@@ -53,8 +54,12 @@ FOUND = {
     "🙂": "nul",
     "y needle": "long",
     "bcd bc": "scattered",
+    "[x-z] why?": "wildcards",
+    "\uffff!": "wildcards",
+    "hay " * 400: "long",
 }
-NOWHERE = ["abcde", "a%b", "h_y", "nee*", "hay OR needle", "退钱", "qq", "\\u", "u00", "\ud800\ud800", "\uffff", "'"]
+NOWHERE = ["abcde", "a%b", "h_y", "nee*", "hay OR needle", "退钱", "qq", "\\u", "u00", "\ud800\ud800", "\ufffe", "'"]
+NOWHERE += ["a?cd", "[a]bcd", "ab*de", "\ufffd!"]
 
 
 def store(*runs):
@@ -82,6 +87,11 @@ def test_any_text_is_found_as_it_is_before_and_after_it_is_indexed(workspace, mo
     for common in (0, 1):
         monkeypatch.setattr(text_index, "COMMON", common)
         assert {text: found(text) for text in expected} == expected
+    monkeypatch.setattr(run_text, "FIRST_WINDOW", 2)
+    monkeypatch.setattr(text_index, "SAMPLED_RUNS", 1)
+    for listed in (2, 100):
+        monkeypatch.setattr(text_index, "LISTED_AT_ONCE", listed)
+        assert {text: found(text) for text in expected} == expected
     monkeypatch.setattr(text_index, "has_trigrams", lambda: False)
     assert {text: found(text) for text in expected} == expected
 
@@ -94,6 +104,7 @@ def test_stretches_give_every_match_once_while_the_index_grows(workspace, monkey
         (run_text, "DECIDED_AT_ONCE", 3),
         (text_index, "SAMPLED_RUNS", 3),
         (text_index, "BLOCK", 4),
+        (text_index, "LISTED_AT_ONCE", 3),
         (search_index, "CHARACTERS_PER_STEP", 60),
     ):
         monkeypatch.setattr(module, name, value)
