@@ -1,7 +1,7 @@
 """The runs of a scope in parts, with what was worked out for each part kept until that part changes."""
 
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -11,7 +11,7 @@ import numpy as np
 from gauges.core.judges import STD
 from gauges.core.stats.sample import Ints, Sample
 from gauges.models import GaugeVersion
-from runs.results.arrays.blocks import Block
+from runs.results.arrays.blocks import Block, Place, by_block
 from runs.results.arrays.memo import Rollups
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.scopes import RunScope, conditions_of, in_scope
@@ -27,7 +27,7 @@ class Part:
     """Some runs that share no case with another part's. `name` is the same in the next request, `stamp` if they are."""
 
     def __init__(
-        self, snapshot: Snapshot, block: int | None, name: object, stamp: object, read: Callable[[], Ints]
+        self, snapshot: Snapshot, block: Place | None, name: object, stamp: object, read: Callable[[], Ints]
     ) -> None:
         self.snapshot, self.block, self.name, self.stamp, self._read = snapshot, block, name, stamp, read
 
@@ -131,9 +131,8 @@ class Selection:
         return Part(snapshot, part.block, (part.name, version.pk, bool(len(apart))), stamp, read)
 
     @cached_property
-    def _apart_by_block(self) -> dict[int | None, Ints]:
-        blocks = self.snapshot.blocks_at(self.apart)
-        return {block: self.apart[blocks == block] for block in set(blocks.tolist())}
+    def _apart_by_block(self) -> Mapping[Any, Ints]:
+        return by_block(self.snapshot.runs, self.snapshot.blocks, self.apart) if len(self.apart) else {}
 
 
 def part_of(snapshot: Snapshot, name: object, rows: Ints, stamp: object = None) -> Part:
@@ -166,14 +165,14 @@ def _part(snapshot: Snapshot, block: Block, scope: RunScope, conditions: object)
         return None
     cuts, before = (since > block.earliest, until <= block.latest), None
     if any(cuts):
-        started = snapshot.once(("starts", block.number), lambda: snapshot.runs["started"].take(block.rows))
+        started = snapshot.once(("starts", block.place), lambda: snapshot.runs["started"].take(block.rows))
         before = np.count_nonzero(started < since), np.count_nonzero(started < until)
     live = scope.live if len(block.provenances) > 1 else None
-    name = block.number, None if chosen == versions else chosen, live, cuts, scope.without, scope.where
+    name = block.place, None if chosen == versions else chosen, live, cuts, scope.without, scope.where
     stamp = snapshot.runs.origin, block.stamp, before, conditions
 
     def read() -> Ints:
         rows = block.rows
         return rows if name[1:] == (None, None, (False, False), (), ()) else rows[in_scope(snapshot, scope, rows)]
 
-    return snapshot.once((name, stamp), lambda: Part(snapshot, block.number, name, stamp, read))
+    return snapshot.once((name, stamp), lambda: Part(snapshot, block.place, name, stamp, read))

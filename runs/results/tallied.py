@@ -7,7 +7,7 @@ import numpy as np
 
 from gauges.core.gauge import GaugeSpec
 from gauges.core.stats.reading import Reading
-from gauges.core.stats.sample import Ints, Sample
+from gauges.core.stats.sample import Ints, Sample, places_of
 from gauges.core.stats.tallies import Tallies
 from gauges.core.stats.tally import KINDS, Tally, examples_of, kinds_of
 from gauges.models import GaugeVersion
@@ -31,7 +31,7 @@ class Tallier:
 
         def compute(part: Part) -> tuple[Tally, float, float]:
             sample = part.sample(self.version)
-            started = part.snapshot.runs["started"].take(part.rows.compress(sample.scored))
+            started = part.column("started")[places_of(sample.scored)]
             return self.of(sample, None), float(started.min(initial=np.inf)), float(started.max(initial=-np.inf))
 
         return part.kept(("tally", self.key), compute)

@@ -101,6 +101,11 @@ class Sample:
         return self.having(Status.PROGRAM_ERROR) | self.having(Status.JUDGE_ERROR)
 
 
+def places_of(mask: Mask) -> Ints | slice:
+    """An index that copies nothing if the mask keeps all."""
+    return slice(None) if mask.all() else np.flatnonzero(mask)
+
+
 def case_means(unit: Ints, values: Floats, size: int = 0) -> tuple[Floats, Ints]:
     """Each unit's mean and count, indexed by its code. The mean is NaN where the count is 0."""
     count = np.bincount(unit, minlength=size)
@@ -117,6 +122,11 @@ def renumbered(codes: Ints) -> tuple[Ints, Ints]:
         return np.unique(codes, return_inverse=True)
     present = np.bincount(shifted := codes - least) > 0
     return np.flatnonzero(present) + least, (np.cumsum(present) - 1).take(shifted)
+
+
+def stable_order(codes: Ints, count: int) -> Ints:
+    """Of codes under `count`. NumPy sorts numbers of up to 16 bits in linear time."""
+    return np.argsort(codes.astype(np.min_scalar_type(count)), kind="stable")
 
 
 def is_binary(values: Floats) -> Mask:

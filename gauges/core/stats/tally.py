@@ -11,7 +11,7 @@ from gauges.core.gauge import Bar
 from gauges.core.stats.bars import supposed_ends
 from gauges.core.stats.intervals import Interval
 from gauges.core.stats.ordered import NO_VALUES, Stretch
-from gauges.core.stats.sample import PENDING, Floats, Ints, Mask, Sample, case_means, renumbered
+from gauges.core.stats.sample import PENDING, Floats, Ints, Mask, Sample, case_means, places_of, renumbered, stable_order
 
 # A kind of run is its eligibility, provenance, sort of score, `ok` and status.
 _SHAPE = (2, 2, 4, 3, 5)
@@ -70,7 +70,7 @@ class Cases:
         return self.groups, runs, runs if self._pairs is None else np.bincount(self._pairs[1], minlength=len(runs))
 
     def moments(self, counted: Mask, values: Floats) -> Moments:
-        at = slice(None) if counted.all() else np.flatnonzero(counted)
+        at = places_of(counted)
         means = values = values[at]
         owner = local = None if self.local is None else self.local[at]
         if self._pairs is not None:
@@ -139,7 +139,7 @@ class Tally:
                 for score in {*ends, *(() if is_chance else supposed_ends(range, is_rate=False))}:
                     supposed = np.where(sample.scored, values, score)
                     moments[score] = cases.moments(sample.scored | sample.unscored, supposed)
-        at = np.flatnonzero(sample.scored) if ordered else np.empty(0, np.int64)
+        at = places_of(sample.scored) if ordered else slice(0)
         stretch, starts = _in_order(
             sample.score[at], None if cases.local is None else cases.local[at], len(cases.groups)
         )
@@ -180,9 +180,12 @@ def _counted(codes: np.ndarray) -> tuple[Ints, Ints]:
 def _in_order(scores: Floats, group: Ints | None, count: int) -> tuple[Stretch, Ints]:
     if group is None:
         values, counts = np.unique(scores, return_counts=True)
-        starts = np.array([0, len(values)])
-    else:
-        distinct, code = np.unique(scores, return_inverse=True)
-        pairs, counts = _counted(group * (width := max(len(distinct), 1)) + code)
-        values, starts = distinct[pairs % width], np.searchsorted(pairs, np.arange(count + 1) * width)
-    return Stretch(values, np.cumsum(np.append(0, counts), dtype=np.int32)), starts
+        return Stretch(values, np.cumsum(np.append(0, counts), dtype=np.int32)), np.array([0, len(values)])
+    order = np.argsort(scores)
+    order = order.take(stable_order(group.take(order), count))
+    scores, group = scores.take(order), group.take(order)
+    is_new = np.ones(len(scores), bool)
+    is_new[1:] = (scores[1:] != scores[:-1]) | (group[1:] != group[:-1])
+    firsts = np.flatnonzero(is_new)
+    stretch = Stretch(scores[firsts], np.append(firsts, len(scores)).astype(np.int32))
+    return stretch, np.searchsorted(group[firsts], np.arange(count + 1))

@@ -1,7 +1,7 @@
 """The evidence as it stands, and the samples that readings and comparisons are computed from."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -17,7 +17,7 @@ from runs.evidence.hiding import Spans, hidden_spans, joined, within
 from runs.evidence.ledger import SCORES
 from runs.models import Counter, Expiry, Removal, Run, RunTool
 from runs.results.arrays import columns
-from runs.results.arrays.blocks import Block, block_numbers, blocks_of, last_judgments, note_firsts
+from runs.results.arrays.blocks import Block, Place, blocks_of, last_judgments, note_firsts
 from runs.results.arrays.columns import Source
 from runs.results.arrays.components import component_values
 from runs.results.arrays.labels import labels_at
@@ -92,18 +92,15 @@ class Snapshot:
     def blocks(self) -> list[Block]:
         return self.remember("blocks", lambda: blocks_of(self.runs, self.latest, (self._hiding, len(self._retries))))
 
-    def blocks_at(self, rows: Ints) -> Ints:
-        """The number of each run's block."""
-        return block_numbers(self.runs, rows)
+    def block_stamps(self, version: GaugeVersion) -> Mapping[Place, object]:
+        """By the place of a block, what changes whenever the version's judgments of its runs do."""
 
-    def block_stamps(self, version: GaugeVersion) -> Sequence[object]:
-        """By the number of a block, what changes whenever the version's judgments of its runs do."""
-
-        def compute() -> Sequence[object]:
+        def compute() -> Mapping[Place, object]:
             if version.kind == STD:
-                return [None] * (self.blocks[-1].number + 1)
+                return dict.fromkeys(block.place for block in self.blocks)
             table, is_turned = self.observations(version), self.true_fails(version)
-            return [(table.origin, last, is_turned) for last in last_judgments(table, self.runs).tolist()]
+            found = last_judgments(table, self.runs, self.blocks)
+            return {place: (table.origin, last, is_turned) for place, last in found.items()}
 
         return self.once(("block stamps", version.pk), compute)
 

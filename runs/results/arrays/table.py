@@ -82,7 +82,8 @@ class ColumnSet:
     def find(self, run_ids: Ints) -> Ints:
         """For each run id, the last row that has it, else -1."""
         found, (ids, rows) = self.index.take(run_ids, mode="clip").astype(np.int64), self._unindexed
-        if len(ids) and len(near := np.flatnonzero((run_ids >= ids[0]) & (run_ids <= ids[-1]))):
+        if len(ids) and run_ids.max(initial=-1) >= ids[0]:
+            near = np.flatnonzero((run_ids >= ids[0]) & (run_ids <= ids[-1]))
             at = np.searchsorted(ids, wanted := run_ids[near], side="right") - 1
             found[near] = np.where(ids[at] == wanted, rows[at], found[near])
         return found
@@ -127,5 +128,6 @@ def take(column: np.ndarray, at: Ints, absent: float = np.nan, dtype: Any = floa
     if not len(column):
         return np.full(len(at), absent, dtype)
     values = column.take(at).astype(dtype, copy=False)
-    values[at < 0] = absent
+    if at.min(initial=0) < 0:
+        values[at < 0] = absent
     return values
