@@ -30,7 +30,7 @@ def simulate(judge: Judge, labels: int, trials: int, seed: int) -> list[float]:
     for _ in range(trials):
         good = random.random(RUNS) < TRUTH
         passed = random.random(RUNS) < np.where(good, judge.good, judge.bad)
-        corrected = Correction.of(passed, np.arange(RUNS) < labels, good)
+        corrected = Correction.of(RUNS, int(passed.sum()), passed[:labels], good[:labels])
         (lo, hi), alone = corrected.interval(), wilson(good[:labels].mean(), labels)
         found.append((passed.mean(), corrected.mean, lo <= TRUTH <= hi, hi - lo, float(alone[1] - alone[0])))
     return np.mean(found, axis=0).tolist()

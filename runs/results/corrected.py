@@ -1,6 +1,6 @@
 """A judge's pass rate on one program's runs, corrected by a review gauge's labels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,18 +10,15 @@ from gauges.core.gauge import Bar
 from gauges.core.judges import KINDS, REVIEW
 from gauges.core.stats.correction import Correction, Verdict
 from gauges.core.stats.intervals import Interval
-from gauges.core.stats.sample import Ints, Mask, Sample, is_binary
 from gauges.core.wording import counted
 from gauges.gauge_versions import active_gauges
 from gauges.models import Gauge
 from runs.models import Evaluation, ProgramVersion
-from runs.results.arrays.frame import Frame
 from runs.results.arrays.snapshot import Snapshot
-from runs.results.passing import passes
+from runs.results.labelled_runs import LabelledRuns, labelled_among
 from runs.results.picks import Picks
-from runs.results.queue_labels import chosen_by_queue
-from runs.results.scopes import RunScope, gauge_scope, rows_in
-from runs.results.tilt import runs_by_day, tilt_of
+from runs.results.scopes import RunScope, gauge_scope
+from runs.results.selections import Part, parts_within
 
 # Runs beyond all labels are pointed out once they are this share, and random labels would hardly have missed them.
 BEYOND_SHARE, BY_CHANCE = 0.2, 0.01
@@ -80,10 +77,10 @@ def corrected_rate(
     if review.version.kind != REVIEW or judge.version.kind not in KINDS:
         return None
     snapshot = Snapshot()
-    labelled = LabelledRuns(snapshot, judge, review, Picks(snapshot))
-    programs = labelled.by_program(scope, evaluation)
+    programs = _by_program(snapshot, judge, review, scope, evaluation)
     if len(programs) == 1:
-        return labelled.correct(*programs.popitem(), threshold)
+        program, traffic = programs.popitem()
+        return _corrected(program, LabelledRuns(snapshot, Picks(snapshot), judge, review, traffic, threshold))
     lack = f"A corrected rate needs labels on runs that {judge.name} has scored. Give some in Review."
     if programs:
         lack = f"A corrected rate is about one program. Choose one of {', '.join(programs)}."
@@ -96,103 +93,58 @@ def corrected_rates(judge: Gauge, scope: RunScope) -> list[Corrected]:
         return []
     snapshot, found = Snapshot(), []
     for review in active_gauges().filter(current__kind=REVIEW).order_by("name"):
-        labelled = LabelledRuns(snapshot, judge, review, Picks(snapshot))
+        picks = Picks(snapshot)
         for live in (True, False) if scope.live is None else (scope.live,):
-            programs = labelled.by_program(replace(scope, live=live), None)
-            found += [labelled.correct(program, rows, None) for program, rows in programs.items()]
+            for program, traffic in _by_program(snapshot, judge, review, replace(scope, live=live), None).items():
+                found.append(_corrected(program, LabelledRuns(snapshot, picks, judge, review, traffic)))
     return found
 
 
-class LabelledRuns:
-    def __init__(self, snapshot: Snapshot, judge: Gauge, review: Gauge, picks: Picks) -> None:
-        self.snapshot, self.judge, self.review, self.picks = snapshot, judge, review, picks
-
-    def by_program(self, scope: RunScope, evaluation: Evaluation | None) -> dict[str, Ints]:
-        """The runs of each program that has a label on a run which the judge has seen."""
-        snapshot = self.snapshot
-        if not len(snapshot.observations(self.review.version)):
-            return {}
-        rows = rows_in(snapshot, gauge_scope(self.review, gauge_scope(self.judge, scope)))
-        if evaluation:
-            rows = rows[np.isin(rows, Frame(evaluation, snapshot).rows)]
-        of_run = snapshot.runs["program_version_id"][rows]
-        both = (snapshot.judged(self.judge.version) & snapshot.judged(self.review.version))[rows]
-        labelled = ProgramVersion.objects.filter(id__in=np.unique(of_run[both]).astype(int).tolist())
-        versions: dict[str, list[int]] = {}
-        own = ProgramVersion.objects.filter(program__in=labelled.values("program")).order_by("program__name")
-        for id, name in own.values_list("id", "program__name"):
+def _by_program(
+    snapshot: Snapshot, judge: Gauge, review: Gauge, scope: RunScope, evaluation: Evaluation | None
+) -> dict[str, Sequence[Part]]:
+    """The runs of each program that has a label on a run which the judge has seen."""
+    if not len(snapshot.observations(review.version)):
+        return {}
+    scope = gauge_scope(review, gauge_scope(judge, scope))
+    rows = labelled_among(parts_within(snapshot, scope, evaluation, review.version), review.version)
+    rows = rows[snapshot.attempts(snapshot.observations(judge.version), rows) >= 0]
+    labelled = ProgramVersion.objects.filter(id__in=np.unique(snapshot.runs["program_version_id"][rows]).tolist())
+    own = ProgramVersion.objects.filter(program__in=labelled.values("program")).order_by("program__name", "id")
+    versions: dict[str, list[int]] = {}
+    for id, name in own.values_list("id", "program__name"):
+        if scope.program_versions is None or id in scope.program_versions:
             versions.setdefault(name, []).append(id)
-        return {name: rows[np.isin(of_run, ids)] for name, ids in versions.items()}
-
-    def among(self, rows: Ints) -> int:
-        """How many have a label, whether it counts or not."""
-        return int(np.count_nonzero(self.snapshot.judged(self.review.version).take(rows)))
-
-    def rate(self, program: str, rows: Ints) -> CorrectedRate | None:
-        return self.correct(program, rows, None).rate if self.among(rows) else None
-
-    def correct(self, program: str, rows: Ints, threshold: float | None) -> Corrected:
-        gauges = (self.judge, self.review)
-        stamps = [(self.snapshot.stamp(each.version), self.picks.count(each.version), each.spec) for each in gauges]
-        key = ("corrected", *stamps, threshold, hash(rows.tobytes()))
-        return self.snapshot.remember(key, lambda: self._correct(program, rows, threshold))
-
-    def _correct(self, program: str, traffic: Ints, threshold: float | None) -> Corrected:
-        snapshot, judge, review = self.snapshot, self.judge, self.review
-        seen = traffic[snapshot.judged(judge.version)[traffic] & ~self.picks.apart(judge.version, traffic)]
-        whole = snapshot.sample(judge.version, seen, seen)
-        rows, verdicts = seen[whole.having(Status.SCORED)], whole.where(whole.having(Status.SCORED))
-        given = snapshot.judged(review.version)
-        chosen = given[rows]
-        if chosen.any():
-            chosen = chosen_by_queue(snapshot, self.picks, judge, review.version, rows)
-        labels = snapshot.sample(review.version, rows[chosen], rows[chosen])
-        counts, approved = np.zeros((2, len(rows)), bool)
-        counts[chosen], approved[chosen] = labels.having(Status.SCORED), labels.ok == 1
-        left_out = list(_left_out(int(given[traffic].sum()), given[rows], chosen, counts))
-        provenance = "live" if whole.live.all() else None if whole.live.any() else "regen"
-        if not counts.any():
-            lack = f"No label of {review.name} on {program} counts towards a corrected rate. Give some in Review."
-            return Corrected(judge.name, review.name, None, " ".join([lack, *left_out]), program, provenance)
-        crashed = int((whole.having(Status.PROGRAM_ERROR) & whole.scored).sum())
-        passed = passes(judge, verdicts, threshold)[0]
-        found = Correction.of(passed, counts, approved, crashed, int(whole.unscored.sum()))
-        notes = [*_cautions(found, snapshot.ids_of(rows), counts), *left_out]
-        if provenance is None:
-            notes.append("It mixes live and regen runs, so it judges no bar. Keep to one provenance or evaluation.")
-        elif provenance == "live":
-            started, values = snapshot.runs["started"], passed.astype(np.float64)
-            notes += filter(
-                None, [tilt_of(runs_by_day(started[traffic]), started[rows], values, "the judge's pass rate")]
-            )
-        answers = labels.where(counts[chosen])
-        bar = _bar_on_passes(judge, verdicts, passed) or _bar_on_passes(review, answers, answers.ok == 1)
-        rate = CorrectedRate(
-            mean=found.mean,
-            interval=found.interval(),
-            labels=int(counts.sum()),
-            judge=judge.name,
-            review=review.name,
-            program=program,
-            provenance=provenance,
-            runs=found.runs,
-            judge_rate=found.passes.runs / found.runs,
-            program_errors=int(whole.having(Status.PROGRAM_ERROR).sum()),
-            judge_errors=int(whole.having(Status.JUDGE_ERROR).sum()),
-            bar=_judge_bar(found, bar, int((~given & ~snapshot.expired)[rows].sum())) if bar and provenance else None,
-            notes=notes,
-        )
-        return Corrected(judge.name, review.name, rate)
+    scopes = {name: replace(scope, program_versions=tuple(ids)) for name, ids in versions.items()}
+    return {name: parts_within(snapshot, each, evaluation) for name, each in scopes.items()}
 
 
-def _bar_on_passes(gauge: Gauge, sample: Sample, passed: Mask) -> Bar | None:
-    """A label says pass or fail, and so nothing of a percentile, or of the mean of graded scores."""
-    if (bar := gauge.spec.bar) is None:
-        return None
-    if bar.statistic != "mean":
-        return bar if bar.statistic == "P" else None
-    good = sample.score == (bar.side == "at least")
-    return bar if is_binary(sample.score).all() and (good == passed).all() else None
+def _corrected(program: str, runs: LabelledRuns) -> Corrected:
+    judge, review, provenance, left_out = runs.judge.name, runs.review.name, runs.provenance, list(_left_out(runs))
+    if not len(runs.counting):
+        lack = f"No label of {review} on {program} counts towards a corrected rate. Give some in Review."
+        return Corrected(judge, review, None, " ".join([lack, *left_out]), program, provenance)
+    found, judged, notes = runs.correction, runs.judged, [*_cautions(runs), *left_out]
+    if provenance is None:
+        notes.append("It mixes live and regen runs, so it judges no bar. Keep to one provenance or evaluation.")
+    elif provenance == "live" and (tilt := runs.tilt()):
+        notes.append(tilt)
+    rate = CorrectedRate(
+        mean=found.mean,
+        interval=found.interval(),
+        labels=len(runs.counting),
+        judge=judge,
+        review=review,
+        program=program,
+        provenance=provenance,
+        runs=found.runs,
+        judge_rate=found.judge_rate,
+        program_errors=judged.count(judged.examples.having(Status.PROGRAM_ERROR)),
+        judge_errors=judged.count(judged.examples.having(Status.JUDGE_ERROR)),
+        bar=_judge_bar(found, bar, runs.unlabelled()) if (bar := runs.bar) else None,
+        notes=notes,
+    )
+    return Corrected(judge, review, rate)
 
 
 def least_rate(bar: Bar) -> float:
@@ -215,7 +167,8 @@ def _judge_bar(found: Correction, bar: Bar, unlabelled: int) -> CorrectedBar:
     return CorrectedBar(bar.text, state, more, why)
 
 
-def _cautions(found: Correction, ids: Ints, counts: Mask) -> Iterator[str]:
+def _cautions(runs: LabelledRuns) -> Iterator[str]:
+    found = runs.correction
     for side, verb in ((found.passes, "passed"), (found.fails, "failed")):
         if side.runs and not side.labels:
             yield (
@@ -226,16 +179,16 @@ def _cautions(found: Correction, ids: Ints, counts: Mask) -> Iterator[str]:
         yield f"It counts {counted(found.crashed, 'program error')} as failing."
     if found.unknown:
         yield f"It leaves out {counted(found.unknown, 'run')} with an error and no verdict."
-    for when, beyond in (("before", ids < ids[counts].min()), ("after", ids > ids[counts].max())):
-        if (share := float(beyond.mean())) >= BEYOND_SHARE and (1 - share) ** counts.sum() < BY_CHANCE:
+    for when, beyond in zip(("before", "after"), runs.beyond_the_labels(), strict=True):
+        if (share := beyond / found.judged) >= BEYOND_SHARE and (1 - share) ** len(runs.counting) < BY_CHANCE:
             yield f"{share:.0%} of these runs came {when} all the labelled ones. The judge may err differently there."
 
 
-def _left_out(total: int, given: Mask, chosen: Mask, counts: Mask) -> Iterator[str]:
+def _left_out(runs: LabelledRuns) -> Iterator[str]:
     reasons = {
-        "on runs that Review's order has not come to among these": int((given & ~chosen).sum()),
-        "on runs that the judge has not scored, or that were picked for it": total - int(given.sum()),
-        "with no answer": int((chosen & ~counts).sum()),
+        "on runs that Review's order has not come to among these": len(np.setdiff1d(runs.on_scored, runs.chosen)),
+        "on runs that the judge has not scored, or that were picked for it": len(runs.given) - len(runs.on_scored),
+        "with no answer": len(runs.chosen) - len(runs.counting),
     }
     if parts := [f"{counted(count, 'label')} {why}" for why, count in reasons.items() if count]:
         yield f"Not counted: {'; '.join(parts)}."

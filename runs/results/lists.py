@@ -1,6 +1,6 @@
 """Long lists, of which only the part that is asked for is loaded."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -21,7 +21,7 @@ class Listing(Generic[T]):
 
     def __init__(
         self,
-        keys: QuerySet | Ints | list[Any],
+        keys: QuerySet | Ints | Sequence[Any],
         load: Callable[[list[Any]], list[T]] = list,
         chunk: int = 2000,
         length: int | None = None,

@@ -173,8 +173,8 @@ class LiveGroups:
         if is_sampled and (tilt := selection_tilt(judged.runs, judged.spec)):
             yield f"Uneven sample. {tilt}"
         if len(judged.programs) == 1 and judged.spec.bar:
-            dispute = Disputes(self._snapshot, self._picks).within(gauge, self.overall, judged.programs[0], judged.runs)
-            if dispute:
+            disputes = Disputes(self._snapshot, self._picks)
+            if dispute := disputes.among(gauge, self.overall, judged.programs[0], judged.runs.parts):
                 yield f"{dispute.heading} {dispute.text}"
 
     @cached_property

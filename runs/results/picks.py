@@ -22,8 +22,8 @@ class Picks:
         for version, run in Pick.objects.apart().values_list("gauge_version", "run"):
             self._runs[version].append(run)
 
-    def count(self, version: GaugeVersion) -> int:
-        return len(self._runs[version.pk])
+    def stamp(self, version: GaugeVersion) -> int:
+        return hash(frozenset(self._runs[version.pk]))
 
     def counted(self, version: GaugeVersion, scope: RunScope, among: RunScope | None = None) -> Selection:
         """The runs that a version has judged, and not because they were picked `among` the runs of a scope."""
@@ -41,10 +41,10 @@ class Picks:
         """A picked label counts once Review's order has come to its run, or else the rest would lack those runs."""
         if not self._runs[version.pk]:
             return np.zeros(len(rows), bool)
-        ids, runs = self._snapshot.queue_ids(rows), self._snapshot.runs
         picked = self.picked(version, rows)
         if version.kind != REVIEW:
             return picked
+        ids, runs = self._snapshot.queue_ids(rows), self._snapshot.runs
         labelled, place = self._snapshot.judged(version)[rows], review_order(ids)
         if not np.any(~labelled & ~runs["failed"][rows] & runs["eligible"][rows]):
             return np.zeros(len(rows), bool)

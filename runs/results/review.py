@@ -8,12 +8,11 @@ from gauges.core.decision import Status
 from gauges.core.stats.sample import PENDING, Ints, Mask
 from gauges.models import Gauge
 from runs.models import Evaluation, Observation
-from runs.results.arrays.frame import Frame
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.picks import review_order
 from runs.results.runs import latest_verdicts
-from runs.results.scopes import RunScope, gauge_scope, in_scope
-from runs.results.selections import NO_ROWS, Part, Selection, part_of
+from runs.results.scopes import RunScope, gauge_scope
+from runs.results.selections import NO_ROWS, Part, parts_within
 
 CANNOT_TELL = "The reviewer could not tell."
 
@@ -59,10 +58,7 @@ def review_queue(
     """
     snapshot = Snapshot()
     scope = gauge_scope(gauge, scope) if gauge else scope
-    parts = Selection(snapshot, scope).parts
-    if evaluation:
-        rows = np.unique(Frame(evaluation, snapshot).rows)
-        parts = [part_of(snapshot, evaluation.uid, rows[rows >= 0][in_scope(snapshot, scope, rows[rows >= 0])])]
+    parts = parts_within(snapshot, scope, evaluation)
 
     def queued(rows: Ints) -> tuple[Ints, Mask, Mask]:
         """Those that are in the queue, which of them have a label, and which have lost their content."""

@@ -8,10 +8,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from gauges.core.decision import Status
 from gauges.core.judges import STD
-from gauges.core.stats.sample import Ints, Sample
+from gauges.core.stats.sample import Ints, Mask, Sample, places_of
 from gauges.models import GaugeVersion
+from runs.models import Evaluation
 from runs.results.arrays.blocks import Block, Place, by_block
+from runs.results.arrays.frame import Frame
 from runs.results.arrays.memo import Rollups
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.scopes import RunScope, conditions_of, in_scope
@@ -55,6 +58,22 @@ class Part:
             return self.snapshot.block_stamps(version)[self.block]
         return self.snapshot.lasting_stamp(version)
 
+    def narrowed(self, key: object, stamp: object, keeps: Callable[[Ints], Mask]) -> "Part":
+        """Some of its runs. `key` says which, and `stamp` changes whenever `keeps` may answer otherwise."""
+
+        def read() -> Ints:
+            return self.rows[places_of(keeps(self.rows))]
+
+        return Part(self.snapshot, self.block, (self.name, key), (self.stamp, stamp), read)
+
+    def scored_by(self, version: GaugeVersion) -> "Part":
+        """Without program errors, which no judge saw."""
+
+        def keeps(rows: Ints) -> Mask:
+            return self.snapshot.sample(version, rows, rows).having(Status.SCORED)
+
+        return self.narrowed(("scored by", version.pk), self.stamp_of(version), keeps)
+
     def kept(self, key: object, compute: Callable[["Part"], T], stamp: object = None) -> T:
         """`stamp` changes whenever anything else that the result depends on does."""
         return _rollups.get((self.name, key), (self.stamp, stamp), partial(compute, self))
@@ -80,7 +99,8 @@ class Selection:
         snapshot, version = self.snapshot, self.version
         if version and version.kind != STD and len(snapshot.observations(version)) < FEW:
             judged = snapshot.once(("judged rows", version.pk), partial(_judged_rows, snapshot, version))
-            rows = _without(judged[in_scope(snapshot, self.scope, judged)], self.apart) if len(judged) else judged
+            rows = judged[in_scope(snapshot, self.scope, judged)] if len(judged) else judged
+            rows = rows[~np.isin(rows, self.apart)] if len(self.apart) else rows
             stamp = snapshot.lasting_stamp(version)
             return [part_of(snapshot, self._name, rows, stamp)] if len(rows) else []
         parts = snapshot.once(("parts", self.scope), partial(_parts, snapshot, self.scope))
@@ -117,18 +137,13 @@ class Selection:
 
     def _judged(self, part: Part, version: GaugeVersion) -> Part:
         snapshot, apart = self.snapshot, self._apart_by_block.get(part.block, NO_ROWS)
+        table = None if version.kind == STD else snapshot.observations(version)
 
-        def read() -> Ints:
-            rows = part.rows
-            if (
-                version.kind != STD
-                and not (judged := snapshot.attempts(snapshot.observations(version), rows) >= 0).all()
-            ):
-                rows = rows[judged]
-            return _without(rows, apart)
+        def keeps(rows: Ints) -> Mask:
+            judged = np.ones(len(rows), bool) if table is None else snapshot.attempts(table, rows) >= 0
+            return judged & ~np.isin(rows, apart) if len(apart) else judged
 
-        stamp = part.stamp, part.stamp_of(version), apart.tobytes()
-        return Part(snapshot, part.block, (part.name, version.pk, bool(len(apart))), stamp, read)
+        return part.narrowed((version.pk, bool(len(apart))), (part.stamp_of(version), apart.tobytes()), keeps)
 
     @cached_property
     def _apart_by_block(self) -> Mapping[Any, Ints]:
@@ -140,13 +155,28 @@ def part_of(snapshot: Snapshot, name: object, rows: Ints, stamp: object = None) 
     return Part(snapshot, None, ("whole", name), (snapshot.runs.origin, hash(rows.tobytes()), stamp), lambda: rows)
 
 
-def _without(rows: Ints, apart: Ints) -> Ints:
-    return rows[~np.isin(rows, apart)] if len(apart) else rows
+def parts_within(
+    snapshot: Snapshot, scope: RunScope, evaluation: Evaluation | None, version: GaugeVersion | None = None
+) -> Sequence[Part]:
+    """Those of a `Selection`. With an evaluation, one part with all its runs in the scope, judged or not."""
+    if evaluation is None:
+        return Selection(snapshot, scope, version).parts
+    rows = evaluated_part(snapshot, evaluation).rows
+    return [part_of(snapshot, (evaluation.uid, "in a scope"), rows[in_scope(snapshot, scope, rows)])]
+
+
+def evaluated_part(snapshot: Snapshot, evaluation: Evaluation) -> Part:
+    return part_of(snapshot, evaluation.uid, _distinct(Frame(evaluation, snapshot).rows))
 
 
 def _judged_rows(snapshot: Snapshot, version: GaugeVersion) -> Ints:
-    rows = np.unique(snapshot.rows_of(snapshot.observations(version).run_ids))
-    return rows[rows >= 0]
+    return _distinct(snapshot.rows_of(snapshot.observations(version).run_ids))
+
+
+def _distinct(rows: Ints) -> Ints:
+    """In order, and without -1. On integers np.unique takes a hash table, which is many times slower than a sort."""
+    rows = np.sort(rows)
+    return rows[np.diff(rows, prepend=-1) > 0]
 
 
 def _parts(snapshot: Snapshot, scope: RunScope) -> list[Part]:

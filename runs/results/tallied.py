@@ -1,13 +1,14 @@
 """Readings of a selection, from the tallies of its parts."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
 from gauges.core.gauge import GaugeSpec
 from gauges.core.stats.reading import Reading
-from gauges.core.stats.sample import Ints, Sample, places_of
+from gauges.core.stats.sample import Ints, Mask, Sample, places_of
 from gauges.core.stats.tallies import Tallies
 from gauges.core.stats.tally import KINDS, Tally, examples_of, kinds_of
 from gauges.models import GaugeVersion
@@ -84,12 +85,23 @@ def selection_reading(selection: Selection, spec: GaugeSpec, *, brief: bool = Tr
     return selection.remember(("reading", version.fingerprint, spec, brief), compute, others)
 
 
+class Census:
+    """A version's results on some parts, by kind of run. `examples` has one run of each kind that there is."""
+
+    def __init__(self, parts: Sequence[Part], version: GaugeVersion) -> None:
+        def count(part: Part) -> Ints:
+            return np.bincount(kinds_of(part.snapshot.sample(version, part.rows, part.rows)), minlength=KINDS)
+
+        found = (part.kept(("kinds", version.pk), count, part.stamp_of(version)) for part in parts)
+        runs = sum(found, np.zeros(KINDS, np.int64))
+        self.examples, self._runs = examples_of(np.flatnonzero(runs)), runs[runs > 0]
+
+    def count(self, like: Mask) -> int:
+        """The runs that are like these of the `examples`."""
+        return int(self._runs[like].sum())
+
+
 def examples_in(selection: Selection) -> Sample:
     """One run of each kind that the version's results are of."""
     assert selection.version
-    found = selection.each("kinds", partial(_kinds, selection.version))
-    return examples_of(np.flatnonzero(sum(found, np.zeros(KINDS, np.int64))))
-
-
-def _kinds(version: GaugeVersion, part: Part) -> np.ndarray:
-    return np.bincount(kinds_of(part.snapshot.sample(version, part.rows, part.rows)), minlength=KINDS) > 0
+    return Census(selection.parts, selection.version).examples

@@ -17,7 +17,7 @@ from runs.results.draws import sample_order
 from runs.results.live_groups import LiveGroups
 from runs.results.scopes import EVERYTHING
 from runs.results.standings import Standings
-from runs.results.tilt import DAY, runs_by_day, tilt_of
+from runs.results.tilt import DAY, by_day, runs_by_day, tilt_of
 from runs.work.foreground import attend
 from tests.support.evaluating import provider
 from tests.support.gauge_pages import words
@@ -172,9 +172,9 @@ def test_an_even_sample_has_no_tilt_and_days_without_one_are_named():
     random = np.random.default_rng(0)
     started = random.uniform(0, 7 * DAY, 7000)
     values = (started < 3 * DAY) * 1.0
-    assert tilt_of(runs_by_day(started), started[:300], values[:300], "the mean") is None
+    assert tilt_of([runs_by_day(started)], [by_day(started[:300], values[:300])], "the mean") is None
     started = np.repeat(np.arange(4.0) * DAY, 100)
     assert (
-        tilt_of(runs_by_day(started), started[-30:], np.ones(30), "")
+        tilt_of([runs_by_day(started)], [by_day(started[-30:], np.ones(30))], "")
         == "Nothing was judged on 3 days with 75% of the runs."
     )

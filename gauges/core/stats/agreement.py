@@ -1,11 +1,11 @@
 """How far two gauges agree on which runs pass."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from gauges.core.stats.intervals import Interval, wilson
+from gauges.core.stats.sample import Mask
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,14 @@ class Agreement:
     confusion: Confusion
 
 
-def agree(a_ok: ArrayLike, b_ok: ArrayLike) -> Agreement:
-    """Two gauges' `ok` on the same runs. A run where either has -1, for none, is left out."""
-    a, b = np.asarray(a_ok, np.int8), np.asarray(b_ok, np.int8)
-    both_fail, only_b, only_a, both_pass = np.bincount((2 * a + b)[(a >= 0) & (b >= 0)], minlength=4).tolist()
+def confusion_of(a_passed: Mask, b_passed: Mask) -> Confusion:
+    """Of two gauges' verdicts on the same runs."""
+    both, a, b = (int(np.count_nonzero(each)) for each in (a_passed & b_passed, a_passed, b_passed))
+    return Confusion(both, a - both, b - both, len(a_passed) - a - b + both)
+
+
+def agreement_of(confusion: Confusion) -> Agreement:
+    both_pass, only_a, only_b, both_fail = astuple(confusion)
     agreed = both_pass + both_fail
     n = agreed + only_a + only_b
     by_chance = (both_pass + only_a) * (both_pass + only_b) + (both_fail + only_a) * (both_fail + only_b)
@@ -45,5 +49,5 @@ def agree(a_ok: ArrayLike, b_ok: ArrayLike) -> Agreement:
         rate=agreed / n if n else None,
         interval=interval,
         kappa=(n * agreed - by_chance) / (n * n - by_chance) if by_chance < n * n else None,
-        confusion=Confusion(both_pass, only_a, only_b, both_fail),
+        confusion=confusion,
     )

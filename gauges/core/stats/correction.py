@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
@@ -46,10 +47,11 @@ class Correction:
     unknown: int = 0
 
     @classmethod
-    def of(cls, judge_passed: Mask, labelled: Mask, person_passed: Mask, crashed: int = 0, unknown: int = 0) -> Self:
+    def of(cls, judged: int, passed: int, by_judge: Mask, by_person: Mask, crashed: int = 0, unknown: int = 0) -> Self:
+        """The judge `passed` so many of those that it `judged`. The masks say who passed each labelled run."""
         passes, fails = (
-            Stratum(int(side.sum()), int((side & labelled).sum()), int((side & labelled & person_passed).sum()))
-            for side in (judge_passed, ~judge_passed)
+            Stratum(runs, int(side.sum()), int((side & by_person).sum()))
+            for runs, side in ((passed, by_judge), (judged - passed, ~by_judge))
         )
         return cls(passes, fails, crashed, unknown)
 
@@ -65,7 +67,15 @@ class Correction:
     def mean(self) -> float:
         return (self.passes.runs * self.passes.rate + self.fails.runs * self.fails.rate) / self.runs
 
+    @property
+    def judge_rate(self) -> float:
+        return self.passes.runs / self.runs
+
     def interval(self) -> Interval:
+        return self._interval
+
+    @cached_property
+    def _interval(self) -> Interval:
         random = np.random.default_rng(SEED)
         q = _posterior(random, self.passes.runs, self.judged)
         answered = _posterior(random, self.judged, self.runs) if self.crashed else 1.0
@@ -87,7 +97,7 @@ class Correction:
         def decides(more: int) -> bool:
             return self._with_more(more).verdict(least) != "undetermined"
 
-        if decides(0):
+        if self.verdict(least) != "undetermined":
             return 0
         return bisect_left(range(most), True, lo=1, key=decides) if most and decides(most) else None
 

@@ -11,7 +11,17 @@ from gauges.core.gauge import Bar
 from gauges.core.stats.bars import supposed_ends
 from gauges.core.stats.intervals import Interval
 from gauges.core.stats.ordered import NO_VALUES, Stretch
-from gauges.core.stats.sample import PENDING, Floats, Ints, Mask, Sample, case_means, places_of, renumbered, stable_order
+from gauges.core.stats.sample import (
+    PENDING,
+    Floats,
+    Ints,
+    Mask,
+    Sample,
+    case_means,
+    places_of,
+    renumbered,
+    stable_order,
+)
 
 # A kind of run is its eligibility, provenance, sort of score, `ok` and status.
 _SHAPE = (2, 2, 4, 3, 5)

@@ -88,6 +88,16 @@ class ColumnSet:
             found[near] = np.where(ids[at] == wanted, rows[at], found[near])
         return found
 
+    @property
+    def superseded(self) -> Ints:
+        """The rows that a later one with the same run id follows, in order."""
+
+        def advance(known: Ints, start: int) -> Ints:
+            rows = np.flatnonzero(self.run_ids >= self.run_ids[start:].min())
+            return np.union1d(known, rows[self.find(self.run_ids[rows]) != rows])
+
+        return self.carry("superseded", np.empty(0, np.int64), advance)
+
     def whole_index(self) -> np.ndarray | None:
         """An `index` of all its rows, unless it is too sparse for one."""
         if (last := int(self.run_ids.max())) > SPARSE * self.size:

@@ -1,11 +1,16 @@
 import csv
 from dataclasses import asdict
 
+import numpy as np
 from pytest import approx
 from scipy import stats
 
-from gauges.core.stats.agreement import agree
+from gauges.core.stats.agreement import agreement_of, confusion_of
 from tests.support.needs import public_data
+
+
+def agree(a, b):
+    return agreement_of(confusion_of(np.array(a, bool), np.array(b, bool)))
 
 
 def test_llmbar_gives_its_published_agreement():
@@ -15,8 +20,8 @@ def test_llmbar_gives_its_published_agreement():
     assert asdict(found.confusion) == {"both_pass": 40, "only_a": 2, "only_b": 3, "both_fail": 55}
 
 
-def test_kappa_discounts_chance_and_runs_without_a_boolean_are_left_out():
-    pairs = [(1, 1)] * 20 + [(1, 0)] * 5 + [(0, 1)] * 10 + [(0, 0)] * 15 + [(-1, 1), (1, -1)]
+def test_kappa_discounts_chance():
+    pairs = [(1, 1)] * 20 + [(1, 0)] * 5 + [(0, 1)] * 10 + [(0, 0)] * 15
     found = agree(*zip(*pairs, strict=True))
     assert (found.n, found.rate, found.kappa) == (50, 0.7, approx((0.7 - 0.5) / (1 - 0.5)))
     assert (found.confusion.only_a, found.confusion.only_b) == (5, 10)
