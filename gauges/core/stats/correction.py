@@ -29,7 +29,7 @@ class Stratum:
         """Without a label, the middle of what it could be."""
         return self.passed / self.labels if self.labels else 0.5
 
-    def bounds(self, random: np.random.Generator) -> tuple[Floats, Floats]:
+    def bounds(self, random: "np.random.Generator") -> tuple[Floats, Floats]:
         """Draws of the person's pass rate, for each end of the interval. Without a label it may be anything."""
         if not self.labels:
             return np.zeros(DRAWS), np.ones(DRAWS)
@@ -109,5 +109,5 @@ class Correction:
         return replace(self, passes=grown(self.passes), fails=grown(self.fails))
 
 
-def _posterior(random: np.random.Generator, passed: float, total: float) -> Floats:
+def _posterior(random: "np.random.Generator", passed: float, total: float) -> Floats:
     return random.beta(passed + JEFFREYS, max(total - passed, 0) + JEFFREYS, DRAWS)
