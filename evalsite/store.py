@@ -12,7 +12,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
-import django
+from django.apps import apps as django_apps
 from django.conf import settings
 from django.db import connection, connections
 
@@ -41,7 +41,8 @@ def set_up() -> None:
     # NumPy's and SciPy's thread pools would spin as they load. Unlike os.environ, this does not reach users' programs.
     if "OPENBLAS_NUM_THREADS" not in os.environ:
         os.putenv("OPENBLAS_NUM_THREADS", "1")
-    django.setup()
+    # All that django.setup() would add to this is the import of its HTTP and mail modules.
+    django_apps.populate(settings.INSTALLED_APPS)
 
 
 def open_store() -> None:

@@ -32,6 +32,7 @@ class Judgment:
 
     `ok` says whether the run passed: by the chance bar's field if the gauge has one, else by the decision's `ok`.
     `evidence` is what helps a person to check it: stdout, stderr, sandbox, prompt, reply, model.
+    Several runs may share one, so only the judge that makes it may change it.
     """
 
     status: Status

@@ -87,8 +87,13 @@ def append_runs(runs: Sequence[NewRun]) -> range:
 def append_observations(observations: Sequence[NewObservation]) -> None:
     """An attempt that is stored already is left as it is, so judging a run twice changes nothing."""
     ids = _next_ids("observation", len(observations))
-    columns = [field.attname for field in Observation._meta.concrete_fields]
-    insert(Observation, columns, map(_observation_row, ids, observations))
+    distinct = {id(each.judgment): each.judgment for each in observations}
+    columns = {key: _judgment_columns(judgment) for key, judgment in distinct.items()}
+    rows = (
+        (number, each.run_id, each.gauge_version_id, each.attempt, *columns[id(each.judgment)])
+        for number, each in zip(ids, observations, strict=True)
+    )
+    insert(Observation, [field.attname for field in Observation._meta.concrete_fields], rows)
 
 
 @requires_writing
@@ -141,15 +146,10 @@ def _run_row(id: int, run: NewRun) -> tuple[object, ...]:
     )
 
 
-def _observation_row(id: int, observation: NewObservation) -> tuple[object, ...]:
-    """In the order of Observation's fields."""
-    judgment = observation.judgment
+def _judgment_columns(judgment: Judgment) -> tuple[object, ...]:
+    """In the order of Observation's fields, from `status` on."""
     usage = judgment.usage or NO_USAGE
     return (
-        id,
-        observation.run_id,
-        observation.gauge_version_id,
-        observation.attempt,
         int(judgment.status),
         judgment.score,
         judgment.ok,

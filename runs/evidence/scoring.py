@@ -68,9 +68,7 @@ class GaugeRules:
             judgment = await judge(replace(record, inputs=inputs) if inputs else record)
         except MissingPath as missing:
             judgment = judge_error(f"{missing}.")
-        if inputs:
-            judgment.evidence["inputs"] = inputs
-        return judgment
+        return replace(judgment, evidence=judgment.evidence | {"inputs": inputs}) if inputs else judgment
 
 
 def outcome_of(run: Run) -> Outcome:

@@ -152,6 +152,8 @@ def _load_cases(jobs: dict[int, Job]) -> None:
 
 def _load_runs(jobs: list[Job]) -> None:
     """A live run may be queued again while it still waits, so two jobs can share one."""
+    if not jobs:
+        return
     ids = {job.run_id or 0 for job in jobs}
     runs = Run.objects.select_related("case", "stated").annotate(name=F("program_version__program__name"))
     by_id = {run.pk: run for run in runs.filter(id__in=ids)}

@@ -1,6 +1,7 @@
 """`judge via metric`: a frozen metric version as a judge."""
 
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 
 from gauges.core.decision import Judgment, judge_error, read_decision
 from gauges.core.errors import Refused
@@ -11,9 +12,11 @@ from gauges.core.judges.semantic import check_constraints
 from gauges.core.metrics.check import Unscorable
 from gauges.core.metrics.definition import MetricDefinition, Semantic
 from gauges.core.metrics.matching import Label
-from gauges.core.metrics.scorer import Scorer
+from gauges.core.metrics.scorer import Findings, Scorer
 from gauges.core.metrics.text import Text, Texts, is_blank, text_of
 from gauges.core.record import MissingPath, Record
+
+SHARED_JUDGMENTS = 256
 
 
 def freeze(gauge: GaugeSpec, sources: Sources) -> Frozen:
@@ -66,17 +69,24 @@ def open_judge(gauge: GaugeSpec, frozen: Frozen, runtime: Runtime) -> Judge:
 
 
 class MetricJudge:
-    """The gate and the weights. It leaves out any semantic factor."""
+    """The gate and the weights. It leaves out any semantic factor.
+
+    Runs with equal findings, such as all that pass, share one judgment, which is then made and encoded only once.
+    """
 
     def __init__(self, gauge: GaugeSpec, metric: MetricDefinition) -> None:
         self._gauge = gauge
         self._scorer = Scorer(metric)
+        self._shared = lru_cache(SHARED_JUDGMENTS)(self._judgment)
 
     async def judge(self, record: Record) -> Judgment:
         try:
-            return read_decision(self._scorer.decide(record), self._gauge)
+            return self._shared(self._scorer.examine(record))
         except Unscorable as fault:
             return judge_error(str(fault))
+
+    def _judgment(self, findings: Findings) -> Judgment:
+        return read_decision(self._scorer.weigh(findings), self._gauge)
 
     async def close(self) -> None:
         pass
