@@ -35,7 +35,7 @@ def set_up() -> None:
     if not (ignore := settings.STATE / ".gitignore").exists() or not ignore.stat().st_size:
         ignore.write_text("*\n")
     # By default the collector runs every 700 objects, which takes a fifth of an evaluation of instant cases.
-    gc.set_threshold(50_000, 20, 20)
+    gc.set_threshold(max(50_000, gc.get_threshold()[0]), 20, 20)
     # Nor need it go through every module once more on the way out.
     atexit.register(gc.freeze)
     # NumPy's and SciPy's thread pools would spin as they load. Unlike os.environ, this does not reach users' programs.

@@ -122,18 +122,19 @@ def execute_on_values(sql: str, rows: Iterable[Sequence[Any]]) -> None:
 
     executemany would give the interpreter's lock up for every row, and wait for it while another thread computes.
     """
-    # Django's turning each %s into SQLite's ? adds a sixth to the time of storing a run, but its query log needs %s.
-    mark = "?" if connection.vendor == "sqlite" and not connection.queries_logged else "%s"
+    # Django's search of each statement for %s takes two thirds as long as SQLite's insert, but its query log needs it.
+    is_direct = connection.vendor == "sqlite" and not connection.queries_logged
     if connection.vendor == "sqlite":
         # An error ends the whole transaction, so SQLite need not copy pages to a file to undo this statement alone.
         sql = re.sub(r"\b(INSERT|UPDATE) ", r"\1 OR FAIL ", sql, count=1)
-    with connection.cursor() as cursor:
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        execute, mark = (connection.connection.execute, "?") if is_direct else (cursor.execute, "%s")
         for chunk in in_chunks(rows, ROWS_PER_STATEMENT):
             # sqlite3 takes ten times as long to bind None as a number, so an empty column is written as NULL.
             filled = [column[0] is not None or column.count(None) < len(chunk) for column in zip(*chunk, strict=True)]
             row = f"({','.join(mark if bound else 'NULL' for bound in filled)})"
             values = compress(chain.from_iterable(chunk), cycle(filled))
-            cursor.execute(sql.format(",".join([row] * len(chunk))), list(values))
+            execute(sql.format(",".join([row] * len(chunk))), list(values))
 
 
 def listed(ids: Iterable[int]) -> RawSQL:

@@ -111,11 +111,11 @@ def main() -> None:
 
 def open_workspace() -> None:
     """Open the store, and from then on say on stderr what actions note and estimate."""
+    # More than a command's imports make, so that the collector need not go through them.
+    gc.set_threshold(500_000, 20, 20)
     from evalsite.store import open_store
 
     open_store()
-    # More than a command's imports make, so that the collector need not go through them.
-    gc.set_threshold(300_000)
     from evalsite.cli.output import notices
 
     notices.listen()

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+from _json import encode_basestring_ascii, make_encoder
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, NoReturn, TypeAlias
@@ -24,7 +25,8 @@ def _finite(text: str) -> float:
 
 _decoder = json.JSONDecoder(parse_constant=_refuse_constant, parse_float=_finite)
 # Escaping to ASCII lets NUL and lone surrogates through every pipe and database unchanged.
-_compact = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False)
+# JSONEncoder would make this anew for each value, which takes longer than encoding a small one.
+_compact = make_encoder(None, json.JSONEncoder().default, encode_basestring_ascii, None, ":", ",", False, False, False)
 _canonical = json.JSONEncoder(separators=(",", ":"), allow_nan=False, sort_keys=True)
 
 
@@ -65,7 +67,7 @@ def first_of(values: dict[str, JSON], *keys: str) -> JSON:
 
 
 def dumps(value: JSON) -> str:
-    return _compact.encode(value)
+    return "".join(_compact(value, 0))
 
 
 def fields_of(value: Any) -> dict[str, Any]:

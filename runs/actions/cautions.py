@@ -118,19 +118,21 @@ def _seen(source: str, cases: QuerySet[Case]) -> list[str]:
             return False
         return (len(inner) > 1 or not text.isascii()) and (text in source or json.dumps(text)[1:-1] in source)
 
-    return [
-        key
-        for rows in raw_rows(cases.values_list("key", "input", "reference"), chunk=2000)
-        for key, input, reference in rows
-        if any(map(appears, _texts(json.loads(f"[{input},{reference}]"))))
-    ]
+    seen = []
+    for rows in raw_rows(cases.values_list("key", "input", "reference"), chunk=200):
+        values = json.loads("[" + ",".join(f"[{input},{reference}]" for _, input, reference in rows) + "]")
+        if any(map(appears, _texts(values))):
+            seen += [row[0] for row, value in zip(rows, values, strict=True) if any(map(appears, _texts(value)))]
+    return seen
 
 
-def _texts(value: JSON) -> Iterator[str]:
-    waiting = [value]
-    while waiting:
-        value = waiting.pop()
-        if isinstance(value, str):
-            yield value
-        elif isinstance(value, dict | list):
-            waiting.extend(value.values() if isinstance(value, dict) else value)
+def _texts(value: JSON) -> list[str]:
+    texts, waiting = [], [value]
+    for each in waiting:
+        if isinstance(each, str):
+            texts.append(each)
+        elif isinstance(each, dict):
+            waiting += each.values()
+        elif isinstance(each, list):
+            waiting += each
+    return texts

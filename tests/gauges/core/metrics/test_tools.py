@@ -172,4 +172,4 @@ def test_the_faults_are_those_of_the_calls_that_were_scored():
     unwrapping = define(metric(candidate="output") | {"unwrap": "calls"})
     record = Record(output={"calls": [C]}, reference={"calls": [A]})
     (found,) = Scorer(MetricDefinition.model_validate(unwrapping)).decide(record)["calls"]
-    assert found["faults"][0]["differences"] == ({"argument": "id", "expected": "1", "made": "2"},)
+    assert found["faults"][0]["differences"] == [{"argument": "id", "expected": "1", "made": "2"}]
