@@ -135,7 +135,8 @@ def _profile(found: Standings, version: GaugeVersion, spec: GaugeSpec, scope: Ru
         for at, id in enumerate(present)
         for live in (False, True)
     }
-    tallies = [tallier.whole(part).moved(group) for group, runs in groups.items() for part in runs.parts]
+    parts = [(part, group) for group, runs in groups.items() for part in runs.parts]
+    by_group = tallier.added([tallier.whole(part) for part, _ in parts], len(groups), [group for _, group in parts])
     notable = judged.each(("notable", spec.lower_is_better), partial(_notable, version, spec))
     rows = np.sort(np.concatenate([NO_ROWS, *notable]))
     sample = snapshot.sample(version, rows)
@@ -148,7 +149,7 @@ def _profile(found: Standings, version: GaugeVersion, spec: GaugeSpec, scope: Ru
         selection_history(own, spec, zone),
         distribution({name: side.ordered() for name, side in sides.items()}, scores),
         present,
-        tallier.added(tallies, len(groups)).stats,
+        by_group.stats,
         dict(zip(snapshot.ids_of(rows[worst]).tolist(), sample.score[worst].tolist(), strict=True)),
         snapshot.ids_of(rows[sample.having(Status.JUDGE_ERROR)][-ERRED_RUNS:]).tolist(),
     )

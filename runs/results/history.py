@@ -136,8 +136,9 @@ def selection_history(
             return None
         step, starts = _bins(min(first for first, _ in spans), max(last for _, last in spans), zone, most_bins)
         edges = [start.timestamp() for start in starts[1:]]
-        tallies = {name: [_binned(tallier, edges, *each) for each in parts] for name, parts in sides.items() if parts}
-        series = {name: _tallied_series(tallier.added(parts, len(starts)), spec) for name, parts in tallies.items()}
+        series = {
+            name: _tallied_series(_in_bins(tallier, edges, parts), spec) for name, parts in sides.items() if parts
+        }
         return History(_statistic(spec), step, starts, series)
 
     others = snapshot.stamp(version) if snapshot.has_classes(version) else None
@@ -193,11 +194,18 @@ def _statistic(spec: GaugeSpec) -> str:
     return f"P({bar.field})" if bar and bar.field else bar.statistic if bar else "mean"
 
 
-def _binned(tallier: Tallier, edges: list[float], part: Part, whole: Tally, first: float, last: float) -> Tally:
-    """With a group for each bin. `first` and `last` are the starts of the part's scored runs."""
-    lo, hi = bisect_right(edges, first), bisect_right(edges, last)
-    if lo == hi:
-        return whole.moved(lo)
+def _in_bins(tallier: Tallier, edges: list[float], parts: list[tuple[Part, Tally, float, float]]) -> Tallies:
+    """With a group for each bin. Each part comes with its tally, and the first and last start of its scored runs."""
+    bins = [(bisect_right(edges, first), bisect_right(edges, last)) for *_, first, last in parts]
+    tallies = [
+        whole if lo == hi else _binned(tallier, edges, part, lo, hi)
+        for (part, whole, *_), (lo, hi) in zip(parts, bins, strict=True)
+    ]
+    return tallier.added(tallies, len(edges) + 1, [lo for lo, _ in bins])
+
+
+def _binned(tallier: Tallier, edges: list[float], part: Part, lo: int, hi: int) -> Tally:
+    """With a group for each of the bins from `lo` to `hi`."""
     inner, bar = edges[lo:hi], tallier.spec.bar
     is_ordered = bool(bar and bar.percentile is not None)
 
@@ -207,7 +215,7 @@ def _binned(tallier: Tallier, edges: list[float], part: Part, whole: Tally, firs
 
     # A slot for each length of a bin, since two charts may have different ones.
     length = round(math.log2(edges[1] - edges[0])) if len(edges) > 1 else None
-    return part.kept(("bins", tallier.key, is_ordered, length), compute, inner).moved(lo)
+    return part.kept(("bins", tallier.key, is_ordered, length), compute, inner)
 
 
 def _tallied_series(tallies: Tallies, spec: GaugeSpec) -> Series:

@@ -92,7 +92,9 @@ class Selection:
         return Selection(self.snapshot, replace(self.scope, **changes), self.version, self.apart)
 
     def side(self, *, live: bool) -> "Selection":
-        return self.within(live=live) if self.scope.live in (None, live) else self.within(program_versions=())
+        if self.scope.live is None:
+            return self.within(live=live)
+        return self if self.scope.live == live else self.within(program_versions=())
 
     @cached_property
     def parts(self) -> Sequence[Part]:

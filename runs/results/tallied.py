@@ -40,8 +40,8 @@ class Tallier:
     def of(self, sample: Sample, group: Ints | None, *, ordered: bool = True, supposing: bool = True) -> Tally:
         return Tally.of(sample, group, bar=self._bar, range=self._scale["range"], ordered=ordered, supposing=supposing)
 
-    def added(self, parts: list[Tally], count: int = 1) -> Tallies:
-        return Tallies(parts, count, bar=self._bar, **self._scale)
+    def added(self, parts: Sequence[Tally], count: int = 1, shifts: Sequence[int] | None = None) -> Tallies:
+        return Tallies(parts, count, shifts, bar=self._bar, **self._scale)
 
     def over(self, selection: Selection) -> Tallies:
         return self.added([self.whole(part) for part in selection.parts])

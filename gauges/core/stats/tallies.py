@@ -17,10 +17,12 @@ from gauges.core.stats.sample import Floats, Ints, Mask, Sample, is_binary, rati
 from gauges.core.stats.tally import BAR, SCORES, Moments, Tally, examples_of
 
 
-def added(parts: Sequence[Moments], count: int) -> Moments:
-    """With an entry for each group under `count`."""
+def added(parts: Sequence[Moments], count: int, shifts: Sequence[int] | None = None) -> Moments:
+    """With an entry for each group under `count`. `shifts` has what to add to the groups of each part."""
     nothing = Moments(*np.empty((2, 0), np.int64), *np.empty((4, 0)))
     each = Moments(*map(np.concatenate, zip(nothing, *parts, strict=True)))
+    if shifts:
+        each = each._replace(group=each.group + np.repeat(shifts, [len(part.group) for part in parts]))
     cases = np.bincount(each.group, each.cases, count).astype(np.int64)
     total = np.bincount(each.group, each.total, count).astype(np.float64)
     apart = each.total / each.cases.clip(min=1) - (total / cases.clip(min=1))[each.group]
@@ -34,14 +36,24 @@ def added(parts: Sequence[Moments], count: int) -> Moments:
 class Tallies:
     """Of `count` groups. No two parts share a case, and all were made for this `bar` and `range`.
 
-    They know nothing of classes or of numbered repeats.
+    They know nothing of classes or of numbered repeats. `shifts` has what to add to the groups of each part.
     """
 
     def __init__(
-        self, parts: Sequence[Tally], count: int = 1, *, bar: Bar | None, range: Interval | None, pass_rates: bool
+        self,
+        parts: Sequence[Tally],
+        count: int = 1,
+        shifts: Sequence[int] | None = None,
+        *,
+        bar: Bar | None,
+        range: Interval | None,
+        pass_rates: bool,
     ) -> None:
         self.parts, self.count, self.bar, self.range, self.pass_rates = parts, count, bar, range, pass_rates
+        self._shifts = shifts
         group, kind, runs = np.concatenate([np.empty((3, 0), np.int64), *(part.cells for part in parts)], axis=1)
+        if shifts:
+            group += np.repeat(shifts, [part.cells.shape[1] for part in parts])
         kinds, column = renumbered(kind)
         self.examples = examples_of(kinds)
         self._runs = np.zeros((count, len(kinds)), np.int32)
@@ -56,11 +68,12 @@ class Tallies:
         if name not in self._moments:
             # A part without unscored runs is the same whatever is supposed of them.
             parts = [part.moments[name if name in part.moments else BAR] for part in self.parts]
-            self._moments[name] = added(parts, self.count)
+            self._moments[name] = added(parts, self.count, self._shifts)
         return self._moments[name]
 
     def ordered(self, group: int = 0) -> Ordered:
-        return Ordered([part.scores_in(group) for part in self.parts])
+        shifts = self._shifts or [0] * len(self.parts)
+        return Ordered([part.scores_in(group - shift) for part, shift in zip(self.parts, shifts, strict=True)])
 
     @cached_property
     def stats(self) -> GroupStats:

@@ -171,13 +171,6 @@ class Tally:
             return NO_VALUES
         return self.ordered if len(groups) == 1 else self.ordered.part(self.starts[at], self.starts[at + 1])
 
-    def moved(self, by: int) -> "Tally":
-        """With so much added to the code of each group."""
-        cells = self.cells.copy()
-        cells[0] += by
-        moments = {name: each._replace(group=each.group + by) for name, each in self.moments.items()}
-        return Tally(cells, moments, self.ordered, self.starts)
-
 
 def _counted(codes: np.ndarray) -> tuple[Ints, Ints]:
     """The distinct codes, and how often each is there."""
