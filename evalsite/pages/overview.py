@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from django.http import HttpRequest, HttpResponse
@@ -15,13 +16,15 @@ from evalsite.pages.responses import has_seen
 from evalsite.pages.tags.standings import cases_href
 from runs.comparisons.baselines import Verdict, is_comparable, verdicts_against_baseline
 from runs.reports.attention import Concern, concerns
-from runs.results.overview import DatasetSection, LiveSection, Overview, ProgramRow
+from runs.results.overview import DatasetSection, LiveSection, Overview, ProgramRow, leads
 
 if TYPE_CHECKING:
     from gauges.models import Gauge
 
-MOST_CONCERNS, MOST_ROWS, MOST_SECTIONS = 6, 12, 12
+MOST_CONCERNS, MOST_ROWS, MOST_SECTIONS, MOST_GAUGES = 6, 12, 12, 12
 LATENCY, SPEND = "std.latency", "std.spend"
+# The first so many of a list, unless all are asked for.
+_First = Callable[[int, list[Any]], list[Any]]
 
 
 @require_safe
@@ -40,8 +43,8 @@ def overview(request: HttpRequest) -> HttpResponse:
         "concerns": first(max(MOST_CONCERNS, sum(bool(concern.alert) for concern, _ in needed)), needed),
         "concern_count": len(needed),
         "working": [each for each in found.unfinished if each.is_open],
-        "live": [_live(found, section) for section in first(MOST_SECTIONS, found.live)],
-        "datasets": [_table(each, first(MOST_ROWS, each.rows)) for each in first(MOST_SECTIONS, found.datasets)],
+        "live": [_live(found, section, first) for section in first(MOST_SECTIONS, found.live)],
+        "datasets": [_table(each, first) for each in first(MOST_SECTIONS, found.datasets)],
         "has_more": not whole and max(len(found.live), len(found.datasets)) > MOST_SECTIONS,
         "steps": None if found.datasets or any(map(_has_a_score, found.live)) else found.first_steps(),
         "token_source": "$EVALSITE_TOKEN" if os.environ.get("EVALSITE_TOKEN") else "$(cat .evalsite/token)",
@@ -51,7 +54,7 @@ def overview(request: HttpRequest) -> HttpResponse:
 
 
 def _has_a_score(section: LiveSection) -> bool:
-    return any(standing.reading.n and (gauge.spec.bar or not gauge.built_in) for gauge, standing in section.standings)
+    return any(standing.reading.n and leads(gauge) for gauge, standing in section.standings)
 
 
 def _href(concern: Concern) -> str:
@@ -71,27 +74,27 @@ def _comparison_href(baseline: int, candidate: int | None, gauge: str | None) ->
     return reverse("compare", query=sides | {"vary": "model", "cases": "shared"} | ({"gauge": gauge} if gauge else {}))
 
 
-def _live(found: Overview, section: LiveSection) -> dict[str, Any]:
+def _live(found: Overview, section: LiveSection, first: _First) -> dict[str, Any]:
     zone = timezone.get_current_timezone()
+    standings = [(gauge, standing) for gauge, standing in section.standings if leads(gauge)]
     lines = [
         (gauge, standing, found.falls(gauge, section.window), found.trend(gauge, section.window, zone))
-        for gauge, standing in section.standings
-        if gauge.spec.bar or not gauge.built_in
+        for gauge, standing in first(MOST_GAUGES, standings)
     ]
     ledger = {gauge.name: standing.reading for gauge, standing in section.standings}
     return {
         "section": section,
         "lines": lines,
+        "more_gauges": len(standings) - len(lines),
         "has_trend": any(trend and len(trend.starts) > 1 for *_, trend in lines),
         "latency": ledger.get(LATENCY),
         "spend": ledger.get(SPEND),
     }
 
 
-def _table(section: DatasetSection, rows: list[ProgramRow]) -> dict[str, Any]:
-    """A built-in gauge is a column of standings only if it has a bar."""
-    gauges = [gauge for gauge in section.gauges if gauge.spec.bar or not gauge.built_in]
-    ledger = {gauge.name for gauge in section.gauges if gauge not in gauges}
+def _table(section: DatasetSection, first: _First) -> dict[str, Any]:
+    leading, rows = list(filter(leads, section.gauges)), first(MOST_ROWS, section.rows)
+    gauges, ledger = first(MOST_GAUGES, leading), {gauge.name for gauge in section.gauges if not leads(gauge)}
     lines = []
     for row in rows:
         verdicts = verdicts_against_baseline(section, row)
@@ -106,6 +109,7 @@ def _table(section: DatasetSection, rows: list[ProgramRow]) -> dict[str, Any]:
         "lines": lines,
         "has_latency": LATENCY in ledger,
         "has_spend": SPEND in ledger,
+        "more_gauges": len(leading) - len(gauges),
         "more": len(section.rows) - len(rows),
     }
 

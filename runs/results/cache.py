@@ -1,6 +1,6 @@
 """Bringing the files in `.evalsite/cache/` up to date, so that no request has to read every row."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
 
 from django.conf import settings
 
@@ -12,6 +12,7 @@ from runs.models import Counter
 from runs.results.arrays.meta import PROBED_RUNS, probed_fields
 from runs.results.arrays.meta_codes import coded
 from runs.results.arrays.snapshot import Snapshot
+from runs.results.gauges import listed_gauges, pooled_reading
 from runs.results.overview import Overview
 from runs.results.scopes import RunScope, rows_in
 
@@ -36,7 +37,8 @@ def cache_stamp() -> tuple[int, bool]:
     return Counter.read(EPOCH), (settings.STATE / "cache").is_dir()
 
 
-def warm_overview(goes_on: Callable[[], bool]) -> None:
-    """Work out in this process what the overview needs of a large workspace, which is one that has the files."""
-    if goes_on() and cache_stamp()[1]:
-        Overview().warm(goes_on)
+def warming() -> Iterator[object]:
+    """Step by step, works out what the overview and the gauges' own figures need in a workspace that has the files."""
+    if cache_stamp()[1]:
+        yield from Overview().warming()
+        yield from (pooled_reading(Snapshot(), gauge) for gauge in listed_gauges())

@@ -1,11 +1,10 @@
 """How each program is doing: its standings on each dataset, and on its live runs."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, timedelta, tzinfo
 from functools import cached_property
-from itertools import product
 
 import numpy as np
 
@@ -132,15 +131,17 @@ class Overview:
             sections.append(LiveSection(window, self._standings.runs_in(window), errors, stumbled, standings, alerts))
         return sections
 
-    def warm(self, goes_on: Callable[[], bool]) -> None:
-        """Work out the live figures one by one, which leaves their tallies to later requests."""
-        for window, gauge in product(self._standings.windows, self._read_live):
-            if goes_on() and self._standings.live(gauge, window) and (gauge.spec.bar or not gauge.built_in):
-                self.trend(gauge, window)
+    def warming(self) -> Iterator[object]:
+        """Works out the live figures one by one, which leaves their tallies to later requests."""
+        for window in self._standings.windows:
+            for gauge in self._read_live:
+                yield (standing := self._standings.live(gauge, window))
+                if standing and leads(gauge):
+                    yield self.trend(gauge, window)
 
     @cached_property
     def _read_live(self) -> list[Gauge]:
-        return [gauge for gauge in self._gauges if gauge.spec.bar or not gauge.built_in or gauge.name in LIVE_LEDGER]
+        return [gauge for gauge in self._gauges if leads(gauge) or gauge.name in LIVE_LEDGER]
 
     def trend(self, gauge: Gauge, window: LiveWindow, zone: tzinfo = UTC) -> History | None:
         """The 30 days that end with the window, in steps that hold enough runs to show more than noise."""
@@ -188,6 +189,11 @@ class Overview:
         ]
         on = {each.pk: each for each in body.among({evaluation.pk, *(each.evaluation for each in standings.values())})}
         return ProgramRow(evaluation, standings, on, outdated, program_errors(evaluation), is_baseline, earlier)
+
+
+def leads(gauge: Gauge) -> bool:
+    """Whether it gets a line or a column of its own. A built-in gauge does only with a bar."""
+    return bool(gauge.spec.bar) or not gauge.built_in
 
 
 def program_errors(evaluation: Evaluation) -> int:

@@ -16,6 +16,7 @@ from runs.results import cache, selections
 from runs.results.arrays import blocks, columns, meta_codes
 from runs.results.arrays.meta import meta_column
 from runs.results.arrays.snapshot import Snapshot
+from runs.results.gauges import pooled_reading
 from runs.work import upkeep
 from tests.support.evaluating import evaluate, set_up
 from tests.support.pages import send
@@ -104,12 +105,11 @@ def test_a_warmed_process_tallies_nothing_for_its_first_overview(folder, client,
     monkeypatch.setattr(selections, "FEW", 0)
     tallied, tally = [], Tally.of
     monkeypatch.setattr(Tally, "of", lambda *given, **named: tallied.append(1) or tally(*given, **named))
-    cache.warm_overview(goes_on=lambda: True)
+    list(cache.warming())
     assert not tallied
     cache.fill_cache()
-    cache.warm_overview(goes_on=iter([True, *[False] * 9]).__next__)
-    assert not tallied
-    cache.warm_overview(goes_on=lambda: True)
+    list(cache.warming())
     assert tallied
     tallied.clear()
     assert client.get("/").status_code == 200 and not tallied
+    assert pooled_reading(Snapshot(), find_gauge("same")).total == 7 and not tallied
