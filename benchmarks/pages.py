@@ -51,6 +51,13 @@ OTHERS = (
     "/api/v1/evaluations/1",
     "/api/v1/compare?baseline=1&candidate=2",
 )
+LABELS, PERSON = 200, "gauge person {\n  judge via review\n}\n"
+BESIDE_LABELS = (
+    "/",
+    "/gauges/exact/",
+    "/review/?gauge=person&with=exact&program=app&provenance=live",
+    "/agreement/?a=exact&b=person&program=app",
+)
 
 
 class Traffic:
@@ -103,6 +110,10 @@ def many_observations(bench: Bench) -> Rows:
         timed_command(cli, "delete", small, "--yes")
         yield "`/` after a small delete", f"{_timed(caller, '/'):,.0f} ms"
         traffic.check(stack)
+        cli.write(RARE, PERSON)
+        _give_labels(cli, caller)
+        for path in BESIDE_LABELS:
+            yield f"`{path}`, with {LABELS} labels", traffic.measure(caller, path)
         cli.write(RARE, "".join(map(RARE_GAUGE.format, range(EMPTY_GAUGES))))
         small = _evaluate_a_few(cli)
         yield f"`/` with {EMPTY_GAUGES} more gauges, of 10 observations each", traffic.measure(caller, "/")
@@ -129,6 +140,14 @@ def _is_cached(cli: Cli) -> bool:
     """A worker writes the files of the meta fields last, and none for a small workspace."""
     is_small = cli.query("SELECT max(id) FROM runs_observation")[0][0] < FILLED_FROM
     return is_small or len(list(cli.path.glob(".evalsite/cache/meta-*"))) >= META_FIELDS
+
+
+def _give_labels(cli: Cli, caller: Caller) -> None:
+    """In Review's order. A kept workspace has them already."""
+    cli("sync")
+    asked = "/api/v1/review/next?gauge=person&judge=exact&program=app&provenance=live"
+    while (next_up := json.loads(caller.send(asked)))["labelled"] < LABELS:
+        caller.send(f"/api/v1/runs/{next_up['run']}/labels", {"gauge": "person", "ok": next_up["run"] % 10 < 7})
 
 
 def _evaluate_a_few(cli: Cli) -> int:
