@@ -1,6 +1,7 @@
 """Which runs are kept out of a standing, because someone chose them for its gauge."""
 
 from collections import defaultdict
+from functools import partial
 
 import numpy as np
 
@@ -9,8 +10,8 @@ from gauges.core.stats.sample import Ints, Mask
 from gauges.models import GaugeVersion
 from runs.models import Pick
 from runs.results.arrays.snapshot import Snapshot
-from runs.results.scopes import RunScope, rows_in
-from runs.results.selections import Selection
+from runs.results.scopes import RunScope
+from runs.results.selections import Part, Selection, part_of
 
 
 class Picks:
@@ -29,8 +30,10 @@ class Picks:
         """The runs that a version has judged, and not because they were picked `among` the runs of a scope."""
         snapshot = self._snapshot
         if version.kind == REVIEW and self._runs[version.pk]:
-            rows = rows_in(snapshot, among or scope)
-            return Selection(snapshot, scope, version, rows[self.apart(version, rows)])
+            runs, labelled = (Selection(snapshot, among or scope, judged_by) for judged_by in (None, version))
+            waits, rows = partial(_waits, version), labelled.rows
+            is_open = any(part.kept(("waits", version.pk), waits, part.stamp_of(version)) for part in runs.parts)
+            return Selection(snapshot, scope, version, rows[self._unreached(version, rows) & is_open])
         picked = np.sort(snapshot.rows_of(np.array(self._runs[version.pk], np.int64)))
         return Selection(snapshot, scope, version, picked[picked >= 0])
 
@@ -41,14 +44,20 @@ class Picks:
         """A picked label counts once Review's order has come to its run, or else the rest would lack those runs."""
         if not self._runs[version.pk]:
             return np.zeros(len(rows), bool)
-        picked = self.picked(version, rows)
         if version.kind != REVIEW:
-            return picked
-        ids, runs = self._snapshot.queue_ids(rows), self._snapshot.runs
-        labelled, place = self._snapshot.judged(version)[rows], review_order(ids)
-        if not np.any(~labelled & ~runs["failed"][rows] & runs["eligible"][rows]):
-            return np.zeros(len(rows), bool)
+            return self.picked(version, rows)
+        return self._unreached(version, rows) & _waits(version, part_of(self._snapshot, None, rows))
+
+    def _unreached(self, review: GaugeVersion, rows: Ints) -> Mask:
+        picked, place = self.picked(review, rows), review_order(self._snapshot.queue_ids(rows))
+        labelled = self._snapshot.attempts(self._snapshot.observations(review), rows) >= 0
         return picked & (place > place[labelled & ~picked].max(initial=0))
+
+
+def _waits(review: GaugeVersion, part: Part) -> bool:
+    """Whether Review has any of these runs left to ask about."""
+    unlabelled = part.snapshot.attempts(part.snapshot.observations(review), part.rows) < 0
+    return bool((unlabelled & ~part.column("failed") & part.column("eligible")).any())
 
 
 def review_order(ids: Ints) -> np.ndarray:
