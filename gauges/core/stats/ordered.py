@@ -31,7 +31,8 @@ class Ordered:
 
     def __init__(self, stretches: Sequence[Stretch]) -> None:
         self._stretches = [each for each in stretches if len(each.values)]
-        self._size = sum(int(each.edges[-1] - each.edges[0]) for each in self._stretches)
+        self._before = sum(each.edges.item(0) for each in self._stretches)
+        self._size = sum(each.edges.item(-1) for each in self._stretches) - self._before
         self._near = NO_VALUES
 
     def __len__(self) -> int:
@@ -45,10 +46,8 @@ class Ordered:
 
     def below(self, limits: Floats) -> Ints:
         """How many values are less than each limit."""
-        counts = np.zeros(len(limits), np.int64)
-        for values, edges in self._stretches:
-            counts += edges.take(values.searchsorted(limits)) - edges[0]
-        return counts
+        ranks = [edges[values.searchsorted(limits)] for values, edges in self._stretches]
+        return np.array(ranks, np.int64).reshape(-1, len(limits)).sum(axis=0) - self._before
 
     def adding(self, value: float, count: int) -> "Ordered":
         return Ordered([*self._stretches, Stretch(np.array([value]), np.array([0, count]))])
@@ -74,11 +73,12 @@ class Ordered:
             upper = pivots[(at + 1) * step] if at + 1 < len(counts) else upper
             pivots, below = pivots[at * step : (at + 1) * step], int(counts[at])
         ends = np.array([pivots[0], upper])
-        return _merged([each.part(*each.values.searchsorted(ends)) for each in self._stretches], below)
+        return _merged([each.part(*each.values.searchsorted(ends).tolist()) for each in self._stretches], below)
 
 
 def _merged(stretches: Sequence[Stretch], below: int) -> Stretch:
     values = np.concatenate([each.values for each in stretches])
-    counts = np.concatenate([edges[1:] - edges[:-1] for _, edges in stretches])
+    ends, starts = (np.concatenate([each.edges[at] for each in stretches]) for at in (np.s_[1:], np.s_[:-1]))
+    counts = ends - starts
     order = np.argsort(values)
     return Stretch(values[order], np.cumsum(np.concatenate([[below], counts[order]], dtype=np.int64)))
