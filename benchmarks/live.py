@@ -98,6 +98,10 @@ def lone_runs(bench: Bench) -> Rows:
     cli = workloads.prepare(bench.workspace("lone"), LONG_EVALUATION, workloads.EXEC_GAUGE)
     with running(cli) as stack:
         caller = Caller(stack)
+        # `up` enters its workers as alive before they have loaded. Their own heartbeats come later.
+        [(entered,)] = cli.query("SELECT max(seen_at) FROM runs_worker")
+        wait_for(cli, f"SELECT min(seen_at) > '{entered}' FROM runs_worker")
+        time.sleep(1)
         yield "a lone run's exec reading", _lone_runs(cli, caller)
         id = stack.api("evaluations", {"program": "instant", "dataset": "cases"})["id"]
         wait_for(cli, f"SELECT done > 0 FROM runs_evaluation WHERE id = {id}")
