@@ -1,11 +1,13 @@
 """A busy store is a wait. A process that stops inside a transaction on PostgreSQL loses it, so that others go on."""
 
 import logging
+import math
 import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 from django.db import Error, InterfaceError, OperationalError
@@ -14,6 +16,7 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 # A stopped process that was only waiting must leave the queue before the one ahead of it is ended.
 TURN_SECONDS, IDLE_SECONDS, LOCK_SECONDS = 5.0, 20.0, 45.0
 SAY_AFTER, PAUSE = 25.0, 0.01
+EAGER_LOOKS, EAGER_PAUSE = 300, 0.0007
 LOCK_NOT_AVAILABLE, IDLE_TOO_LONG = "55P03", "25P03"
 T = TypeVar("T")
 
@@ -23,7 +26,7 @@ class TurnLost(OperationalError):
 
 
 class _ThreadState(threading.local):
-    patience = float("inf")
+    patience = math.inf
 
 
 _thread = _ThreadState()
@@ -84,7 +87,27 @@ def _wait_for_sqlite(execute: Callable[..., T], sql: str, values: Any, many: boo
     """A transaction waits at its BEGIN, which comes through here too."""
     if many or context["connection"].in_atomic_block:
         return execute(sql, values, many, context)
-    return when_free(lambda: execute(sql, values, many, context))
+    attempt = partial(execute, sql, values, many, context)
+    if _thread.patience < math.inf and sql.startswith("BEGIN"):
+        return _eagerly(attempt, context["connection"].connection)
+    return when_free(attempt)
+
+
+def _eagerly(attempt: Callable[[], T], database: sqlite3.Connection) -> T:
+    """For one who is waited for. SQLite's own pauses grow to 0.1 s, and so end well after a worker's short turn."""
+    (usual,) = database.execute("PRAGMA busy_timeout").fetchone()
+    database.execute("PRAGMA busy_timeout = 0")
+    try:
+        for _ in range(EAGER_LOOKS):
+            try:
+                return attempt()
+            except OperationalError as error:
+                if not is_busy(error):
+                    raise
+            time.sleep(EAGER_PAUSE)
+    finally:
+        database.execute(f"PRAGMA busy_timeout = {usual}")
+    return when_free(attempt)
 
 
 def _bound_transactions(execute: Callable[..., T], sql: str, values: Any, many: bool, context: dict[str, Any]) -> T:

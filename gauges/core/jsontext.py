@@ -6,6 +6,7 @@ import math
 from _json import encode_basestring_ascii, make_encoder
 from contextlib import suppress
 from datetime import datetime
+from itertools import chain
 from typing import Any, NoReturn, TypeAlias
 
 JSON: TypeAlias = Any
@@ -44,9 +45,10 @@ def is_too_deep(value: JSON, text: str) -> bool:
         return False
     level = [value]
     for _ in range(MAX_DEPTH):
-        children = (child for item in level for child in (item.values() if isinstance(item, dict) else item))
-        level = [child for child in children if isinstance(child, dict | list)]
-    return bool(level)
+        children = chain.from_iterable([item.values() if isinstance(item, dict) else item for item in level])
+        if not (level := [child for child in children if isinstance(child, (dict, list))]):
+            return False
+    return True
 
 
 def parsed(value: JSON, *, any_depth: bool = False) -> JSON:

@@ -2,6 +2,7 @@
 
 import time
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
@@ -28,6 +29,7 @@ def _plain(text: str) -> str:
     return text
 
 
+@lru_cache
 def _program(name: str) -> str:
     try:
         return check_name(name, "program")

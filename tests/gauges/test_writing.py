@@ -1,9 +1,12 @@
-from contextlib import nullcontext, suppress
+import sqlite3
+import time
+from contextlib import closing, nullcontext, suppress
+from types import SimpleNamespace
 
 import pytest
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, connection, transaction
 
-from gauges import database, gauge_versions, metric_versions
+from gauges import database, gauge_versions, metric_versions, waiting
 from gauges.database import next_number, writing
 from gauges.models import GaugeVersion
 from runs.evidence import hiding, picks
@@ -77,3 +80,15 @@ def test_a_statement_that_fails_midway_leaves_none_of_its_rows(transactional_db)
         with pytest.raises(IntegrityError), writing():
             database.insert(Counter, ("name", "value"), [("sound", 1), ("faulty", None)])
     assert list(Counter.objects.values_list("name", flat=True)) == ["before"]
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL's writers queue")
+def test_a_request_looks_for_its_turn_itself_and_leaves_the_usual_wait_in_place(workspace, monkeypatch):
+    with closing(sqlite3.connect(connection.settings_dict["NAME"], isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        clock = SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: other.rollback())
+        with monkeypatch.context() as patch, waiting.patience(1):
+            patch.setattr(waiting, "time", clock)
+            with writing():
+                Counter.put("turns", 1)
+    assert Counter.read("turns") == 1 and database.select("PRAGMA busy_timeout") == [(30_000,)]
