@@ -9,7 +9,7 @@ from runs.actions import alerts as actions
 from runs.reports.alerts import WordedAlert, worded
 from runs.results import alerts as results
 from runs.results.lists import Listing
-from runs.results.watched import WatchedBar, watched_bars
+from runs.results.watched_bars import WatchedBar, watched_bars
 
 router = Router(tags=["alerts"])
 

@@ -26,7 +26,8 @@ def alerts(program: str | None, gauge: str | None, state: str | None, as_json: b
     from runs.actions.alerts import check_now
     from runs.reports.alerts import about_live_runs, alert_line, unwatched_lines, watched_text, worded
     from runs.results.alerts import list_alerts
-    from runs.results.watched import waiting_runs, watched_bars
+    from runs.results.watched import waiting_runs
+    from runs.results.watched_bars import watched_bars
 
     check_now()
     found = list(list_alerts(state=state, program=program, gauge=gauge))

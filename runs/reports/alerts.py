@@ -11,7 +11,7 @@ from gauges.core.stats.precision import interval_text, rounded
 from gauges.core.wording import counted, quoted
 from runs.reports.wording import some_of
 from runs.results.alerts import AlertEntry, Segment
-from runs.results.watched import FAULT, WatchedBar
+from runs.results.watched_bars import FAULT, WatchedBar
 
 LAST_YEAR = timedelta(days=300)
 # More runs than this to a scenario and hour are no retries, but a scenario that names a kind of work.

@@ -1,206 +1,196 @@
 """What is watched: each bar on each program's live runs, as a stream in the order of their starts."""
 
 import logging
-import math
-import time
 from abc import ABC, abstractmethod
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from django.db import Error as StoreError
-from django.db.models import Max, QuerySet
-from django.db.models.functions import Coalesce
+from django.db.models import QuerySet
 
 from gauges.core.decision import Status
 from gauges.core.gauge import Bar
 from gauges.core.judges import STD
-from gauges.core.selection import MODEL, full_path
-from gauges.core.stats.reading import Reading, read
-from gauges.core.stats.sample import Floats, Ints, Mask, Sample
-from gauges.core.stats.watch_causes import Stream
-from gauges.core.stats.watch_values import (
-    ANSWERED_SHARE,
-    LATEST,
-    Unwatchable,
-    Values,
-    bar_values,
-    bursts,
-    complete_until,
-    judge_values,
-    once_each,
-)
+from gauges.core.stats.sample import Ints, Mask, Sample
+from gauges.core.stats.watch_values import ANSWERED_SHARE, Unwatchable, Values, bar_values, judge_values
 from gauges.gauge_versions import find_gauge
 from gauges.models import Gauge, GaugeVersion
 from gauges.selection import applies
 from runs.datasets.gauge_fit import Reach
 from runs.evidence.hiding import ids_in
-from runs.models import Alert, Run, Slot
+from runs.models import Run, Slot
 from runs.models.alerts import Concern
-from runs.results.arrays.meta import meta_column, meta_fields
+from runs.results.arrays import columns
 from runs.results.arrays.snapshot import Snapshot
-from runs.results.arrays.table import take
-from runs.results.bodies import LiveWindow, live_windows
+from runs.results.bodies import live_windows
 from runs.results.gauges import listed_gauges
 from runs.results.picks import Picks
-from runs.results.readings import reading_of, scale_of
-from runs.results.scopes import EVERYTHING, rows_in
-from runs.results.selections import Part, Selection
-from runs.results.tallied import examples_in
+from runs.results.readings import Scale, scale_of
+from runs.results.scopes import EVERYTHING
+from runs.results.selections import NO_ROWS
+from runs.results.watch_streams import PackedStream, Packet
+from runs.results.watch_traffic import Order, Piece, Traffic
 
-FEW_VALUES, MOST_SEGMENTS = 50, 1000
 # Every run is timed, so an alert on a program's errors is kept under this gauge.
 TIMED = "std.latency"
 ANSWERS = Bar("P", "at least", ANSWERED_SHARE, "ok")
-FAULT = "checking it failed, and the log says why"
 
 
-@dataclass(frozen=True)
-class WatchedBar:
-    """`runs` counts the live runs with a score. `reason` says why it cannot be watched, if it cannot.
+class _Worked(NamedTuple):
+    """One subject in one piece. `covered` are the rows of the program errors that its bar counts."""
 
-    They are `counted` as fewer if they share scenarios.
-    `program` is None for a bar that is about no program with live runs.
-    """
-
-    gauge: str
-    program: str | None
-    bar: str
-    runs: int
-    counted: int
-    reason: str | None
+    piece: Piece
+    packets: dict[Concern, Packet]
+    reason: str | None = None
+    covered: Ints = NO_ROWS
 
 
-@dataclass(frozen=True, eq=False)
-class Starts:
-    """Those of all of a program's live runs, in order."""
+class _Work(NamedTuple):
+    """It holds while `basis` is the same, but for the runs that come or go in `marked`, or are judged after `last`."""
 
-    moments: Floats
-
-    def count(self, first: float, last: float) -> int:
-        return int(np.searchsorted(self.moments, last, "right") - np.searchsorted(self.moments, first))
-
-
-class Traffic:
-    """One program's live runs, as `rows` in the order of their starts. `by` names the meta fields to watch.
-
-    It `is_waiting` if it leaves out the newest, until the slower runs that started with them can have arrived.
-    """
-
-    def __init__(self, snapshot: Snapshot, window: LiveWindow, by: Sequence[str] | None) -> None:
-        self.snapshot, self.program, self._by = snapshot, window.program, by
-        rows = rows_in(snapshot, window.whole_scope)
-        started, end = snapshot.runs["started"][rows], _watched_until(snapshot, window, rows)
-        order = np.argsort(started, kind="stable")
-        complete = np.count_nonzero(started <= end)
-        self.rows, self.started = rows[order[:complete]], started[order[:complete]]
-        self.is_waiting = bool(complete < len(rows))
-        self.starts = Starts(started[order])
-
-    @cached_property
-    def bursts(self) -> Ints:
-        return _bursts(self.snapshot, self.rows, self.codes(MODEL))
-
-    @cached_property
-    def fields(self) -> dict[str, Ints]:
-        """The code of each run's segment in each watched field, or -1. What all runs share is no segment."""
-        by = self._by
-        if by is None:
-            by = [path for path, count in meta_fields(self.snapshot, self.rows).items() if count <= FEW_VALUES]
-        columns = {path: self.codes(path) for path in dict.fromkeys((MODEL, *map(full_path, by)))}
-        return {path: _busiest(codes) for path, codes in columns.items() if codes.min() < codes.max()}
-
-    def codes(self, path: str) -> Ints:
-        return meta_column(self.snapshot, path).codes[self.rows]
+    basis: object
+    marked: Ints
+    last: tuple[float, ...]
+    pieces: list[_Worked]
 
 
-def _watched_until(snapshot: Snapshot, window: LiveWindow, rows: Ints) -> float:
-    """The last start that is watched yet."""
-    latencies = take(snapshot.runs["latency_ms"], rows[-LATEST:])
-    if (end := complete_until(snapshot.runs["started"].take(rows), latencies, time.time())) == math.inf:
-        return end
-    # Traffic may be steady only now and then, and what an alert rests on must not be taken back.
-    alerts = Alert.objects.filter(program__name=window.program)
-    return float(max(end, alerts.aggregate(last=Max(Coalesce("recovered", "detected")))["last"] or end))
+class Kept:
+    """What one check leaves for the next: each program's order of runs, and each subject's values."""
 
-
-def _bursts(snapshot: Snapshot, rows: Ints, models: Ints) -> Ints:
-    """The same scenario on another model is no retry, or one model would answer for the other's failures."""
-    return bursts(snapshot.runs["unit"][rows] ^ (models + 1), snapshot.runs["started"][rows])
-
-
-def _busiest(codes: Ints) -> Ints:
-    if codes.max() >= MOST_SEGMENTS:
-        sizes = np.bincount(codes[codes >= 0])
-        codes = np.where(np.isin(codes, np.argsort(-sizes, kind="stable")[:MOST_SEGMENTS]), codes, -1)
-    return codes.astype(np.int32)
+    def __init__(self) -> None:
+        self.orders: dict[str, Order] = {}
+        self.work: dict[tuple[str, int | None], _Work] = {}
 
 
 @dataclass(eq=False)
 class Subject(ABC):
-    """What is watched on one program. `judged` are the places in the traffic that count, and `values` their results.
-
-    `reason` says why its bar cannot be watched, if it cannot.
-    """
+    """What is watched on one program. The rows `apart` do not count."""
 
     gauge: Gauge
     traffic: Traffic
     bar: Bar
-    judged: Ints
-    values: dict[Concern, Values]
-    reason: str | None = None
+    scale: Scale
+    work: _Work
+    apart: Ints
 
     @property
     def version(self) -> GaugeVersion:
         return self.gauge.version
 
-    def stream(self, concern: Concern) -> tuple[Stream, Ints]:
-        """With the place in the traffic of each of its values. A judge's errors are not split into segments."""
-        values = self.values[concern]
-        leads, x = once_each(values, self.traffic.bursts[self.judged])
-        places = self.judged[leads]
-        fields = self.traffic.fields if concern == Concern.BAR and len(places) else {}
-        return Stream(x, values.bar, {path: codes[places] for path, codes in fields.items()}), places
+    @property
+    def reason(self) -> str | None:
+        """Why its bar cannot be watched, if it cannot."""
+        return next((each.reason for each in self.work.pieces if each.reason), None)
+
+    @property
+    def concerns(self) -> list[Concern]:
+        """Errors are one only where there are any."""
+        pieces = self.work.pieces
+        return [
+            concern
+            for concern in pieces[0].packets
+            if (
+                not self.reason if concern == Concern.BAR else any(each.packets[concern].falls_short for each in pieces)
+            )
+        ]
+
+    def stream(self, concern: Concern) -> PackedStream:
+        """Errors are not split into segments."""
+        packets = [each.packets[concern] for each in self.work.pieces]
+        return PackedStream(self.traffic, packets, split=concern == Concern.BAR)
 
     @abstractmethod
-    def reading(self, places: Ints) -> Reading: ...
+    def sample(self, rows: Ints, unit: Ints | None = None) -> Sample: ...
 
 
 class GaugeBar(Subject):
     """A gauge's bar, and whether its judge answers."""
 
-    def __init__(self, gauge: Gauge, traffic: Traffic, picks: Picks) -> None:
-        snapshot, rows, version = traffic.snapshot, traffic.rows, gauge.version
-        judged = np.flatnonzero(snapshot.judged(version)[rows] & ~picks.apart(version, rows))
-        sample = snapshot.sample(version, rows[judged], unit=judged)
-        on_bar, reason = _values(gauge, sample)
-        values = {Concern.BAR: on_bar} if on_bar else {}
-        if version.kind != STD and (answered := judge_values(sample)).x.min(initial=1) < 1:
-            values[Concern.JUDGE_ERRORS] = answered
-        super().__init__(gauge, traffic, _bar(gauge), judged, values, reason)
+    def __init__(self, gauge: Gauge, traffic: Traffic, picks: Picks, earlier: _Work | None) -> None:
+        snapshot, version, bar, scale = traffic.snapshot, gauge.version, bar_of(gauge), scale_of(gauge.spec)
+        apart = np.sort(traffic.rows[picks.apart(version, traffic.rows)]).astype(np.int64)
+        last, judged = _judged_after(snapshot, version, earlier.last if earlier else ())
+        work = _Work((version.pk, bar, scale, snapshot.true_fails(version)), apart, last, [])
+        super().__init__(gauge, traffic, bar, scale, work, apart)
+        work.pieces.extend(_unchanged(earlier, work, traffic, judged))
+        work.pieces.extend(map(self._worked, traffic.order.pieces[len(work.pieces) :]))
 
-    def reading(self, places: Ints) -> Reading:
+    @property
+    def covered(self) -> Ints:
+        return NO_ROWS if self.reason else np.concatenate([each.covered for each in self.work.pieces])
+
+    def sample(self, rows: Ints, unit: Ints | None = None) -> Sample:
         """It is without classes, whose names are the runs' content."""
-        sample = replace(self.traffic.snapshot.sample(self.version, self.traffic.rows[places]), labels=None)
-        return reading_of(sample, self.gauge.spec.without_repeats(), self.version)
+        return replace(self.traffic.snapshot.sample(self.version, rows, unit), labels=None)
+
+    def _worked(self, piece: Piece) -> _Worked:
+        """A run that is not judged is pending, and so has no value."""
+        places = self.traffic.reaching(piece)
+        if len(self.apart):
+            places = places[~np.isin(self.traffic.rows[places], self.apart)]
+        sample = self.sample(rows := self.traffic.rows[places].astype(np.int64), unit=rows)
+        on_bar, reason = values_on_bar(self.gauge, sample)
+        values = {Concern.BAR: on_bar} if on_bar else {}
+        if self.version.kind != STD:
+            values[Concern.JUDGE_ERRORS] = judge_values(sample)
+        packets = {concern: Packet(self.traffic, piece, places, each) for concern, each in values.items()}
+        return _Worked(piece, packets, reason, rows[self.traffic.snapshot.runs["failed"][rows] & sample.scored])
 
 
 class ProgramErrors(Subject):
     """Whether a program answers. An error that is `covered`, since a bar counts it, is left to that bar."""
 
-    def __init__(self, gauge: Gauge, traffic: Traffic, covered: Mask) -> None:
-        runs, values = traffic.snapshot.runs, {}
-        if (erred := runs["failed"][traffic.rows] & ~covered).any():
-            eligible = runs["eligible"][traffic.rows]
-            values[Concern.PROGRAM_ERRORS] = Values(eligible, 1.0 - erred[eligible], ANSWERED_SHARE)
-        super().__init__(gauge, traffic, ANSWERS, np.arange(len(traffic.rows)), values)
+    def __init__(self, gauge: Gauge, traffic: Traffic, covered: Mask, earlier: _Work | None) -> None:
+        self._erred = traffic.snapshot.runs["failed"] & traffic.order.chosen & ~covered
+        work = _Work(None, np.flatnonzero(self._erred), (), [])
+        super().__init__(gauge, traffic, ANSWERS, Scale(range=(0, 1), pass_rates=True), work, NO_ROWS)
+        work.pieces.extend(_unchanged(earlier, work, traffic, NO_ROWS))
+        work.pieces.extend(map(self._worked, traffic.order.pieces[len(work.pieces) :]))
 
-    def reading(self, places: Ints) -> Reading:
-        snapshot, rows = self.traffic.snapshot, self.traffic.rows[places]
-        sample = as_answers(snapshot.sample(self.version, rows), snapshot.runs["failed"][rows])
-        return read(sample, version=self.version.fingerprint, bar=ANSWERS, range=(0, 1), pass_rates=True, brief=True)
+    @property
+    def concerns(self) -> list[Concern]:
+        """Even an error that is not eligible makes it one."""
+        return [Concern.PROGRAM_ERRORS] if len(self.work.marked) and self._erred[self.traffic.rows].any() else []
+
+    def sample(self, rows: Ints, unit: Ints | None = None) -> Sample:
+        snapshot = self.traffic.snapshot
+        return as_answers(snapshot.sample(self.version, rows, unit), snapshot.runs["failed"][rows])
+
+    def _worked(self, piece: Piece) -> _Worked:
+        rows = self.traffic.rows[places := self.traffic.reaching(piece)]
+        eligible = self.traffic.snapshot.runs["eligible"][rows]
+        values = Values(eligible, 1.0 - self._erred[rows][eligible], ANSWERED_SHARE)
+        return _Worked(piece, {Concern.PROGRAM_ERRORS: Packet(self.traffic, piece, places, values)})
+
+
+def _judged_after(
+    snapshot: Snapshot, version: GaugeVersion, last: tuple[float, ...]
+) -> tuple[tuple[float, ...], Ints | None]:
+    """The id and time of a version's last judgment, and the rows judged after an earlier last. None if that is gone."""
+    if version.kind == STD:
+        return (), NO_ROWS
+    table = snapshot.observations(version)
+
+    def mark(end: int) -> tuple[float, ...]:
+        return (table["id"][end - 1].item(), table["judged"][end - 1].item()) if end else ()
+
+    known = bisect_left(table["id"], last[0] + 1) if last else 0
+    # At the first check all are new, and there is nothing to keep.
+    is_of_use = mark(known) == last and (known or not len(table))
+    return mark(len(table)), snapshot.rows_of(table.run_ids[known:]) if is_of_use else None
+
+
+def _unchanged(earlier: _Work | None, now: _Work, traffic: Traffic, judged: Ints | None) -> list[_Worked]:
+    """The first pieces of an earlier check's work, as far as they still hold."""
+    if earlier is None or earlier.basis != now.basis or judged is None:
+        return []
+    changed = np.concatenate([judged, np.setxor1d(earlier.marked, now.marked, assume_unique=True)])
+    pairs = zip(earlier.pieces, traffic.pieces_before(changed), strict=False)
+    return [worked for worked, piece in pairs if worked.piece is piece]
 
 
 def as_answers(sample: Sample, failed: Mask) -> Sample:
@@ -226,9 +216,9 @@ def alone(gauge: Gauge, program: str, on_fault: Callable[[Gauge, str], None]) ->
 
 
 def subjects(
-    gauges: list[Gauge], by: Sequence[str] | None, on_fault: Callable[[Gauge, str], None]
+    gauges: list[Gauge], by: Sequence[str] | None, on_fault: Callable[[Gauge, str], None], earlier: Kept, kept: Kept
 ) -> Iterator[Subject]:
-    """One program after another, so that only one's arrays are held: its bars, and then its errors."""
+    """One program after another: its bars, and then its errors. It fills `kept`, with all of `earlier` that holds."""
     # A live run has no case, and that column has an index.
     if not Run.objects.filter(case=None).exists():
         return
@@ -239,68 +229,22 @@ def subjects(
     for gauge in gauges:
         with suppress(Exception):  # It comes again below, where it is one bar's.
             snapshot.stamp(gauge.version)
-    picks = Picks(snapshot)
+    picks, covered = Picks(snapshot), np.zeros(len(snapshot.runs), bool)
+    covered[(rows := snapshot.rows_of(awaited))[rows >= 0]] = True
     for window in live_windows(snapshot, EVERYTHING):
-        traffic = Traffic(snapshot, window, by)
-        covered = np.isin(snapshot.ids_of(traffic.rows), awaited)
+        program = window.program
+        traffic = Traffic(snapshot, window, by, earlier.orders.get(program))
+        kept.orders[program] = traffic.order
         for reach in reaches:
-            with alone(reach.gauge, window.program, on_fault):
-                if applies(reach.gauge, window.program) and reach.misfit(window.program, None) is None:
-                    yield (subject := GaugeBar(reach.gauge, traffic, picks))
-                    if values := subject.values.get(Concern.BAR):
-                        covered[subject.judged[values.counted]] = True
-        yield ProgramErrors(timed, traffic, covered)
-
-
-def watched_bars(*, program: str | None = None, gauge: str | None = None) -> list[WatchedBar]:
-    """Every bar, on each program with live runs that it is about. `program` and `gauge` narrow the list."""
-    return [each for each in _all_bars() if gauge in (None, "", each.gauge) and program in (None, "", each.program)]
-
-
-def _all_bars() -> list[WatchedBar]:
-    gauges, found = barred_gauges(), list[WatchedBar]()
-
-    def note_fault(gauge: Gauge, program: str) -> None:
-        found.append(WatchedBar(gauge.name, program, _bar(gauge).text, 0, 0, FAULT))
-
-    snapshot, reaches = Snapshot(), [Reach(gauge) for gauge in gauges]
-    picks = Picks(snapshot)
-    for window in live_windows(snapshot, EVERYTHING):
-        scope, end = window.whole_scope, _watched_until(snapshot, window, rows_in(snapshot, window.whole_scope))
-        scope = replace(scope, until=min(math.nextafter(end, math.inf), scope.until or math.inf))
-        for reach in reaches:
-            with alone(gauge := reach.gauge, window.program, note_fault):
-                if applies(gauge, window.program) and reach.misfit(window.program, None) is None:
-                    found.append(_described(gauge, window.program, picks.counted(gauge.version, scope)))
-    in_use = {each.gauge for each in found}
-    found += [
-        WatchedBar(gauge.name, None, _bar(gauge).text, 0, 0, _values(gauge, Sample.empty())[1])
-        for gauge in gauges
-        if gauge.name not in in_use
-    ]
-    return sorted(found, key=lambda each: (each.gauge, each.program or ""))
-
-
-def _described(gauge: Gauge, program: str, judged: Selection) -> WatchedBar:
-    snapshot, version = judged.snapshot, gauge.version
-    models = snapshot.once("models", lambda: meta_column(snapshot, MODEL).codes)
-
-    def in_bursts(part: Part) -> tuple[np.ndarray, np.ndarray] | None:
-        """The rows and the burst of each. None if every run is a unit of its own."""
-        if np.bincount(part.units).max(initial=0) <= 1:
-            return None
-        rows = part.rows[np.argsort(part.column("started"), kind="stable")]
-        return rows.astype(np.int32), _bursts(snapshot, rows, models[rows]).astype(np.int32)
-
-    def count(part: Part) -> tuple[int, int]:
-        rows, burst = part.kept("bursts", in_bursts) or (part.rows, np.arange(len(part.rows)))
-        counts = snapshot.sample(version, rows, rows).scored & ~np.isin(rows, judged.apart)
-        return int(np.count_nonzero(counts)), int(np.count_nonzero(np.bincount(burst[counts])))
-
-    parts, apart = Selection(snapshot, judged.scope).parts if judged.parts else (), judged.apart.tobytes()
-    counts = [part.kept(("watched", version.pk), count, (part.stamp_of(version), apart)) for part in parts]
-    runs, counted = map(sum, zip((0, 0), *counts, strict=True))
-    return WatchedBar(gauge.name, program, _bar(gauge).text, runs, counted, _values(gauge, examples_in(judged))[1])
+            with alone(gauge := reach.gauge, program, on_fault):
+                if applies(gauge, program) and reach.misfit(program, None) is None:
+                    on_bar = GaugeBar(gauge, traffic, picks, earlier.work.get((program, gauge.pk)))
+                    kept.work[program, gauge.pk], covered[on_bar.covered] = on_bar.work, True
+                    yield on_bar
+            columns.let_go(snapshot.epoch)
+        errors = ProgramErrors(timed, traffic, covered, earlier.work.get((program, None)))
+        kept.work[program, None] = errors.work
+        yield errors
 
 
 def waiting_runs() -> int:
@@ -312,13 +256,13 @@ def _unscored() -> QuerySet[Slot]:
     return Slot.objects.filter(evaluation=None, done=False)
 
 
-def _bar(gauge: Gauge) -> Bar:
+def bar_of(gauge: Gauge) -> Bar:
     assert gauge.spec.bar is not None
     return gauge.spec.bar
 
 
-def _values(gauge: Gauge, sample: Sample) -> tuple[Values | None, str | None]:
+def values_on_bar(gauge: Gauge, sample: Sample) -> tuple[Values | None, str | None]:
     try:
-        return bar_values(sample, _bar(gauge), **scale_of(gauge.spec)), None
+        return bar_values(sample, bar_of(gauge), **scale_of(gauge.spec)), None
     except Unwatchable as reason:
         return None, str(reason)

@@ -13,7 +13,6 @@ from dataclasses import asdict, dataclass
 
 from gauges.core.gauge import Bar
 from gauges.core.judges import STD
-from gauges.core.stats.watch_falls import Watch
 from gauges.core.stats.watch_values import ANSWERED_SHARE
 from gauges.models import Gauge
 from runs.evidence.append import EPOCH
@@ -22,8 +21,9 @@ from runs.models import Alert, AlertEvent, Counter, Pick, Program
 from runs.models.alerts import ONGOING, AlertState, Concern
 from runs.results.alerts import all_alerts
 from runs.results.arrays.memo import Memo
-from runs.results.watch_findings import Finding, Findings
-from runs.results.watched import Starts, Subject, alone, barred_gauges, subjects
+from runs.results.watch_findings import Finding, Findings, Trail
+from runs.results.watch_traffic import Starts
+from runs.results.watched import Kept, Subject, alone, barred_gauges, subjects
 
 ALERTS = "alerts"
 NOT_SHOWN = "the runs no longer show a fall"
@@ -71,8 +71,8 @@ class Watcher:
     """
 
     def __init__(self) -> None:
-        self._watches: dict[tuple[int, str, str], Watch] = {}
-        self._readings = Memo(4096)
+        self._trails: dict[tuple[int, str, str], Trail] = {}
+        self._kept, self._readings = Kept(), Memo(4096)
         self.is_waiting = False
 
     def changes(self, by: Sequence[str] | None) -> list[Change]:
@@ -81,7 +81,7 @@ class Watcher:
         for alert in all_alerts().order_by("id"):
             stored[alert.gauge_version.gauge_id, alert.program.name, alert.concern].append(alert)
         changes: list[Change] = []
-        watches, starts, self.is_waiting = {}, {}, False
+        trails, kept, starts, self.is_waiting = {}, Kept(), {}, False
         reasons: dict[tuple[int, str, str], str | None] = {}
         faulty: set[tuple[int, str]] = set()
         # The stored and the new alerts on bars, by program.
@@ -90,23 +90,23 @@ class Watcher:
         def note_fault(gauge: Gauge, program: str) -> None:
             faulty.add((gauge.pk, program))
 
-        for subject in subjects(barred_gauges(), by, note_fault):
+        for subject in subjects(barred_gauges(), by, note_fault, self._kept, kept):
             self.is_waiting |= subject.traffic.is_waiting
             about = _, program = subject.gauge.pk, subject.traffic.program
             starts[program] = subject.traffic.starts
             reasons.setdefault((*about, Concern.BAR.value), subject.reason)
-            for concern in subject.values:
+            for concern in subject.concerns:
                 with alone(subject.gauge, program, note_fault):
                     own = stored.pop(key := (*about, concern.value), [])
-                    watches[key] = self._watches.get(key) or Watch()
+                    trails[key] = self._trails.get(key) or Trail()
                     findings = Findings(subject, concern, self._readings)
-                    found = list(_changes(subject, findings, findings.found_by(watches[key]), own))
+                    found = list(_changes(subject, findings, findings.found_by(trails[key]), own))
                     if concern == Concern.BAR:
                         on_bars[program] += [*own, *(change.alert for change in found)]
                     elif concern == Concern.PROGRAM_ERRORS:
                         found = [each for each in found if each.alert.pk or not _is_told(each.alert, on_bars[program])]
                     changes += found
-        self._watches = watches
+        self._trails, self._kept = trails, kept
         for key, alerts in stored.items():
             if key[:2] not in faulty:
                 ongoing = (alert for alert in alerts if alert.state in ONGOING)

@@ -17,7 +17,7 @@ from runs.actions.alerts import acknowledge
 from runs.reports.alerts import runs_query, unwatched_lines, watched_text
 from runs.results.alert_runs import AlertRuns
 from runs.results.alerts import alert_entry, list_alerts
-from runs.results.watched import watched_bars
+from runs.results.watched_bars import watched_bars
 from runs.results.watcher import revision
 
 STATES = ("open", "acknowledged", "recovered", "closed")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gauges.core.stats.sample import Floats, Ints, Mask
+from gauges.core.stats.sample import Floats, Ints, Mask, renumbered
 from gauges.core.stats.watch import falling, rising
 
 # The odds, for each segment that is looked at, at which one is taken to differ from the rest.
@@ -32,8 +32,18 @@ class Stream:
     bar: float
     fields: Mapping[str, Ints]
 
-    def at(self, places: Ints | Mask) -> "Stream":
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def at(self, places: Ints | Mask | slice) -> "Stream":
         return Stream(self.x[places], self.bar, {name: codes[places] for name, codes in self.fields.items()})
+
+    def between(self, start: int, end: int) -> "Stream":
+        return self.at(slice(start, end))
+
+    @property
+    def segments(self) -> int:
+        return sum(int(np.count_nonzero(np.bincount(codes + 1)[1:])) for codes in self.fields.values())
 
     def inside(self, part: Part) -> Mask:
         return self.fields[part.field] == part.code
@@ -73,7 +83,7 @@ def _likeliest(window: Stream, seen: int) -> Part | None:
     """A wider segment than the right one adds good runs, and a narrower one lacks bad ones. Both have less evidence."""
     steps, best, most = falling(window.x, window.bar), None, 0.0
     for name, codes in window.fields.items():
-        present, which = np.unique(codes, return_inverse=True)
+        present, which = renumbered(codes)
         evidence = np.max([np.bincount(which, row) for row in steps], axis=0)
         lead = np.bincount(which[:seen], window.x[:seen] - window.bar, len(present))
         evidence[(present < 0) | (lead >= 0)] = 0

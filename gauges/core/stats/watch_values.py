@@ -86,20 +86,22 @@ def complete_until(started: Floats, latency_ms: Floats, now: float) -> float:
     return now - slow if is_steady else math.inf
 
 
-def bursts(unit: Ints, started: Floats) -> Ints:
-    """For runs in the order of their start, a number that is the same for the retries of one scenario.
+def bursts(unit: Ints, started: Floats, began: Floats | None = None) -> tuple[Ints, Ints]:
+    """For runs in the order of their start, the place of the first in each one's burst, and in its chain.
 
-    A burst lasts an hour at most, so that a scenario which keeps coming back keeps counting.
+    A *chain* is the retries of one scenario, with no pause of an hour. Each hour of it is a *burst*, so that a scenario
+    which keeps coming back keeps counting. Where earlier runs are left out, `began` says when each one's chain did.
     """
     order = np.argsort(unit, kind="stable")
-    unit, started = unit[order], started[order]
+    unit, began, started = unit[order], (started if began is None else began)[order], started[order]
     opens = np.ones(len(order), bool)
     opens[1:] = (unit[1:] != unit[:-1]) | (np.diff(started) >= BURST_SECONDS)
-    hour = (started - started[opens][np.cumsum(opens) - 1]) // BURST_SECONDS
+    burst, chain = np.empty((2, len(order)), np.int64)
+    chain[order] = order[first := np.flatnonzero(opens)[np.cumsum(opens) - 1]]
+    hour = (started - began[first]) // BURST_SECONDS
     opens[1:] |= hour[1:] != hour[:-1]
-    numbers = np.empty(len(order), np.int64)
-    numbers[order] = order[opens][np.cumsum(opens) - 1]
-    return numbers
+    burst[order] = order[opens][np.cumsum(opens) - 1]
+    return burst, chain
 
 
 def once_each(values: Values, burst: Ints) -> tuple[Ints, Floats]:

@@ -19,8 +19,6 @@ from runs.results.arrays.meta_values import read_held, value_at
 from runs.results.arrays.snapshot import Snapshot
 
 PROBED_RUNS, MOST_FIELDS, KEYS_OF_A_RUN, DEEPEST, LONGEST_PATH = 2000, 32, 200, 4, 200
-# A field with more values than this among the probed runs is not counted on the rest.
-COUNTED_UP_TO = 200
 FORGOTTEN = "(forgotten)"
 
 
@@ -112,15 +110,6 @@ class Conditions:
 def having(snapshot: Snapshot, where: Sequence[tuple[str, str]]) -> Mask:
     """The runs that have each value at its path."""
     return Conditions(snapshot, where).met(slice(None))
-
-
-def meta_fields(snapshot: Snapshot, rows: Ints) -> dict[str, int]:
-    """`probed_fields`, with each one's values counted on all these rows unless it has more than COUNTED_UP_TO."""
-    fields = probed_fields(snapshot, rows, PROBED_RUNS)
-    if len(rows) > PROBED_RUNS:
-        for path, known in coded(snapshot, (path for path in fields if fields[path] <= COUNTED_UP_TO)).items():
-            fields[path] = int(np.count_nonzero(np.bincount(known.codes[rows] - NULL)[-NULL:]))
-    return fields
 
 
 def probed_fields(snapshot: Snapshot, rows: Ints, probed: int) -> dict[str, int]:

@@ -176,7 +176,7 @@ def test_quick_failures_wait_for_the_slow_passes_that_started_with_them(ready, m
         return [run(n, not failing(n), started_at=s, latency_ms=5 if failing(n) else 1e5) for n, s in starts.items()]
 
     def check_at(second):
-        monkeypatch.setattr("runs.results.watched.time", SimpleNamespace(time=lambda: START.timestamp() + second))
+        monkeypatch.setattr("runs.results.watch_traffic.time", SimpleNamespace(time=lambda: START.timestamp() + second))
         worker.check()
         return [alert.state for alert in list_alerts()]
 
@@ -190,7 +190,7 @@ def test_quick_failures_wait_for_the_slow_passes_that_started_with_them(ready, m
 def test_an_alert_is_not_taken_back_when_its_runs_would_have_to_wait(ready, monkeypatch):
     send([run(0, latency_ms=6e5)] + [run(19, False, latency_ms=6e5) for _ in range(15)])
     for minute in (19.5, 25, 35):
-        monkeypatch.setattr("runs.results.watched.time", SimpleNamespace(time=at(minute).timestamp))
+        monkeypatch.setattr("runs.results.watch_traffic.time", SimpleNamespace(time=at(minute).timestamp))
         check_now()
     assert events() == ["opened"]
 
@@ -209,7 +209,7 @@ def test_the_command_warns_that_runs_which_all_share_a_scenario_count_as_few(rea
 def test_a_fall_among_runs_with_one_start_has_its_failures(ready):
     send([run(0, not 100 <= number < 130) for number in range(300)])
     (alert,) = check_now()
-    assert (alert.state, len(AlertRuns(alert).failures())) == ("recovered", 30)
+    assert (alert.state, alert.reading.n, len(AlertRuns(alert).failures())) == ("recovered", 30, 30)
 
 
 def test_only_a_runs_latest_attempt_counts_and_deleted_runs_do_not(ready):

@@ -14,8 +14,8 @@ from runs.live.ingest import ingest
 from runs.live.live_run import LiveRun
 from runs.models import Run, RunMeta
 from runs.results import run_search
-from runs.results.arrays import columns, meta, meta_codes
-from runs.results.arrays.meta import meta_column, meta_fields
+from runs.results.arrays import columns, meta_codes
+from runs.results.arrays.meta import meta_column, probed_fields
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.run_search import RunFilter, search_runs
 from runs.results.scopes import RunScope
@@ -101,12 +101,10 @@ def test_a_column_reads_only_new_runs_also_in_a_new_process_and_keeps_no_text(wo
 
 
 def test_neither_keys_nor_paths_without_end_take_room_without_end(workspace, monkeypatch, settings):
-    monkeypatch.setattr(meta, "PROBED_RUNS", 100)
-    monkeypatch.setattr(meta, "COUNTED_UP_TO", 20)
     monkeypatch.setattr(meta_codes, "MOST_KEPT", 4)
     monkeypatch.setattr(columns, "SAVE_AFTER_ROWS", 2)
     send(*({"id": f"r{n}", "at": {"zone": n % 3 if n else "rare"}, "seen": {f"k{n}": 1}} for n in range(300)))
-    fields = meta_fields(Snapshot(), np.arange(300))
+    fields = probed_fields(Snapshot(), np.arange(300), 100)
     assert fields.pop("meta.id") > 20 and fields.items() >= {"model": 2, "meta.at.zone": 4}.items()
     assert [found((f"seen.k{n}", "1")) for n in range(6)] == [[n + 1] for n in range(6)]
     assert len(meta_codes._kept) == len(list((settings.STATE / "cache").glob("meta-*"))) == 4

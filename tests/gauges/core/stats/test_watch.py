@@ -117,10 +117,12 @@ def test_a_watch_that_is_kept_agrees_with_a_new_one_whatever_changes(seed, monke
     whole = traffic(seed, (1000, 1400, 0.4, None), (4000, 5500, 0.1, DE), (8000, 9000, 0.6, None), rate=0.97)
     random, kept = np.random.default_rng(seed), Watch()
     arrival = np.arange(9000) + np.where(random.random(9000) < 0.001, 3000, random.integers(50, size=9000))
+    had = np.zeros(9000, bool)
     for now in (*range(700, 12_100, 1300), 5000, 0, 13_000):
-        stream = whole.at(arrival < now)
-        assert kept.falls(stream) == Watch().falls(stream)
-    assert [fall.part for fall in kept.falls(whole)] == [None, DE, None]
+        stream, unchanged = whole.at(has := arrival < now), had[np.cumsum(has != had) == 0].sum()
+        assert kept.falls(stream, unchanged) == Watch().falls(stream)
+        had = has
+    assert [fall.part for fall in kept.falls(whole, 9000)] == [None, DE, None]
 
 
 @pytest.mark.parametrize("fall", [(1000, 1200, 0.2, None), (1000, 9000, 0.0, DE)])
@@ -129,7 +131,7 @@ def test_only_the_new_runs_are_tested_again(fall, monkeypatch):
     stream, watch, tested, falling = traffic(0, fall), Watch(), [], watch_falls.falling
     before = watch.falls(stream.at(np.arange(8900)))
     monkeypatch.setattr(watch_falls, "falling", lambda x, bar: tested.append(len(x)) or falling(x, bar))
-    assert [each.detected for each in watch.falls(stream)] == [each.detected for each in before] != []
+    assert [each.detected for each in watch.falls(stream, 8900)] == [each.detected for each in before] != []
     # The last block, and for a fall that goes on at most the block of its alarm.
     assert 0 < sum(tested) <= (500 if before[0].recovered else 1000)
 
@@ -176,5 +178,5 @@ def test_a_bar_that_cannot_be_watched_says_why(bar, range, reason):
 def test_retries_count_once_by_their_mean_and_a_scenario_that_comes_back_counts_again():
     unit, minutes = np.array([7, 7, 8, 7, 7, 7, 8]), np.array([0, 1, 2, 3, 40, 80, 900.0])
     counted = np.array([False, True, True, True, True, True, True])
-    places, x = once_each(Values(counted, np.array([0, 1, 0, 1, 0, 0.5]), 0.9), bursts(unit, 60 * minutes))
+    places, x = once_each(Values(counted, np.array([0, 1, 0, 1, 0, 0.5]), 0.9), bursts(unit, 60 * minutes)[0])
     assert (places.tolist(), x.tolist()) == ([1, 2, 5, 6], [pytest.approx(1 / 3), 1, 0, 0.5])
