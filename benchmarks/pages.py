@@ -38,6 +38,8 @@ OTHERS = (
     "/runs/?q=batch{n}x",
     "/runs/{n}00/",
     "/agreement/?a=exact&b=holds",
+    "/alerts/1/",
+    "/alerts/3/",
     "/review/",
     "/evaluations/1/?group=input.text&page={n}",
     "/rank/?ids=1,2",

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
 from itertools import pairwise
@@ -15,7 +15,7 @@ from gauges.core.stats.classes import ClassEvidence, MacroF1
 from gauges.core.stats.estimates import Quantile
 from gauges.core.stats.ordered import Ordered
 from gauges.core.stats.reading import read_groups
-from gauges.core.stats.sample import Floats, Ints, Mask, Sample
+from gauges.core.stats.sample import Floats, Ints, Sample
 from gauges.core.stats.tallies import Tallies
 from gauges.core.stats.tally import Tally
 from runs.results.readings import scale_of
@@ -91,20 +91,12 @@ def bins_for(runs: int, most: int = MOST_BINS) -> int:
 
 
 def over_time(
-    sample: Sample,
-    started: Floats,
-    spec: GaugeSpec,
-    zone: tzinfo,
-    most_bins: int = MOST_BINS,
-    sides: Mapping[str, Mask] | None = None,
+    sample: Sample, started: Floats, spec: GaugeSpec, zone: tzinfo, most_bins: int = MOST_BINS
 ) -> History | None:
-    """A series for each of the `sides`, or else for live and regen. They and `started` are parallel to the sample.
-
-    Days begin at midnight in `zone`.
-    """
+    """A series for live and one for regen. `started` is parallel to the sample. Days begin at midnight in `zone`."""
     if not sample.scored.any():
         return None
-    sides = {name: at[sample.scored] for name, at in (sides or {"live": sample.live, "regen": ~sample.live}).items()}
+    sides = {"live": sample.live[sample.scored], "regen": ~sample.live[sample.scored]}
     sample, started = sample.where(sample.scored), started[sample.scored]
     step, starts = _bins(float(started.min()), float(started.max()), zone, most_bins)
     bins = np.searchsorted([start.timestamp() for start in starts], started, side="right").clip(min=1) - 1
@@ -115,7 +107,7 @@ def over_time(
 def selection_history(
     selection: Selection, spec: GaugeSpec, zone: tzinfo, most_bins: int = MOST_BINS
 ) -> History | None:
-    """`over_time` for a version's results, with a series for live and one for regen."""
+    """`over_time` for a version's results."""
     snapshot, version = selection.snapshot, selection.version
     assert version
 
@@ -123,26 +115,27 @@ def selection_history(
         if len(selection.parts) < 2 or (spec.bar and spec.bar.is_on_classes):
             rows = selection.rows
             return over_time(snapshot.sample(version, rows), snapshot.runs["started"][rows], spec, zone, most_bins)
-        tallier = Tallier(version, spec)
-        sides = {
-            name: [
-                (part, *dated)
-                for part in selection.side(live=name == "live").parts
-                if (dated := tallier.dated(part))[1] < np.inf
-            ]
-            for name in ("live", "regen")
-        }
-        if not (spans := [each[2:] for parts in sides.values() for each in parts]):
-            return None
-        step, starts = _bins(min(first for first, _ in spans), max(last for _, last in spans), zone, most_bins)
-        edges = [start.timestamp() for start in starts[1:]]
-        series = {
-            name: _tallied_series(_in_bins(tallier, edges, parts), spec) for name, parts in sides.items() if parts
-        }
-        return History(_statistic(spec), step, starts, series)
+        sides = {name: selection.side(live=name == "live").parts for name in ("live", "regen")}
+        return tallied_history(sides, Tallier(version, spec), zone, most_bins)
 
     others = snapshot.stamp(version) if snapshot.has_classes(version) else None
     return selection.remember(("history", spec, str(zone)), compute, (most_bins, others))
+
+
+def tallied_history(
+    sides: Mapping[str, Sequence[Part]], tallier: Tallier, zone: tzinfo, most_bins: int
+) -> History | None:
+    """With a series for each of the `sides` that has a scored run."""
+    scored = {
+        name: [(part, *dated) for part in parts if (dated := tallier.dated(part))[1] < np.inf]
+        for name, parts in sides.items()
+    }
+    if not (spans := [each[2:] for parts in scored.values() for each in parts]):
+        return None
+    step, starts = _bins(min(first for first, _ in spans), max(last for _, last in spans), zone, most_bins)
+    edges, spec = [start.timestamp() for start in starts[1:]], tallier.spec
+    series = {name: _tallied_series(_in_bins(tallier, edges, parts), spec) for name, parts in scored.items() if parts}
+    return History(_statistic(spec), step, starts, series)
 
 
 def distribution(sides: Mapping[str, Ordered], scores: Ordered) -> Distribution | None:
@@ -211,7 +204,7 @@ def _binned(tallier: Tallier, edges: list[float], part: Part, lo: int, hi: int) 
 
     def compute(part: Part) -> Tally:
         bins = np.searchsorted(inner, part.column("started"), side="right")
-        return tallier.of(part.sample(tallier.version), bins, ordered=is_ordered, supposing=False)
+        return tallier.of(tallier.sample(part), bins, ordered=is_ordered, supposing=False)
 
     # A slot for each length of a bin, since two charts may have different ones.
     length = round(math.log2(edges[1] - edges[0])) if len(edges) > 1 else None

@@ -22,7 +22,10 @@ class Tallier:
     def __init__(self, version: GaugeVersion, spec: GaugeSpec) -> None:
         self.version, self.spec, self._scale = version, spec, scale_of(spec)
         self._bar = bar = spec.bar_on_runs
-        self.key = bar and (bar.field is None, bar.side), self._scale["range"]
+        self.key: object = bar and (bar.field is None, bar.side), self._scale["range"]
+
+    def sample(self, part: Part) -> Sample:
+        return part.sample(self.version)
 
     def whole(self, part: Part) -> Tally:
         return self.dated(part)[0]
@@ -31,7 +34,7 @@ class Tallier:
         """With the starts of the earliest and of the latest scored run."""
 
         def compute(part: Part) -> tuple[Tally, float, float]:
-            sample = part.sample(self.version)
+            sample = self.sample(part)
             started = part.column("started")[places_of(sample.scored)]
             return self.of(sample, None), float(started.min(initial=np.inf)), float(started.max(initial=-np.inf))
 

@@ -2,6 +2,7 @@
 
 import time
 from collections import defaultdict
+from datetime import UTC
 from itertools import cycle
 from statistics import fmean
 from types import SimpleNamespace
@@ -20,9 +21,13 @@ from runs.models import Alert, Forgetting, Observation, Pick, Run
 from runs.models.alerts import Concern
 from runs.programs.contract import Outcome
 from runs.results import selections, watch_traffic
+from runs.results.alert_runs import AlertRuns
+from runs.results.alerts import list_alerts
 from runs.results.arrays import blocks
 from runs.results.watched import Kept, subjects
 from runs.results.watcher import FOUND, Watcher
+from tests.runs.live.test_alerts import declare, store
+from tests.runs.live.test_alerts import run as run_at
 from tests.runs.results.test_rollups import SAME, Events, assert_same, shown
 from tests.support.evaluating import set_up
 
@@ -102,6 +107,11 @@ def told(watcher):
     return events, [[getattr(alert, name) for name in FOUND] for alert in [*alerts.values(), *new]]
 
 
+def on_their_pages():
+    pages = map(AlertRuns, list_alerts())
+    return [(runs.count, runs.first_failures(), runs.history(UTC)) for runs in pages]
+
+
 def fault(gauge, program):
     pytest.fail(f"The check of {gauge.name} failed")
 
@@ -131,11 +141,13 @@ def test_a_kept_check_finds_what_a_new_one_does_whatever_happens(workspace, sett
         stream, traffic = on_bar.stream(Concern.BAR), on_bar.traffic
         values = zip(traffic.snapshot.ids_of(stream.rows(0, len(stream))), stream.x(0, len(stream)), strict=True)
         assert_same(list(values), by_the_rule(gauge, len(traffic.rows)))
-        found = told(worker)
+        found, is_looked_at = told(worker), number % 8 == 0
+        pages = is_looked_at and on_their_pages()
         with monkeypatch.context() as whole:
             whole.setattr(watch_traffic, "PIECE", 10**6)
             whole.setattr(selections, "FEW", 10**6)
             assert_same(found, told(Watcher()))
+            assert_same(pages, is_looked_at and on_their_pages())
         if number % 4 == 3:
             check_now()
     assert {(concern, bool(path)) for concern, path in Alert.objects.values_list("concern", "path")} == {
@@ -144,3 +156,13 @@ def test_a_kept_check_finds_what_a_new_one_does_whatever_happens(workspace, sett
         ("judge_errors", False),
         ("program_errors", False),
     }
+
+
+def test_a_retry_changes_the_value_of_a_burst_that_began_in_an_earlier_piece(workspace, monkeypatch):
+    monkeypatch.setattr(watch_traffic, "PIECE", 2)
+    declare(workspace, "gauge std.latency { expect p90 at most 800 }")
+    store([run_at(minute, latency_ms=5, scenario=f"s{minute}") for minute in range(5)])
+    list(subjects(gauges := [find_gauge("std.latency")], None, fault, Kept(), kept := Kept()))
+    store([run_at(5, latency_ms=900, scenario="s0")])
+    on_bar, _ = subjects(gauges, None, fault, kept, Kept())
+    assert on_bar.stream(Concern.BAR).x(0, 9).tolist() == [0.5, 1, 1, 1, 1]
