@@ -41,6 +41,15 @@ def test_a_program_error_and_a_judge_error_are_counted_apart(workspace):
     assert Run.objects.get(scenario="c1").output == "W1"
 
 
+def test_runs_that_a_metric_finds_alike_keep_their_own_inputs(workspace):
+    derived = "gauge derived {\n judge via metric exact@v1\n inputs std.latency\n}"
+    set_up(workspace, gauges=derived, program="def run(text):\n    return text if text == 'w2' else text.upper()\n")
+    evaluate()
+    judged = Observation.objects.select_related("run")
+    assert {each.run.scenario: each.score for each in judged} == {"c0": 1, "c1": 1, "c2": 0, "c3": 1}
+    assert all(each.evidence == {"inputs": {"std.latency": each.run.latency_ms}} for each in judged)
+
+
 def test_a_program_error_has_no_score_where_lower_is_better(workspace):
     gauges = "gauge correct {\n judge via metric exact@v1\n lower is better\n}"
     set_up(workspace, gauges=gauges, program="def run(text):\n    assert text != 'w0'\n    return text.upper()\n")

@@ -9,6 +9,7 @@ from gauges.core.decision import Status
 from gauges.core.metrics import matching
 from gauges.core.metrics.common import common_check
 from gauges.core.metrics.registry import CHECKS
+from gauges.core.metrics.text import tokenize
 from gauges.core.record import Record
 from tests.support.metrics import DEMO, judge_of, judged
 from tests.support.needs import public_data
@@ -274,3 +275,8 @@ def test_the_manual_names_every_check_and_option():
     names = {*CHECKS, *(option.name for kind in CHECKS.values() for option in kind.options)}
     assert [name for name in names if f"`{name}`" not in manual] == []
     assert all(kind.description for kind in CHECKS.values())
+
+
+def test_every_ascii_character_parts_words_as_it_does_in_a_text_beyond_ascii():
+    for char in map(chr, range(128)):
+        assert tokenize(f"A{char}b {char}") == tokenize(f"A{char}b {char} …"), char
