@@ -16,11 +16,11 @@ from gauges.core.errors import Refused, Unavailable
 from gauges.core.jsontext import fields_of
 from gauges.database import in_steps, listed, writing
 from runs.evidence import deletion
-from runs.evidence.append import new_epoch
 from runs.evidence.forgetting import Changed, forget_forms, remove_live_runs, remove_versions, withdraw
 from runs.evidence.hiding import ids_of, note_change
 from runs.evidence.search_purge import purge_index
 from runs.models import Alert, Forgetting, Lease, Removal, Slot
+from runs.results.epochs import NextEpoch, drop_earlier_files
 from runs.results.forgetting import ForgetCount, ForgetRequest, is_unfinished, orphaned_alerts, remains, survey
 from runs.work import leases
 from runs.work.status import summarise_amended
@@ -99,7 +99,7 @@ def finish_forgetting() -> None:
         summarise_amended()
         _remove_alerts()
         if owed.filter(scrubs=True).exists():
-            deletion.drop_caches()
+            drop_earlier_files()
             _rewrite()
         with writing():
             owed.filter(scrubs=False).delete()
@@ -127,16 +127,24 @@ def _remove_rows(forgetting: Forgetting) -> None:
 
     remove_versions(forgetting.versions)
     in_steps(step, goes_on=row.exists)
-    with writing():
-        if forgetting.scrubs:
-            forget_forms()
-        if not row.update(stage=Stage.FILE, spans=[], versions=[]):
-            return
-        if forgetting.scrubs and Removal.objects.exists():
-            # The arrays hold hashes of the scenarios, classes and meta of removed runs, of earlier ones too.
-            new_epoch()
-        elif forgetting.spans:
-            deletion.end_removal()
+
+    def needs_an_epoch() -> bool:
+        """The arrays hold hashes of the scenarios, classes and meta of removed runs, of earlier ones too."""
+        return Removal.objects.exists() and (forgetting.scrubs or deletion.many_are_removed())
+
+    with NextEpoch() as epoch:
+        if needs_an_epoch():
+            epoch.prepare()
+        with writing():
+            if forgetting.scrubs:
+                forget_forms()
+            if not row.update(stage=Stage.FILE, spans=[], versions=[]):
+                return
+            if begins := needs_an_epoch():
+                epoch.begin()
+            note_change()
+    if begins:
+        drop_earlier_files()
 
 
 def _rewrite() -> None:

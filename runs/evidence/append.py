@@ -97,10 +97,10 @@ def append_observations(observations: Sequence[NewObservation]) -> None:
 
 
 @requires_writing
-def new_epoch() -> None:
-    """Tell every process to read all evidence again."""
+def new_epoch(number: int | None = None) -> None:
+    """Tell every process to read all evidence again, but for what the cache has under that `number`."""
     Removal.objects.all().delete()
-    Counter.change(EPOCH)
+    Counter.put(EPOCH, Counter.unused() if number is None else number)
 
 
 def _next_ids(name: str, count: int) -> range:

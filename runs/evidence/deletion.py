@@ -168,18 +168,18 @@ def _purge(evaluation_id: int) -> None:
             end_removal()
 
 
+def many_are_removed() -> bool:
+    """Processes pass over removed runs, until those are so many that a new epoch is better."""
+    noted = Removal.objects.aggregate(spans=Count("id"), runs=Sum(F("last_id") - F("first_id") + 1, default=0))
+    return noted["spans"] > MOST_REMOVALS or not Run.objects.all()[KEPT_TO_A_REMOVED * noted["runs"] :].exists()
+
+
 @requires_writing
 def end_removal() -> None:
-    """Processes pass over removed runs, until those are so many that it is better to read the rest again."""
-    noted = Removal.objects.aggregate(spans=Count("id"), runs=Sum(F("last_id") - F("first_id") + 1, default=0))
-    if noted["spans"] > MOST_REMOVALS or not Run.objects.all()[KEPT_TO_A_REMOVED * noted["runs"] :].exists():
+    if many_are_removed():
         new_epoch()
-        drop_caches()
+        shutil.rmtree(settings.STATE / "cache", ignore_errors=True)
     note_change()
-
-
-def drop_caches() -> None:
-    shutil.rmtree(settings.STATE / "cache", ignore_errors=True)
 
 
 @requires_writing

@@ -142,8 +142,12 @@ class Counter(models.Model):
 
     @classmethod
     def change(cls, name: str) -> None:
-        """To a random value, since a count could come round again after a restore."""
-        cls.put(name, secrets.randbits(62))
+        cls.put(name, cls.unused())
+
+    @staticmethod
+    def unused() -> int:
+        """A random value, since a count could come round again after a restore."""
+        return secrets.randbits(62)
 
 
 class PinsInForce(models.Manager["Pin"]):

@@ -67,7 +67,7 @@ def test_a_forget_that_is_killed_again_and_again_keeps_readings_right_and_ends(w
     for place in (
         (deletion, "_remove_runs", 1),
         (forgetting, "remove_live_runs", 2),
-        (deletion, "drop_caches", 1),
+        (forgetting, "drop_earlier_files", 1),
     ):
         killed_after(command, *place)
         assert live_reading() == (4, 3 / 4), place

@@ -61,7 +61,7 @@ def current(key: str, source: Source, epoch: int) -> ColumnSet:
             empty = ColumnSet(source.convert(source.names, []), 0, epoch)
             table = _with_rows(empty, source, raw_rows(_ordered(source), ROWS_AT_ONCE))
         if is_worth_saving(len(table), table.saved):
-            table = _saved(table, path)
+            table = saved(table, path, Removal.objects.count(), epoch)
         _tables[path] = table
         return table
 
@@ -78,12 +78,16 @@ def let_go(epoch: int) -> None:
                     files.give_back(array)
 
 
-def is_worth_saving(rows: int, saved: int) -> bool:
-    return rows - saved >= max(SAVE_AFTER_ROWS, SAVE_AFTER_SHARE * rows)
+def is_worth_saving(rows: int, in_the_file: int) -> bool:
+    return rows - in_the_file >= max(SAVE_AFTER_ROWS, SAVE_AFTER_SHARE * rows)
+
+
+def folder() -> Path:
+    return settings.STATE / "cache"
 
 
 def _path(key: str) -> Path:
-    return settings.STATE / "cache" / f"{key}.npy"
+    return folder() / f"{key}.npy"
 
 
 def _ordered(source: Source) -> QuerySet:
@@ -119,8 +123,14 @@ def _with_rows(known: ColumnSet, source: Source, chunks: Iterable[list[tuple[Any
 
 
 def _load(path: Path, source: Source, epoch: int) -> ColumnSet | None:
+    table = stored(path, epoch)
+    return table if table and source.convert(source.names, []).keys() <= table.buffers.keys() else None
+
+
+def stored(path: Path, epoch: int) -> ColumnSet | None:
+    """The table in a file, if it is of this epoch."""
     arrays = files.mapped(path)
-    if not arrays or not {ABOUT, INDEX, *source.convert(source.names, [])} <= arrays.keys():
+    if not arrays or not {ABOUT, INDEX} <= arrays.keys():
         return None
     _, saved_epoch, _, _, removals = arrays[ABOUT][:5]
     # A store with fewer removals was put back by hand, and has runs that the file may lack.
@@ -133,15 +143,15 @@ def _table_of(arrays: Columns) -> ColumnSet:
     return ColumnSet(arrays, size, epoch, size, size, index, indexed)
 
 
-def _saved(table: ColumnSet, path: Path) -> ColumnSet:
-    """The same rows, mapped from their file. A cache that cannot be written only costs time and memory."""
+def saved(table: ColumnSet, path: Path, removals: int, read_in: int) -> ColumnSet:
+    """The same rows, which were `read_in` an epoch, mapped from their file. Failing to write it only costs time."""
     if (index := table.whole_index()) is not None:
         table = replace(table, index=index, indexed=len(table))
-    about = np.array([len(table), table.epoch, table.indexed, len(table.index), Removal.objects.count()], np.int64)
+    about = np.array([len(table), table.epoch, table.indexed, len(table.index), removals], np.int64)
     arrays = {name: table[name] for name in table.buffers} | {ABOUT: about, INDEX: table.index}
     with suppress(OSError):
         # Release 1 kept a table in this file.
         path.with_suffix(".npz").unlink(missing_ok=True)
-    if not (stored := files.save_with_room(path, arrays, len(table) // 4)):
+    if not (mapped := files.save_with_room(path, arrays, len(table) // 4, read_in)):
         return replace(table, saved=len(table))
-    return replace(_table_of(stored), origin=table.origin, carried=table.carried)
+    return replace(_table_of(mapped), origin=table.origin, carried=table.carried)

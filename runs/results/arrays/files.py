@@ -13,12 +13,15 @@ from typing import BinaryIO
 import numpy as np
 from numpy.lib import format
 
+from runs.evidence.append import EPOCH
+from runs.models import Counter
+
 SCRATCH, ABANDONED_AFTER = "tmp", 3600
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the path's place once it is all on the disk. Raises OSError."""
+def replacing(path: Path, epoch: int) -> Iterator[BinaryIO]:
+    """A file that takes the path's place once it is all on the disk. Raises OSError, also if `epoch` is over."""
     path.parent.mkdir(exist_ok=True)
     for left in path.parent.glob(f"{SCRATCH}*"):
         with suppress(OSError):
@@ -26,20 +29,23 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
                 shutil.rmtree(left)
     with tempfile.TemporaryDirectory(prefix=SCRATCH, dir=path.parent) as folder:
         with open(written := Path(folder, path.name), "wb") as file:
+            # A forget that ends the epoch after this look finds the file, here or in its place, and removes it.
+            if Counter.read(EPOCH) != epoch:
+                raise OSError("It may hold hashes of runs that were forgotten.")
             yield file
             file.flush()
             os.fsync(file.fileno())
         os.replace(written, path)
 
 
-def save_with_room(path: Path, arrays: Mapping[str, np.ndarray], room: int) -> dict[str, np.ndarray] | None:
+def save_with_room(path: Path, arrays: Mapping[str, np.ndarray], room: int, epoch: int) -> dict[str, np.ndarray] | None:
     """Write each array with `room` more entries after it, and map the file. None if it cannot be written."""
     fields = [(name, array.dtype, (len(array) + room,)) for name, array in arrays.items()]
     # The widest first, so that each array is aligned.
     fields.sort(key=lambda field: -field[1].itemsize)
     try:
         layout = np.dtype(fields)
-        with replacing(path) as file:
+        with replacing(path, epoch) as file:
             format.write_array_header_2_0(file, {"descr": layout.descr, "fortran_order": False, "shape": (1,)})
             for name, dtype, _ in fields:
                 file.write(arrays[name].data)

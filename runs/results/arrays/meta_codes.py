@@ -13,19 +13,20 @@ from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
-from django.conf import settings
 
 from gauges.core.jsontext import JSON, as_text
 from gauges.core.selection import MODEL
-from gauges.core.stats.sample import Ints
-from runs.results.arrays.columns import is_worth_saving
+from gauges.core.stats.sample import Ints, Mask
+from runs.results.arrays.columns import folder, is_worth_saving
 from runs.results.arrays.files import replacing
 from runs.results.arrays.meta_values import read_held, value_at
 from runs.results.arrays.snapshot import Snapshot
+from runs.results.arrays.table import ColumnSet
 
 ABSENT, NULL = -1, -2
 MOST_KEPT, MOST_BYTES, ROWS_AT_ONCE = 64, 256 * 2**20, 250_000
 ARRAYS = ("codes", "hashes", "by_hash", "latest")
+UNREADABLE = (OSError, ValueError, KeyError, EOFError, BadZipFile)
 
 
 def _none() -> np.ndarray:
@@ -57,10 +58,10 @@ class Coded:
         at = np.minimum(np.searchsorted(self.hashes, hashes), len(self.hashes) - 1)
         return np.where(self.hashes[at] == hashes, self.by_hash[at], ABSENT)
 
-    def extended(self, hashes: Ints, snapshot: Snapshot) -> "Coded":
+    def extended(self, hashes: Ints, runs: ColumnSet) -> "Coded":
         """By the next runs' hashes. It shares `codes` and fills their spare room."""
         size, rows = self.size + len(hashes), np.flatnonzero(hashes >= 0)
-        grown = replace(self, size=size, last=_mark(snapshot, size))
+        grown = replace(self, size=size, last=_mark(runs, size))
         distinct, first, inverse = np.unique(hashes[rows], return_index=True, return_inverse=True)
         codes = self.codes_of(distinct)
         if len(new := np.flatnonzero(codes == ABSENT)):
@@ -76,6 +77,14 @@ class Coded:
         grown.codes[self.size + rows] = codes[inverse]
         return grown
 
+    def sifted(self, stays: Mask, runs: ColumnSet) -> "Coded":
+        """For `runs`, which are those of its own that stay. It has nothing of a value that only the others had."""
+        by_code = np.empty(len(self.hashes), np.int64)
+        by_code[self.by_hash] = self.hashes
+        # The codes under 0 stand for themselves.
+        hashes = np.append(by_code, [NULL, ABSENT])[self.codes[: self.size][stays[: self.size]]]
+        return Coded(runs.epoch).extended(hashes, runs)
+
 
 _lock = threading.Lock()
 _kept: dict[Path, Coded] = {}
@@ -88,16 +97,16 @@ def hash_of(text: str) -> int:
 
 def coded(snapshot: Snapshot, paths: Iterable[str]) -> dict[str, Coded]:
     """By full path. Each covers the snapshot's runs, and maybe later ones. One pass over the store serves them all."""
-    files = {path: settings.STATE / "cache" / f"meta-{hash_of(path):016x}.npz" for path in paths}
+    files = {path: folder() / f"meta-{hash_of(path):016x}.npz" for path in paths}
     if not files:
         return {}
     with _lock:
-        found = {path: _fitting(_kept.get(file), snapshot) or _load(file, snapshot) for path, file in files.items()}
+        found = {path: _fitting(_kept.get(file), snapshot) or stored(file, snapshot) for path, file in files.items()}
         while (start := min((each.size for each in found.values()), default=len(snapshot.runs))) < len(snapshot.runs):
             ends = (each.size for each in found.values() if each.size > start)
             rows = np.arange(start, min(start + ROWS_AT_ONCE, len(snapshot.runs), *ends))
             for path, hashes in _hashes(snapshot, rows, [path for path in found if found[path].size == start]).items():
-                found[path] = found[path].extended(hashes, snapshot)
+                found[path] = found[path].extended(hashes, snapshot.runs)
         for path, file in files.items():
             _keep(file, found[path])
         return found
@@ -129,9 +138,9 @@ def _hashed(held: list[JSON], path: str) -> Ints:
     return np.array(hashes, np.int64)
 
 
-def _mark(snapshot: Snapshot, size: int) -> tuple[float, ...]:
+def _mark(runs: ColumnSet, size: int) -> tuple[float, ...]:
     """With the sum of the ids, since a process that read the runs later lacks those that were removed by then."""
-    ids, started = snapshot.runs["id"][:size], snapshot.runs["started"]
+    ids, started = runs["id"][:size], runs["started"]
     return (float(ids[-1]), float(started[size - 1]), float(ids.sum())) if size else ()
 
 
@@ -141,14 +150,14 @@ def _fitting(known: Coded | None, snapshot: Snapshot) -> Coded | None:
         return None
     if known.size > (size := len(snapshot.runs)):
         older, snapshot = snapshot, Snapshot()
-        if known.size > len(snapshot.runs) or _mark(snapshot, size) != _mark(older, size):
+        if known.size > len(snapshot.runs) or _mark(snapshot.runs, size) != _mark(older.runs, size):
             return None
-    return known if known.last == _mark(snapshot, known.size) else None
+    return known if known.last == _mark(snapshot.runs, known.size) else None
 
 
-def _load(file: Path, snapshot: Snapshot) -> Coded:
-    with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile), np.load(file) as stored:
-        known = Coded(int(stored["epoch"]), **{name: stored[name] for name in ARRAYS}, last=tuple(stored["last"]))
+def stored(file: Path, snapshot: Snapshot) -> Coded:
+    with suppress(*UNREADABLE), np.load(file) as arrays:
+        known = Coded(int(arrays["epoch"]), **{name: arrays[name] for name in ARRAYS}, last=tuple(arrays["last"]))
         known.size = known.saved = len(known.codes)
         if _fitting(known, snapshot):
             return known
@@ -163,12 +172,22 @@ def _keep(file: Path, known: Coded) -> None:
         del _kept[next(iter(_kept))]
     if is_worth_saving(known.size, known.saved):
         known.saved = known.size
-        arrays: dict[str, Any] = {name: getattr(known, name) for name in ARRAYS} | {"codes": known.codes[: known.size]}
-        with suppress(OSError):
-            with replacing(file) as written:
-                np.savez(written, **arrays, epoch=known.epoch, last=known.last)
-            for old in sorted(file.parent.glob("meta-*.npz"), key=lambda each: each.stat().st_mtime)[:-MOST_KEPT]:
-                old.unlink()
+        save(known, file, known.epoch)
+
+
+def save(known: Coded, file: Path, read_in: int) -> None:
+    arrays: dict[str, Any] = {name: getattr(known, name) for name in ARRAYS} | {"codes": known.codes[: known.size]}
+    with suppress(OSError):
+        with replacing(file, read_in) as written:
+            np.savez(written, **arrays, epoch=known.epoch, last=known.last)
+        for old in sorted(file.parent.glob("meta-*.npz"), key=lambda each: each.stat().st_mtime)[:-MOST_KEPT]:
+            old.unlink()
+
+
+def epoch_of(file: Path) -> int | None:
+    with suppress(*UNREADABLE), np.load(file) as arrays:
+        return int(arrays["epoch"])
+    return None
 
 
 def _bytes(known: Coded) -> int:

@@ -169,6 +169,10 @@ class Snapshot:
         """False for runs that were removed or are being forgotten, and those of an evaluation that is not whole."""
         return ~within(self._unseen, run_ids) if self._unseen else np.ones(len(run_ids), bool)
 
+    def lacks(self, run_ids: Ints) -> Mask:
+        """The runs that were removed from the store in this epoch."""
+        return within(self._removed, run_ids)
+
     def successor(self, run_id: int) -> int | None:
         """The id of the attempt that replaces a run."""
         later = self.ids_of(self._retries[self.runs["replaces"][self._retries] == run_id])

@@ -49,7 +49,7 @@ def test_a_new_process_finds_runs_judgments_and_meta_in_the_files(folder):
     assert not queries
 
 
-def test_files_that_were_written_during_a_forget_do_not_stay(folder, monkeypatch):
+def test_no_file_is_written_of_an_epoch_that_is_over(folder, monkeypatch):
     def forget_meanwhile(*arguments):
         with writing():
             new_epoch()
@@ -57,7 +57,7 @@ def test_files_that_were_written_during_a_forget_do_not_stay(folder, monkeypatch
 
     monkeypatch.setattr(cache, "coded", forget_meanwhile)
     cache.fill_cache()
-    assert not folder.exists()
+    assert list(folder.glob("*.npy")) and not list(folder.glob("meta-*"))
 
 
 def test_it_is_filled_when_it_is_behind_or_void_and_writers_are_calm(folder, monkeypatch):
