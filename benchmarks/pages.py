@@ -39,7 +39,6 @@ OTHERS = (
     "/runs/{n}00/",
     "/agreement/?a=exact&b=holds",
     "/alerts/1/",
-    "/alerts/3/",
     "/review/",
     "/evaluations/1/?group=input.text&page={n}",
     "/rank/?ids=1,2",
@@ -102,6 +101,7 @@ def many_observations(bench: Bench) -> Rows:
             yield f"`{path}`, a new server's first", f"{_timed(Caller(stack), path.format(n=1)):,.0f} ms"
     with running(cli) as stack:
         caller = Caller(stack)
+        wait_for(cli, "SELECT count(*) FROM runs_alert")
         for path in FIRSTS + OTHERS:
             yield f"`{path}`", traffic.measure(caller, path)
         yield "the web process after those", _memory(_web(stack))
@@ -126,7 +126,7 @@ def many_observations(bench: Bench) -> Rows:
 
 
 def _without_a_cache(cli: Cli) -> Rows:
-    """As after a `forget`, a restore or an upgrade."""
+    """As after a restore or an upgrade."""
     shutil.rmtree(cli.path / ".evalsite" / "cache", ignore_errors=True)
     with running(cli) as stack:
         began = time.perf_counter()

@@ -4,6 +4,7 @@ import logging
 import subprocess
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 
 from celery.worker import state
@@ -21,7 +22,9 @@ SWEEP_EVERY, CLEAR_EVERY, UPKEEP_EVERY, RETAIN_EVERY = 2.0, 10.0, 10.0, 60.0
 # Slack takes one message a second.
 BETWEEN_MESSAGES, BETWEEN_LOOKS = 1.0, 2.0
 SHORTEST_REST, LONGEST_REST = 5.0, 40.0
-# A rest is so many times what the last check cost, which keeps watching to 2% of a core while runs pour in.
+# A large workspace's first check takes seconds, so it lets the server start and warm up.
+FIRST_LARGE_CHECK = 20.0
+# A rest is so many times what a check costs, which keeps watching to 2% of a core while runs pour in.
 REST = 50
 # A chore holds no connection through such a pause. Connecting costs more than an idle turn does.
 LONG_PAUSE = 30.0
@@ -36,7 +39,10 @@ def start_chores(url: str, queue: str, name: str) -> None:
     _repeat("The sweep", _sweeping(url, queue, name), first_after=0, after_failure=SWEEP_EVERY)
     _repeat("Clearing what a killed process left", _clear, first_after=CLEAR_EVERY, after_failure=CLEAR_EVERY)
     if queue == LIVE:
-        _repeat("Checking for alerts", _watching(), first_after=SHORTEST_REST, after_failure=LONGEST_REST)
+        from runs.results.cache import has_files
+
+        first_check = FIRST_LARGE_CHECK if has_files() else SHORTEST_REST
+        _repeat("Checking for alerts", _watching(), first_after=first_check, after_failure=LONGEST_REST)
         _repeat("Sending to the webhook", _sending(), first_after=0, after_failure=BETWEEN_LOOKS)
         _repeat("Filling the cache or the index", _keeping_up(), first_after=UPKEEP_EVERY, after_failure=UPKEEP_EVERY)
         # One that fails may have rewritten much, so it is not soon repeated.
@@ -91,12 +97,14 @@ def _clear() -> float:
 def _watching() -> Chore:
     from runs.actions.alerts import Rounds
 
-    rounds = Rounds()
+    rounds, costs = Rounds(), deque([0.0], maxlen=2)
 
     def check() -> float:
+        """One costly check, such as the first, does not put off the next."""
         began = time.thread_time()
         rounds.check()
-        return min(max(REST * (time.thread_time() - began), SHORTEST_REST), LONGEST_REST)
+        costs.append(time.thread_time() - began)
+        return min(max(REST * min(costs), SHORTEST_REST), LONGEST_REST)
 
     return check
 

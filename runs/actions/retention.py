@@ -67,7 +67,7 @@ def apply_retention(*, check: bool = False) -> Retained:
 
 
 def keep_retention(warn: Callable[[str], object] = str) -> None:
-    """A worker's turn. Removing runs makes every process read its arrays again, so that is done once a day."""
+    """A worker's turn. After the oldest runs go, a check for alerts starts afresh, so that is done once a day."""
     with suppress(BlockingIOError), alone(wait=False):
         finish_forgetting()
         rules = retention_rules()

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from django.conf import settings
-
 from gauges.core.selection import MODEL, full_path
 from gauges.gauge_versions import active_gauges
 from runs.evidence.append import EPOCH
 from runs.models import Counter
+from runs.results.arrays import columns
 from runs.results.arrays.meta import PROBED_RUNS, probed_fields
 from runs.results.arrays.meta_codes import coded
 from runs.results.arrays.snapshot import Snapshot
@@ -26,13 +25,18 @@ def fill_cache(watched: Iterable[str] = ()) -> None:
     coded(snapshot, {MODEL, *offered, *map(full_path, watched)})
 
 
+def has_files() -> bool:
+    """Only a large workspace has any."""
+    return columns.folder().is_dir()
+
+
 def cache_stamp() -> tuple[int, bool]:
     """Changes when the files are of no more use, or gone."""
-    return Counter.read(EPOCH), (settings.STATE / "cache").is_dir()
+    return Counter.read(EPOCH), has_files()
 
 
 def warming() -> Iterator[object]:
     """Step by step, works out what the overview and the gauges' own figures need in a workspace that has the files."""
-    if cache_stamp()[1]:
+    if has_files():
         yield from Overview().warming()
         yield from (pooled_reading(Snapshot(), gauge) for gauge in listed_gauges())

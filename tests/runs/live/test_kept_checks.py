@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from evalsite import chores
 from gauges.core.decision import Judgment, Status
 from gauges.core.stats import watch_falls
 from gauges.database import writing
@@ -166,3 +167,10 @@ def test_a_retry_changes_the_value_of_a_burst_that_began_in_an_earlier_piece(wor
     store([run_at(5, latency_ms=900, scenario="s0")])
     on_bar, _ = subjects(gauges, None, fault, kept, Kept())
     assert on_bar.stream(Concern.BAR).x(0, 9).tolist() == [0.5, 1, 1, 1, 1]
+
+
+def test_a_worker_rests_longer_only_while_its_checks_stay_costly(workspace, monkeypatch):
+    clock = iter([0, 6, 6, 6.25, 7, 13, 13, 19])
+    monkeypatch.setattr(chores, "time", SimpleNamespace(thread_time=clock.__next__))
+    check = chores._watching()
+    assert [check() for _ in range(4)] == [5, 12.5, 12.5, 40]

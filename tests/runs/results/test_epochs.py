@@ -9,7 +9,7 @@ from gauges.core.decision import Judgment, Status
 from gauges.database import writing
 from gauges.gauge_versions import find_gauge
 from runs.actions import forgetting
-from runs.actions.retention import keep_retention
+from runs.actions.retention import apply_retention
 from runs.evidence import deletion
 from runs.evidence.append import NewObservation, append_observations
 from runs.results import epochs
@@ -66,7 +66,7 @@ def test_the_files_are_written_anew_without_the_runs(runs, workspace, command, m
     assert len(traces_of(runs[2])) == 2
     if by_retention:
         prepare(workspace, toml="[retention]\nruns_days = 5\n")
-        keep_retention()
+        apply_retention()
     else:
         command(*FORGET)
     assert not traces_of(runs[2])
