@@ -87,7 +87,7 @@ class Overview:
     """`stamp` is cheap, and changes whenever the rest would."""
 
     def __init__(self) -> None:
-        self._gauges = sorted(listed_gauges(), key=lambda gauge: (gauge.built_in, not gauge.spec.bar))
+        self._gauges = sorted(listed_gauges(), key=lambda gauge: (not gauge.spec.bar, gauge.built_in))
         self.unfinished = list(all_evaluations().filter(archived=False, status__in=UNFINISHED))
         self._baselines = set(Baseline.objects.values_list("evaluation", flat=True))
 

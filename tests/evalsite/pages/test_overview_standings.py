@@ -153,3 +153,11 @@ def test_gauges_past_the_twelfth_are_a_click_away_and_their_missed_bars_need_att
         assert re.findall(r'class="plain" href="/gauges/(\w+)/', page) == shown * 2
         assert page.count('href="?show=all">Show 3 more gauges<') == links
         assert "last on cases" in page
+
+
+def test_a_built_in_gauges_bar_comes_before_gauges_without_one(client, workspace):
+    bare = "".join(f"gauge g{n:02} {{ judge via metric exact@v1 }}\n" for n in range(12))
+    set_up(workspace, cases=2, gauges=bare + "gauge std.latency { expect p90 at most 60000 }")
+    evaluate()
+    shown = re.findall(r'class="plain" href="/gauges/([\w.]+)/', client.get("/").text)
+    assert shown == ["std.latency", *(f"g{n:02}" for n in range(11))]
