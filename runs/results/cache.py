@@ -1,6 +1,7 @@
 """Bringing the files in `.evalsite/cache/` up to date, so that no request has to read every row."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from gauges.core.selection import MODEL, full_path
 from gauges.gauge_versions import active_gauges
@@ -37,6 +38,11 @@ def cache_stamp() -> tuple[int, bool]:
 
 def warming() -> Iterator[object]:
     """Step by step, works out what the overview and the gauges' own figures need in a workspace that has the files."""
-    if has_files():
-        yield from Overview().warming()
-        yield from (pooled_reading(Snapshot(), gauge) for gauge in listed_gauges())
+    if not has_files():
+        return
+    stamp = cache_stamp()
+    for step in chain(Overview().warming(), (pooled_reading(Snapshot(), gauge) for gauge in listed_gauges())):
+        yield step
+        # The overview's snapshot would read every judgment from the store for its own epoch, while pages wait.
+        if cache_stamp() != stamp:
+            return

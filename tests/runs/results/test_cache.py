@@ -113,3 +113,14 @@ def test_a_warmed_process_tallies_nothing_for_its_first_overview(folder, client,
     tallied.clear()
     assert client.get("/").status_code == 200 and not tallied
     assert pooled_reading(Snapshot(), find_gauge("same")).total == 7 and not tallied
+
+
+def test_warming_reads_no_judgment_for_an_epoch_that_ended_meanwhile(folder):
+    cache.fill_cache()
+    next(steps := cache.warming())
+    with writing():
+        new_epoch()
+    Snapshot()
+    with CaptureQueriesContext(connection) as queries:
+        list(steps)
+    assert not [query for query in queries if "runs_observation" in query["sql"]]
