@@ -13,6 +13,7 @@ from gauges.core.stats.sample import Sample
 from gauges.database import writing
 from runs.evidence import deletion
 from runs.evidence.append import NewObservation, NewRun, append_observations, append_runs, new_epoch, unit_of
+from runs.evidence.expiry import expire
 from runs.evidence.hiding import hidden_spans, ids_of, spans_of
 from runs.models import Forgetting, Observation, Pick, Run
 from runs.programs.contract import Outcome
@@ -47,6 +48,9 @@ class Events:
     def pick(self):
         for run in self.some(2):
             Pick.objects.get_or_create(run=run, gauge_version=self.draw.choice(self.gauges).version)
+
+    def expire(self):
+        expire([run.pk for run in self.some(8)], ())
 
     def hide(self):
         Forgetting.objects.create(scrubs=False, spans=spans_of(run.pk for run in [*self.some(2), shown()[-1]]))
