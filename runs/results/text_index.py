@@ -16,7 +16,7 @@ from runs.models.search import TRIGRAM_RUNS, TRIGRAMS
 BLOCK, MOST_RANGES, LISTED_AT_ONCE = 4096, 4, 25_000
 SAMPLED_RUNS, SAMPLED_CHARACTERS = 100, 2000
 MOST_TRIGRAMS, WEIGHED_TRIGRAMS = 16, 100
-# Shares of the runs: the sum for trigrams that cost little to ask for, and a short text that reading finds sooner.
+# Shares of the runs: the sum for trigrams that cost little to ask for, and a text that reading finds sooner.
 CHEAP, COMMON = 0.5, 0.1
 # The index lists about so many runs in the time that reading one takes.
 LISTED_PER_READ = 40
@@ -69,7 +69,8 @@ class Candidates:
         if share * apart > LISTED_PER_READ:
             return True
         if not space.is_sqlite():
-            return False
+            # PostgreSQL reads each text that its index lists, so asking first would read it twice.
+            return share > COMMON
         # FTS5 stores U+FFFE and U+FFFF as another character, so no trigram starts with them.
         short = [text for text in self._spellings if len(text) < 3]
         return not has_trigrams() or any(share > COMMON or not text.isprintable() for text in short)
