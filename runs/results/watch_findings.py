@@ -94,7 +94,7 @@ class Findings:
                 return None
             segment = _Segment(alert.path, alert.value or "", known, code)
         fall = self._first_from(place, segment)
-        return fall and self._finding(fall, segment)
+        return self._finding(fall, segment) if fall else None
 
     def _first_from(self, place: int, segment: _Segment | None) -> Fall | None:
         stream = self._stream

@@ -49,7 +49,10 @@ class Packet:
 
 
 class PackedStream:
-    """A stream of which only what is asked for is unpacked. It has the traffic's fields if it is `split`."""
+    """A stream of which only what is asked for is unpacked. It has the traffic's fields if it is `split`.
+
+    A piece without a judged run needs no packet, unless it is the first.
+    """
 
     def __init__(self, traffic: Traffic, packets: Sequence[Packet], *, split: bool) -> None:
         self._traffic, self._packets, self.bar = traffic, packets, packets[0].bar
@@ -73,10 +76,10 @@ class PackedStream:
 
     @property
     def segments(self) -> int:
-        return sum(np.count_nonzero(field.segments(self._present(field)) >= 0) for field in self.fields.values())
+        return sum(int(np.count_nonzero(each.segments(self._present(each)) >= 0)) for each in self.fields.values())
 
     def between(self, start: int, end: int) -> Stream:
-        rows = self.rows(start, end) if self.fields else None
+        rows = self.rows(start, end if self.fields else start)
         fields = {path: field.segments(field.known.codes.take(rows)) for path, field in self.fields.items()}
         return Stream(self.x(start, end), self.bar, fields)
 
@@ -98,12 +101,12 @@ class PackedStream:
 
     def before(self, place: int) -> int:
         """How many of its values lie before a place of the traffic."""
-        index = bisect_right(self._packets, place, key=lambda packet: packet.piece.start) - 1
+        index = self._index(place)
         return self._starts[index] + int(np.searchsorted(self._packets[index].places, place))
 
     def mark_at(self, place: int) -> object:
-        """Changes with any run up to a place of the traffic, and with any judgment of one."""
-        return self._packets[bisect_right(self._packets, place, key=lambda packet: packet.piece.start) - 1].mark
+        """Changes with any judged run up to a place of the traffic, and with any judgment of one."""
+        return self._packets[self._index(place)].mark
 
     def daily(self, known: Coded, code: int, start: int) -> Ints:
         """From a value on, the places of those with a code: at least each day's first and last."""
@@ -119,6 +122,9 @@ class PackedStream:
         return np.concatenate(
             [each.kept((known.origin, code, max(first, each.piece.start)), thinned) for each in later]
         )
+
+    def _index(self, place: int) -> int:
+        return bisect_right(self._packets, place, key=lambda packet: packet.piece.start) - 1
 
     def _present(self, field: Field) -> Ints:
         def codes(packet: Packet) -> Ints:

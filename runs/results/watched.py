@@ -89,19 +89,18 @@ class Subject(ABC):
     @property
     def concerns(self) -> list[Concern]:
         """Errors are one only where there are any."""
-        pieces = self.work.pieces
-        return [
-            concern
-            for concern in pieces[0].packets
-            if (
-                not self.reason if concern == Concern.BAR else any(each.packets[concern].falls_short for each in pieces)
-            )
-        ]
+
+        def is_one(concern: Concern) -> bool:
+            return not self.reason if concern == Concern.BAR else any(it.falls_short for it in self._packets(concern))
+
+        return list(filter(is_one, self.work.pieces[0].packets))
 
     def stream(self, concern: Concern) -> PackedStream:
         """Errors are not split into segments."""
-        packets = [each.packets[concern] for each in self.work.pieces]
-        return PackedStream(self.traffic, packets, split=concern == Concern.BAR)
+        return PackedStream(self.traffic, self._packets(concern), split=concern == Concern.BAR)
+
+    def _packets(self, concern: Concern) -> list[Packet]:
+        return [each.packets[concern] for each in self.work.pieces if each.packets]
 
     @abstractmethod
     def sample(self, rows: Ints, unit: Ints | None = None) -> Sample: ...
@@ -128,17 +127,20 @@ class GaugeBar(Subject):
         return replace(self.traffic.snapshot.sample(self.version, rows, unit), labels=None)
 
     def _worked(self, piece: Piece) -> _Worked:
-        """A run that is not judged is pending, and so has no value."""
-        places = self.traffic.reaching(piece)
+        snapshot, places = self.traffic.snapshot, self.traffic.reaching(piece)
+        if self.version.kind != STD:
+            places = places[snapshot.attempts(snapshot.observations(self.version), self.traffic.rows[places]) >= 0]
         if len(self.apart):
             places = places[~np.isin(self.traffic.rows[places], self.apart)]
+        if piece.start and not len(places):
+            return _Worked(piece, {})
         sample = self.sample(rows := self.traffic.rows[places].astype(np.int64), unit=rows)
         on_bar, reason = values_on_bar(self.gauge, sample)
         values = {Concern.BAR: on_bar} if on_bar else {}
         if self.version.kind != STD:
             values[Concern.JUDGE_ERRORS] = judge_values(sample)
         packets = {concern: Packet(self.traffic, piece, places, each) for concern, each in values.items()}
-        return _Worked(piece, packets, reason, rows[self.traffic.snapshot.runs["failed"][rows] & sample.scored])
+        return _Worked(piece, packets, reason, rows[snapshot.runs["failed"][rows] & sample.scored])
 
 
 class ProgramErrors(Subject):
