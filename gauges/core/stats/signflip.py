@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from gauges.core.decision import TOLERANCE
-from gauges.core.stats.intervals import ROUNDING
+from gauges.core.stats.intervals import ROUNDING, at_most
 from gauges.core.stats.sample import Floats, Ints
 
 MOST_ENUMERATED = 30
@@ -17,7 +17,7 @@ MOST_CONVOLUTION_STEPS = 50_000_000
 
 def sign_flip(differences: Floats, *, steps: int | None, seed: int) -> float:
     """The p-value. `steps`, for pass rates, says that every difference is a whole multiple of 1/steps."""
-    from scipy.special import betainc, ndtr
+    from scipy.special import ndtr
 
     moved = differences[np.abs(differences) > TOLERANCE]
     # Sorted, so that neither the order of the cases nor swapping the sides changes a seeded result.
@@ -26,8 +26,7 @@ def sign_flip(differences: Floats, *, steps: int | None, seed: int) -> float:
         return 1.0
     if sizes[-1] - sizes[0] <= ROUNDING * sizes[-1]:
         fewer = min(np.count_nonzero(moved > 0), np.count_nonzero(moved < 0))
-        # The binomial chance of at most so few.
-        return min(1.0, 2 * float(betainc(len(moved) - fewer, fewer + 1, 0.5)))
+        return min(1.0, 2 * at_most(int(fewer), n=len(moved), chance=0.5))
     reach = total - ROUNDING * sizes.sum()
     if len(sizes) <= MOST_ENUMERATED:
         return _enumerated(sizes, reach)

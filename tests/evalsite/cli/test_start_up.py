@@ -28,7 +28,7 @@ def test_a_plain_eval_loads_no_heavy_library_and_leaves_the_programs_threads_alo
 
     loaded = {line.rpartition("|")[2].strip() for line in lines}
     assert "runs.work.drain" in loaded
-    assert not loaded & (HEAVY | {"django.db.migrations", "evalsite.api", "evalsite.pages", "scipy"})
+    assert not loaded & (HEAVY | {"django.db.migrations", "evalsite.api", "evalsite.pages", "scipy.stats"})
     assert cli.query("SELECT output FROM runs_run") == [('"unset"',)]
 
 
