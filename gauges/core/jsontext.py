@@ -3,7 +3,6 @@
 import hashlib
 import json
 import math
-from _json import encode_basestring_ascii, make_encoder
 from contextlib import suppress
 from datetime import datetime
 from itertools import chain
@@ -26,8 +25,7 @@ def _finite(text: str) -> float:
 
 _decoder = json.JSONDecoder(parse_constant=_refuse_constant, parse_float=_finite)
 # Escaping to ASCII lets NUL and lone surrogates through every pipe and database unchanged.
-# JSONEncoder would make this anew for each value, which takes longer than encoding a small one.
-_compact = make_encoder(None, json.JSONEncoder().default, encode_basestring_ascii, None, ":", ",", False, False, False)
+_compact = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False)
 _canonical = json.JSONEncoder(separators=(",", ":"), allow_nan=False, sort_keys=True)
 
 
@@ -69,7 +67,7 @@ def first_of(values: dict[str, JSON], *keys: str) -> JSON:
 
 
 def dumps(value: JSON) -> str:
-    return "".join(_compact(value, 0))
+    return _compact.encode(value)
 
 
 def fields_of(value: Any) -> dict[str, Any]:
