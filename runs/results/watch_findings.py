@@ -62,8 +62,9 @@ class Findings:
 
     def found_by(self, trail: Trail) -> list[Finding]:
         stream, found = self._stream, []
-        unchanged, trail.marks = stream.shared_with(trail.marks), stream.marks
-        for fall in trail.watch.falls(stream, unchanged):
+        falls = trail.watch.falls(stream, stream.shared_with(trail.marks))
+        trail.marks = stream.marks
+        for fall in falls:
             segment = None
             if part := fall.part:
                 known = stream.fields[part.field].known

@@ -50,7 +50,10 @@ class _Worked(NamedTuple):
 
 
 class _Work(NamedTuple):
-    """It holds while `basis` is the same, but for the runs that come or go in `marked`, or are judged after `last`."""
+    """It holds while `basis` is the same, but for the runs that come or go in `marked`, or are judged after `last`.
+
+    `basis` has the origin of the table of runs, since in another table the same rows are other runs, or none.
+    """
 
     basis: object
     marked: Ints
@@ -113,7 +116,7 @@ class GaugeBar(Subject):
         snapshot, version, bar, scale = traffic.snapshot, gauge.version, bar_of(gauge), scale_of(gauge.spec)
         apart = np.sort(traffic.rows[picks.apart(version, traffic.rows)]).astype(np.int64)
         last, judged = _judged_after(snapshot, version, earlier.last if earlier else ())
-        work = _Work((version.pk, bar, scale, snapshot.true_fails(version)), apart, last, [])
+        work = _Work((snapshot.runs.origin, version.pk, bar, scale, snapshot.true_fails(version)), apart, last, [])
         super().__init__(gauge, traffic, bar, scale, work, apart)
         work.pieces.extend(_unchanged(earlier, work, traffic, judged))
         work.pieces.extend(map(self._worked, traffic.order.pieces[len(work.pieces) :]))
@@ -148,7 +151,7 @@ class ProgramErrors(Subject):
 
     def __init__(self, gauge: Gauge, traffic: Traffic, covered: Mask, earlier: _Work | None) -> None:
         self._erred = traffic.snapshot.runs["failed"] & traffic.order.chosen & ~covered
-        work = _Work(None, np.flatnonzero(self._erred), (), [])
+        work = _Work(traffic.snapshot.runs.origin, np.flatnonzero(self._erred), (), [])
         super().__init__(gauge, traffic, ANSWERS, Scale(range=(0, 1), pass_rates=True), work, NO_ROWS)
         work.pieces.extend(_unchanged(earlier, work, traffic, NO_ROWS))
         work.pieces.extend(map(self._worked, traffic.order.pieces[len(work.pieces) :]))

@@ -82,6 +82,8 @@ class Watcher:
             stored[alert.gauge_version.gauge_id, alert.program.name, alert.concern].append(alert)
         changes: list[Change] = []
         trails, kept, starts, self.is_waiting = {}, Kept(), {}, False
+        # If this check fails, the next starts afresh, since what was kept may be the cause.
+        earlier, self._kept = self._kept, Kept()
         reasons: dict[tuple[int, str, str], str | None] = {}
         faulty: set[tuple[int, str]] = set()
         # The stored and the new alerts on bars, by program.
@@ -90,7 +92,7 @@ class Watcher:
         def note_fault(gauge: Gauge, program: str) -> None:
             faulty.add((gauge.pk, program))
 
-        for subject in subjects(barred_gauges(), by, note_fault, self._kept, kept):
+        for subject in subjects(barred_gauges(), by, note_fault, earlier, kept):
             self.is_waiting |= subject.traffic.is_waiting
             about = _, program = subject.gauge.pk, subject.traffic.program
             starts[program] = subject.traffic.starts

@@ -18,7 +18,7 @@ from runs.actions.alerts import check_now
 from runs.actions.sync import require_sync
 from runs.evidence.append import NewRun, append_runs, unit_of
 from runs.evidence.hiding import spans_of
-from runs.models import Alert, Forgetting, Observation, Pick, Run
+from runs.models import Alert, Forgetting, Observation, Pick, Run, Slot
 from runs.models.alerts import Concern
 from runs.programs.contract import Outcome
 from runs.results import selections, watch_traffic
@@ -27,7 +27,7 @@ from runs.results.alerts import list_alerts
 from runs.results.arrays import blocks
 from runs.results.watched import Kept, subjects
 from runs.results.watcher import FOUND, Watcher
-from tests.runs.live.test_alerts import declare, store
+from tests.runs.live.test_alerts import declare, runs, send, store
 from tests.runs.live.test_alerts import run as run_at
 from tests.runs.results.test_rollups import SAME, Events, assert_same, shown
 from tests.support.evaluating import set_up
@@ -174,3 +174,19 @@ def test_a_worker_rests_longer_only_while_its_checks_stay_costly(workspace, monk
     monkeypatch.setattr(chores, "time", SimpleNamespace(thread_time=clock.__next__))
     check = chores._watching()
     assert [check() for _ in range(4)] == [5, 12.5, 12.5, 40]
+
+
+@pytest.mark.parametrize("is_picked", [False, True])
+def test_checks_go_on_after_a_forget_has_moved_the_rows(workspace, command, is_picked):
+    set_up(workspace, cases=1, toml=SAME, gauges=GAUGE)
+    require_sync()
+    ids = send(runs(0, 50))
+    if is_picked:
+        Pick.objects.create(run_id=ids[-1], gauge_version=find_gauge("right").version)
+    else:
+        store([run_at(50, output=None, error="down")])
+    Slot.objects.update(done=True)
+    assert (worker := Watcher()).changes(None) == []
+    command("forget", "--where", "region=uk", "--yes")
+    send([run_at(minute, ok=False) for minute in range(51, 59)])
+    assert [(change.event, change.alert.concern) for change in worker.changes(None)] == [("opened", "bar")]
