@@ -50,11 +50,14 @@ class NextEpoch:
             if (known := meta_codes.stored(file, snapshot)).size:
                 # A file may be ahead of the snapshot.
                 known.size = min(known.size, len(stays))
-                meta_codes.save(known.sifted(stays, runs), self._folder / file.name, epoch)
+                codes = known.sifted(stays, runs)
+                # Its name is a hash of the path, which only the removed runs may have had.
+                if len(codes.hashes) or not len(known.hashes):
+                    meta_codes.save(codes, self._folder / file.name, epoch)
         for file in columns.folder().glob("*.npy"):
             if (table := columns.stored(file, epoch)) and "run_id" in table.buffers:
                 left = self._sifted(table, ~snapshot.lacks(table.run_ids))
-                if len(left) and not _has_lost_a_column(left):
+                if len(left) and not _has_lost_a_column(left) and not _has_expired_answers(left, snapshot):
                     columns.saved(left, self._folder / file.name, 0, epoch)
 
     @requires_writing
@@ -95,3 +98,11 @@ def _has_lost_a_column(table: ColumnSet) -> bool:
     """Observations have columns for classes and components only if some state them."""
     stated = (name for name in table.buffers if name not in COLUMNS and name != "given")
     return any(np.isnan(table[name]).all() for name in stated)
+
+
+def _has_expired_answers(table: ColumnSet, snapshot: Snapshot) -> bool:
+    """An answer that is no class is a piece of the output, so the store has dropped it with the run's content."""
+    if "given" not in table.buffers:
+        return False
+    is_stray = ~np.isnan(table["given"]) & ~np.isin(table["given"], table["expected"])
+    return bool((snapshot.expiries.find(table.run_ids[is_stray]) >= 0).any())

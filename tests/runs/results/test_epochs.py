@@ -14,6 +14,7 @@ from runs.evidence import deletion
 from runs.evidence.append import NewObservation, append_observations
 from runs.results import epochs
 from runs.results.arrays import columns, meta_codes
+from runs.results.arrays.components import code_of
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.cache import fill_cache
 from tests.faults.test_killed_forget import FORGET, killed_after
@@ -37,7 +38,7 @@ def runs(workspace, monkeypatch):
 
 
 def files_with(number):
-    spelling = np.int64(number).tobytes()
+    spelling = np.array(number).tobytes()
     return [file.name for file in columns.folder().rglob("*") if file.is_file() and spelling in file.read_bytes()]
 
 
@@ -90,6 +91,27 @@ def test_classes_that_only_the_forgotten_runs_had_go_with_them(runs, command):
     assert Snapshot().has_classes(version)
     command(*FORGET)
     assert is_as_in_the_store()
+
+
+def test_an_answer_that_has_expired_is_not_carried_over(runs, workspace, command):
+    version = find_gauge("by_hand").version
+    judgment = Judgment(Status.SCORED, 0.0, decision={"label": "a piece of the output", "expected": "b"})
+    with writing():
+        append_observations([NewObservation(runs[0].pk, version.pk, 1, judgment)])
+    fill_cache()
+    assert files_with(code := code_of("a piece of the output"))
+    prepare(workspace, toml="[retention]\ncontent_days = 5\n")
+    apply_retention()
+    command("forget", "--where", "meta.user=u3", "--yes")
+    assert not files_with(code) and is_as_in_the_store()
+
+
+def test_no_file_is_named_after_a_field_that_only_the_forgotten_runs_had(runs, command):
+    send(marked("A", "u1", meta={"user": "u1", "friend of u1": True}))
+    fill_cache()
+    assert (file := columns.folder() / f"meta-{meta_codes.hash_of('meta.friend of u1'):016x}.npz").exists()
+    command(*FORGET)
+    assert not file.exists()
 
 
 def test_the_files_are_not_used_if_more_runs_went_while_they_were_written(runs, command, monkeypatch):
