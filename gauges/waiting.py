@@ -17,6 +17,8 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 TURN_SECONDS, IDLE_SECONDS, LOCK_SECONDS = 5.0, 20.0, 45.0
 SAY_AFTER, PAUSE = 25.0, 0.01
 EAGER_LOOKS, EAGER_PAUSE = 300, 0.0007
+# Another process writes, or mends the log after one was killed.
+SQLITE_BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_BUSY_RECOVERY)
 LOCK_NOT_AVAILABLE, IDLE_TOO_LONG = "55P03", "25P03"
 T = TypeVar("T")
 
@@ -30,15 +32,19 @@ class _ThreadState(threading.local):
 
 
 _thread = _ThreadState()
+# The ids of the threads that are within `patience`, as those that serve a request are.
+_requests: list[int] = []
 
 
 @contextmanager
 def patience(seconds: float) -> Iterator[None]:
     """Within this block a wait for the store is not begun again after so long. Elsewhere it has no end."""
     outer, _thread.patience = _thread.patience, seconds
+    _requests.append(threading.get_ident())
     try:
         yield
     finally:
+        _requests.remove(threading.get_ident())
         _thread.patience = outer
 
 
@@ -59,8 +65,7 @@ def when_free(attempt: Callable[[], T]) -> T:
 
 
 def is_busy(error: BaseException) -> bool:
-    cause = error.__cause__
-    return getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY or _state(error) == LOCK_NOT_AVAILABLE
+    return getattr(error.__cause__, "sqlite_errorcode", None) in SQLITE_BUSY or _state(error) == LOCK_NOT_AVAILABLE
 
 
 def ends_turn(error: Error) -> bool:
@@ -88,13 +93,14 @@ def _wait_for_sqlite(execute: Callable[..., T], sql: str, values: Any, many: boo
     if many or context["connection"].in_atomic_block:
         return execute(sql, values, many, context)
     attempt = partial(execute, sql, values, many, context)
-    if _thread.patience < math.inf and sql.startswith("BEGIN"):
+    # Several eager requests would pass the lock among themselves, and no worker would find it free.
+    if sql.startswith("BEGIN") and _requests == [threading.get_ident()]:
         return _eagerly(attempt, context["connection"].connection)
     return when_free(attempt)
 
 
 def _eagerly(attempt: Callable[[], T], database: sqlite3.Connection) -> T:
-    """For one who is waited for. SQLite's own pauses grow to 0.1 s, and so end well after a worker's short turn."""
+    """For a lone request. SQLite's own pauses grow to 0.1 s, and so end well after a worker's short turn."""
     (usual,) = database.execute("PRAGMA busy_timeout").fetchone()
     database.execute("PRAGMA busy_timeout = 0")
     try:

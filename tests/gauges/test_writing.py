@@ -1,10 +1,11 @@
 import sqlite3
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, nullcontext, suppress
 from types import SimpleNamespace
 
 import pytest
-from django.db import IntegrityError, connection, transaction
+from django.db import IntegrityError, OperationalError, connection, transaction
 
 from gauges import database, gauge_versions, metric_versions, waiting
 from gauges.database import next_number, writing
@@ -92,3 +93,29 @@ def test_a_request_looks_for_its_turn_itself_and_leaves_the_usual_wait_in_place(
             with writing():
                 Counter.put("turns", 1)
     assert Counter.read("turns") == 1 and database.select("PRAGMA busy_timeout") == [(30_000,)]
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL's writers queue")
+def test_only_a_lone_request_looks_more_often_than_a_worker(workspace, monkeypatch):
+    eager = []
+    monkeypatch.setattr(waiting, "_eagerly", lambda attempt, _: eager.append(True) or attempt())
+
+    def is_eager():
+        eager.clear()
+        with waiting.patience(1), writing():
+            return bool(eager)
+
+    with ThreadPoolExecutor(1) as other:
+        request = waiting.patience(1)
+        other.submit(request.__enter__).result()
+        beside_another = is_eager()
+        other.submit(request.__exit__, None, None, None).result()
+    assert (beside_another, is_eager()) == (False, True)
+
+
+def test_a_store_that_another_process_recovers_is_busy():
+    error = OperationalError()
+    error.__cause__ = cause = sqlite3.OperationalError()
+    for code, is_busy in ((sqlite3.SQLITE_BUSY_RECOVERY, True), (sqlite3.SQLITE_BUSY_SNAPSHOT, False)):
+        cause.sqlite_errorcode = code
+        assert waiting.is_busy(error) == is_busy
