@@ -31,6 +31,10 @@ def has_files() -> bool:
     return columns.folder().is_dir()
 
 
+def file_names() -> set[str]:
+    return {file.name for file in columns.folder().glob("*.np[yz]")}
+
+
 def cache_stamp() -> tuple[int, bool]:
     """Changes when the files are of no more use, or gone."""
     return Counter.read(EPOCH), has_files()

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from time import monotonic
 
 from gauges.database import select
+from runs.evidence.append import EPOCH
 from runs.evidence.search_index import index_runs
-from runs.results.cache import cache_stamp
+from runs.models import Counter
+from runs.results.cache import file_names
 
 # Runs and observations stored in a second, above which upkeep waits.
 RUSH = 2000
@@ -20,7 +22,8 @@ class Upkeep:
     def __init__(self, fill: Callable[[], object]) -> None:
         self._fill = fill
         self._seen: tuple[float, int] | None = None
-        self._stamp: object = None
+        self._epoch: int | None = None
+        self._files: set[str] = set()
         self._filled, self._rests_until = 0, float("-inf")
 
     def take_turn(self) -> None:
@@ -44,8 +47,9 @@ class Upkeep:
     def _keep_cache(self) -> None:
         if (stored := _ever_stored()) < FILL_AFTER_ROWS or monotonic() < self._rests_until:
             return
-        epoch, _ = stamp = cache_stamp()
-        if stamp == self._stamp and stored - self._filled < max(FILL_AFTER_ROWS, FILL_AFTER_SHARE * stored):
+        # A request makes a deleted folder again, but only with the files that it needs.
+        is_whole = (epoch := Counter.read(EPOCH)) == self._epoch and self._files <= file_names()
+        if is_whole and stored - self._filled < max(FILL_AFTER_ROWS, FILL_AFTER_SHARE * stored):
             return
         try:
             self._fill()
@@ -53,7 +57,7 @@ class Upkeep:
             self._rests_until = monotonic() + REST_AFTER_FAILURE
             raise
         # A folder that cannot be written is not tried again at once.
-        self._stamp, self._filled = (epoch, cache_stamp()[1]), stored
+        self._epoch, self._files, self._filled = epoch, file_names(), stored
 
 
 def _ever_stored() -> int:

@@ -62,7 +62,7 @@ def test_no_file_is_written_of_an_epoch_that_is_over(folder, monkeypatch):
 
 def test_it_is_filled_when_it_is_behind_or_void_and_writers_are_calm(folder, monkeypatch):
     fills = []
-    keeper = upkeep.Upkeep(lambda: fills.append(cache.fill_cache()))
+    keeper = upkeep.Upkeep(lambda: (start_afresh(), fills.append(cache.fill_cache())))
     monkeypatch.setattr(upkeep, "monotonic", lambda: 0.0)
 
     def fills_in_two_turns():
@@ -76,6 +76,10 @@ def test_it_is_filled_when_it_is_behind_or_void_and_writers_are_calm(folder, mon
     assert (fills_in_two_turns(), fills_in_two_turns()) == (1, 0)
     shutil.rmtree(folder)
     assert fills_in_two_turns() == 1
+    shutil.rmtree(folder)
+    start_afresh()
+    Snapshot()
+    assert folder.exists() and (fills_in_two_turns(), fills_in_two_turns()) == (1, 0)
     with writing():
         new_epoch()
     assert fills_in_two_turns() == 1
