@@ -147,6 +147,13 @@ def test_judge_errors_are_not_paid_for_again(command, judge):
     assert (sample(command, 5)["id"], len(judge.requests)) == (None, calls)
 
 
+def test_no_retry_is_offered_for_a_path_that_the_runs_lack(command, judge):
+    command.write("all.gauges", TONE.replace("{{ output }}", "{{ output }} {{ meta.absent }}"))
+    traffic(["fine"])
+    printed = command("score", "tone", "--sample", 5, "--spend-cap", 1, code=1).stdout
+    assert "names nothing on this run" in printed and "evalsite retry" not in printed
+
+
 def test_the_page_draws_the_same_sample_and_refuses_what_it_cannot_read(client, judge):
     traffic(["old"] * 5, hours_ago=30), traffic(["fine"] * 9)
     url = "/gauges/tone/score/?sample=4&since=24h"

@@ -23,7 +23,8 @@ def print_sample(results: EvaluationResults, name: str) -> None:
     for error in results.first_errors():
         if error.gauge:
             tell(error.sentence)
-            tell(f"A later sample does not ask again. To do so: evalsite retry {scoring.pk}")
+            if results.can_retry:
+                tell(f"A later sample does not ask again. To do so: evalsite retry {scoring.pk}")
 
 
 def print_standings(gauge: Gauge, scope: RunScope) -> None:
