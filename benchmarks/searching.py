@@ -18,6 +18,7 @@ SEARCHES = {
     "a word of none": {"q": "refund{n}"},
     "the name of a key in every run": {"q": "expected"},
     "common words that no run has in this order": {"q": "w40{n:02} w41{n:02} w42{n:02}"},
+    "a rare phrase whose every trigram is common": {"q": "w40 w41"},
     "one common character": {"q": "w"},
     "two characters of none": {"q": "退款"},
     "a common word among failures": {"q": "batch", "gauge": "exact", "result": "failed"},

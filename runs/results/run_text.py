@@ -24,7 +24,8 @@ from runs.results.text_index import Candidates, selected_ids
 from runs.results.texts import holding
 
 FIRST_WINDOW, DECIDED_AT_ONCE = 25_000, 2048
-LONGEST_GLOB = 1000
+# SQLite limits the patterns of GLOB and LIKE.
+LONGEST_PATTERN = 1000
 # One output may be megabytes long.
 READ_AT_ONCE = 100
 # What JSON stores as it is, and every database matches in either case. A dotted capital I folds to an i and a dot.
@@ -77,8 +78,8 @@ def _holds(text: str, reach: Reach) -> tuple[str, list[str]]:
     """The SQL, with its values, for a stored text that has this one before the mark."""
     if not space.is_sqlite():
         return "strpos(text, %s) BETWEEN 1 AND strpos(text, %s)", [text, reach.value]
-    # GLOB takes a third of the time, but it confuses a few characters beyond ASCII, and limits its pattern.
-    if text.isascii() and len(text) <= LONGEST_GLOB:
+    # GLOB takes a third of the time, but it confuses a few characters beyond ASCII.
+    if text.isascii() and len(text) <= LONGEST_PATTERN:
         return "text GLOB %s", [f"*{glob.escape(text)}*{reach.value}*"]
     return "instr(text, %s) BETWEEN 1 AND instr(text, %s)", [text, reach.value]
 
@@ -89,7 +90,8 @@ def _unindexed(ids: Ints, wanted: str, reach: Reach) -> Iterator[Ints]:
         return
     piece = max([*UNESCAPED.findall(wanted), *filter(_has_one_spelling, wanted)], key=_stored_length, default="")
     runs = Run.objects.filter(RawSQL(f"runs_run.id {_among(ids)}", [], BooleanField()))
-    runs, spellings = runs.filter(holding(piece, PLAIN, ENCODED)) if piece else runs, reach.spellings(wanted)
+    runs = runs.filter(holding(piece[:LONGEST_PATTERN], PLAIN, ENCODED)) if piece else runs
+    spellings = reach.spellings(wanted)
     for rows in raw_rows(runs.values_list("id", *PLAIN, *ENCODED), READ_AT_ONCE):
         texts = {id: search_text(columns).partition(reach.value)[0] for id, *columns in rows}
         yield np.array([id for id, text in texts.items() if any(each in text for each in spellings)], np.int64)

@@ -59,7 +59,7 @@ FOUND = {
     "hay " * 400: "long",
 }
 NOWHERE = ["abcde", "a%b", "h_y", "nee*", "hay OR needle", "退钱", "qq", "\\u", "u00", "\ud800\ud800", "\ufffe", "'"]
-NOWHERE += ["a?cd", "[a]bcd", "ab*de", "\ufffd!"]
+NOWHERE += ["a?cd", "[a]bcd", "ab*de", "\ufffd!", "*" * 50_001]
 
 
 def store(*runs):
