@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import TYPE_CHECKING, Any
 
 from django.http import HttpRequest, HttpResponse
@@ -20,6 +20,7 @@ from runs.results.overview import DatasetSection, LiveSection, Overview, Program
 
 if TYPE_CHECKING:
     from gauges.models import Gauge
+    from runs.results.standings import Standing
 
 MOST_CONCERNS, MOST_ROWS, MOST_SECTIONS, MOST_GAUGES = 6, 12, 12, 12
 LATENCY, SPEND = "std.latency", "std.spend"
@@ -74,12 +75,26 @@ def _comparison_href(baseline: int, candidate: int | None, gauge: str | None) ->
     return reverse("compare", query=sides | {"vary": "model", "cases": "shared"} | ({"gauge": gauge} if gauge else {}))
 
 
+def _is_troubled(standing: Standing) -> bool:
+    bar = standing.reading.bar
+    return bool(standing.dispute or (bar and bar.state == "missed"))
+
+
+def _shown(gauges: list[Gauge], troubled: Container[str | None], first: _First) -> list[Gauge]:
+    """The gauges that get a place, in their order. The `troubled` are the last to be left out."""
+    kept = set(first(MOST_GAUGES, sorted(gauges, key=lambda gauge: gauge.name not in troubled)))
+    return [gauge for gauge in gauges if gauge in kept]
+
+
 def _live(found: Overview, section: LiveSection, first: _First) -> dict[str, Any]:
     zone = timezone.get_current_timezone()
-    standings = [(gauge, standing) for gauge, standing in section.standings if leads(gauge)]
+    standings = {gauge: standing for gauge, standing in section.standings if leads(gauge)}
+    troubled = {alert.gauge for alert in section.alerts} | {
+        gauge.name for gauge, standing in standings.items() if _is_troubled(standing)
+    }
     lines = [
-        (gauge, standing, found.falls(gauge, section.window), found.trend(gauge, section.window, zone))
-        for gauge, standing in first(MOST_GAUGES, standings)
+        (gauge, standings[gauge], found.falls(gauge, section.window), found.trend(gauge, section.window, zone))
+        for gauge in _shown(list(standings), troubled, first)
     ]
     ledger = {gauge.name: standing.reading for gauge, standing in section.standings}
     return {
@@ -94,7 +109,8 @@ def _live(found: Overview, section: LiveSection, first: _First) -> dict[str, Any
 
 def _table(section: DatasetSection, first: _First) -> dict[str, Any]:
     leading, rows = list(filter(leads, section.gauges)), first(MOST_ROWS, section.rows)
-    gauges, ledger = first(MOST_GAUGES, leading), {gauge.name for gauge in section.gauges if not leads(gauge)}
+    troubled = {name for row in rows for name, standing in row.standings.items() if _is_troubled(standing)}
+    gauges, ledger = _shown(leading, troubled, first), {gauge.name for gauge in section.gauges if not leads(gauge)}
     lines = []
     for row in rows:
         verdicts = verdicts_against_baseline(section, row)

@@ -228,3 +228,17 @@ def test_pins_lead_on_to_settle_and_expired_failures_offer_none(declared, client
         expire(wrong, ())
     shown = words(client.get(page))
     assert "The content of 20 of them has expired" in shown and "Pin the failures" not in shown
+
+
+def test_an_alerts_gauge_keeps_its_place_among_more_than_twelve_though_its_bar_is_met(client, workspace):
+    bars = {f"g{n:02}": 0.1 for n in range(12)} | {"last": 0.8}
+    declared = (
+        f"gauge {name} {{ judge via metric exact@v1 expect P(ok) at least {at} }}\n" for name, at in bars.items()
+    )
+    set_up(workspace, gauges="".join(declared))
+    require_sync()
+    traffic(range(55), wrong=in_de_from_40)
+    check_now()
+    page = client.get("/")
+    assert re.findall(r'class="plain" href="/gauges/(\w+)/', page.text) == [*list(bars)[:11], "last"]
+    assert "missed" not in words(page)

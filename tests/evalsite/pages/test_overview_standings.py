@@ -143,12 +143,12 @@ def test_the_empty_overviews_command_sends_a_run_that_appears(cli, stack, page):
     expect(page.locator("#first-run")).to_have_count(0)
 
 
-def test_gauges_past_the_twelfth_are_a_click_away_and_their_missed_bars_need_attention(client, workspace):
+def test_gauges_past_the_twelfth_are_a_click_away_and_a_missed_bar_keeps_its_place(client, workspace):
     bars = {f"g{n:02}": "P(ok) at least 0.9" for n in range(13)} | {"last": "P(ok) at most 0.1"}
     declared = (f"gauge {name} {{ judge via metric exact@v1 expect {bar} }}\n" for name, bar in bars.items())
     set_up(workspace, cases=2, gauges="gauge bare { judge via metric exact@v1 }\n" + "".join(declared))
     evaluate(), send(RIGHT)
-    for address, shown, links in (("/", list(bars)[:12], 2), ("/?show=all", [*bars, "bare"], 0)):
+    for address, shown, links in (("/", [*list(bars)[:11], "last"], 2), ("/?show=all", [*bars, "bare"], 0)):
         page = client.get(address).text
         assert re.findall(r'class="plain" href="/gauges/(\w+)/', page) == shown * 2
         assert page.count('href="?show=all">Show 3 more gauges<') == links
