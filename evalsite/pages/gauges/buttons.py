@@ -80,6 +80,8 @@ def _asked(request: HttpRequest) -> tuple[int, RunScope]:
 def _score_page(
     request: HttpRequest, gauge: Gauge, form: CapForm, planned: JudgingPlan | None, **more: Any
 ) -> HttpResponse:
+    # A change of filter draws the plan anew, and the cap is within it.
+    form.fields["spend_cap"].widget.attrs["hx-preserve"] = True
     context = {"gauge": gauge, "form": form, "programs": program_names(gauge)}
     context |= {"usual_size": SAMPLE_SIZE, "usual_since": SAMPLE_SINCE}
     if planned:

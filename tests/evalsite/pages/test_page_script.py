@@ -3,7 +3,8 @@
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.support.evaluating import set_up
+from tests.support.evaluating import CORRECT, provider, set_up
+from tests.support.model_server import ModelServer
 from tests.support.stack import Stack
 
 
@@ -14,7 +15,9 @@ def serious(page):
 
 
 def test_runs_arrive_and_are_filtered_ticked_labelled_and_pinned(cli, page):
-    set_up(cli)
+    with ModelServer({"ok": True}) as server:
+        paid = 'gauge tone { judge via prompt "Kind? {{ output }}" model "mock/small" }\n'
+        set_up(cli, toml=provider(server.url), gauges=CORRECT + paid)
     with Stack(cli) as stack:
         page.goto(stack.link.replace("/?", "/runs/?"))
         stack.api("runs", [{"program": "upper", "input": {"text": text}, "output": text} for text in ("ant", "bee")])
@@ -32,6 +35,12 @@ def test_runs_arrive_and_are_filtered_ticked_labelled_and_pinned(cli, page):
         page.get_by_text("Send 1 ticked to a gauge").click()
         page.get_by_role("button", name="correct").click()
         expect(page).to_have_url(f"{stack.url}/gauges/correct/score/?run=1")
+
+        page.goto(f"{stack.url}/gauges/tone/score/?sample=1")
+        page.get_by_label("Spend cap").fill("0.5")
+        page.get_by_label("Live runs to draw").fill("2")
+        expect(page.get_by_role("button", name="Score 2 runs")).to_be_visible()
+        expect(page.get_by_label("Spend cap")).to_have_value("0.5")
 
         page.goto(f"{stack.url}/runs/2/")
         page.keyboard.press("j")
