@@ -1,5 +1,6 @@
 import re
 from datetime import UTC, datetime
+from html import unescape
 
 import pytest
 from django.db import connection
@@ -11,6 +12,8 @@ from gauges.metric_versions import note_defect
 from runs.actions.gauges import declare_gauge
 from runs.actions.pins import pin
 from runs.models import Evaluation, Run
+from runs.work.foreground import attend
+from tests.support.evaluating import provider, set_up
 from tests.support.gauge_pages import HOSTILE, equals_gauge, live_runs, model_config, words
 from tests.support.model_server import ModelServer
 
@@ -201,3 +204,20 @@ def test_more_runs_take_no_more_queries(client, url):
             assert client.get(url).status_code == 200
         counts.append(len(queries))
     assert counts[1] <= counts[0]
+
+
+def test_a_paid_gauges_page_starts_an_evaluation_that_it_judges(client, workspace):
+    with ModelServer({"ok": True}) as server:
+        set_up(workspace, cases=2, toml=provider(server.url))
+    declare_gauge(GaugeSpec("tone", ViaPrompt("Kind? {{ output }}", "mock/small")))
+    link = re.search(r'href="([^"]*)">Start an evaluation', client.get("/gauges/tone/?next_dataset=cases").text)
+    assert client.get(unescape(link[1])).context["form"]["gauges"].value() == ["tone"]
+
+
+def test_a_scoring_says_that_its_mean_counts_a_repeated_scenario_once(client):
+    live_runs("yes", "yes", "yes", scenario="probe"), live_runs("no")
+    equals_gauge()
+    started = client.post("/gauges/right/score/")
+    attend(Evaluation.objects.get())
+    shown = words(client.get(started.url))
+    assert re.search(r"mean per case 0\.50 .* 3 of 4 pass", shown)
