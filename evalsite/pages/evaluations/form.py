@@ -82,7 +82,7 @@ def build_form(data: QueryDict, programs: list[Program], datasets: list[Dataset]
     dataset = next((each for each in datasets if each.name == values.get("dataset")), None)
     program = by_name.get(values.get("program", "")) or proposals.proposed_program(programs, dataset)
     # What was merely proposed for the previous program gives way. What somebody chose stays, if it can.
-    if "program" in changed and (was := by_name.get(str(data["was_program"]))):
+    if was := by_name.get(str(data["was_program"])) if "program" in changed else None:
         if values.get("repeats") == str(proposals.proposed_repeats(was)):
             del values["repeats"]
         if dataset and dataset.current and "dataset" not in changed:
@@ -91,6 +91,7 @@ def build_form(data: QueryDict, programs: list[Program], datasets: list[Dataset]
             if dataset != after and (dataset == before or fit(dataset) < fit(after)):
                 del values["dataset"]
                 dataset, changed = None, changed | {"dataset"}
+    ticked = values.get("gauges", [])
     for name in ["gauges"] * bool(changed) + ["version", "split"] * ("dataset" in changed):
         values.pop(name, None)
     split = None
@@ -103,6 +104,8 @@ def build_form(data: QueryDict, programs: list[Program], datasets: list[Dataset]
         values.pop("split", None)
 
     offers = proposals.offers(program.name, version, also=values.get("gauges", ()))
+    if was and changed == {"program"}:
+        values["gauges"] = _carried_over(ticked, proposals.offers(was.name, version), offers)
     proposed = {
         "program": program.name,
         "dataset": dataset.name,
@@ -128,6 +131,12 @@ def build_form(data: QueryDict, programs: list[Program], datasets: list[Dataset]
     elif proposals.proposed_repeats(program) > 1:
         form.fields["repeats"].help_text = "It may call a model, which drifts: a small gain needs more than one repeat."
     return form
+
+
+def _carried_over(ticked: list[str], before: list[Offer], after: list[Offer]) -> list[str]:
+    """What is proposed for the new program, with the boxes that somebody ticked or cleared for the last."""
+    chosen = {offer.name: offer.name in ticked for offer in before if offer.proposed != (offer.name in ticked)}
+    return [offer.name for offer in after if chosen.get(offer.name, offer.proposed) and not offer.misfit]
 
 
 def _given(data: QueryDict) -> dict[str, Any]:

@@ -170,7 +170,8 @@ def test_the_form_proposes_free_gauges_and_three_repeats_where_a_model_may_be_ca
 
     switched = {"was_program": "ask", "program": "upper", "dataset": "cases", "gauges": "tone", "seed": "7"}
     form = new_form(client, **switched, repeats="3")
-    assert (form["gauges"].value(), form["repeats"].value(), form["seed"].value()) == (["correct"], "1", "7")
+    assert (form["gauges"].value(), form["repeats"].value(), form["seed"].value()) == (["tone"], "1", "7")
+    assert new_form(client, **switched | {"gauges": "correct"})["gauges"].value() == ["correct"]
     assert new_form(client, **switched, repeats="5")["repeats"].value() == "5"
 
 
