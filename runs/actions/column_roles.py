@@ -11,7 +11,7 @@ from gauges.core.tables.doubts import doubts
 from gauges.core.tables.fields import find_field, key_text, loose
 from gauges.core.tables.inner import inner_paths, keys_to, value_at
 from gauges.core.tables.mapping import FieldMapping, Preview, choose_mapping, looks_like_output
-from gauges.core.tables.names import CONVERSATIONS, INPUTS, looks_like_reference
+from gauges.core.tables.names import ANSWER_ENDINGS, CONVERSATIONS, INPUTS, looks_like_reference
 from gauges.core.tables.survey import INNER_DEPTH, Survey, likely_input
 from runs.actions.datasets import is_other_program, program_replaying
 from runs.actions.field_names import case_fields, name_from
@@ -76,6 +76,7 @@ def guess_roles(survey: Survey, earlier: DatasetVersion | None = None) -> dict[s
             roles[conversation] = "output"
     spare = [field for field, role in roles.items() if role == "meta"]
     if spare and "input" not in roles.values():
+        spare = [field for field in spare if not loose(field).endswith(ANSWER_ENDINGS)] or spare
         roles[max(spare, key=lambda field: sum(len(as_text(row.get(field, ""))) for row in seen.rows))] = "input"
     if not earlier:
         for doubt in doubts(seen, _mapping(roles)):

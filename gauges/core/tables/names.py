@@ -12,6 +12,8 @@ REFERENCES = ("reference", "references", "target", "answer", "answers", "ideal",
 WEAK_REFERENCES = ("label", "canonical_solution", "solution", "correct_answer")
 REFERENCE_PREFIXES = ("expected", "reference")
 OUTPUTS = ("response", "completion", "generation", "actual", "modelanswer")
+# Such a field, as gpt_answer, may be an output or a reference, but hardly the input.
+ANSWER_ENDINGS = ("answer", "response", "reply", "completion")
 CONVERSATIONS = ("traj", "trajectory", "transcript", "conversation")
 REPEATS = (
     *("repeat", "trial", "epoch", "attempt", "repetition", "rep", "rollout", "repeat_index", "trial_id", "trial_index"),

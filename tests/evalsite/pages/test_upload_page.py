@@ -154,3 +154,8 @@ def test_a_preview_shows_the_end_of_a_conversation(client):
     )
     for page in (preview, outputs):
         assert "A seat?" in words(page) and "Booked." in words(page) and "Be polite" not in page.text
+
+
+def test_a_long_answer_is_not_taken_for_the_input(client):
+    page = upload(client, "title,expected,gpt_answer\nHeat,Crime,That would be a crime film\n")
+    assert [field for field, role in page.context["form"].roles().items() if role == "input"] == ["title"]
