@@ -82,9 +82,11 @@ def forget_page(request: HttpRequest) -> HttpResponse:
         with errors_into(form):
             done = forget(replace(wanted, counted=request.POST.get("counted", ""), copies="copies" in request.POST))
             said = f"Forgot {counted(done.runs, 'live run')}." if done.runs else "No run was left to forget."
-            if done.pinned and not done.pins:
+            if kept := done.pinned and not done.pins:
                 said += f" Kept: {counted(len(done.pinned), 'pinned run')}."
-            return go(request, reverse("forget") if wanted.runs else request.get_full_path(), said)
+            # The same filter would now say that it finds nothing, as if it had been mistyped.
+            is_over = wanted.runs or (done.runs and not kept)
+            return go(request, reverse("forget") if is_over else request.get_full_path(), said)
     if wanted and (wanted.chooses or is_unfinished()):
         with errors_into(form):
             count = count_forgettable(wanted)

@@ -178,7 +178,8 @@ def test_the_page_forgets_what_it_counted(workspace, client):
     address += "&pins=on"
     form = counted()
     send(marked("LATE", "u1", days_ago=8))
-    assert "Forgot 1 live run" in client.post(address, form, follow=True).content.decode()
+    done = client.post(address, form, follow=True).text
+    assert "Forgot 1 live run" in done and "No live run" not in done
     assert client.post(address, form).status_code == 302
     assert Run.objects.count() == 3 and not places_of("QUIX") and tables_with("LATE")
     assert "No live run matches" in words(client.get("/runs/forget/?where=user%3Dnobody&where=region%3Dde"))
