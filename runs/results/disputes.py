@@ -20,6 +20,7 @@ from runs.results.corrected import least_rate
 from runs.results.labelled_runs import LabelledRuns
 from runs.results.picks import Picks
 from runs.results.selections import Part, Selection, evaluated_part
+from runs.results.tilt import by_run
 
 DISAGREE, UNCONFIRMED = "Labels disagree.", "Labels do not confirm it."
 
@@ -120,7 +121,7 @@ def _dispute(reading: Reading, runs: LabelledRuns, called: str, window: LiveWind
     mean, alone = with_interval(rate.mean, rate.interval()), rounded(rate.judge_rate, rate.interval())
     text = (
         f"By {counted(len(runs.counting), 'label')} of {review}, {mean} of {called} pass, "
-        f"{'not' if heading == DISAGREE else 'where the judge says'} {alone}. That {outcome} the bar."
+        f"{'not' if heading == DISAGREE else 'where the judge says'} {alone}. That {outcome} the bar.{by_run(reading)}"
     )
     since, until = (window.since, window.until) if window else (None, None)
     return Dispute(review, state, heading, text, since, until)

@@ -170,7 +170,7 @@ class LiveGroups:
         """Those that a standing on these runs would have. A day's own figures do not lean to any other day."""
         gauge, judged = self._gauges[self.focus], self._judged(self.focus)
         is_sampled = self.group_by != DAY and gauge.version.pk in sampled_versions()
-        if is_sampled and (tilt := selection_tilt(judged.runs, judged.spec)):
+        if is_sampled and (tilt := selection_tilt(judged.runs, judged.spec, self.overall)):
             yield f"Uneven sample. {tilt}"
         if len(judged.programs) == 1 and judged.spec.bar:
             disputes = Disputes(self._snapshot, self._picks)

@@ -99,7 +99,7 @@ class Standings:
         ):
             return None
         unjudged = self.runs_in(window) - reading.total
-        tilt = selection_tilt(counted, spec) if unjudged and version.pk in self._sampled else None
+        tilt = selection_tilt(counted, spec, reading) if unjudged and version.pk in self._sampled else None
         dispute = self._disputes.live(gauge, reading, window) if version == gauge.version else None
         return Standing(
             window.program,

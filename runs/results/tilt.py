@@ -7,6 +7,7 @@ import numpy as np
 from gauges.core.gauge import GaugeSpec
 from gauges.core.stats.intervals import Z
 from gauges.core.stats.precision import rounded
+from gauges.core.stats.reading import Reading
 from gauges.core.stats.sample import Floats, Ints, renumbered
 from gauges.core.stats.tallies import added
 from gauges.core.stats.tally import Cases, Moments
@@ -25,7 +26,7 @@ def sampled_versions() -> set[int]:
     return set(EvaluationGauge.objects.filter(evaluation__in=samples).values_list("version", flat=True).distinct())
 
 
-def selection_tilt(judged: Selection, spec: GaugeSpec) -> str | None:
+def selection_tilt(judged: Selection, spec: GaugeSpec, reading: Reading) -> str | None:
     """`tilt_of` the share that a bar is about, or else of the mean. The traffic is that of the selection's scope."""
     snapshot, version, bar = judged.snapshot, judged.version, spec.bar
     assert version
@@ -38,7 +39,13 @@ def selection_tilt(judged: Selection, spec: GaugeSpec) -> str | None:
 
     what = f"P({bar.field})" if bar and wanted is not None else "the mean"
     traffic = traffic_by_day(Selection(snapshot, judged.scope).parts)
-    return tilt_of(traffic, judged.each(("by day", wanted), of_part), what)
+    said = tilt_of(traffic, judged.each(("by day", wanted), of_part), what)
+    return said and said + by_run(reading)
+
+
+def by_run(reading: Reading) -> str:
+    """A sentence, with a space before it, for figures that stand beside a reading of repeated scenarios."""
+    return " These figures count each run, not each scenario." if reading.live and reading.cases < reading.n else ""
 
 
 def traffic_by_day(parts: Sequence[Part]) -> list[Ints]:

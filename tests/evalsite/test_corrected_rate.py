@@ -24,6 +24,7 @@ from tests.support.commands import write_quiz
 from tests.support.evaluating import provider
 from tests.support.gauge_pages import words
 from tests.support.model_server import ModelServer
+from tests.support.pages import send
 from tests.support.traffic import by_word, draw, pick, traffic
 
 LENIENT = """
@@ -230,3 +231,13 @@ def test_a_kappa_of_five_eighths_rounds_alike_everywhere(command, client):
         label_run(find_gauge("human"), Run.objects.get(pk=id), ok=at < 5)
     assert "kappa 0.63" in command("agreement", "judge", "--with", "human").stdout
     assert "kappa 0.63" in words(client.get("/agreement/?a=judge&b=human"))
+
+
+def test_a_dispute_beside_repeated_scenarios_says_that_it_counts_runs(command):
+    traffic(MIX)
+    review(40)
+    assert "Labels disagree." in (said := command("gauges").stdout) and "each scenario" not in said
+    send(*[{"output": "good", "scenario": "again"}] * 3, program=Run.objects.last().program_version.program.name)
+    (standing,) = Standings().of(find_gauge("judge"))
+    assert (standing.reading.cases, standing.reading.n) == (101, 103)
+    assert standing.dispute.text.endswith("These figures count each run, not each scenario.")
