@@ -22,8 +22,9 @@ from evalsite.up.supervisor import Child, Supervisor, python_module
 SYNC_PATIENCE = 10.0
 # On few cores, workers that load beside the web server would hold up the first page.
 HEAD_START = 1.0
-# glibc would hand a reading's large temporary arrays back to the kernel, and fault them in again for the next.
-KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(64 * 2**20)}
+# glibc would hand a block's temporary arrays back to the kernel, and fault them in again for the next. Those of all
+# runs do go back, or they would leave holes in the heap.
+KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(4 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(16 * 2**20)}
 # And each of the server's threads would keep its own.
 ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}
 
