@@ -6,6 +6,7 @@ import shlex
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
 from benchmarks import (
     classes,
@@ -25,7 +26,7 @@ from benchmarks import (
     watching,
 )
 from benchmarks.large import LIVE_RUNS
-from benchmarks.measuring import Bench
+from benchmarks.measuring import Bench, pace
 
 BENCHMARKS = {
     "w1": evaluating.instant_program,
@@ -78,8 +79,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="evalsite-bench-") as scratch:
         bench = Bench(options.keep or Path(scratch), options.peers, options.rounds, options.live_runs, beside)
         for name in options.names or BENCHMARKS:
+            paces = [pace()]
             for measure, result in BENCHMARKS[name](bench):
                 print(f"| {name} | {measure} | {result} |", flush=True)
+                paces.append(pace())
+            seen = f"median {median(paces):.1f} ms, from {min(paces):.1f} to {max(paces):.1f}"
+            print(f"| {name} | the machine's pace between those | {seen} |", flush=True)
 
 
 main()

@@ -123,6 +123,13 @@ def through_workers(stack: Stack, request: Mapping[str, object]) -> float:
     return time.perf_counter() - began
 
 
+def pace() -> float:
+    """The milliseconds of CPU that a fixed loop takes. On shared cores that changes from minute to minute."""
+    began = time.thread_time()
+    sum(number * number for number in range(300_000))
+    return 1000 * (time.thread_time() - began)
+
+
 def require(condition: bool, problem: str) -> None:
     """A time counts only if the work was done, and done right."""
     if not condition:
