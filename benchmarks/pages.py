@@ -181,8 +181,7 @@ def _web(stack: Stack) -> psutil.Process:
 
 
 def _memory(process: psutil.Process) -> str:
-    """With the pages of mapped files that it has touched. PSS divides those among the processes that share them."""
+    """RSS has the pages of mapped files that it has touched, which the system can take back at any time."""
     with open(f"/proc/{process.pid}/status") as status:
-        peak = next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) / 1024
-    now = process.memory_full_info()
-    return f"RSS {now.rss / 2**20:,.0f} MiB, PSS {now.pss / 2**20:,.0f}; RSS at its peak {peak:,.0f}"
+        mib = {line.split(":")[0]: int(line.split()[1]) / 1024 for line in status if line.endswith("kB\n")}
+    return f"RSS {mib['VmRSS']:,.0f} MiB, {mib['RssAnon']:,.0f} without files; RSS at its peak {mib['VmHWM']:,.0f}"
