@@ -10,6 +10,7 @@ from runs.models import Counter
 from runs.results.arrays import columns
 from runs.results.arrays.meta import PROBED_RUNS, probed_fields
 from runs.results.arrays.meta_codes import coded
+from runs.results.arrays.observations import lacks_its_file
 from runs.results.arrays.snapshot import Snapshot
 from runs.results.gauges import listed_gauges, pooled_reading
 from runs.results.overview import Overview
@@ -41,8 +42,11 @@ def cache_stamp() -> tuple[int, bool]:
 
 
 def warming() -> Iterator[object]:
-    """Step by step, works out what the overview and the gauges' own figures need in a workspace that has the files."""
-    if not has_files():
+    """Step by step, works out what the overview and the gauges' own figures need in a workspace that has the files.
+
+    While any is missing it does nothing, since every page waits while a table is read from the store.
+    """
+    if not has_files() or any(lacks_its_file(gauge.version.pk) for gauge in listed_gauges()):
         return
     stamp = cache_stamp()
     for step in chain(Overview().warming(), (pooled_reading(Snapshot(), gauge) for gauge in listed_gauges())):

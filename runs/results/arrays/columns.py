@@ -86,6 +86,10 @@ def folder() -> Path:
     return settings.STATE / "cache"
 
 
+def has_file(key: str) -> bool:
+    return _path(key).is_file()
+
+
 def _path(key: str) -> Path:
     return folder() / f"{key}.npy"
 

@@ -35,6 +35,16 @@ def _convert(names: Sequence[str], rows: list[tuple[Any, ...]]) -> Columns:
     return table | class_columns([row[-2] for row in rows]) | component_columns([row[-1] for row in rows])
 
 
+def lacks_its_file(version_id: int) -> bool:
+    """Whether a version has enough observations for a file, and none. Then reading them would take long."""
+    judged = Observation.objects.filter(gauge_version=version_id).order_by()
+    return not columns.has_file(_key(version_id)) and judged[columns.SAVE_AFTER_ROWS - 1 :].exists()
+
+
+def _key(version_id: int) -> str:
+    return f"gauge-{version_id}"
+
+
 class Observations:
     """Make one for a request. Each table is at least as new as the first request for any."""
 
@@ -42,7 +52,7 @@ class Observations:
         self._epoch = epoch
 
     def of(self, version_id: int) -> ColumnSet:
-        key = f"gauge-{version_id}"
+        key = _key(version_id)
         with columns.lock:
             if version_id in self._whole and (table := columns.held(key, self._epoch)) is not None:
                 return table

@@ -110,7 +110,10 @@ def test_a_warmed_process_tallies_nothing_for_its_first_overview(folder, client,
     tallied, tally = [], Tally.of
     monkeypatch.setattr(Tally, "of", lambda *given, **named: tallied.append(1) or tally(*given, **named))
     list(cache.warming())
-    assert not tallied
+    # A page about runs alone leaves a folder without the gauges' files.
+    Snapshot()
+    list(cache.warming())
+    assert folder.is_dir() and not tallied
     cache.fill_cache()
     list(cache.warming())
     assert tallied
