@@ -8,6 +8,7 @@ from django.apps import apps
 from django.db import connection
 
 from evalsite import doctor
+from gauges import space
 from gauges.core.redaction import redactor
 from runs.evidence.masking import stored_forms
 from runs.live.traces import spans
@@ -46,7 +47,7 @@ def crash(text):
 
 
 def leaks(workspace):
-    """The pieces that are in the bytes of the workspace's state and store, or on PostgreSQL in any row."""
+    """What is around each piece that is in the bytes of the workspace's state and store, or in any row."""
     files = [file for file in (workspace.path / ".evalsite").rglob("*") if file.is_file()]
     if connection.vendor == "sqlite":
         store = Path(connection.settings_dict["NAME"])
@@ -55,7 +56,16 @@ def leaks(workspace):
     content = subprocess.run(["cat", *files], capture_output=True, check=True, input=b"").stdout
     content += repr([list(model.objects.values_list()) for model in apps.get_models()]).encode()
     assert b"kept-word" in content
-    return [piece for piece in PIECES if piece.encode() in content]
+    places = (content.find(piece.encode()) for piece in PIECES)
+    return [content[max(at - 60, 0) : at + 60] for at in places if at >= 0]
+
+
+@pytest.fixture(autouse=True)
+def clean_bytes(workspace):
+    """Tests share the store's file, where the texts that others have left may spell a piece."""
+    if connection.vendor == "sqlite":
+        space.rewrite([])
+        assert space.empty_log()
 
 
 @pytest.fixture

@@ -22,6 +22,7 @@ from runs.results.corrected import corrected_rate
 from runs.results.picks import Picks, review_order
 from runs.results.review import review_queue
 from runs.results.scopes import EVERYTHING, RunScope
+from runs.results.tallied import selection_reading
 from tests.support.evaluating import edit, set_up
 from tests.support.events import SAME, Events, in_small_blocks, results_of, shown
 from tests.support.pages import send
@@ -133,7 +134,8 @@ def figures(judges, reviews, threshold):
             rate = corrected_rate(judge, review, app, None, threshold)
             yield agreement.side_by_side(judge, review, threshold=threshold).details(rate)
     for judge in judges:
-        yield tilt.selection_tilt(Picks(snapshot).counted(judge.version, app), judge.spec)
+        counted = Picks(snapshot).counted(judge.version, app)
+        yield tilt.selection_tilt(counted, judge.spec, selection_reading(counted, judge.spec))
 
 
 def test_what_is_kept_for_two_judges_and_two_reviewers_is_what_would_be_worked_out(workspace, settings, monkeypatch):
